@@ -1,0 +1,57 @@
+"""Text from events is data. These functions bound it and keep it from acting as markup or terminal codes."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from functools import lru_cache
+
+from ekglog.redact import redact
+
+LOG_CHARS = 12_000
+NAME_CHARS = 200
+_MARKER_CHARS = 60
+_TERMINAL_CODES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
+
+
+def digest(text: str) -> str:
+    """Sixteen hex digits that tell texts apart. Quick to import and compute; no defence against forgery."""
+    data = text.encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters: the head, the tail, and between them a line with a digest of the whole."""
+    if len(text) <= limit:
+        return text
+    kept = max(limit - _MARKER_CHARS, 2) // 2
+    return f"{text[:kept]}\n[clipped {len(text) - 2 * kept} chars, digest {digest(text)}]\n{text[-kept:]}"
+
+
+def safe_log(text: str) -> str:
+    """An error text as the writer would store it, so that it has one signature however it arrives."""
+    return clip(redact(text), LOG_CHARS)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """One redacted line of printable characters, cut to `limit`."""
+    if "\x1b" in text:
+        text = re.sub(_TERMINAL_CODES, "", text)
+    text = redact(text)
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else " " for char in text[: limit * 20])
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quoted(text: str, limit: int = 160) -> str:
+    """A Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
+    return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
+
+
+@lru_cache(maxsize=8192)
+def safe_name(name: str) -> str:
+    """A task, tool or provider name that is fit to store and show. Names that differ stay different."""
+    name = name.strip()
+    shown = one_line(name, NAME_CHARS)
+    return name if shown == name else f"{shown[: NAME_CHARS - 9].strip()}~{digest(name)[:8]}"

@@ -1,0 +1,50 @@
+"""Times are epoch seconds inside ekglog and RFC 3339 in UTC outside."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86400
+# The year 5138 in seconds, but 1973 in milliseconds: larger numbers are in a finer unit.
+LATEST = 1e11
+
+
+def parse_time(value: object) -> float | None:
+    """Epoch seconds for a time in any form that writers use, or None. No zone means UTC."""
+    if isinstance(value, str):
+        value = _number_or_datetime(value.strip())
+    if isinstance(value, datetime):
+        seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        return seconds if 0 <= seconds < LATEST else None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < LATEST * 1e9:
+        return None
+    while value >= LATEST:
+        value /= 1000
+    return float(value)
+
+
+def _number_or_datetime(text: str) -> float | datetime | None:
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        return datetime.fromisoformat(text.upper().removesuffix("UTC").strip())
+    except ValueError:
+        return None
+
+
+def format_time(seconds: float) -> str:
+    """RFC 3339, with milliseconds only where there are any."""
+    moment = datetime.fromtimestamp(round(min(seconds, LATEST), 3), UTC)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+
+
+def format_span(seconds: float) -> str:
+    """A length of time in its most natural unit, such as `45 s` or `3 h`."""
+    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
