@@ -3,3 +3,12 @@
 
 class EkglogError(Exception):
     """Something the user can put right. The message is one line that names the cause and the remedy."""
+
+
+class UnusableFile(EkglogError):
+    """The system refused to read or write a file."""
+
+    def __init__(self, doing: str, cause: OSError | str) -> None:
+        if isinstance(cause, OSError):
+            cause = f"{cause.strerror or cause}" + (f" ({cause.filename})" if cause.filename else "")
+        super().__init__(f"cannot {doing}: {cause}; check the path, its permissions and the free space")

@@ -41,10 +41,28 @@ _STATUS_WORDS = {
     UNFINISHED: "started starting pending queued in_progress",
 }
 _STATUS_SPELLINGS = {word: status for status, words in _STATUS_WORDS.items() for word in (status, *words.split())}
+_TEXT_FIELDS = frozenset(name for name, wanted in FIELD_TYPES.items() if wanted is str)
 
 
 class InvalidEvent(ValueError):
     """An object that is no event. The message is the cause."""
+
+
+def is_tidy(raw: dict[str, Any]) -> bool:
+    """A quick test that `tidy` has nothing to do, as with most lines."""
+    for key, value in raw.items():
+        if key in _TEXT_FIELDS:
+            if type(value) is not str or not value:
+                return False
+        elif type(value) is dict:
+            if FIELD_TYPES.get(key) is not dict or not value:
+                return False
+        else:
+            wanted = FIELD_TYPES.get(key)
+            fits = wanted is int or wanted is float if type(value) is int else type(value) is float is wanted
+            if not fits or not 0 <= value <= LARGEST_NUMBER:
+                return False
+    return True
 
 
 def tidy(raw: dict[str, Any]) -> Event:

@@ -1,0 +1,62 @@
+"""Small file operations that several layers share."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from contextlib import suppress
+
+from ekglog.system import read_at
+
+Stamp = tuple[int, int, int]
+
+
+def stamp(path: str) -> Stamp | None:
+    """Inode, size and modification time: enough to notice a change cheaply. None if there is no such file."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
+def replace_file(path: str, content: bytes, mode: int) -> None:
+    """Readers see the old content or the new, never a part. The caller must be the only writer of `path`."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.tmp")
+    with suppress(FileNotFoundError):
+        os.unlink(draft)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(content)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
+
+
+def append_lines(path: str, lines: bytes, mode: int) -> None:
+    """Append in one write, starting on a fresh line even if the last writer died in mid-line."""
+    fd = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, mode)
+    try:
+        size = os.fstat(fd).st_size
+        if size and read_at(fd, size - 1, 1) not in (b"\n", b""):
+            lines = b"\n" + lines
+        # A short write means a full disk, and the next one raises the error that says so.
+        while lines:
+            lines = lines[os.write(fd, lines) :]
+    finally:
+        os.close(fd)
+
+
+def read_text(path: str) -> str:
+    """A file that a person may have saved from any editor; empty if there is none."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    return content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")

@@ -1,0 +1,93 @@
+"""Where a workspace is, and where its files are. Paths are strings, since the hook cannot afford `pathlib`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+LOG_NAME = "ekg-events.jsonl"
+
+
+class Layout:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = os.path.abspath(os.path.expanduser(root))
+        self.settings = os.path.join(self.root, "ekglog.toml")
+        self.long_term_notes = os.path.join(self.root, "MEMORY.md")
+        self.memory = os.path.join(self.root, "memory")
+        self.log = os.path.join(self.memory, LOG_NAME)
+        self.snapshot = os.path.join(self.memory, "ekg-snapshot.json")
+        self.derived = os.path.join(self.memory, "ekg")
+        self.store = self.own("state.db")
+        self.fold_lock = self.own("state.lock")
+        self.publish_lock = self.own("publish.lock")
+        self.import_lock = self.own("import.lock")
+        self.daemon_lock = self.own("daemon.lock")
+        self.daemon_log = self.own("daemon.log")
+        self.advice_json = self.own("advice.json")
+        self.advice_md = self.own("advice.md")
+
+    def own(self, name: str) -> str:
+        return os.path.join(self.derived, name)
+
+    def daily_notes(self, date: str) -> str:
+        return os.path.join(self.memory, f"{date}.md")
+
+    def exists(self) -> bool:
+        """The store counts too, because rotation can leave a workspace without a live log for a while."""
+        return os.path.lexists(self.log) or os.path.exists(self.store)
+
+    def create(self) -> None:
+        os.makedirs(self.derived, exist_ok=True)
+        if not os.path.exists(self.log):
+            os.close(os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, self.file_mode()))
+
+    def file_mode(self) -> int:
+        """Permissions for a new file: no more readable than the log."""
+        for path in (self.log, self.store):
+            try:
+                return os.stat(path).st_mode & 0o666 | 0o600
+            except OSError:
+                continue
+        return 0o666
+
+
+def find_workspace(start: str) -> str | None:
+    """`EKGLOG_WORKSPACE`, else the nearest workspace at or above `start`, else that of a worktree's main checkout."""
+    if named := os.environ.get("EKGLOG_WORKSPACE"):
+        return named
+    for folder in _up_to_checkout(start):
+        if Layout(folder).exists():
+            return folder
+    checkout = checkout_root(start)
+    main = main_checkout(checkout) if checkout else None
+    if checkout and main:
+        twin = os.path.join(main, os.path.relpath(start, checkout))
+        return next((folder for folder in _up_to_checkout(twin) if Layout(folder).exists()), None)
+    return None
+
+
+def checkout_root(start: str) -> str | None:
+    *_, top = _up_to_checkout(start)
+    return top if os.path.exists(os.path.join(top, ".git")) else None
+
+
+def main_checkout(checkout: str) -> str | None:
+    """For a linked git worktree, the checkout that it was made from."""
+    try:
+        with open(os.path.join(checkout, ".git"), encoding="utf-8") as pointer:
+            git_dir = os.path.join(checkout, pointer.readline().removeprefix("gitdir:").strip())
+        with open(os.path.join(git_dir, "commondir"), encoding="utf-8") as pointer:
+            common = os.path.abspath(os.path.join(git_dir, pointer.readline().strip()))
+    except (OSError, ValueError):
+        return None
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else None
+
+
+def _up_to_checkout(start: str) -> Iterator[str]:
+    folder = os.path.abspath(start)
+    while True:
+        yield folder
+        parent = os.path.dirname(folder)
+        if parent == folder or os.path.exists(os.path.join(folder, ".git")):
+            return
+        folder = parent

@@ -1,0 +1,1 @@
+"""The log on disk: appending to it, decoding its lines, and following it through rotation."""

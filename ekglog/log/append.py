@@ -1,0 +1,125 @@
+"""The careful writer: each line is valid, timed, redacted and under 60 KB, and goes out in one write."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.events import FIELD_TYPES, Event, InvalidEvent, coerce, field_name, settle, tidy
+from ekglog.files import append_lines
+from ekglog.layout import Layout
+from ekglog.redact import redact, redact_value
+from ekglog.text import LOG_CHARS, clip, digest, safe_log
+from ekglog.times import format_time, parse_time
+
+LINE_BYTES = 59_000
+_VALUE_CHARS = 4000
+_DEEPEST = 30
+_WRITE_BYTES = 1 << 20
+_WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
+
+
+def append(layout: Layout, events: Iterable[dict[str, Any]]) -> None:
+    """Append the events, making the workspace if need be. An invalid one raises `EkglogError`."""
+    lines = bytearray()
+    for event in events:
+        lines += encode(event)
+        if len(lines) >= _WRITE_BYTES:
+            write_lines(layout, bytes(lines))
+            lines.clear()
+    if lines:
+        write_lines(layout, bytes(lines))
+
+
+def write_lines(layout: Layout, lines: bytes) -> None:
+    try:
+        if not os.path.isdir(layout.memory):
+            os.makedirs(layout.memory, exist_ok=True)
+        append_lines(layout.log, lines, layout.file_mode())
+    except OSError as error:
+        raise UnusableFile(f"append to {layout.log}", error.strerror or str(error)) from None
+
+
+def check_fields(fields: dict[str, Any]) -> None:
+    """Refuse a value that a reader would drop, while the caller is still there to be told."""
+    for name, value in fields.items():
+        if name in FIELD_TYPES and value not in (None, "", {}, []) and coerce(name, value) is None:
+            raise EkglogError(f"{name} must be {_WANTED[FIELD_TYPES[name]]}, not {redact(repr(value)):.60}")
+    if fields.get("time") is not None and parse_time(fields["time"]) is None:
+        raise EkglogError(f"cannot read the time {fields['time']!r:.60}; use RFC 3339 or epoch seconds")
+
+
+def encode(fields: dict[str, Any]) -> bytes:
+    """One log line. Fields that ekglog does not know are kept, for other readers."""
+    event = tidy(fields)
+    judged = dict(event)
+    try:
+        if settle(judged) and "status" in judged:
+            event["status"] = judged["status"]
+    except InvalidEvent as invalid:
+        raise EkglogError(f"cannot record an event with {redact(str(invalid))}") from None
+    at = parse_time(event.pop("time", None))
+    log = event.pop("log", None)
+    others = {key: value for key, value in fields.items() if value is not None and not field_name(key)}
+    event = {"time": format_time(time.time() if at is None else at), **_redacted(event), **_redacted(others)}
+    if log:
+        event["log"] = safe_log(_plain(log, 0))
+    return _fitted(event)
+
+
+def _redacted(fields: Event) -> Event:
+    plain = _plain(fields, 0)
+    safe: Event = redact_value(plain)
+    for name in ("id", "task_id", "session", "batch"):
+        # Two names that differ only in a secret must stay two.
+        if safe.get(name) != plain.get(name):
+            safe[name] = f"{safe[name]}~{digest(plain[name])[:8]}"
+    return safe
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """`value` in the types, depth and characters that JSON can hold."""
+    if isinstance(value, str):
+        return str.__str__(value) if value.isascii() else value.encode(errors="replace").decode()
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value) if abs(value) < 2**63 else str(value)
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, dict | list | tuple | set) and depth >= _DEEPEST:
+        return "[nested too deeply]"
+    if isinstance(value, dict):
+        return {_plain(str(key), 0): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_plain(item, depth + 1) for item in value]
+    return _plain(value.decode(errors="replace") if isinstance(value, bytes) else str(value), 0)
+
+
+def _fitted(event: Event) -> bytes:
+    """Clip harder and harder until the line fits. The error text goes last, since it decides the signature."""
+    log = event.pop("log", None)
+    for chars, items, log_chars in ((_VALUE_CHARS, 200, LOG_CHARS), (1000, 40, LOG_CHARS), (200, 10, LOG_CHARS)):
+        fitted = {key: _shrunk(value, chars, items) for key, value in event.items()}
+        line = orjson.dumps(fitted | {"log": clip(log, log_chars)} if log else fitted)
+        if len(line) < LINE_BYTES:
+            return line + b"\n"
+    fitted = {key: _shrunk(value, 200, 0) for key, value in event.items() if key in FIELD_TYPES}
+    return orjson.dumps(fitted | {"log": clip(log, 5000)} if log else fitted) + b"\n"
+
+
+def _shrunk(value: Any, chars: int, items: int) -> Any:
+    if isinstance(value, str):
+        return clip(value, chars)
+    if not isinstance(value, dict | list):
+        return value
+    rest = f"{len(value) - items} more, digest {digest(orjson.dumps(value).decode())}" if len(value) > items else None
+    if isinstance(value, list):
+        return [_shrunk(item, chars, items) for item in value[:items]] + ([f"[clipped {rest}]"] if rest else [])
+    kept = {clip(key, 200): _shrunk(item, chars, items) for key, item in list(value.items())[:items]}
+    return kept | {"[clipped]": rest} if rest else kept

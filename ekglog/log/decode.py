@@ -1,0 +1,158 @@
+"""The lenient reader: the JSON objects on one line, however they were written.
+
+A line yields every whole object on it, and a cause if anything else is there. Work is linear in its length.
+"""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from typing import Any
+
+import orjson
+
+LINE_LIMIT = 16 << 20
+DEEPEST = 200
+TOO_LONG = "line is longer than 16 MiB"
+TOO_DEEP = f"nested deeper than {DEEPEST} levels"
+_HINT = "the log takes one UTF-8 JSON object a line, but `ekglog import` reads this form"
+_PADDING = " \t\r\n\0\ufeff\x1a"
+_MOST_TEARS = 8
+
+Objects = list[dict[str, Any]]
+
+
+def decode_line(line: bytes) -> tuple[Objects, str | None]:
+    """The objects on the line, and why the rest of it is rejected (None if there is no rest)."""
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return _salvage(line)
+    if type(value) is not dict:
+        return [], _cause(line.decode().strip())
+    if any(type(item) is float and abs(item) >= 2**63 for item in value.values()):
+        # orjson rounds integers past 64 bits, which would merge distinct ids.
+        return _salvage(line)
+    return ([], TOO_DEEP) if too_deep(line, value) else ([value], None)
+
+
+def is_whole(unfinished: bytes) -> bool:
+    """Whether a last line that lacks its newline can be read already."""
+    if not unfinished.rstrip(b" \t\r\0").endswith(b"}"):
+        return False
+    objects, cause = decode_line(unfinished)
+    return bool(objects) and cause is None
+
+
+def too_deep(line: bytes, value: Any) -> bool:
+    if line.count(b"[") + line.count(b"{") <= DEEPEST:
+        return False
+    level = [value]
+    for _ in range(DEEPEST):
+        inner = (item for outer in level for item in (outer.values() if type(outer) is dict else outer))
+        level = [item for item in inner if type(item) is dict or type(item) is list]
+    return bool(level)
+
+
+def _salvage(line: bytes) -> tuple[Objects, str | None]:
+    if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(rb"\0?(?:[^\0]\0){3}", line):
+        return [], f"UTF-16 text; {_HINT}"
+    text = as_text(line).strip(_PADDING)
+    if text.startswith("{") and text.endswith("},"):
+        return [], f"part of a JSON array; {_HINT}"
+    try:
+        objects, end = _run_of_objects(text, 0)
+        cause = None if end == len(text) else _cause(text[end:])
+        if cause and (objects or text.startswith("{")):
+            objects += _after_tear(text, end)
+    except RecursionError:
+        return [], TOO_DEEP
+    if any(too_deep(line, value) for value in objects):
+        return [], TOO_DEEP
+    return [_without_surrogates(value) for value in objects], cause
+
+
+def as_text(data: bytes) -> str:
+    """UTF-8, with any stray byte read as Windows-1252."""
+    return data.decode(errors="ekglog-cp1252")
+
+
+def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("ekglog-cp1252", _read_as_cp1252)
+_DECODER = json.JSONDecoder(
+    strict=False,
+    parse_constant=lambda _: None,
+    parse_int=lambda digits: int(digits) if len(digits) < 19 else digits,
+)
+
+
+def _run_of_objects(text: str, start: int) -> tuple[Objects, int]:
+    objects = []
+    while text.startswith("{", start):
+        try:
+            value, start = _DECODER.raw_decode(text, start)
+        except ValueError:
+            break
+        objects.append(value)
+        while start < len(text) and text[start] in _PADDING:
+            start += 1
+    return objects, start
+
+
+def _after_tear(text: str, torn_at: int) -> Objects:
+    """The whole objects that end a line on which an earlier writer died."""
+    start = len(text)
+    for _ in range(_MOST_TEARS):
+        opening = _opening_brace(text, start, torn_at)
+        if opening is None:
+            break
+        start = opening
+    objects, end = _run_of_objects(text, start)
+    # An object that is just the arguments of the torn event is not an event of its own.
+    is_member = text[max(start - 12, 0) : start].rstrip().endswith(('"args":', '"metrics":'))
+    if is_member and objects and not objects[0].keys() & {"time", "task_id", "session"}:
+        del objects[0]
+    return objects if end == len(text) else []
+
+
+def _opening_brace(text: str, end: int, floor: int) -> int | None:
+    """Walk backwards from the object that ends just before `end` to its `{`."""
+    backwards = text[floor + 1 : end].rstrip(_PADDING)[::-1]
+    if not backwards.startswith("}"):
+        return None
+    depth, in_string = 0, False
+    for mark in re.finditer(r'"\\*|[{}]', backwards):
+        if mark[0][0] == '"':
+            in_string ^= len(mark[0]) % 2 == 1
+        elif not in_string:
+            depth += 1 if mark[0] == "}" else -1
+            if depth == 0:
+                return floor + len(backwards) - mark.start()
+    return None
+
+
+def _cause(text: str) -> str:
+    if text in ("[", "]") or re.match(r"\[\s*[{\]]", text):
+        return f"a JSON array; {_HINT}"
+    if text in ("{", "}", "},", "],") or re.match(r'"[^"]{0,200}"\s*:', text):
+        return f"pretty-printed JSON; {_HINT}"
+    if not text.startswith("{"):
+        return "not a JSON object"
+    try:
+        _DECODER.raw_decode(text)
+    except json.JSONDecodeError as error:
+        return f"torn or invalid JSON: {error.msg.lower().removesuffix(' at')} at column {error.colno}"
+    return "torn or invalid JSON"
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list) else value

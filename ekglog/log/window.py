@@ -1,0 +1,63 @@
+"""The end of the live log, read backwards: what the classic policy and the snapshot are made from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+import orjson
+
+from ekglog.events import CLASSIC_FIELDS
+from ekglog.log.decode import LINE_LIMIT, decode_line
+from ekglog.system import read_at
+
+CLASSIC_WINDOW = 2000
+_BLOCK = 1 << 18
+
+
+def lines_backwards(path: str) -> Iterator[bytes]:
+    """Newest first, without blank lines and those over the length limit."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    try:
+        pieces: list[bytes] = []
+        for end in range(os.fstat(fd).st_size, 0, -_BLOCK):
+            start = max(end - _BLOCK, 0)
+            first, *whole = read_at(fd, start, end - start).split(b"\n")
+            if whole:
+                whole[-1] = _joined([*pieces, whole[-1]])
+                pieces = []
+                yield from filter(None, reversed(whole))
+            if len(pieces) * _BLOCK <= LINE_LIMIT + _BLOCK:
+                pieces.append(first)
+        yield from filter(None, [_joined(pieces)])
+    finally:
+        os.close(fd)
+
+
+def _joined(pieces: list[bytes]) -> bytes:
+    return b"".join(reversed(pieces)) if sum(map(len, pieces)) <= LINE_LIMIT else b""
+
+
+def recent_events(log: str) -> list[dict[str, str]]:
+    """The classic window, oldest first: the classic fields as written, of the lines that ClawGo's engine accepts."""
+    events = (event for line in lines_backwards(log) if (event := _as_clawgo_reads(line)) is not None)
+    return list(islice(events, CLASSIC_WINDOW))[::-1]
+
+
+def _as_clawgo_reads(line: bytes) -> dict[str, str] | None:
+    """Go's decoder takes keys in any case and mends bad text, but refuses a line with a field of the wrong type."""
+    try:
+        raw = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        objects, cause = decode_line(line.decode(errors="replace").encode())
+        if cause or len(objects) != 1 or not line.lstrip().startswith(b"{"):
+            return None
+        raw = objects[0]
+    if type(raw) is not dict:
+        return None
+    event = {key.lower(): value for key, value in raw.items() if key.lower() in CLASSIC_FIELDS and value is not None}
+    return event if all(type(value) is str for value in event.values()) else None

@@ -1,0 +1,1 @@
+"""Derived state: keyed tables in SQLite, committed together with the log position."""
