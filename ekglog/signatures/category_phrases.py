@@ -1,0 +1,132 @@
+"""Matches tables of phrases against the words of a text.
+
+A text is cut into lower-case words at punctuation, digits and camelCase humps, so `rate limit` finds `RateLimitError`,
+`rate_limit_exceeded` and `Rate-limited`'s sibling `rate-limit`. In a table, phrases are separated by `|` or a line end:
+
+    a/b     either word             #       any number
+    *       up to twelve words      ^       the start or the end of a line
+    x & y   both, anywhere          x & !y  the first without the second
+
+A Chinese phrase is a plain substring. Each other phrase is filed under its rarest word, so the time that a text takes
+depends on the words it has and not on the size of the table.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+Table = Sequence[tuple[str, str]]
+
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|\n"
+_SIGNS = {"#": r"[0-9]+ ", "^": r"\n ", "*": r"(?:[^ \n]+ ){0,12}?"}
+_COMMON = frozenset(
+    (
+        "error",
+        "failed",
+        "not",
+        "the",
+        "to",
+        "is",
+        "a",
+        "of",
+        "in",
+        "no",
+        "for",
+        "request",
+        "model",
+        "exit",
+        "code",
+        "e",
+        "c",
+    )
+)
+
+_pattern = cache(re.compile)
+
+
+class Words:
+    """A text, prepared for matching."""
+
+    __slots__ = ("chinese", "joined", "present", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.joined = " ".join([" \n", *_pattern(_WORD).findall(text), "\n "]).lower()
+        self.present = set(self.joined.split())
+        self.chinese = "" if text.isascii() else text.lower().replace(" ", "")
+
+
+class Phrases:
+    """A table of (category, phrases), in which the earlier row wins."""
+
+    def __init__(self, table: Table) -> None:
+        self._by_word: dict[str, list[tuple[int, str, str]]] = {}
+        self._chinese: list[tuple[int, str, str]] = []
+        for rank, (category, phrases) in enumerate(table):
+            for phrase in filter(None, map(str.strip, phrases.replace("\n", "|").split("|"))):
+                if phrase.isascii():
+                    for word in _anchor(phrase):
+                        self._by_word.setdefault(word, []).append((rank, category, phrase))
+                else:
+                    self._chinese.append((rank, category, phrase))
+        self._anchors = set(self._by_word)
+
+    def first(self, words: Words) -> str | None:
+        """The category of the first row with a phrase in the text."""
+        best, found = 1 << 30, None
+        present = words.present
+        for word in present & self._anchors:
+            for rank, category, phrase in self._by_word[word]:
+                if rank >= best:
+                    break
+                if _needs(phrase) <= present and _matches(phrase, words):
+                    best, found = rank, category
+        if words.chinese:
+            for rank, category, phrase in self._chinese:
+                if rank < best and all(part in words.chinese for part in phrase.split(" & ")):
+                    return category
+        return found
+
+
+def _anchor(phrase: str) -> list[str]:
+    """The word, or the choice of words, that is least likely to be in a text by chance. Long words are rare."""
+    best, best_score = [phrase], -99
+    for slot in phrase.partition(" & !")[0].split():
+        if slot[0].isalnum():
+            choice = slot.split("/")
+            score = (min(map(len, choice)) if _COMMON.isdisjoint(choice) else 0) - len(choice)
+            if score > best_score:
+                best, best_score = choice, score
+    return best
+
+
+@cache
+def _needs(phrase: str) -> frozenset[str]:
+    return frozenset(filter(str.isalnum, phrase.partition(" & !")[0].split()))
+
+
+@cache
+def _clauses(phrase: str) -> list[tuple[bool, list[frozenset[str]], str, bool]]:
+    clauses = []
+    for clause in phrase.split(" & "):
+        slots = clause.lstrip("!").split()
+        plain = all(map(str.isalnum, slots))
+        source = "".join(
+            _SIGNS.get(slot) or (f"{slot} " if plain else f"(?:{slot.replace('/', '|')}) ") for slot in slots
+        )
+        choices = [frozenset(slot.split("/")) for slot in slots if slot not in _SIGNS]
+        clauses.append((clause[0] != "!", choices, f" {source}", plain))
+    return clauses
+
+
+def _matches(phrase: str, words: Words) -> bool:
+    for wanted, choices, source, plain in _clauses(phrase):
+        if plain:
+            found = source in words.joined
+        else:
+            found = not any(map(words.present.isdisjoint, choices)) and bool(_pattern(source).search(words.joined))
+        if found != wanted:
+            return False
+    return True
