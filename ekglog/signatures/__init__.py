@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
-import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from ekglog.text import digest, one_line, safe_log
+from ekglog.signatures.categories import categorize
+from ekglog.signatures.cleaning import clean
+from ekglog.signatures.headline import headline
+from ekglog.signatures.masking import mask
+from ekglog.signatures.paths import family
+from ekglog.signatures.verdicts import says_nothing, shows_failure
+from ekglog.signatures.waits import stated_wait
+from ekglog.text import digest, safe_log
 
 __all__ = ["Signature", "explain", "family", "says_nothing", "shows_failure", "sign", "signature_id"]
 
+# These say that the program timed out, crashed or was killed, which its output seldom does.
+_TELLING_EXIT_CODES = (124, 134, 137, 139, 143)
+
 
 class Signature(NamedTuple):
+    """What an error has in common with its repeats, and what kind of error it is."""
+
     id: str
     text: str
     category: str
@@ -18,30 +30,27 @@ class Signature(NamedTuple):
 
 
 def explain(text: str) -> Signature:
+    """The signature of raw error text, which is redacted and clipped first, as it would be in the log."""
     return sign(safe_log(text))
 
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
-    line = one_line(re.sub(r"\b(?![45]\d\d\b)\d+(?:\.\d+)?", "<n>", re.sub(r"^Exit code \d+\n", "", text)))
-    try:
-        from ekglog.signatures.categories import categorize
-        from ekglog.signatures.waits import stated_wait
-    except ImportError:
-        return Signature(signature_id(line), line, "unknown", None)
-    return Signature(signature_id(line), line, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
+    """The signature of text that has been through `safe_log`. `kind` and `http_status` bear on the category only."""
+    shown = _signature_text(text)
+    return Signature(
+        signature_id(shown), shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text)
+    )
 
 
+@lru_cache(maxsize=2048)
 def signature_id(signature_text: str) -> str:
+    """Twelve hex digits."""
     return digest(signature_text)[:12]
 
 
-def says_nothing(text: str) -> bool:
-    return not re.sub(r"Exit code \d+|\(no output\)", "", text).strip()
-
-
-def shows_failure(output: str) -> bool:
-    return bool(re.search(r"\b[1-9]\d* failed|^FAIL\b|error TS\d+|error\[E\d+|exited with code [1-9]", output, re.M))
-
-
-def family(signature_text: str) -> str:
-    return re.sub(r"[\w.<>-]*/[\w./-]+", "<file>", signature_text)
+def _signature_text(text: str) -> str:
+    lines, exit_code = clean(text)
+    if not lines:
+        return "(no output)" if exit_code is None else f"Exit code {exit_code}"
+    line = headline(lines)
+    return mask(f"Exit code {exit_code}: {line}" if exit_code in _TELLING_EXIT_CODES else line) or "(no output)"

@@ -1,0 +1,100 @@
+"""Finds, in the output of a failed command, the line that says what went wrong.
+
+Known forms are tried from the most specific: a failing test explains the traceback inside its report, and a compiler's
+error explains the task runner's complaint after it. In any other text the first line of the strongest kind wins.
+"""
+
+from __future__ import annotations
+
+from ekglog.signatures import envelopes, python_output
+from ekglog.signatures.cleaning import LINE_CHARS
+from ekglog.signatures.formats import BUILD_TOOLS, EDIT_TOOLS, OTHER_TOOLS, TEST_RUNNERS, first_match
+from ekglog.signatures.regexes import regex
+from ekglog.signatures.tokens import mask_tokens
+
+_SHORT_LINES = 3
+
+# Never the cause: frames, quoted source, progress, hints, warnings and tests that passed.
+_NOISE = (
+    r"at \S.*[\d)]$|File \"|Traceback \(|Require stack|Node\.js v|node:internal|throw |raise |[>$+] |[\d ]*+[|│]"
+    r"|(?i:(?:npm |\[)?(?:warn(?:ing)?|hint|note|notice|help|info|debug|usage)\b)|\S{1,200}+(?<=:) (?:\w*[Ww]arning|note):"
+    r"|[✓✔√]|ok |PASS|\(pass\)|--- PASS|=== RUN|.*(?:\.\.\. ok| PASSED.{0,80})$|For more information|Try '|See '"
+    r"|(?:Compiling|Downloading|Downloaded|Collecting|Installing|Checking|Requirement already) "
+    r"|npm (?:error|ERR!)(?:$| A complete log| ++/| (?:path|workspace|location|errno|code) )"
+)
+# Only that something before it failed.
+_RELAYED = (
+    r"(?:error: script \"|error Command failed|(?:npm (?:error|ERR!) )(?:[Cc]ommand |Lifecycle|Failed at|Exit status)"
+    r"|.{0,3}ELIFECYCLE|g?make(?:\[\d+\])?: \*\*\* (?:\[|Waiting)|ninja: build stopped|collect2: |husky - |FAIL(?:$| )"
+    r"|error: (?:could not compile|aborting due|test failed|Recipe |failed to push|subprocess-exited|linker command)"
+    r"|(?:ERROR: )?(?:failed to (?:build|solve): )*+(?:process|executor failed) |The command '.*non-zero|FAILED(?:$|[: ][( ]?[a-z])"
+    r"|.{0,40}ERROR:? ++(?:task|run) failed|task: Failed to run|(?:\[\w+\] )?BUILD FAIL|FAILURE: Build|Found \d+ error"
+    r"|(?:Error: )?Command failed|fatal: Could not read from remote|error during build|Failed to compile|\d+ errors?\b)"
+)
+_STRONG = (
+    r"(?:\S{1,60} ){0,4}?[\[(]?(?:[\w.$]{0,80}(?:Error|Exception)(?: \[\w+\])?|(?i:error|fatal|panic|critical)(?:\[\w+\])?):"
+    r"|.{0,40}\b(?:ERROR|FATAL|CRITICAL|ERR_\w+)\b|(?:npm |yarn )?(?:error|ERR!) |E: |[×✖✗✘❌] ?\w|Error response from"
+    r"|g?make(?:\[\d+\])?: \*\*\* |curl: \(|FAIL(?:ED|URE)?: "
+    r"|.*(?:: (?:command )?not found|command not found|No such file or dir|Permission denied|Segmentation fault"
+    r"|No space left|Connection refused|(?:Is|Not) a directory|No module named|syntax error|Sanitizer: )"
+)
+_WEAK = (
+    r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?\b|exception|fail(?:ed|ure|s)?\b|cannot|can't|could ?n[o']t|unable to|invalid"
+    r"|not (?:found|exist|allowed|permitted|supported|recognized)|no such|denied|refused|timed out|illegal|unknown"
+    r"|unrecognized|unexpected|missing|killed|aborted|forbidden|unauthorized|exceeded)|错误|失败"
+)
+
+
+def headline(lines: list[str]) -> str:
+    """What to show of these lines, which are not blank and have been cleaned."""
+    line = lines[0] if len(lines) == 1 else _known_form("\n".join(lines)) or _telling_line(lines)
+    return opened(line)
+
+
+def opened(line: str) -> str:
+    """The line with its envelope replaced by the message, or by the cause if the message is a program's output."""
+    line = envelopes.unwrap(line[:LINE_CHARS])
+    if "\n" in line:
+        line = _known_form("\n".join(kept for each in line.split("\n") if (kept := each.rstrip()))) or line
+    return line
+
+
+def _known_form(text: str) -> str | None:
+    return (
+        first_match(text, EDIT_TOOLS)
+        or python_output.pytest(text)
+        or python_output.unittest(text)
+        or first_match(text, TEST_RUNNERS)
+        or python_output.traceback(text)
+        or first_match(text, BUILD_TOOLS)
+        or first_match(text, OTHER_TOOLS)
+    )
+
+
+def _telling_line(indented: list[str]) -> str:
+    lines = [line.strip() for line in indented]
+    if _is_envelope(lines):
+        return " ".join(lines)
+    noise, relayed = regex(_NOISE), regex(_RELAYED)
+    said = [line for line in lines if not noise.match(line) and any(map(str.isalnum, line))] or lines
+    causes = [line for line in said if not relayed.match(line)]
+    line = next(filter(regex(_STRONG).match, causes), None)
+    if line is None and causes and len(said) <= _SHORT_LINES:
+        return _joined(causes)
+    line = line or next(filter(regex(_WEAK).search, causes), None) or next(filter(relayed.match, said), None)
+    if line is None:
+        return _joined([said[0], said[-1]] if len(said) > _SHORT_LINES else said)
+    following = lines[lines.index(line) + 1 :]
+    if line.endswith(("{", "[")) and _is_envelope([line, *following]):
+        return " ".join([line, *following])
+    return f"{line} {following[0]}" if following and line.endswith(":") else line.removesuffix(" {")
+
+
+def _is_envelope(lines: list[str]) -> bool:
+    """Whether pretty-printed JSON opens the text."""
+    return any(line.endswith(("{", "[")) for line in lines[:2]) and any(line.startswith('"') for line in lines[1:4])
+
+
+def _joined(lines: list[str]) -> str:
+    """The lines as one, without repeats."""
+    return " ".join({mask_tokens(line): line for line in lines}.values())
