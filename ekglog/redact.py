@@ -13,59 +13,43 @@ from typing import Any
 
 REDACTED = "[REDACTED]"
 
-_Spans = Iterator[tuple[int, int]]
-_pattern = cache(lambda source: re.compile(source, re.ASCII))
+_DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's recursion limit.
 
-# Tokens that are known by their shape: the prefix, and the pattern of the rest.
-_SHAPES = (
-    ("sk-", r"[\w-]{16,}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek and many more
-    ("sk_", r"\w{20,}"),  # Stripe, ElevenLabs, Novita
-    ("csk-", r"\w{30,}"),
-    ("gsk_", r"\w{20,}"),
-    ("rk_", r"(?:live|test)_\w{16,}"),
-    ("whsec_", r"[\w+/=]{20,}"),
-    ("xai-", r"[A-Za-z0-9]{20,}"),
-    ("pplx-", r"[A-Za-z0-9]{20,}"),
-    ("nvapi-", r"[\w-]{20,}"),
-    ("tvly-", r"[\w-]{20,}"),
-    ("tgp_v1_", r"[\w-]{20,}"),
-    ("lsv2_", r"\w{20,}"),
-    ("pcsk_", r"\w{20,}"),
-    ("fw_", r"[A-Za-z0-9]{20,}"),
-    ("hf_", r"[A-Za-z0-9]{20,}"),
-    ("r8_", r"[A-Za-z0-9]{20,}"),
-    ("AIza", r"[\w-]{20,}"),
-    ("ya29.", r"[\w.-]{20,}"),
-    ("1//0", r"[\w-]{30,}"),
-    ("GOCSPX-", r"[\w-]{20,}"),
-    ("AKIA", r"[A-Z0-9]{16,}"),
-    ("ASIA", r"[A-Z0-9]{16}\b"),
-    ("ABSK", r"[A-Za-z0-9+/=]{40,}"),
+_Spans = Iterator[tuple[int, int]]
+
+# Tokens that are known by their shape: prefixes, and the pattern of what follows them.
+_SHAPE_ROWS = (
+    ("sk-", r"[\w-]{16,}"),
+    ("sk_ gsk_ csk- rk_live_ rk_test_ lsv2_ pcsk_ github_pat_ lin_api_ sbp_ AGE-SECRET-KEY-", r"\w{20,}"),
+    ("xai- pplx- fw_ hf_ r8_ npm_ ntn_", r"[A-Za-z0-9]{20,}"),
+    ("AIza GOCSPX- 1//0 nvapi- tvly- tgp_v1_ pypi-Ag dckr_pat_ hvs. sb_secret_ xapp-", r"[\w-]{20,}"),
+    ("whsec_ sntry ATATT ABSK", r"[\w+/=-]{30,}"),
+    ("ya29. glpat- glrt-", r"[\w-]{16,}(?:\.[\w-]+){0,3}"),
+    ("AKIA ASIA", r"[A-Z0-9]{16}\b"),
     ("gh", r"[pousr]_[A-Za-z0-9]{20,}"),
-    ("github_pat_", r"\w{20,}"),
-    ("gl", r"(?:pat|rt|dt|ptt|cbt)-[\w-]{20,}(?:\.[\w-]+){0,2}"),
     ("xox", r"[a-z]-[\w-]{16,}"),
-    ("xapp-", r"\d-[\w-]{16,}"),
-    ("npm_", r"[A-Za-z0-9]{30,}"),
-    ("pypi-", r"Ag[\w-]{30,}"),
-    ("dckr_pat_", r"[\w-]{20,}"),
-    ("do", r"[por]_v1_[a-f0-9]{40,}"),
-    ("dapi", r"[a-f0-9]{32,}"),
-    ("shp", r"(?:at|ca|pa|ss)_[a-fA-F0-9]{30,}"),
+    ("dapi dop_v1_ shpat_ shpss_", r"[a-f0-9]{32,}"),
     ("SG.", r"[\w-]{16,64}\.[\w-]{16,}"),
-    ("hvs.", r"[\w-]{20,}"),
-    ("lin_api_", r"\w{20,}"),
-    ("ntn_", r"[A-Za-z0-9]{30,}"),
-    ("sbp_", r"\w{30,}"),
-    ("sb_secret_", r"[\w-]{20,}"),
-    ("sntry", r"[su]_[\w+/=]{30,}"),
-    ("ATATT", r"[\w=-]{30,}"),
-    ("AGE-SECRET-KEY-", r"[A-Z0-9]{30,}"),
-    ("eyJ", r"[\w-]{8,}(?:\.[\w-]+){0,4}"),  # JWT
+    ("eyJ", r"[\w-]{8,}(?:\.[\w-]+){0,4}"),  # A JWT, if it has a dot.
 )
-_SHAPE_PREFIXES = tuple(prefix for prefix, _ in _SHAPES)
-_TOKEN_BYTES = bytes(120 if chr(byte).isalnum() or byte in b"_-+/." else 32 for byte in range(256))
+_SHAPES = {prefix: rest for prefixes, rest in _SHAPE_ROWS for prefix in prefixes.split()}
+_SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)", r"(?<=[\[;\d]\dm§)", r"(?<=\[m§)")
+_SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
+_KEY_MARKER = r"-{3,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}"
+# Between the lines of a key there may be escaped line ends, quotes, line numbers or the signs of a diff.
+_KEY_GAP = r"(?:[^A-Za-z]|(?<=\\)[nr]){0,40}?"
+_KEY_TAIL = (
+    rf"(?:{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,100}}|[A-Za-z0-9+/=]{{16,}}))++"
+    rf"""(?:{_KEY_GAP}[A-Za-z0-9+/=]{{1,15}}(?=[\r\n\\"']|\Z))?"""
+)
+_KEY_GAP_BACKWARD = r"(?:[^A-Za-z]|[nr](?=\\)){0,40}?"
+_KEY_HEAD_BACKWARD = (
+    rf"(?:{_KEY_GAP_BACKWARD}[A-Za-z0-9+/=]{{1,15}}(?![A-Za-z]))??(?:{_KEY_GAP_BACKWARD}[A-Za-z0-9+/=]{{16,}}(?!\\))++"
+)
+_DOTTED_KEY = r"[0-9a-f]{32}\.[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
+_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+/." else 32 for byte in range(256))
 _TOKEN_RUN = "x" * 19
+_DOTTED_RUN = "x" * 49
 
 _ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
 _SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
@@ -87,8 +71,9 @@ _PLACES = (
     ("identified by", r"identified by '([^'\n]{1,200})'"),
     ("secret", r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})"),
     ("cookie", r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)"""),
-    (" -", r"""(?: -[a-z]{0,4}u ?| --(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//|\d+(?:\s|$))([^\s"'\\]+)"""),
-    (" -", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
+    ("curl", r""" -(?:[a-z]{0,4}u ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
+    ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
+    ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
 )
 # The same, where letter case matters: `mysql -P` is a port.
 _COMMANDS = (
@@ -101,11 +86,15 @@ _COMMANDS = (
 )
 
 _KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential")
+_TRIGGERS = (*_KEYWORDS, "@", " -", "bearer ", "hooks", ":aa", "sig", "identified by")
 _KEYWORD = r"key|token|secret|pass(?:word|wd|phrase|code)?|pwd|auth(?:orization)?|cookie|credentials?"
 _ASSIGNMENT = (
-    rf"(?:{_KEYWORD})(?:[_-](?:base|value|prod|dev|test|live)|_?\d{{1,2}})?"
-    r"""(?:(\\{0,8}["']\]?)?([ \t]{0,20}(?::=|=>|=(?![=~])|:(?!:)(?: str =)?)[ \t]{0,20})|(["'], ?(?=["'])| ))"""
+    rf"(?P<name>(?:{_KEYWORD})(?:[_-](?:base|value|prod|dev|test|live)|_?\d{{1,2}})?)"
+    r"""(?:(?P<quote>\\{0,8}["']\]?)?"""
+    r"(?P<sign>[ \t]{0,40}(?::=|=>|=(?![=~])|:(?!:)(?: str =| [|>]-?\r?\n)?)[ \t]{0,40})"
+    r"""|\\{0,8}["'], ?(?=[\\"'])| )"""
 )
+_NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _KEY_KINDS = "api|access|secret|private|signing|encryption|master|license|account|subscription|auth|app|role|admin"
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase|code)|secret|token|authorization|cookie|credentials?|(?:^|_)(?:pass|auth)|\w_pwd"
@@ -118,15 +107,25 @@ _INNOCENT_NAME = (
 # Names that are ordinary words as well, so that the value has to look the part.
 _AMBIGUOUS = frozenset(("token", "pass", "auth", "cookie", "credential", "credentials", "secrets", "pwd"))
 _SCHEME = r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|key|bot|oauth|aws4-hmac-sha256) +"
+_BARE_VALUE = r"""(?:[^\s"'`\\,;&)}]|[,;&)}](?![\s"'`\\,;&)}\]]|[\w.-]{1,40}=|$))*+"""
+# What stands for a secret without being one: a variable, a template's slot, a placeholder.
 _REFERENCE = (
-    r"\$[A-Z_][A-Z0-9_]*(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%s$"
-    r"|[*.x…]{3,}$|\W{1,2}$|\[REDACTED\]$"
+    r"\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%[#+]?[a-z]$"
+    r"|(?:[a-z]{1,8}[_-]){0,3}[*.x…]{3,}$|\W{1,2}$|\[REDACTED\]$"
 )
-_CODE = r"[!&*]?[A-Za-z_][\w.?!:]{0,200}[(\[<]|[A-Za-z_]+(?:\??\.[A-Za-z_]+)+!?$|[\[{(]"
+_CODE = (
+    r"[!&*]?[A-Za-z_][A-Za-z_.?!:]{0,200}(?:64[a-z]{0,8})?(?:[(\[<]|\{$)|[\[{(]"
+    r"|(?:self|this|os|process|config|cfg|settings|args|opts|options|env|req|request|user)\.[A-Za-z_]"
+)
+_NAME = r"[A-Za-z_][A-Za-z_.?-]*[:!]?"
+_RANDOM = r"(?=\D*+\d)[^A-Za-z]*+[A-Za-z]|[A-Za-z0-9]{20,}+$"
+_LOCATION = r"Test|[.~]{0,2}/|[\w/-]{1,200}\.[a-z]{1,4}\b|\d{1,6}:"
+_PROSE = r"[,)]? |(?:\S{1,20} ){0,4}(?:is required|field is|must (?:be|have|contain)|cannot be)\b"
 _WORDS = (
     "null none nil undefined true false yes no on off str string bytes int number bool boolean any object unknown "
     "required optional missing invalid incorrect wrong expired empty unset set not denied failed error ok hidden "
-    "redacted masked include omit same-origin inherit read write await new bearer basic secretstr text enabled disabled"
+    "redacted masked include omit same-origin inherit read write await new bearer basic secretstr text enabled "
+    "disabled is was flag option argument or and to for with must requires instead if in when"
 )
 _PLAIN_WORDS = frozenset(_WORDS.split())
 
@@ -149,29 +148,35 @@ def redact(text: str) -> str:
 
 def redact_value(value: Any) -> Any:
     """A copy of a JSON-like value with its strings and keys redacted, and whatever a secret's name holds replaced."""
+    return _walk(None, value, _DEEPEST)
+
+
+def _walk(name: object, value: Any, depth: int) -> Any:
+    if not depth or _holds_secret(name, value):
+        return REDACTED
     if isinstance(value, str):
         return redact(value)
     if isinstance(value, dict):
+        # Headers and variables are often listed as {"name": ..., "value": ...}.
+        names = {"value": value.get("name") or value.get("key")}
         return {
-            redact(key) if isinstance(key, str) else key: REDACTED if _holds_secret(key, item) else redact_value(item)
+            redact(key) if isinstance(key, str) else key: _walk(names.get(key, key), item, depth - 1)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [
-            REDACTED if isinstance(flag, str) and _is_flag(flag) and _holds_secret(flag, item) else redact_value(item)
-            for flag, item in zip((None, *value), value, strict=False)
-        ]
+        flags = (word if isinstance(word, str) and word[:2] == "--" and "=" not in word else None for word in value)
+        return [_walk(flag, item, depth - 1) for flag, item in zip((None, *flags), value, strict=False)]
     return value
 
 
-def _is_flag(word: str) -> bool:
-    return word.startswith("--") and "=" not in word and " " not in word
-
-
-def _holds_secret(key: object, value: object) -> bool:
-    if not isinstance(key, str) or not value or value is True or not _is_secret_name(key[-60:]):
+def _holds_secret(name: object, value: object) -> bool:
+    if not isinstance(name, str) or not value or value is True:
         return False
-    return not (isinstance(value, str) and (value.startswith("--") or _pattern(_REFERENCE).match(value)))
+    if not isinstance(value, str):
+        return _is_secret_name(name[-60:])
+    if _is_secret_name(name[-60:]) or (name.endswith("_KEY") and _looks_random(value, 16)):
+        return not (value.startswith("--") or _pattern(_REFERENCE).match(value))
+    return False
 
 
 @lru_cache(maxsize=4096)
@@ -188,36 +193,35 @@ def _find(text: str) -> list[tuple[int, int]]:
     # Unlike str.lower, this keeps every offset.
     low = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
     spans: list[tuple[int, int]] = []
-    if _TOKEN_RUN in low.encode().translate(_TOKEN_BYTES).decode():
-        for prefix in _SHAPE_PREFIXES:
+    outline = text.encode("ascii", "replace").translate(_OUTLINE).decode()
+    if _TOKEN_RUN in outline:
+        for prefix in _SHAPES:
             if prefix in text:
                 spans += _shaped(text, prefix)
+        if _DOTTED_RUN in outline and "." in text:
+            spans += (match.span() for match in _pattern(_DOTTED_KEY).finditer(text))
     for word in _TRIGGERS:
         if word in low:
-            return [span for span in (*spans, *_labelled(text, low)) if text[span[0] : span[1]] != REDACTED]
+            spans += (span for span in _labelled(text, low) if text[span[0] : span[1]] != REDACTED)
+            break
     return spans
 
 
-_TRIGGERS = (*_KEYWORDS, "@", " -", "bearer ", "hooks", ":aa", "sig", "identified by")
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.ASCII)
 
 
 @cache
 def _shape(prefix: str) -> re.Pattern[str]:
-    # The literal comes first, which makes the search fast. It starts a word, or follows an escape.
-    head = re.escape(prefix)
-    edge = (
-        rf"(?:(?<![A-Za-z0-9]{head})|(?<=\\[nrt]{head})|(?<=%[0-9A-F]{{2}}{head})|(?<=[\[;\d]\dm{head})|(?<=\[m{head}))"
-    )
-    return re.compile(f"{head}{edge}({dict(_SHAPES)[prefix]})", re.ASCII)
+    # The literal comes first, which makes the search fast. It starts a word, or follows an escape or a colour code.
+    source = f"§(?:{'|'.join(_SHAPE_EDGES)})({_SHAPES[prefix]})"
+    return re.compile(source.replace("§", re.escape(prefix)), re.ASCII)
 
 
 def _shaped(text: str, prefix: str) -> _Spans:
     for match in _shape(prefix).finditer(text):
-        rest = match[1]
-        is_words = _pattern(r"(?:[a-z]{1,15}[_-])+[a-z]{1,15}").fullmatch(rest) and not rest.startswith(
-            ("ant-", "proj-", "live_")
-        )
-        if not is_words and (prefix != "eyJ" or "." in rest):
+        if not _pattern(_SLUG).fullmatch(match[1]) and (prefix != "eyJ" or "." in match[1]):
             yield match.span()
 
 
@@ -231,36 +235,27 @@ def _labelled(text: str, low: str) -> _Spans:
                         yield start, end
     if "private key" in low:
         yield from _private_keys(text)
-    if any(word in low for word in _KEYWORDS):
-        yield from _assigned(text, low)
+    yield from _assigned(text, low)
 
 
 def _private_keys(text: str) -> _Spans:
     """Whole keys, and keys that lost their first or last line: the base64 next to the marker that is left."""
-    gap = r"(?:\s|\\{1,8}[nr]|[\"',+>#](?=[\s\"']))"
-    body = rf"(?:{gap}{{0,40}}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,100}}|[A-Za-z0-9+/=]{{16,}}))*+"
+    markers = list(_pattern(_KEY_MARKER).finditer(text))
     done = 0
-    markers = list(_pattern(r"-{3,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}").finditer(text))
     for marker, following in zip(markers, [*markers[1:], None], strict=False):
-        if marker.start() < done:
+        start, end = marker.span()
+        if start < done:
             continue
         if marker[1] == "END":
-            before = text[done : marker.start()][::-1]
-            match = _pattern(
-                r"(?:(?:\s|[nr]\\{1,8}){0,40}[A-Za-z0-9+/=]{1,80}(?=\s|\\))?"
-                r"(?:(?:\s|\\){0,40}[A-Za-z0-9+/=]{16,})+"
-            ).match(before)
-            if match:
-                yield marker.start() - match.end(), marker.end()
-            done = marker.end()
-        elif following and following[1] == "END" and following.start() - marker.end() < 20_000:
-            done = following.end()
-            yield marker.start(), done
-        else:
-            match = _pattern(rf"{body}(?:{gap}{{1,40}}[A-Za-z0-9+/=]{{1,15}}$)?").match(text, marker.end())
-            done = match.end() if match else marker.end()
-            if done > marker.end():
-                yield marker.start(), done
+            if match := _pattern(_KEY_HEAD_BACKWARD).match(text[done:start][::-1]):
+                yield start - match.end(), end
+        elif following and following[1] == "END" and following.start() - end < 20_000:
+            end = following.end()
+            yield start, end
+        elif match := _pattern(_KEY_TAIL).match(text, end, following.start() if following else len(text)):
+            end = match.end()
+            yield start, end
+        done = end
 
 
 def _assigned(text: str, low: str) -> _Spans:
@@ -269,38 +264,38 @@ def _assigned(text: str, low: str) -> _Spans:
     for match in _pattern(_ASSIGNMENT).finditer(low):
         if match.start() < done:
             continue
-        name_end = min(start for start in map(match.start, (1, 2, 3)) if start >= 0)
-        head = text[max(name_end - 60, 0) : name_end]
-        name = head[len(head.rstrip(_NAME_CHARS)) :]
-        if match[3] and not name.startswith("--"):
+        head = text[max(match.end("name") - 60, 0) : match.end("name")]
+        before = head.rstrip(_NAME_CHARS)
+        name, sign = head[len(before) :], match["sign"] or " "
+        if (sign == " " and not name.startswith("--")) or (sign != "=" and before.endswith(("/", "${", "$"))):
             continue
-        shouted = name.isupper() and name.endswith("_KEY")
-        if not (shouted or _is_secret_name(name)) or head[: -len(name)].endswith(("/", "${", "$")) and match[2] != "=":
+        if not (_is_secret_name(name) or name.endswith("_KEY")):
             continue
-        start, done, quoted = _value_at(text, match.end(), name)
-        value = text[start:done]
+        start, end, quoted = _value_at(text, match.end())
+        value = text[start:end]
         if not value or value.lower() in _PLAIN_WORDS or _pattern(_REFERENCE).match(value):
-            continue
-        if not _is_secret_name(name) and not _looks_random(value, 16):
-            continue
-        if _is_secret(name, match[2] or " ", value, text[done : done + 2], quoted, bool(match[1]), start > match.end()):
-            yield start, done
-        elif len(value) < 200:
-            done = start
+            secret = False
+        elif not _is_secret_name(name):
+            secret = _looks_random(value, 16)
+        elif quoted:
+            is_data = name.lower() not in _AMBIGUOUS or bool(match["quote"]) or "=" in sign
+            secret = (is_data or _looks_random(value, 8)) and not _pattern(_PROSE).match(value)
+        else:
+            secret = _is_bare_secret(name, sign if start == match.end() else ":", value, text[end : end + 2])
+        if secret:
+            yield start, end
+        # A short value that is no secret may hold one. Reading long ones twice would take quadratic time.
+        done = end if secret or len(value) > 200 else start
 
 
-_NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
-
-def _value_at(text: str, start: int, name: str) -> tuple[int, int, bool]:
+def _value_at(text: str, start: int) -> tuple[int, int, bool]:
     """Where the value starts and ends, without its quotes and its scheme (`Bearer`), and whether it is quoted."""
-    opening = _pattern(r"""[bfr]?(\\{0,8})(["'])""").match(text, start)
-    if opening:
+    if opening := _pattern(r"""[bfr]?(\\{0,8})(["'])""").match(text, start):
         start = opening.end()
     if scheme := _pattern(_SCHEME).match(text, start):
         start = scheme.end()
     if not opening:
-        source = r"""(?:\[REDACTED\]|[^\s"'`\\,;&)}]|[,;&)}](?![\s"'`\\,;&)}\]]|[\w.-]{1,40}=|$))*+"""
+        source = _BARE_VALUE
     elif opening[1]:
         source = rf"(?:(?!(?<!\\){re.escape(opening[1])}{opening[2]})[^\n])*+"
     else:
@@ -310,30 +305,20 @@ def _value_at(text: str, start: int, name: str) -> tuple[int, int, bool]:
 
 
 def _looks_random(value: str, length: int) -> bool:
-    if len(value) < length or " " in value:
-        return False
-    return bool(_pattern(r"\d").search(value) and _pattern("[A-Za-z]").search(value)) or (
-        len(value) >= 20 and value.isalnum()
-    )
+    return len(value) >= length and bool(_pattern(_RANDOM).match(value)) and " " not in value
 
 
-def _is_secret(name: str, sign: str, value: str, after: str, quoted: bool, quoted_name: bool, prefixed: bool) -> bool:
-    ambiguous = name.lower() in _AMBIGUOUS
-    if quoted:
-        return not ambiguous or quoted_name or "=" in sign or _looks_random(value, 8)
-    if prefixed:
-        return not value.isalpha() or not value.islower() or after[:1] != " "
+def _is_bare_secret(name: str, sign: str, value: str, after: str) -> bool:
+    """Tells an unquoted secret from the code or the sentence that may stand in the same place."""
     if sign == "=" and (name.isupper() or name.startswith("--")):
         return not (name == "PASS" and value.isdigit()) and not value.startswith(("os.", "process."))
     if _pattern(_CODE).match(value) or value.lower() == name.lower():
         return False
-    is_name = _pattern(r"[A-Za-z_-]+[.:!?]?").fullmatch(value) and not _looks_random(value, 20)
+    is_name = bool(_pattern(_NAME).fullmatch(value)) and not _looks_random(value, 20)
     if sign == "=":
         return not (is_name and after[:1] in (",", ")"))
     if sign == " ":
-        return not value.startswith("-") and not (
-            is_name and (value.isupper() or value.lower() in ("is", "flag", "option", "or", "and", "to"))
-        )
-    if ambiguous:
-        return _looks_random(value, 8) and "/" not in value and not value.startswith("Test")
-    return not is_name or after[:1] in ("", "\n", "\r", "\\") or after == " #"
+        return not value.startswith("-") and not (is_name and value.isupper())
+    if name.lower() in _AMBIGUOUS:
+        return _looks_random(value, 8) and not _pattern(_LOCATION).match(value)
+    return not is_name or ((after[:1] in "\n\r\\'\"" or after == " #") and not ("=" in sign and "." in value))

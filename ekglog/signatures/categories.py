@@ -8,6 +8,7 @@ from functools import cache
 from ekglog.signatures import category_providers as providers
 from ekglog.signatures import category_tools as tools
 from ekglog.signatures.category_phrases import Phrases, Words
+from ekglog.signatures.waits import stated_wait
 
 PROVIDER_CATEGORIES = (
     "rate_limit",
@@ -41,12 +42,14 @@ TOOL_CATEGORIES = (
 UNKNOWN = "unknown"
 
 _EDGE_CHARS = 4_000
+_LONGEST_RATE_WAIT_SEC = 3_600
 _TABLES = {
     "clear": providers.CLEAR,
     "envelopes": providers.ENVELOPES,
     "hints": providers.HINTS,
     "model_call": providers.MODEL_CALL,
     "verdicts": tools.VERDICTS,
+    "local": tools.LOCAL,
     "causes": tools.CAUSES,
 }
 # A trigger, and a pattern for words that say nothing about the failure.
@@ -73,34 +76,29 @@ def categorize(text: str, *, kind: str | None = None, http_status: int | None = 
     """
     words = Words(_without_noise(text))
     if kind == "llm":
-        return _table("clear").first(words) or _by_envelope(words, http_status) or UNKNOWN
-    if verdict := _table("verdicts").first(words):
-        if kind == "tool" or verdict not in ("resource", "build_error") or not _table("model_call").first(words):
-            return verdict
+        return _of_model_call(words, http_status) or UNKNOWN
+    verdict = _table("verdicts").first(words)
     if kind == "tool":
-        return _table("causes").first(words) or _TOOL_STATUS.get(http_status or 0, UNKNOWN)
-    if clear := _table("clear").first(words):
-        return clear
-    if (http_status or _table("model_call").first(words)) and (category := _by_envelope(words, http_status)):
+        return verdict or _table("causes").first(words) or tools.BY_STATUS.get(http_status or 0, UNKNOWN)
+    if verdict in ("test_failure", "edit_mismatch"):
+        return verdict
+    if (http_status or _table("model_call").first(words)) and (category := _of_model_call(words, http_status)):
         return category
-    return (
-        verdict
-        or _table("causes").first(words)
-        or _table("envelopes").first(words)
-        or _by_status(_status_in(words))
-        or UNKNOWN
-    )
+    if verdict or _table("local").first(words):
+        return verdict or _table("causes").first(words) or UNKNOWN
+    return _clear_cause(words) or _table("causes").first(words) or _by_envelope(words, None) or UNKNOWN
 
 
-_TOOL_STATUS = {
-    401: "auth",
-    403: "permission",
-    404: "not_found",
-    408: "timeout",
-    409: "conflict",
-    429: "rate_limit",
-    504: "timeout",
-}
+def _of_model_call(words: Words, http_status: int | None) -> str | None:
+    return _clear_cause(words) or _by_envelope(words, http_status) or _table("hints").first(words)
+
+
+def _clear_cause(words: Words) -> str | None:
+    category = _table("clear").first(words)
+    # Whatever it is called, a limit that lifts only after hours is a cap for the day or the plan.
+    if category == "rate_limit" and (stated_wait(words.text) or 0) > _LONGEST_RATE_WAIT_SEC:
+        return "quota"
+    return category
 
 
 @cache
@@ -126,7 +124,7 @@ def _by_envelope(words: Words, http_status: int | None) -> str | None:
     by_status = _by_status(http_status) or _by_status(_status_in(words))
     if by_status not in (None, "bad_request", "server_error"):
         return by_status
-    return _table("envelopes").first(words) or by_status or _table("hints").first(words)
+    return _table("envelopes").first(words) or by_status
 
 
 def _status_in(words: Words) -> int | None:

@@ -1,7 +1,7 @@
 """Matches tables of phrases against the words of a text.
 
-A text is cut into lower-case words at punctuation, digits and camelCase humps, so `rate limit` finds `RateLimitError`,
-`rate_limit_exceeded` and `Rate-limited`'s sibling `rate-limit`. In a table, phrases are separated by `|` or a line end:
+A text is cut into lower-case words at punctuation, digits and camelCase humps, so `rate limit` finds `RateLimitError`
+and `rate_limit_exceeded`. In a table, phrases are separated by `|` or a line end:
 
     a/b     either word             #       any number
     *       up to twelve words      ^       the start or the end of a line

@@ -5,12 +5,14 @@ VERDICTS = (
     (
         "edit_mismatch",
         """
-        string to replace not found | matches of the string to replace | old string/str/text * not/must/exactly/identical
-        could not find the exact text | could not find the string to replace | occurrences of the text | # occurrences found
+        string to replace not found | matches of the string to replace
+        old string/str/text * not/must/exactly/identical | could not find the exact text
+        could not find the string to replace | occurrences of the text | # occurrences found
         no replacement was performed | failed to edit | file has not been read yet | file has been * modified since
-        file has been unexpectedly modified | patch does not apply | patch failed | hunk/hunks * failed | no changes to make
-        failed to find expected lines | failed to find context | apply patch verification failed | search block * match
-        search replace no exact match | no changes made * identical | must read * before | invalid patch | corrupt patch
+        file has been unexpectedly modified | patch does not apply | patch failed | hunk/hunks * failed
+        no changes to make | failed to find expected lines | failed to find context | apply patch verification failed
+        search block * match | search replace no exact match | no changes made * identical | must read * before
+        invalid patch | corrupt patch
         """,
     ),
     ("not_found", "error collecting & no module named | test suite failed to run & cannot find module"),
@@ -18,38 +20,45 @@ VERDICTS = (
     (
         "test_failure",
         """
-        ^ failed * py test | ^ failed * py & test/tests | ^ fail test/example | ^ fail * test/spec ts/js/tsx/jsx/mjs | ^ fail ^
-        ^ fail * # s ^ | ^ fail & expect/expected/pass/tests | ^ failures ^ | failed failures/errors # | test result failed
-        # failed # passed | # passed # failed | tests/suites/files # failed | # failed in # | ^ # failing ^ | ^ # fail ^ & !^ 0 fail ^
-        assertion error/failed | assertion * failed | ^ e assert | expect received | there are/were test failures | ^ not ok #
-        # tests/test failed | tests run # failures & failure | # examples # failure/failures | short test summary | tests failed
+        ^ failed * py test | ^ failed * py & test/tests | ^ fail test/example | ^ fail * test/spec ts/js/tsx/jsx/mjs
+        ^ fail ^ | ^ fail * # s ^ | ^ fail & expect/expected/pass/tests | ^ failures ^ | failed failures/errors #
+        test result failed | # failed # passed | # passed # failed | tests/suites/files # failed | # failed in #
+        ^ # failing ^ | ^ # fail ^ & !^ 0 fail ^ | assertion error/failed | assertion * failed | ^ e assert
+        expect received | there are/were test failures | ^ not ok # | tests finished & failed/exceptions
+        # tests/test failed | tests run # failures & failure | # examples # failure/failures | short test summary
+        tests failed
         """,
     ),
     (
         "lint_error",
         """
         # problem/problems # error/errors | would reformat | would be reformatted | fixable with the | code style issues
-        lint suspicious/style/correctness/complexity/a/performance | formatter would have printed | ^ * py # # e/f/w/b/i/c/n/d/up/ruf/sim #
+        lint suspicious/style/correctness/complexity/a/performance | formatter would have printed
+        ^ * py # # e/f/w/b/i/c/n/d/up/ruf/sim #
         biome/eslint/ruff/flake/pylint/golangci/rubocop/shellcheck/clippy/prettier/stylelint & error/errors/issues/offenses/warning & !not found/find & !no such/module & !error ts & !unknown/unexpected/unrecognized option/argument/flag
-        script lint & exited/failed & !not found & !error ts | errcheck | staticcheck | gofmt | files were modified by this hook | offenses detected
+        script lint & exited/failed & !not found & !error ts | errcheck | staticcheck | gofmt
+        files were modified by this hook | offenses detected
         """,
     ),
     (
         "build_error",
         """
-        error ts/cs/msb/lnk # | ^ error e # & rs/rustc/cargo | could not compile | compilation failed/error/failure/terminated
-        failed to compile | build failed/failure | c/cc/cpp/h/hpp/swift/java/kt/py/pyi/m # error | c/cc/cpp/h/hpp/swift/py # # error/fatal
-        go # # & !panic & !goroutine | undefined reference to | undefined symbol/symbols | linker command failed | ld returned
-        cannot find symbol | syntax error & !near unexpected & !json & !sql/sqlite/psycopg/bash/sh | indentation error | tab error
-        failed building wheel | failed to build | transform failed | c make error | mismatched types | error during build
+        error ts/cs/msb/lnk # | ^ error e # & rs/rustc/cargo | could not compile
+        compilation failed/error/failure/terminated | failed to compile | build failed/failure
+        c/cc/cpp/h/hpp/swift/java/kt/py/pyi/m # error | c/cc/cpp/h/hpp/swift/py # # error/fatal
+        go # # & !panic & !goroutine | undefined reference to | undefined symbol/symbols | linker command failed
+        ld returned | cannot find symbol | syntax error & !near unexpected & !json & !sql/sqlite/psycopg/bash/sh
+        indentation error | tab error | failed building wheel | failed to build | transform failed | c make error
+        mismatched types | error during build
         """,
     ),
     (
         "resource",
         """
-        no space left | disk full/quota | disk is full | enospc | enomem | emfile | out of memory | memory error | oom killed
-        cannot allocate memory | too many open files | bad alloc | not enough space/memory | ^ killed ^ | signal killed
-        resource temporarily unavailable | exit/exited code/status 137 | 磁盘空间不足 | 内存不足 | 没有空间
+        no space left | disk full/quota | disk is full | enospc | enomem | emfile | out of memory | memory error
+        oom killed | cannot allocate memory | too many open files | bad alloc | not enough space/memory | ^ killed ^
+        signal killed | resource temporarily unavailable | exit/exited code/status 137
+        磁盘空间不足 | 内存不足 | 没有空间
         """,
     ),
 )
@@ -59,74 +68,85 @@ CAUSES = (
         "rate_limit",
         """
         api/secondary rate limit exceeded | exceeded a secondary rate limit | 429 too many requests | toomanyrequests
-        429 client error | returned error 429 | pull rate limit | http error 429 | npm * e 429 | failed with status code 429
-        ^ error rate limit exceeded/reached | ^ rate limit exceeded/reached | ^ http 429
+        429 client error | returned error 429 | pull rate limit | http error 429 | npm * e 429
+        failed with status code 429 | ^ error rate limit exceeded/reached | ^ rate limit exceeded/reached | ^ http 429
         """,
     ),
     (
         "auth",
         """
-        authentication failed/required | bad credentials | 401 unauthorized | 401 client error | returned error 401 | http error 401
-        permission denied publickey | could not read username | invalid username or | gh auth login | eneedauth | npm * e 401
-        unable to locate credentials | not logged in | no basic auth credentials | failed with status code 401 | access denied for user
+        authentication failed/required | bad credentials | 401 unauthorized | 401 client error | returned error 401
+        http error 401 | permission denied publickey | could not read username | invalid username or | gh auth login
+        eneedauth | npm * e 401 | unable to locate credentials | not logged in | no basic auth credentials
+        failed with status code 401 | access denied for user
         """,
     ),
     (
         "permission",
         """
         permission denied/error | eacces | eperm | erofs | operation not permitted | access denied | access is denied
-        read only file system | 403 forbidden | returned error 403 | http error 403 | must be root | are you root | password is required
-        permission to * denied | requires approval | requested permissions | blocked by * hook/sandbox/policy | was blocked
-        dubious ownership | externally managed environment | protected branch | insufficient permissions/privileges
+        read only file system | 403 forbidden | returned error 403 | http error 403 | must be root | are you root
+        password is required | permission to * denied | requires approval | requested permissions
+        blocked by * hook/sandbox/policy | was blocked | dubious ownership | externally managed environment
+        protected branch | insufficient permissions/privileges
         权限不够 | 拒绝访问 | 权限不足
         """,
     ),
     (
         "conflict",
         """
-        merge conflict/conflicts | ^ conflict | automatic merge failed | unmerged files/paths | would be overwritten | non fast forward
-        updates were rejected | divergent branches | needs merge | index lock | could not get/acquire lock | cannot lock ref
-        database is locked | already exists | file exists | eexist | eaddrinuse | already in use | already allocated | port * in use
-        eresolve | resolution impossible | conflicting dependencies | duplicate key | unique constraint | ebusy | resource busy
-        directory not empty | enotempty | you have unstaged changes | already checked out | another * process & running/using
+        merge conflict/conflicts | ^ conflict | automatic merge failed | unmerged files/paths | would be overwritten
+        non fast forward | updates were rejected | divergent branches | needs merge | index lock
+        could not get/acquire lock | cannot lock ref | database is locked | already exists | file exists | eexist
+        eaddrinuse | already in use | already allocated | port * in use | eresolve | resolution impossible
+        conflicting dependencies | duplicate key | unique constraint failed | ebusy | resource busy
+        directory not empty | enotempty | you have unstaged changes | already checked out
+        another * process & running/using
         已存在 | 冲突 | 被占用
         """,
     ),
     (
         "timeout",
         """
-        timed out | deadline exceeded | etimedout | timeout error/expired/exceeded/exception | timeout of # | timeout # ms exceeded
-        i o timeout | gateway/read/connect timeout | timeout after | exit/exited code/status 124 | 超时
+        timed out | deadline exceeded | etimedout | timeout error/expired/exceeded/exception | timeout of #
+        timeout # ms exceeded | i o timeout | gateway/read/connect timeout | timeout after | exit/exited code/status 124
+        超时
         """,
     ),
     (
         "network",
         """
-        econnreset | econnrefused | enotfound | eai again | ehostunreach | enetunreach | connection refused/reset/error/aborted/closed
-        could not resolve host/hostname | name or service not known | name resolution | temporary failure resolving | no such host
-        no route to host | network is unreachable | failed/unable to connect | cannot/not/t connect to | socket hang up | fetch failed
-        certificate verify failed | ssl error/certificate | self signed certificate | x 509 certificate | dial tcp | getaddrinfo
-        remote end hung up | empty reply from server | network error | net err | 拒绝连接 | 无法连接
+        econnreset | econnrefused | enotfound | eai again | ehostunreach | enetunreach
+        connection refused/reset/error/aborted/closed | could not resolve host/hostname | name or service not known
+        name resolution | temporary failure resolving | no such host | no route to host | network is unreachable
+        failed/unable to connect | cannot/not/t connect to | socket hang up | fetch failed | certificate verify failed
+        ssl error/certificate | self signed certificate | x 509 certificate | dial tcp | getaddrinfo
+        remote end hung up | empty reply from server | network error | net err
+        拒绝连接 | 无法连接
         """,
     ),
     (
         "usage",
         """
         unknown/unrecognized/invalid/illegal/unexpected/unsupported/bad option/options/flag/argument/arguments/switch/subcommand/choice & !type error
-        unknown shorthand flag | unknown command | no such option/command | flag provided but not defined | arguments are required
-        missing required argument/option/parameter/flag | missing operand/argument/option | requires an argument/value | is not a git command
-        input validation error | invalid tool input/parameters | required parameter | validation failed for tool | params must have
-        near unexpected token | unexpected eof while looking | bad substitution | is a directory | eisdir | exceeds maximum allowed
-        too many arguments | unknown json field | regex parse error | failed to parse function arguments | must be absolute
+        unknown shorthand flag | unknown command | no such option/command | flag provided but not defined
+        arguments are required | missing required argument/option/parameter/flag | missing operand/argument/option
+        requires an argument/value | is not a git command | input validation error | invalid tool input/parameters
+        required parameter | validation failed for tool | params must have | near unexpected token
+        unexpected eof while looking | bad substitution | is a directory | eisdir | exceeds maximum allowed
+        too many arguments | unknown json field | regex parse error | failed to parse function arguments
+        must be absolute | paths are ignored by
         """,
     ),
     (
         "not_found",
         """
-        not found | no such | enoent | does/did not exist | doesn t exist | no module named | cannot/not/t find/locate/stat
-        unable to find/locate/resolve | is not recognized as | not a git repository | did not match any | unknown revision/skill/tool
-        no matching distribution/version | missing script | no rule to make target | cannot/not/t resolve | no required module provides
-        cannot import name | no matches found | not installed | not a directory | e 404 | error/code 404 | exit/exited code/status 127
+        not found | no such | enoent | does/did not exist | doesn t exist | no module named
+        cannot/not/t find/locate/stat | unable to find/locate/resolve | is not recognized as | not a git repository
+        did not match any | unknown revision/skill/tool | bad revision/object | invalid reference | not a valid object
+        no matching distribution/version | missing script | no rule to make target | cannot/not/t resolve
+        no required module provides | cannot import name | no matches found | not installed | not a directory | e 404
+        error/code 404 | exit/exited code/status 127
         不存在 | 未找到 | 找不到 | 没有那个文件
         """,
     ),
@@ -134,9 +154,23 @@ CAUSES = (
     (
         "exception",
         """
-        traceback most recent | ^ panic | panicked at | exception in thread | uncaught | unhandled | segmentation fault | core dumped
+        traceback most recent | ^ panic | panicked at | exception in thread | uncaught | unhandled | segmentation fault
+        core dumped
         type/value/key/index/attribute/name/runtime/reference/range/syntax/import/decode/division/recursion/os/lookup/local error
-        null pointer | stack overflow | java lang | ^ exception
+        null pointer | stack overflow | java lang | ejsonparse | ^ exception
+        """,
+    ),
+)
+
+BY_STATUS = {401: "auth", 403: "permission", 404: "not_found", 408: "timeout", 409: "conflict", 429: "rate_limit"}
+
+# Signs that a text of unknown origin is about files or code, whose names may sound like a provider's complaint.
+LOCAL = (
+    (
+        "tool",
+        """
+        no such file | enoent | eacces | command not found | no module named | cannot find module | file does not exist
+        key/attribute/name/import/reference error | pathspec | ^ * py/ts/tsx/js/go/rs/java/rb/md # & !traceback & !error
         """,
     ),
 )

@@ -7,6 +7,7 @@ Only durations count. A time of day or a timestamp would need a clock, and the p
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 _LONGEST_SEC = 366 * 86_400.0
@@ -29,14 +30,14 @@ _PART = rf"({_NUMBER} ?|(?:{'|'.join(_COUNTS)}) (?=sec|min|hour|day|week))({_UNI
 _DURATION = rf"(?P<duration>(?:{_PART}(?:\(s\))?(?:,? and |,? )?){{1,5}})"
 _ROUGHLY = r"(?:(?:about|approximately|approx\.|around|roughly|at least|another|up to) |~ ?)?"
 _IS = r"""[\\"'\]]{0,6} ?[:=,] ?[\\"'\[ ]{0,7}"""
-_VALUE = rf"(?:{_DURATION}|(?P<number>{_NUMBER})(?![\d:/-]|\.\d| ?(?:attempt|tries|retr|time|fail)))"
+_VALUE = rf"(?:{_DURATION}|(?P<number>{_NUMBER})(?![\d:/-]|\.\d| ?(?:[ap]m\b|attempt|tries|retr|time|fail)))"
 
 # A trigger, a pattern, and the seconds in a number that has no unit. A sentence comes before a field that rounds it.
 _RULES = (
     ("again", rf"again(?: later)?,? (?:in|after):? {_ROUGHLY}{_DURATION}", 1.0),
     ("retry", rf"(?<!will )retry(?: [a-z]{{2,7}}){{0,2}} (?:in|after):? {_ROUGHLY}{_DURATION}", 1.0),
-    ("reset", rf"resets?(?: [a-z]{{2,9}})? (?:in|after):? {_ROUGHLY}{_DURATION}", 1.0),
-    ("wait", rf"wait(?: for)?:? {_ROUGHLY}{_DURATION}", 1.0),
+    ("reset", rf"(?<!connection )(?<!stream )resets?(?: [a-z]{{2,9}})? (?:in|after):? {_ROUGHLY}{_DURATION}", 1.0),
+    ("wait", rf"(?<![a-z])(?<!lock )wait(?: for)?:? {_ROUGHLY}{_DURATION}", 1.0),
     ("available", rf"available (?:in|after) {_ROUGHLY}{_DURATION}", 1.0),
     ("refresh", rf"refresh(?:es)? (?:in|after) {_ROUGHLY}{_DURATION}", 1.0),
     ("retry", rf"retry[_-]?(?:after|delay|in)[_-]?(?:ms|millis|milliseconds){_IS}{_VALUE}", 0.001),
@@ -44,11 +45,12 @@ _RULES = (
     ("retry", rf"retry[ _-]after {_VALUE}", 1.0),
     ("retry", rf"""retry_?delay[\\"':= ]{{0,8}}\{{[\s\\n"']{{0,20}}seconds{_IS}{_VALUE}""", 1.0),
     ("reset", rf"resets?[_-]?(?:in|after|delay)(?:[_-]?(?:seconds|secs?))?{_IS}{_VALUE}", 1.0),
+    ("reset", rf"ratelimit-reset(?:-requests|-tokens|-after)?{_IS}{_VALUE}", 1.0),
     ("后", rf"(?<![\d.:-]){_DURATION}[之以]?后[再重,， ]{{0,3}}(?:试|尝试|请求|置|恢复|新)", 1.0),
     ("等", rf"(?:等待|稍等|请等) ?{_DURATION}", 1.0),
 )
 
-_pattern = cache(re.compile)
+_pattern: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def stated_wait(text: str) -> float | None:
