@@ -33,6 +33,11 @@ _SHAPE_ROWS = (
     ("eyJ", r"[\w-]{8,}(?:\.[\w-]+){0,4}"),  # A JWT, if it has a dot.
 )
 _SHAPES = {prefix: rest for prefixes, rest in _SHAPE_ROWS for prefix in prefixes.split()}
+# Looking for one character is several times quicker than looking for each prefix that has it.
+_PREFIXES = [
+    (mark, [prefix for prefix in _SHAPES if next(filter(prefix.__contains__, "_-A."), "") == mark])
+    for mark in ("_", "-", "A", ".", "")
+]
 _SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)", r"(?<=[\[;\d]\dm§)", r"(?<=\[m§)")
 _SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
 _KEY_MARKER = r"-{3,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}"
@@ -46,37 +51,42 @@ _KEY_GAP_BACKWARD = r"(?:[^A-Za-z]|[nr](?=\\)){0,40}?"
 _KEY_HEAD_BACKWARD = (
     rf"(?:{_KEY_GAP_BACKWARD}[A-Za-z0-9+/=]{{1,15}}(?![A-Za-z]))??(?:{_KEY_GAP_BACKWARD}[A-Za-z0-9+/=]{{16,}}(?!\\))++"
 )
-_DOTTED_KEY = r"[0-9a-f]{32}\.[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
-_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+/." else 32 for byte in range(256))
-_TOKEN_RUN = "x" * 19
-_DOTTED_RUN = "x" * 49
+_DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
+_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
+_TOKEN_RUN = "x" * 16
 
 _ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
 _SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
-# Secrets that are known by their place: a trigger, and a pattern whose last group is the secret. Both in lower case.
-_PLACES = (
-    ("@", r"""://[^\s:/?#"'\[]{0,200}:(?!\d{1,5}[/?#,])([^\s/"<>]{1,500})@"""),
-    ("@", r"""://[\w.-]{1,100}:(?!\d{1,5}[/?#,])([^\s@"'<>,]{1,100})@[a-z][\w.-]{0,200}(?::\d|/)"""),
-    ("@", r"://(?=[a-z_-]{0,200}\d)([\w-]{20,500})(?::x-oauth-basic|:)?@"),
-    ("@", r":(?<=\w:)([^\s:@]{1,200})@(?:tcp|unix)\("),
-    ("bearer ", r"bearer +(?=[a-z._~+/-]{0,100}\d|[a-z]{24})([\w.~+/=-]{8,})"),
-    ("hooks", r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
-    (":aa", r":(?<=\d{8}:)(aa[\w-]{30,})"),  # Telegram
-    ("sig", r"sig(?:(?<=[?&;]sig)|(?<=[?&;-]sig)nature)=([\w%+/=-]{16,})"),
-    ("key", r"key(?<=[?&]key)=([\w%.-]{16,})"),
-    ("key", r"api[ _-]?key(?: provided:| is:?|:)? +['\"`]?(?=[a-z_-]{0,100}\d)([\w-]{16,})"),
-    ("pass", rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {_ARGUMENT}"),
-    ("pass", r"(?:with|encrypted|login) password '([^'\n]{1,200})'"),
-    ("pass", r"<password>([^<\n]{1,200})</"),
-    ("identified by", r"identified by '([^'\n]{1,200})'"),
-    ("secret", r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})"),
-    ("cookie", r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)"""),
-    ("curl", r""" -(?:[a-z]{0,4}u ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
+# Secrets that are known by their place: a trigger, and patterns whose last group is the secret. All in lower case.
+_PLACES = {
+    "@": (
+        r"""://[^\s:/?#"'\[]{0,200}:(?!\d{1,5}[/?#,])([^\s/"<>]{1,500})@""",
+        r"""://[\w.-]{1,100}:(?!\d{1,5}[/?#,])([^\s@"'<>,]{1,100})@[a-z][\w.-]{0,200}(?::\d|/)""",
+        r"://(?=[a-z_-]{0,200}\d)([\w-]{20,500})(?::x-oauth-basic|:)?@",
+        r":(?<=\w:)([^\s:@]{1,200})@(?:tcp|unix)\(",
+    ),
+    "bearer ": (r"bearer +(?=[a-z._~+/-]{0,100}\d|[a-z]{24})([\w.~+/=-]{8,})",),
+    "hooks": (r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",),
+    ":aa": (r":(?<=\d{8}:)(aa[\w-]{30,})",),  # Telegram
+    "sig": (r"sig(?:(?<=[?&;]sig)|(?<=[?&;-]sig)nature)=([\w%+/=-]{16,})",),
+    "key": (
+        r"key(?<=[?&]key)=([\w%.-]{16,})",
+        r"api[ _-]?key(?: provided:| is:?|:)? +['\"`]?(?=[a-z_-]{0,100}\d)([\w-]{16,})",
+    ),
+    "pass": (
+        rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {_ARGUMENT}",
+        r"(?:with|encrypted|login) password '([^'\n]{1,200})'",
+        r"<password>([^<\n]{1,200})</",
+    ),
+    "identified by": (r"identified by '([^'\n]{1,200})'",),
+    "secret": (r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})",),
+    "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
+}
+# Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
+_COMMANDS = (
+    ("curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
     ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
     ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
-)
-# The same, where letter case matters: `mysql -P` is a port.
-_COMMANDS = (
     ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{_ARGUMENT}"),
     ("mariadb", rf"mariadb{_SAME_COMMAND} -p{_ARGUMENT}"),
     ("sshpass", rf"sshpass -p ?{_ARGUMENT}"),
@@ -86,7 +96,7 @@ _COMMANDS = (
 )
 
 _KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential")
-_TRIGGERS = (*_KEYWORDS, "@", " -", "bearer ", "hooks", ":aa", "sig", "identified by")
+_TRIGGERS = tuple({*_KEYWORDS, *_PLACES})
 _KEYWORD = r"key|token|secret|pass(?:word|wd|phrase|code)?|pwd|auth(?:orization)?|cookie|credentials?"
 _ASSIGNMENT = (
     rf"(?P<name>(?:{_KEYWORD})(?:[_-](?:base|value|prod|dev|test|live)|_?\d{{1,2}})?)"
@@ -137,7 +147,8 @@ def redact(text: str) -> str:
         spans = _find(text)
         if not spans:
             break
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in sorted(spans):
             if start > done or not pieces:
                 pieces += (text[done:start], REDACTED)
@@ -190,20 +201,31 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _find(text: str) -> list[tuple[int, int]]:
-    # Unlike str.lower, this keeps every offset.
-    low = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+    data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
     spans: list[tuple[int, int]] = []
-    outline = text.encode("ascii", "replace").translate(_OUTLINE).decode()
-    if _TOKEN_RUN in outline:
-        for prefix in _SHAPES:
-            if prefix in text:
-                spans += _shaped(text, prefix)
-        if _DOTTED_RUN in outline and "." in text:
-            spans += (match.span() for match in _pattern(_DOTTED_KEY).finditer(text))
-    for word in _TRIGGERS:
-        if word in low:
-            spans += (span for span in _labelled(text, low) if text[span[0] : span[1]] != REDACTED)
-            break
+    if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text:
+        for mark, prefixes in _PREFIXES:
+            if mark in text:
+                for prefix in prefixes:
+                    if prefix in text:
+                        spans += _shaped(text, prefix)
+        if "." in text:
+            spans += [(match.start() - 32, match.end()) for match in _pattern(_DOTTED_KEY).finditer(text)]
+    low = data.lower().decode()
+    named = False
+    for trigger in _TRIGGERS:
+        if trigger in low:
+            named = named or trigger in _KEYWORDS
+            if trigger in _PLACES:
+                spans += _placed(text, low, _PLACES[trigger])
+    if " -" in text:
+        for command, source in _COMMANDS:
+            if command in text:
+                spans += _placed(text, text, (source,))
+    if named:
+        spans += _assigned(text, low)
+        if "PRIVATE KEY" in text:
+            spans += _private_keys(text)
     return spans
 
 
@@ -225,17 +247,12 @@ def _shaped(text: str, prefix: str) -> _Spans:
             yield match.span()
 
 
-def _labelled(text: str, low: str) -> _Spans:
-    for subject, table in ((low, _PLACES), (text, _COMMANDS)):
-        for trigger, source in table:
-            if trigger in subject:
-                for match in _pattern(source).finditer(subject):
-                    start, end = match.span(match.lastindex or 0)
-                    if not _pattern(_REFERENCE).match(text, start, end):
-                        yield start, end
-    if "private key" in low:
-        yield from _private_keys(text)
-    yield from _assigned(text, low)
+def _placed(text: str, subject: str, sources: tuple[str, ...]) -> _Spans:
+    for source in sources:
+        for match in _pattern(source).finditer(subject):
+            start, end = match.span(match.lastindex or 0)
+            if not _pattern(_REFERENCE).match(text, start, end):
+                yield start, end
 
 
 def _private_keys(text: str) -> _Spans:

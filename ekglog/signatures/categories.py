@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
+from ekglog.signatures import category_fallbacks as fallbacks
 from ekglog.signatures import category_providers as providers
 from ekglog.signatures import category_tools as tools
 from ekglog.signatures.category_phrases import Phrases, Words
@@ -42,12 +43,14 @@ TOOL_CATEGORIES = (
 UNKNOWN = "unknown"
 
 _EDGE_CHARS = 4_000
+_SHORT_CHARS = 500
 _LONGEST_RATE_WAIT_SEC = 3_600
 _TABLES = {
     "clear": providers.CLEAR,
-    "envelopes": providers.ENVELOPES,
-    "hints": providers.HINTS,
-    "model_call": providers.MODEL_CALL,
+    "envelopes": fallbacks.ENVELOPES,
+    "hints": fallbacks.HINTS,
+    "model_call": fallbacks.MODEL_CALL,
+    "model_words": fallbacks.MODEL_WORDS,
     "verdicts": tools.VERDICTS,
     "local": tools.LOCAL,
     "causes": tools.CAUSES,
@@ -59,6 +62,12 @@ _NOISE = (
     ('File "', r'(?m)^ {1,8}File ".*(?:\n {4}.*)*'),
     ("  at ", r"(?m)^ {2,8}at .*"),
     (" |", r"(?m)^[ >]{0,8}\d{1,6} {1,4}\|.*"),
+)
+_ESCAPE = r"\\{1,4}u([0-9a-fA-F]{4})"
+# Ids, and the numbers that no rule names. Masking them lets the repeats of an error share one cached answer.
+_VARYING = (
+    r"[0-9](?:(?=[0-9a-f]{0,7}-[0-9a-f]{4}-)[0-9a-f-]{11,}|[A-Za-z]*+[0-9][A-Za-z0-9]{6,}"
+    r"|(?<![0-9].)(?!(?:(?<=0)|(?<=[45])[0-9]{2}|(?<=1)(?:24|27|37)|(?<=6)0|(?<=8)6400)(?![0-9]))[0-9]*)"
 )
 _STATUS = (
     r"(?:^|\b(?:error|exception|status|code|http|http/[\d.]{1,3}|returned|response|failed)|status_?code|[a-z]error|[\[(|])"
@@ -74,31 +83,46 @@ def categorize(text: str, *, kind: str | None = None, http_status: int | None = 
     `kind` is "llm" for a model call's error and "tool" for a tool's output; with any other, the text shows which it is.
     The text outranks `http_status`, which decides when the text says nothing.
     """
-    words = Words(_without_noise(text))
+    if len(text) > 2 * _EDGE_CHARS:
+        text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
+    if "\\" in text:
+        text = _pattern(_ESCAPE).sub(lambda match: chr(int(match[1], 16)), text).replace("\\n", "\n")
+    masked = _pattern(_VARYING).sub("1", text)
+    category = (_remembered if len(masked) <= _SHORT_CHARS else _decide)(masked, kind, http_status)
+    # Whatever a provider calls it, a limit that lifts only after hours is a cap for the day or the plan.
+    if category == "rate_limit" and kind != "tool" and (stated_wait(text) or 0) > _LONGEST_RATE_WAIT_SEC:
+        return "quota"
+    return category
+
+
+def _decide(text: str, kind: str | None, http_status: int | None) -> str:
+    for trigger, source in _NOISE:
+        if trigger in text:
+            text = _pattern(source).sub("", text)
+    words = Words(text)
     if kind == "llm":
         return _of_model_call(words, http_status) or UNKNOWN
     verdict = _table("verdicts").first(words)
     if kind == "tool":
         return verdict or _table("causes").first(words) or tools.BY_STATUS.get(http_status or 0, UNKNOWN)
-    if verdict in ("test_failure", "edit_mismatch"):
+    # A local model server runs out of memory too, and a client may quote a parser; but only a tool runs tests.
+    if verdict and not (verdict == "resource" or (verdict == "build_error" and len(text) <= _SHORT_CHARS)):
         return verdict
     if (http_status or _table("model_call").first(words)) and (category := _of_model_call(words, http_status)):
         return category
     if verdict or _table("local").first(words):
         return verdict or _table("causes").first(words) or UNKNOWN
-    return _clear_cause(words) or _table("causes").first(words) or _by_envelope(words, None) or UNKNOWN
+    if category := _table("clear").first(words) or _table("causes").first(words) or _by_envelope(words, None):
+        return category
+    is_message = len(text) <= _SHORT_CHARS and _table("model_words").first(words)
+    return (is_message and _table("hints").first(words)) or UNKNOWN
+
+
+_remembered = lru_cache(maxsize=4096)(_decide)
 
 
 def _of_model_call(words: Words, http_status: int | None) -> str | None:
-    return _clear_cause(words) or _by_envelope(words, http_status) or _table("hints").first(words)
-
-
-def _clear_cause(words: Words) -> str | None:
-    category = _table("clear").first(words)
-    # Whatever it is called, a limit that lifts only after hours is a cap for the day or the plan.
-    if category == "rate_limit" and (stated_wait(words.text) or 0) > _LONGEST_RATE_WAIT_SEC:
-        return "quota"
-    return category
+    return _table("clear").first(words) or _by_envelope(words, http_status) or _table("hints").first(words)
 
 
 @cache
@@ -106,21 +130,8 @@ def _table(name: str) -> Phrases:
     return Phrases(_TABLES[name])
 
 
-def _without_noise(text: str) -> str:
-    if len(text) > 2 * _EDGE_CHARS:
-        text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
-    if "\\" in text:
-        text = (
-            _pattern(r"\\{1,4}u([0-9a-fA-F]{4})").sub(lambda match: chr(int(match[1], 16)), text).replace("\\n", "\n")
-        )
-    for trigger, source in _NOISE:
-        if trigger in text:
-            text = _pattern(source).sub("", text)
-    return text
-
-
 def _by_envelope(words: Words, http_status: int | None) -> str | None:
-    """For a message that names no cause. A status that has one meaning says more than "Bad Request" or "Server Error"."""
+    """For a message that names no cause. A status with one meaning says more than "Bad Request" does."""
     by_status = _by_status(http_status) or _by_status(_status_in(words))
     if by_status not in (None, "bad_request", "server_error"):
         return by_status
@@ -135,4 +146,4 @@ def _status_in(words: Words) -> int | None:
 def _by_status(status: int | None) -> str | None:
     if status is None or not 400 <= status < 600:
         return None
-    return providers.BY_STATUS.get(status) or ("bad_request" if status < 500 else "server_error")
+    return fallbacks.BY_STATUS.get(status) or ("bad_request" if status < 500 else "server_error")

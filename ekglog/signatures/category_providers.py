@@ -48,6 +48,8 @@ CLEAR = (
         messages/prompt/input resulted in # tokens | model context * full/exceeded | context shift is disabled
         n keep * n ctx | input characters limit | exceed/exceeds max/maximum input | input exceeds the limit
         content length exceeds threshold
+        input/prompt/context * length/tokens too long/large | token count * exceeds | too many tokens * context
+        total/requested tokens * exceed/exceeds/exceeded * model/maximum/max | max tokens must be at least # got
         上下文 & 超 | 过长 | 太长 | 输入 & 长度 & 超 | token & 长度 & 超 | 超长 | 超过 & 最大长度 | 超过 & 最大token
         请求体过大
         """,
@@ -69,6 +71,7 @@ CLEAR = (
         safety settings & blocked | sensitive content detected | safety ratings & blocked
         refused to respond/answer/generate | model refused | model armor | triggered * safeguards/guardrail/filter
         risk control | unsafe prompt/input/output | cyber policy | nsfw | green net
+        content/prompt * violate/violates * terms | for safety reasons
         敏感 | 不安全 | 违规 | 内容审核 | 不合规 | 安全策略 | 内容安全 | 风控 | 不当内容 | 违反
         """,
     ),
@@ -91,7 +94,7 @@ CLEAR = (
         plan/subscription/package has expired | premium request/requests & allowance/quota/limit | terminal quota error
         exhausted your capacity & reset after # h | limit exhausted | positive balance
         add a payment method & !rate limit | per 86400 s | by day & limit
-        calls/requests/tokens month/day & limit/limited | set limit exceeded | inference limit
+        calls/requests/tokens month/day & limit & !per minute | set limit exceeded | inference limit
         account is not active & billing | billing error/issue | please recharge | top up & !rate limit
         purchase * credits & !rate limit | add credits/funds & !rate limit/limited | quota is not enough
         remaining quota/credits/balance | can only afford | no remaining/active credits/subscription/plan
@@ -99,6 +102,8 @@ CLEAR = (
         run/ran out of * credits/quota/balance | trial/subscription * expired/ended | limit for today
         try again tomorrow | unpaid | past due | free tier only | reached/hit/exceeded * plan limit/limits | cost limit
         budget limit/exhausted | exhausted * balance
+        insufficient * balance/credits | credit/credits/balance * run out | requires/need * paid plan/subscription
+        calls/requests month/day & limited to
         日限额 | 积分不足 | 余额 | 欠费 | 充值 | 额度 & 不足 | 额度 & 用尽 | 额度 & 用完 | 额度 & 耗尽 | 配额 & 用
         配额不足 | 资源包 | 使用上限 | 今日 & 上限 | 当日 & 限 | 每日 & 限 | 每月 & 限 | 每周 & 限 | 套餐 & 到期
         套餐 & 过期
@@ -107,7 +112,8 @@ CLEAR = (
     (
         "overloaded",
         """
-        overloaded | overload | high demand/load/traffic | heavy load/traffic | peak load | capacity exceeded
+        overloaded | overload | high demand/load/traffic & !rate limit exceeded
+        heavy load/traffic | peak load | capacity exceeded
         at/over capacity | no/insufficient capacity | out of capacity | capacity exhausted/constraints | too busy
         server/service/system/model busy | server/service/system/model/servers is/are busy
         server/service/system/model is currently busy/loading | loading model & unavailable/503
@@ -128,7 +134,8 @@ CLEAR = (
         concurrency/concurrent * limit/exceeded | high concurrency | throttling allocation/rate quota
         allocated quota exceeded | max/maximum * concurrency/concurrent
         calls/requests/tokens minute/min/second & limit/limited | limit requests | limit burst rate
-        parallel request/requests limit | quota will reset after # s/m | per 60 s | request rate increased
+        per base model | parallel request/requests limit | quota will reset after # s/m | per 60 s
+        request rate increased
         每分钟 | 每秒
         """,
     ),
@@ -171,6 +178,7 @@ CLEAR = (
         no available channel/channels | could not resolve the foundation model | model id * on demand throughput
         no router for requested model | unrecognized model | invalid endpoint or model | model * is not a valid
         ^ model * is not available ^ | model is invalid | not a chat model
+        model * not loaded | supported * model names | requested entity was not found
         模型不存在 | 模型 & 不存在 | 无可用渠道 | 模型 & 下线 | 不支持 & 该模型 | 未找到模型 | 无效的模型
         """,
     ),
@@ -198,19 +206,27 @@ CLEAR = (
         missing environment variable * key | no cookie auth | not allowed to use | not available in your country/region
         ip * not allowed | insufficient permissions | access terminated | access was terminated
         api has not been used in project | invalid organization
+        key is/was blocked/revoked | token has been invalidated/revoked | oauth authentication | invalid username or
         令牌 & 无效 | 令牌 & 过期 | 鉴权 | 认证失败 | 身份验证 | 密钥 | 未授权 | 无权 | 没有权限 | key无效 | 无效的api
         token非法 | token已过期
         """,
     ),
-    ("server_error", "model produced invalid | invalid sequence as part of | malformed function call"),
+    (
+        "server_error",
+        """
+        model produced invalid | invalid sequence as part of | malformed function call | while running the model
+        llama/model runner * terminated/stopped/crashed | engine core encountered | server encountered an error
+        """,
+    ),
     (
         "timeout",
         """
         timed out | deadline exceeded/expired | gateway time out | timeout error/exception/exceeded/occurred/awaiting
-        gateway/request/read/connect/connection/idle/stream/upstream/headers/body/socket/api/pool/write/handshake timeout
+        gateway/request/read/connect/connection/idle/stream/upstream/headers/body/socket/api/pool/handshake timeout
         etimedout | esockettimedout | timeout of # | timeout after | due to timeout | i o timeout | took too long
         respond in time | litellm timeout | time out & request/connection/read | stream stalled | no response * within #
         timeout waiting/while/reached
+        operation was timeout | exceeded the time limit | time limit exceeded
         超时
         """,
     ),
@@ -218,7 +234,8 @@ CLEAR = (
         "network",
         """
         econnreset | econnrefused | econnaborted | enotfound | eai again | ehostunreach | enetunreach | und err socket
-        connection error/refused/reset/aborted/closed/failed/lost/failure/broken/termination & !upstream connect error & !litellm api connection error
+        connection refused/reset/aborted/closed/failed/lost/failure/broken/termination & !upstream connect error
+        connection error & !litellm api connection error | exception connection error
         connect error & !upstream connect error | socket hang up | fetch failed | failed to fetch
         network error/failure | unable/failed/cannot to connect | cannot/not/t connect to | no such host
         no route to host | getaddrinfo | name or service not known | name resolution | could not resolve host
@@ -237,100 +254,3 @@ CLEAR = (
         """,
     ),
 )
-
-# Words that name a category only when it is known that a model was called.
-ENVELOPES = (
-    (
-        "bad_request",
-        """
-        unsupported/unknown/unrecognized/invalid/missing parameter/parameters/param/params/value/argument/field/schema
-        field required | extra inputs | tool use ids | must be followed by | roles must alternate | does not support
-        messages # content/role | content blocks must | thinking block/blocks | tool call id
-        function response/call turn/parts | invalid json payload | input should be | must be non empty
-        array/string too long/short | invalid image/base/role/type
-        """,
-    ),
-    (
-        "overloaded",
-        "service unavailable | temporarily/currently unavailable | status/code unavailable | 服务不可用 | 暂时不可用",
-    ),
-    (
-        "server_error",
-        """
-        internal server/error/failure | server error/exception | server had an error | bad gateway | service internal
-        error occurred while processing | upstream connect/error | unexpected error during processing | status internal
-        runner * terminated/stopped/crashed | model has crashed | out of memory | cuda error | more system memory
-        type api error | model error exception | model stream error | web server is | engine dead
-        内部错误 | 服务异常 | 服务器错误 | 系统错误 | 内部异常 | 系统异常 | 服务错误
-        """,
-    ),
-    ("auth", "forbidden | permission denied/error | access denied | not/t have permission/access | invalid token/key"),
-    (
-        "bad_request",
-        """
-        bad request | invalid request | validation exception/error/failed | unprocessable | malformed
-        failed precondition
-        参数 | 格式错误 | 格式不正确 | 非法请求
-        """,
-    ),
-)
-
-# The last resort, when there is not even a status.
-HINTS = (
-    ("context_overflow", "context length/window/size | token limit | tokens/prompt & exceed/exceeds/exceeded"),
-    ("content_filter", "safety | moderation | refusal | guardrail | recitation | blocked & content/prompt/response"),
-    ("quota", "quota | billing | credits | balance | 配额 | 额度"),
-    ("overloaded", "capacity | busy"),
-    ("rate_limit", "limit reached/exceeded | concurrency"),
-    ("timeout", "timeout"),
-    ("network", "connection | network | socket | ssl | tls | dns | eof | broken pipe | epipe | ^ terminated ^"),
-    ("auth", "credentials | authentication | api key"),
-    ("model_not_found", "not found error"),
-    (
-        "bad_request",
-        """
-        invalid | unsupported | not supported/allowed/permitted | must be/have/contain/not | is/are required | cannot be
-        failed to deserialize/parse | too long/large/many | expected * but/got | missing | must
-        only supported/supports
-        """,
-    ),
-    ("server_error", "provider returned error | empty response | something went wrong | unavailable"),
-)
-
-# Signs that a text of unknown origin came from a model call.
-MODEL_CALL = (
-    (
-        "llm",
-        """
-        api error | api call/status error | litellm | error code # | invalid request error | bad request error
-        chat completions | open ai error/exception/api
-        openai/anthropic/gemini/groq/mistral/deepseek/openrouter/ollama/cohere & !module/package/import/command/file
-        bedrock | vertex | generativelanguage | generative ai | invoke model | converse | validation exception
-        llama runner | tool use/calls/call/choice/result & !tool use error | max tokens | max completion/output tokens
-        this model | messages # | input/prompt/output tokens & !no such | api key & !key error | llm
-        chat/generate content | finish reason | v 1 messages | request contains an invalid | status invalid argument
-        processing your request | assistant/system/user message/messages/role
-        """,
-    ),
-)
-
-BY_STATUS = {
-    401: "auth",
-    402: "quota",
-    403: "auth",
-    404: "model_not_found",
-    407: "network",
-    408: "timeout",
-    410: "model_not_found",
-    413: "context_overflow",
-    424: "server_error",
-    429: "rate_limit",
-    451: "content_filter",
-    498: "overloaded",
-    499: "unknown",
-    503: "overloaded",
-    504: "timeout",
-    522: "timeout",
-    524: "timeout",
-    529: "overloaded",
-}

@@ -1,4 +1,4 @@
-"""What shells, compilers, test runners and agents' own tools say when they fail. `category_phrases` has the notation."""
+"""What shells, compilers, test runners and agents' own tools say on failing. `category_phrases` has the notation."""
 
 # A verdict on the whole run. Whatever else the output holds is quoted from the code under test.
 VERDICTS = (
@@ -35,7 +35,8 @@ VERDICTS = (
         # problem/problems # error/errors | would reformat | would be reformatted | fixable with the | code style issues
         lint suspicious/style/correctness/complexity/a/performance | formatter would have printed
         ^ * py # # e/f/w/b/i/c/n/d/up/ruf/sim #
-        biome/eslint/ruff/flake/pylint/golangci/rubocop/shellcheck/clippy/prettier/stylelint & error/errors/issues/offenses/warning & !not found/find & !no such/module & !error ts & !unknown/unexpected/unrecognized option/argument/flag
+        biome/eslint/ruff/flake/pylint/golangci & errors/issues & !not found & !error ts & !usage
+        rubocop/shellcheck/stylelint/prettier & warn/warning/offenses & !not found | clippy & deny/implied
         script lint & exited/failed & !not found & !error ts | errcheck | staticcheck | gofmt
         files were modified by this hook | offenses detected
         """,
@@ -128,7 +129,8 @@ CAUSES = (
     (
         "usage",
         """
-        unknown/unrecognized/invalid/illegal/unexpected/unsupported/bad option/options/flag/argument/arguments/switch/subcommand/choice & !type error
+        unknown/unrecognized/invalid/illegal/unexpected/unsupported/bad option/options/flag/switch/subcommand/choice
+        unknown/unrecognized/unexpected argument/arguments
         unknown shorthand flag | unknown command | no such option/command | flag provided but not defined
         arguments are required | missing required argument/option/parameter/flag | missing operand/argument/option
         requires an argument/value | is not a git command | input validation error | invalid tool input/parameters
@@ -156,7 +158,8 @@ CAUSES = (
         """
         traceback most recent | ^ panic | panicked at | exception in thread | uncaught | unhandled | segmentation fault
         core dumped
-        type/value/key/index/attribute/name/runtime/reference/range/syntax/import/decode/division/recursion/os/lookup/local error
+        type/value/key/index/attribute/name/runtime error
+        reference/range/syntax/import/decode/division/recursion/os/lookup/local error
         null pointer | stack overflow | java lang | ejsonparse | ^ exception
         """,
     ),

@@ -24,6 +24,7 @@ Your account reached max organization concurrency: 1
 Request was throttled. Your rate limit is reduced to 6 requests per minute while you have less than $5 in credit.
 Sorry, you have exceeded your Copilot token usage. Error Code: rate_limited
 litellm.RateLimitError: Max parallel request limit reached. Crossed TPM / RPM limit
+Quota exceeded for online_prediction_requests_per_base_model. Please submit a quota increase request.
 您当前使用该API的并发数过高，请降低并发
 429 status code (no body)
 [quota]
@@ -89,6 +90,7 @@ Model org/tiny is currently loading
 当前分组上游负载已饱和，请稍后再试
 [server_error]
 502 Bad Gateway
+an error was encountered while running the model: unexpected EOF
 litellm.APIConnectionError: Ollama_chatException - llama runner process has terminated: exit status 2
 An internal error has occurred. Please retry or report it.
 The model produced invalid content. Consider modifying your prompt if you are seeing this error persistently.
@@ -142,6 +144,8 @@ Failed to call a function. Please adjust your prompt. tool_use_failed
 API Error: 400 due to tool use concurrency issues.
 Conversation roles must alternate user/assistant/user/assistant
 text content blocks must be non-empty
+`temperature` and `top_p` cannot both be specified for this model.
+No tool output found for function call call_1.
 """  # noqa: E501
 
 TOOL_OUTPUTS = """
