@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ekglog.signatures.categories import categorize
-from ekglog.signatures.cleaning import clean
+from ekglog.signatures.cleaning import clean, is_bare_line
 from ekglog.signatures.headline import headline
-from ekglog.signatures.masking import mask
+from ekglog.signatures.masking import tidy
 from ekglog.signatures.paths import family
+from ekglog.signatures.tokens import mask_tokens
 from ekglog.signatures.verdicts import says_nothing, shows_failure
 from ekglog.signatures.waits import stated_wait
 from ekglog.text import digest, safe_log
@@ -36,21 +37,30 @@ def explain(text: str) -> Signature:
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
     """The signature of text that has been through `safe_log`. `kind` and `http_status` bear on the category only."""
-    shown = _signature_text(text)
-    return Signature(
-        signature_id(shown), shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text)
-    )
+    shown, shown_id = _identity(mask_tokens(text if is_bare_line(text) else _cause(text)))
+    return Signature(shown_id, shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
 
 
-@lru_cache(maxsize=2048)
 def signature_id(signature_text: str) -> str:
     """Twelve hex digits."""
     return digest(signature_text)[:12]
 
 
-def _signature_text(text: str) -> str:
+def _cause(text: str) -> str:
     lines, exit_code = clean(text)
     if not lines:
-        return "(no output)" if exit_code is None else f"Exit code {exit_code}"
+        return _silence(exit_code)
     line = headline(lines)
-    return mask(f"Exit code {exit_code}: {line}" if exit_code in _TELLING_EXIT_CODES else line) or "(no output)"
+    return f"Exit code {exit_code}: {line}" if exit_code in _TELLING_EXIT_CODES else line
+
+
+@lru_cache(maxsize=2048)
+def _identity(masked: str) -> tuple[str, str]:
+    """The text and the id. Most of the work, done once for all lines that differ only in their numbers and ids."""
+    lines, exit_code = clean(masked)
+    shown = tidy(" ".join(lines)) or _silence(exit_code)
+    return shown, signature_id(shown)
+
+
+def _silence(exit_code: int | None) -> str:
+    return "(no output)" if exit_code is None else f"Exit code {exit_code}"

@@ -16,7 +16,7 @@ _TERMINAL = (
 )
 _CLIP_MARKER = r"\n\[clipped \d+ chars, digest [0-9a-f]+\]\n"
 _EXIT_LINE = (
-    r"(?i)^ *+[\[(<]?(?:error: )?(?:(?:the )?(?:command|process) )?"
+    r"(?i)^ *+[\[(<]?(?=.{0,30}(?:exit|return ?code|command|process))(?:error: )?(?:(?:the )?(?:command|process) )?"
     r"(?:exit(?:ed)?|failed|finished|completed|return(?:ed)?)(?: with)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)"
     r"[:=>]? ?(-?\d{1,10})(?:</\w+>|[\]).:])? *+$"
 )
@@ -44,10 +44,19 @@ _CLIENTS = (
 _LINE_PREFIXES = (
     (("Z ",), r"^\d{4}-\d\d-\d\dT[\d:.]{8,18}Z ", ""),  # CI logs
     (("##[",), r"^##\[error\]", "Error: "),
-    (("\n#", "------"), r"^(?:#\d+ )?\d+\.\d{1,3} |^#\d+ ", ""),  # BuildKit
+    (("\n#", "------", " ERROR: "), r"^#\d+ (?:\d+\.\d+ )?|^\d+\.\d{3} ", ""),  # BuildKit
     ((" | ",), r"^[a-z][\w.-]{0,60}[-_]\d{1,3} ++\| ", ""),  # Compose
     ((":build: ", ":test: ", ":lint: ", ":typecheck: "), r"^[@\w/.-]{1,60}:(?:build|test|lint|typecheck): ", ""),
 )
+
+
+def is_bare_line(text: str) -> bool:
+    """Whether the text is one line with no envelope, tag or colour code, and so can be masked as it stands."""
+    return (
+        len(text) <= LINE_CHARS
+        and text.isprintable()
+        and not ("{" in text or "</" in text or "[0m" in text or "[39m" in text or "[m" in text)
+    )
 
 
 def plain(text: str) -> str:

@@ -78,7 +78,11 @@ TEST_RUNNERS = (
 
 BUILD_TOOLS = (
     # Compilers
-    Format("--> ", r"^(error(?:\[\w+\])?: .+)\n *+--> (\S++)", "{1}: {0}"),
+    Format(
+        "--> ",
+        r"^(error(?:\[\w+\])?: .+)\n *+--> (\S++)(?:\n(?:[\d ]*+\|.*\n){0,6}? *+\|[ |_-]*+\^++ (expected .+))?",
+        "{1}: {0} - {2}",
+    ),
     Format("error TS", r"^ *+(\S+?)(?:\(\d+,\d+\):|:\d+:\d+ -) (error TS\d+: .+)", "{0}: {1}"),
     Format(
         "symbol:",
@@ -100,12 +104,17 @@ BUILD_TOOLS = (
     Format("CMake Error", r"^(CMake Error.*:)" + _NEXT, "{0} {1}"),
     # Linters and bundlers
     Format(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[×✖] (.+?):?$", "{0} {1}: {2}"),
+    Format(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[!⚠] (.+?):?$", "{0} {1}: {2}"),
     Format(
         "  error  ",
         r"^(\S.*)\n(?: ++\d+:\d+ ++warning .*\n){0,200}+ ++\d+:\d+ ++error ++(.+)",
         "{0}: error: {1}",
     ),
-    Format("--> ", r"^([A-Z]{1,5}\d{3,4}|invalid-syntax:) (?:\[\*\] )?(.+)\n *+--> (\S++)", "{2}: {0} {1}"),
+    Format(
+        "--> ",
+        r"^([A-Z]{1,5}\d{3,4}|[a-z]++(?:-[a-z]++)++:|unformatted:) (?:\[\*\] )?(.+)\n *+--> (\S++)",
+        "{2}: {0} {1}",
+    ),
     Format(".py:", r"^(\S+\.py):\d+:\d+: ([A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(.+)", "{0}: {1} {2}"),
     Format("ould reformat", r"^([Ww]ould reformat:? .+)", "{0}"),
     Format("ERROR in ", r"^ERROR in (\S++).*" + _NEXT, "{0}: {1}"),

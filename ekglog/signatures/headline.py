@@ -17,26 +17,29 @@ _SHORT_LINES = 3
 # Never the cause: frames, quoted source, progress, hints, warnings and tests that passed.
 _NOISE = (
     r"at \S.*[\d)]$|File \"|Traceback \(|Require stack|Node\.js v|node:internal|throw |raise |[>$+] |[\d ]*+[|│]"
-    r"|(?i:(?:npm |\[)?(?:warn(?:ing)?|hint|note|notice|help|info|debug|usage)\b)|\S{1,200}+(?<=:) (?:\w*[Ww]arning|note):"
-    r"|[✓✔√]|ok |PASS|\(pass\)|--- PASS|=== RUN|.*(?:\.\.\. ok| PASSED.{0,80})$|For more information|Try '|See '"
+    r"|(?i:(?:npm |\[|error: (?=usage))?(?:warn(?:ing)?|hint|note|notice|help|info|debug|usage)\b)"
+    r"|\S{1,200}+(?<=:) (?:\w*[Ww]arning|note):|For more information|Try '|See '"
+    r"|[✓✔√]|ok |PASS|\(pass\)|--- PASS|=== RUN|.*(?:\.\.\. ok| PASSED.{0,80})$"
     r"|(?:Compiling|Downloading|Downloaded|Collecting|Installing|Checking|Requirement already) "
     r"|npm (?:error|ERR!)(?:$| A complete log| ++/| (?:path|workspace|location|errno|code) )"
 )
 # Only that something before it failed.
 _RELAYED = (
-    r"(?:error: script \"|error Command failed|(?:npm (?:error|ERR!) )(?:[Cc]ommand |Lifecycle|Failed at|Exit status)"
-    r"|.{0,3}ELIFECYCLE|g?make(?:\[\d+\])?: \*\*\* (?:\[|Waiting)|ninja: build stopped|collect2: |husky - |FAIL(?:$| )"
+    r"error: script \"|error Command failed|npm (?:error|ERR!) (?:[Cc]ommand |Lifecycle|Failed at|Exit status)"
+    r"|.{0,3}ELIFECYCLE|g?make(?:\[\d+\])?: \*\*\* (?:\[|Waiting)|ninja: build stopped|collect2: |husky - "
     r"|error: (?:could not compile|aborting due|test failed|Recipe |failed to push|subprocess-exited|linker command)"
-    r"|(?:ERROR: )?(?:failed to (?:build|solve): )*+(?:process|executor failed) |The command '.*non-zero|FAILED(?:$|[: ][( ]?[a-z])"
-    r"|.{0,40}ERROR:? ++(?:task|run) failed|task: Failed to run|(?:\[\w+\] )?BUILD FAIL|FAILURE: Build|Found \d+ error"
-    r"|(?:Error: )?Command failed|fatal: Could not read from remote|error during build|Failed to compile|\d+ errors?\b)"
+    r"|(?:ERROR: )?(?:failed to (?:build|solve): )*+(?:process|executor failed) |The command '.*non-zero"
+    r"|FAIL(?:$| )|FAILED(?:$|[: ][( ]?[a-z])|.{0,40}ERROR:? ++(?:task|run) failed|task: Failed to run"
+    r"|(?:\[\w+\] )?BUILD FAIL|FAILURE: Build|Found \d+ error|\d+ errors?\b|(?:Error: )?Command failed"
+    r"|fatal: Could not read from remote|error during build|Failed to compile|× Some \w+ were emitted"
 )
 _STRONG = (
-    r"(?:\S{1,60} ){0,4}?[\[(]?(?:[\w.$]{0,80}(?:Error|Exception)(?: \[\w+\])?|(?i:error|fatal|panic|critical)(?:\[\w+\])?):"
+    r"(?:\S{1,60} ){0,4}?[\[(]?"
+    r"(?:[\w.$]{0,80}(?:Error|Exception)(?: \[\w+\])?|(?i:error|fatal|panic|critical)(?:\[\w+\])?):"
     r"|.{0,40}\b(?:ERROR|FATAL|CRITICAL|ERR_\w+)\b|(?:npm |yarn )?(?:error|ERR!) |E: |[×✖✗✘❌] ?\w|Error response from"
-    r"|g?make(?:\[\d+\])?: \*\*\* |curl: \(|FAIL(?:ED|URE)?: "
-    r"|.*(?:: (?:command )?not found|command not found|No such file or dir|Permission denied|Segmentation fault"
-    r"|No space left|Connection refused|(?:Is|Not) a directory|No module named|syntax error|Sanitizer: )"
+    r"|g?make(?:\[\d+\])?: \*\*\* |curl: \(|FAIL(?:ED|URE)?: |git: '"
+    r"|.*(?:: not found|command not found|No such file or dir|Permission denied|Segmentation fault|No space left"
+    r"|Connection refused|(?:Is|Not) a directory|No module named|syntax error|Sanitizer: )"
 )
 _WEAK = (
     r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?\b|exception|fail(?:ed|ure|s)?\b|cannot|can't|could ?n[o']t|unable to|invalid"
@@ -48,10 +51,10 @@ _WEAK = (
 def headline(lines: list[str]) -> str:
     """What to show of these lines, which are not blank and have been cleaned."""
     line = lines[0] if len(lines) == 1 else _known_form("\n".join(lines)) or _telling_line(lines)
-    return opened(line)
+    return _opened(line)
 
 
-def opened(line: str) -> str:
+def _opened(line: str) -> str:
     """The line with its envelope replaced by the message, or by the cause if the message is a program's output."""
     line = envelopes.unwrap(line[:LINE_CHARS])
     if "\n" in line:
@@ -79,15 +82,24 @@ def _telling_line(indented: list[str]) -> str:
     said = [line for line in lines if not noise.match(line) and any(map(str.isalnum, line))] or lines
     causes = [line for line in said if not relayed.match(line)]
     line = next(filter(regex(_STRONG).match, causes), None)
-    if line is None and causes and len(said) <= _SHORT_LINES:
-        return _joined(causes)
+    if line is None and len(said) <= _SHORT_LINES:
+        return _joined(causes if any(map(regex(_WEAK).search, causes)) else said)
     line = line or next(filter(regex(_WEAK).search, causes), None) or next(filter(relayed.match, said), None)
     if line is None:
-        return _joined([said[0], said[-1]] if len(said) > _SHORT_LINES else said)
-    following = lines[lines.index(line) + 1 :]
-    if line.endswith(("{", "[")) and _is_envelope([line, *following]):
+        return _joined([said[0], said[-1]])
+    return _completed(line, lines[lines.index(line) + 1 :])
+
+
+def _completed(line: str, following: list[str]) -> str:
+    """The line, with what it only introduces: a response body, a cause, or the text after a colon."""
+    if _is_envelope([line, *following[:3]]) or (following and following[0].startswith(('{"', "{'", "Body: {"))):
         return " ".join([line, *following])
-    return f"{line} {following[0]}" if following and line.endswith(":") else line.removesuffix(" {")
+    if cause := next((each for each in following if each.startswith(("[cause]: ", "cause: "))), None):
+        return f"{line.removesuffix(' {')} - {cause.partition(' ')[2].removesuffix(' {')}"
+    for each in following[:2]:
+        if line.endswith(":"):
+            line = f"{line} {each}"
+    return line.removesuffix(" {")
 
 
 def _is_envelope(lines: list[str]) -> bool:

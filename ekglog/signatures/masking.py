@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from ekglog.signatures.paths import shorten_paths
 from ekglog.signatures.regexes import rewrite
-from ekglog.signatures.tokens import mask_tokens
+from ekglog.text import digest
 
 TEXT_CHARS = 200
-_HEAD_CHARS = 100
+_HEAD_CHARS, _TAIL_CHARS = 125, 63
 # Past this, a line is a dump of data or was cut, and its end says nothing that the next run will repeat.
 _DUMP_CHARS = 800
 
@@ -20,11 +18,13 @@ _SENTENCE = r"(?:[^.\[]|\.(?! |$))*+\.?"
 _RULES = (
     # Advice that every such message carries, and that would crowd out the cause.
     (
-        ("For more", "for more", "To monitor", "Learn more", "ee https", "isit https"),
-        rf"(?<=[.!] )(?:For more (?:info|detail)|To monitor|Learn more|(?:Please )?(?:[Ss]ee|[Vv]isit) http){_SENTENCE}",
+        ("http",),
+        rf"(?<=[.!?] )(?=For |To |Learn|See |Visit|Please|Upgrade|Need more|You can|If it|Read|Check)"
+        rf"(?:[^.\[h]|h(?!ttps?://))*+http{_SENTENCE}",
         "",
     ),
     (("Please ",), rf"(?<=[.!] )Please (?:refer to|consult|include the request|contact){_SENTENCE}", ""),
+    (("lease check your plan",), r", please check your plan and billing details", ""),
     (("Did you mean",), r"(?<=[.?]) Did you mean[^?]{0,80}\?", ""),
     (("from versions",), r" \(from versions: [^)]*+\)?", ""),
     (("Note: your",), r" Note: your current working directory is \S+", ""),
@@ -63,12 +63,13 @@ _RULES = (
     ),
     # Counters of a retry loop, which the last try lacks.
     (("ttempt <n>", "etry <n>", "try <n>"), r" ?[(\[](?:[Aa]ttempt|[Rr]etry|[Tt]ry) <n>(?:(?:/| of )<n>)?[)\]]", ""),
+    (("Please ",), r"(?<=.) Please (?:try again|retry) (?:in|after) <duration>\.?", ""),
     (("etrying in",), r"[ ·,;.]{0,3}[Rr]etrying in <duration>[.…]{0,3}", ""),
     # Ids that happen to have no digit, or nothing but digits.
     (
         ("_", "-"),
         r"\b((?:req|msg|call|toolu|chatcmpl|resp|org|proj|sess|run|thread|asst|fc|rs|user)[_-])"
-        r"(?=[A-Za-z]{0,20}[A-Z][a-z]?[A-Z])[A-Za-z]{12,}+\b",
+        r"(?=[A-Za-z]{0,20}[A-Z][a-z]?[A-Z]|[A-Za-z]{22})[A-Za-z]{12,}+\b",
         r"\1<id>",
     ),
     (
@@ -88,20 +89,21 @@ _RULES = (
 )
 
 
-def mask(line: str) -> str:
-    """One printable line of at most `TEXT_CHARS`, the same for every run that fails in this way."""
-    return _finish(mask_tokens(line))
-
-
-@lru_cache(maxsize=2048)
-def _finish(line: str) -> str:
-    """Most of the work, and done once for all the lines that differ only in their numbers and ids."""
+def tidy(line: str) -> str:
+    """One printable line of at most `TEXT_CHARS`, from a line whose numbers and ids are masked."""
     if not line.isprintable():
         line = "".join(char if char.isprintable() else " " for char in line)
     line = " ".join(line.split())
-    line = " ".join(shorten_paths(rewrite(line, _RULES)).split()) or line
+    return _fit(" ".join(shorten_paths(rewrite(line, _RULES)).split()) or line)
+
+
+def _fit(line: str) -> str:
+    """The cause may lie anywhere in a long message, so a digest stands for what is left out."""
     if len(line) <= TEXT_CHARS:
         return line
     if len(line) > _DUMP_CHARS:
         return line[: TEXT_CHARS - 1] + "…"
-    return f"{line[:_HEAD_CHARS].rstrip()} … {line[_HEAD_CHARS + 3 - TEXT_CHARS :].lstrip()}"
+    head, tail = line[:_HEAD_CHARS], line[-_TAIL_CHARS:]
+    head = head.rpartition(" ")[0] if " " in head[-20:] else head
+    tail = tail.partition(" ")[2] if " " in tail[:20] else tail
+    return f"{head} …{digest(line[len(head) : -len(tail)])[:4]}… {tail}"

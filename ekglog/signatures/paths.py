@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ekglog.signatures.regexes import holds, regex
 
-_MASK = r"<(?:id|n|time|tmp|hex|size|duration|redacted)>"
+_MASK = r"<(?:id|n|time|tmp|hex|size|duration)>"
 _SEGMENT = rf"(?:[^\s/\\'\"`‘’“”:;,()\[\]{{}}<>|=*?]|{_MASK})++"
 # A folder may have a space in its name, as "Application Support" and "First Last" do.
 _FOLDER = rf"{_SEGMENT}(?: [A-Z][a-z]++)?"
@@ -26,7 +26,8 @@ _CHECKOUTS = ("worktrees", ".worktrees", "workspaces", "checkouts")
 _ROUTE = r"/(?:api|v\d\w*|graphql|openai|auth|oauth|health\w*)(?:/|$)"
 _BEFORE_ROUTE = ("GET ", "POST ", "PUT ", "PATCH ", "DELETE ", "HEAD ", "url: ", "route ", "endpoint ")
 _BEFORE_FOLDER = (" in", " at", " from", " under", " within", " outside", " root", "directory is", "cwd:", "rootdir:")
-_RANDOM_NAME = r"^(?:\.?tmp[\w.]?\w{6,10}|cc\w{6}|<id>)(?=\.|$)|^tmp[\w.]*<\w+>\w*"
+_RANDOM_NAME = r"^(?:\.?tmp[\w.]?\w{6,10}|cc\w{6}|<id>\w*)(?=\.|$)|^tmp[\w.]*<\w+>\w*"
+_RANDOM_SUFFIX = r"(?<=[-.])(?=[A-Za-z]{0,5}\d|.[a-z]{0,4}[A-Z])[A-Za-z\d]{6}$"
 
 
 def shorten_paths(line: str) -> str:
@@ -46,7 +47,7 @@ def _shared_part(path: str, before: str) -> str:
         return path
     *folders, name = parts
     if any(folder in _TEMPORARY for folder in folders):
-        name = regex(_RANDOM_NAME).sub("<tmp>", name)
+        name = regex(_RANDOM_SUFFIX).sub("<id>", regex(_RANDOM_NAME).sub("<tmp>", name))
     is_file = regex(_EXTENSION).search(name) is not None
     if not is_file and (folders[-1] in _CHECKOUTS or before.rstrip(" '\"`‘").endswith(_BEFORE_FOLDER)):
         return "<dir>"
@@ -73,7 +74,7 @@ _FILE_SYSTEM_ERRORS = (
 )
 _NAMED_BEFORE = (
     r"(?i)(?:\b(?:module|package|skill|script|command|subcommand|model|image|named|resolve|import|spawn|posix_spawn"
-    r"|exec|executable|found: *|GET|POST|PUT|PATCH|DELETE|url)(?<!file not found:)(?<!file not found: ):?"
+    r"|exec|executable|(?:command|module) not found|GET|POST|PUT|PATCH|DELETE|url):?"
     r"|^(?:/bin/)?(?:ba|z|da)?sh:(?: line)?(?: <n>:)?) ?['\"`‘]?$"
 )
 _NAMED_AFTER = (": command not found", ": not found")
@@ -92,7 +93,7 @@ def family(signature_text: str) -> str:
     def mask(match: re.Match[str]) -> str:
         word, start = match[0].rstrip("."), match.start()
         rooted = len(word) > 2 and word.startswith(("/", "./", "../", "~/", "…/"))
-        is_file = rooted or (about_files and "/" in word) or ("." in word[1:] or "file" in word) and _file_name(word)
+        is_file = rooted or (about_files and "/" in word) or _is_file_name(word)
         if not is_file or "://" in word or word.startswith("@") or signature_text.startswith(_NAMED_AFTER, match.end()):
             return match[0]
         if regex(_NAMED_BEFORE).search(signature_text, max(start - 30, 0), start):
@@ -103,5 +104,5 @@ def family(signature_text: str) -> str:
     return regex(_OPERAND).sub(r"\1\2\3\4<file>\2\4", masked) if about_files else masked
 
 
-def _file_name(word: str) -> bool:
+def _is_file_name(word: str) -> bool:
     return word not in ("Node.js", "Next.js", "console.log", "process.env") and bool(regex(_FILE_NAME).search(word))

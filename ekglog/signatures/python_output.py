@@ -9,7 +9,7 @@ _RAISED = r"[A-Za-z_][\w.<>]*+(?::|$)"
 _ABOUT_SOURCE = ("SyntaxError", "IndentationError", "TabError")
 _CONTINUED = (":", "{", "[", "(")
 # What ends one test's part of a report.
-_NEXT_TEST = r"^(?:={20,}|_++ .+ _+|=++ .+ =+)$"
+_NEXT_TEST = r"^(?:={20,}|_++ [^_].* _++|=++ .+ =++)$"
 
 
 def traceback(text: str) -> str | None:
@@ -22,6 +22,8 @@ def traceback(text: str) -> str | None:
         line = indented.lstrip(" |")
         if len(indented) - len(line) > len(frame[1]) or not regex(_RAISED).match(line):
             continue
+        if "sub-exception" in line and (leaf := regex(r"-+ 1 -+\n *+\| (.+)").search(text, frame.end())):
+            return leaf[1]
         if line.startswith(_ABOUT_SOURCE):
             return f"{frame[2]}: {line}"
         following = [each.strip(" |") for each in after[at + 1 : at + 30] if each.strip(" |-=")]
@@ -57,9 +59,9 @@ def _marked_reason(text: str) -> str | None:
     first = regex(r"^E {2,}+\S").search(text)
     if first is None:
         return None
-    end = regex(_NEXT_TEST.replace("_++ .+", "_++ [^_].*")).search(text, first.start())
+    end = regex(_NEXT_TEST).search(text, first.start())
     report = text[first.start() : end.start() if end else None]
-    lines = [line[1:].strip() for line in regex(r"(?:^E(?: .*)?$\n?)+").findall(report)[-1].splitlines()]
+    lines: list[str] = [line[1:].strip() for line in regex(r"(?:^E(?: .*)?$\n?)+").findall(report)[-1].splitlines()]
     if lines[0].startswith('File "'):
         return next((line for line in lines if line.startswith(_ABOUT_SOURCE)), lines[-1])
     return " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]

@@ -18,6 +18,7 @@ _TOKEN = (
 _SHAPE = (
     r"(?P<number>-?\d*\.?\d++(?:e[-+]?\d{1,3})?|\d+-\d+)$"
     r"|(?P<id>[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,})$"
+    r"|(?P<prefix>(?:req|job|task|run|worker|session|call|msg|toolu|chatcmpl|org|proj)[-_])(?:\d+|[A-Za-z\d]{12,})$"
     r"|(?P<n>[0-9a-f]{6,}|\d+(?:st|nd|rd|th|[kKx]))$"
     r"|(?P<duration>(?:\d++(?:\.\d+)?(?:ms|us|ns|secs?|mins?|[dhms]))+)$"
     r"|(?P<size>\d++(?:\.\d+)?(?:[kKMGT]i?B?|[kmg]b|B))$"
@@ -43,14 +44,17 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split(","))
 
 
-_BEFORE_CODE = _words("code,status,errno,signal,exit,exited,exited with,os error,winerror,sqlstate,curl,hresult")
+_BEFORE_CODE = _words(
+    "code,status,status of,errno,signal,exit,exited,exited with,os error,winerror,sqlstate,curl,hresult"
+)
 _BEFORE_STATUS = _words(
     "http,http/1.1,http/1.0,http/2,error,exception,response,returned,responded,with,got,received,failed,err!,->"
 )
-_BEFORE_VERSION = _words("version,python,node,go,java,ruby,php,rustc,tls")
+_BEFORE_VERSION = _words("version,python,node,go,java,ruby,php,rustc,tls,gemini,claude,sonnet,opus,haiku,llama")
 _AFTER_STATUS = (
     r"[\])>:]? ?(?:- )?\(?(?:\{|[A-Z_]{5}|(?i:bad |unauth|payment|forbidden|not |method|conflict|gone|too many|internal"
-    r"|service|gateway|request|unprocess|overload|client err|server err|status|error\b|response\b|rate.limit|from ))"
+    r"|service|gateway|web server|request|unprocess|overload"
+    r"|client err|server err|status|error\b|response\b|rate.limit|from ))"
 )
 _COUNTED = r"[.,]\d|%| ?(?:ms|(?:milli)?sec|min|tokens|bytes|char|items|rows|files|lines|errors|tests|records|of\b)"
 _STATUSES = frozenset(
@@ -58,6 +62,7 @@ _STATUSES = frozenset(
 ) | frozenset(map(str, range(520, 531)))
 # These ports name a service. Any other may have been picked at random.
 _PORTS = frozenset(_words("22,25,53,80,443,1433,1521,2375,3306,5432,5672,6379,6443,9092,9200,11211,11434,27017"))
+_NAME_CHARS = 200
 _LOCAL_ADDRESSES = ("127.0.0.1", "0.0.0.0")
 
 
@@ -76,6 +81,8 @@ def _mask(match: re.Match[str]) -> str:
         return _name(token)
     if shape.lastgroup == "number":
         return _number(token, match)
+    if shape.lastgroup == "prefix":
+        return shape["prefix"] + "<id>"
     if token in _LOCAL_ADDRESSES or (shape.lastgroup == "hex" and _before(match).endswith(_BEFORE_CODE)):
         return token
     return f"<{shape.lastgroup}>"
@@ -88,6 +95,8 @@ def _before(match: re.Match[str]) -> str:
 
 def _number(token: str, match: re.Match[str]) -> str:
     before = _before(match)
+    if _is_test_parameter(match):
+        return token
     if "." in token:
         pinned = match.string.endswith(("==", ">=", "<=", "~=", "@", "^"), 0, match.start())
         return token if pinned or before.endswith(_BEFORE_VERSION) else "<n>"
@@ -110,8 +119,14 @@ def _is_status(before: str, match: re.Match[str]) -> bool:
     if not before or before.endswith(_BEFORE_STATUS) or line.startswith((" == 20", " != 20"), end):
         return True
     if line.endswith((" (", " ["), 0, start):
-        return line.startswith((")", "]", " "), end)
-    return line[start - 1] == " " and regex(_AFTER_STATUS).match(line, end) is not None
+        return line.startswith((")", "]", " "), end) and not line.endswith("' (", 0, start)  # thread 'main' (PID)
+    return line[start - 1] in " >" and regex(_AFTER_STATUS).match(line, end) is not None
+
+
+def _is_test_parameter(match: re.Match[str]) -> bool:
+    start = match.start()
+    before = match.string[start - 150 if start > 150 else 0 : start]
+    return "::test" in before and regex(r"::test\w*+\[[^\] ]*+\Z").search(before) is not None
 
 
 def _is_port(before: str, match: re.Match[str]) -> bool:
@@ -124,6 +139,8 @@ def _is_port(before: str, match: re.Match[str]) -> bool:
 def _name(token: str) -> str:
     if regex(_MEANINGFUL).match(token):
         return token
+    if len(token) > _NAME_CHARS:
+        return "<id>"
     if len(token) > 36:
         token = regex(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}").sub("<id>", token)
     if "-20" in token or "_20" in token or token.startswith("20"):

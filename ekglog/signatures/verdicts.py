@@ -10,7 +10,7 @@ _SOME = r"[1-9]\d*+"
 # Each is a tool's own verdict, anchored to the start of a line: passing tests log and name errors freely.
 _FAILURES = (
     # Test runners
-    (" in ", rf"^[= ]*+(?:\d+ \w+, )*{_SOME} (?:failed|errors?)(?:, \d+ \w+)* in \d"),
+    (" in ", rf"^[= ]*+(?:\d+ \w+, ){{0,9}}{_SOME} (?:failed|errors?)(?:, \d+ \w+){{0,9}} in \d"),
     ("::", r"^(?:FAILED|ERROR) [^\s:]+\.py::\S"),
     ("FAILED (", r"^FAILED \((?:failures|errors)=[1-9]"),
     ("FAIL", r"^ *+--- FAIL: \S|^FAIL(?:$| ++\S++ ++(?:[\d.]+s|\[\w+ failed\])$)|^ ?FAIL ++\S+\.(?:test|spec)\.\w"),
