@@ -1,3 +1,39 @@
-"""A memory for failure, for AI agents."""
+"""A memory for failure, for AI agents.
+
+The public names are those exported here. They load on first use, so that the hook does not pay for them.
+"""
+
+from __future__ import annotations
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ekglog.advice.answers import Advice, Rank
+    from ekglog.errors import EkglogError
+    from ekglog.signatures import Signature, explain
+    from ekglog.workspace import Workspace
+
+__all__ = ["Advice", "EkglogError", "Rank", "Signature", "Workspace", "explain"]
+_HOMES = {
+    "Advice": "advice.answers",
+    "EkglogError": "errors",
+    "Rank": "advice.answers",
+    "Signature": "signatures",
+    "Workspace": "workspace",
+    "explain": "signatures",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ekglog' has no attribute {name!r}")
+        from importlib import import_module
+
+        value = globals()[name] = getattr(import_module(f"ekglog.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

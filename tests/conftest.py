@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from benchmarks.data import DATA
+from ekglog import Workspace
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -27,3 +28,12 @@ def data() -> Path:
     if not DATA.is_dir():
         pytest.skip("the evaluation data is absent; set EKGLOG_DATA to its folder")
     return DATA
+
+
+@pytest.fixture
+def ws():
+    """An empty workspace in the test's working directory."""
+    workspace = Workspace(Path.cwd())
+    workspace.layout.create()
+    yield workspace
+    workspace.close()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -61,6 +61,16 @@ class Store:
                 for statement in Table.schema(name):
                     self.connection.execute(statement)
             self.tables["meta"]["progress"] = progress
+
+    def copy_from(self, path: str) -> None:
+        """Take the content of a store that may be in a read-only folder."""
+        from urllib.parse import quote
+
+        # Without a write-ahead log nobody is writing, and SQLite must not try to make one.
+        mode = "mode=ro" if os.path.exists(path + "-wal") else "mode=ro&immutable=1"
+        with closing(sqlite3.connect(f"file:{quote(path)}?{mode}", uri=True, timeout=1)) as source:
+            if source.execute("PRAGMA quick_check").fetchone() == ("ok",):
+                source.backup(self.connection)
 
     def begin_reading(self) -> None:
         self.connection.execute("BEGIN")

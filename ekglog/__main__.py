@@ -1,0 +1,3 @@
+from ekglog.cli import main
+
+main()

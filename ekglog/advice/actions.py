@@ -1,0 +1,121 @@
+"""From a situation to an action, and to the words for it. Messages state facts; they give no orders."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ekglog.advice.answers import MEMORY_LINKED, Rank
+from ekglog.signatures import Signature
+from ekglog.store.table import Row
+from ekglog.text import quoted
+from ekglog.times import format_span
+
+_NO_WAY_ROUND = {
+    "auth": ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
+    "quota": ("provider_quota_exhausted", "quota or credit is exhausted and no other provider is available"),
+}
+# For each category of a model call's error: what happened, and the action when no other provider can take over.
+_PROVIDER_FAULTS = {
+    "rate_limit": ("is rate-limited", "wait"),
+    "overloaded": ("is overloaded", "wait"),
+    "quota": ("is out of quota or credit", "escalate"),
+    "auth": ("rejected the credentials", "escalate"),
+    "model_not_found": ("does not offer that model", "change_approach"),
+    "server_error": ("had a server error", "retry"),
+    "timeout": ("timed out", "retry"),
+    "network": ("could not be reached", "retry"),
+    "unknown": ("failed", "retry"),
+}
+_REQUEST_FAULTS = {
+    "context_overflow": ("shrink_context", "The request is too long for the model; only a shorter one can pass."),
+    "content_filter": ("change_approach", "A content filter blocked the request; it will block the same one again."),
+    "bad_request": ("change_approach", "The request was refused as invalid; the same one will be refused again."),
+}
+_PASSING_TROUBLE = ("timeout", "network", "server_error")
+_WORTH_A_WAIT = ("rate_limit", "overloaded")
+
+
+class Situation(NamedTuple):
+    # Empty when the task has no chain for the error.
+    chain: Row
+    signature: Signature | None
+    strikes: int
+    reason: tuple[str, ...]
+    ranks: list[Rank]
+    # The wait that the provider stated, if it has not run out.
+    wait: float | None
+
+
+class Decision(NamedTuple):
+    action: str
+    message: str
+    reason: tuple[str, ...] = ()
+
+
+def choose_action(situation: Situation) -> Decision:
+    chain, signature, strikes, reason, *_ = situation
+    if signature is None:
+        return Decision("proceed", "No open failure is on record.")
+    error = quoted(signature.text)
+    if reason:
+        noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
+        other = _other_provider(situation) if chain["kind"] == "llm" else None
+        way_out = f"{quoted(other)} is available" if other else "it needs a different approach or a person"
+        message = f"The same error has come {_times(strikes)}{noted}: {error}. Retrying has not helped; {way_out}."
+        return Decision("escalate", message, reason)
+    if chain.get("kind") != "tool" and signature.category in _REQUEST_FAULTS:
+        return Decision(*_REQUEST_FAULTS[signature.category])
+    if _is_provider_fault(situation, signature.category):
+        return _about_provider(situation, signature.category)
+    if not strikes:
+        return Decision("proceed", f"This task has no open failure with {error}.")
+    if signature.category in _WORTH_A_WAIT:
+        return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
+    if strikes == 1 or signature.category in _PASSING_TROUBLE:
+        return Decision("retry", f"Failed {_times(strikes)} with {error}.")
+    return Decision("change_approach", f"Failed {_times(strikes)} with {error}; the same attempt is likely to again.")
+
+
+def _is_provider_fault(situation: Situation, category: str) -> bool:
+    kind = situation.chain.get("kind")
+    if kind == "llm":
+        return category in _PROVIDER_FAULTS
+    # Without a model call on record, a timeout or a refusal could as well be a tool's.
+    sure = category in (*_WORTH_A_WAIT, "quota", "model_not_found") or (category == "auth" and kind is None)
+    return kind != "tool" and (sure or (bool(situation.ranks) and category in (*_PASSING_TROUBLE, "auth")))
+
+
+def _about_provider(situation: Situation, category: str) -> Decision:
+    happened, action = _PROVIDER_FAULTS[category]
+    provider = situation.chain.get("provider")
+    fact = f"{quoted(provider) if provider else 'The provider'} {happened}"
+    if other := _other_provider(situation):
+        return Decision("switch_provider", f"{fact}; {quoted(other)} ranks best now.")
+    if situation.wait is not None and category != "auth":
+        return Decision("wait", f"{fact}.{_stated(situation.wait)}")
+    if action == "escalate":
+        return Decision(
+            action, f"{fact}, and no other provider is available. It needs a person.", _NO_WAY_ROUND[category]
+        )
+    return Decision(action, f"{fact}.")
+
+
+def _other_provider(situation: Situation) -> str | None:
+    """The best candidate that is not cooling and is not the one that failed."""
+    provider, model = situation.chain.get("provider"), situation.chain.get("model")
+    ready = [rank.name for rank in situation.ranks if rank.state != "cooling"]
+    if provider is None:
+        return ready[0] if ready and len(situation.ranks) > 1 else None
+    whole = situation.chain["category"] in ("auth", "quota", "network")
+    for name in ready:
+        if name not in (provider, f"{provider}/{model}") and not (whole and name.startswith(f"{provider}/")):
+            return name
+    return None
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def _stated(wait: float | None) -> str:
+    return "" if wait is None else f" The stated wait is {format_span(wait)}."

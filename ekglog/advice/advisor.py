@@ -1,0 +1,136 @@
+"""The default policy: picks the chain that a query is about, and decides what the task should do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ekglog.advice.actions import Situation, choose_action
+from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice
+from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
+from ekglog.advice.ranks import rank_providers
+from ekglog.config import Settings
+from ekglog.fold.prepare import own_fingerprint
+from ekglog.layout import Layout
+from ekglog.signatures import Signature, explain, signature_id
+from ekglog.store.database import Store
+from ekglog.store.table import Row
+from ekglog.text import LOG_CHARS, safe_log, safe_name
+from ekglog.times import format_time
+
+MOST_TASKS = 200
+
+
+class Advisor:
+    """Advice from one view of the store, at one time."""
+
+    def __init__(self, store: Store, layout: Layout, settings: Settings, at: float, threshold: int | None = None):
+        self.store = store
+        self.layout = layout
+        self.settings = settings
+        self.at = at
+        self.threshold = threshold or settings.threshold
+        self._incidents: list[Incident] | None = None
+
+    def advise(self, task: str | None, error: str | None = None, candidates: Sequence[str] = ()) -> Advice:
+        chains = self.open_chains(safe_name(task)) if task else []
+        signature = None
+        if error is not None and error.strip():
+            signature, ids = read_error(error)
+            chains = _matching(chains, error, ids)
+        if not chains:
+            return self._advice({}, signature, candidates)
+        chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
+        return self.advise_on(chain, candidates, signature)
+
+    def advise_on(self, chain: Row, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
+        wait = chain["wait"] if chain["wait"] is not None or asked is None else asked.retry_after_sec
+        return self._advice(chain, Signature(chain["id"], chain["text"], chain["category"], wait), candidates)
+
+    def open_chains(self, task: str) -> list[Row]:
+        """The chains that are inside their window as of the newest event. A session stands for its failing task."""
+        row = self.store["chains"][task]
+        chains = list(row["open"].values()) if row else []
+        streak = self.store["streaks"][task]
+        if streak and streak["task"] != task and (row := self.store["chains"][streak["task"]]):
+            chains += [chain for chain in row["open"].values() if chain["id"] == streak["id"]]
+        newest, window = self.store.progress["last"], self.settings.window
+        return [chain for chain in chains if newest - chain["last"] <= window(chain["kind"])]
+
+    def recent_tasks(self) -> list[str]:
+        """The tasks with an open chain, most recent first."""
+        table, newest, window = self.store["chains"], self.store.progress["last"], self.settings.window
+        rows = dict(table.newest(2 * MOST_TASKS, since=newest - window("tool")))
+        rows.update(table.newest(2 * MOST_TASKS, since=newest - window("task"), marked=True))
+        struck = {}
+        for task, row in rows.items():
+            times = [chain["last"] for chain in row["open"].values() if newest - chain["last"] <= window(chain["kind"])]
+            if times:
+                struck[task] = max(times)
+                table.setdefault(task, row)
+        return sorted(struck, key=lambda task: (-struck[task], task))[:MOST_TASKS]
+
+    def _strikes(self, chain: Row) -> int:
+        strikes: int = chain["strikes"]
+        streak = self.store["streaks"][chain["session"]] if chain["kind"] == "task" and "session" in chain else None
+        if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"]:
+            return max(strikes, streak["strikes"]) if streak["strikes"] >= self.threshold else strikes
+        return strikes
+
+    def _reason(self, chain: Row, strikes: int) -> tuple[str, ...]:
+        if strikes >= self.threshold:
+            return REPEATED
+        if strikes == self.threshold - 1 >= 2:
+            if self._incidents is None:
+                self._incidents = incidents_in(note_paths(self.layout, self.at))
+            if is_remembered(self._incidents, chain["id"], chain["classic"]):
+                return MEMORY_LINKED
+        return ()
+
+    def _severity(self, chain: Row) -> tuple[bool, bool, int, float]:
+        strikes = self._strikes(chain)
+        needs_a_person = chain["kind"] == "llm" and chain["category"] in ("auth", "quota")
+        return bool(self._reason(chain, strikes)), needs_a_person, strikes, chain["last"]
+
+    def _advice(self, chain: Row, signature: Signature | None, candidates: Sequence[str]) -> Advice:
+        strikes = self._strikes(chain) if chain else 0
+        ids = (signature.id,) if signature else ()
+        wants_ranks = candidates or chain.get("kind") == "llm"
+        ranks = rank_providers(self.store, candidates, ids, self.at) if wants_ranks else []
+        wait = signature.retry_after_sec if signature else None
+        last = chain.get("last", self.at)
+        waiting = wait if wait is not None and last + wait > self.at else None
+        reason = self._reason(chain, strikes) if chain else ()
+        action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting))
+        if action == "escalate":
+            backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
+        else:
+            backoff = USUAL_BACKOFF if waiting is None else waiting
+        return Advice(
+            should_escalate=action == "escalate",
+            retry_backoff_sec=int(backoff) if backoff == int(backoff) else backoff,
+            retry_at=format_time(last + (backoff if wait is None else wait)) if chain or waiting else None,
+            reason=list(reason),
+            action=action,
+            message=message,
+            strikes=strikes,
+            signature=signature,
+            providers=[rank.name for rank in ranks],
+        )
+
+
+def read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
+    """The signature of a query's error, and the ids it may stand for: as a signature id, an `errsig` or raw text."""
+    return _read_error(error if len(error) <= LOG_CHARS else safe_log(error))
+
+
+@lru_cache(maxsize=256)
+def _read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
+    error = error.encode(errors="replace").decode()
+    signature = explain(error)
+    return signature, (error.strip()[:64], signature_id(own_fingerprint(safe_log(error.strip()))), signature.id)
+
+
+def _matching(chains: list[Row], error: str, ids: tuple[str, ...]) -> list[Row]:
+    exact = [chain for chain in chains if chain["id"] in ids]
+    return exact or [chain for chain in chains if chain.get("text_id") in ids or chain["classic"] == error.strip()]

@@ -1,0 +1,51 @@
+"""The objects that queries return. Their attributes are the keys of the JSON that commands print."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ekglog.signatures import Signature
+
+USUAL_BACKOFF = 30
+ESCALATED_BACKOFF = 300
+REPEATED = ("repeated_error_signature", "same task and error signature exceeded threshold")
+MEMORY_LINKED = ("memory_linked_repeated_error_signature", "same errsig already recorded in memory incident")
+
+
+@dataclass(kw_only=True)
+class Advice:
+    """What a task should do next. `retry_at` is RFC 3339, and `providers` is best first."""
+
+    should_escalate: bool = False
+    retry_backoff_sec: float = USUAL_BACKOFF
+    retry_at: str | None = None
+    reason: list[str] = field(default_factory=list)
+    action: str = "proceed"
+    message: str = ""
+    strikes: int = 0
+    signature: Signature | None = None
+    fix: None = None
+    providers: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Rank:
+    """How good a choice a provider or `provider/model` is. `state` is `ok`, `cooling` or `unknown`."""
+
+    name: str
+    score: float
+    state: str
+    retry_at: str | None = None
+    reason: str = ""
+
+
+def as_json(value: Any) -> Any:
+    """An answer, or a list or dict of them, in plain JSON types."""
+    if isinstance(value, Signature):
+        return value._asdict()
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, dict) or hasattr(value, "__dataclass_fields__"):
+        return {key: as_json(item) for key, item in (value if isinstance(value, dict) else vars(value)).items()}
+    return value

@@ -1,0 +1,133 @@
+"""A tool event, reduced to what is needed to compare it with another. Everything in a `Call` is redacted."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ekglog.calls import programs
+from ekglog.calls.shell import Step, main_steps, split_steps
+from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind
+from ekglog.redact import redact
+from ekglog.text import clip
+
+_COMMAND_CHARS = 8000
+_TARGET_CHARS = 300
+_MOST_STEPS = 12
+# When a command has several steps, the first of these kinds among them is the kind of the whole.
+_KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
+
+
+class Call(NamedTuple):
+    tool: str
+    # read, search, edit, web, wait, code or other; a shell command may also be check, run or inspect.
+    kind: str
+    # The file, pattern or command line, relative to the checkout.
+    target: str
+    # What succeeds if the call does. The last is what fails if it fails.
+    operations: tuple[str, ...]
+    # As patterns name it: `Read`, `Bash:git commit`.
+    name: str
+    steps: tuple[Step, ...] = ()
+
+
+def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
+    kind = _kind_of(tool)
+    if not args:
+        return _plain_call(tool, kind, "", checkout)
+    if kind == "shell" or (kind == "other" and "command" in args):
+        for key in COMMAND_KEYS:
+            command = args.get(key)
+            if type(command) is list:
+                command = _command_line(command)
+            if type(command) is str and command.strip():
+                return _shell_call(tool, clip(command, _COMMAND_CHARS), checkout)
+    for key in PATH_KEYS if kind in ("read", "edit") else TARGET_KEYS:
+        if type(target := args.get(key)) is str:
+            return _plain_call(tool, kind, target[:_COMMAND_CHARS], checkout)
+    return _patch_call(tool, args, checkout) if kind == "edit" else _plain_call(tool, kind, _identifier(args), checkout)
+
+
+_kind_of = lru_cache(maxsize=1024)(tool_kind)
+
+
+def relative(text: str, checkout: str) -> str:
+    """`text` with its paths relative to the checkout, so that two clones or worktrees compare equal."""
+    if len(checkout) < 2 or checkout not in text:
+        return text
+    return re.sub(r"(?<![\w./-])" + re.escape(checkout) + r"(?:(/)(?=[\w.])|/?(?![\w.-]))", _relative_path, text)
+
+
+def _relative_path(found: re.Match[str]) -> str:
+    return "" if found[1] else "."
+
+
+def _command_line(words: list[Any]) -> str:
+    import shlex
+
+    return shlex.join(map(str, words))
+
+
+def _identifier(args: dict[str, Any]) -> str:
+    return next((str(value) for key, value in args.items() if key.endswith("_id") and type(value) in (str, int)), "")
+
+
+def _target(text: str, checkout: str) -> str:
+    return clip(relative(redact(text), checkout).removeprefix("./"), _TARGET_CHARS)
+
+
+@lru_cache(maxsize=4096)
+def _plain_call(tool: str, kind: str, target: str, checkout: str) -> Call:
+    target = _target(target, checkout)
+    operation = f"write {target}" if kind == "edit" and target else f"{tool} {target}"
+    return Call(tool, "other" if kind == "shell" else kind, target, (operation,), tool)
+
+
+def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
+    patch = "\n".join(value for value in args.values() if type(value) is str)
+    named = re.findall(r"(?m)^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ b/)(.+)", patch)[:_MOST_STEPS]
+    files = [_target(file.strip(), checkout) for file in named]
+    if not files:
+        return _plain_call(tool, "edit", "", checkout)
+    return Call(tool, "edit", files[-1], tuple(f"write {file}" for file in files), tool)
+
+
+@lru_cache(maxsize=4096)
+def _shell_call(tool: str, command: str, checkout: str) -> Call:
+    command = relative(redact(command), checkout).strip()
+    steps = split_steps(command)
+    if not steps:
+        return _plain_call(tool, "other", command, checkout)
+    main = main_steps(steps)[-_MOST_STEPS:]
+    described = [describe_step(step) for step in main]
+    kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))
+    written = [f"write {file.removeprefix('./')}" for step in main for file in _files_written(step)]
+    ran = [f"run {clip(' '.join(step.words), _TARGET_CHARS)}" for step in main]
+    return Call(tool, kind, clip(command, _TARGET_CHARS), (*written, *ran), f"{tool}:{name}", tuple(steps))
+
+
+def describe_step(step: Step) -> tuple[str, str]:
+    """The kind and the short name of one step."""
+    words = programs.launched(step.words)
+    program, name = words[0], programs.short_name(words)
+    if programs.is_check(name):
+        return "check", name
+    if program in programs.FILE_CHANGERS or _files_written(step):
+        return "edit", name
+    if program in programs.SEARCHERS:
+        return "search", name
+    if program in programs.READERS:
+        return "read", name
+    if program in programs.FETCHERS:
+        return "web", name
+    inspects = program in programs.SET_UP or (program == "git" and name[4:] in programs.GIT_QUERIES)
+    return "inspect" if inspects else "run", name
+
+
+def _files_written(step: Step) -> list[str]:
+    program, *rest = step.words
+    if step.writes and (program in programs.READERS or program in programs.SET_UP):
+        return [step.writes]
+    in_place = program in ("sed", "perl") and any(word.startswith(("-i", "-pi", "--in-place")) for word in rest)
+    return rest[-1:] if in_place else []

@@ -1,0 +1,83 @@
+"""The command line. Commands parse, call and print; only the module of the command in use is imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import ekglog
+from ekglog.errors import EkglogError
+
+# Each command: its module, its function or group there, and its heading in the help.
+_COMMANDS = {
+    "init": ("setup", "init", "Everyday"),
+    "import": ("importing", "import_", "Everyday"),
+    "advise": ("advice", "advise", "Everyday"),
+    "status": ("status", "status", "Everyday"),
+    "record": ("recording", "record", "Write events"),
+    "reset": ("recording", "reset", "Write events"),
+    "rank": ("advice", "rank", "Ask"),
+    "explain": ("advice", "explain", "Ask"),
+    "daemon": ("daemon", "app", "Keep it running"),
+    "sync": ("upkeep", "sync", "Keep it running"),
+    "rebuild": ("upkeep", "rebuild", "Keep it running"),
+    "demo": ("demo", "demo", "Keep it running"),
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ekglog {ekglog.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A memory for failure, for AI agents. New here? Try `ekglog demo`, then `ekglog init`."""
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """The whole application, or just enough of it to run the command `only`."""
+    whole = only not in _COMMANDS
+    app = typer.Typer(
+        name="ekglog",
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=whole,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, (module, attribute, heading) in _COMMANDS.items():
+        if whole or name == only:
+            command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=heading)
+            else:
+                app.command(name, rich_help_panel=heading)(command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        try:
+            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="ekglog")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (EkglogError, OSError) as error:
+        from ekglog.cli.output import warn
+
+        warn(str(error))
+        sys.exit(1)

@@ -1,0 +1,109 @@
+"""`advise`, `rank` and `explain`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import ekglog
+from ekglog.advice.answers import Advice
+from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption, for_query
+from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.text import one_line
+
+ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
+
+
+def advise(
+    task: Annotated[str | None, typer.Option(help="The task. Without --error, its worst open chain.")] = None,
+    error: ErrorOption = None,
+    candidate: Annotated[
+        list[str] | None, typer.Option(help="A provider or provider/model to rank; repeat it.")
+    ] = None,
+    more_candidates: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    threshold: Annotated[int | None, typer.Option(min=1, help="Strikes at which to escalate.")] = None,
+    policy: PolicyOption = "default",
+    at: AtOption = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 3 if the advice is to escalate.")] = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """What a task should do next. With no task and no error, all current advice.
+
+    Example: ekglog advise --task deploy --check
+    """
+    if more_candidates and not candidate:
+        raise typer.BadParameter(f"{more_candidates[0]!r} needs --task, --error or --candidate before it")
+    candidates = [*(candidate or ()), *(more_candidates or ())]
+    if task is None and error is None:
+        if policy == "classic":
+            raise typer.BadParameter("the classic policy needs --task")
+        from ekglog.publish.brief import render_advice
+
+        overview = for_query(workspace).overview(candidates=candidates, at=at, threshold=threshold)
+        print_json(overview) if json else print(render_advice(overview), end="")
+        escalates = any(advice["should_escalate"] for advice in overview["tasks"].values())
+    else:
+        advice = for_query(workspace).advise(task, error, candidates, at, policy, threshold)
+        print_json(advice) if json else _print_advice(advice)
+        escalates = advice.should_escalate
+    if check and escalates:
+        raise typer.Exit(3)
+
+
+def _print_advice(advice: Advice) -> None:
+    signature = advice.signature
+    print(f"{advice.action}: {advice.message}")
+    print_facts(
+        {
+            "strikes": advice.strikes or None,
+            "signature": signature and f"{signature.id} ({signature.category})",
+            "retry at": advice.retry_at,
+            "providers": one_line(", ".join(advice.providers), 400),
+        }
+    )
+
+
+def rank(
+    candidates: Annotated[
+        list[str] | None, typer.Argument(help="`provider` or `provider/model`. Default: those in the log.")
+    ] = None,
+    error: ErrorOption = None,
+    names: Annotated[bool, typer.Option("--names", help="Print one name a line.")] = False,
+    policy: PolicyOption = "default",
+    at: AtOption = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Order model providers, best first.
+
+    Example: ekglog rank openai anthropic --names
+    """
+    ranks = for_query(workspace).rank(candidates, error, at, policy)
+    if json:
+        print_json({"providers": ranks})
+    elif names:
+        sys.stdout.writelines(f"{one_line(rank.name)}\n" for rank in ranks)
+    elif ranks:
+        rows = [(one_line(rank.name), f"{rank.score:.3f}", rank.state, rank.retry_at, rank.reason) for rank in ranks]
+        print_table(("provider", "score", "state", "retry at", "why"), rows)
+    else:
+        print("No model calls are on record.")
+
+
+def explain(
+    text: Annotated[str, typer.Argument(help="The error text, or - to read it from stdin.")],
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Show the signature, category and stated wait of an error.
+
+    Example: pytest 2>&1 | ekglog explain -
+    """
+    text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text.encode(errors="replace").decode()
+    signature = ekglog.explain(text)
+    if json:
+        print_json(signature)
+    else:
+        wait = None if signature.retry_after_sec is None else f"{signature.retry_after_sec:g} s"
+        print_facts({"signature": signature.text, "id": signature.id, "category": signature.category, "wait": wait})

@@ -1,0 +1,67 @@
+"""`daemon run`, `start`, `stop` and `status`."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from ekglog.cli.options import JsonOption, WorkspaceOption
+from ekglog.cli.output import print_json
+from ekglog.config import load_settings
+from ekglog.daemon import control
+from ekglog.health import daemon_state
+from ekglog.workspace import Workspace
+
+app = typer.Typer(help="Keep the advice files current as events arrive.", no_args_is_help=True)
+
+
+@app.command()
+def run(
+    quiet: Annotated[bool, typer.Option("--quiet", help="Log only to memory/ekg/daemon.log.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
+    from ekglog.daemon.loop import Daemon
+
+    opened = Workspace(workspace)
+    load_settings(opened.layout.settings)
+    logging.raiseExceptions = False
+    if not quiet:
+        logging.basicConfig(format="%(asctime)s %(message)s")
+    Daemon(opened).run()
+
+
+@app.command()
+def start(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Start the daemon in the background, and return once it is watching."""
+    layout = Workspace(workspace).layout
+    pid, started = control.start(layout)
+    if json:
+        print_json(daemon_state(layout))
+    else:
+        print(f"{'Watching' if started else 'Already watching'} {layout.log} (pid {pid}).")
+
+
+@app.command()
+def stop(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Stop the daemon, and return once it has ended."""
+    layout = Workspace(workspace).layout
+    pid = control.stop(layout)
+    if json:
+        print_json(daemon_state(layout))
+    else:
+        print(f"Stopped (pid {pid})." if pid else "No daemon is running.")
+
+
+@app.command()
+def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Say whether the daemon is running; exit 3 if it is not."""
+    state = daemon_state(Workspace(workspace).layout)
+    if json:
+        print_json(state)
+    else:
+        print(f"Running (pid {state.pid})." if state.running else "Not running.")
+        if state.error:
+            print(f"Its last pass failed: {state.error}")
+    if not state.running:
+        raise typer.Exit(3)

@@ -1,0 +1,80 @@
+"""Printing: tables on a terminal, plain text in a pipe, and remarks and progress on stderr."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import orjson
+
+from ekglog.advice.answers import as_json
+
+_QUIET_SEC = 0.4
+
+
+def print_json(value: Any) -> None:
+    text = orjson.dumps(as_json(value), option=orjson.OPT_INDENT_2 if sys.stdout.isatty() else 0).decode()
+    if not text.isascii() and (sys.stdout.encoding or "").lower() != "utf-8":
+        import json
+
+        text = json.dumps(as_json(value))
+    print(text)
+
+
+def warn(message: str) -> None:
+    print("ekglog:", "".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def print_facts(facts: dict[str, object]) -> None:
+    """Labelled values, one a line; those that are None or empty are left out."""
+    shown = {label: value for label, value in facts.items() if value is not None and value != ""}
+    width = max(map(len, shown), default=0) + 1
+    for label, value in shown.items():
+        print(f"{label + ':':<{width}} {value}")
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        for row in (headings, *cells):
+            print("\t".join(row))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    Console().print(table)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A callback that shows a bar once the work has proved long; None if stderr is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started, bar = time.monotonic(), None
+    with ExitStack() as shown:
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None and done < total and time.monotonic() - started > _QUIET_SEC:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = shown.enter_context(Progress(console=Console(stderr=True), transient=True))
+                bar.add_task(label)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield advance

@@ -1,0 +1,37 @@
+"""`status`."""
+
+from ekglog.cli.options import JsonOption, WorkspaceOption, for_query
+from ekglog.cli.output import print_facts, print_json
+from ekglog.health import Status
+
+_SHOWN_REJECTS = 10
+
+
+def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Is it working? The daemon, the events read and the lines rejected.
+
+    Example: ekglog status
+    """
+    report = for_query(workspace).status()
+    print_json(report) if json else _print_status(report)
+
+
+def _print_status(report: Status) -> None:
+    idle = "not running (queries work without it; `ekglog daemon start` keeps the files current)"
+    print_facts(
+        {
+            "workspace": report.workspace,
+            "daemon": f"running (pid {report.daemon.pid})" if report.daemon.running else idle,
+            "events": f"{report.events:,}",
+            "last event": report.last_event,
+            "skipped": report.skipped or None,
+            "duplicates": report.duplicates or None,
+            "rejected": report.rejected,
+        }
+    )
+    for reject in report.rejects[-_SHOWN_REJECTS:]:
+        print(f"  {reject.file} line {reject.line}: {reject.reason}")
+    if report.rejected > _SHOWN_REJECTS:
+        print(f"  These are the last {_SHOWN_REJECTS}; --json lists more.")
+    for problem in report.problems:
+        print(f"problem: {problem}")

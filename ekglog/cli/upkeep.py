@@ -1,0 +1,30 @@
+"""`sync` and `rebuild`."""
+
+from collections.abc import Callable
+
+from ekglog.cli.options import JsonOption, WorkspaceOption
+from ekglog.cli.output import count, print_json, progress_bar, warn
+from ekglog.health import Status
+from ekglog.workspace import Workspace
+
+
+def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Do one pass of the daemon's work: read new events and write the files."""
+    _run_pass(Workspace(workspace), Workspace.sync, json)
+
+
+def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Throw the derived state away and read the whole log again."""
+    _run_pass(Workspace(workspace), Workspace.rebuild, json)
+
+
+def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> None:
+    if not workspace.exists():
+        warn(f"no workspace at {workspace.layout.root}, so there is nothing to read; see `ekglog init`")
+    with progress_bar("Reading the log") as progress:
+        status = work(workspace, progress=progress)
+    if json:
+        print_json(status)
+    else:
+        rejected = f"; {count(status.rejected, 'line')} rejected (see `ekglog status`)" if status.rejected else ""
+        print(f"Up to date with {count(status.events, 'event')}{rejected}.")

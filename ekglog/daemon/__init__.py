@@ -1,0 +1,1 @@
+"""The watcher that keeps the published files current."""

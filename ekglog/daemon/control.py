@@ -1,0 +1,87 @@
+"""Starts the daemon in the background, and stops it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+from ekglog.config import load_settings
+from ekglog.errors import EkglogError
+from ekglog.health import daemon_record
+from ekglog.layout import Layout
+from ekglog.system import process_birth
+from ekglog.text import one_line
+
+_PATIENCE_SEC = 20.0
+
+
+def run_command(layout: Layout) -> list[str]:
+    # -P keeps a folder named `ekglog` in the user's project from standing in for this package.
+    return [sys.executable, "-P", "-m", "ekglog", "daemon", "run", "--workspace", layout.root]
+
+
+def start(layout: Layout) -> tuple[int, bool]:
+    """Returns once a daemon is watching: its pid, and whether this call started it."""
+    load_settings(layout.settings)
+    if pid := _verified_pid(layout):
+        return pid, False
+    with tempfile.TemporaryFile() as complaints:
+        child = subprocess.Popen(
+            [*run_command(layout), "--quiet"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=complaints,
+            start_new_session=True,
+            cwd=os.path.abspath(os.sep),
+        )
+        give_up = time.monotonic() + _PATIENCE_SEC
+        while child.poll() is None and time.monotonic() < give_up:
+            if pid := _verified_pid(layout):
+                if pid != child.pid:
+                    child.terminate()
+                    child.wait()
+                return pid, pid == child.pid
+            time.sleep(0.02)
+        child.kill()
+        child.wait()
+        if pid := _verified_pid(layout):
+            return pid, False
+        complaints.seek(0)
+        last_words = complaints.read().decode(errors="replace").strip().rpartition("\n")[2].removeprefix("ekglog: ")
+    raise EkglogError(f"the daemon did not start: {one_line(last_words, 400) or 'try `ekglog daemon run`'}")
+
+
+def stop(layout: Layout) -> int | None:
+    """Returns once the daemon has ended: its pid, or None if none was running."""
+    give_up = time.monotonic() + 2
+    while not (pid := _verified_pid(layout)):
+        if daemon_record(layout) is None:
+            return None
+        if time.monotonic() > give_up:
+            raise EkglogError("the daemon runs in another container or on another machine; stop it there")
+        time.sleep(0.02)
+    # A pass is safe to interrupt anywhere, so a daemon that does not answer can be killed.
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        try:
+            os.kill(pid, number)
+        except ProcessLookupError:
+            return pid
+        except PermissionError:
+            raise EkglogError(f"the daemon (pid {pid}) belongs to another user; stop it as that user") from None
+        give_up = time.monotonic() + _PATIENCE_SEC / 2
+        while time.monotonic() < give_up:
+            if _verified_pid(layout) != pid:
+                return pid
+            time.sleep(0.02)
+    raise EkglogError(f"the daemon (pid {pid}) does not end; check whether its disk is hanging")
+
+
+def _verified_pid(layout: Layout) -> int | None:
+    """The pid in a lock that is held, if the process with that pid is the one that wrote it."""
+    record = daemon_record(layout) or {}
+    pid = record.get("pid")
+    return pid if type(pid) is int and record.get("birth") and record["birth"] == process_birth(pid) else None

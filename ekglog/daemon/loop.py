@@ -1,0 +1,169 @@
+"""The daemon: catching up and publishing, in a loop. While nothing changes, it reads and writes nothing."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+
+import orjson
+
+from ekglog.advice.notes import note_paths
+from ekglog.daemon.watcher import Watcher
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.files import stamp
+from ekglog.health import daemon_state
+from ekglog.publish.publisher import Publisher
+from ekglog.system import FileLock, process_birth
+from ekglog.text import one_line
+from ekglog.workspace import Workspace
+
+POLL_SEC = 0.5
+_SNAPSHOT_SEC = 1.0
+_BREATH_SEC = 0.005
+# `rm -r memory && mkdir memory` must not find the folder made again behind its back.
+_GRACE_SEC = 3.0
+_LOG_BYTES = 256_000
+
+log = logging.getLogger("ekglog")
+
+
+class _Stopped(BaseException):
+    pass
+
+
+class Daemon:
+    def __init__(self, workspace: Workspace) -> None:
+        self._engine = workspace.engine
+        self._layout = workspace.layout
+        self._publisher = Publisher(workspace.engine)
+        self._wake = threading.Event()
+        self._watcher = Watcher(self._layout.memory, self._wake)
+        self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
+        self._log_file: logging.Handler | None = None
+        self._stopping = False
+        self._error: str | None = None
+        self._seen: object = None
+        self._advice_due = math.inf
+        self._snapshot_stale = False
+        self._snapshot_written = self._missing_since = -math.inf
+
+    def run(self) -> None:
+        """Until SIGTERM or Ctrl-C, or until the workspace is deleted."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._ask_to_stop)
+        try:
+            if not self._claim():
+                pid = daemon_state(self._layout).pid
+                raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
+            log.info("watching %s (pid %d)", self._layout.log, os.getpid())
+            with suppress(_Stopped):
+                while not self._stopping and os.path.isdir(self._layout.root):
+                    self._wake.clear()
+                    self._attempt_pass()
+                    time.sleep(_BREATH_SEC)
+                    self._wake.wait(self._pause())
+            log.info("stopped")
+        except OSError as error:
+            raise UnusableFile("start the daemon", error) from error
+        finally:
+            self._watcher.stop()
+            self._engine.close()
+            self._lock.release()
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stopping = True
+        # From another thread, because the interrupted one may be holding the event's own lock.
+        threading.Thread(target=self._wake.set).start()
+
+    def _check_stop(self, done: int, total: int) -> None:
+        if self._stopping:
+            raise _Stopped
+
+    def _claim(self) -> bool:
+        self._layout.create()
+        self._lock.release()
+        # Whoever asks whether a daemon runs holds the lock for an instant.
+        if not self._lock.acquire(0.3):
+            return False
+        self._open_log()
+        self._watcher.keep_watching()
+        self._announce()
+        return True
+
+    def _open_log(self) -> None:
+        if self._log_file:
+            log.removeHandler(self._log_file)
+            self._log_file.close()
+        os.umask(os.umask(0o077) | 0o066 & ~self._layout.file_mode())
+        self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1)
+        self._log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        log.addHandler(self._log_file)
+        log.setLevel(logging.INFO)
+
+    def _announce(self) -> None:
+        record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "error": self._error}
+        # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
+        with open(self._layout.daemon_lock, "r+b") as file:
+            file.write(orjson.dumps(record).ljust(2048))
+
+    def _attempt_pass(self) -> None:
+        error = None
+        try:
+            if self._has_folder():
+                self._pass()
+        except Exception as fault:
+            error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
+            self._seen = None
+            if error != self._error:
+                log.error("%s", error, exc_info=not isinstance(fault, EkglogError | OSError))
+        if error != self._error:
+            self._error = error
+            if not error:
+                log.info("recovered")
+            with suppress(OSError):
+                if self._lock.is_intact():
+                    self._announce()
+
+    def _has_folder(self) -> bool:
+        if os.path.isdir(self._layout.memory):
+            self._missing_since = -math.inf
+            return True
+        if self._missing_since == -math.inf:
+            self._missing_since = time.monotonic()
+        return time.monotonic() - self._missing_since > _GRACE_SEC
+
+    def _pass(self) -> None:
+        if not self._lock.is_intact() and not self._claim():
+            log.info("another daemon has taken over")
+            raise _Stopped
+        self._watcher.keep_watching()
+        if not os.path.exists(self._layout.store):
+            self._engine.close()
+        seen = self._look()
+        if seen != self._seen or not all(map(os.path.exists, self._published())) or time.time() >= self._advice_due:
+            self._snapshot_stale = True
+            self._advice_due = self._publisher.publish_advice() or math.inf
+            self._seen = seen
+        if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
+            self._publisher.publish_snapshot()
+            self._snapshot_stale, self._snapshot_written = False, time.monotonic()
+
+    def _published(self) -> tuple[str, ...]:
+        return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot
+
+    def _look(self) -> object:
+        """Catch up, and return everything but the clock that the published files depend on."""
+        state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
+        return state, self._engine.settings, [(path, stamp(path)) for path in note_paths(self._layout, time.time())]
+
+    def _pause(self) -> float:
+        if self._error:
+            return POLL_SEC
+        snapshot_due = self._snapshot_written + _SNAPSHOT_SEC - time.monotonic() if self._snapshot_stale else math.inf
+        return max(min(POLL_SEC, self._advice_due - time.time(), snapshot_due), 0.01)

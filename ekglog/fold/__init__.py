@@ -1,0 +1,1 @@
+"""Catching up: folding the lines that are new in the log into the store."""

@@ -1,0 +1,102 @@
+"""Folds one chunk of lines into the store's tables, inside the caller's transaction."""
+
+from __future__ import annotations
+
+import sqlite3
+
+import orjson
+
+from ekglog.config import Settings
+from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy
+from ekglog.fold.prepare import prepare
+from ekglog.fold.route import retention, route
+from ekglog.log.decode import DEEPEST, TOO_DEEP, TOO_LONG, decode_line, too_deep
+from ekglog.log.tail import Chunk
+from ekglog.store.database import Store
+from ekglog.store.table import Row
+from ekglog.text import one_line
+from ekglog.times import DAY
+
+_LISTED_REJECTS = 100
+
+
+def new_progress(version: object, generation: str, *, replaying: bool) -> Row:
+    counts = dict.fromkeys(("events", "skipped", "rejected", "duplicates", "last", "pruned_at"), 0)
+    return {"version": version, "generation": generation, "replaying": replaying, "position": {}, **counts}
+
+
+def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
+    progress, tables, mtime = store.progress, store.tables, chunk.mtime
+    replaying, newest, folded = progress["replaying"], progress["last"], 0
+    events = _read_events(chunk, store)
+    ids = [event["id"] for event in events if "id" in event]
+    unseen = store.admit_ids(ids) if ids else set()
+    for event in events:
+        if "id" in event:
+            if event["id"] not in unseen:
+                progress["duplicates"] += 1
+                continue
+            unseen.remove(event["id"])
+        try:
+            prepare(event, mtime, root, replaying=replaying)
+            route(event, tables, settings)
+        except (sqlite3.Error, OSError, MemoryError):
+            raise
+        except Exception as error:
+            # One event that trips a bug must not block all that follow it.
+            _reject(store, chunk, event["line"], f"ekglog could not use this event ({error!r}); please report it")
+            continue
+        folded += 1
+        if event["at"] > newest and "status" in event:
+            newest = event["at"]
+    progress["events"] += folded
+    progress["last"] = newest
+
+
+def _read_events(chunk: Chunk, store: Store) -> list[Event]:
+    if chunk.lines is None:
+        _reject(store, chunk, chunk.first_line, TOO_LONG)
+        return []
+    events = []
+    for number, line in enumerate(chunk.lines, chunk.first_line):
+        try:
+            raw = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            raw = None
+        cause: str | None
+        if type(raw) is not dict or not is_tidy(raw):
+            objects, cause = decode_line(line)
+            objects = [tidy(value) for value in objects]
+        elif len(line) > 2 * DEEPEST and too_deep(line, raw):
+            objects, cause = [], TOO_DEEP
+        else:
+            objects, cause = [raw], None
+        if cause:
+            _reject(store, chunk, number, cause)
+        for event in objects:
+            try:
+                if settle(event):
+                    event["line"] = number
+                    events.append(event)
+                else:
+                    store.progress["skipped"] += 1
+            except InvalidEvent as invalid:
+                _reject(store, chunk, number, str(invalid))
+    return events
+
+
+def _reject(store: Store, chunk: Chunk, line: int, cause: str) -> None:
+    store.progress["rejected"] += 1
+    row = store["meta"]["rejects"] = store["meta"]["rejects"] or {"last": 0, "lines": []}
+    row["lines"].append({"line": line, "reason": one_line(cause), "file": chunk.file})
+    del row["lines"][:-_LISTED_REJECTS]
+
+
+def prune(store: Store, settings: Settings) -> None:
+    """Once a day of event time, drop the rows that have gone stale."""
+    progress = store.progress
+    if progress["last"] - progress["pruned_at"] >= DAY:
+        progress["pruned_at"] = progress["last"]
+        for name, kept in retention(settings).items():
+            store[name].flush(progress["last"])
+            store[name].prune(progress["last"] - kept)

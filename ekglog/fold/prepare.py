@@ -1,0 +1,95 @@
+"""Works out, once for all trackers, what an event means. From here on its names and signature are safe to store.
+
+Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild), `task`,
+`call`, and for errors `signature`, `classic` and `text_id` (the id of the text alone, where that differs).
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from functools import lru_cache
+
+from ekglog.calls.call import describe
+from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
+from ekglog.events import Event
+from ekglog.signatures import Signature, says_nothing, sign, signature_id
+from ekglog.signatures.classic import classic_signature
+from ekglog.text import one_line, safe_log, safe_name
+from ekglog.times import DAY, HOUR, parse_time
+
+_NAMES = ("session", "provider", "model", "batch")
+_LONGEST_WAIT = 400 * DAY
+
+
+def prepare(event: Event, mtime: float, root: str, *, replaying: bool) -> None:
+    at = _time_of(event.get("time"))
+    if at is None or at > mtime + HOUR:
+        at = mtime
+        event["undated"] = True
+        event["untimely"] = replaying
+    event["at"] = at
+    for key in _NAMES:
+        if key in event:
+            event[key] = safe_name(event[key])
+    event["task"] = ("task_id" in event and safe_name(event["task_id"])) or event.get("session")
+    status = event.get("status")
+    if event["kind"] == "tool":
+        checkout = event["checkout"].rstrip("/") if "checkout" in event else root
+        call = event["call"] = describe(safe_name(event.get("tool", "tool")), event.get("args"), checkout)
+        if status == "error":
+            if is_plain_no(call, event.get("exit_code"), event.get("log", "")):
+                status = event["status"] = "success"
+        elif status == "success" and "log" in event and hides_failure(call, event["log"]):
+            status = event["status"] = "error"
+    if status == "error" or status == "suppressed" or "errsig" in event:
+        _add_signature(event)
+
+
+def _time_of(written: object) -> float | None:
+    if type(written) is str and written[-1] == "Z":
+        try:
+            seconds = datetime.fromisoformat(written).timestamp()
+            return seconds if seconds >= 0 else None
+        except ValueError:
+            pass
+    return parse_time(written)
+
+
+def _add_signature(event: Event) -> None:
+    written, errsig, status = event.get("log", ""), event.get("errsig", "").strip(), event.get("http_status")
+    log = safe_log(written)
+    if errsig and written and _is_classic(errsig, written):
+        errsig = ""
+    errsig = errsig and safe_log(errsig)
+    event["classic"] = classic_signature(errsig or log)
+    silent = says_nothing(log)
+    signature = sign(errsig if silent else log, kind=event["kind"], http_status=status)
+    if errsig:
+        text = own_fingerprint(errsig)
+    elif silent:
+        text = f"HTTP {status}" if status else silent_failure(event.get("call"), event.get("exit_code"), log)
+    elif status and status >= 400 and str(status) not in signature.text:
+        text = f"HTTP {status}: {signature.text}"
+    else:
+        text = None
+    if text or "retry_after_sec" in event or (signature.retry_after_sec or 0) > _LONGEST_WAIT:
+        if text and (errsig or not silent):
+            event["text_id"] = signature.id
+        wait = max(event.get("retry_after_sec", -1), signature.retry_after_sec or -1)
+        signature = Signature(
+            signature_id(text) if text else signature.id,
+            text or signature.text,
+            signature.category,
+            min(wait, _LONGEST_WAIT) if wait >= 0 else None,
+        )
+    event["signature"] = signature
+
+
+def _is_classic(errsig: str, log: str) -> bool:
+    return errsig.rstrip("\ufffd ") == classic_signature(log).rstrip("\ufffd ")
+
+
+@lru_cache(maxsize=1024)
+def own_fingerprint(errsig: str) -> str:
+    """The signature text for a writer's `errsig`."""
+    return safe_name(one_line(errsig, 2000))

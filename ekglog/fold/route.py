@@ -1,0 +1,46 @@
+"""Hands each prepared event to the trackers that care about it."""
+
+from __future__ import annotations
+
+from ekglog.config import Settings
+from ekglog.events import Event
+from ekglog.times import DAY
+from ekglog.trackers import Tables, chains, incidents, providers
+
+# Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
+FOLD_VERSION = 1
+
+
+def retention(settings: Settings) -> dict[str, float]:
+    """Each table, and the seconds of event time after which no answer depends on a row of it."""
+    longest_chain = 2 * max(settings.window("task"), settings.window("tool"))
+    return {"chains": longest_chain, "streaks": longest_chain, "incidents": 2 * DAY, "providers": 365 * DAY}
+
+
+TABLES = tuple(retention(Settings()))
+
+
+def route(event: Event, tables: Tables, settings: Settings) -> None:
+    kind = event["kind"]
+    if kind == "reset":
+        _reset(event, tables)
+        return
+    status = event["status"]
+    if kind == "llm" and event.get("provider"):
+        providers.observe(event, tables)
+    if not event["task"] or status == "cancelled":
+        return
+    streak = chains.follow_streak(event, tables, settings) if kind == "task" and event.get("session") else 0
+    if status != "error":
+        chains.close(event, tables)
+        return
+    strikes = max(chains.strike(event, tables, settings)["strikes"], streak)
+    if strikes >= settings.threshold and not event.get("untimely"):
+        incidents.raise_incident(event, tables)
+
+
+def _reset(event: Event, tables: Tables) -> None:
+    if event["task"]:
+        chains.reset(event["task"], tables)
+    if "provider" in event:
+        providers.reset(event, tables)

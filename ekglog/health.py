@@ -1,0 +1,98 @@
+"""Answers "is it working?"."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from ekglog.files import read_text
+from ekglog.layout import Layout
+from ekglog.store.database import Store
+from ekglog.system import is_locked
+from ekglog.times import format_time
+
+
+@dataclass(kw_only=True)
+class DaemonState:
+    """`error` is what went wrong in the daemon's latest pass, if anything did."""
+
+    running: bool
+    pid: int | None = None
+    error: str | None = None
+
+
+@dataclass(kw_only=True)
+class Reject:
+    """A line that is no event. `file` is the name that its file had when it was read."""
+
+    line: int
+    reason: str
+    file: str
+
+
+@dataclass(kw_only=True)
+class Status:
+    """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies."""
+
+    workspace: str
+    events: int
+    skipped: int
+    duplicates: int
+    rejected: int
+    rejects: list[Reject]
+    last_event: str | None
+    daemon: DaemonState
+    problems: list[str]
+
+
+def daemon_record(layout: Layout) -> dict[str, Any] | None:
+    """What the running daemon has written into its lock file: empty if nothing yet, None if none is running."""
+    if not is_locked(layout.daemon_lock):
+        return None
+    try:
+        record = orjson.loads(read_text(layout.daemon_lock))
+    except (orjson.JSONDecodeError, OSError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def daemon_state(layout: Layout) -> DaemonState:
+    record = daemon_record(layout)
+    if record is None:
+        return DaemonState(running=False)
+    return DaemonState(running=True, pid=record.get("pid"), error=record.get("error"))
+
+
+def status(store: Store, layout: Layout) -> Status:
+    progress, daemon = store.progress, daemon_state(layout)
+    return Status(
+        workspace=layout.root,
+        events=progress["events"],
+        skipped=progress["skipped"],
+        duplicates=progress["duplicates"],
+        rejected=progress["rejected"],
+        rejects=[Reject(**reject) for reject in (store["meta"]["rejects"] or {"lines": ()})["lines"]],
+        last_event=format_time(progress["last"]) if progress["last"] else None,
+        daemon=daemon,
+        problems=_problems(store, layout, daemon),
+    )
+
+
+def _problems(store: Store, layout: Layout, daemon: DaemonState) -> list[str]:
+    position, problems = store.progress["position"], []
+    if daemon.error:
+        problems.append(f"The daemon's last pass failed, and it keeps retrying: {daemon.error}")
+    if position.get("copytruncate"):
+        problems.append(
+            "The log was rotated by copy-and-truncate, which can lose lines. Use logrotate's `create` mode."
+        )
+    for name in position.get("damaged", ()):
+        problems.append(f"{name} is cut off or damaged, and was read as far as it goes. Restore it, then rebuild.")
+    if store.inode is None and os.path.exists(layout.log):
+        problems.append(f"The store in {layout.derived} cannot be written. Check its permissions and the free space.")
+    elif store["incidents"].newest(1, marked=True):
+        problems.append(f"An incident could not be written to the notes in {layout.memory}. Check their permissions.")
+    return problems

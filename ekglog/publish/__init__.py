@@ -1,0 +1,1 @@
+"""The files that ekglog writes for agents and people to read."""

@@ -1,0 +1,65 @@
+"""Appends pending incidents to the user's notes, once each, however many processes try."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from ekglog.advice.answers import REPEATED
+from ekglog.advice.notes import MARKER, incidents_in, note_paths
+from ekglog.config import Settings
+from ekglog.errors import UnusableFile
+from ekglog.files import append_lines
+from ekglog.fold.follower import Follower
+from ekglog.layout import Layout
+from ekglog.store.table import Row
+from ekglog.text import one_line
+from ekglog.times import DAY, format_time
+from ekglog.trackers.incidents import QUIET_PERIOD
+
+_AT_ONCE = 2000
+
+
+def write_incidents(follower: Follower, settings: Settings) -> None:
+    """Notes that cannot be written must not fail a query: their incidents stay pending, and `status` says so."""
+    store = follower.store
+    with suppress(UnusableFile):
+        while True:
+            with store.reading():
+                if not store["incidents"].newest(1, marked=True):
+                    return
+            with follower.lock(), store.writing():
+                rows = store["incidents"].newest(_AT_ONCE, marked=True)
+                _append_new(follower.layout, settings, rows)
+                for signature_id, row in rows:
+                    store["incidents"][signature_id] = {"last": row["last"], "pending": []}
+
+
+def _append_new(layout: Layout, settings: Settings, rows: list[tuple[str, Row]]) -> None:
+    now = time.time()
+    recent = [
+        (key, incident) for key, row in reversed(rows) for incident in row["pending"] if now - incident["at"] < DAY
+    ]
+    long_term, *daily = note_paths(layout, now)
+    for paths in (daily, [long_term]) if settings.incidents_in_memory_md else (daily,):
+        noted: dict[str | None, list[float]] = {}
+        for known in incidents_in(paths) if recent else ():
+            noted.setdefault(known.signature_id, []).append(known.at or 0)
+        lines = [
+            _line(key, incident)
+            for key, incident in recent
+            if all(abs(int(incident["at"]) - at) >= QUIET_PERIOD for at in noted.get(key, ()))
+        ]
+        try:
+            if lines:
+                append_lines(paths[0], "".join(lines).encode(), layout.file_mode())
+        except OSError as error:
+            raise UnusableFile("write an incident", error) from error
+
+
+def _line(signature_id: str, incident: Row) -> str:
+    errsig, task = (one_line(incident[key], 241).replace("](", "] (") for key in ("classic", "task"))
+    return (
+        f"- {MARKER} errsig={errsig} task={task} sig={signature_id} "
+        f"reason={';'.join(REPEATED)} time={format_time(int(incident['at']))}\n"
+    )

@@ -1,0 +1,63 @@
+"""Brings the published files level with the log. A file whose content has not changed is left alone."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import orjson
+
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.overview import overview
+from ekglog.errors import UnusableFile
+from ekglog.files import read_text, replace_file
+from ekglog.fold.engine import Engine
+from ekglog.log.tail import live_line_count
+from ekglog.publish.brief import render_advice
+from ekglog.publish.snapshot import snapshot
+from ekglog.system import locked
+from ekglog.times import parse_time
+
+
+class Publisher:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._layout = engine.layout
+
+    def publish_advice(self) -> float | None:
+        """Returns the time at which the advice will change by the clock alone, if it will."""
+        with self._publishing():
+            now = time.time()
+            content = self._engine.read(
+                lambda store: overview(Advisor(store, self._layout, self._engine.settings, now)), must_store=True
+            )
+            self.write_json(self._layout.advice_json, content, orjson.OPT_INDENT_2)
+            self.write_text(self._layout.advice_md, render_advice(content))
+        deadlines = (parse_time(item["retry_at"]) for item in (*content["tasks"].values(), *content["providers"]))
+        return min((deadline for deadline in deadlines if deadline and deadline > now), default=None)
+
+    def publish_snapshot(self) -> None:
+        with self._publishing():
+            lines = self._engine.read(lambda store: live_line_count(store.progress["position"]), must_store=True)
+            self.write_json(self._layout.snapshot, snapshot(self._layout.log, lines, time.time()))
+
+    @contextmanager
+    def _publishing(self) -> Iterator[None]:
+        """The state is read under this lock too, so that an older answer cannot overwrite a newer one."""
+        try:
+            with locked(self._layout.publish_lock, self._layout.file_mode()):
+                yield
+        except OSError as error:
+            raise UnusableFile("publish", error) from error
+
+    def write_text(self, path: str, text: str) -> None:
+        if read_text(path) != text:
+            replace_file(path, text.encode(), self._layout.file_mode())
+
+    def write_json(self, path: str, content: dict[str, Any], option: int = 0) -> None:
+        with suppress(orjson.JSONDecodeError, TypeError):
+            if orjson.loads(read_text(path)) | {"updated_at": content["updated_at"]} == content:
+                return
+        replace_file(path, orjson.dumps(content, option=option | orjson.OPT_APPEND_NEWLINE), self._layout.file_mode())

@@ -1,0 +1,47 @@
+"""`ekg-snapshot.json`: the end of the live log, in the classic fields."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from ekglog.events import ATTEMPT_KINDS, CLASSIC_FIELDS, InvalidEvent, settle, tidy
+from ekglog.log.decode import decode_line
+from ekglog.log.window import CLASSIC_WINDOW, lines_backwards
+from ekglog.redact import redact
+from ekglog.text import clip
+from ekglog.times import format_time, parse_time
+
+_FIELD_CHARS = 2000
+_CACHED_LINE_BYTES = 4096
+
+
+def snapshot(log: str, line_count: int, at: float) -> dict[str, Any]:
+    newest_first = (
+        event
+        for line in lines_backwards(log)
+        for event in reversed(_cached_events(line) if len(line) <= _CACHED_LINE_BYTES else _events(line))
+    )
+    events = list(islice(newest_first, CLASSIC_WINDOW))[::-1]
+    return {"updated_at": format_time(int(at)), "line_count": line_count, "events": events}
+
+
+def _events(line: bytes) -> list[dict[str, str]]:
+    events = []
+    for event in map(tidy, decode_line(line)[0]):
+        written = event.get("status", "")
+        try:
+            if not settle(event):
+                event["status"] = written.strip().lower()
+        except InvalidEvent:
+            continue
+        if event["kind"] not in ATTEMPT_KINDS:
+            continue
+        if (at := parse_time(event.pop("time", None))) is not None:
+            event["time"] = format_time(at)
+        events.append({key: clip(redact(event[key]), _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
+    return events
+
+
+_cached_events = lru_cache(maxsize=2 * CLASSIC_WINDOW)(_events)

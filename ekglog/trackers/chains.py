@@ -1,0 +1,128 @@
+"""Chains: one task hitting one signature.
+
+`chains[task]` holds the task's open chains by signature id. `streaks[session]` counts the `task` events of a
+session that failed in a row with one signature, whatever their task ids.
+"""
+
+from __future__ import annotations
+
+from ekglog.calls.variants import attempt_of, is_variant
+from ekglog.config import Settings
+from ekglog.events import Event
+from ekglog.signatures import sign
+from ekglog.text import safe_log
+from ekglog.times import HOUR
+from ekglog.trackers import Row, Tables
+
+MOST_CHAINS = 256
+_REMEMBERED = 4
+
+
+def strike(event: Event, tables: Tables, settings: Settings) -> Row:
+    """Count an error against its task, and return the chain."""
+    at, signature, kind = event["at"], event["signature"], event["kind"]
+    row = tables["chains"][event["task"]]
+    if row is None:
+        row = tables["chains"][event["task"]] = {"last": at, "open": {}}
+    chain: Row | None = row["open"].get(signature.id)
+    if chain is None or at - chain["last"] > settings.window(chain["kind"]):
+        _make_room(row["open"], at, settings)
+        chain = row["open"][signature.id] = {"id": signature.id, "strikes": 0, "first": at, "last": at, "tried": {}}
+    batches = chain.get("batches", ())
+    if "batch" not in event or event["batch"] not in batches:
+        chain["strikes"] += 1
+        if "batch" in event:
+            chain["batches"] = [*batches, event["batch"]][-_REMEMBERED:]
+    if at >= chain["last"] or "text" not in chain:
+        _describe(chain, event)
+    if call := event.get("call"):
+        tried = chain["tried"]
+        tried[call.operations[-1]] = attempt_of(call)
+        if len(tried) > _REMEMBERED * 4:
+            del tried[next(iter(tried))]
+    row["last"] = max(row["last"], at)
+    if kind == "task":
+        row["marked"] = True
+    return chain
+
+
+def _describe(chain: Row, event: Event) -> None:
+    signature = event["signature"]
+    chain["last"], chain["kind"] = event["at"], event["kind"]
+    chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, signature.retry_after_sec
+    for key in ("classic", "text_id", "session", "provider", "model"):
+        if key in event:
+            chain[key] = event[key]
+
+
+def _make_room(chains: dict[str, Row], at: float, settings: Settings) -> None:
+    if len(chains) >= MOST_CHAINS:
+
+        def worth(key: str) -> tuple[bool, int, float]:
+            chain = chains[key]
+            return at - chain["last"] <= settings.window(chain["kind"]), chain["strikes"], chain["last"]
+
+        for key in sorted(chains, key=worth)[: MOST_CHAINS // 8]:
+            del chains[key]
+
+
+def close(event: Event, tables: Tables) -> None:
+    """End the chains that a `success` or `suppressed` event resolves."""
+    row = tables["chains"][event["task"]]
+    if row is None:
+        return
+    # A success from long before the failure has been imported late, and says nothing about it.
+    latest = event["at"] + HOUR
+    closed = [key for key, chain in row["open"].items() if chain["last"] <= latest and _resolves(event, chain)]
+    for key in closed:
+        del row["open"][key]
+    if not row["open"]:
+        tables["chains"][event["task"]] = None
+
+
+def _resolves(event: Event, chain: Row) -> bool:
+    if event["status"] == "success":
+        kind = event["kind"]
+        if kind == "task" or kind == "llm" == chain["kind"]:
+            return True
+        if kind == "tool" and (tried := chain["tried"]):
+            call = event["call"]
+            for operation in call.operations:
+                if operation in tried:
+                    return True
+            for attempt in tried.values():
+                if is_variant(attempt, chain["category"], call):
+                    return True
+    if "signature" in event:
+        return bool(event["signature"].id == chain["id"] or event.get("classic") == chain["classic"] != "")
+    # Signing every passing call's output would be slow, so first look for a word of the error in it.
+    if "log" in event and _longest_word(chain) in event["log"]:
+        return sign(safe_log(event["log"])).id in (chain["id"], chain.get("text_id"))
+    return False
+
+
+def _longest_word(chain: Row) -> str:
+    return max((word for word in chain["text"].split() if word.isalpha()), key=len, default="")
+
+
+def follow_streak(event: Event, tables: Tables, settings: Settings) -> int:
+    """For a `task` event with a session: how many have now failed in a row with its signature."""
+    streaks, session, at = tables["streaks"], event["session"], event["at"]
+    if event["status"] != "error":
+        streaks[session] = None
+        return 0
+    streak, signature = streaks[session], event["signature"].id
+    if streak is None or streak["id"] != signature or at - streak["last"] > settings.window("task"):
+        streak = streaks[session] = {"id": signature, "strikes": 0, "first": at, "last": at, "batch": None}
+    if "batch" not in event or event["batch"] != streak["batch"]:
+        streak["strikes"] += 1
+    streak.update(last=max(at, streak["last"]), batch=event.get("batch"), task=event["task"])
+    return int(streak["strikes"])
+
+
+def reset(task: str, tables: Tables) -> None:
+    row = tables["chains"][task]
+    for chain in row["open"].values() if row else ():
+        if "session" in chain and chain["kind"] == "task":
+            tables["streaks"][chain["session"]] = None
+    tables["chains"][task] = tables["streaks"][task] = None

@@ -1,0 +1,93 @@
+"""Records the outcome of a block of Python code."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, Self
+
+from ekglog.errors import EkglogError
+from ekglog.events import coerce
+from ekglog.log.append import check_fields
+from ekglog.times import parse_time
+
+
+class Tracked:
+    """What `Workspace.track` returns. An exception is recorded and raised again; a fault in recording is logged."""
+
+    def __init__(self, record: Callable[..., None], fields: dict[str, Any]) -> None:
+        self._record = record
+        self._fields: dict[str, Any] = {}
+        self._started = time.perf_counter()
+        self.set(**fields)
+
+    def set(self, **fields: Any) -> None:
+        """Add fields to the event, such as `tokens_out`. A `status` stands unless the block raises."""
+        check_fields(fields)
+        self._fields.update(fields)
+
+    def __enter__(self) -> Self:
+        self._started = time.perf_counter()
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        took = {"duration_ms": round((time.perf_counter() - self._started) * 1000, 1)}
+        try:
+            self._record(**{"status": "success", **took, **self._fields, **(outcome_of(error) if error else {})})
+        except EkglogError as fault:
+            logging.getLogger("ekglog").warning("an event was not recorded: %s", fault)
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.__exit__(kind, error, traceback)
+
+
+def outcome_of(error: BaseException) -> dict[str, Any]:
+    """Event fields for an exception, with the HTTP status and Retry-After that SDKs attach to theirs."""
+    if isinstance(error, SystemExit):
+        return {"status": "error", "log": f"SystemExit: {error.code}"} if error.code else {}
+    if not isinstance(error, Exception):
+        return {"status": "cancelled"}
+    response = _attribute(error, "response")
+    if isinstance(response, dict):
+        metadata = response.get("ResponseMetadata") or {}
+        response = {"status_code": metadata.get("HTTPStatusCode"), "headers": metadata.get("HTTPHeaders")}
+    holders = (error, response)
+    codes = (
+        _attribute(holder, name) for holder in holders for name in ("status_code", "status", "http_status", "code")
+    )
+    headers = (_attribute(holder, name) for holder in holders for name in ("litellm_response_headers", "headers"))
+    fields = {
+        "status": "error",
+        "log": f"{type(error).__name__}: {error}".removesuffix(": "),
+        "http_status": next((int(code) for code in codes if isinstance(code, int) and 400 <= code < 600), None),
+        "retry_after_sec": next((wait for wait in map(_retry_after, headers) if wait is not None), None),
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _attribute(holder: object, name: str) -> Any:
+    try:
+        return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+    except Exception:
+        return None
+
+
+def _retry_after(headers: Any) -> float | None:
+    if not hasattr(headers, "items"):
+        return None
+    named = {str(name).lower(): value for name, value in headers.items()}
+    if (milliseconds := coerce("retry_after_sec", named.get("retry-after-ms"))) is not None:
+        return float(milliseconds / 1000)
+    if (seconds := coerce("retry_after_sec", named.get("retry-after"))) is not None:
+        return float(seconds)
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return max(round((parse_time(parsedate_to_datetime(named["retry-after"])) or 0) - time.time()), 0)
+    except (KeyError, TypeError, ValueError):
+        return None

@@ -1,0 +1,70 @@
+"""Small tools that many tests share."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ekglog.times import format_time
+
+# 2026-03-01T10:00:00Z
+T0 = 1772359200
+EKGLOG = [sys.executable, "-m", "ekglog"]
+
+
+def log_of(workspace) -> Path:
+    return Path(workspace.layout.log)
+
+
+def line(at=None, **fields) -> bytes:
+    return json.dumps(fields if at is None else {"time": format_time(T0 + at), **fields}).encode() + b"\n"
+
+
+def write(workspace, *lines: bytes):
+    """Append as another writer would, with none of ekglog's care."""
+    log_of(workspace).parent.mkdir(parents=True, exist_ok=True)
+    with log_of(workspace).open("ab") as log:
+        log.write(b"".join(lines))
+
+
+def error(at=None, log="disk full", task_id="t1", **fields) -> bytes:
+    return line(at, task_id=task_id, status="error", log=log, **fields)
+
+
+def shell(at, command, log=None, session="s1", **fields) -> bytes:
+    """A shell call, which failed if it has a `log` and no other `status`."""
+    fields = {"status": "error" if log else "success", "log": log, **fields}
+    return line(at, session=session, tool="Bash", args={"command": command}, **fields)
+
+
+def file_call(at, tool, path, log=None, session="s1", **fields) -> bytes:
+    fields = {"status": "error" if log else "success", "log": log, **fields}
+    return line(at, session=session, tool=tool, args={"file_path": path}, **fields)
+
+
+def model_call(at, provider, log=None, **fields) -> bytes:
+    return line(at, provider=provider, **{"status": "error" if log else "success", "log": log, **fields})
+
+
+def run(*arguments, code=0, **options) -> subprocess.CompletedProcess:
+    done = subprocess.run([*EKGLOG, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def eventually(condition, patience=30.0):
+    give_up = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def published(path):
+    return json.loads(Path(path).read_bytes()) if Path(path).exists() else {}

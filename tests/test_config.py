@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+
+from ekglog import EkglogError
+from ekglog.config import load_settings
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_settings_are_read_as_editors_save_them(encoding):
+    Path("ekglog.toml").write_text("threshold = 5\r\ncall_window_hours = 2\r\n", encoding=encoding)
+    settings = load_settings("ekglog.toml")
+    assert (settings.threshold, settings.window("tool")) == (5, 7200)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("treshold = 2", "'treshold'; did you mean 'threshold'"),
+        ("[chains]\nlimit = 2", "'chains'.*'limit'"),
+        ("threshold = 0", "threshold must be a whole number from 1"),
+        ("threshold = true", "threshold must be"),
+        ("call_window_hours = nan", "call_window_hours must be"),
+        ("threshold = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_setting_is_named(text, named):
+    Path("ekglog.toml").write_text(text)
+    with pytest.raises(EkglogError, match=named):
+        load_settings("ekglog.toml")
