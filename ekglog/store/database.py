@@ -146,7 +146,8 @@ def delete_store(path: str) -> None:
 def _hashes(ids: list[str]) -> list[int]:
     from hashlib import blake2b
 
-    return [int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1 for text in ids]
+    encoded = (text.encode("utf-8", "replace") for text in ids)
+    return [int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1 for data in encoded]
 
 
 def _as_json(hashes: list[int]) -> str:

@@ -1,0 +1,140 @@
+"""Appends the events of transcripts that the log does not have yet.
+
+Nothing is remembered about files. An event is new if its id is, so an import that was cut short is finished by
+running it again.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ekglog.adapters.base import Leftovers
+from ekglog.events import Event, tidy
+from ekglog.importing.sources import FailedFile, find_sessions, session_events
+from ekglog.log.append import append
+from ekglog.log.window import CLASSIC_WINDOW, recent_events
+from ekglog.store.database import Store
+from ekglog.system import locked
+from ekglog.times import DAY, format_time, parse_time
+
+if TYPE_CHECKING:
+    from ekglog.workspace import Workspace
+
+SOURCE = "import"
+RECENT_DAYS = 3
+_LOOKUP_SIZE = 500
+
+
+@dataclass
+class ImportResult:
+    """What an import did. The totals from `sessions` to `cancelled` count only the events that it added."""
+
+    imported: int = 0
+    duplicates: int = 0
+    # Lines that could not be read, and results whose call is missing.
+    skipped: int = 0
+    # Calls with no result yet.
+    unfinished: int = 0
+    files: int = 0
+    sessions: int = 0
+    tool_calls: int = 0
+    model_calls: int = 0
+    errors: int = 0
+    cancelled: int = 0
+    failed: list[FailedFile] = field(default_factory=list)
+
+
+def import_paths(
+    workspace: Workspace,
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    format: str | None = None,
+    warn: Callable[[str], None],
+    progress: Callable[[int, int], None] | None = None,
+) -> ImportResult:
+    """Import transcripts, and folders of them, oldest session first.
+
+    `format` is detected for each file unless given. `warn` is called before anything is written if the import will
+    push another writer's recent events out of the classic window. `progress` gets the files done and their total.
+    A bad file is listed in the result's `failed`; a missing path, an unknown format or nothing recognised raises
+    EkglogError.
+    """
+    result, leftovers = ImportResult(), Leftovers()
+    sessions = find_sessions([Path(path) for path in paths], format, result.failed)
+    result.files = sum(map(len, sessions))
+    files_done = count()
+
+    def report() -> None:
+        if progress:
+            progress(next(files_done), result.files)
+
+    report()
+    events = chain.from_iterable(session_events(files, leftovers, result.failed, report) for files in sessions)
+    added_sessions: set[str | None] = set()
+    with locked(workspace.layout.import_lock, workspace.layout.file_mode()):
+        for batch in _new_batches(workspace, events, result):
+            # The first batch is either the whole import or enough to fill the window.
+            if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
+                warn(warning)
+            append(workspace.layout, (_stamped(event) for event in batch))
+            _count(batch, result)
+            added_sessions.update(event.get("session") for event in batch)
+    result.sessions = len(added_sessions - {None})
+    result.skipped, result.unfinished = leftovers.skipped, leftovers.unfinished
+    return result
+
+
+def _new_batches(workspace: Workspace, events: Iterator[Event], result: ImportResult) -> Iterator[list[Event]]:
+    """The events that the log lacks. Each batch must be appended before the next is asked for."""
+    batch: dict[str, Event] = {}
+    while chunk := list(islice(events, _LOOKUP_SIZE)):
+        known = workspace.engine.read(partial(Store.known_ids, ids=[event["id"] for event in chunk]))
+        for event in chunk:
+            if event["id"] in known or event["id"] in batch:
+                result.duplicates += 1
+            else:
+                batch[event["id"]] = event
+        if len(batch) >= CLASSIC_WINDOW:
+            yield list(batch.values())
+            batch = {}
+    if batch:
+        yield list(batch.values())
+
+
+def _stamped(event: Event) -> Event:
+    return event | {"time": format_time(event["time"]), "source": SOURCE}
+
+
+def _count(batch: list[Event], result: ImportResult) -> None:
+    result.imported += len(batch)
+    for event in batch:
+        result.tool_calls += event.get("kind") == "tool"
+        result.model_calls += event.get("kind") == "llm"
+        result.errors += event.get("status") == "error"
+        result.cancelled += event.get("status") == "cancelled"
+
+
+def _window_warning(log: str, adding: int) -> str | None:
+    window = recent_events(log)
+    pushed_out = window[: max(len(window) + adding - CLASSIC_WINDOW, 0)]
+    if not pushed_out:
+        return None
+    since, modified = time.time() - RECENT_DAYS * DAY, os.path.getmtime(log)
+    lost = sum(
+        event.get("source") != SOURCE and (parse_time(event.get("time")) or modified) >= since
+        for event in map(tidy, pushed_out)
+    )
+    if not lost:
+        return None
+    return (
+        f"this import pushes {lost:,} recent event{'s' * (lost != 1)} of other writers out of the log's last "
+        f"{CLASSIC_WINDOW:,}, which is all that the snapshot, `--policy classic` and ClawGo see; "
+        "nothing is deleted, and the default policy still uses them"
+    )

@@ -1,0 +1,133 @@
+"""From the paths that the user gave to sessions, oldest first, each a stream of events in time order."""
+
+from __future__ import annotations
+
+import heapq
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ekglog.adapters.base import Format, Leftovers, Start
+from ekglog.adapters.formats import FORMATS
+from ekglog.errors import EkglogError
+from ekglog.events import Event
+from ekglog.text import one_line
+
+# Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
+# transcript, or that the user named, is worth a complaint.
+_TRANSCRIPT_SUFFIXES = (".jsonl", ".jsonl.gz")
+
+
+class Source(NamedTuple):
+    path: Path
+    format: Format
+    start: Start
+
+
+class FailedFile(NamedTuple):
+    path: str
+    cause: str
+
+
+def find_sessions(paths: list[Path], format: str | None, failed: list[FailedFile]) -> list[list[Source]]:
+    """The files of each session, all sorted by their start. Files that cannot be used are added to `failed`."""
+    known = ", ".join(FORMATS)
+    if format is not None and format not in FORMATS:
+        raise EkglogError(f"unknown format {one_line(format)!r}; use one of: {known}")
+    for path in paths:
+        if not os.path.exists(path):
+            raise EkglogError(f"{_shown(path)} does not exist; give a transcript or a folder of them")
+
+    sources: list[Source] = []
+    recognised = False
+    for path, expected in _files(paths, failed):
+        try:
+            if found := _recognise(path, format, expected):
+                recognised = True
+                if start := found.start(path):
+                    sources.append(Source(path, found, start))
+            elif expected and path.stat().st_size:
+                failed.append(FailedFile(str(path), f"not a transcript in a known format ({format or known})"))
+        except OSError as error:
+            failed.append(_failure(path, error))
+    if not recognised:
+        detail = f"{_shown(failed[0].path)}: {failed[0].cause}" if failed else f"no transcript in {_shown(*paths)}"
+        raise EkglogError(f"nothing to import: {detail}; give a transcript or a folder of them")
+
+    sessions: dict[tuple[str, str], list[Source]] = {}
+    for source in sorted(sources, key=lambda source: source.start):
+        sessions.setdefault((source.format.name, source.start.session), []).append(source)
+    return list(sessions.values())
+
+
+def _files(paths: list[Path], failed: list[FailedFile]) -> Iterator[tuple[Path, bool]]:
+    """Each regular file once, and whether it ought to be a transcript."""
+    seen: set[str] = set()
+    for given in paths:
+        in_folder = given.is_dir()
+        for path in _walk(given, failed) if in_folder else [given]:
+            if (real := os.path.realpath(path)) in seen:
+                continue
+            seen.add(real)
+            expected = not in_folder or path.name.endswith(_TRANSCRIPT_SUFFIXES)
+            # A pipe cannot be read twice, and opening one may block for good.
+            if os.path.isfile(path):
+                yield path, expected
+            elif expected:
+                failed.append(FailedFile(str(path), "not a regular file"))
+
+
+def _walk(root: Path, failed: list[FailedFile]) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root, onerror=lambda error: failed.append(_failure(error.filename, error))):
+        folders[:] = sorted(name for name in folders if name not in (".git", "node_modules"))
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
+    try:
+        if format is None:
+            return next((candidate for candidate in FORMATS.values() if candidate.detect(path)), None)
+        forced = FORMATS[format]
+        return forced if forced.detect(path) or (expected and forced.start(path)) else None
+    except OSError:
+        if expected:
+            raise
+        return None
+
+
+def session_events(
+    sources: list[Source], leftovers: Leftovers, failed: list[FailedFile], file_done: Callable[[], None]
+) -> Iterator[Event]:
+    """The files' events, merged by time. A file is opened when its time comes: a session can have hundreds."""
+
+    def read(source: Source) -> Iterator[Event]:
+        try:
+            yield from source.format.events(source.path, leftovers)
+        except OSError as error:
+            failed.append(_failure(source.path, error))
+        file_done()
+
+    def advance(number: int, stream: Iterator[Event]) -> None:
+        if (event := next(stream, None)) is not None:
+            heapq.heappush(heads, (event["time"], number, event, stream))
+
+    heads: list[tuple[float, int, Event, Iterator[Event]]] = []
+    unopened = deque(enumerate(sources))
+    while heads or unopened:
+        if unopened and (not heads or unopened[0][1].start.time <= heads[0][0]):
+            number, source = unopened.popleft()
+            advance(number, read(source))
+        else:
+            _, number, event, stream = heapq.heappop(heads)
+            yield event
+            advance(number, stream)
+
+
+def _failure(path: Path | str, error: OSError) -> FailedFile:
+    return FailedFile(str(path), error.strerror or str(error))
+
+
+def _shown(*paths: Path | str) -> str:
+    return one_line(", ".join(map(str, paths)), 400)
