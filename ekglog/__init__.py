@@ -9,15 +9,17 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ekglog.advice.answers import Advice, Rank
+    from ekglog.advice.answers import Advice, Fix, Lesson, Rank
     from ekglog.errors import EkglogError
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
 
-__all__ = ["Advice", "EkglogError", "Rank", "Signature", "Workspace", "explain"]
+__all__ = ["Advice", "EkglogError", "Fix", "Lesson", "Rank", "Signature", "Workspace", "explain"]
 _HOMES = {
     "Advice": "advice.answers",
     "EkglogError": "errors",
+    "Fix": "advice.answers",
+    "Lesson": "advice.answers",
     "Rank": "advice.answers",
     "Signature": "signatures",
     "Workspace": "workspace",

@@ -9,7 +9,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.advisor import Advisor, read_error
-from ekglog.advice.answers import Advice, Rank
+from ekglog.advice.answers import Advice, Lesson, Rank
+from ekglog.advice.lessons import list_lessons
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.errors import EkglogError
 from ekglog.fold.engine import Engine
@@ -105,6 +106,10 @@ class Workspace:
             return classic_ranks(recent_events(self.layout.log), names, error)
         error_ids = read_error(str(error))[1] if error else ()
         return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
+
+    def lessons(self) -> list[Lesson]:
+        """Errors that recur across sessions, with their fixes, most likely to be repeated first."""
+        return self.engine.read(list_lessons)
 
     def overview(
         self, *, candidates: Iterable[str] | None = None, at: When = None, threshold: int | None = None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ekglog.advice.answers import MEMORY_LINKED, Rank
+from ekglog.advice.answers import MEMORY_LINKED, Fix, Rank
+from ekglog.advice.lessons import describe_fix
 from ekglog.signatures import Signature
 from ekglog.store.table import Row
 from ekglog.text import quoted
@@ -32,6 +33,7 @@ _REQUEST_FAULTS = {
     "bad_request": ("change_approach", "The request was refused as invalid; the same one will be refused again."),
 }
 _PASSING_TROUBLE = ("timeout", "network", "server_error")
+_BOUND_TO_REPEAT = ("not_found", "usage", "permission", "edit_mismatch")
 _WORTH_A_WAIT = ("rate_limit", "overloaded")
 
 
@@ -44,6 +46,7 @@ class Situation(NamedTuple):
     ranks: list[Rank]
     # The wait that the provider stated, if it has not run out.
     wait: float | None
+    fix: Fix | None
 
 
 class Decision(NamedTuple):
@@ -56,13 +59,21 @@ def choose_action(situation: Situation) -> Decision:
     chain, signature, strikes, reason, *_ = situation
     if signature is None:
         return Decision("proceed", "No open failure is on record.")
-    error = quoted(signature.text)
+    error = quoted(signature.text.removesuffix("."))
+    fix = situation.fix and describe_fix(situation.fix)
+    if signature.category == "loop":
+        message = f"The same calls have given the same results {_times(strikes)} in a row: {error}."
+        return Decision(
+            "escalate", f"{message} Nothing is changing; it needs a different approach or a person.", reason
+        )
     if reason:
         noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
         other = _other_provider(situation) if chain["kind"] == "llm" else None
         way_out = f"{quoted(other)} is available" if other else "it needs a different approach or a person"
-        message = f"The same error has come {_times(strikes)}{noted}: {error}. Retrying has not helped; {way_out}."
-        return Decision("escalate", message, reason)
+        remedy = fix or f"Retrying has not helped; {way_out}."
+        return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
+    if fix:
+        return Decision("change_approach", f"This error is known from earlier sessions: {error}. {fix}")
     if chain.get("kind") != "tool" and signature.category in _REQUEST_FAULTS:
         return Decision(*_REQUEST_FAULTS[signature.category])
     if _is_provider_fault(situation, signature.category):
@@ -71,9 +82,11 @@ def choose_action(situation: Situation) -> Decision:
         return Decision("proceed", f"This task has no open failure with {error}.")
     if signature.category in _WORTH_A_WAIT:
         return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
+    if chain["kind"] == "tool" and signature.category in _BOUND_TO_REPEAT:
+        return Decision("change_approach", f"Failed {_times(strikes)} with {error}; unchanged, it will fail again.")
     if strikes == 1 or signature.category in _PASSING_TROUBLE:
         return Decision("retry", f"Failed {_times(strikes)} with {error}.")
-    return Decision("change_approach", f"Failed {_times(strikes)} with {error}; the same attempt is likely to again.")
+    return Decision("change_approach", f"Failed {_times(strikes)} with {error}; another retry is unlikely to help.")
 
 
 def _is_provider_fault(situation: Situation, category: str) -> bool:

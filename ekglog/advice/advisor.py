@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ekglog.advice.actions import Situation, choose_action
 from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice
+from ekglog.advice.lessons import known_fix
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.ranks import rank_providers
 from ekglog.config import Settings
@@ -17,6 +18,7 @@ from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.text import LOG_CHARS, safe_log, safe_name
 from ekglog.times import format_time
+from ekglog.trackers.lessons import family_of
 
 MOST_TASKS = 200
 
@@ -35,11 +37,12 @@ class Advisor:
     def advise(self, task: str | None, error: str | None = None, candidates: Sequence[str] = ()) -> Advice:
         chains = self.open_chains(safe_name(task)) if task else []
         signature = None
+        ids: tuple[str, ...] = ()
         if error is not None and error.strip():
             signature, ids = read_error(error)
             chains = _matching(chains, error, ids)
         if not chains:
-            return self._advice({}, signature, candidates)
+            return self._advice({}, signature, candidates, ids)
         chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
         return self.advise_on(chain, candidates, signature)
 
@@ -78,6 +81,8 @@ class Advisor:
         return strikes
 
     def _reason(self, chain: Row, strikes: int) -> tuple[str, ...]:
+        if "reason" in chain:
+            return tuple(chain["reason"])
         if strikes >= self.threshold:
             return REPEATED
         if strikes == self.threshold - 1 >= 2:
@@ -87,12 +92,14 @@ class Advisor:
                 return MEMORY_LINKED
         return ()
 
-    def _severity(self, chain: Row) -> tuple[bool, bool, int, float]:
+    def _severity(self, chain: Row) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
         needs_a_person = chain["kind"] == "llm" and chain["category"] in ("auth", "quota")
-        return bool(self._reason(chain, strikes)), needs_a_person, strikes, chain["last"]
+        return bool(self._reason(chain, strikes)), needs_a_person, "reason" not in chain, strikes, chain["last"]
 
-    def _advice(self, chain: Row, signature: Signature | None, candidates: Sequence[str]) -> Advice:
+    def _advice(
+        self, chain: Row, signature: Signature | None, candidates: Sequence[str], other_ids: Sequence[str] = ()
+    ) -> Advice:
         strikes = self._strikes(chain) if chain else 0
         ids = (signature.id,) if signature else ()
         wants_ranks = candidates or chain.get("kind") == "llm"
@@ -101,7 +108,11 @@ class Advisor:
         last = chain.get("last", self.at)
         waiting = wait if wait is not None and last + wait > self.at else None
         reason = self._reason(chain, strikes) if chain else ()
-        action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting))
+        fix = None
+        if signature:
+            lesson_ids = (family_of(signature.text)[0], *other_ids)
+            fix = known_fix(self.store, lesson_ids, chain.get("tried", {}).values())
+        action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting, fix))
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
         else:
@@ -115,6 +126,7 @@ class Advisor:
             message=message,
             strikes=strikes,
             signature=signature,
+            fix=fix,
             providers=[rank.name for rank in ranks],
         )
 

@@ -14,6 +14,31 @@ MEMORY_LINKED = ("memory_linked_repeated_error_signature", "same errsig already 
 
 
 @dataclass(kw_only=True)
+class Fix:
+    """What got past an error in `sessions` sessions: a call made `instead`, or a step taken `first`."""
+
+    kind: str
+    tool: str
+    text: str
+    sessions: int
+
+
+@dataclass(kw_only=True)
+class Lesson:
+    """An error that recurs across sessions. `chance` estimates how likely the next session is to hit it."""
+
+    id: str
+    error: str
+    count: int
+    sessions: int
+    fix: Fix | None
+    call: str | None
+    chance: float
+    last_seen: str
+    message: str
+
+
+@dataclass(kw_only=True)
 class Advice:
     """What a task should do next. `retry_at` is RFC 3339, and `providers` is best first."""
 
@@ -25,7 +50,7 @@ class Advice:
     message: str = ""
     strikes: int = 0
     signature: Signature | None = None
-    fix: None = None
+    fix: Fix | None = None
     providers: list[str] = field(default_factory=list)
 
 

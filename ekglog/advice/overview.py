@@ -7,6 +7,7 @@ from typing import Any
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import as_json
+from ekglog.advice.lessons import TOP_LESSONS, list_lessons
 from ekglog.advice.ranks import rank_providers
 from ekglog.times import format_time
 
@@ -27,5 +28,5 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(advisor.advise(task, None, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
-        "lessons": [],
+        "lessons": as_json(list_lessons(store)[:TOP_LESSONS]),
     }

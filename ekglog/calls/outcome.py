@@ -13,6 +13,7 @@ _COMPLAINT = (
     r"(?im)^(?:[\w./-]{1,60}: [^\n]{0,300}(?:no such|not found|denied|invalid|illegal|unrecogni|unknown|directory)"
     r"|(?:error|fatal|usage)\b)"
 )
+NO_TEXT = "no error text"
 _HARMLESS_KINDS = ("read", "search", "inspect")
 
 
@@ -46,5 +47,5 @@ def silent_failure(call: Call | None, exit_code: int | None, output: str) -> str
     if exit_code is None and (stated := re.search(r"(?i)code:? (\d{1,3})\b", output)):
         exit_code = int(stated[1])
     who = (call.name.partition(":")[2] if call.steps else call.tool) if call else ""
-    how = "failed with no error text" if exit_code is None else f"exited with code {exit_code} and no error text"
+    how = f"failed with {NO_TEXT}" if exit_code is None else f"exited with code {exit_code} and {NO_TEXT}"
     return f"{who} {how}".strip()

@@ -23,12 +23,13 @@ _TRANSPARENT = frozenset(("time", "nice", "nohup", "exec", "env", "stdbuf", "tim
 
 
 class Step(NamedTuple):
-    """One program run. `joiner` is the operator after it, `writes` the file that its output goes to."""
+    """One program run. `joiner` is the operator after it, `writes` the file for its output, `env` its variables."""
 
     words: Words
     joiner: str = ""
     writes: str | None = None
     is_filter: bool = False
+    env: Words = ()
 
 
 def split_steps(command: str) -> list[Step]:
@@ -45,7 +46,8 @@ def split_steps(command: str) -> list[Step]:
             steps += [*inner, last._replace(joiner=step.joiner or last.joiner)]
         elif words:
             piped_into = bool(steps) and steps[-1].joiner in ("|", "|&")
-            steps.append(Step(words, step.joiner, step.writes, piped_into and words[0] in DISPLAY_FILTERS))
+            env = tuple(word for word in step.words[: -len(words)] if "=" in word)
+            steps.append(Step(words, step.joiner, step.writes, piped_into and words[0] in DISPLAY_FILTERS, env))
     return steps
 
 

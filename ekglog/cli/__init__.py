@@ -17,6 +17,7 @@ _COMMANDS = {
     "init": ("setup", "init", "Everyday"),
     "import": ("importing", "import_", "Everyday"),
     "advise": ("advice", "advise", "Everyday"),
+    "lessons": ("advice", "lessons", "Everyday"),
     "status": ("status", "status", "Everyday"),
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),

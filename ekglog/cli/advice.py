@@ -1,4 +1,4 @@
-"""`advise`, `rank` and `explain`."""
+"""`advise`, `lessons`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -62,6 +62,20 @@ def _print_advice(advice: Advice) -> None:
             "providers": one_line(", ".join(advice.providers), 400),
         }
     )
+
+
+def lessons(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Errors that keep coming back across sessions, and what fixed them.
+
+    Example: ekglog lessons
+    """
+    found = for_query(workspace).lessons()
+    if json:
+        print_json({"lessons": found})
+    elif found:
+        print_table(("id", "errors", "lesson"), [(lesson.id, lesson.count, lesson.message) for lesson in found])
+    else:
+        print("No lessons yet: a lesson needs the same error in two sessions. `ekglog import` reads past ones.")
 
 
 def rank(

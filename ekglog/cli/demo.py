@@ -25,7 +25,7 @@ from ekglog.times import parse_time
 _STORIES = {
     "recurring-mistake": (
         "A recurring mistake",
-        ((None, "Three sessions each run `npm test` in a pnpm project before finding the right command."),),
+        ((None, "Three sessions each run `npm test` in a pnpm project before they find the right command."),),
     ),
     "stuck-task": (
         "A stuck task",

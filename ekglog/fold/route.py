@@ -5,7 +5,7 @@ from __future__ import annotations
 from ekglog.config import Settings
 from ekglog.events import Event
 from ekglog.times import DAY
-from ekglog.trackers import Tables, chains, incidents, providers
+from ekglog.trackers import Tables, chains, fixes, incidents, lessons, loops, providers, sessions
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
 FOLD_VERSION = 1
@@ -14,7 +14,16 @@ FOLD_VERSION = 1
 def retention(settings: Settings) -> dict[str, float]:
     """Each table, and the seconds of event time after which no answer depends on a row of it."""
     longest_chain = 2 * max(settings.window("task"), settings.window("tool"))
-    return {"chains": longest_chain, "streaks": longest_chain, "incidents": 2 * DAY, "providers": 365 * DAY}
+    return {
+        "chains": longest_chain,
+        "streaks": longest_chain,
+        "incidents": 2 * DAY,
+        "providers": 365 * DAY,
+        "sessions": 2 * sessions.SILENCE,
+        "lessons": 2 * lessons.MEMORY,
+        "repairs": DAY,
+        "recent": longest_chain,
+    }
 
 
 TABLES = tuple(retention(Settings()))
@@ -30,6 +39,29 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
         providers.observe(event, tables)
     if not event["task"] or status == "cancelled":
         return
+    _learn(event, tables)
+    _count_strikes(event, tables, settings)
+    if kind == "tool":
+        loops.follow(event, tables)
+    elif kind == "task":
+        loops.end_loop(event["task"], tables)
+
+
+def _learn(event: Event, tables: Tables) -> None:
+    is_call, teaches = event["kind"] == "tool", event["status"] == "error" and lessons.can_teach(event)
+    if event["kind"] == "llm" and not teaches:
+        return
+    session = sessions.session_number(event, tables)
+    if is_call:
+        fixes.follow(event, session, tables)
+    if teaches:
+        lesson = lessons.count_error(event, session, tables)
+        if is_call:
+            fixes.watch(event, lesson, tables)
+
+
+def _count_strikes(event: Event, tables: Tables, settings: Settings) -> None:
+    kind, status = event["kind"], event["status"]
     streak = chains.follow_streak(event, tables, settings) if kind == "task" and event.get("session") else 0
     if status != "error":
         chains.close(event, tables)
@@ -41,6 +73,7 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
 
 def _reset(event: Event, tables: Tables) -> None:
     if event["task"]:
+        loops.end_loop(event["task"], tables)
         chains.reset(event["task"], tables)
     if "provider" in event:
         providers.reset(event, tables)

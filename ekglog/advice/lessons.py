@@ -1,0 +1,99 @@
+"""The lessons worth telling, and the fix for an error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ekglog.advice.answers import Fix, Lesson
+from ekglog.calls.tools import tool_kind
+from ekglog.store.database import Store
+from ekglog.store.table import Row
+from ekglog.text import quoted
+from ekglog.times import format_time
+from ekglog.trackers.fixes import SAME_FILE
+from ekglog.trackers.lessons import FADING, MEMORY, working_fixes
+from ekglog.trackers.sessions import sessions_so_far
+
+TOP_LESSONS = 5
+_MOST_LISTED = 200
+# Below this chance of coming again in the next session, a lesson has faded.
+_FADED = 0.015
+
+
+def list_lessons(store: Store) -> list[Lesson]:
+    """Most likely to be repeated first."""
+    sessions = sessions_so_far(store.tables)
+    # The weight of an error that came in every session, and of one more so that few sessions prove little.
+    every_time = (1 - FADING ** (sessions + 1)) / (1 - FADING)
+    lessons = []
+    for key, row in store["lessons"].newest(_MOST_LISTED, since=store.progress["last"] - MEMORY, marked=True):
+        chance = row["weight"] * FADING ** (sessions - row["latest"]) / every_time
+        if chance >= _FADED:
+            lessons.append(_lesson(key, row, chance))
+    return sorted(lessons, key=lambda lesson: (-lesson.chance, lesson.fix is None, -lesson.count, lesson.id))
+
+
+def _lesson(key: str, row: Row, chance: float) -> Lesson:
+    fix = next(map(_as_fix, working_fixes(row)), None)
+    call = _usual_call(row)
+    failed = f"{quoted(call, 80)} failed" if call else "Tasks failed"
+    message = f"{failed} in {row['sessions']} sessions with {quoted(row['error'].removesuffix('.'), 130)}."
+    return Lesson(
+        id=key,
+        error=row["error"],
+        count=row["count"],
+        sessions=row["sessions"],
+        fix=fix,
+        call=call,
+        chance=round(chance, 3),
+        last_seen=format_time(row["last"]),
+        message=f"{message} {describe_fix(fix)}" if fix else message,
+    )
+
+
+def _usual_call(row: Row) -> str | None:
+    """The command that failed in most of the sessions, as exactly as they agree on it; else the tool."""
+    usual: list[str] = [text for text, sessions in row.get("calls", {}).items() if sessions > row["sessions"] / 2]
+    longest = max(usual, key=len, default="")
+    return longest if usual and all(text.split()[-1] in longest for text in usual if text) else row.get("tool")
+
+
+def known_fix(store: Store, lesson_ids: Iterable[str], attempts: Iterable[list[str]] = ()) -> Fix | None:
+    """The best fix that applies. One that replaces words applies only to a call that has them."""
+    words = {word for attempt in attempts for word in attempt}
+    for key in lesson_ids:
+        row = store["lessons"][key]
+        for fix in working_fixes(row) if row and store.progress["last"] - row["last"] <= MEMORY else ():
+            if not words or words.issuperset(fix["replaces"]):
+                return _as_fix(fix)
+    return None
+
+
+def _as_fix(fix: Row) -> Fix:
+    texts = fix["texts"]
+    text = max(reversed(texts), key=texts.__getitem__)
+    if texts[text] < 2 and fix["kind"] == "instead":
+        text = _in_common(text, texts)
+    return Fix(kind=fix["kind"], tool=fix["tool"], text=text, sessions=fix["sessions"])
+
+
+def _in_common(text: str, others: Iterable[str]) -> str:
+    """`python3 a.py` and `python3 b.py` are `python3 …`."""
+    shared = set.intersection(*(set(other.split()) for other in others))
+    words: list[str] = []
+    for word in text.split():
+        if word in shared or words[-1:] != ["…"]:
+            words.append(word if word in shared else "…")
+    return " ".join(words) if shared else text
+
+
+def describe_fix(fix: Fix) -> str:
+    if fix.text == SAME_FILE:
+        what = f"{quoted(fix.tool, 40)} of {SAME_FILE}"
+    elif tool_kind(fix.tool) in ("shell", "other"):
+        what = quoted(fix.text, 120)
+    else:
+        what = f"{quoted(fix.tool, 40)} of {quoted(fix.text, 100)}"
+    if fix.kind == "instead":
+        return f"{what} worked instead, in {fix.sessions} sessions."
+    return f"It passed after {what}, in {fix.sessions} sessions."

@@ -1,0 +1,77 @@
+"""Which calls could be the fix for an error, and how to write a fix down."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ekglog.calls import programs
+from ekglog.calls.call import Call, describe_step
+from ekglog.calls.shell import Step, Words, main_steps
+
+# These make an error go away by skipping a safeguard or throwing work away. That is for a person to choose.
+_RECKLESS_FLAGS = frozenset(
+    ("--no-verify", "--force", "--force-with-lease", "--hard", "--insecure", "--no-check-certificate", "777")
+)
+_RECKLESS_COMMANDS = ("git stash", "git restore", "git clean", "git reset", "git checkout")
+_MAKES_SOMETHING = ("fix", "format", "fmt", "write", "build", "compile", "generate", "install", "update", "make")
+_ONLY_LOOKS = ("ps", "pgrep", "lsof", "whoami", "id", "date", "df", "uname", "env", "printenv", "man")
+_LOOKING_WORDS = frozenset(("list", "ls", "show", "ps", "logs", "status", "view", "get", "info", "version", "-V", "-v"))
+_LONGEST = 200
+
+
+class Remedy(NamedTuple):
+    """`key` is the same for two ways of writing one remedy."""
+
+    key: str
+    text: str
+
+
+@lru_cache(maxsize=4096)
+def changes_made(call: Call) -> tuple[Remedy, ...]:
+    """The steps of a shell call that can have changed something, other than edits of a file's text."""
+    return tuple(_remedy(step) for step in main_steps(list(call.steps)) if _can_change(step))
+
+
+def _can_change(step: Step) -> bool:
+    kind, name = describe_step(step)
+    words = programs.launched(step.words)
+    if kind == "check":
+        return any(word in part for part in (name, *(w for w in words if w[:2] == "--")) for word in _MAKES_SOMETHING)
+    if kind == "edit":
+        return words[0] in programs.FILE_CHANGERS
+    looks = words[0] in _ONLY_LOOKS or not _LOOKING_WORDS.isdisjoint(words[1:3])
+    return kind == "run" and not looks and programs.DRY_FLAGS.isdisjoint(words)
+
+
+def _remedy(step: Step) -> Remedy:
+    words = programs.launched(step.words)
+    return Remedy(" ".join(word for word in words if not word.startswith("-"))[:_LONGEST], spell(step.env + step.words))
+
+
+def is_reckless(text: str) -> bool:
+    words = text.split()
+    forced = "-f" in words and words[0] == "git"
+    return forced or not _RECKLESS_FLAGS.isdisjoint(words) or any(command in text for command in _RECKLESS_COMMANDS)
+
+
+@lru_cache(maxsize=4096)
+def wording(call: Call, *, with_filters: bool = False) -> Words:
+    """How a call's last step was written, with the folder and variables set for it, but not `2>&1` or `| tail`."""
+    if not call.steps:
+        return (call.target,)
+    last = main_steps(list(call.steps))[-1]
+    position = call.steps.index(last)
+    words: list[str] = []
+    for step in call.steps[:position]:
+        if step.words[0] in ("cd", "source", ".", "export") and step.words != ("cd", "."):
+            words += (*step.words, "&&")
+    words += last.env + last.words
+    for step in call.steps[position + 1 :] if with_filters else ():
+        if step.is_filter and step.words[0] not in ("head", "tail"):
+            words += ("|", *step.words)
+    return tuple(word[:_LONGEST] for word in words[:40])
+
+
+def spell(words: Words | list[str]) -> str:
+    return " ".join(f"'{word}'" if " " in word and "'" not in word else word for word in words)[:_LONGEST]

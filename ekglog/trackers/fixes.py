@@ -1,0 +1,177 @@
+"""Watches what a task does after a failed call, to learn what fixed it.
+
+`instead`: with nothing changed meanwhile, a close variant of the call did not hit the error.
+`first`: the same call passed, after a step that could have changed something.
+
+`repairs[task]` holds the task's few latest failures, each with the steps taken since.
+"""
+
+from __future__ import annotations
+
+from ekglog.calls.call import Call
+from ekglog.calls.remedies import Remedy, changes_made, is_reckless, spell, wording
+from ekglog.calls.variants import attempt_of, is_variant
+from ekglog.events import Event
+from ekglog.times import HOUR
+from ekglog.trackers import Row, Tables
+from ekglog.trackers.lessons import ENVIRONMENTAL, family_of, is_ordinary, judge_fix, passed_unaided
+
+PATIENCE = 2 * HOUR
+_MOST_PENDING = 3
+_CALLS_FOR_FIRST = 15
+_CALLS_FOR_INSTEAD = 6
+_MOST_STEPS = 3
+SAME_FILE = "the same file"
+
+
+def watch(event: Event, lesson: str, tables: Tables) -> None:
+    call, signature = event["call"], event["signature"]
+    row = tables["repairs"][event["task"]]
+    others = [failure for failure in row["pending"] if failure["lesson"] != lesson] if row else []
+    failure = {
+        "lesson": lesson,
+        "at": event["at"],
+        "batch": event.get("batch"),
+        "error": signature.text,
+        "category": signature.category,
+        "ordinary": is_ordinary(event),
+        "operation": call.operations[-1],
+        "attempt": attempt_of(call),
+        "wording": list(wording(call, with_filters=signature.category == "usage")),
+        "calls": 0,
+        "steps": {},
+        "edits": [],
+    }
+    tables["repairs"][event["task"]] = {"last": event["at"], "pending": [*others, failure][-_MOST_PENDING:]}
+
+
+def follow(event: Event, session: int, tables: Tables) -> None:
+    """Weigh a tool call against the failures that its task is still working on."""
+    row = tables["repairs"][event["task"]]
+    if row is None:
+        return
+    row["pending"] = [failure for failure in row["pending"] if _is_still_open(failure, event, session, tables)]
+    if not row["pending"]:
+        tables["repairs"][event["task"]] = None
+
+
+def _is_still_open(failure: Row, event: Event, session: int, tables: Tables) -> bool:
+    if "batch" in event and event["batch"] == failure["batch"]:
+        # The agent had not seen the error when it made this call.
+        return True
+    failure["calls"] += 1
+    if failure["calls"] > _CALLS_FOR_FIRST or abs(event["at"] - failure["at"]) > PATIENCE:
+        return False
+    call: Call = event["call"]
+    if failure["operation"] in call.operations:
+        if lesson := tables["lessons"][failure["lesson"]]:
+            _judge_retry(failure, event, session, lesson)
+        return False
+    untouched = not failure["steps"] and not failure["edits"] and failure["calls"] <= _CALLS_FOR_INSTEAD
+    if untouched and not _only_repairs(failure, call) and is_variant(failure["attempt"], failure["category"], call):
+        if lesson := tables["lessons"][failure["lesson"]]:
+            _judge_variant(failure, event, session, lesson)
+        return False
+    if event["status"] != "error":
+        _note_steps(failure, call)
+    return True
+
+
+def _only_repairs(failure: Row, call: Call) -> bool:
+    """`ruff check --fix` looks like a variant of `ruff check`, but is a step towards it."""
+    return bool(failure["ordinary"] and call.steps and changes_made(call))
+
+
+def _note_steps(failure: Row, call: Call) -> None:
+    steps = failure["steps"]
+    if len(steps) > _MOST_STEPS:
+        return
+    if call.steps:
+        for remedy in changes_made(call):
+            key, text = _for_any_file(remedy, failure["error"])
+            steps.setdefault(key, [call.tool, text])
+    elif call.kind == "read" and failure["operation"] == f"write {call.target}":
+        steps.setdefault("read", [call.tool, SAME_FILE])
+    elif call.kind == "other" and call.tool != failure["attempt"][0] and not _is_bookkeeping(call.tool):
+        steps.setdefault(call.tool, [call.tool, call.tool])
+    for operation in call.operations:
+        edit = [call.tool, operation[6:]]
+        if operation.startswith("write ") and edit not in failure["edits"] and len(failure["edits"]) < 2:
+            failure["edits"].append(edit)
+
+
+def _is_bookkeeping(tool: str) -> bool:
+    """Going by its name, a tool that looks something up or keeps the agent's own notes."""
+    name = tool.rpartition("__")[2].lower()
+    return name.startswith(("get", "list", "search", "find", "read", "calc", "think", "ask", "task", "agent")) or any(
+        word in name for word in ("todo", "plan", "toolsearch")
+    )
+
+
+def _for_any_file(remedy: Remedy, error: str) -> Remedy:
+    """`chmod +x a.sh`, after an error about `a.sh`, is the remedy `chmod +x <file>`."""
+    general = family_of(error)[1]
+    for word in remedy.text.split()[1:] if general != error else ():
+        name = word.removeprefix("./")
+        if len(name) > 2 and name in error and name not in general:
+            return Remedy(remedy.key.replace(word, "<file>"), remedy.text.replace(word, "<file>"))
+    return remedy
+
+
+def _worked(failure: Row, event: Event) -> bool | None:
+    """Whether the call got past the error; None if it cannot be told."""
+    if event["status"] == "error":
+        return False if family_of(event["signature"].text)[0] == failure["lesson"] else None
+    call = event["call"]
+    muted = any(step.joiner == "||" for step in call.steps)
+    unseen = "log" not in event and any(step.is_filter for step in call.steps) and failure["category"] != "usage"
+    return None if muted or unseen else True
+
+
+def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
+    call, worked = event["call"], _worked(failure, event)
+    if len(call.operations) > 1 and call.steps:
+        # The step may be in the same command: `npm ci && npm test`.
+        _note_steps(failure, call)
+        failure["steps"] = {key: step for key, step in failure["steps"].items() if not _is_the_retry(step, failure)}
+    steps, edits, writes = failure["steps"], failure["edits"], failure["operation"].startswith("write ")
+    if writes:
+        steps, edits = {key: step for key, step in steps.items() if key == "read"}, []
+    if not steps and not edits:
+        if call.steps and not writes and _wording(failure, call) != failure["wording"]:
+            _judge_variant(failure, event, session, lesson)
+        elif worked and not writes:
+            passed_unaided(lesson)
+        return
+    environmental = failure["category"] in ENVIRONMENTAL and not failure["ordinary"]
+    if not steps and len(edits) == 1 and environmental:
+        steps = {f"write {edits[0][1]}": edits[0]}
+    # Where the code was edited too, the edit is the likelier cause, unless the error was not about the code.
+    if worked is None or len(steps) > _MOST_STEPS or (edits and not environmental):
+        return
+    for key, (tool, text) in steps.items():
+        if not is_reckless(text):
+            fix = {"kind": "first", "tool": tool, "text": text, "share": 1 / len(steps)}
+            judge_fix(lesson, f"first {key}", fix, session, worked=worked)
+
+
+def _is_the_retry(step: list[str], failure: Row) -> bool:
+    return bool(step[1].endswith(spell(failure["attempt"][1:])))
+
+
+def _wording(failure: Row, call: Call) -> list[str]:
+    return list(wording(call, with_filters=failure["category"] == "usage"))
+
+
+def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> None:
+    call, worked = event["call"], _worked(failure, event)
+    if worked is None and event["status"] == "error" and not failure["ordinary"]:
+        # A command that now runs and finds red tests has got past the error. One that cannot run either has not.
+        worked = True if is_ordinary(event) else False if event["signature"].category in ENVIRONMENTAL else None
+    old, new = failure["wording"], _wording(failure, call)
+    removed, added = [word for word in old if word not in new], [word for word in new if word not in old]
+    if worked is None or not (removed or added) or is_reckless(spell(new)):
+        return
+    replaces = [word for word in removed if word in failure["attempt"]]
+    fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces}
+    judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix, session, worked=worked)
