@@ -74,8 +74,7 @@ _FILE_SYSTEM_ERRORS = (
 )
 _NAMED_BEFORE = (
     r"(?i)(?:\b(?:module|package|skill|script|command|subcommand|model|image|named|resolve|import|spawn|posix_spawn"
-    r"|exec|executable|(?:command|module) not found|GET|POST|PUT|PATCH|DELETE|url):?"
-    r"|^(?:/bin/)?(?:ba|z|da)?sh:(?: line)?(?: <n>:)?) ?['\"`‘]?$"
+    r"|exec|executable|(?:command|module) not found|GET|POST|PUT|PATCH|DELETE|url):?) ?['\"`‘]?$"
 )
 _NAMED_AFTER = (": command not found", ": not found")
 _OPERAND = (
