@@ -25,6 +25,10 @@ class Settings:
         8.0, "How long a failed `task` event's strike counts.", within=(0.001, 10_000), folds=True
     )
     incidents_in_memory_md: bool = _setting(False, "Write incidents to `MEMORY.md` as well as to the day's note.")
+    record_prompts: bool = _setting(True, "Let the hook record the start of each prompt.")
+    record_excerpts: bool = _setting(
+        True, "Let the hook record excerpts of passing calls and the text of edits, which may be source code."
+    )
 
     def window(self, kind: str) -> float:
         """Seconds after which a strike of an event of this kind no longer counts."""

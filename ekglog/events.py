@@ -16,12 +16,13 @@ STATUSES = ("success", "error", "suppressed", "cancelled")
 UNFINISHED = "running"
 # Kinds that report an attempt at something, and so need a status.
 ATTEMPT_KINDS = ("tool", "llm", "task")
-OWN_KINDS = ("reset",)
+OWN_KINDS = ("reset", "prompt", "session_end", "shown")
 CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
 
 FIELD_TYPES: dict[str, type] = {
     **dict.fromkeys(CLASSIC_FIELDS, str),
     **dict.fromkeys(("id", "agent", "kind", "tool", "batch", "task_type", "summary", "strategy", "checkout"), str),
+    **dict.fromkeys(("result_digest", "item", "value"), str),
     **dict.fromkeys(("exit_code", "http_status", "tokens_in", "tokens_out"), int),
     **dict.fromkeys(("retry_after_sec", "duration_ms", "cost_usd", "reward"), float),
     **dict.fromkeys(("args", "metrics"), dict),

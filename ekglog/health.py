@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from ekglog.faults import last_fault
 from ekglog.files import read_text
 from ekglog.layout import Layout
 from ekglog.store.database import Store
@@ -33,6 +34,12 @@ class Reject:
     file: str
 
 
+@dataclass
+class HookFault:
+    time: str
+    error: str
+
+
 @dataclass(kw_only=True)
 class Status:
     """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies."""
@@ -45,6 +52,7 @@ class Status:
     rejects: list[Reject]
     last_event: str | None
     daemon: DaemonState
+    hook_fault: HookFault | None
     problems: list[str]
 
 
@@ -77,6 +85,7 @@ def status(store: Store, layout: Layout) -> Status:
         rejects=[Reject(**reject) for reject in (store["meta"]["rejects"] or {"lines": ()})["lines"]],
         last_event=format_time(progress["last"]) if progress["last"] else None,
         daemon=daemon,
+        hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
         problems=_problems(store, layout, daemon),
     )
 

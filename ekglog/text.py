@@ -9,6 +9,8 @@ from functools import lru_cache
 from ekglog.redact import redact
 
 LOG_CHARS = 12_000
+# Far more than any excerpt keeps, and little enough to redact quickly.
+REDACTED_CHARS = 100_000
 NAME_CHARS = 200
 _MARKER_CHARS = 60
 _TERMINAL_CODES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
@@ -28,9 +30,14 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:kept]}\n[clipped {len(text) - 2 * kept} chars, digest {digest(text)}]\n{text[-kept:]}"
 
 
+def excerpt(text: str, limit: int) -> str:
+    """Redacted and clipped. The cut comes last, so that it cannot hide a secret from the redactor."""
+    return clip(redact(clip(text, REDACTED_CHARS)), limit)
+
+
 def safe_log(text: str) -> str:
     """An error text as the writer would store it, so that it has one signature however it arrives."""
-    return clip(redact(text), LOG_CHARS)
+    return excerpt(text, LOG_CHARS)
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
+from zlib import crc32
+
+import orjson
 
 from ekglog.calls import programs
 from ekglog.calls.shell import Step, main_steps, split_steps
@@ -50,6 +53,13 @@ def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
 
 
 _kind_of = lru_cache(maxsize=1024)(tool_kind)
+
+
+def fingerprint(tool: str, args: dict[str, Any] | None) -> int:
+    """The same for exactly the same call. A command's description is not part of what it does."""
+    if args and "description" in args and "command" in args:
+        args = {key: value for key, value in args.items() if key != "description"}
+    return crc32(orjson.dumps(args, option=orjson.OPT_SORT_KEYS), crc32(tool.encode()))
 
 
 def relative(text: str, checkout: str) -> str:

@@ -17,6 +17,8 @@ _RECKLESS_COMMANDS = ("git stash", "git restore", "git clean", "git reset", "git
 _MAKES_SOMETHING = ("fix", "format", "fmt", "write", "build", "compile", "generate", "install", "update", "make")
 _ONLY_LOOKS = ("ps", "pgrep", "lsof", "whoami", "id", "date", "df", "uname", "env", "printenv", "man")
 _LOOKING_WORDS = frozenset(("list", "ls", "show", "ps", "logs", "status", "view", "get", "info", "version", "-V", "-v"))
+_LOOKUP_VERBS = ("get", "list", "search", "find", "read", "calc", "think", "ask")
+_NOTE_KEEPING = ("todo", "plan", "toolsearch", "taskcreate", "taskupdate", "tasklist", "taskget")
 _LONGEST = 200
 
 
@@ -31,6 +33,18 @@ class Remedy(NamedTuple):
 def changes_made(call: Call) -> tuple[Remedy, ...]:
     """The steps of a shell call that can have changed something, other than edits of a file's text."""
     return tuple(_remedy(step) for step in main_steps(list(call.steps)) if _can_change(step))
+
+
+def may_change_things(call: Call) -> bool:
+    if call.steps:
+        return call.operations[0].startswith("write ") or bool(changes_made(call))
+    return call.kind in ("edit", "code") or (call.kind == "other" and not is_bookkeeping(call.tool))
+
+
+def is_bookkeeping(tool: str) -> bool:
+    """Going by its name, a tool that looks something up or keeps the agent's own notes."""
+    name = tool.rpartition("__")[2].lower()
+    return name.startswith(_LOOKUP_VERBS) or any(word in name for word in _NOTE_KEEPING)
 
 
 def _can_change(step: Step) -> bool:

@@ -37,7 +37,7 @@ def split_steps(command: str) -> list[Step]:
     if re.fullmatch(_PLAIN, command):
         raw = [Step(tuple(command.split()))]
     else:
-        raw = _tokenised(_without_here_documents(command) if "<<" in command else command)
+        raw = _tokenised(without_here_documents(command) if "<<" in command else command)
     steps: list[Step] = []
     for step in raw:
         words = _without_prefixes(step.words)
@@ -83,7 +83,7 @@ def _unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
 
 
-def _without_here_documents(command: str) -> str:
+def without_here_documents(command: str) -> str:
     """Each document shrinks to a digest, so that its text is not read as commands but still tells calls apart."""
     kept: list[str] = []
     lines = iter(command.split("\n"))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ekglog.config import Settings
-from ekglog.events import Event
+from ekglog.events import OWN_KINDS, Event
 from ekglog.times import DAY
-from ekglog.trackers import Tables, chains, fixes, incidents, lessons, loops, providers, sessions
+from ekglog.trackers import Tables, chains, fixes, handover, incidents, lessons, loops, providers, sessions
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
 FOLD_VERSION = 1
@@ -21,6 +21,7 @@ def retention(settings: Settings) -> dict[str, float]:
         "providers": 365 * DAY,
         "sessions": 2 * sessions.SILENCE,
         "lessons": 2 * lessons.MEMORY,
+        "stuck": longest_chain,
         "repairs": DAY,
         "recent": longest_chain,
     }
@@ -31,8 +32,8 @@ TABLES = tuple(retention(Settings()))
 
 def route(event: Event, tables: Tables, settings: Settings) -> None:
     kind = event["kind"]
-    if kind == "reset":
-        _reset(event, tables)
+    if kind in OWN_KINDS:
+        _route_own(event, tables)
         return
     status = event["status"]
     if kind == "llm" and event.get("provider"):
@@ -65,15 +66,30 @@ def _count_strikes(event: Event, tables: Tables, settings: Settings) -> None:
     streak = chains.follow_streak(event, tables, settings) if kind == "task" and event.get("session") else 0
     if status != "error":
         chains.close(event, tables)
+        if "checkout" in event:
+            handover.note_success(event, tables)
         return
     strikes = max(chains.strike(event, tables, settings)["strikes"], streak)
     if strikes >= settings.threshold and not event.get("untimely"):
         incidents.raise_incident(event, tables)
+        if "checkout" in event:
+            handover.note_stuck(event, tables)
 
 
-def _reset(event: Event, tables: Tables) -> None:
-    if event["task"]:
-        loops.end_loop(event["task"], tables)
-        chains.reset(event["task"], tables)
-    if "provider" in event:
+def _route_own(event: Event, tables: Tables) -> None:
+    kind, task = event["kind"], event["task"]
+    if kind == "reset" and "provider" in event:
         providers.reset(event, tables)
+    if not task:
+        return
+    if kind == "reset":
+        loops.end_loop(task, tables)
+        chains.reset(task, tables)
+    elif kind == "prompt":
+        # A call that the person asks for again is no loop.
+        loops.end_loop(task, tables)
+        chains.note_prompt(task, tables)
+    elif kind == "shown":
+        chains.note_shown(event, tables)
+    elif kind == "session_end":
+        sessions.note_end(task, tables)

@@ -14,7 +14,7 @@ from ekglog.events import FIELD_TYPES, Event, InvalidEvent, coerce, field_name, 
 from ekglog.files import append_lines
 from ekglog.layout import Layout
 from ekglog.redact import redact, redact_value
-from ekglog.text import LOG_CHARS, clip, digest, safe_log
+from ekglog.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log
 from ekglog.times import format_time, parse_time
 
 LINE_BYTES = 59_000
@@ -85,6 +85,7 @@ def _redacted(fields: Event) -> Event:
 def _plain(value: Any, depth: int) -> Any:
     """`value` in the types, depth and characters that JSON can hold."""
     if isinstance(value, str):
+        value = clip(value, REDACTED_CHARS)
         return str.__str__(value) if value.isascii() else value.encode(errors="replace").decode()
     if value is None or isinstance(value, bool):
         return value

@@ -6,11 +6,13 @@ session that failed in a row with one signature, whatever their task ids.
 
 from __future__ import annotations
 
+from ekglog.calls.call import fingerprint
+from ekglog.calls.remedies import may_change_things
 from ekglog.calls.variants import attempt_of, is_variant
 from ekglog.config import Settings
 from ekglog.events import Event
 from ekglog.signatures import sign
-from ekglog.text import safe_log
+from ekglog.text import safe_log, safe_name
 from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
 
@@ -40,6 +42,10 @@ def strike(event: Event, tables: Tables, settings: Settings) -> Row:
         tried[call.operations[-1]] = attempt_of(call)
         if len(tried) > _REMEMBERED * 4:
             del tried[next(iter(tried))]
+        if chain["strikes"] >= settings.threshold - 1:
+            # The exact calls that failed, for as long as the task changes nothing.
+            unchanged = dict(list(row.get("unchanged", {}).items())[-_REMEMBERED:])
+            row["unchanged"] = unchanged | {str(fingerprint(call.tool, event.get("args"))): signature.id}
     row["last"] = max(row["last"], at)
     if kind == "task":
         row["marked"] = True
@@ -71,16 +77,18 @@ def close(event: Event, tables: Tables) -> None:
     row = tables["chains"][event["task"]]
     if row is None:
         return
+    if "unchanged" in row and "call" in event and may_change_things(event["call"]):
+        del row["unchanged"]
     # A success from long before the failure has been imported late, and says nothing about it.
     latest = event["at"] + HOUR
-    closed = [key for key, chain in row["open"].items() if chain["last"] <= latest and _resolves(event, chain)]
+    closed = [key for key, chain in row["open"].items() if chain["last"] <= latest and resolves(event, chain)]
     for key in closed:
         del row["open"][key]
     if not row["open"]:
         tables["chains"][event["task"]] = None
 
 
-def _resolves(event: Event, chain: Row) -> bool:
+def resolves(event: Event, chain: Row) -> bool:
     if event["status"] == "success":
         kind = event["kind"]
         if kind == "task" or kind == "llm" == chain["kind"]:
@@ -118,6 +126,18 @@ def follow_streak(event: Event, tables: Tables, settings: Settings) -> int:
         streak["strikes"] += 1
     streak.update(last=max(at, streak["last"]), batch=event.get("batch"), task=event["task"])
     return int(streak["strikes"])
+
+
+def note_prompt(task: str, tables: Tables) -> None:
+    """The person may have put things right meanwhile."""
+    if row := tables["chains"][task]:
+        row.pop("unchanged", None)
+
+
+def note_shown(event: Event, tables: Tables) -> None:
+    row = tables["chains"][event["task"]]
+    if chain := row and row["open"].get(event.get("item")):
+        chain["shown"] = [*chain.get("shown", ()), safe_name(event.get("value", ""))][-_REMEMBERED:]
 
 
 def reset(task: str, tables: Tables) -> None:

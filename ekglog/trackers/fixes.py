@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from ekglog.calls.call import Call
-from ekglog.calls.remedies import Remedy, changes_made, is_reckless, spell, wording
+from ekglog.calls.remedies import Remedy, changes_made, is_bookkeeping, is_reckless, spell, wording
 from ekglog.calls.variants import attempt_of, is_variant
 from ekglog.events import Event
 from ekglog.times import HOUR
@@ -92,7 +92,7 @@ def _note_steps(failure: Row, call: Call) -> None:
             steps.setdefault(key, [call.tool, text])
     elif call.kind == "read" and failure["operation"] == f"write {call.target}":
         steps.setdefault("read", [call.tool, SAME_FILE])
-    elif call.kind == "other" and call.tool != failure["attempt"][0] and not _is_bookkeeping(call.tool):
+    elif call.kind == "other" and call.tool != failure["attempt"][0] and not _only_talks(call.tool):
         steps.setdefault(call.tool, [call.tool, call.tool])
     for operation in call.operations:
         edit = [call.tool, operation[6:]]
@@ -100,12 +100,9 @@ def _note_steps(failure: Row, call: Call) -> None:
             failure["edits"].append(edit)
 
 
-def _is_bookkeeping(tool: str) -> bool:
-    """Going by its name, a tool that looks something up or keeps the agent's own notes."""
-    name = tool.rpartition("__")[2].lower()
-    return name.startswith(("get", "list", "search", "find", "read", "calc", "think", "ask", "task", "agent")) or any(
-        word in name for word in ("todo", "plan", "toolsearch")
-    )
+def _only_talks(tool: str) -> bool:
+    """What a subagent did to help is not known here, so its name would be no advice."""
+    return is_bookkeeping(tool) or tool.lower() == "task" or "agent" in tool.lower()
 
 
 def _for_any_file(remedy: Remedy, error: str) -> Remedy:

@@ -9,9 +9,7 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
-import orjson
-
-from ekglog.calls.call import Call
+from ekglog.calls.call import Call, fingerprint
 from ekglog.calls.remedies import spell, wording
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, signature_id
@@ -50,11 +48,11 @@ def follow(event: Event, tables: Tables) -> None:
         end_loop(task, tables)
         row = tables["recent"][task] = {"last": at, "calls": [], "runs": None, "chain": None}
     row["last"] = at
-    calls, batch, fingerprint = row["calls"], event.get("batch"), _fingerprint(event)
-    entry = [fingerprint, None, at, batch, None, None]
+    calls, batch, mark = row["calls"], event.get("batch"), _fingerprint(event)
+    entry = [mark, None, at, batch, None, None]
     for earlier in calls:
-        if earlier[_FINGERPRINT] == fingerprint:
-            if batch is None or all(known[_FINGERPRINT] != fingerprint or known[_BATCH] != batch for known in calls):
+        if earlier[_FINGERPRINT] == mark:
+            if batch is None or all(known[_FINGERPRINT] != mark or known[_BATCH] != batch for known in calls):
                 _repeat(row, entry, event, tables)
             return
     _push(calls, entry)
@@ -71,10 +69,9 @@ def _push(calls: list[list[object]], entry: list[object]) -> None:
 
 def _fingerprint(event: Event) -> int:
     """The call and, roughly, its result. It is cheap, and ignores every digit of the result."""
-    args = event["args"]
-    if "description" in args and "command" in args:
-        args = args | {"description": None}
-    call = crc32(orjson.dumps(args, option=orjson.OPT_SORT_KEYS), crc32(event["call"].tool.encode()))
+    call = fingerprint(event["call"].tool, event["args"])
+    if "result_digest" in event:
+        return crc32(event["result_digest"].encode(), call)
     if event["status"] == "error":
         return crc32(event["signature"].id.encode(), call)
     return crc32(event["log"].encode().translate(None, b"0123456789"), call) if "log" in event else call
@@ -101,7 +98,7 @@ def _repeat(row: Row, entry: list[object], event: Event, tables: Tables) -> None
         row["chain"] = chain["id"]
         chains = tables["chains"][event["task"]] = tables["chains"][event["task"]] or {"last": at, "open": {}}
         chains["last"] = max(at, chains["last"])
-        chains["open"][chain["id"]] = chain
+        chains["open"][chain["id"]] = chains["open"].get(chain["id"], {}) | chain
     else:
         _drop_chain(row, event["task"], tables)
 

@@ -19,8 +19,14 @@ def session_number(event: Event, tables: Tables) -> int:
         row = tables["sessions"][name] = {"last": at, "number": total["count"]}
     elif at > row["last"]:
         row["last"] = at
+        row["ended"] = False
     number: int = row["number"]
     return number
+
+
+def note_end(session: str, tables: Tables) -> None:
+    if row := tables["sessions"][session]:
+        row["ended"] = True
 
 
 def sessions_so_far(tables: Tables) -> int:

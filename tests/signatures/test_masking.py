@@ -92,7 +92,7 @@ def test_a_family_ignores_the_file(text, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        "bash: ./deploy.sh: Permission denied",
+        "bash: ./deploy.sh: command not found",
         "zsh: command not found: run.sh",
         "Error: Cannot find module './util.js'",
         "Cannot find package '@scope/chart.js'",

@@ -1,0 +1,38 @@
+"""A tool event without source code: what was called on what, and digests in place of the content."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import orjson
+
+from ekglog.calls.call import describe
+from ekglog.calls.shell import without_here_documents
+from ekglog.calls.tools import TARGET_KEYS
+from ekglog.events import Event, coerce
+from ekglog.text import digest
+
+
+def without_source(event: Event) -> Event:
+    event = dict(event)
+    args = coerce("args", event.get("args")) or {}
+    call = describe(event["tool"], args, "")
+    event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}
+    if call.kind == "edit" and call.target and not call.steps and args.keys().isdisjoint(TARGET_KEYS):
+        event["args"]["path"] = call.target
+    log = event.pop("log", None)
+    if log and event["status"] == "error":
+        # An edit tool's complaint goes on to quote the text that it looked for.
+        event["log"] = log.partition("\n")[0] if call.kind == "edit" and not call.steps else log
+    elif log:
+        event["result_digest"] = digest(log)
+    return event
+
+
+def _withheld(key: str, value: Any, *, is_shell: bool) -> Any:
+    if is_shell and key in ("command", "cmd") and isinstance(value, str):
+        return without_here_documents(value)
+    if isinstance(value, int | float | None) or (key in TARGET_KEYS and isinstance(value, str)):
+        return value
+    text = value if isinstance(value, str) else orjson.dumps(value, default=str).decode()
+    return f"[withheld {digest(text)}]"

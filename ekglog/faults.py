@@ -1,0 +1,33 @@
+"""The hook's own faults. It may not print them, so they go to a small file that `ekglog status` reads."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ekglog.files import append_lines, read_text
+from ekglog.layout import Layout, find_workspace
+from ekglog.text import one_line
+from ekglog.times import format_time
+
+_FILE = "hook-faults.log"
+_MOST_BYTES = 16_000
+
+
+def note_fault(start: str, fault: str) -> None:
+    if root := find_workspace(start):
+        layout = Layout(root)
+        path = layout.own(_FILE)
+        os.makedirs(layout.derived, exist_ok=True)
+        if os.path.exists(path) and os.path.getsize(path) > _MOST_BYTES:
+            os.unlink(path)
+        append_lines(path, f"{format_time(int(time.time()))} {one_line(fault, 300)}\n".encode(), layout.file_mode())
+
+
+def last_fault(layout: Layout) -> tuple[str, str] | None:
+    """Its time and its text."""
+    try:
+        at, _, fault = read_text(layout.own(_FILE)).strip().rpartition("\n")[2].partition(" ")
+    except OSError:
+        return None
+    return (one_line(at), one_line(fault, 300)) if fault else None

@@ -1,0 +1,3 @@
+from ekglog.hook import main
+
+main()

@@ -1,0 +1,105 @@
+"""What the hook has to say. It reads the store for a second at most, and says nothing if that is still behind."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+import orjson
+
+from ekglog.adapters.moment import DENIAL
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.answers import ESCALATED_BACKOFF
+from ekglog.advice.handover import left_open
+from ekglog.advice.lessons import TOP_LESSONS, list_lessons
+from ekglog.calls.call import fingerprint
+from ekglog.events import Event
+from ekglog.fold.engine import Engine
+from ekglog.fold.follower import Behind
+from ekglog.hook.recorder import Recorder
+from ekglog.publish.incidents import write_incidents
+from ekglog.text import safe_name
+from ekglog.times import format_span, parse_time
+
+T = TypeVar("T")
+# The text for the model, and the events that note it as said.
+Words = tuple[str, list[Event]]
+
+_BRIEF_CHARS = 2000
+
+
+class Counsel:
+    def __init__(self, recorder: Recorder, deadline: float) -> None:
+        self._recorder = recorder
+        self._moment = recorder.moment
+        self._task = safe_name(recorder.moment.task)
+        self._engine = Engine(recorder.layout, write_incidents)
+        self._deadline = deadline
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._engine.close()
+        return kind is Behind
+
+    def _ask(self, question: Callable[[Advisor], T]) -> T:
+        engine = self._engine
+        return engine.read(
+            lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())), deadline=self._deadline
+        )
+
+    def record_recovered(self) -> list[Event]:
+        events, known = self._moment.recovered, set()
+        try:
+            if events:
+                known = self._ask(lambda advisor: advisor.store.known_ids([event["id"] for event in events]))
+        finally:
+            # If the store cannot tell, a repeated line is better than a lost one: its id is counted once.
+            recorded = self._recorder.append([event for event in events if event["id"] not in known])
+        return recorded
+
+    def brief(self) -> Words:
+        def lines(advisor: Advisor) -> list[str]:
+            inherited = left_open(advisor, self._recorder.checkout, self._moment.session)
+            return inherited + [lesson.message for lesson in list_lessons(advisor.store)[:TOP_LESSONS]]
+
+        text = ""
+        for line in self._ask(lines):
+            if len(text) + len(line) < _BRIEF_CHARS - 150:
+                text += f"\n- {line}"
+        return text and f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}", []
+
+    def remark(self, recorded: list[Event]) -> Words:
+        """The known fix or the escalation for a chain that these calls struck, unless it has been given."""
+        since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
+
+        def news(advisor: Advisor) -> Words:
+            struck = [chain for chain in advisor.open_chains(self._task) if since and chain["last"] >= since]
+            advised = [(advisor.advise_on(chain), chain) for chain in struck]
+            for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
+                if (advice.should_escalate or advice.fix) and advice.action not in chain.get("shown", ()):
+                    shown = {"kind": "shown", "task_id": self._moment.task, "item": chain["id"], "value": advice.action}
+                    return f"ekglog: {advice.message}", [shown]
+            return "", []
+
+        return self._ask(news)
+
+    def denial(self) -> str | None:
+        """Why the call that is about to run is an exact, unchanged repeat of one that has escalated."""
+        if not self._moment.upcoming:
+            return None
+        call = orjson.loads(self._recorder.encode({"status": "success", **self._moment.upcoming}))
+        mark = str(fingerprint(safe_name(call["tool"]), call.get("args")))
+
+        def reason(advisor: Advisor) -> str | None:
+            struck = (advisor.store["chains"][self._task] or {}).get("unchanged", {}).get(mark)
+            for chain in advisor.open_chains(self._task):
+                left = chain["last"] + ESCALATED_BACKOFF - advisor.at
+                if chain["id"] == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
+                    allowed = f"It can run again after a change, or in {format_span(left)}."
+                    return f"{DENIAL}: nothing has changed since it last failed. {advice.message} {allowed}"[:599]
+            return None
+
+        return self._ask(reason)

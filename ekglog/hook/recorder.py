@@ -1,0 +1,81 @@
+"""Appends what the hook saw, leaving out what the settings say to keep out of the log."""
+
+from __future__ import annotations
+
+import os
+
+import orjson
+
+from ekglog.adapters.moment import Moment
+from ekglog.errors import EkglogError
+from ekglog.events import Event
+from ekglog.layout import Layout
+from ekglog.log.append import encode, write_lines
+from ekglog.text import excerpt, one_line
+
+_SUMMARY_CHARS = 300
+
+
+class Recorder:
+    def __init__(self, layout: Layout, client: str, moment: Moment, checkout: str) -> None:
+        self.layout = layout
+        self.moment = moment
+        self.checkout = checkout
+        self._origin = {"session": moment.session, "agent": client, "source": "hook"}
+        self._prompts, self._excerpts = _what_to_record(layout)
+
+    def record(self) -> list[Event]:
+        moment = self.moment
+        if moment.stage == "prompt":
+            summary = one_line(excerpt(moment.prompt, 5000), _SUMMARY_CHARS) if self._prompts else None
+            return self.append([*moment.events, {"kind": "prompt", "summary": summary}])
+        return self.append([*moment.events, {"kind": "session_end"}] if moment.stage == "end" else moment.events)
+
+    def append(self, events: list[Event]) -> list[Event]:
+        """Returns the events as they now stand in the log."""
+        lines = [self.encode(event) for event in events]
+        if lines:
+            write_lines(self.layout, b"".join(lines))
+        return [orjson.loads(line) for line in lines]
+
+    def encode(self, event: Event) -> bytes:
+        event = {**self._origin, **event}
+        if "tool" in event:
+            event["checkout"] = self.checkout
+            if event["status"] == "success" and self._hides_failure(event):
+                event["status"] = "error"
+                event.pop("exit_code", None)
+            if not self._excerpts:
+                from ekglog.calls.withhold import without_source
+
+                event = without_source(event)
+        return encode(event)
+
+    def _hides_failure(self, event: Event) -> bool:
+        command = event["args"].get("command") if isinstance(event.get("args"), dict) else None
+        if not event.get("log") or not isinstance(command, str) or not any(mark in command for mark in "|;\n"):
+            return False
+        from ekglog.calls.call import describe
+
+        call = describe(event["tool"], event["args"], self.checkout)
+        if call.kind != "check":
+            return False
+        from ekglog.calls.outcome import hides_failure
+
+        return hides_failure(call, event["log"])
+
+
+def _what_to_record(layout: Layout) -> tuple[bool, bool]:
+    """Prompts, and excerpts. Settings that cannot be read may have forbidden both."""
+    if not os.path.exists(layout.settings):
+        return True, True
+    from ekglog.config import load_settings
+
+    try:
+        settings = load_settings(layout.settings)
+    except EkglogError as error:
+        from ekglog.faults import note_fault
+
+        note_fault(layout.root, str(error))
+        return False, False
+    return settings.record_prompts, settings.record_excerpts
