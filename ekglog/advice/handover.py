@@ -13,7 +13,8 @@ _MOST_TOLD = 2
 
 def left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     """Newest first. A session that is resumed hears of its own as well."""
-    store, told = advisor.store, {}
+    store = advisor.store
+    told: dict[str, str] = {}
     row = store["stuck"][safe_name(checkout)]
     for task, chain_id in reversed(row["chains"]) if row else ():
         for chain in advisor.open_chains(task):

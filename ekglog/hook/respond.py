@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from importlib import import_module
 from zlib import crc32
 
@@ -89,4 +88,4 @@ def _may_be_looping(call: Event, lines: list[bytes]) -> bool:
     task, same = orjson.dumps(call.get("task_id") or call.get("session")), orjson.dumps(args.get("command", args))
     repeats = sum(same in line for line in [line for line in lines if task in line][-10:])
     # Past that it has been told already, or is polling, and a look now and then will catch a runaway.
-    return 3 <= repeats <= 5 or (repeats > 5 and crc32(str(time.time()).encode()) % 8 == 0)
+    return 3 <= repeats <= 5 or (repeats > 5 and crc32(lines[-2]) % 8 == 0)
