@@ -6,7 +6,11 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 
 class FileLock:
@@ -98,3 +102,68 @@ def process_birth(pid: int) -> str | None:
 
     listed = subprocess.run(["ps", "-o", "lstart=", "-p", str(pid)], capture_output=True, env={"LC_ALL": "C"})
     return listed.stdout.decode().strip() or None
+
+
+def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:
+    import select
+
+    return any(select.select([] if writing else [fd], [fd] if writing else [], [], timeout))
+
+
+def unread_bytes(pipe: int) -> int:
+    import struct
+    import termios
+
+    return int(struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0])
+
+
+class SignalRelay:
+    """Holds back this process's signals, and passes them to a child. Enter it before any thread starts."""
+
+    # The `si_code` of a signal that Linux itself sent, as it does for a terminal.
+    _FROM_KERNEL = 0x80
+
+    def __enter__(self) -> SignalRelay:
+        import signal
+
+        self.asked_to_stop = False
+        self._stops = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
+        self._held = {*self._stops, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGCHLD}
+        # Without a handler, the system may discard the news of the child's end.
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._held)
+        return self
+
+    def restore(self) -> None:
+        """The child must call this before it starts its program."""
+        import signal
+
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+
+    def wait(self, child: Popen[bytes]) -> int:
+        import signal
+
+        while child.poll() is None:
+            if hasattr(signal, "sigwaitinfo"):
+                received = signal.sigwaitinfo(self._held)
+                number, from_terminal = received.si_signo, received.si_code == self._FROM_KERNEL
+            else:
+                number, from_terminal = signal.sigwait(self._held), os.isatty(0)
+            self._note(number)
+            # The terminal sends Ctrl-C to the child too, and many programs take a second one as "quit at once".
+            if number != signal.SIGCHLD and not (from_terminal and number in (signal.SIGINT, signal.SIGQUIT)):
+                with suppress(PermissionError):
+                    child.send_signal(number)
+        while pending := signal.sigpending() & self._held:
+            self._note(signal.sigwait(pending))
+        # From here a signal must be able to end this process, which may yet be stuck on a slow reader.
+        self.restore()
+        return child.returncode
+
+    def _note(self, number: int) -> None:
+        import signal
+
+        self.asked_to_stop |= number in self._stops and signal.getsignal(number) != signal.SIG_IGN
+
+    def __exit__(self, *_: object) -> None:
+        self.restore()

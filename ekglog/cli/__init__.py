@@ -23,6 +23,8 @@ _COMMANDS = {
     "reset": ("recording", "reset", "Write events"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
+    "run": ("run", "app", "Connect"),
+    "mcp": ("mcp", "mcp", "Connect"),
     "daemon": ("daemon", "app", "Keep it running"),
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),

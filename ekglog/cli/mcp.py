@@ -1,0 +1,17 @@
+"""`mcp`."""
+
+from ekglog.cli.options import WorkspaceOption
+from ekglog.errors import EkglogError
+
+
+def mcp(workspace: WorkspaceOption = None) -> None:
+    """Serve ekglog's tools to an MCP client, over stdin and stdout.
+
+    Example: ekglog mcp --workspace ~/project
+    """
+    try:
+        from ekglog.integrations.mcp import serve
+    except ImportError as error:
+        remedy = "in ekglog's source folder, run `pip install '.[mcp]'`"
+        raise EkglogError(f"the MCP server needs the `mcp` extra ({error}); {remedy}") from None
+    serve(workspace)
