@@ -11,7 +11,7 @@ from typing import Any
 
 from ekglog.events import Event
 from ekglog.redact import redact
-from ekglog.text import clip, digest
+from ekglog.text import clip, digest, safe_name
 
 CLIENT = "claude-code"
 SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")
@@ -47,9 +47,9 @@ def event_id(session: str, agent_id: str | None, client_id: str) -> str:
     The API's long random ids stand alone, so history copied into a forked session is not counted again.
     Gateways and local models hand out short ones, such as `call_1`, which mean something only within a task.
     """
-    if len(client_id) >= _RANDOM_ID_CHARS:
-        return f"{CLIENT}:{client_id}"
-    return f"{CLIENT}:{task_of(session, agent_id)}:{client_id}"
+    scope = "" if len(client_id) >= _RANDOM_ID_CHARS else f"{task_of(session, agent_id)}:"
+    # An id that the writer had to redact or clip would not be found again.
+    return safe_name(f"{CLIENT}:{scope}{client_id}")
 
 
 def new_event(session: str, agent_id: str | None, client_id: str, **fields: object) -> Event:
