@@ -9,55 +9,51 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ekglog.adapters.clients import EXCERPT_CHARS, SHELL_EXCERPT_CHARS, Author, content_text, is_denial
 from ekglog.events import Event
-from ekglog.redact import redact
-from ekglog.text import clip, digest, safe_name
+
+__all__ = [
+    "CLIENT",
+    "EXCERPT_CHARS",
+    "SHELL_EXCERPT_CHARS",
+    "call_event",
+    "content_text",
+    "final_error_id",
+    "never_ran",
+]
 
 CLIENT = "claude-code"
 SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")
-EXCERPT_CHARS = 600
-# A pipe can hide a failing status, and then only the output shows it.
-SHELL_EXCERPT_CHARS = 2000
-_RANDOM_ID_CHARS = 24
 
 # How the client's own message begins when a call was refused, interrupted or dropped for a sibling's failure.
 _CANCELLATIONS = (
-    r"The user doesn't want to (?:proceed|take this action)",
-    r"User (?:rejected|denied|cancelled)",
-    r"\[Request interrupted by user",
-    r"Interrupted by user",
-    r"Sibling tool call errored",
-    r"Cancelled: parallel tool call",
-    r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied",
-    r"Claude requested permissions? to",
-    r"This (?:Bash )?command (?:requires approval|contains multiple operations)",
-    r"(?:Hook )?PreToolUse:\S+ (?:hook error|denied)",
+    "The user doesn't want to proceed",
+    "The user doesn't want to take this action",
+    "User rejected",
+    "User denied",
+    "User cancelled",
+    "[Request interrupted by user",
+    "Interrupted by user",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+    "Claude requested permission",
+    "This command requires approval",
+    "This Bash command requires approval",
+    "This command contains multiple operations",
+    "This Bash command contains multiple operations",
+)
+_REFUSAL_OPENINGS = ("Permission ", "PreToolUse:", "Hook PreToolUse:")
+_REFUSAL = (
+    r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied"
+    r"|(?:Hook )?PreToolUse:\S+ (?:hook error|denied)"
 )
 _INTERRUPTION = "[Request interrupted by user for tool use]"
 _NO_OUTPUT = "(Bash completed with no output)"
 
 
-def task_of(session: str, agent_id: str | None) -> str:
-    return f"{session}/{agent_id}" if agent_id else session
-
-
-def event_id(session: str, agent_id: str | None, client_id: str) -> str:
-    """The id for a call, a reply or a record.
-
-    The API's long random ids stand alone, so history copied into a forked session is not counted again.
-    Gateways and local models hand out short ones, such as `call_1`, which mean something only within a task.
-    """
-    scope = "" if len(client_id) >= _RANDOM_ID_CHARS else f"{task_of(session, agent_id)}:"
-    # An id that the writer had to redact or clip would not be found again.
-    return safe_name(f"{CLIENT}:{scope}{client_id}")
-
-
-def new_event(session: str, agent_id: str | None, client_id: str, **fields: object) -> Event:
-    """An event that says who it is from. Fields that are None or empty are left out."""
-    event = {"id": event_id(session, agent_id, client_id), "session": session, "agent": CLIENT}
-    if agent_id:
-        event["task_id"] = task_of(session, agent_id)
-    return event | {name: value for name, value in fields.items() if value not in (None, "", {})}
+def final_error_id(prompt_id: str) -> str:
+    """The id of the API error that ended a turn. The prompt's id is all that the hook is told of it."""
+    return prompt_id and f"{prompt_id}:failed"
 
 
 def call_event(
@@ -90,29 +86,13 @@ def call_event(
         status = "error" if is_error else "success"
     if status == "success" and name == "Bash" and _exited_zero(args, details):
         exit_code = 0
-    if status != "error":
-        text = clip(redact(text), SHELL_EXCERPT_CHARS if name in SHELL_TOOLS else EXCERPT_CHARS)
-    return new_event(
-        session, agent_id, call_id, kind="tool", status=status, tool=name, args=args, exit_code=exit_code, log=text
-    )
+    author = Author(CLIENT, session, agent_id)
+    return author.call(call_id, name, status, text, is_shell=name in SHELL_TOOLS, args=args, exit_code=exit_code)
 
 
-def content_text(content: object) -> str:
-    """The text of a message or a result, which is a string or a list of blocks."""
-    blocks = content if isinstance(content, list) else [content]
-    return "\n".join(filter(None, map(_block_text, blocks)))
-
-
-def _block_text(block: object) -> str:
-    if not isinstance(block, dict):
-        return block if isinstance(block, str) else ""
-    if isinstance(text := block.get("text"), str):
-        return text
-    source = block.get("source")
-    if isinstance(source, dict) and isinstance(data := source.get("data"), str):
-        # Two different screenshots must not look like the same result again.
-        return f"[attachment {digest(data)}]"
-    return ""
+def never_ran(result: str) -> bool:
+    """Whether the client turned the call down itself, in which case it fires no hook for that call alone."""
+    return result.startswith("<tool_use_error>") or _is_cancellation(result, ran=False)
 
 
 def _unwrap(text: str) -> str:
@@ -133,7 +113,9 @@ def _is_cancellation(text: str, *, ran: bool) -> bool:
     if ran:
         # The rest is the command's own output, which may say anything.
         return text.startswith(_INTERRUPTION) or text.endswith(_INTERRUPTION)
-    return re.match("|".join(_CANCELLATIONS), text) is not None
+    if text.startswith(_CANCELLATIONS) or is_denial(text):
+        return True
+    return text.startswith(_REFUSAL_OPENINGS) and re.match(_REFUSAL, text) is not None
 
 
 def _exited_zero(args: object, details: dict[str, Any]) -> bool:

@@ -6,14 +6,13 @@ import re
 
 import orjson
 
-from ekglog.adapters.claude_code import content_text
-from ekglog.adapters.records import Record, as_count, as_object, as_text
+from ekglog.adapters.clients import SUMMARY_CHARS, content_text
+from ekglog.adapters.values import Record, as_count, as_object, as_text
 from ekglog.text import one_line
 
-SUMMARY_CHARS = 300
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
-_NOT_TYPED = re.compile(r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below")
-_COMMAND_PART = re.compile(r"<command-(?:name|args)>([^<]*)")
+_NOT_TYPED = r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below"
+_COMMAND_PART = r"<command-(?:name|args)>([^<]*)"
 
 
 def prompt(record: Record) -> str:
@@ -25,8 +24,8 @@ def prompt(record: Record) -> str:
         text = as_text(block.get("text") if isinstance(block, dict) else block).strip()
         # A slash command that goes to the model begins so. Local ones, such as /clear, begin with their name.
         if text.startswith("<command-message>"):
-            text = " ".join(_COMMAND_PART.findall(text))
-        if text and not _NOT_TYPED.match(text):
+            text = " ".join(re.findall(_COMMAND_PART, text))
+        if text and not re.match(_NOT_TYPED, text):
             return one_line(text, SUMMARY_CHARS)
     return ""
 

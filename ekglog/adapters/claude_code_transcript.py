@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from ekglog.adapters import claude_code_fields as fields
 from ekglog.adapters.base import Format, Leftovers, Start, in_time_order
-from ekglog.adapters.claude_code import CLIENT, call_event, content_text, new_event
+from ekglog.adapters.claude_code import CLIENT, call_event, final_error_id
+from ekglog.adapters.clients import Author, content_text
 from ekglog.adapters.records import Record, as_count, as_object, as_objects, as_text, read_records
 from ekglog.events import Event
 from ekglog.times import parse_time
@@ -72,6 +73,8 @@ class _Thread:
     model: str = ""
     retry_batch: str = ""
     retry_attempt: int = 0
+    prompt_id: str = ""
+    failed_prompt_id: str = ""
 
 
 class _Reader:
@@ -130,12 +133,16 @@ class _Reader:
             self.thread.retry_attempt = attempt
             yield self._model_error(record_id, *fields.retried_error(record))
         elif kind == "assistant" and record.get("isApiErrorMessage"):
-            yield self._model_error(record_id, *fields.final_error(record))
-            self.thread.retry_batch = ""
+            thread = self.thread
+            first_of_turn = not self.agent_id and thread.prompt_id != thread.failed_prompt_id
+            error_id = final_error_id(thread.prompt_id) if first_of_turn else record_id
+            yield self._model_error(error_id, *fields.final_error(record))
+            thread.retry_batch, thread.failed_prompt_id = "", thread.prompt_id
         elif kind == "assistant":
             yield from self._reply(as_object(record.get("message")), record_id)
             yield from self._halves(record, "tool_use", "id", self.thread.calls)
         elif kind == "user":
+            self.thread.prompt_id = as_text(record.get("promptId")) or self.thread.prompt_id
             if not self.agent_id and self.session not in self.summaries and (prompt := fields.prompt(record)):
                 self.summaries[self.session] = prompt
             yield from self._halves(record, "tool_result", "tool_use_id", self.thread.results)
@@ -143,8 +150,8 @@ class _Reader:
             self.thread.calls[key] = call._replace(time=self.time)
 
     def _model_event(self, client_id: str, **extra: object) -> Event:
-        batch = self.thread.retry_batch
-        return new_event(self.session, self.agent_id, client_id, kind="llm", provider="anthropic", batch=batch, **extra)
+        author = Author(CLIENT, self.session, self.agent_id)
+        return author.event(client_id, kind="llm", provider="anthropic", batch=self.thread.retry_batch, **extra)
 
     def _model_error(self, record_id: str, status: int | None, text: str) -> Event:
         # The record names no model. The last one that answered is the best guess, unless the model was not found.

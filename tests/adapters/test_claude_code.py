@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from ekglog.adapters.claude_code import call_event, content_text, event_id
+from ekglog.adapters.claude_code import CLIENT, call_event
+from ekglog.adapters.clients import Author, content_text
 
 
 def call(result, *, is_error=False, name="Bash", args=None, **extra):
@@ -94,9 +95,18 @@ def test_passing_calls_keep_an_excerpt_that_tells_results_apart():
 
 
 def test_short_ids_are_scoped_and_the_apis_are_not():
-    assert len({event_id("s1", None, "c1"), event_id("s2", None, "c1"), event_id("s1", "a1", "c1")}) == 3
+    assert (
+        len(
+            {
+                Author(CLIENT, "s1", None).event_id("c1"),
+                Author(CLIENT, "s2", None).event_id("c1"),
+                Author(CLIENT, "s1", "a1").event_id("c1"),
+            }
+        )
+        == 3
+    )
     real = "toolu_01" + "Ab3" * 7
-    assert event_id("s1", None, real) == event_id("fork", "a1", real)
+    assert Author(CLIENT, "s1", None).event_id(real) == Author(CLIENT, "fork", "a1").event_id(real)
 
 
 def test_blocks_become_text():
