@@ -16,7 +16,8 @@ from ekglog.adapters import claude_code_fields as fields
 from ekglog.adapters.base import Format, Leftovers, Start, in_time_order
 from ekglog.adapters.claude_code import CLIENT, call_event, final_error_id
 from ekglog.adapters.clients import Author, content_text
-from ekglog.adapters.records import Record, as_count, as_object, as_objects, as_text, read_records
+from ekglog.adapters.records import read_records
+from ekglog.adapters.values import Record, as_count, as_object, as_objects, as_text
 from ekglog.events import Event
 from ekglog.times import parse_time
 

@@ -128,7 +128,7 @@ class Replies:
         payload = as_object(record.get("payload"))
         kind = payload.get("type") if record.get("type") == "event_msg" else record.get("type")
         if kind == "session_meta":
-            self._introduce(payload)
+            self.introduce(payload)
         elif kind == "turn_context":
             self._model = as_text(payload.get("model")) or self._model
         elif kind == "token_usage_record":
@@ -146,7 +146,7 @@ class Replies:
             return self._error(as_text(payload.get("turn_id")) or as_text(record.get("timestamp")), payload["error"])
         return None
 
-    def _introduce(self, meta: Record) -> None:
+    def introduce(self, meta: Record) -> None:
         """The first of these records is the file's own. A fork goes on with its ancestors'."""
         thread, first = as_text(meta.get("id")), not self._lineage
         self._lineage = thread or self._lineage

@@ -1,6 +1,6 @@
 """One Gemini CLI tool call as an event, for the hook and the importer alike. Keep its imports light.
 
-The hook is told no call id, so its events have none. Every event has a `call_key` instead, a digest of the tool and
+The hook is told no call id, so its events have none. Every event has a `call_digest` instead, a digest of the tool and
 its arguments as the client gave them, by which an import knows the hook's events however they were clipped.
 """
 
@@ -13,7 +13,7 @@ from ekglog.text import digest
 from ekglog.times import parse_time
 
 CLIENT = "gemini-cli"
-CALL_KEY = "call_key"
+CALL_DIGEST = "call_digest"
 SHELL = "run_shell_command"
 FINISHED = ("success", "error", "cancelled")
 
@@ -29,7 +29,7 @@ _CANCELLATIONS = (
 _TIMEOUT = "Command was automatically cancelled"
 
 
-def call_key(name: object, args: object) -> str:
+def call_digest(name: object, args: object) -> str:
     return digest(json_text([name, args or {}]))
 
 
@@ -55,7 +55,7 @@ def call_event(
         status, text = "cancelled" if is_denial(text) else status, _mcp_complaint(text)
     elif name == SHELL and status == "success" and text.startswith(_TIMEOUT):
         status = "error"
-    fields[CALL_KEY] = call_key(name, args)
+    fields[CALL_DIGEST] = call_digest(name, args)
     return author.call(call_id, name, status, text, is_shell=name == SHELL, args=args, exit_code=exit_code, **fields)
 
 
@@ -67,8 +67,8 @@ def recorded_event(author: Author, reply: Record, call: Record) -> Event:
     took = round((ended - asked) * 1000) if asked and ended and ended > asked and status != "cancelled" else None
     batch = as_text(reply.get("id"))
     event = call_event(author, "", name, call.get("args"), status, text, batch=batch, time=ended, duration_ms=took)
-    # The client makes its ids from the clock, so even the long ones are only locally unique.
-    return {"id": f"{CLIENT}:{author.task}:{as_text(call.get('id'))}", **event}
+    # Call ids come from the clock or from a gateway's counter, so even the long ones are only locally unique.
+    return {"id": f"{CLIENT}:{author.task}:{batch}:{as_text(call.get('id'))}", **event}
 
 
 def recorded_result(call: Record) -> tuple[str, str]:

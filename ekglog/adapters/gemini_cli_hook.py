@@ -62,8 +62,8 @@ def _call(payload: Record, author: Author, reply: Record) -> Event:
     )
     # A subagent's call is not in the reply, and a call that has finished is an earlier one.
     waiting = (call for call in as_objects(reply.get("toolCalls")) if call.get("status") not in gemini_cli.FINISHED)
-    keys = {gemini_cli.call_key(call.get("name"), call.get("args")) for call in waiting}
-    if event[gemini_cli.CALL_KEY] in keys and (batch := as_text(reply.get("id"))):
+    keys = {gemini_cli.call_digest(call.get("name"), call.get("args")) for call in waiting}
+    if event[gemini_cli.CALL_DIGEST] in keys and (batch := as_text(reply.get("id"))):
         event["batch"] = batch
     return event
 
