@@ -1,0 +1,5 @@
+"""Puts the hook into coding clients' settings, and takes it out again."""
+
+from ekglog.install.installer import Change, Installation, InstalledHook, installed_hooks, remove_hooks
+
+__all__ = ["Change", "Installation", "InstalledHook", "installed_hooks", "remove_hooks"]

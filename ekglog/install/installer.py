@@ -1,0 +1,206 @@
+"""Installs, removes and lists the hooks. Every file is read and checked before any is written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.install.clients import CLIENTS, Client
+from ekglog.install.git import find_repository
+from ekglog.install.history import import_command
+from ekglog.install.launcher import Launcher
+from ekglog.install.settings import SettingsFile
+from ekglog.layout import Layout
+
+
+@dataclass(kw_only=True)
+class InstalledHook:
+    """`problem` names its remedy."""
+
+    client: str
+    scope: str
+    file: str
+    enforce: bool
+    problem: str | None
+
+
+@dataclass(kw_only=True)
+class Change:
+    """`notes` are what is left for the user to do or know."""
+
+    client: str
+    scope: str
+    file: str
+    changed: bool
+    enforce: bool = False
+    notes: list[str] = field(default_factory=list)
+    import_command: str | None = None
+
+
+class _Project:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.repository = find_repository(root)
+
+    def launcher(self, scope: str) -> Launcher:
+        if scope == "user":
+            return Launcher.for_user()
+        return Launcher.for_project(self.root, self.repository.common if self.repository else None)
+
+    def places(self, client: Client) -> dict[str, str]:
+        """The client's distinct settings files, each under the scope that it now has."""
+        local, shared, user = (client.settings_path(scope, self.root) for scope in ("local", "project", "user"))
+        places = {"local": local, "project": shared, "user": user}
+        if os.path.realpath(shared) == os.path.realpath(user):
+            return {"user": user}
+        if local == shared:
+            del places["project" if self.repository and self.repository.is_hidden(local) else "local"]
+        return places
+
+    def installed(self, client: Client) -> Iterator[tuple[str, SettingsFile]]:
+        for scope, path in self.places(client).items():
+            with suppress(EkglogError):
+                if any((settings := SettingsFile(path)).entries()):
+                    yield scope, settings
+
+
+class Installation:
+    """Making one raises if any of the files must be left alone; `apply` writes them."""
+
+    def __init__(self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool) -> None:
+        self._project = _Project(layout.root)
+        self._steps = [_Step(self._project, CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)]
+
+    def apply(self) -> list[Change]:
+        try:
+            return [step.apply() for step in self._steps]
+        except OSError as error:
+            raise UnusableFile("install the hooks", error) from None
+
+
+class _Step:
+    def __init__(self, project: _Project, client: Client, scope: str | None, enforce: bool) -> None:
+        self._project, self._client, self._enforce = project, client, enforce
+        if list(project.places(client)) == ["user"]:
+            scope = "user"
+        self._scope = scope or ("local" if "local" in dict(project.installed(client)) else "project")
+        self._launcher = launcher = project.launcher(self._scope)
+        self._settings = settings = SettingsFile(client.settings_path(self._scope, project.root))
+        if self._scope == "local" and project.repository and project.repository.tracks(settings.path):
+            raise EkglogError(f"git tracks {settings.path}, so it cannot hold local hooks; use --scope project or user")
+        self._found = launcher.found(settings.path) if any(settings.entries()) else settings.found()
+        # Only the before-tool hook carries the option, so that the others need no new approval when it changes.
+        commands = dict.fromkeys(client.events, launcher.command(client.name))
+        if enforce:
+            commands[client.before_tool] = launcher.command(client.name, enforce=True)
+        hooks = {
+            event: {"type": "command", "command": command, "timeout": client.timeout(event)}
+            for event, command in commands.items()
+        }
+        if client.name == "gemini-cli":
+            # Without a name it shows the user the whole command.
+            hooks = {event: {"name": "ekglog", **hook} for event, hook in hooks.items()}
+        settings.put(hooks, self._found)
+        settings.check_writable()
+
+    def apply(self) -> Change:
+        path, repository = self._settings.path, self._project.repository
+        changed = self._launcher.enrol(path, self._found) | self._settings.is_changed()
+        self._settings.save(self._found)
+        if repository and self._scope != "user" and repository.is_hidden(path) != (self._scope == "local"):
+            (repository.hide if self._scope == "local" else repository.reveal)(path)
+            changed = True
+        return Change(
+            client=self._client.name,
+            scope=self._scope,
+            file=path,
+            changed=changed,
+            enforce=self._enforce,
+            notes=list(self._notes()),
+            import_command=import_command(self._client, self._project.root),
+        )
+
+    def _notes(self) -> Iterator[str]:
+        path, repository, content = self._settings.path, self._project.repository, self._settings.content
+        yield self._client.user_trust if self._scope == "user" else self._client.trust
+        if self._scope == "user":
+            yield "The hooks act only in projects where `ekglog init` has been run."
+        elif repository and (self._scope == "local" or repository.ignores(path)):
+            yield "Git ignores this file, so new worktrees will lack it. --scope user covers them."
+        elif repository and (self._settings.is_changed() or not repository.tracks(path)):
+            yield "Commit this file, so that new worktrees have it. It does nothing on a machine without ekglog."
+        switches = content.get("hooksConfig")
+        if content.get("disableAllHooks") is True or (isinstance(switches, dict) and switches.get("enabled") is False):
+            yield "This file turns all hooks off. They will not run until that setting is changed."
+        if problem := self._launcher.problem():
+            yield f"The hooks depend on PATH for now: {problem}. Install it with pip or pipx and run this again."
+        yield from _elsewhere(self._project, self._client, self._scope)
+
+
+def _elsewhere(project: _Project, client: Client, scope: str) -> Iterator[str]:
+    for other, settings in project.installed(client):
+        if other != scope:
+            remedy = f"ekglog init --agent {client.name} --scope {other} --remove"
+            yield f"There are ekglog hooks in {settings.path} too. `{remedy}` takes them out."
+
+
+def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> list[Change]:
+    """From the scope given, else from both of the project's. The log stays."""
+    project, changes = _Project(layout.root), []
+    edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, CLIENTS[name], scope)]
+    try:
+        for client, place, settings, changed in edits:
+            if changed:
+                launcher = project.launcher(place)
+                settings.save(launcher.found(settings.path))
+                users = (other for each in CLIENTS.values() for other, _ in project.installed(each))
+                launcher.release(settings.path, keep=any((other == "user") == (place == "user") for other in users))
+            if project.repository:
+                project.repository.reveal(settings.path)
+            changes.append(Change(client=client.name, scope=place, file=settings.path, changed=changed))
+    except OSError as error:
+        raise UnusableFile("remove the hooks", error) from None
+    for change in changes:
+        change.notes = list(_elsewhere(project, CLIENTS[change.client], change.scope))
+    return changes
+
+
+def _without_hooks(
+    project: _Project, client: Client, scope: str | None
+) -> Iterator[tuple[Client, str, SettingsFile, bool]]:
+    places = project.places(client)
+    if scope:
+        places = {scope: client.settings_path(scope, project.root)}
+    elif len(places) > 1:
+        del places["user"]
+    files = {place: SettingsFile(path) for place, path in places.items()}
+    holding = {place: settings for place, settings in files.items() if any(settings.entries())}
+    for place, settings in holding.items():
+        settings.put({}, project.launcher(place).found(settings.path))
+        settings.check_writable()
+        yield client, place, settings, True
+    if not holding:
+        yield client, *files.popitem(), False
+
+
+def installed_hooks(layout: Layout) -> list[InstalledHook]:
+    """The hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
+    project, hooks = _Project(layout.root), []
+    causes: dict[str, str | None] = {}
+    for client in CLIENTS.values():
+        for scope, settings in project.installed(client):
+            launcher, problem = project.launcher(scope), None
+            commands = [entry.command for entry in settings.entries()]
+            enforce = any(command.endswith("--enforce") for command in commands)
+            if launcher.path not in causes:
+                causes[launcher.path] = launcher.problem()
+            if (cause := causes[launcher.path]) and commands[0].startswith("sh "):
+                remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
+                problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
+            hooks.append(
+                InstalledHook(client=client.name, scope=scope, file=settings.path, enforce=enforce, problem=problem)
+            )
+    return hooks

@@ -1,0 +1,108 @@
+"""How a settings file, which may be shared, reaches this machine's Python.
+
+The settings hold a line of `sh` that is the same on every machine. It runs an untracked launcher, else the
+`ekglog-hook` on PATH, else it drains its input; and it exits 0 with nothing on stderr. In a repository the launcher
+is in git's own folder, which every worktree shares and no commit can write to.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+
+from ekglog.files import read_text, replace_file
+from ekglog.install.settings import Found
+
+# Gemini CLI replaces `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
+_IN_GIT = 'ekg_sh=.git/ekglog/hook.sh; [ -f "$ekg_sh" ] || ekg_sh=$(git rev-parse --git-common-dir)/ekglog/hook.sh'
+_IN_WORKSPACE = 'ekg_sh=memory/ekg/launcher/hook.sh; until [ -O "$ekg_sh" ] || [ . -ef .. ]; do cd -P .. || break; done'
+_USER_FOLDER = "~/.local/share/ekglog"
+# -E and -P keep the project's PYTHONPATH and files from standing in for our imports.
+_SCRIPT = """\
+# Written by `ekglog init --agent`, and sourced by the hook command in the client's settings.
+exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"
+"""
+
+
+class Launcher:
+    """Beside the script is a receipt: the settings files that use it, and what each was like before."""
+
+    def __init__(self, folder: str, lookup: str) -> None:
+        self._folder = folder
+        self._lookup = lookup
+        self.path = os.path.join(folder, "hook.sh")
+        self._receipt_path = os.path.join(folder, "installed.json")
+
+    @classmethod
+    def for_user(cls) -> Launcher:
+        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh")
+
+    @classmethod
+    def for_project(cls, project: str, git_folder: str | None) -> Launcher:
+        if git_folder:
+            return cls(os.path.join(git_folder, "ekglog"), _IN_GIT)
+        return cls(os.path.join(project, "memory", "ekg", "launcher"), _IN_WORKSPACE)
+
+    def command(self, client: str, *, enforce: bool = False) -> str:
+        # Claude Code runs hooks wherever the agent's last `cd` led.
+        start = 'cd "$CLAUDE_PROJECT_DIR"; ' if client == "claude-code" else ""
+        run = '([ -O "$ekg_sh" ] && . "$ekg_sh") || ekglog-hook "$@" || cat >/dev/null'
+        line = f"exec 2>/dev/null; {start}{self._lookup}; {run}; exit 0"
+        return f"sh -c '{line}' ekglog-hook {client}" + (" --enforce" if enforce else "")
+
+    def problem(self) -> str | None:
+        if not os.path.exists(self.path):
+            return f"the launcher {self.path} is gone"
+        if os.stat(self.path).st_uid != os.geteuid():
+            return f"the launcher {self.path} belongs to another user"
+        try:
+            python = shlex.split(read_text(self.path), comments=True)[1]
+            probe = [python, "-E", "-P", "-c", "import ekglog.hook.respond"]
+            subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
+        except (OSError, ValueError, IndexError, subprocess.SubprocessError):
+            return f"the launcher {self.path} names no Python that has ekglog installed"
+        return None
+
+    def found(self, settings: str) -> Found:
+        return self._receipt().get(self._key(settings), Found())
+
+    def enrol(self, settings: str, found: Found) -> bool:
+        """Returns whether the script had to be written."""
+        os.makedirs(self._folder, exist_ok=True)
+        _write(self._receipt_path, json.dumps({**self._receipt(), self._key(settings): found}))
+        return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable)))
+
+    def release(self, settings: str, *, keep: bool) -> None:
+        """The last settings file to go takes the launcher with it, unless `keep`."""
+        receipt = self._receipt()
+        receipt.pop(self._key(settings), None)
+        if keep or any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
+            if os.path.isdir(self._folder):
+                _write(self._receipt_path, json.dumps(receipt))
+            return
+        for path in (self.path, self._receipt_path):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        with suppress(OSError):
+            os.rmdir(self._folder)
+
+    def _key(self, settings: str) -> str:
+        """Relative, so that the project can be moved."""
+        return os.path.relpath(os.path.realpath(settings), os.path.realpath(self._folder))
+
+    def _receipt(self) -> dict[str, Found]:
+        try:
+            receipt = json.loads(read_text(self._receipt_path))
+        except ValueError:
+            return {}
+        return receipt if isinstance(receipt, dict) else {}
+
+
+def _write(path: str, text: str) -> bool:
+    if changed := read_text(path) != text or os.stat(path).st_uid != os.geteuid():
+        replace_file(path, os.fsencode(text), 0o644)
+    return changed

@@ -1,0 +1,158 @@
+"""One client's settings file, and our entries in it. Nothing else in the file changes, not even its spacing."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, TypedDict
+
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.files import replace_file
+from ekglog.install import splice
+
+# The line that `Launcher.command` writes, or the bare command that a person may have put there.
+_OURS = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
+_BOM = "\ufeff"
+
+
+class Found(TypedDict, total=False):
+    """What was there, but empty, before the hooks went in. Removal would otherwise take it for ours."""
+
+    folder: bool
+    text: str
+    hooks: bool
+    events: list[str]
+
+
+class Entry(NamedTuple):
+    event: str
+    group: int
+    position: int
+    command: str
+
+
+class SettingsFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._saved = self._read()
+        self._bom = _BOM if (self._saved or "").startswith(_BOM) else ""
+        self._text = (self._saved or "").removeprefix(_BOM)
+        if not self._text.strip():
+            self._text = "{}\n"
+        self._check()
+
+    def _read(self) -> str | None:
+        try:
+            with open(self.path, "rb") as file:
+                return file.read().decode()
+        except FileNotFoundError:
+            return None
+        except UnicodeDecodeError:
+            raise self._refusal("it is not UTF-8", "save it as UTF-8") from None
+        except OSError as error:
+            raise UnusableFile("read the client's settings", error) from None
+
+    def _check(self) -> None:
+        try:
+            content = self.content
+        except json.JSONDecodeError as error:
+            if self._text.startswith(("//", "/*"), error.pos):
+                raise self._refusal(f"line {error.lineno} has a comment", "take the comments out") from None
+            raise self._refusal(f"it is not valid JSON at line {error.lineno} ({error.msg})", "correct it") from None
+        except (RecursionError, ValueError):
+            raise self._refusal("it cannot be read as JSON", "correct it") from None
+        if not isinstance(content, dict) or not isinstance(content.get("hooks", {}), dict):
+            raise self._refusal('it, or its "hooks", is not a JSON object', "correct it")
+
+    def _refusal(self, cause: str, remedy: str) -> EkglogError:
+        return EkglogError(f"{self.path} was left alone, because {cause}; {remedy} and run this again")
+
+    @property
+    def content(self) -> Any:
+        return json.loads(self._text)
+
+    def entries(self) -> Iterator[Entry]:
+        for event, groups in self.content.get("hooks", {}).items():
+            for number, group in enumerate(groups if isinstance(groups, list) else ()):
+                hooks = group.get("hooks") if isinstance(group, dict) else None
+                for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+                    if isinstance(hook, dict) and _OURS.fullmatch(command := str(hook.get("command"))):
+                        yield Entry(event, number, position, command)
+
+    def found(self) -> Found:
+        folder, hooks = os.path.dirname(self.path), self.content.get("hooks")
+        found = Found(
+            folder=os.path.isdir(folder),
+            hooks=hooks == {},
+            events=[event for event, groups in (hooks or {}).items() if groups == []],
+        )
+        if self._saved is not None and not self.content:
+            found["text"] = self._saved
+        return found
+
+    def put(self, wanted: dict[str, dict[str, Any]], found: Found) -> None:
+        """Make our entries exactly `wanted`, a hook for each event. One whose command is right stays as it is."""
+        present = set()
+        for entry in reversed(list(self.entries())):
+            if entry.event not in present and entry.command == wanted.get(entry.event, {}).get("command"):
+                present.add(entry.event)
+            else:
+                self._delete(entry, found)
+        for event, hook in wanted.items():
+            if event not in present:
+                self._add(event, {"hooks": [hook]})
+
+    def _add(self, event: str, group: dict[str, Any]) -> None:
+        hooks = self.content.get("hooks")
+        if hooks is None:
+            self._text = splice.append(self._text, [], {event: [group]}, "hooks")
+        elif event not in hooks:
+            self._text = splice.append(self._text, ["hooks"], [group], event)
+        elif isinstance(hooks[event], list):
+            self._text = splice.append(self._text, ["hooks", event], group)
+        else:
+            raise self._refusal(f'its "hooks.{event}" is not a list', "correct it")
+
+    def _delete(self, entry: Entry, found: Found) -> None:
+        """Along with whatever holds nothing else."""
+        hooks = self.content["hooks"]
+        path: splice.Path
+        if len(hooks[entry.event][entry.group]["hooks"]) > 1:
+            path = ["hooks", entry.event, entry.group, "hooks", entry.position]
+        elif len(hooks[entry.event]) > 1 or entry.event in found.get("events", ()):
+            path = ["hooks", entry.event, entry.group]
+        elif len(hooks) > 1 or found.get("hooks"):
+            path = ["hooks", entry.event]
+        else:
+            path = ["hooks"]
+        self._text = splice.delete(self._text, path)
+
+    def is_changed(self) -> bool:
+        return self._bom + self._text != self._saved
+
+    def check_writable(self) -> None:
+        if self._saved is not None and self.is_changed() and not os.access(self.path, os.W_OK):
+            raise self._refusal("it is read-only", "make it writable, or choose another --scope,")
+
+    def save(self, found: Found) -> None:
+        # A symlink stays one, and its target changes.
+        target = os.path.realpath(self.path)
+        text = self._bom + self._text if self.content else found.get("text")
+        if text is None:
+            os.unlink(target)
+            if not found.get("folder"):
+                with suppress(OSError):
+                    os.rmdir(os.path.dirname(self.path))
+        elif self._saved is None:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            replace_file(target, text.encode(), 0o666)
+        elif text != self._saved:
+            before = os.stat(target)
+            replace_file(target, text.encode(), stat.S_IMODE(before.st_mode))
+            with suppress(PermissionError):
+                os.chown(target, before.st_uid, before.st_gid)
+            os.chmod(target, stat.S_IMODE(before.st_mode))
