@@ -163,6 +163,8 @@ def _under_header(text: str) -> Outcome | None:
     if not found:
         return None
     body = body[:-1]
+    if body.startswith("Total output lines: "):
+        body = body.partition("\n")[2].lstrip("\n")
     for line in header.split("\n"):
         label, _, value = line.rpartition(" ")
         if label in ("Process exited with code", "Exit code:") and _is_number(value):

@@ -145,7 +145,7 @@ def test_a_file_may_hold_two_sessions(read):
 def test_damaged_lines_are_counted_and_passed_over(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "LONGEST_LINE", 5000)
     call, answer = (json.dumps(line).encode() for line in exchange(0, "c1", "cut \ud83d"))
-    damaged = [b'{"type":"us', b"[1]", b"\xff\xfe", b'{"a":' + b"[" * 4000, b'{"a":"' + b"x" * 20_000 + b'"}']
+    damaged = [b'{"type":"us', b"[1]", b"\xff\xfe", b'{"a":' + b"[" * 4000, b'{"a":"' + b"x" * 200_000 + b'"}']
     path = tmp_path / "s1.jsonl"
     path.write_bytes(b"\r\n".join([b"\xef\xbb\xbf" + call, b"", *damaged, answer]))
     leftovers = Leftovers()
