@@ -8,10 +8,11 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
-from ekglog.errors import EkglogError
 from ekglog.events import coerce
 from ekglog.log.append import check_fields
 from ekglog.times import parse_time
+
+_BODY_BYTES = 100_000
 
 
 class Tracked:
@@ -35,8 +36,9 @@ class Tracked:
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         took = {"duration_ms": round((time.perf_counter() - self._started) * 1000, 1)}
         try:
-            self._record(**{"status": "success", **took, **self._fields, **(outcome_of(error) if error else {})})
-        except EkglogError as fault:
+            outcome = {} if error is None else outcome_of(error)
+            self._record(**{"status": "success", **took, **self._fields, **outcome})
+        except Exception as fault:
             logging.getLogger("ekglog").warning("an event was not recorded: %s", fault)
 
     async def __aenter__(self) -> Self:
@@ -63,11 +65,23 @@ def outcome_of(error: BaseException) -> dict[str, Any]:
     headers = (_attribute(holder, name) for holder in holders for name in ("litellm_response_headers", "headers"))
     fields = {
         "status": "error",
-        "log": f"{type(error).__name__}: {error}".removesuffix(": "),
+        "log": f"{type(error).__name__}: {_body(error) or error}".removesuffix(": "),
         "http_status": next((int(code) for code in codes if isinstance(code, int) and 400 <= code < 600), None),
         "retry_after_sec": next((wait for wait in map(_retry_after, headers) if wait is not None), None),
     }
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def _body(error: Exception) -> str | None:
+    """httpx and requests name only the status and the URL. The body tells a spent quota from a rate limit."""
+    if not any(kind.__name__ in ("HTTPStatusError", "HTTPError") for kind in type(error).__mro__):
+        return None
+    response = _attribute(error, "response")
+    # Only a body that is in memory already: reading a stream could block, and would take it from the caller.
+    content = _attribute(response, "_content")
+    if not isinstance(content, bytes) or not content.strip() or content.lstrip().startswith(b"<"):
+        return None
+    return f"HTTP {_attribute(response, 'status_code')}: {content[:_BODY_BYTES].decode(errors='replace')}"
 
 
 def _attribute(holder: object, name: str) -> Any:

@@ -40,3 +40,18 @@ def test_a_fault_in_recording_does_not_fail_the_block(ws, caplog):
     with Workspace(ws.layout.log).track(task_id="t1"):
         pass
     assert "not recorded" in caplog.text
+
+
+def test_an_exception_that_is_falsy_or_unprintable_is_still_raised(ws):
+    class Empty(Exception):
+        def __len__(self):
+            return 0
+
+    class Unprintable(Exception):
+        def __str__(self):
+            raise ValueError
+
+    for kind in (Empty, Unprintable):
+        with pytest.raises(kind), ws.track(task_id="t1"):
+            raise kind
+        assert last(ws)["status"] == "error"
