@@ -66,7 +66,8 @@ def _run(command: Sequence[str], say: Callable[[str], None]) -> _Ending:
             missing = error.errno == errno.ENOENT or not command[0]
             cause = "command not found" if missing and os.sep not in command[0] else error.strerror
             say(complaint := f"{command[0]}: {cause}")
-            return _Ending(127 if missing else 126, complaint)
+            # As an agent's shell words it, so that a fix learned there is found.
+            return _Ending(127 if missing else 126, f"bash: {complaint}")
         streams.start()
         code = relay.wait(child)
     for fault in streams.faults:
