@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import heapq
+import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.events import Event
+from ekglog.text import one_line
+
+_LISTED_REJECTS = 10
 
 
 class Start(NamedTuple):
@@ -18,12 +22,25 @@ class Start(NamedTuple):
     session: str
 
 
+class Reject(NamedTuple):
+    path: str
+    line: int
+    reason: str
+
+
 @dataclass
 class Leftovers:
     """What a format read and made no event of."""
 
     skipped: int = 0
     unfinished: int = 0
+    # The first few of the skipped, where the cause is known.
+    rejects: list[Reject] = field(default_factory=list, compare=False)
+
+    def reject(self, path: Path, line: int, reason: str) -> None:
+        self.skipped += 1
+        if len(self.rejects) < _LISTED_REJECTS:
+            self.rejects.append(Reject(str(path), line, one_line(reason)))
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,13 @@ class Format:
     start: Callable[[Path], Start | None]
     # In time order, each with a stable `id` and with `time` in epoch seconds.
     events: Callable[[Path, Leftovers], Iterator[Event]]
+    # A laxer `detect`, for a file that ought to be a transcript and that no format has claimed.
+    might_be: Callable[[Path], bool] | None = None
+
+
+def file_time(path: Path) -> float:
+    """The time for records that have none."""
+    return min(max(path.stat().st_mtime, 0), time.time())
 
 
 def in_time_order(events: Iterable[Event], window: int = 1000) -> Iterator[Event]:

@@ -1,75 +1,63 @@
-"""Reading other programs' JSON lines, where any line may be damaged and any value may have the wrong type."""
+"""Reading other programs' JSON lines, in any encoding, where any line may be damaged."""
 
 from __future__ import annotations
 
 import codecs
 import gzip
-import json
+import re
 import zlib
 from collections.abc import Iterator
-from io import BufferedIOBase
+from contextlib import contextmanager
+from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
-import orjson
+from ekglog.adapters.values import Record, as_count, as_object, as_objects, as_text, parse_object
+from ekglog.log.decode import PADDING, STRAY_BYTES
 
-Record = dict[str, Any]
+__all__ = ["Record", "as_count", "as_object", "as_objects", "as_text", "open_text", "read_records"]
 
 # Transcripts hold whole images and documents, so their lines run longer than the log's.
 LONGEST_LINE = 64 * 2**20
+_PIECE = 2**16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | None]:
-    """Each line's object, or None for a line that is not one. `first` limits how many lines are read."""
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """The file's text, whether it is gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
     with path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
         try:
-            for number, line in enumerate(_lines(file), 1):
-                if line := line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n"):
-                    yield _parse(line)
-                if number == first:
-                    return
+            encoding = _encoding(file.peek(8))
+            yield TextIOWrapper(file, encoding, STRAY_BYTES if encoding == "utf-8-sig" else "replace", newline="\n")
         except (EOFError, zlib.error) as error:
             raise OSError(f"damaged gzip data ({error})") from error
 
 
-def _lines(file: BufferedIOBase) -> Iterator[bytes]:
-    while line := file.readline(LONGEST_LINE):
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if re.match(rb"(?:[^\0]\0){3}", head):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", head) else "utf-8-sig"
+
+
+def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | None]:
+    """Each line's object, or None for a line that is not one. `first` limits how many lines are read."""
+    with open_text(path) as file:
+        for line in islice(_lines(file), first):
+            if line := line.strip(PADDING):
+                yield parse_object(line) if line.startswith("{") else None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """A line that is too long, or cannot be an object, is cut short rather than held."""
+    while line := file.readline(min(_PIECE, LONGEST_LINE)):
+        if not line.endswith("\n") and line.lstrip(PADDING)[:1] in ("{", ""):
+            line += file.readline(LONGEST_LINE - len(line))
         piece = line
-        while len(piece) == LONGEST_LINE and not piece.endswith(b"\n"):
-            piece = file.readline(LONGEST_LINE)
+        while piece and not piece.endswith("\n"):
+            piece = file.readline(_PIECE)
         yield line
-
-
-def _parse(line: bytes) -> Record | None:
-    if not line.startswith(b"{"):
-        return None
-    try:
-        record: Record = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        # A JavaScript client that cuts text in the middle of an emoji writes a lone surrogate, which orjson refuses.
-        try:
-            record = json.loads(line.decode(errors="replace"))
-        except (ValueError, RecursionError):
-            return None
-    return record
-
-
-def as_object(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
-
-
-def as_objects(value: object) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def as_count(value: object) -> int | None:
-    """A whole number that is not negative and of a believable size."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e12:
-        return None
-    return round(value)

@@ -17,8 +17,10 @@ DEEPEST = 200
 TOO_LONG = "line is longer than 16 MiB"
 TOO_DEEP = f"nested deeper than {DEEPEST} levels"
 _HINT = "the log takes one UTF-8 JSON object a line, but `ekglog import` reads this form"
-_PADDING = " \t\r\n\0\ufeff\x1a"
+PADDING = " \t\r\n\0\ufeff\x1a"
 _MOST_TEARS = 8
+# The name of the codec error handler that reads them as Windows-1252.
+STRAY_BYTES = "ekglog-cp1252"
 
 Objects = list[dict[str, Any]]
 
@@ -58,7 +60,7 @@ def too_deep(line: bytes, value: Any) -> bool:
 def _salvage(line: bytes) -> tuple[Objects, str | None]:
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(rb"\0?(?:[^\0]\0){3}", line):
         return [], f"UTF-16 text; {_HINT}"
-    text = as_text(line).strip(_PADDING)
+    text = as_text(line).strip(PADDING)
     if text.startswith("{") and text.endswith("},"):
         return [], f"part of a JSON array; {_HINT}"
     try:
@@ -70,12 +72,12 @@ def _salvage(line: bytes) -> tuple[Objects, str | None]:
         return [], TOO_DEEP
     if any(too_deep(line, value) for value in objects):
         return [], TOO_DEEP
-    return [_without_surrogates(value) for value in objects], cause
+    return [without_surrogates(value) for value in objects], cause
 
 
 def as_text(data: bytes) -> str:
     """UTF-8, with any stray byte read as Windows-1252."""
-    return data.decode(errors="ekglog-cp1252")
+    return data.decode(errors=STRAY_BYTES)
 
 
 def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -83,8 +85,8 @@ def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-codecs.register_error("ekglog-cp1252", _read_as_cp1252)
-_DECODER = json.JSONDecoder(
+codecs.register_error(STRAY_BYTES, _read_as_cp1252)
+DECODER = json.JSONDecoder(
     strict=False,
     parse_constant=lambda _: None,
     parse_int=lambda digits: int(digits) if len(digits) < 19 else digits,
@@ -95,11 +97,11 @@ def _run_of_objects(text: str, start: int) -> tuple[Objects, int]:
     objects = []
     while text.startswith("{", start):
         try:
-            value, start = _DECODER.raw_decode(text, start)
+            value, start = DECODER.raw_decode(text, start)
         except ValueError:
             break
         objects.append(value)
-        while start < len(text) and text[start] in _PADDING:
+        while start < len(text) and text[start] in PADDING:
             start += 1
     return objects, start
 
@@ -122,7 +124,7 @@ def _after_tear(text: str, torn_at: int) -> Objects:
 
 def _opening_brace(text: str, end: int, floor: int) -> int | None:
     """Walk backwards from the object that ends just before `end` to its `{`."""
-    backwards = text[floor + 1 : end].rstrip(_PADDING)[::-1]
+    backwards = text[floor + 1 : end].rstrip(PADDING)[::-1]
     if not backwards.startswith("}"):
         return None
     depth, in_string = 0, False
@@ -144,15 +146,15 @@ def _cause(text: str) -> str:
     if not text.startswith("{"):
         return "not a JSON object"
     try:
-        _DECODER.raw_decode(text)
+        DECODER.raw_decode(text)
     except json.JSONDecodeError as error:
         return f"torn or invalid JSON: {error.msg.lower().removesuffix(' at')} at column {error.colno}"
     return "torn or invalid JSON"
 
 
-def _without_surrogates(value: Any) -> Any:
+def without_surrogates(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
-        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
-    return [_without_surrogates(item) for item in value] if isinstance(value, list) else value
+        return {without_surrogates(key): without_surrogates(item) for key, item in value.items()}
+    return [without_surrogates(item) for item in value] if isinstance(value, list) else value
