@@ -157,6 +157,40 @@ def test_the_warning_about_the_classic_window_comes_first(workspace, folder, exi
     assert [(f"pushes {lost} recent" in text, len(log)) for text, log in warnings] == [(True, existing)] * bool(lost)
 
 
+def test_own_events_keep_their_fields_and_their_repeats(workspace, folder):
+    failure = {"TaskId": "t1", "status": "Failed", "error": "disk full", "source": "cron", "host": "a"}
+    keyed = {"id": "sk-ant-api03-" + "aB3x" * 20, "status": "ok", "ts": 1_770_000_000}
+    path = write(folder / "events.jsonl", [failure, failure, {"status": "running"}, {"status": "what"}, keyed])
+    done = run(workspace, path)
+    assert (done.imported, done.unfinished, [reject.line for reject in done.rejects]) == (3, 1, [4])
+    kept = {"task_id": "t1", "status": "error", "log": "disk full", "source": "cron", "host": "a"}
+    assert logged(workspace)[0].items() >= kept.items()
+
+    path.write_text(json.dumps([failure, keyed, failure, failure], indent=2), encoding="utf-16")
+    assert run(workspace, path).imported == 1
+    assert run(workspace, write(folder / "other.jsonl", [{"status": "ok"}, failure])).imported == 2
+
+
+def test_the_workspaces_own_log_gives_only_what_it_had_rejected(workspace, folder):
+    log = Path(workspace.layout.log)
+    events = [{"task_id": "t1", "status": "error"}] * 2 + [{"status": "success", "time": "2026-01-01T00:00:00Z"}]
+    write(log, events)
+    log.with_name(f"{log.name}.1.gz").write_bytes(gzip.compress(log.read_bytes() + b'{"status":"ok"}\n'))
+    with log.open("a") as file:
+        print(json.dumps({"status": "error", "log": "pretty"}, indent=2), file=file)
+    backup = folder / "backup.jsonl"
+    backup.write_bytes(log.read_bytes())
+    assert run(workspace, log.parent).imported == 1
+    assert json.loads(log.read_bytes().splitlines()[-1])["log"] == "pretty"
+    assert run(workspace, workspace.layout.root, backup).imported == 0
+
+
+def test_a_stray_file_with_a_status_is_imported_only_by_name(workspace, folder):
+    write(folder / "s1.jsonl", exchange(0, "c1"))
+    todos = write(folder / "todos.json", [[{"id": "1", "status": "completed"}]])
+    assert (run(workspace, folder).files, run(workspace, todos).imported) == (1, 1)
+
+
 def test_real_transcripts(workspace, data):
     root = data / "transcripts" / "claude-code"
     project = run(workspace, root / "context-evaluator")
@@ -169,6 +203,13 @@ def test_real_transcripts(workspace, data):
     rest = run(workspace, root)
     assert (rest.sessions, rest.skipped, rest.failed) == (2, 0, [])
     assert run(workspace, root).imported == 0
+
+
+def test_every_real_transcript_in_one_command(workspace, data):
+    done = run(workspace, data / "transcripts")
+    calls = Counter(event["agent"] for event in logged(workspace) if "tool" in event)
+    assert (calls["pi"], calls["codex"], done.failed) == (373, 298, [])
+    assert calls["gemini-cli"] and run(workspace, data / "transcripts").imported == 0
 
 
 def test_the_newest_clients_transcripts(workspace, data):

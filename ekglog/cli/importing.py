@@ -1,17 +1,18 @@
 """`import`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from ekglog.adapters.base import Reject
 from ekglog.adapters.formats import FORMATS
 from ekglog.cli.options import JsonOption, WorkspaceOption, for_writing
 from ekglog.cli.output import count, print_json, progress_bar, warn
-from ekglog.importing import ImportResult, import_paths
+from ekglog.importing import FailedFile, ImportResult, import_paths
 
 
 def import_(
-    paths: Annotated[list[str], typer.Argument(help="Transcripts, or folders of them.")],
+    paths: Annotated[list[str], typer.Argument(help="Transcripts, traces or event logs, or folders of them.")],
     format: Annotated[str | None, typer.Option(help=f"One of {', '.join(FORMATS)}. Default: detected.")] = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -25,18 +26,27 @@ def import_(
         result = import_paths(opened, paths, format=format, warn=warn, progress=progress)
     for failed in result.failed:
         warn(f"{failed.path}: {failed.cause}")
+    for reject in result.rejects:
+        warn(f"{reject.path}, line {reject.line}: {reject.reason}")
     if result.imported:
         opened.sync()
     if json:
-        print_json(vars(result) | {"failed": [failed._asdict() for failed in result.failed]})
+        print_json(vars(result) | {"failed": _listed(result.failed), "rejects": _listed(result.rejects)})
     else:
         _print_result(result)
 
 
+def _listed(items: list[FailedFile] | list[Reject]) -> list[dict[str, Any]]:
+    """A file's name need not be valid UTF-8, but JSON must be."""
+    return [item._asdict() | {"path": item.path.encode(errors="replace").decode()} for item in items]
+
+
 def _print_result(result: ImportResult) -> None:
     if result.imported:
-        calls = f"{count(result.tool_calls, 'tool call')} and {count(result.model_calls, 'model call')}"
-        print(f"Imported {count(result.imported, 'event')} from {count(result.sessions, 'session')}: {calls}.")
+        origin = f" from {count(result.sessions, 'session')}" if result.sessions else ""
+        calls = f": {count(result.tool_calls, 'tool call')} and {count(result.model_calls, 'model call')}"
+        detail = calls if result.tool_calls or result.model_calls else ""
+        print(f"Imported {count(result.imported, 'event')}{origin}{detail}.")
         print(f"Of these, {result.errors:,} failed and {result.cancelled:,} were cancelled.")
     else:
         print("Nothing new to import.")
@@ -44,3 +54,7 @@ def _print_result(result: ImportResult) -> None:
         print(f"Already in the log: {count(result.duplicates, 'event')}.")
     if result.skipped:
         print(f"Could not be used: {count(result.skipped, 'record')}.")
+    if result.unfinished:
+        print(f"Left out for want of a result: {count(result.unfinished, 'call')}.")
+    if result.failed:
+        print(f"Could not be read in full: {count(len(result.failed), 'file')}.")

@@ -9,18 +9,19 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ekglog.adapters.base import Leftovers
+from ekglog.adapters.base import Leftovers, Reject
 from ekglog.events import Event, tidy
+from ekglog.importing.hooked import HookedCalls
+from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, find_sessions, session_events
 from ekglog.log.append import append
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
-from ekglog.store.database import Store
 from ekglog.system import locked
 from ekglog.times import DAY, format_time, parse_time
 
@@ -49,6 +50,8 @@ class ImportResult:
     errors: int = 0
     cancelled: int = 0
     failed: list[FailedFile] = field(default_factory=list)
+    # The first few of the skipped.
+    rejects: list[Reject] = field(default_factory=list)
 
 
 def import_paths(
@@ -67,7 +70,9 @@ def import_paths(
     EkglogError.
     """
     result, leftovers = ImportResult(), Leftovers()
-    sessions = find_sessions([Path(path) for path in paths], format, result.failed)
+    sessions = find_sessions(
+        [Path(os.path.expanduser(path)) for path in paths], format, result.failed, workspace.layout.derived
+    )
     result.files = sum(map(len, sessions))
     files_done = count()
 
@@ -76,26 +81,31 @@ def import_paths(
             progress(next(files_done), result.files)
 
     report()
-    events = chain.from_iterable(session_events(files, leftovers, result.failed, report) for files in sessions)
+    hooked = HookedCalls(workspace.layout.log, sessions)
+    events = chain.from_iterable(
+        hooked.without(files, session_events(files, leftovers, result.failed, report)) for files in sessions
+    )
     added_sessions: set[str | None] = set()
-    with locked(workspace.layout.import_lock, workspace.layout.file_mode()):
-        for batch in _new_batches(workspace, events, result):
+    with locked(workspace.layout.import_lock, workspace.layout.file_mode()), closing(KnownEvents(workspace)) as known:
+        for batch in _new_batches(known, events, result):
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
                 warn(warning)
             append(workspace.layout, (_stamped(event) for event in batch))
             _count(batch, result)
             added_sessions.update(event.get("session") for event in batch)
+    result.duplicates += hooked.matched
     result.sessions = len(added_sessions - {None})
     result.skipped, result.unfinished = leftovers.skipped, leftovers.unfinished
+    result.rejects = leftovers.rejects
     return result
 
 
-def _new_batches(workspace: Workspace, events: Iterator[Event], result: ImportResult) -> Iterator[list[Event]]:
+def _new_batches(log: KnownEvents, events: Iterator[Event], result: ImportResult) -> Iterator[list[Event]]:
     """The events that the log lacks. Each batch must be appended before the next is asked for."""
     batch: dict[str, Event] = {}
     while chunk := list(islice(events, _LOOKUP_SIZE)):
-        known = workspace.engine.read(partial(Store.known_ids, ids=[event["id"] for event in chunk]))
+        known = log.among([event["id"] for event in chunk])
         for event in chunk:
             if event["id"] in known or event["id"] in batch:
                 result.duplicates += 1
@@ -109,7 +119,7 @@ def _new_batches(workspace: Workspace, events: Iterator[Event], result: ImportRe
 
 
 def _stamped(event: Event) -> Event:
-    return event | {"time": format_time(event["time"]), "source": SOURCE}
+    return {"source": SOURCE} | event | {"time": format_time(event["time"])}
 
 
 def _count(batch: list[Event], result: ImportResult) -> None:

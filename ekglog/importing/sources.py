@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import heapq
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.adapters.base import Format, Leftovers, Start
-from ekglog.adapters.formats import FORMATS
+from ekglog.adapters.formats import ALIASES, FORMATS
 from ekglog.errors import EkglogError
 from ekglog.events import Event
 from ekglog.text import one_line
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.
-_TRANSCRIPT_SUFFIXES = (".jsonl", ".jsonl.gz")
+_TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\.gz)?$")
 
 
 class Source(NamedTuple):
@@ -31,8 +33,14 @@ class FailedFile(NamedTuple):
     cause: str
 
 
-def find_sessions(paths: list[Path], format: str | None, failed: list[FailedFile]) -> list[list[Source]]:
-    """The files of each session, all sorted by their start. Files that cannot be used are added to `failed`."""
+def find_sessions(
+    paths: list[Path], format: str | None, failed: list[FailedFile], passed_over: str
+) -> list[list[Source]]:
+    """The files of each session, all sorted by their start. Files that cannot be used are added to `failed`.
+
+    The folder `passed_over` is not searched: closing a file there would release this process's locks on it.
+    """
+    format = format and ALIASES.get(format.lower(), format.lower())
     known = ", ".join(FORMATS)
     if format is not None and format not in FORMATS:
         raise EkglogError(f"unknown format {one_line(format)!r}; use one of: {known}")
@@ -42,7 +50,7 @@ def find_sessions(paths: list[Path], format: str | None, failed: list[FailedFile
 
     sources: list[Source] = []
     recognised = False
-    for path, expected in _files(paths, failed):
+    for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
         try:
             if found := _recognise(path, format, expected):
                 recognised = True
@@ -53,6 +61,7 @@ def find_sessions(paths: list[Path], format: str | None, failed: list[FailedFile
         except OSError as error:
             failed.append(_failure(path, error))
     if not recognised:
+        failed += [FailedFile(str(path), "the file is empty") for path in paths if not failed and path.is_file()]
         detail = f"{_shown(failed[0].path)}: {failed[0].cause}" if failed else f"no transcript in {_shown(*paths)}"
         raise EkglogError(f"nothing to import: {detail}; give a transcript or a folder of them")
 
@@ -62,21 +71,21 @@ def find_sessions(paths: list[Path], format: str | None, failed: list[FailedFile
     return list(sessions.values())
 
 
-def _files(paths: list[Path], failed: list[FailedFile]) -> Iterator[tuple[Path, bool]]:
+def _files(paths: list[Path], failed: list[FailedFile], passed_over: str) -> Iterator[tuple[Path, bool]]:
     """Each regular file once, and whether it ought to be a transcript."""
     seen: set[str] = set()
     for given in paths:
         in_folder = given.is_dir()
         for path in _walk(given, failed) if in_folder else [given]:
-            if (real := os.path.realpath(path)) in seen:
+            if (real := os.path.realpath(path)) in seen or (in_folder and os.path.dirname(real) == passed_over):
                 continue
             seen.add(real)
-            expected = not in_folder or path.name.endswith(_TRANSCRIPT_SUFFIXES)
+            expected = not in_folder or bool(_TRANSCRIPT_NAME.search(path.name))
             # A pipe cannot be read twice, and opening one may block for good.
             if os.path.isfile(path):
                 yield path, expected
             elif expected:
-                failed.append(FailedFile(str(path), "not a regular file"))
+                failed.append(FailedFile(str(path), "not a regular file; save its content to one first"))
 
 
 def _walk(root: Path, failed: list[FailedFile]) -> Iterator[Path]:
@@ -88,7 +97,9 @@ def _walk(root: Path, failed: list[FailedFile]) -> Iterator[Path]:
 def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
     try:
         if format is None:
-            return next((candidate for candidate in FORMATS.values() if candidate.detect(path)), None)
+            sure = (candidate for candidate in FORMATS.values() if candidate.detect(path))
+            likely = (each for each in FORMATS.values() if expected and each.might_be and each.might_be(path))
+            return next(chain(sure, likely), None)
         forced = FORMATS[format]
         return forced if forced.detect(path) or (expected and forced.start(path)) else None
     except OSError:
