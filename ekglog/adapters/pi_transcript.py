@@ -53,12 +53,16 @@ def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
 FORMAT = Format(CLIENT, detect, start, events)
 
 
+def _type(record: Record) -> str:
+    return as_text(record.get("type")).strip().lower()
+
+
 def _is_header(record: Record) -> bool:
-    return record.get("type") == "session" and bool(as_id(record.get("id"))) and "status" not in record
+    return _type(record) == "session" and bool(as_id(record.get("id"))) and "status" not in record
 
 
 def _message(record: Record) -> Record:
-    return as_object(record.get("message")) if record.get("type") == "message" else {}
+    return as_object(record.get("message")) if _type(record) == "message" else {}
 
 
 def _is_telling(record: Record) -> bool:
