@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+CLIENTS ?= .e2e
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench e2e
 
 demo: $(READY)
 	$(BIN)/ekglog demo
@@ -19,6 +20,11 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+
+e2e: $(READY)
+	npm install --prefix $(CLIENTS) --no-package-lock --no-audit --no-fund \
+		@anthropic-ai/claude-code@latest @openai/codex@latest @google/gemini-cli@latest
+	tests/e2e/run $(BIN)/python $(CLIENTS) -v
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

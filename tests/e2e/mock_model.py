@@ -1,0 +1,86 @@
+"""A model server on loopback that plays a script of tool calls in each client's wire format, then says "done"."""
+
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def anthropic(call):
+    unique = uuid.uuid4().hex
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    message = {"id": f"msg_{unique}", "type": "message", "role": "assistant", "model": "claude-mock", "usage": usage}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{unique}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    return [
+        {"type": "message_start", "message": {**message, "content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def responses(call):
+    unique = uuid.uuid4().hex
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+    if call and isinstance(call[1], str):
+        item = {"type": "custom_tool_call", "call_id": f"call_{unique}", "name": call[0], "input": call[1]}
+    elif call:
+        item = {"type": "function_call", "call_id": f"call_{unique}", "name": call[0], "arguments": json.dumps(call[1])}
+    usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+    return [
+        {"type": "response.created", "response": {"id": f"resp_{unique}"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"resp_{unique}", "usage": usage}},
+    ]
+
+
+def gemini(call):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "done"}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+FORMATS = {"/v1/messages": anthropic, "/v1/responses": responses, ":streamGenerateContent": gemini}
+
+
+class MockModel(ThreadingHTTPServer):
+    """`requests[n]` is the body that the client sent once it had the results of `n` calls."""
+
+    def __init__(self, calls):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls = iter(calls)
+        self.requests = []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        reply = next((reply for end, reply in FORMATS.items() if self.path.split("?")[0].endswith(end)), None)
+        if not reply:
+            self.send_error(404)
+            return
+        # A request that offers no tools is a side errand, such as naming the session.
+        in_conversation = reply is responses or json.loads(body).get("tools")
+        if in_conversation:
+            self.server.requests.append(body)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in reply(next(self.server.calls, None) if in_conversation else None):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass

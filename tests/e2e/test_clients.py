@@ -1,0 +1,104 @@
+"""The whole loop, through the real clients. Each test is a story, because a session takes seconds to start."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ekglog.adapters.moment import DENIAL
+from tests.install.projects import commit, git
+from tests.support import run, run_json
+
+BUILD = "sh build.sh"
+ERROR = "libfrob.so"
+ESCALATION = "ekglog: "
+BRIEF = "record of earlier sessions"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "checkouts" / "my app"
+    (folder / "src").mkdir(parents=True)
+    (folder / "src/main.c").touch()
+    (folder / "notes.txt").write_text("hello\n")
+    (folder / ".gitignore").write_text("runs\n")
+    (folder / "build.sh").write_text(f"echo >> runs\necho 'error: cannot load {ERROR}: not found' >&2\nexit 1\n")
+    monkeypatch.chdir(folder)
+    git("init")
+    commit()
+    return folder
+
+
+def calls(project):
+    """The log's tool calls. Of events with the same id, only the first counts."""
+    unique = {}
+    for line in (project / "memory/ekg-events.jsonl").read_text().splitlines():
+        if "tool" in (event := json.loads(line)):
+            unique.setdefault(event.get("id", len(unique)), event)
+    return list(unique.values())
+
+
+def import_past_sessions(client):
+    """With the very command that `init` offers."""
+    command = run_json("init", "--agent", client.name)["hooks"][0]["import_command"]
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(f"{command} --json", shell=True, env=os.environ | {"PATH": path}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["duplicates"] >= 3
+
+
+def test_escalation_then_a_lesson_in_a_new_worktree(client, project):
+    run("init", "--agent", client.name)
+    commit()
+    build, edit = client.shell(BUILD), client.failing_edit(project / "notes.txt")
+
+    requests = client.session(project, [build, build, build, *edit, client.shell("echo fine")])
+    assert [request.count(ESCALATION) for request in requests[:4]] == [0, 0, 0, 1]
+    recorded = calls(project)
+    assert ERROR in requests[3].partition(ESCALATION)[2][:600]
+    assert [call.get("exit_code") for call in recorded[:3]] == [1, 1, 1]
+    assert [call["status"] for call in recorded if call["tool"] == client.edit_tool] == ["error"]
+    assert len(recorded) == 4 + len(edit)
+
+    client.session(project, [build])
+    worktree = project.with_name("new tree")
+    git("worktree", "add", "--detach", worktree)
+    first, *_ = client.session(worktree, [client.shell("cd src"), client.shell("echo later")])
+    (lesson,) = run_json("lessons")["lessons"]
+    assert BRIEF in first and ERROR in lesson["message"]
+    assert lesson["message"] in first
+    assert calls(project)[-1]["args"]["command"] == "echo later"
+    assert not (worktree / "memory").exists()
+
+    before = calls(project)
+    import_past_sessions(client)
+    assert calls(project) == before
+    assert run_json("status")["hook_fault"] is None
+
+
+def test_enforcing_denies_the_fourth_call(client, project):
+    run("init", "--agent", client.name, "--scope", "local", "--enforce")
+    requests = client.session(project, [client.shell(BUILD)] * 4)
+    assert [DENIAL in request for request in requests] == [False] * 4 + [True]
+    assert (project / "runs").read_text() == "\n" * 3
+    assert git("status", "--porcelain", "--", ":!memory") == ""
+
+    before = [call for call in calls(project) if call["status"] != "cancelled"]
+    import_past_sessions(client)
+    assert [call for call in calls(project) if call["status"] != "cancelled"] == before
+    assert len(before) == 3 and len(calls(project)) <= 4
+
+
+def test_user_scope_records_and_is_harmless_once_ekglog_is_gone(client, project):
+    run("init", "--agent", client.name, "--scope", "user")
+    client.session(project, [client.shell(BUILD)])
+    assert [call["status"] for call in calls(project)] == ["error"]
+
+    launcher = client.home / ".local/share/ekglog/hook.sh"
+    launcher.write_text(launcher.read_text().replace(sys.executable, str(project / "gone/python")))
+    _, after = client.session(project, [client.shell(BUILD)])
+    assert ERROR in after and "ekglog-hook" not in after
+    assert len(calls(project)) == 1
