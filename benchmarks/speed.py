@@ -40,6 +40,11 @@ def side_by_side(*commands: list, rounds: int = 21) -> list[float]:
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
+def compile_package() -> None:
+    """As an installed package is."""
+    compileall.compile_dir(Path(ekglog.__file__).parent, quiet=1)
+
+
 def show(what: str, figure: str, aim: str = "") -> None:
     print(f"{what:<52}{figure:<40}{aim and f'aim: {aim}'}", flush=True)
 
@@ -134,7 +139,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--quick", action="store_true", help="leave out the tenfold log, which takes minutes and 2 GB")
     options = parser.parse_args()
-    compileall.compile_dir(Path(ekglog.__file__).parent, quiet=1)
+    compile_package()
     with tempfile.TemporaryDirectory() as name:
         log = write_log(Path(name, "main"), options.events)
         bench_sync(Path(name), log, options.events, tenfold=not options.quick)

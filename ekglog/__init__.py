@@ -5,20 +5,23 @@ The public names are those exported here. They load on first use, so that the ho
 
 from __future__ import annotations
 
-__version__ = "0.1.0"
+from ekglog.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ekglog.advice.answers import Advice, Fix, Lesson, Rank
     from ekglog.errors import EkglogError
+    from ekglog.insights.findings import Insight, Pattern
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
 
-__all__ = ["Advice", "EkglogError", "Fix", "Lesson", "Rank", "Signature", "Workspace", "explain"]
+__all__ = ["Advice", "EkglogError", "Fix", "Insight", "Lesson", "Pattern", "Rank", "Signature", "Workspace", "explain"]
 _HOMES = {
     "Advice": "advice.answers",
     "EkglogError": "errors",
     "Fix": "advice.answers",
+    "Insight": "insights.findings",
+    "Pattern": "insights.findings",
     "Lesson": "advice.answers",
     "Rank": "advice.answers",
     "Signature": "signatures",

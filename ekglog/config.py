@@ -29,6 +29,9 @@ class Settings:
     record_excerpts: bool = _setting(
         True, "Let the hook record excerpts of passing calls and the text of edits, which may be source code."
     )
+    code_tools: tuple[str, ...] = _setting((), "More tools or programs that count as running code.")
+    file_tools: tuple[str, ...] = _setting((), "More tools or programs that count as file work.")
+    research_tools: tuple[str, ...] = _setting((), "More tools or programs that count as research.")
 
     def window(self, kind: str) -> float:
         """Seconds after which a strike of an event of this kind no longer counts."""

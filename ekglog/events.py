@@ -16,7 +16,7 @@ STATUSES = ("success", "error", "suppressed", "cancelled")
 UNFINISHED = "running"
 # Kinds that report an attempt at something, and so need a status.
 ATTEMPT_KINDS = ("tool", "llm", "task")
-OWN_KINDS = ("reset", "prompt", "session_end", "shown")
+OWN_KINDS = ("reset", "prompt", "session_end", "shown", "feedback", "template_use")
 CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
 
 FIELD_TYPES: dict[str, type] = {

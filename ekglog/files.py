@@ -54,9 +54,12 @@ def read_text(path: str) -> str:
     """A file that a person may have saved from any editor; empty if there is none."""
     try:
         with open(path, "rb") as file:
-            content = file.read()
+            return decode_text(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return ""
+
+
+def decode_text(content: bytes) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content.decode("utf-16", "replace")
     return content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")

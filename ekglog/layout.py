@@ -24,6 +24,10 @@ class Layout:
         self.daemon_lock = self.own("daemon.lock")
         self.daemon_log = self.own("daemon.log")
         self.advice_json = self.own("advice.json")
+        self.insights_lock = self.own("insights.lock")
+        self.insights_json = self.own("insights.json")
+        self.insights_md = self.own("insights.md")
+        self.templates = self.own("templates")
         self.advice_md = self.own("advice.md")
 
     def own(self, name: str) -> str:

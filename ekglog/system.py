@@ -86,6 +86,10 @@ def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
     os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
 
 
+def lower_priority() -> None:
+    os.nice(10)
+
+
 def process_birth(pid: int) -> str | None:
     """When a process started, which tells it from a later one with the same pid."""
     if os.path.isdir("/proc/self"):

@@ -51,6 +51,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
 def quoted(text: str, limit: int = 160) -> str:
     """A Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
     return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"

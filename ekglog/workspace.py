@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Lesson, Rank
@@ -17,12 +17,18 @@ from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
 from ekglog.layout import Layout, find_workspace
 from ekglog.publish.incidents import write_incidents
+from ekglog.text import safe_name
 from ekglog.times import parse_time
+from ekglog.trackers.feedback import VERDICTS
 
 if TYPE_CHECKING:
     from ekglog.health import Status
+    from ekglog.insights.analysis import Analysis
+    from ekglog.insights.findings import Insight, Pattern
+    from ekglog.templates.library import Templates
     from ekglog.tracking import Tracked
 
+T = TypeVar("T")
 When = str | float | datetime | None
 
 
@@ -107,9 +113,56 @@ class Workspace:
         error_ids = read_error(str(error))[1] if error else ()
         return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
 
-    def lessons(self) -> list[Lesson]:
-        """Errors that recur across sessions, with their fixes, most likely to be repeated first."""
-        return self.engine.read(list_lessons)
+    def lessons(self, *, all: bool = False) -> list[Lesson]:
+        """Errors that recur across sessions, most likely to be repeated first. `all` adds hidden and faded ones."""
+        return self.engine.read(lambda store: list_lessons(store, hidden_too=all))
+
+    def patterns(
+        self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False
+    ) -> list[Pattern]:
+        """Sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
+        _check_length(length)
+        return self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), session)
+
+    def insights(
+        self, type: str | None = None, limit: int | None = None, *, length: int = 3, all: bool = False
+    ) -> list[Insight]:
+        """What the history shows, by impact. `all` adds those marked unhelpful."""
+        from ekglog.insights.findings import INSIGHT_TYPES
+
+        _check_length(length)
+        if type not in (None, *INSIGHT_TYPES):
+            raise EkglogError(f"unknown type of insight {type!r}; use one of {', '.join(INSIGHT_TYPES)}")
+        found = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all))
+        return [insight for insight in found if type in (None, insight.type)][:limit]
+
+    def feedback(self, id: str, verdict: str) -> None:
+        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`."""
+        if verdict not in VERDICTS:
+            raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
+        if not self._analyse(lambda analysis: analysis.knows(safe_name(id))):
+            raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
+        self.record(kind="feedback", item=id, value=verdict)
+
+    def stats(self, window: str = "24h", *, at: When = None) -> dict[str, Any]:
+        """Totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
+        from ekglog.insights.stats import stats
+
+        clock = _clock(at)
+        return self.engine.read(lambda store: stats(store, window, clock))
+
+    @property
+    def template(self) -> Templates:
+        """The session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
+        from ekglog.templates.library import Templates
+
+        return Templates(self.engine, self.record)
+
+    def _analyse(self, question: Callable[[Analysis], T], session: str | None = None) -> T:
+        from ekglog.insights.analysis import Analysis
+
+        only = None if session is None else safe_name(session)
+        return self.engine.read(lambda store: question(Analysis(store, self.engine.settings, only)))
 
     def overview(
         self, *, candidates: Iterable[str] | None = None, at: When = None, threshold: int | None = None
@@ -128,7 +181,7 @@ class Workspace:
         return self.engine.read(lambda store: status(store, self.layout))
 
     def sync(self, *, progress: Progress | None = None) -> Status:
-        """Catch up and write the snapshot and advice files. `progress` gets the bytes read and the bytes to read."""
+        """Catch up and write the published files. `progress` gets the bytes read and the bytes to read."""
         from ekglog.publish.publisher import Publisher
 
         if self.exists():
@@ -136,6 +189,7 @@ class Workspace:
             publisher = Publisher(self.engine)
             publisher.publish_advice()
             publisher.publish_snapshot()
+            publisher.publish_insights()
         return self.status()
 
     def rebuild(self, *, progress: Progress | None = None) -> Status:
@@ -168,6 +222,11 @@ def _clock(at: When) -> float:
 
 def _names(candidates: Iterable[str] | None) -> list[str]:
     return [candidates] if isinstance(candidates, str) else list(candidates or ())
+
+
+def _check_length(length: int) -> None:
+    if length not in range(2, 6):
+        raise EkglogError(f"a sequence's length must be from 2 to 5, not {length!r}")
 
 
 def _is_classic(policy: str) -> bool:

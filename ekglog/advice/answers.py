@@ -36,6 +36,7 @@ class Lesson:
     chance: float
     last_seen: str
     message: str
+    feedback: str = "neutral"
 
 
 @dataclass(kw_only=True)

@@ -10,6 +10,7 @@ from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.text import quoted
 from ekglog.times import format_time
+from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.fixes import SAME_FILE
 from ekglog.trackers.lessons import FADING, MEMORY, working_fixes
 from ekglog.trackers.sessions import sessions_so_far
@@ -20,20 +21,25 @@ _MOST_LISTED = 200
 _FADED = 0.015
 
 
-def list_lessons(store: Store) -> list[Lesson]:
-    """Most likely to be repeated first."""
+def list_lessons(store: Store, *, hidden_too: bool = False) -> list[Lesson]:
+    """Those marked helpful, which do not fade; then the most likely to be repeated."""
     sessions = sessions_so_far(store.tables)
     # The weight of an error that came in every session, and of one more so that few sessions prove little.
     every_time = (1 - FADING ** (sessions + 1)) / (1 - FADING)
     lessons = []
     for key, row in store["lessons"].newest(_MOST_LISTED, since=store.progress["last"] - MEMORY, marked=True):
         chance = row["weight"] * FADING ** (sessions - row["latest"]) / every_time
-        if chance >= _FADED:
-            lessons.append(_lesson(key, row, chance))
-    return sorted(lessons, key=lambda lesson: (-lesson.chance, lesson.fix is None, -lesson.count, lesson.id))
+        verdict = verdict_on(key, store.tables)
+        if hidden_too or verdict == "helpful" or (chance >= _FADED and verdict != "unhelpful"):
+            lessons.append(_lesson(key, row, chance, verdict))
+    return sorted(lessons, key=_order)
 
 
-def _lesson(key: str, row: Row, chance: float) -> Lesson:
+def _order(lesson: Lesson) -> tuple[object, ...]:
+    return lesson.feedback != "helpful", -lesson.chance, lesson.fix is None, -lesson.count, lesson.id
+
+
+def _lesson(key: str, row: Row, chance: float, verdict: str) -> Lesson:
     fix = next(map(_as_fix, working_fixes(row)), None)
     call = _usual_call(row)
     failed = f"{quoted(call, 80)} failed" if call else "Tasks failed"
@@ -45,6 +51,7 @@ def _lesson(key: str, row: Row, chance: float) -> Lesson:
         sessions=row["sessions"],
         fix=fix,
         call=call,
+        feedback=verdict,
         chance=round(chance, 3),
         last_seen=format_time(row["last"]),
         message=f"{message} {describe_fix(fix)}" if fix else message,
@@ -63,7 +70,9 @@ def known_fix(store: Store, lesson_ids: Iterable[str], attempts: Iterable[list[s
     words = {word for attempt in attempts for word in attempt}
     for key in lesson_ids:
         row = store["lessons"][key]
-        for fix in working_fixes(row) if row and store.progress["last"] - row["last"] <= MEMORY else ():
+        if not row or store.progress["last"] - row["last"] > MEMORY or verdict_on(key, store.tables) == "unhelpful":
+            continue
+        for fix in working_fixes(row):
             if not words or words.issuperset(fix["replaces"]):
                 return _as_fix(fix)
     return None

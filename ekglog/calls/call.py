@@ -24,7 +24,7 @@ _KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
 
 class Call(NamedTuple):
     tool: str
-    # read, search, edit, web, wait, code or other; a shell command may also be check, run or inspect.
+    # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if it is unknown.
     kind: str
     # The file, pattern or command line, relative to the checkout.
     target: str
@@ -91,7 +91,7 @@ def _target(text: str, checkout: str) -> str:
 def _plain_call(tool: str, kind: str, target: str, checkout: str) -> Call:
     target = _target(target, checkout)
     operation = f"write {target}" if kind == "edit" and target else f"{tool} {target}"
-    return Call(tool, "other" if kind == "shell" else kind, target, (operation,), tool)
+    return Call(tool, kind, target, (operation,), tool)
 
 
 def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
@@ -108,7 +108,7 @@ def _shell_call(tool: str, command: str, checkout: str) -> Call:
     command = relative(redact(command), checkout).strip()
     steps = split_steps(command)
     if not steps:
-        return _plain_call(tool, "other", command, checkout)
+        return _plain_call(tool, "shell", command, checkout)
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
     kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))

@@ -38,7 +38,7 @@ def changes_made(call: Call) -> tuple[Remedy, ...]:
 def may_change_things(call: Call) -> bool:
     if call.steps:
         return call.operations[0].startswith("write ") or bool(changes_made(call))
-    return call.kind in ("edit", "code") or (call.kind == "other" and not is_bookkeeping(call.tool))
+    return call.kind in ("edit", "code", "shell") or (call.kind == "other" and not is_bookkeeping(call.tool))
 
 
 def is_bookkeeping(tool: str) -> bool:

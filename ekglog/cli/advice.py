@@ -7,7 +7,7 @@ import typer
 
 import ekglog
 from ekglog.advice.answers import Advice
-from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption, for_query
+from ekglog.cli.options import AllOption, AtOption, JsonOption, PolicyOption, WorkspaceOption, for_query
 from ekglog.cli.output import print_facts, print_json, print_table
 from ekglog.text import one_line
 
@@ -64,12 +64,12 @@ def _print_advice(advice: Advice) -> None:
     )
 
 
-def lessons(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+def lessons(all: AllOption = False, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Errors that keep coming back across sessions, and what fixed them.
 
     Example: ekglog lessons
     """
-    found = for_query(workspace).lessons()
+    found = for_query(workspace).lessons(all=all)
     if json:
         print_json({"lessons": found})
     elif found:

@@ -13,12 +13,12 @@ from typing import Any
 import orjson
 
 from ekglog.cli.options import WorkspaceOption
-from ekglog.cli.output import count
 from ekglog.daemon.control import run_command
 from ekglog.errors import EkglogError
 from ekglog.files import read_text
 from ekglog.layout import Layout
 from ekglog.log.append import append
+from ekglog.text import count
 from ekglog.times import parse_time
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.

@@ -6,8 +6,9 @@ import typer
 
 from ekglog.adapters.formats import FORMATS
 from ekglog.cli.options import JsonOption, WorkspaceOption, for_writing
-from ekglog.cli.output import count, print_json, progress_bar, warn
+from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.importing import ImportResult, import_paths
+from ekglog.text import count
 
 
 def import_(

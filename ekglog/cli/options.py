@@ -14,6 +14,7 @@ WorkspaceOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AllOption = Annotated[bool, typer.Option("--all", help="Include what is hidden, such as items marked unhelpful.")]
 AtOption = Annotated[
     str | None, typer.Option("--at", metavar="TIME", help="The time that cooldowns and waits are judged by.")
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -28,16 +28,23 @@ def warn(message: str) -> None:
     print("ekglog:", "".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def print_facts(facts: dict[str, object]) -> None:
     """Labelled values, one a line; those that are None or empty are left out."""
     shown = {label: value for label, value in facts.items() if value is not None and value != ""}
     width = max(map(len, shown), default=0) + 1
     for label, value in shown.items():
         print(f"{label + ':':<{width}} {value}")
+
+
+def print_paragraphs(paragraphs: Iterable[tuple[str, str]]) -> None:
+    """A heading and an indented text each, wrapped on a terminal."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10_000
+    for number, (heading, text) in enumerate(paragraphs):
+        print("\n" * bool(number) + textwrap.fill(heading, width))
+        print(textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  "))
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

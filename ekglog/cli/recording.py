@@ -7,12 +7,12 @@ import orjson
 import typer
 
 from ekglog.cli.options import JsonOption, WorkspaceOption, for_writing
-from ekglog.cli.output import count, print_json
+from ekglog.cli.output import print_json
 from ekglog.errors import EkglogError
 from ekglog.layout import Layout
 from ekglog.log.append import check_fields, encode, write_lines
 from ekglog.log.decode import LINE_LIMIT, TOO_LONG, decode_line
-from ekglog.text import one_line
+from ekglog.text import count, one_line
 
 
 def _field(meaning: str, *names: str) -> Any:

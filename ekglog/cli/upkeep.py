@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import count, print_json, progress_bar, warn
+from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.health import Status
+from ekglog.text import count
 from ekglog.workspace import Workspace
 
 

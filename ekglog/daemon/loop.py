@@ -14,6 +14,7 @@ from logging.handlers import RotatingFileHandler
 import orjson
 
 from ekglog.advice.notes import note_paths
+from ekglog.daemon.chores import Chore
 from ekglog.daemon.watcher import Watcher
 from ekglog.errors import EkglogError, UnusableFile
 from ekglog.files import stamp
@@ -46,6 +47,7 @@ class Daemon:
         self._watcher = Watcher(self._layout.memory, self._wake)
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
         self._log_file: logging.Handler | None = None
+        self._insights = Chore("insights", self._layout.root)
         self._stopping = False
         self._error: str | None = None
         self._seen: object = None
@@ -72,6 +74,7 @@ class Daemon:
         except OSError as error:
             raise UnusableFile("start the daemon", error) from error
         finally:
+            self._insights.cancel()
             self._watcher.stop()
             self._engine.close()
             self._lock.release()
@@ -117,6 +120,7 @@ class Daemon:
         try:
             if self._has_folder():
                 self._pass()
+                error = self._insights.error
         except Exception as fault:
             error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
             self._seen = None
@@ -148,11 +152,13 @@ class Daemon:
         seen = self._look()
         if seen != self._seen or not all(map(os.path.exists, self._published())) or time.time() >= self._advice_due:
             self._snapshot_stale = True
+            self._insights.wanted |= seen != self._seen
             self._advice_due = self._publisher.publish_advice() or math.inf
             self._seen = seen
         if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
             self._publisher.publish_snapshot()
             self._snapshot_stale, self._snapshot_written = False, time.monotonic()
+        self._insights.attend()
 
     def _published(self) -> tuple[str, ...]:
         return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot

@@ -98,5 +98,6 @@ def prune(store: Store, settings: Settings) -> None:
     if progress["last"] - progress["pruned_at"] >= DAY:
         progress["pruned_at"] = progress["last"]
         for name, kept in retention(settings).items():
-            store[name].flush(progress["last"])
-            store[name].prune(progress["last"] - kept)
+            if kept < progress["last"]:
+                store[name].flush(progress["last"])
+                store[name].prune(progress["last"] - kept)

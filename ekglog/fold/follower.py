@@ -22,6 +22,7 @@ from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Chunk, Position, Tail
 from ekglog.store.database import Store, delete_store
 from ekglog.system import FileLock
+from ekglog.version import __version__
 
 # Called with the bytes read and the bytes there were to read.
 Progress = Callable[[int, int], None]
@@ -109,7 +110,7 @@ class Follower:
         return _STUCK_SEC if self._deadline is None else max(self._deadline - time.monotonic(), 0.0)
 
     def _version(self) -> list[object]:
-        return [FOLD_VERSION, self.layout.root, *self._settings.folding()]
+        return [__version__, FOLD_VERSION, self.layout.root, *self._settings.folding()]
 
     def _is_attached(self) -> bool:
         return self.private or (stamp(self.layout.store) or (None,))[0] == self.store.inode

@@ -1,15 +1,16 @@
 """Works out, once for all trackers, what an event means. From here on its names and signature are safe to store.
 
 Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild), `task`,
-`call`, and for errors `signature`, `classic` and `text_id` (the id of the text alone, where that differs).
+`call` and `mark` for tool calls, and for errors `signature`, `classic` and `text_id` (the id of the text alone, where that differs).
 """
 
 from __future__ import annotations
 
 from datetime import datetime
 from functools import lru_cache
+from zlib import crc32
 
-from ekglog.calls.call import describe
+from ekglog.calls.call import describe, fingerprint
 from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
@@ -43,6 +44,18 @@ def prepare(event: Event, mtime: float, root: str, *, replaying: bool) -> None:
             status = event["status"] = "error"
     if status == "error" or status == "suppressed" or "errsig" in event:
         _add_signature(event)
+    if event["kind"] == "tool":
+        event["mark"] = _mark(event) if "args" in event else 0
+
+
+def _mark(event: Event) -> int:
+    """The call and, roughly, its result. It is cheap, and ignores every digit of the result."""
+    call = fingerprint(event["call"].tool, event["args"])
+    if event["status"] == "error":
+        return crc32(event["signature"].id.encode(), call)
+    if "log" in event:
+        return crc32(event["log"].encode().translate(None, b"0123456789"), call)
+    return crc32(event["result_digest"].encode(), call) if "result_digest" in event else call
 
 
 def _time_of(written: object) -> float | None:

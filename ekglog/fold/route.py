@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import math
+
 from ekglog.config import Settings
 from ekglog.events import OWN_KINDS, Event
 from ekglog.times import DAY
-from ekglog.trackers import Tables, chains, fixes, handover, incidents, lessons, loops, providers, sessions
+from ekglog.trackers import (
+    Tables,
+    activity,
+    chains,
+    feedback,
+    fixes,
+    handover,
+    incidents,
+    lessons,
+    loops,
+    providers,
+    sessions,
+    templates,
+)
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 
 
 def retention(settings: Settings) -> dict[str, float]:
@@ -19,7 +34,9 @@ def retention(settings: Settings) -> dict[str, float]:
         "streaks": longest_chain,
         "incidents": 2 * DAY,
         "providers": 365 * DAY,
-        "sessions": 2 * sessions.SILENCE,
+        "sessions": 2 * sessions.MEMORY,
+        "steps": sessions.MEMORY,
+        **dict.fromkeys(("activity", "feedback", "templates"), math.inf),
         "lessons": 2 * lessons.MEMORY,
         "stuck": longest_chain,
         "repairs": DAY,
@@ -35,57 +52,76 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     if kind in OWN_KINDS:
         _route_own(event, tables)
         return
-    status = event["status"]
+    period = activity.count(event, tables)
     if kind == "llm" and event.get("provider"):
         providers.observe(event, tables)
-    if not event["task"] or status == "cancelled":
+    if not event["task"] or event["status"] == "cancelled":
         return
     _learn(event, tables)
-    _count_strikes(event, tables, settings)
-    if kind == "tool":
-        loops.follow(event, tables)
-    elif kind == "task":
+    if _count_strikes(event, tables, settings):
+        period["escalations"] += 1
+    if kind == "task":
         loops.end_loop(event["task"], tables)
+    elif kind == "tool" and loops.follow(event, tables):
+        period["escalations"] += 1
 
 
 def _learn(event: Event, tables: Tables) -> None:
-    is_call, teaches = event["kind"] == "tool", event["status"] == "error" and lessons.can_teach(event)
-    if event["kind"] == "llm" and not teaches:
+    kind, teaches = event["kind"], event["status"] == "error" and lessons.can_teach(event)
+    if kind == "llm" and not teaches and "summary" not in event:
         return
-    session = sessions.session_number(event, tables)
-    if is_call:
-        fixes.follow(event, session, tables)
+    session = sessions.session_of(event, tables)
+    if kind == "tool":
+        sessions.add_step(event, session, tables)
+        fixes.follow(event, session["number"], tables)
+    elif kind == "task":
+        sessions.note_outcome(event, session)
+        if "templates" in session:
+            templates.note_outcome(session, tables)
     if teaches:
-        lesson = lessons.count_error(event, session, tables)
-        if is_call:
+        lesson = lessons.count_error(event, session["number"], tables)
+        sessions.note_error(session, lesson)
+        if kind == "tool":
             fixes.watch(event, lesson, tables)
 
 
-def _count_strikes(event: Event, tables: Tables, settings: Settings) -> None:
+def _count_strikes(event: Event, tables: Tables, settings: Settings) -> bool:
+    """True if a chain has just reached the threshold."""
     kind, status = event["kind"], event["status"]
     streak = chains.follow_streak(event, tables, settings) if kind == "task" and event.get("session") else 0
     if status != "error":
         chains.close(event, tables)
         if "checkout" in event:
             handover.note_success(event, tables)
-        return
-    strikes = max(chains.strike(event, tables, settings)["strikes"], streak)
-    if strikes >= settings.threshold and not event.get("untimely"):
+        return False
+    chain = chains.strike(event, tables, settings)
+    strikes = max(chain["strikes"], streak)
+    if strikes < settings.threshold:
+        return False
+    if not event.get("untimely"):
         incidents.raise_incident(event, tables)
-        if "checkout" in event:
-            handover.note_stuck(event, tables)
+    if "checkout" in event:
+        handover.note_stuck(event, tables)
+    is_new = strikes == settings.threshold and "escalated" not in chain
+    chain["escalated"] = True
+    return bool(is_new)
 
 
 def _route_own(event: Event, tables: Tables) -> None:
     kind, task = event["kind"], event["task"]
     if kind == "reset" and "provider" in event:
         providers.reset(event, tables)
+    elif kind == "feedback":
+        feedback.note(event, tables)
+    elif kind == "template_use":
+        templates.note_use(event, sessions.session_of(event, tables) if task else None, tables)
     if not task:
         return
     if kind == "reset":
         loops.end_loop(task, tables)
         chains.reset(task, tables)
     elif kind == "prompt":
+        sessions.session_of(event, tables)
         # A call that the person asks for again is no loop.
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)

@@ -14,8 +14,10 @@ from ekglog.advice.overview import overview
 from ekglog.errors import UnusableFile
 from ekglog.files import read_text, replace_file
 from ekglog.fold.engine import Engine
+from ekglog.insights.analysis import Analysis
 from ekglog.log.tail import live_line_count
 from ekglog.publish.brief import render_advice
+from ekglog.publish.insight_files import insight_content, render_insights
 from ekglog.publish.snapshot import snapshot
 from ekglog.system import locked
 from ekglog.times import parse_time
@@ -43,11 +45,26 @@ class Publisher:
             lines = self._engine.read(lambda store: live_line_count(store.progress["position"]), must_store=True)
             self.write_json(self._layout.snapshot, snapshot(self._layout.log, lines, time.time()))
 
+    def publish_insights(self) -> None:
+        # Under a lock of their own, since they are slow and advice must not wait for them.
+        with self._publishing(self._layout.insights_lock):
+            content = self._insights()
+            self.write_json(self._layout.insights_json, content, orjson.OPT_INDENT_2)
+            self.write_text(self._layout.insights_md, render_insights(content))
+
+    def export_insights(self, path: str) -> None:
+        text = render_insights(self._insights())
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+
+    def _insights(self) -> dict[str, Any]:
+        return self._engine.read(lambda store: insight_content(Analysis(store, self._engine.settings), time.time()))
+
     @contextmanager
-    def _publishing(self) -> Iterator[None]:
+    def _publishing(self, lock: str | None = None) -> Iterator[None]:
         """The state is read under this lock too, so that an older answer cannot overwrite a newer one."""
         try:
-            with locked(self._layout.publish_lock, self._layout.file_mode()):
+            with locked(lock or self._layout.publish_lock, self._layout.file_mode()):
                 yield
         except OSError as error:
             raise UnusableFile("publish", error) from error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
@@ -36,6 +37,15 @@ class Table(dict[str, Any]):
         self._stored[key] = found and found[0]
         row = self[key] = found and _parsed(found[0])
         return row
+
+    def fetch(self, key: str) -> Any:
+        """A stored row, past the cache: for reading many rows once."""
+        found = self._connection.execute(self._select, (key,)).fetchone()
+        return found and _parsed(found[0])
+
+    def each(self, *, since: float = -1.0) -> Iterator[Row]:
+        """Stored rows, newest first, one in memory at a time."""
+        return (_parsed(value) for _, value in self._listing(-1, since, False))
 
     def newest(self, limit: int = -1, *, since: float = -1.0, marked: bool = False) -> list[tuple[str, Row]]:
         """Stored rows, newest first."""

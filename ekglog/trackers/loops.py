@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
-from ekglog.calls.call import Call, fingerprint
+from ekglog.calls.call import Call
 from ekglog.calls.remedies import spell, wording
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, signature_id
@@ -37,44 +37,37 @@ _NOISE = (
 _FINGERPRINT, _RESULT, _AT, _BATCH, _ROLE, _LABEL = range(6)
 
 
-def follow(event: Event, tables: Tables) -> None:
+def follow(event: Event, tables: Tables) -> bool:
+    """True if the call has just completed a loop."""
     task, at = event["task"], event["at"]
     if "args" not in event:
         # Such calls of one tool cannot be told apart, and batch work would look like a loop.
         end_loop(task, tables)
-        return
+        return False
     row = tables["recent"][task]
     if row is None or abs(at - row["last"]) > PAUSE:
         end_loop(task, tables)
         row = tables["recent"][task] = {"last": at, "calls": [], "runs": None, "chain": None}
     row["last"] = at
-    calls, batch, mark = row["calls"], event.get("batch"), _fingerprint(event)
+    calls, batch, mark = row["calls"], event.get("batch"), event["mark"]
     entry = [mark, None, at, batch, None, None]
     for earlier in calls:
         if earlier[_FINGERPRINT] == mark:
+            was_looping = row["chain"]
             if batch is None or all(known[_FINGERPRINT] != mark or known[_BATCH] != batch for known in calls):
                 _repeat(row, entry, event, tables)
-            return
+            return bool(row["chain"] and not was_looping)
     _push(calls, entry)
     if row["runs"]:
         row["runs"] = None
         _drop_chain(row, task, tables)
+    return False
 
 
 def _push(calls: list[list[object]], entry: list[object]) -> None:
     calls.append(entry)
     if len(calls) > _LONGEST_CYCLE:
         del calls[0]
-
-
-def _fingerprint(event: Event) -> int:
-    """The call and, roughly, its result. It is cheap, and ignores every digit of the result."""
-    call = fingerprint(event["call"].tool, event["args"])
-    if "result_digest" in event:
-        return crc32(event["result_digest"].encode(), call)
-    if event["status"] == "error":
-        return crc32(event["signature"].id.encode(), call)
-    return crc32(event["log"].encode().translate(None, b"0123456789"), call) if "log" in event else call
 
 
 def _repeat(row: Row, entry: list[object], event: Event, tables: Tables) -> None:
@@ -110,8 +103,12 @@ def _role(event: Event) -> str:
     if call.kind == "edit":
         return "edit"
     found_nothing = call.kind == "search" and (event.get("exit_code") == 1 or _found_nothing(event.get("log")))
-    polls = call.kind == "wait" or re.search(_POLLING, call.target if call.steps else call.tool)
+    polls = call.kind == "wait" or is_polling(call.target if call.steps else call.tool)
     return "poll" if found_nothing or polls else "other"
+
+
+def is_polling(command_or_tool: str) -> bool:
+    return bool(re.search(_POLLING, command_or_tool))
 
 
 def _found_nothing(output: str | None) -> bool:

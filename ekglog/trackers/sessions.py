@@ -1,27 +1,88 @@
-"""Numbers the sessions as they first appear. Lessons fade by this count, not by the calendar."""
+"""A compact record of each session, for the slow analysis that runs off the tailing path.
+
+`sessions[name]` holds the totals, and a number that counts sessions as they first appear. The tool calls are in
+`steps`, in pages, so that one more call never rewrites a long history. Where events name no session, their task
+stands for one.
+"""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ekglog.events import Event
+from ekglog.text import excerpt, one_line, safe_name
 from ekglog.times import DAY
-from ekglog.trackers import Tables
+from ekglog.trackers import Row, Tables
 
-# A session that has been silent for longer is a new one.
-SILENCE = 30 * DAY
+# A session that has been silent for longer is forgotten.
+MEMORY = 400 * DAY
+PAGE = 200
+SLOW_MS = 10_000
+_MOST_ERRORS = 20
 
 
-def session_number(event: Event, tables: Tables) -> int:
-    """Where events name no session, their task stands for one."""
+class Step(NamedTuple):
+    """One tool call. It is stored as a plain list."""
+
+    name: str
+    kind: str
+    failed: bool
+    duration_ms: float | None
+    # The same for the same call with the same result; 0 if its arguments are unknown.
+    mark: int
+    # The file that was read or edited, or a slow command; else empty.
+    target: str
+    batch: str | None
+    # Empty for the session's own calls.
+    task: str
+
+
+def session_of(event: Event, tables: Tables) -> Row:
     name, at = event.get("session") or event["task"], event["at"]
-    row = tables["sessions"][name]
-    if row is None or at - row["last"] > SILENCE:
+    row: Row | None = tables["sessions"][name]
+    if row is None or at - row["last"] > MEMORY:
         total = tables["meta"]["sessions"] = {"last": at, "count": sessions_so_far(tables) + 1}
-        row = tables["sessions"][name] = {"last": at, "number": total["count"]}
+        row = {"last": at, "first": at, "number": total["count"], "calls": 0, "failed": 0, "ended": False}
+        if "agent" in event:
+            row["agent"] = safe_name(event["agent"])
+        tables["sessions"][name] = row
     elif at > row["last"]:
         row["last"] = at
         row["ended"] = False
-    number: int = row["number"]
-    return number
+    if "summary" in event and "summary" not in row:
+        row["summary"] = one_line(excerpt(event["summary"], 5000), 300)
+    return row
+
+
+def add_step(event: Event, session: Row, tables: Tables) -> None:
+    call, failed, took = event["call"], event["status"] == "error", event.get("duration_ms")
+    key = page_key(session, session["calls"] // PAGE)
+    page = tables["steps"][key]
+    if page is None:
+        page = tables["steps"][key] = {"last": event["at"], "steps": []}
+    named = (took or 0) >= SLOW_MS if call.steps else call.kind == "read" or call.kind == "edit"
+    task = event["task"] if "task_id" in event and event["task"] != event.get("session", event["task"]) else ""
+    page["steps"].append(
+        (call.name, call.kind, failed, took, event["mark"], call.target if named else "", event.get("batch"), task)
+    )
+    page["last"] = session["last"]
+    session["calls"] += 1
+    session["failed"] += failed
+
+
+def page_key(session: Row, page: int) -> str:
+    return f"{session['number']}.{page}"
+
+
+def note_error(session: Row, lesson: str) -> None:
+    met = session.setdefault("errors", [])
+    if lesson not in met and len(met) < _MOST_ERRORS:
+        met.append(lesson)
+
+
+def note_outcome(event: Event, session: Row) -> None:
+    if event["at"] >= session.get("outcome_at", 0):
+        session["outcome"], session["outcome_at"] = event["status"], event["at"]
 
 
 def note_end(session: str, tables: Tables) -> None:

@@ -1,0 +1,96 @@
+"""`patterns`, `insights` and `feedback`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption, for_query, for_writing
+from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
+from ekglog.errors import UnusableFile
+from ekglog.insights.findings import INSIGHT_TYPES
+from ekglog.publish.publisher import Publisher
+from ekglog.text import one_line
+from ekglog.times import format_span
+
+LengthOption = Annotated[int, typer.Option(min=2, max=5, help="Calls in a sequence.")]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="List no more than this many.")]
+
+
+def patterns(
+    length: LengthOption = 3,
+    min_frequency: Annotated[int, typer.Option(min=1, help="The fewest occurrences to list.")] = 5,
+    session: Annotated[str | None, typer.Option(help="Look at this session only.")] = None,
+    limit: LimitOption = None,
+    all: AllOption = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Sequences of tool calls that recur within sessions.
+
+    Example: ekglog patterns --length 2 --limit 10
+    """
+    found = for_query(workspace).patterns(length, min_frequency, session=session, all=all)[:limit]
+    if json:
+        print_json({"patterns": found})
+    elif not found:
+        print(f"No sequence of {length} calls has come {min_frequency} times.")
+    else:
+        rows = [
+            (
+                pattern.id,
+                one_line(" → ".join(pattern.sequence)),
+                pattern.frequency,
+                pattern.sessions,
+                f"{pattern.success_rate:.0%} by {pattern.basis}",
+                pattern.avg_duration_ms and format_span(pattern.avg_duration_ms / 1000),
+            )
+            for pattern in found
+        ]
+        print_table(("id", "sequence", "times", "sessions", "success", "takes"), rows)
+
+
+def insights(
+    type: Annotated[str | None, typer.Option(help=f"One of {', '.join(INSIGHT_TYPES)}.")] = None,
+    limit: LimitOption = None,
+    length: LengthOption = 3,
+    export: Annotated[str | None, typer.Option(metavar="FILE", help="Also write insights.md to this file.")] = None,
+    all: AllOption = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """What goes with success or failure, what is wasted, and which errors are on the rise.
+
+    Example: ekglog insights --type warning
+    """
+    if type not in (None, *INSIGHT_TYPES):
+        raise typer.BadParameter(f"--type must be one of {', '.join(INSIGHT_TYPES)}")
+    opened = for_query(workspace)
+    found = opened.insights(type, limit, length=length, all=all)
+    if export:
+        try:
+            Publisher(opened.engine).export_insights(export)
+        except OSError as error:
+            raise UnusableFile("export the insights", error) from None
+        warn(f"wrote {export}")
+    if json:
+        print_json({"insights": found})
+    elif found:
+        print_paragraphs((f"{i.title} ({i.type}, impact {i.impact}, {i.id})", i.description) for i in found)
+    else:
+        print("Nothing stands out from chance.")
+
+
+def feedback(
+    id: Annotated[str, typer.Argument(help="The id of a pattern, an insight or a lesson.")],
+    verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], typer.Argument()],
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Raise an item, hide it, or with `neutral` undo either.
+
+    Example: ekglog feedback 3f9a1c2e77b0 unhelpful
+    """
+    opened = for_writing(workspace)
+    opened.feedback(id, verdict)
+    opened.sync()
+    print_json({"id": id, "feedback": verdict}) if json else print(f"Marked {one_line(id)} as {verdict}.")

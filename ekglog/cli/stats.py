@@ -1,0 +1,57 @@
+"""`stats`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ekglog.cli.options import JsonOption, WorkspaceOption, for_query
+from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.times import format_span
+
+_SHOWN_NAMES = 10
+
+
+def stats(
+    window: Annotated[str, typer.Option(help="How far back: 6h, 24h, 7d, all, or the like.")] = "24h",
+    at: Annotated[str | None, typer.Option("--at", metavar="TIME", help="Count back from this time.")] = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Calls, errors, latency, tokens and cost, by tool, provider and more.
+
+    Example: ekglog stats --window 7d
+    """
+    totals = for_query(workspace).stats(window, at=at)
+    if json:
+        print_json(totals)
+    elif totals["calls"] or totals["heartbeats"]["calls"]:
+        _print_stats(totals)
+    else:
+        print("No events." if window == "all" else f"No events since {totals['since']}; try --window all.")
+
+
+def _print_stats(totals: dict[str, Any]) -> None:
+    beats, used_tokens = totals["heartbeats"], totals["tokens_in"] or totals["tokens_out"]
+    print_facts(
+        {
+            "since": totals["since"],
+            "calls": f"{totals['calls']:,}",
+            "errors": f"{totals['errors']:,} ({totals['error_rate']:.1%})",
+            "escalations": totals["escalations"],
+            "tokens": f"{totals['tokens_in']:,} in, {totals['tokens_out']:,} out" if used_tokens else None,
+            "cost": f"${totals['cost_usd']:,.2f}" if totals["cost_usd"] else None,
+            "heartbeats": f"{beats['calls']:,} more, with {beats['errors']:,} errors" if beats["calls"] else None,
+        }
+    )
+    for dimension in ("tool", "provider", "model", "agent", "source", "channel"):
+        if rows := totals[f"by_{dimension}"][:_SHOWN_NAMES]:
+            print()
+            print_table((dimension, "calls", "errors", "error rate", "mean time"), list(map(_cells, rows)))
+    if errors := totals["top_signatures"]:
+        print()
+        print_table(("count", "category", "error"), [(row["count"], row["category"], row["text"]) for row in errors])
+
+
+def _cells(row: dict[str, Any]) -> tuple[object, ...]:
+    took = None if row["avg_duration_ms"] is None else format_span(row["avg_duration_ms"] / 1000)
+    return row["name"], f"{row['calls']:,}", f"{row['errors']:,}", f"{row['error_rate']:.1%}", took

@@ -1,0 +1,72 @@
+"""Slow work, done in a child process at low priority so that it never delays advice.
+
+Run as a module, this is that child. It may be killed at any point.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import subprocess
+import sys
+import time
+
+from ekglog.errors import EkglogError
+from ekglog.publish.publisher import Publisher
+from ekglog.system import lower_priority
+from ekglog.text import one_line
+from ekglog.workspace import Workspace
+
+_SHORTEST_REST_SEC = 3.0
+# A chore rests twenty times as long as it worked.
+_REST_FACTOR = 20
+_LONGEST_REST_SEC = 300.0
+
+
+class Chore:
+    def __init__(self, name: str, root: str) -> None:
+        self.name = name
+        # Set it when there is news.
+        self.wanted = True
+        self.error: str | None = None
+        self._root = root
+        self._child: subprocess.Popen[bytes] | None = None
+        self._started = self._rested = -math.inf
+
+    def attend(self, *, may_start: bool = True) -> None:
+        """Reap the child if it has ended, and start one if that is due. It never waits."""
+        now = time.monotonic()
+        if self._child and self._child.poll() is not None:
+            complaint = self._child.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
+            error = f"{self.name}: {one_line(complaint, 300) or 'killed'}" if self._child.returncode else None
+            if error and error != self.error:
+                logging.getLogger("ekglog").error("%s", error)
+            self.error, self.wanted, self._child = error, self.wanted or bool(error), None
+            self._rested = now + min(max(_REST_FACTOR * self._work(now), _SHORTEST_REST_SEC), _LONGEST_REST_SEC)
+        if self.wanted and may_start and not self._child and now >= self._rested:
+            command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
+            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            self.wanted, self._started = False, now
+
+    def _work(self, now: float) -> float:
+        """The child is noticed up to a poll late, and its start-up is no work worth resting from."""
+        return now - self._started - 1.0
+
+    def cancel(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.communicate()
+
+
+def _do(name: str, root: str) -> None:
+    lower_priority()
+    workspace = Workspace(root)
+    try:
+        if workspace.exists():
+            {"insights": Publisher(workspace.engine).publish_insights}[name]()
+    except EkglogError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _do(*sys.argv[1:])

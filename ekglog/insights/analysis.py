@@ -1,0 +1,85 @@
+"""Patterns and insights as they are listed: with feedback applied, best first."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ekglog.config import Settings
+from ekglog.insights.associations import associations
+from ekglog.insights.findings import Insight, Pattern, pattern_id
+from ekglog.insights.history import Session, load_sessions
+from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
+from ekglog.insights.warnings import warnings
+from ekglog.insights.waste import waste
+from ekglog.store.database import Store
+
+LENGTHS = range(2, 6)
+USUAL_LENGTH = 3
+MIN_FREQUENCY = 5
+_HELPFUL_BONUS = 25
+
+
+class Analysis:
+    """One look at the recent sessions, or at the one named `session`."""
+
+    def __init__(self, store: Store, settings: Settings, session: str | None = None) -> None:
+        self._store = store
+        self._settings = settings
+        self._only = session
+        self._verdicts = {item: row["verdict"] for item, row in store["feedback"].newest()}
+        self._tallies: dict[tuple[int, int], dict[Names, Tally]] = {}
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        return load_sessions(self._store, self._only)
+
+    def _tally(self, length: int, min_frequency: int) -> dict[Names, Tally]:
+        if (length, min_frequency) not in self._tallies:
+            self._tallies[length, min_frequency] = tally(self.sessions, length, min_frequency)
+        return self._tallies[length, min_frequency]
+
+    def patterns(
+        self,
+        length: int = USUAL_LENGTH,
+        min_frequency: int = MIN_FREQUENCY,
+        *,
+        hidden_too: bool = False,
+        top_varied: int | None = None,
+    ) -> list[Pattern]:
+        """Those marked helpful first, then by frequency. `top_varied` keeps that many, and no runs of one tool."""
+        tallies = self._tally(length, min_frequency)
+        verdicts = {names: self._verdicts.get(pattern_id(names)) for names in tallies} if self._verdicts else {}
+        listed = [
+            names
+            for names in tallies
+            if (hidden_too or verdicts.get(names) != "unhelpful") and not (top_varied and is_run_of_one_tool(names))
+        ]
+        listed.sort(key=lambda names: (verdicts.get(names) != "helpful", -tallies[names].frequency, names))
+        patterns = [describe(names, tallies[names]) for names in listed[:top_varied]]
+        for pattern in patterns:
+            pattern.feedback = self._verdicts.get(pattern.id, "neutral")
+        return patterns
+
+    def insights(self, length: int = USUAL_LENGTH, *, hidden_too: bool = False) -> list[Insight]:
+        """By impact."""
+        found = [
+            *warnings(self._store),
+            *associations(self.sessions, self._tally(length, MIN_FREQUENCY), self._settings),
+            *waste(self.sessions),
+        ]
+        for insight in found:
+            of_its_pattern = self._verdicts.get(insight.evidence.get("pattern", ""), "neutral")
+            insight.feedback = self._verdicts.get(insight.id, of_its_pattern)
+            if insight.feedback == "helpful":
+                insight.impact = min(insight.impact + _HELPFUL_BONUS, 100)
+        listed = (insight for insight in found if hidden_too or insight.feedback != "unhelpful")
+        return sorted(listed, key=lambda insight: (-insight.impact, insight.feedback != "helpful", insight.id))
+
+    def knows(self, item: str) -> bool:
+        """Whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
+        if item in self._verdicts or self._store["lessons"][item]:
+            return True
+        lengths = sorted(LENGTHS, key=lambda length: length != USUAL_LENGTH)
+        if item.startswith("p-"):
+            return any(pattern_id(names) == item for length in lengths for names in tally(self.sessions, length, 1))
+        return item.startswith("i-") and any(found.id == item for length in lengths for found in self.insights(length))

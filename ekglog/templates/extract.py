@@ -1,0 +1,51 @@
+"""Finds a session's opening calls in the log. The store keeps no arguments or results, so this reads the log."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from ekglog.calls.work import OPENING_CALLS
+from ekglog.errors import EkglogError
+from ekglog.events import Event, InvalidEvent, settle, tidy
+from ekglog.fold.prepare import prepare
+from ekglog.layout import Layout
+from ekglog.log.decode import decode_line
+from ekglog.log.parts import LogMoved
+from ekglog.log.tail import Tail
+from ekglog.text import safe_name
+
+
+def opening_calls(layout: Layout, session: str, successes: int) -> list[Event]:
+    """The session's own calls, prepared, until there are enough to tell its type and `successes` have passed."""
+    calls: list[Event] = []
+    seen: set[str] = set()
+    try:
+        for event in _calls_of(layout, session):
+            if event.get("id") in seen or event["status"] == "cancelled":
+                continue
+            if "id" in event:
+                seen.add(event["id"])
+            calls.append(event)
+            successes -= event["status"] == "success"
+            if successes <= 0 and len(calls) >= OPENING_CALLS:
+                break
+    except LogMoved:
+        raise EkglogError("the log was rotated while it was being read; try again") from None
+    return calls
+
+
+def _calls_of(layout: Layout, session: str) -> Iterator[Event]:
+    # A part of the name that every JSON writer spells alike, to pass over other lines without parsing them.
+    needle = max(re.findall(r"[A-Za-z0-9_-]*", session.partition("[")[0]), key=len).encode()
+    name = safe_name(session)
+    with closing(Tail(layout.log, {})) as tail:
+        for chunk in tail.chunks():
+            for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
+                event = tidy(raw)
+                with suppress(InvalidEvent):
+                    if settle(event) and event["kind"] == "tool":
+                        prepare(event, chunk.mtime, layout.root, replaying=False)
+                        if name in (event.get("session"), event["task"]) and not event["task"].startswith(f"{name}/"):
+                            yield event

@@ -1,0 +1,152 @@
+"""A workspace's templates."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import orjson
+
+from ekglog.calls.call import relative
+from ekglog.calls.work import SESSION_TYPES, session_type
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.events import Event
+from ekglog.files import replace_file
+from ekglog.fold.engine import Engine
+from ekglog.log.append import encode
+from ekglog.redact import redact
+from ekglog.system import locked
+from ekglog.templates.extract import opening_calls
+from ekglog.templates.inject import Message, with_examples
+from ekglog.templates.template import Template, check_type, existing_path, load, path_of
+from ekglog.text import excerpt, one_line, safe_name
+from ekglog.times import format_time
+
+_RESULT_CHARS = 1000
+
+
+class Templates:
+    """What `Workspace.template` is. Its methods are the `ekglog template` commands."""
+
+    def __init__(self, engine: Engine, record: Callable[..., None]) -> None:
+        self._engine = engine
+        self._layout = engine.layout
+        self._record = record
+
+    def create(
+        self,
+        session: str,
+        *,
+        name: str | None = None,
+        type: str | None = None,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        max: int = 10,
+        force: bool = False,
+    ) -> Template:
+        """Save up to `max` of the session's first successful calls. Only `force` overwrites a template."""
+        if max < 1:
+            raise EkglogError(f"a template needs at least one call, so max cannot be {max}")
+        row = self._engine.read(lambda store: store["sessions"][safe_name(session)]) or {}
+        events = opening_calls(self._layout, session, max)
+        passed = [event for event in events if event["status"] == "success"][:max]
+        if not passed:
+            cause = "has no successful call" if events else "has no tool calls in the log"
+            raise EkglogError(f"session {one_line(session)!r} {cause}; name another")
+        type = type or session_type(
+            ((event["call"].name, event["call"].kind) for event in events), self._engine.settings
+        )
+        check_type(type)
+        template = Template(
+            name="-".join((type, *re.findall(r"\w+", safe_name(session))))[:60] if name is None else name,
+            id=os.urandom(8).hex(),
+            type=type,
+            description=one_line(description or row.get("summary", ""), 500),
+            tags=_tags(tags),
+            session=safe_name(session),
+            created_at=format_time(int(time.time())),
+            calls=[_stored_call(event, self._layout.root) for event in passed],
+        )
+        self._save(template, force=force)
+        return template
+
+    def _save(self, template: Template, *, force: bool) -> None:
+        path, mode = path_of(self._layout.templates, template.name), self._layout.file_mode()
+        try:
+            with locked(self._layout.own("templates.lock"), mode):
+                if os.path.lexists(path) and not force:
+                    raise EkglogError(f"the template {template.name!r} exists; use another --name, or --force")
+                os.makedirs(self._layout.templates, exist_ok=True)
+                replace_file(path, template.serialized(), mode)
+        except OSError as error:
+            raise UnusableFile("save the template", error) from None
+
+    def show(self, name: str) -> Template:
+        template = load(self._layout.templates, name)
+        if row := self._engine.read(lambda store: store["templates"][safe_name(template.id)]):
+            template.uses, template.successes, template.failures = row["uses"], row["success"], row["error"]
+        return template
+
+    def list(self, type: str | None = None, *, tags: Iterable[str] = ()) -> Sequence[Template]:
+        """Those of the type that have all the tags, by name. One that cannot be read is logged and left out."""
+        if type is not None:
+            check_type(type)
+        folder, wanted, found = self._layout.templates, set(_tags(tags)), []
+        for file in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+            try:
+                if file.endswith(".json") and not file.startswith("."):
+                    found.append(self.show(file.removesuffix(".json")))
+            except EkglogError as error:
+                logging.getLogger("ekglog").warning("%s", error)
+        return [template for template in found if type in (None, template.type) and wanted <= set(template.tags)]
+
+    def get(self, type: str, *, tags: Iterable[str] = ()) -> Template | None:
+        """The one whose uses went best, and among equals the least used. An untried one counts as even odds."""
+
+        def order(template: Template) -> tuple[float, int]:
+            return -(template.successes + 1) / (template.successes + template.failures + 2), template.uses
+
+        return min(self.list(type, tags=tags), key=order, default=None)
+
+    def delete(self, name: str) -> None:
+        try:
+            os.unlink(existing_path(self._layout.templates, name))
+        except OSError as error:
+            raise UnusableFile("delete the template", error) from None
+
+    def stats(self) -> dict[str, Any]:
+        templates = self.list()
+        types = Counter(template.type for template in templates)
+        totals = {key: sum(getattr(each, key) for each in templates) for key in ("uses", "successes", "failures")}
+        return {"total": len(templates), "by_type": {name: types[name] for name in SESSION_TYPES}, **totals}
+
+    def inject(
+        self, name: str, messages: Sequence[Message], *, format: str = "openai", session: str | None = None
+    ) -> Sequence[Message]:
+        """A copy of `messages` with the examples in it. The use is recorded, and judged by how `session` ends."""
+        template = load(self._layout.templates, name)
+        seeded = with_examples(messages, template.calls, format)
+        self._record(kind="template_use", item=template.id, value=name, session=session)
+        return seeded
+
+
+def _tags(tags: Iterable[str]) -> list[str]:
+    given = tags.split(",") if isinstance(tags, str) else tags
+    return list(dict.fromkeys(filter(None, (one_line(tag, 60) for tag in given))))
+
+
+def _stored_call(event: Event, root: str) -> dict[str, Any]:
+    """As the careful writer would have logged it, with paths relative to the checkout."""
+    checkout = event.get("checkout", root).rstrip("/")
+    args = orjson.loads(encode({"status": "success", "args": event.get("args")})).get("args", {})
+    call = {
+        "tool": event["call"].tool,
+        "args": {key: relative(value, checkout) if isinstance(value, str) else value for key, value in args.items()},
+        "result": relative(excerpt(event.get("log", ""), _RESULT_CHARS), checkout),
+    }
+    return call | {"batch": redact(event["batch"])} if "batch" in event else call

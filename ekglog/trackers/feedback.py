@@ -1,0 +1,19 @@
+"""What people and agents have said of a pattern, an insight or a lesson. The latest word stands."""
+
+from __future__ import annotations
+
+from ekglog.events import Event
+from ekglog.text import safe_name
+from ekglog.trackers import Tables
+
+VERDICTS = ("helpful", "neutral", "unhelpful")
+
+
+def note(event: Event, tables: Tables) -> None:
+    if "item" in event and (verdict := event.get("value")) in VERDICTS:
+        tables["feedback"][safe_name(event["item"])] = {"last": event["at"], "verdict": verdict}
+
+
+def verdict_on(item: str, tables: Tables) -> str:
+    row = tables["feedback"][item]
+    return row["verdict"] if row else "neutral"

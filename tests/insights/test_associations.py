@@ -1,0 +1,80 @@
+import random
+
+import pytest
+
+from ekglog.config import Settings
+from ekglog.insights.associations import associations
+from ekglog.insights.history import Session
+from ekglog.insights.patterns import tally
+from ekglog.trackers.sessions import Step
+
+TOOLS = ["Read", "Edit", "Grep", "Bash:git", "Bash:pytest", "Write", "WebFetch", "Glob"]
+PLANTED = ["Grep", "Write", "Bash:git"]
+KINDS = {"Bash:pytest": "check", "WebFetch": "web"}
+
+
+def session(number, names, passed=None, failed=lambda position: False):
+    steps = [Step(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "") for at, name in enumerate(names)]
+    row = {"calls": len(steps), "failed": sum(step.failed for step in steps), "last": 0}
+    return Session(str(number), row if passed is None else row | {"outcome": "success" if passed else "error"}, steps)
+
+
+def found_in(sessions):
+    return sorted(associations(sessions, tally(sessions, 3, 5), Settings()), key=lambda insight: -insight.impact)
+
+
+def world(seed, chance, planted=0, planted_chance=0.4):
+    rng, sessions = random.Random(seed), []
+    for number in range(1000):
+        names = rng.choices(TOOLS, k=rng.randint(4, 45))
+        if number < planted:
+            at = rng.randrange(len(names))
+            names[at:at] = PLANTED
+        sessions.append(session(number, names, rng.random() < (planted_chance if number < planted else chance(names))))
+    return sessions
+
+
+@pytest.mark.parametrize(
+    "chance",
+    [lambda names: 0.5, lambda names: 0.93, lambda names: 1 - len(names) / 50],
+    ids=["even", "high", "by length"],
+)
+def test_noise_gives_no_finding(chance):
+    assert sum(not found_in(world(seed, chance)) for seed in range(20)) >= 18
+
+
+def test_a_planted_sequence_is_the_top_anti_pattern_and_told_once():
+    found = [found_in(world(seed, lambda names: 0.75, planted=200)) for seed in range(20)]
+    assert sum([(i.type, i.sequence) for i in insights] == [("anti-pattern", PLANTED)] for insights in found) >= 18
+
+
+def test_a_good_sequence_is_recommended_with_its_evidence():
+    top = found_in(world(1, lambda names: 0.5, planted=200, planted_chance=0.95))[0]
+    assert (top.type, top.sequence) == ("recommendation", PLANTED) and "goes with" in top.title
+    assert top.evidence["success_rate"] > 0.8 > top.evidence["base_rate"] and len(top.evidence["examples"]) == 3
+
+
+@pytest.mark.parametrize(("chance", "expected"), [(0.95, [("recommendation", "code")]), (0.6, [])])
+def test_opening_with_code_is_an_insight_only_where_the_data_agree(chance, expected):
+    rng, sessions = random.Random(2), []
+    for number in range(400):
+        tools, codes = [f"tool{rng.randrange(9999)}" for _ in range(12)], number % 2
+        made = session(number, tools, rng.random() < (chance if codes else 0.6))
+        made.steps = [step._replace(kind="run" if codes else "other") for step in made.steps]
+        sessions.append(made)
+    assert [(found.type, found.evidence["session_type"]) for found in found_in(sessions)] == expected
+
+
+def without_outcomes(seed, planted_failure):
+    rng, sessions = random.Random(seed), []
+    for number in range(300):
+        names, carelessness = [*rng.choices(TOOLS, k=30), *PLANTED[: 3 * (number < 60)]], rng.choice((0.01, 0.2))
+        chances = [planted_failure or carelessness if at == 32 else carelessness for at in range(len(names))]
+        sessions.append(session(number, names, failed=lambda at, chances=chances: rng.random() < chances[at]))
+    return sessions
+
+
+def test_without_outcomes_the_calls_own_errors_decide():
+    assert sum(not found_in(without_outcomes(seed, None)) for seed in range(10)) >= 9
+    (found,) = found_in(without_outcomes(0, 0.9))
+    assert (found.type, found.sequence, found.evidence["basis"]) == ("anti-pattern", PLANTED, "calls")
