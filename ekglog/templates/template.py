@@ -69,7 +69,8 @@ def load(folder: str, name: str) -> Template:
         raise EkglogError(f"{path} is not valid JSON ({error}); correct it or delete it") from None
     if fault := _fault_in(stored):
         raise EkglogError(f"{path} {fault}")
-    return Template(name=name, **{"id": name} | {key: stored[key] for key in _STORED if stored.get(key)})
+    given: dict[str, Any] = {"id": name} | {key: stored[key] for key in _STORED if stored.get(key)}
+    return Template(name=name, **given)
 
 
 def _fault_in(stored: Any) -> str | None:
