@@ -32,6 +32,12 @@ class Settings:
     code_tools: tuple[str, ...] = _setting((), "More tools or programs that count as running code.")
     file_tools: tuple[str, ...] = _setting((), "More tools or programs that count as file work.")
     research_tools: tuple[str, ...] = _setting((), "More tools or programs that count as research.")
+    pattern_boost: float = _setting(
+        0.3, "The most by which supporting patterns may raise a strategy's confidence, as a share.", within=(0, 1)
+    )
+    consolidate_after_sec: float = _setting(
+        300.0, "How long the log must be quiet before the daemon consolidates.", within=(0, DAY)
+    )
 
     def window(self, kind: str) -> float:
         """Seconds after which a strike of an event of this kind no longer counts."""

@@ -12,8 +12,11 @@ from ekglog.faults import last_fault
 from ekglog.files import read_text
 from ekglog.layout import Layout
 from ekglog.store.database import Store
+from ekglog.store.table import Row
 from ekglog.system import is_locked
 from ekglog.times import format_time
+
+_MOST_AGENTS = 20
 
 
 @dataclass(kw_only=True)
@@ -34,6 +37,17 @@ class Reject:
     file: str
 
 
+@dataclass(kw_only=True)
+class AgentRecord:
+    """`outcomes` counts an agent's `task` events, and `learned` those that name a strategy."""
+
+    name: str
+    calls: int
+    outcomes: int
+    learned: int
+    remedy: str | None
+
+
 @dataclass
 class HookFault:
     time: str
@@ -52,6 +66,7 @@ class Status:
     rejects: list[Reject]
     last_event: str | None
     daemon: DaemonState
+    agents: list[AgentRecord]
     hook_fault: HookFault | None
     problems: list[str]
 
@@ -85,9 +100,19 @@ def status(store: Store, layout: Layout) -> Status:
         rejects=[Reject(**reject) for reject in (store["meta"]["rejects"] or {"lines": ()})["lines"]],
         last_event=format_time(progress["last"]) if progress["last"] else None,
         daemon=daemon,
+        agents=[_agent(name, row) for name, row in store["agents"].newest(_MOST_AGENTS)],
         hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
         problems=_problems(store, layout, daemon),
     )
+
+
+def _agent(name: str, row: Row) -> AgentRecord:
+    remedy = None
+    if not row["outcomes"]:
+        remedy = "logs calls but no outcomes; to learn strategies, end each task with `ekglog record --kind task …`"
+    elif not row["learned"]:
+        remedy = "its outcomes name no strategy; add --task-type and --strategy to learn from them"
+    return AgentRecord(name=name, calls=row["calls"], outcomes=row["outcomes"], learned=row["learned"], remedy=remedy)
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState) -> list[str]:

@@ -27,6 +27,8 @@ class Layout:
         self.insights_lock = self.own("insights.lock")
         self.insights_json = self.own("insights.json")
         self.insights_md = self.own("insights.md")
+        self.knowledge = self.own("knowledge.json")
+        self.knowledge_lock = self.own("knowledge.lock")
         self.templates = self.own("templates")
         self.advice_md = self.own("advice.md")
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from ekglog.health import Status
     from ekglog.insights.analysis import Analysis
     from ekglog.insights.findings import Insight, Pattern
+    from ekglog.learning.similar import SimilarTask
+    from ekglog.learning.strategy import Strategy
     from ekglog.templates.library import Templates
     from ekglog.tracking import Tracked
 
@@ -151,6 +153,43 @@ class Workspace:
         clock = _clock(at)
         return self.engine.read(lambda store: stats(store, window, clock))
 
+    def strategy(
+        self,
+        task_type: str | None = None,
+        agent: str | None = None,
+        *,
+        task: str | None = None,
+        algorithm: str = "counts",
+        explore: bool = False,
+        candidates: Iterable[str] | None = None,
+    ) -> Strategy:
+        """The best strategy for a type of task. With `explore`, one drawn from those known and the `candidates`."""
+        from ekglog.advice.strategies import choose_strategy
+
+        untried = _names(candidates)
+        return self.engine.read(
+            lambda store: choose_strategy(
+                store, self.engine.settings, task_type, agent, task, algorithm, untried if explore else None
+            )
+        )
+
+    def similar(self, text: str, limit: int = 5) -> list[SimilarTask]:
+        """Past tasks and sessions whose summary is like `text`, closest first."""
+        from ekglog.learning.similar import similar_tasks
+
+        return self.engine.read(lambda store: similar_tasks(store, text, limit))
+
+    def consolidate(self) -> dict[str, Any]:
+        """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""
+        from ekglog.learning.consolidate import consolidate, summary
+        from ekglog.publish.publisher import Publisher
+
+        if not self.exists():
+            return summary(self.engine.read(consolidate))
+        content = Publisher(self.engine).publish_knowledge()
+        self.sync()
+        return summary(content)
+
     @property
     def template(self) -> Templates:
         """The session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
@@ -159,10 +198,10 @@ class Workspace:
         return Templates(self.engine, self.record)
 
     def _analyse(self, question: Callable[[Analysis], T], session: str | None = None) -> T:
-        from ekglog.insights.analysis import Analysis
+        from ekglog.publish.publisher import Publisher
 
         only = None if session is None else safe_name(session)
-        return self.engine.read(lambda store: question(Analysis(store, self.engine.settings, only)))
+        return self.engine.read(lambda store: question(Publisher(self.engine).analysis(store, only)))
 
     def overview(
         self, *, candidates: Iterable[str] | None = None, at: When = None, threshold: int | None = None
@@ -196,6 +235,9 @@ class Workspace:
         """Throw the derived state away, and `sync` from the oldest part of the log."""
         if self.exists():
             self.engine.start_over()
+            if os.path.exists(self.layout.knowledge):
+                self.engine.read(lambda _: None, progress=progress, must_store=True)
+                self.consolidate()
         return self.sync(progress=progress)
 
     def close(self) -> None:

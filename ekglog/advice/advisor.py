@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ekglog.advice.actions import Situation, choose_action
 from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice
+from ekglog.advice.hints import better_strategy, related
 from ekglog.advice.lessons import known_fix
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.ranks import rank_providers
@@ -21,6 +22,7 @@ from ekglog.times import format_time
 from ekglog.trackers.lessons import family_of
 
 MOST_TASKS = 200
+_OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
 
 
 class Advisor:
@@ -44,7 +46,17 @@ class Advisor:
         if not chains:
             return self._advice({}, signature, candidates, ids)
         chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
-        return self.advise_on(chain, candidates, signature)
+        advice = self.advise_on(chain, candidates, signature)
+        if task and advice.action in _OPEN_TO_STRATEGY:
+            self._add_strategy(advice, safe_name(task))
+        return advice
+
+    def _add_strategy(self, advice: Advice, task: str) -> None:
+        if better := better_strategy(self.store, self.layout, self.settings, task):
+            advice.strategy, evidence = better
+            advice.message += f" {evidence}"
+            if advice.action == "retry":
+                advice.action = "change_approach"
 
     def advise_on(self, chain: Row, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
         wait = chain["wait"] if chain["wait"] is not None or asked is None else asked.retry_after_sec
@@ -108,10 +120,12 @@ class Advisor:
         last = chain.get("last", self.at)
         waiting = wait if wait is not None and last + wait > self.at else None
         reason = self._reason(chain, strikes) if chain else ()
-        fix = None
+        fix, leads = None, []
         if signature:
             lesson_ids = (family_of(signature.text)[0], *other_ids)
             fix = known_fix(self.store, lesson_ids, chain.get("tried", {}).values())
+            if fix is None and chain.get("kind") != "llm" and signature.category != "loop":
+                leads = related(self.store, self.layout, lesson_ids[0], chain)
         action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting, fix))
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
@@ -123,7 +137,8 @@ class Advisor:
             retry_at=format_time(last + (backoff if wait is None else wait)) if chain or waiting else None,
             reason=list(reason),
             action=action,
-            message=message,
+            message=f"{message} {leads[0].message}" if leads and leads[0].kind == "fix" else message,
+            related=leads,
             strikes=strikes,
             signature=signature,
             fix=fix,

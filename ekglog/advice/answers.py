@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ekglog.signatures import Signature
+
+if TYPE_CHECKING:
+    from ekglog.learning.knowledge import Lead
 
 USUAL_BACKOFF = 30
 ESCALATED_BACKOFF = 300
@@ -53,6 +56,8 @@ class Advice:
     signature: Signature | None = None
     fix: Fix | None = None
     providers: list[str] = field(default_factory=list)
+    strategy: str | None = None
+    related: list[Lead] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

@@ -3,6 +3,7 @@
 from ekglog.cli.options import JsonOption, WorkspaceOption, for_query
 from ekglog.cli.output import print_facts, print_json
 from ekglog.health import Status
+from ekglog.text import count
 
 _SHOWN_REJECTS = 10
 
@@ -34,5 +35,8 @@ def _print_status(report: Status) -> None:
         print(f"  {reject.file} line {reject.line}: {reject.reason}")
     if report.rejected > _SHOWN_REJECTS:
         print(f"  These are the last {_SHOWN_REJECTS}; --json lists more.")
+    for agent in report.agents:
+        captured = f"{count(agent.calls, 'call')}, {count(agent.outcomes, 'outcome')}, {agent.learned:,} learned from"
+        print(f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else ""))
     for problem in report.problems:
         print(f"problem: {problem}")

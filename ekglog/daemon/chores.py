@@ -31,7 +31,8 @@ class Chore:
         self.error: str | None = None
         self._root = root
         self._child: subprocess.Popen[bytes] | None = None
-        self._started = self._rested = -math.inf
+        self.started = time.monotonic()
+        self._rested = -math.inf
 
     def attend(self, *, may_start: bool = True) -> None:
         """Reap the child if it has ended, and start one if that is due. It never waits."""
@@ -46,11 +47,11 @@ class Chore:
         if self.wanted and may_start and not self._child and now >= self._rested:
             command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
             self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
-            self.wanted, self._started = False, now
+            self.wanted, self.started = False, now
 
     def _work(self, now: float) -> float:
         """The child is noticed up to a poll late, and its start-up is no work worth resting from."""
-        return now - self._started - 1.0
+        return now - self.started - 1.0
 
     def cancel(self) -> None:
         if self._child:
@@ -63,7 +64,8 @@ def _do(name: str, root: str) -> None:
     workspace = Workspace(root)
     try:
         if workspace.exists():
-            {"insights": Publisher(workspace.engine).publish_insights}[name]()
+            publisher = Publisher(workspace.engine)
+            {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))
 

@@ -29,6 +29,7 @@ _SNAPSHOT_SEC = 1.0
 _BREATH_SEC = 0.005
 # `rm -r memory && mkdir memory` must not find the folder made again behind its back.
 _GRACE_SEC = 3.0
+_NIGHTLY_SEC = 12 * 3600
 _LOG_BYTES = 256_000
 
 log = logging.getLogger("ekglog")
@@ -48,6 +49,9 @@ class Daemon:
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
         self._log_file: logging.Handler | None = None
         self._insights = Chore("insights", self._layout.root)
+        self._consolidation = Chore("consolidate", self._layout.root)
+        self._folded: object = None
+        self._last_news = time.monotonic()
         self._stopping = False
         self._error: str | None = None
         self._seen: object = None
@@ -75,6 +79,7 @@ class Daemon:
             raise UnusableFile("start the daemon", error) from error
         finally:
             self._insights.cancel()
+            self._consolidation.cancel()
             self._watcher.stop()
             self._engine.close()
             self._lock.release()
@@ -120,7 +125,7 @@ class Daemon:
         try:
             if self._has_folder():
                 self._pass()
-                error = self._insights.error
+                error = self._insights.error or self._consolidation.error
         except Exception as fault:
             error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
             self._seen = None
@@ -159,6 +164,9 @@ class Daemon:
             self._publisher.publish_snapshot()
             self._snapshot_stale, self._snapshot_written = False, time.monotonic()
         self._insights.attend()
+        now = time.monotonic()
+        quiet = now - self._last_news >= self._engine.settings.consolidate_after_sec
+        self._consolidation.attend(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
 
     def _published(self) -> tuple[str, ...]:
         return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot
@@ -166,7 +174,10 @@ class Daemon:
     def _look(self) -> object:
         """Catch up, and return everything but the clock that the published files depend on."""
         state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
-        return state, self._engine.settings, [(path, stamp(path)) for path in note_paths(self._layout, time.time())]
+        if state != self._folded:
+            self._folded, self._last_news, self._consolidation.wanted = state, time.monotonic(), True
+        others = (*note_paths(self._layout, time.time()), self._layout.knowledge)
+        return state, self._engine.settings, [(path, stamp(path)) for path in others]
 
     def _pause(self) -> float:
         if self._error:

@@ -11,6 +11,7 @@ from ekglog.trackers import (
     Tables,
     activity,
     chains,
+    experience,
     feedback,
     fixes,
     handover,
@@ -19,11 +20,12 @@ from ekglog.trackers import (
     loops,
     providers,
     sessions,
+    tasks,
     templates,
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 2
+FOLD_VERSION = 3
 
 
 def retention(settings: Settings) -> dict[str, float]:
@@ -36,9 +38,13 @@ def retention(settings: Settings) -> dict[str, float]:
         "providers": 365 * DAY,
         "sessions": 2 * sessions.MEMORY,
         "steps": sessions.MEMORY,
-        **dict.fromkeys(("activity", "feedback", "templates"), math.inf),
+        **dict.fromkeys(("activity", "feedback", "templates", "strategies"), math.inf),
         "lessons": 2 * lessons.MEMORY,
         "stuck": longest_chain,
+        "tasks": 2 * tasks.MEMORY,
+        "agents": 2 * experience.MEMORY,
+        "episodes": experience.MEMORY,
+        "trying": longest_chain,
         "repairs": DAY,
         "recent": longest_chain,
     }
@@ -55,9 +61,16 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     period = activity.count(event, tables)
     if kind == "llm" and event.get("provider"):
         providers.observe(event, tables)
-    if not event["task"] or event["status"] == "cancelled":
+    if "agent" in event:
+        experience.count_for_agent(event, tables)
+    if "summary" in event and event["task"]:
+        tasks.describe(event, tables)
+    if event["status"] == "cancelled":
         return
-    _learn(event, tables)
+    opened = kind == "task" and experience.learn(event, tables, settings)
+    if not event["task"]:
+        return
+    _learn(event, tables, opened=opened)
     if _count_strikes(event, tables, settings):
         period["escalations"] += 1
     if kind == "task":
@@ -66,23 +79,24 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
         period["escalations"] += 1
 
 
-def _learn(event: Event, tables: Tables) -> None:
+def _learn(event: Event, tables: Tables, *, opened: bool) -> None:
     kind, teaches = event["kind"], event["status"] == "error" and lessons.can_teach(event)
-    if kind == "llm" and not teaches and "summary" not in event:
+    if kind == "llm" and not teaches:
         return
     session = sessions.session_of(event, tables)
     if kind == "tool":
         sessions.add_step(event, session, tables)
         fixes.follow(event, session["number"], tables)
-    elif kind == "task":
-        sessions.note_outcome(event, session)
-        if "templates" in session:
-            templates.note_outcome(session, tables)
     if teaches:
         lesson = lessons.count_error(event, session["number"], tables)
-        sessions.note_error(session, lesson)
+        sessions.note_error(session, lesson, event["task"])
         if kind == "tool":
             fixes.watch(event, lesson, tables)
+    if kind == "task":
+        sessions.note_outcome(event, session)
+        tasks.conclude(event, session, tables, opened=opened)
+        if "templates" in session:
+            templates.note_outcome(session, tables)
 
 
 def _count_strikes(event: Event, tables: Tables, settings: Settings) -> bool:
@@ -121,10 +135,13 @@ def _route_own(event: Event, tables: Tables) -> None:
         loops.end_loop(task, tables)
         chains.reset(task, tables)
     elif kind == "prompt":
-        sessions.session_of(event, tables)
+        if "summary" in event:
+            tasks.describe(event, tables)
         # A call that the person asks for again is no loop.
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)
+    elif kind == "shown" and event.get("value") == "similar":
+        sessions.note_shown(sessions.session_of(event, tables), event.get("item", ""))
     elif kind == "shown":
         chains.note_shown(event, tables)
     elif kind == "session_end":

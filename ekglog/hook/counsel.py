@@ -19,7 +19,7 @@ from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.hook.recorder import Recorder
 from ekglog.publish.incidents import write_incidents
-from ekglog.text import safe_name
+from ekglog.text import quoted, safe_name
 from ekglog.times import format_span, parse_time
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ T = TypeVar("T")
 Words = tuple[str, list[Event]]
 
 _BRIEF_CHARS = 2000
+_REMARK_CHARS = 590
+_CLOSE_MATCH = 0.5
 
 
 class Counsel:
@@ -71,6 +73,28 @@ class Counsel:
                 text += f"\n- {line}"
         return text and f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}", []
 
+    def reminder(self) -> Words:
+        """The past task that is most like the prompt, if it is close and met an error that has a lesson."""
+        from ekglog.learning.similar import similar_tasks
+
+        def recall(advisor: Advisor) -> Words:
+            store = advisor.store
+            past = [task for task in similar_tasks(store, self._moment.prompt, 2) if task.task_id != self._task]
+            if not past or past[0].score < _CLOSE_MATCH:
+                return "", []
+            met = {error["id"] for error in past[0].errors} - set(
+                (store["sessions"][self._task] or {}).get("shown", ())
+            )
+            for lesson in (lesson for lesson in list_lessons(store, hidden_too=True) if lesson.id in met):
+                if lesson.feedback != "unhelpful":
+                    text = (
+                        f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met a known error. {lesson.message}"
+                    )
+                    return text, [{"kind": "shown", "item": lesson.id, "value": "similar"}]
+            return "", []
+
+        return self._ask(recall)
+
     def remark(self, recorded: list[Event]) -> Words:
         """The known fix or the escalation for a chain that these calls struck, unless it has been given."""
         since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
@@ -81,7 +105,7 @@ class Counsel:
             for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
                 if (advice.should_escalate or advice.fix) and advice.action not in chain.get("shown", ()):
                     shown = {"kind": "shown", "task_id": self._moment.task, "item": chain["id"], "value": advice.action}
-                    return f"ekglog: {advice.message}", [shown]
+                    return f"ekglog: {advice.message}"[:_REMARK_CHARS], [shown]
             return "", []
 
         return self._ask(news)
@@ -99,7 +123,9 @@ class Counsel:
                 left = chain["last"] + ESCALATED_BACKOFF - advisor.at
                 if chain["id"] == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
                     allowed = f"It can run again after a change, or in {format_span(left)}."
-                    return f"{DENIAL}: nothing has changed since it last failed. {advice.message} {allowed}"[:599]
+                    return f"{DENIAL}: nothing has changed since it last failed. {advice.message} {allowed}"[
+                        :_REMARK_CHARS
+                    ]
             return None
 
         return self._ask(reason)

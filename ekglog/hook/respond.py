@@ -42,7 +42,9 @@ def respond(arguments: list[str], stdin: bytes, places: list[str], deadline: flo
     recorder = Recorder(layout, client, moment, checkout_root(start) or layout.root)
     recorded = recorder.record()
     enforcing = moment.stage == "before" and "--enforce" in arguments
-    if not (moment.stage == "start" or enforcing or moment.recovered or _may_call_for_advice(layout, recorded)):
+    if not (
+        moment.stage in ("start", "prompt") or enforcing or moment.recovered or _may_call_for_advice(layout, recorded)
+    ):
         return b""
     from ekglog.hook.counsel import Counsel
 
@@ -50,7 +52,8 @@ def respond(arguments: list[str], stdin: bytes, places: list[str], deadline: flo
         recorded += counsel.record_recovered()
         if enforcing and (reason := counsel.denial()):
             return orjson.dumps(adapter.deny(payload, reason))
-        text, shown = counsel.brief() if moment.stage == "start" else counsel.remark(recorded)
+        speak = {"start": counsel.brief, "prompt": counsel.reminder}.get(moment.stage)
+        text, shown = speak() if speak else counsel.remark(recorded)
         if text and (output := adapter.tell(payload, text)):
             recorder.append(shown)
             return orjson.dumps(output)

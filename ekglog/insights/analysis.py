@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from ekglog.config import Settings
@@ -12,6 +13,7 @@ from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool,
 from ekglog.insights.warnings import warnings
 from ekglog.insights.waste import waste
 from ekglog.store.database import Store
+from ekglog.store.table import Row
 
 LENGTHS = range(2, 6)
 USUAL_LENGTH = 3
@@ -22,7 +24,11 @@ _HELPFUL_BONUS = 25
 class Analysis:
     """One look at the recent sessions, or at the one named `session`."""
 
-    def __init__(self, store: Store, settings: Settings, session: str | None = None) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, consolidated: Iterable[Row] = (), session: str | None = None
+    ) -> None:
+        """`consolidated` are the insights of the last consolidation."""
+        self._consolidated = consolidated
         self._store = store
         self._settings = settings
         self._only = session
@@ -66,6 +72,7 @@ class Analysis:
             *warnings(self._store),
             *associations(self.sessions, self._tally(length, MIN_FREQUENCY), self._settings),
             *waste(self.sessions),
+            *(Insight(**insight) for insight in self._consolidated),
         ]
         for insight in found:
             of_its_pattern = self._verdicts.get(insight.evidence.get("pattern", ""), "neutral")

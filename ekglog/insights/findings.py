@@ -8,7 +8,7 @@ from typing import Any
 
 from ekglog.text import digest, quoted
 
-INSIGHT_TYPES = ("warning", "anti-pattern", "recommendation", "optimization")
+INSIGHT_TYPES = ("warning", "anti-pattern", "recommendation", "optimization", "connection", "transfer")
 EXAMPLES = 3
 
 

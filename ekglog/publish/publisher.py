@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from ekglog.advice.advisor import Advisor
+from ekglog.advice.hints import knowledge_of
 from ekglog.advice.overview import overview
 from ekglog.errors import UnusableFile
 from ekglog.files import read_text, replace_file
@@ -19,6 +20,7 @@ from ekglog.log.tail import live_line_count
 from ekglog.publish.brief import render_advice
 from ekglog.publish.insight_files import insight_content, render_insights
 from ekglog.publish.snapshot import snapshot
+from ekglog.store.database import Store
 from ekglog.system import locked
 from ekglog.times import parse_time
 
@@ -58,7 +60,19 @@ class Publisher:
             file.write(text)
 
     def _insights(self) -> dict[str, Any]:
-        return self._engine.read(lambda store: insight_content(Analysis(store, self._engine.settings), time.time()))
+        return self._engine.read(lambda store: insight_content(self.analysis(store), time.time()))
+
+    def analysis(self, store: Store, session: str | None = None) -> Analysis:
+        knowledge = knowledge_of(self._layout)
+        return Analysis(store, self._engine.settings, knowledge.insights if knowledge else (), session)
+
+    def publish_knowledge(self) -> dict[str, Any]:
+        from ekglog.learning.consolidate import consolidate
+
+        with self._publishing(self._layout.knowledge_lock):
+            content = self._engine.read(consolidate)
+            self.write_text(self._layout.knowledge, orjson.dumps(content).decode())
+        return content
 
     @contextmanager
     def _publishing(self, lock: str | None = None) -> Iterator[None]:

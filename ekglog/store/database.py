@@ -14,6 +14,7 @@ from typing import Any
 
 import orjson
 
+from ekglog.store import search
 from ekglog.store.table import Row, Table
 
 _CACHED_ROWS = 5000
@@ -53,13 +54,18 @@ class Store:
         if self._on_disk:
             self.connection.execute("PRAGMA journal_mode = WAL")
         with self.writing():
-            listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
+            # Virtual tables first, since each takes its own hidden tables with it.
+            listed = (
+                "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY rootpage"
+            )
             for (name,) in self.connection.execute(listed).fetchall():
                 self.connection.execute(f'DROP TABLE IF EXISTS "{name}"')
             self.connection.execute("CREATE TABLE seen (hash INTEGER PRIMARY KEY)")
             for name in self.tables:
                 for statement in Table.schema(name):
                     self.connection.execute(statement)
+            for statement in search.SCHEMA:
+                self.connection.execute(statement)
             self.tables["meta"]["progress"] = progress
 
     def copy_from(self, path: str) -> None:

@@ -43,6 +43,11 @@ class Table(dict[str, Any]):
         found = self._connection.execute(self._select, (key,)).fetchone()
         return found and _parsed(found[0])
 
+    def under(self, prefix: str, limit: int) -> list[Row]:
+        """The stored rows whose keys start with `prefix`, highest key first."""
+        query = f"SELECT value FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?"
+        return [_parsed(value) for (value,) in self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))]
+
     def each(self, *, since: float = -1.0) -> Iterator[Row]:
         """Stored rows, newest first, one in memory at a time."""
         return (_parsed(value) for _, value in self._listing(-1, since, False))

@@ -52,7 +52,7 @@ class Templates:
         """Save up to `max` of the session's first successful calls. Only `force` overwrites a template."""
         if max < 1:
             raise EkglogError(f"a template needs at least one call, so max cannot be {max}")
-        row = self._engine.read(lambda store: store["sessions"][safe_name(session)]) or {}
+        row = self._engine.read(lambda store: store["tasks"][safe_name(session)]) or {}
         events = opening_calls(self._layout, session, max)
         passed = [event for event in events if event["status"] == "success"][:max]
         if not passed:

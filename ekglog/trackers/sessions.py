@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ekglog.events import Event
-from ekglog.text import excerpt, one_line, safe_name
+from ekglog.text import safe_name
 from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 
@@ -18,7 +18,7 @@ from ekglog.trackers import Row, Tables
 MEMORY = 400 * DAY
 PAGE = 200
 SLOW_MS = 10_000
-_MOST_ERRORS = 20
+_MOST_ERRORS = 40
 
 
 class Step(NamedTuple):
@@ -49,8 +49,6 @@ def session_of(event: Event, tables: Tables) -> Row:
     elif at > row["last"]:
         row["last"] = at
         row["ended"] = False
-    if "summary" in event and "summary" not in row:
-        row["summary"] = one_line(excerpt(event["summary"], 5000), 300)
     return row
 
 
@@ -74,10 +72,16 @@ def page_key(session: Row, page: int) -> str:
     return f"{session['number']}.{page}"
 
 
-def note_error(session: Row, lesson: str) -> None:
-    met = session.setdefault("errors", [])
-    if lesson not in met and len(met) < _MOST_ERRORS:
-        met.append(lesson)
+def note_error(session: Row, lesson: str, task: str) -> None:
+    """`errors` is an ordered set of "LESSON TASK"."""
+    met = session.setdefault("errors", {})
+    met[f"{lesson} {task}"] = None
+    if len(met) > _MOST_ERRORS:
+        del met[next(iter(met))]
+
+
+def note_shown(session: Row, item: str) -> None:
+    session["shown"] = [*session.get("shown", ()), safe_name(item)][-_MOST_ERRORS:]
 
 
 def note_outcome(event: Event, session: Row) -> None:

@@ -1,0 +1,63 @@
+"""What the learners can add to advice: a better strategy, and leads for an error that has no fix."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ekglog.config import Settings
+from ekglog.files import stamp
+from ekglog.layout import Layout
+from ekglog.store.database import Store
+from ekglog.store.table import Row
+from ekglog.trackers.sessions import PAGE, Step, page_key
+
+if TYPE_CHECKING:
+    from ekglog.learning.knowledge import Knowledge, Lead
+
+_RECENT_FILES = 3
+
+
+def knowledge_of(layout: Layout) -> Knowledge | None:
+    """The learners load only once there has been a consolidation."""
+    if (known := stamp(layout.knowledge)) is None:
+        return None
+    from ekglog.learning.knowledge import load_knowledge
+
+    return load_knowledge(layout.knowledge, known)
+
+
+def still_trying(store: Store, settings: Settings, task: str) -> Row | None:
+    """How the task has gone, if its last attempt had a strategy and failed."""
+    row: Row | None = store["trying"][task]
+    return row if row and store.progress["last"] - row["last"] <= settings.window("task") else None
+
+
+def better_strategy(store: Store, layout: Layout, settings: Settings, task: str) -> tuple[str, str] | None:
+    """Its name and the evidence, by the task's type or else by its family."""
+    if not (trying := still_trying(store, settings, task)):
+        return None
+    from ekglog.learning.strategy import Strategist
+
+    answer = Strategist(store, trying["type"], trying["agent"] or None, trying).by_counts()
+    if answer.strategy:
+        return (answer.strategy, answer.reasoning) if answer.strategy != trying["strategy"] else None
+    knowledge, row = knowledge_of(layout), store["tasks"][task]
+    family = knowledge.family_of(row["terms"].split()) if knowledge and row else None
+    if family and family["best"] and family["best"]["strategy"] != trying["strategy"]:
+        from ekglog.learning.knowledge import describe_best
+
+        return family["best"]["strategy"], describe_best(family)
+    return None
+
+
+def related(store: Store, layout: Layout, lesson_id: str, chain: Row) -> list[Lead]:
+    """From the error if the graph knows it, else from the files that its session last touched."""
+    if not (knowledge := knowledge_of(layout)):
+        return []
+    if f"error:{lesson_id}" in knowledge.graph:
+        return list(knowledge.leads((f"error:{lesson_id}",)))
+    session = store["sessions"][chain["session"]] if "session" in chain else None
+    page = store["steps"][page_key(session, (session["calls"] - 1) // PAGE)] if session else None
+    steps = map(Step._make, page["steps"][:-11:-1] if page else ())
+    files = dict.fromkeys(f"file:{step.target}" for step in steps if step.target and step.kind in ("read", "edit"))
+    return [lead for lead in knowledge.leads(tuple(files)[:_RECENT_FILES]) if lead.kind == "fix"]

@@ -1,0 +1,1 @@
+"""Learning across tasks and agents: strategies, similar tasks, and the slow consolidation."""

@@ -1,0 +1,73 @@
+"""A graph of the things that tasks share, and the spreading of activation through it.
+
+A node is `kind:name`. Two are joined when they come up in the same tasks more often than chance would have it, so a
+file that every task touches is joined to nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+from typing import NamedTuple
+
+Graph = dict[str, dict[str, float]]
+
+_MOST_NODES = 1500
+_MOST_EDGES = 12
+_LEAST_LIFT = 1.5
+_FALSE_EDGES_PER_NODE = 0.05
+_STEPS = 3
+_KEPT_PER_STEP = 0.6
+# Sharing one of these says little, so activation passes through them weakly.
+_BROAD_KINDS = ("tool:", "agent:", "type:")
+
+
+class Reached(NamedTuple):
+    activation: float
+    # From the seed to the node, by the strongest way.
+    path: tuple[str, ...]
+
+
+def build(contexts: list[set[str]]) -> Graph:
+    """An edge's weight is its log lift, scaled so that 1 means that neither comes without the other."""
+    total, counts = len(contexts), Counter(node for context in contexts for node in context)
+    shared = [node for node, count in counts.items() if 2 <= count <= total / _LEAST_LIFT]
+    kept = set(sorted(shared, key=lambda node: (-counts[node], node))[:_MOST_NODES])
+    pairs = Counter(pair for context in contexts for pair in combinations(sorted(context & kept), 2))
+    tried = Counter(node for pair, together in pairs.items() if together > 1 for node in pair)
+    graph: Graph = {}
+    for (one, other), together in sorted(pairs.items()):
+        lift = together * total / (counts[one] * counts[other])
+        if together < 2 or lift < _LEAST_LIFT:
+            continue
+        chance = _chance_of_overlap(together, counts[one], counts[other], total)
+        if chance * max(tried[one], tried[other], 3) <= _FALSE_EDGES_PER_NODE:
+            weight = round(math.log(lift) / math.log(total / together), 3)
+            graph.setdefault(one, {})[other] = graph.setdefault(other, {})[one] = weight
+    return {node: dict(sorted(edges.items(), key=lambda edge: -edge[1])[:_MOST_EDGES]) for node, edges in graph.items()}
+
+
+def _chance_of_overlap(together: int, one: int, other: int, total: int) -> float:
+    """The hypergeometric tail."""
+
+    def log_ways(of: int, choose: int) -> float:
+        return math.lgamma(of + 1) - math.lgamma(choose + 1) - math.lgamma(of - choose + 1)
+
+    overlaps = range(together, min(one, other, together + 30) + 1)
+    return sum(math.exp(log_ways(one, n) + log_ways(total - one, other - n) - log_ways(total, other)) for n in overlaps)
+
+
+def spread(graph: Graph, seeds: Iterable[str]) -> dict[str, Reached]:
+    reached = {seed: Reached(1.0, (seed,)) for seed in seeds if seed in graph}
+    frontier = dict(reached)
+    for _ in range(_STEPS):
+        following = {}
+        for node, (activation, path) in frontier.items():
+            passed = activation * _KEPT_PER_STEP * (0.3 if node.startswith(_BROAD_KINDS) else 1)
+            for neighbour, weight in graph.get(node, {}).items():
+                if neighbour not in reached or passed * weight > reached[neighbour].activation:
+                    reached[neighbour] = following[neighbour] = Reached(passed * weight, (*path, neighbour))
+        frontier = following
+    return {node: found for node, found in reached.items() if len(found.path) > 1}

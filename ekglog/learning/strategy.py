@@ -1,0 +1,137 @@
+"""Which strategy a task should try."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ekglog.learning.evidence import Evidence, Table, blended, pooled, rest_of, stands_out
+from ekglog.learning.reinforcement import state_after, train, transitions_of
+from ekglog.store.database import Store
+from ekglog.store.table import Row
+from ekglog.text import count, quoted
+
+_ALONE_TRIALS = 10
+_FEWEST_VISITS = 5
+_MOST_EPISODES = 3000
+
+
+@dataclass(kw_only=True)
+class Option:
+    """A strategy's record. `trials` counts borrowed ones too; `value` is what the algorithm ranks by."""
+
+    strategy: str
+    success_rate: float
+    interval: list[float]
+    trials: int
+    value: float
+
+
+@dataclass(kw_only=True)
+class Strategy:
+    """`confidence` is the chance that the next attempt with `strategy` succeeds; 0 where none is named."""
+
+    strategy: str | None = None
+    confidence: float = 0.0
+    expected_improvement: float = 0.0
+    reasoning: str
+    alternatives: list[Option] = field(default_factory=list)
+    borrowed: bool = False
+
+
+class Strategist:
+    """The record of one task type, as seen by one agent (or by all) in one task's situation (or in any)."""
+
+    def __init__(self, store: Store, task_type: str, agent: str | None, trying: Row | None) -> None:
+        self._store = store
+        self._type = task_type
+        self._agent = agent
+        self._trying = trying
+        self._own, self._others = self._gather(own=True), self._gather(own=False)
+        self._table = blended(self._own, self._others)
+        if trying:
+            here, others_here = (self._gather(own=own, after=trying["strategy"]) for own in (True, False))
+            self._table = blended(blended(here, others_here), self._table)
+
+    def _gather(self, *, own: bool, after: str | None = None) -> Table:
+        row = self._store["strategies"][self._type]
+        cells: dict[str, list[Evidence]] = {}
+        for key, cell in row["cells"].items() if row else ():
+            agent, previous, strategy = key.split("\t")
+            if (self._agent in (None, agent)) == own and after in (None, previous):
+                cells.setdefault(strategy, []).append(Evidence.of(cell, row["last"]))
+        return {strategy: pooled(evidence) for strategy, evidence in cells.items()}
+
+    def by_counts(self) -> Strategy:
+        values = {name: evidence.reward for name, evidence in self._table.items()}
+        best = max(values, key=values.__getitem__, default=None)
+        if best is None:
+            return self._abstain(values, "No attempt with a strategy is on record for this task type.")
+        if len(values) == 1:
+            evidence = pooled(table[best] for table in (self._own, self._others) if best in table)
+            if evidence.size >= _ALONE_TRIALS and self._table[best].rate > 0.5 < evidence.interval()[0]:
+                return self._name(best, values, "It is the only strategy on record.")
+        elif any(stands_out(table, best) for table in (self._table, self._own, self._others)):
+            return self._name(best, values, f"The others succeed {rest_of(self._table, best).rate:.0%} of the time.")
+        return self._abstain(values, "No strategy stands out from the others by more than chance.")
+
+    def by_exploring(self, untried: Sequence[str]) -> Strategy:
+        """Each strategy is picked as often as it is likely to be the best (Thompson sampling)."""
+        self._table = dict.fromkeys(untried, Evidence()) | self._table
+        if not self._table:
+            return self.by_counts()
+        draws = {name: random.gauss(known.reward, known.reward_error) for name, known in self._table.items()}
+        values = {name: evidence.reward for name, evidence in self._table.items()}
+        return self._name(max(draws, key=draws.__getitem__), values, "It was drawn so as to keep learning.")
+
+    def by_learner(self, algorithm: str) -> Strategy:
+        episodes = [row["attempts"] for row in self._store["episodes"].under(f"{self._type}\t", _MOST_EPISODES)]
+        state = state_after(self._trying["attempts"], self._trying["strategy"]) if self._trying else state_after(0, "")
+        own = [episode for episode in episodes if self._agent in (None, episode[0][2])]
+        for chosen in (own, episodes):
+            transitions = [step for episode in chosen for step in transitions_of([(a[0], a[1]) for a in episode])]
+            visits = Counter(step.action for step in transitions if step.state == state)
+            if len(tried := [action for action, times in visits.items() if times >= _FEWEST_VISITS]) > 1:
+                values = train(algorithm, transitions, state)
+                best = max(sorted(tried), key=values.__getitem__)
+                answer = self._name(best, values, f"{algorithm} ranks it first, from {len(chosen):,} whole tasks.")
+                # The actor's preferences are no rewards, so its choice is priced by Q-learning.
+                worth = train("q-learning", transitions, state) if algorithm == "actor-critic" else values
+                gain = worth[best] - sum(worth[action] for action in tried if action != best) / (len(tried) - 1)
+                answer.expected_improvement, answer.borrowed = round(gain / 2, 3), len(chosen) > len(own)
+                return answer
+        values = {name: evidence.reward for name, evidence in self._table.items()}
+        return self._abstain(
+            values, f"{algorithm} needs two strategies with {_FEWEST_VISITS} trials in this situation."
+        )
+
+    def _name(self, name: str, values: dict[str, float], why: str) -> Strategy:
+        evidence, rest = self._table.get(name, Evidence()), rest_of(self._table, name)
+        own, borrowed = (table[name].trials if name in table else 0 for table in (self._own, self._others))
+        basis = count(own, "trial") + (f" of its own and {borrowed:,} borrowed from other agents" if borrowed else "")
+        after = f" after {quoted(self._trying['strategy'], 60)} has failed" if self._trying else ""
+        return Strategy(
+            strategy=name,
+            confidence=round(evidence.rate, 3),
+            expected_improvement=round((evidence.reward - rest.reward) / 2, 3) if rest.weight else 0.0,
+            reasoning=f"{quoted(name, 60)} succeeds about {evidence.rate:.0%} of the time{after}, by {basis}. {why}",
+            alternatives=[option for option in self._options(values) if option.strategy != name],
+            borrowed=bool(borrowed),
+        )
+
+    def _abstain(self, values: dict[str, float], why: str) -> Strategy:
+        return Strategy(reasoning=why, alternatives=self._options(values))
+
+    def _options(self, values: dict[str, float]) -> list[Option]:
+        return [
+            Option(
+                strategy=name,
+                success_rate=round((evidence := self._table.get(name, Evidence())).rate, 3),
+                interval=evidence.interval(),
+                trials=sum(table[name].trials for table in (self._own, self._others) if name in table),
+                value=round(values[name], 3),
+            )
+            for name in sorted(values, key=lambda name: (-values[name], name))[:20]
+        ]

@@ -1,0 +1,66 @@
+"""Raises a strategy's confidence where the task's own calls follow a pattern that goes with success."""
+
+from __future__ import annotations
+
+from ekglog.config import Settings
+from ekglog.insights.analysis import MIN_FREQUENCY, USUAL_LENGTH
+from ekglog.insights.associations import associations
+from ekglog.insights.findings import Insight, spelled
+from ekglog.insights.history import load_sessions
+from ekglog.insights.patterns import tally
+from ekglog.learning.strategy import Strategy
+from ekglog.store.database import Store
+from ekglog.trackers.feedback import verdict_on
+from ekglog.trackers.sessions import Step
+
+
+def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None:
+    steps = steps_of(store, task) if answer.strategy and settings.pattern_boost else []
+    if len(steps) < USUAL_LENGTH:
+        return
+    found = [insight for insight in _associations(store, settings) if _came_up(insight, steps)]
+    # One bad sign, or a failed call inside a good pattern, and there is no boost.
+    if not found or any(i.type != "recommendation" or _came_up(i, steps, failing=True) for i in found):
+        return
+    best = max(found, key=lambda insight: insight.evidence["success_rate"])
+    odds = _odds(answer.confidence) * _odds(best.evidence["success_rate"]) / _odds(store.memo["overall_rate"])
+    raised = min(odds / (1 + odds), answer.confidence * (1 + settings.pattern_boost))
+    if (raised := int(raised * 1000) / 1000) > answer.confidence:
+        answer.reasoning += (
+            f" This task's {spelled(best.sequence)} goes with success, which raises that to {raised:.0%}."
+        )
+        answer.confidence = raised
+
+
+def steps_of(store: Store, task: str) -> list[Step]:
+    name = (store["tasks"][task] or store["trying"][task] or {}).get("session", task)
+    own = "" if name == task else task
+    return [step for session in load_sessions(store, name) for step in session.steps if step.task == own]
+
+
+def _associations(store: Store, settings: Settings) -> list[Insight]:
+    if "associations" not in store.memo:
+        sessions = [session for session in load_sessions(store) if session.passed is not None]
+        found = associations(sessions, tally(sessions, USUAL_LENGTH, MIN_FREQUENCY), settings)
+        store.memo["overall_rate"] = sum(bool(session.passed) for session in sessions) / max(len(sessions), 1)
+        store.memo["associations"] = [
+            insight
+            for insight in found
+            if insight.sequence
+            and all(verdict_on(item, store.tables) != "unhelpful" for item in (insight.id, insight.evidence["pattern"]))
+        ]
+    known: list[Insight] = store.memo["associations"]
+    return known
+
+
+def _came_up(insight: Insight, steps: list[Step], *, failing: bool = False) -> bool:
+    windows = (steps[at : at + USUAL_LENGTH] for at in range(len(steps)))
+    return any(
+        [step.name for step in window] == insight.sequence and (not failing or any(step.failed for step in window))
+        for window in windows
+    )
+
+
+def _odds(chance: float) -> float:
+    chance = min(max(chance, 0.02), 0.98)
+    return chance / (1 - chance)

@@ -1,0 +1,41 @@
+"""`tasks[task]`: what a task was about and how it ended. The store indexes its `terms` for search."""
+
+from __future__ import annotations
+
+from ekglog.events import Event
+from ekglog.terms import terms_of
+from ekglog.text import excerpt, one_line, safe_name
+from ekglog.times import DAY
+from ekglog.trackers import Row, Tables
+
+MEMORY = 400 * DAY
+_MOST_OPENINGS = 20
+_MOST_ERRORS = 10
+
+
+def describe(event: Event, tables: Tables) -> None:
+    """A task keeps its first summary that says anything; a `task` event may replace it."""
+    row = tables["tasks"][event["task"]]
+    if row and event["kind"] != "task" and " " in row["terms"]:
+        return
+    summary = one_line(excerpt(event["summary"], 5000), 300)
+    if row is None or event["at"] - row["last"] > MEMORY:
+        row = tables["tasks"][event["task"]] = {"last": event["at"], "errors": [], "openings": []}
+    row.update(summary=summary, terms=" ".join(terms_of(summary)), session=event.get("session") or event["task"])
+
+
+def conclude(event: Event, session: Row, tables: Tables, *, opened: bool) -> None:
+    """`opened` says that this was the first attempt of an episode, and so no retry of a hard task."""
+    if row := tables["tasks"][event["task"]]:
+        row.update(last=max(event["at"], row["last"]), status=event["status"])
+        row.update((key, safe_name(event[key])) for key in ("strategy", "task_type", "agent") if key in event)
+        row["errors"] = list(dict.fromkeys([*row["errors"], *errors_of(event["task"], session)]))[-_MOST_ERRORS:]
+        if opened:
+            opening = row["strategy"], event["status"] != "error", row.get("agent", "")
+            row["openings"] = [*row["openings"], opening][-_MOST_OPENINGS:]
+
+
+def errors_of(task: str, session: Row | None) -> list[str]:
+    """The lesson ids of the errors that a task, or a subagent of it, met in this session."""
+    met = session.get("errors", {}) if session else {}
+    return [key[:12] for key in met if key[13:] == task or key[13:].startswith(f"{task}/")]
