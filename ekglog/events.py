@@ -95,7 +95,11 @@ def coerce(name: str, value: object) -> Any:
     if value is None or isinstance(value, bool):
         return None
     if name == "time":
-        return value
+        return None if value == "" else value
+    if name == "kind":
+        return value if isinstance(value, str) and value.strip() else None
+    if isinstance(value, BaseException):
+        return coerce(name, f"{type(value).__name__}: {value}")
     if name == "args" and isinstance(value, str | list):
         return _arguments(value)
     if wanted is dict:
@@ -133,7 +137,7 @@ def _arguments(value: str | list[Any]) -> dict[str, Any] | None:
 
 def settle(event: Event) -> bool:
     """Give a tidy event its `kind` and the standard `status`. False means that it is to be skipped quietly."""
-    if "kind" in event:
+    if "kind" in event and not event["kind"].isspace():
         kind = event["kind"] = event["kind"].strip().lower()
         if kind not in ATTEMPT_KINDS:
             return kind in OWN_KINDS

@@ -10,11 +10,11 @@ _MOST_TERMS = 60
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+"
 _EMPTY_WORDS = """
-a about add after again all also an and any are as at be because been before being but by can cannot could did do does
-doesn don each fix fixed fixes fixing following for from get had has have he her his how i if implement in into is isn it
-its just let like make me more my need needs new no not now of off on once only or our out over please redacted she should
-so some than that the their them then there these they this those to too under up update us use using very via want was we
-were what when where which while who why will with won would you your
+a about add after again all also an and any are as at be because been before being but by can cannot could did do
+does doesn don each fix fixed fixes fixing following for from get had has have he her his how i if implement in into
+is isn it its just let like make me more my need needs new no not now of off on once only or our out over please
+redacted she should so some than that the their them then there these they this those to too under up update us use
+using very via want was we were what when where which while who why will with won would you your
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _SUFFIXES = ("ization", "isation", "ations", "ation", "ating", "ments", "ment", "ures", "ure", "ated", "ates", "ate")

@@ -47,6 +47,8 @@ class Situation(NamedTuple):
     # The wait that the provider stated, if it has not run out.
     wait: float | None
     fix: Fix | None
+    # A provider is still refusing over credentials or quota.
+    refused: bool
 
 
 class Decision(NamedTuple):
@@ -80,6 +82,8 @@ def choose_action(situation: Situation) -> Decision:
         return _about_provider(situation, signature.category)
     if not strikes:
         return Decision("proceed", f"This task has no open failure with {error}.")
+    if chain["kind"] == "llm" and signature.category in _NO_WAY_ROUND:
+        return Decision("retry", f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
     if signature.category in _WORTH_A_WAIT:
         return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
     if chain["kind"] == "tool" and signature.category in _BOUND_TO_REPEAT:
@@ -91,6 +95,8 @@ def choose_action(situation: Situation) -> Decision:
 
 def _is_provider_fault(situation: Situation, category: str) -> bool:
     kind = situation.chain.get("kind")
+    if category in _NO_WAY_ROUND and not situation.refused:
+        return False
     if kind == "llm":
         return category in _PROVIDER_FAULTS
     # Without a model call on record, a timeout or a refusal could as well be a tool's.

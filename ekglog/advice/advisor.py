@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ekglog.advice.actions import Situation, choose_action
-from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice
+from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice, Rank
 from ekglog.advice.hints import better_strategy, related
 from ekglog.advice.lessons import known_fix
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
@@ -20,6 +20,7 @@ from ekglog.store.table import Row
 from ekglog.text import LOG_CHARS, safe_log, safe_name
 from ekglog.times import format_time
 from ekglog.trackers.lessons import family_of
+from ekglog.trackers.providers import NEEDS_A_PERSON
 
 MOST_TASKS = 200
 _OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
@@ -106,8 +107,15 @@ class Advisor:
 
     def _severity(self, chain: Row) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
-        needs_a_person = chain["kind"] == "llm" and chain["category"] in ("auth", "quota")
+        needs_a_person = chain["kind"] == "llm" and chain["category"] in NEEDS_A_PERSON
         return bool(self._reason(chain, strikes)), needs_a_person, "reason" not in chain, strikes, chain["last"]
+
+    def _is_still_refused(self, chain: Row, ranks: list[Rank]) -> bool:
+        """For an error of credentials or quota: whether a provider is known to be behind it, and has not recovered."""
+        if row := self.store["providers"][chain["provider"]] if "provider" in chain else None:
+            return "alert" in row or row["ok_at"] < chain["last"]
+        never_seen = bool(ranks) and all(rank.state == "unknown" for rank in ranks)
+        return bool(chain or never_seen or self.store["providers"].newest(1, marked=True))
 
     def _advice(
         self, chain: Row, signature: Signature | None, candidates: Sequence[str], other_ids: Sequence[str] = ()
@@ -123,10 +131,12 @@ class Advisor:
         fix, leads = None, []
         if signature:
             lesson_ids = (family_of(signature.text)[0], *other_ids)
-            fix = known_fix(self.store, lesson_ids, chain.get("tried", {}).values())
+            fix = known_fix(self.store, lesson_ids, signature.text, chain.get("tried", {}).values())
             if fix is None and chain.get("kind") != "llm" and signature.category != "loop":
                 leads = related(self.store, self.layout, lesson_ids[0], chain)
-        action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting, fix))
+        refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
+        situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused)
+        action, message, reason = choose_action(situation)
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
         else:

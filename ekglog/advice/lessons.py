@@ -65,23 +65,29 @@ def _usual_call(row: Row) -> str | None:
     return longest if usual and all(text.split()[-1] in longest for text in usual if text) else row.get("tool")
 
 
-def known_fix(store: Store, lesson_ids: Iterable[str], attempts: Iterable[list[str]] = ()) -> Fix | None:
-    """The best fix that applies. One that replaces words applies only to a call that has them."""
-    words = {word for attempt in attempts for word in attempt}
+def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[list[str]] = ()) -> Fix | None:
+    """The best fix that applies to this error and to the calls that met it."""
     for key in lesson_ids:
         row = store["lessons"][key]
         if not row or store.progress["last"] - row["last"] > MEMORY or verdict_on(key, store.tables) == "unhelpful":
             continue
         for fix in working_fixes(row):
-            if not words or words.issuperset(fix["replaces"]):
+            if _applies(fix, error, attempts):
                 return _as_fix(fix)
     return None
+
+
+def _applies(fix: Row, error: str, attempts: Iterable[list[str]]) -> bool:
+    if len(fix["errors"]) == 1 and error not in fix["errors"]:
+        return False
+    fitting = [attempt[1] in fix["programs"] and set(attempt).issuperset(fix["replaces"]) for attempt in attempts]
+    return fix["kind"] == "first" or not fitting or any(fitting)
 
 
 def _as_fix(fix: Row) -> Fix:
     texts = fix["texts"]
     text = max(reversed(texts), key=texts.__getitem__)
-    if texts[text] < 2 and fix["kind"] == "instead":
+    if texts[text] < 2:
         text = _in_common(text, texts)
     return Fix(kind=fix["kind"], tool=fix["tool"], text=text, sessions=fix["sessions"])
 

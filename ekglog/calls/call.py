@@ -20,6 +20,11 @@ _TARGET_CHARS = 300
 _MOST_STEPS = 12
 # When a command has several steps, the first of these kinds among them is the kind of the whole.
 _KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
+_NAMES_BY_CATEGORY = {
+    "test_failure": ("test", "jest", "spec"),
+    "lint_error": ("lint", "ruff", "vet", "clippy"),
+    "build_error": ("build", "tsc", "type", "compile", "mypy"),
+}
 
 
 class Call(NamedTuple):
@@ -33,13 +38,18 @@ class Call(NamedTuple):
     # As patterns name it: `Read`, `Bash:git commit`.
     name: str
     steps: tuple[Step, ...] = ()
+    # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
+    muted: bool = False
 
 
 def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
     kind = _kind_of(tool)
     if not args:
         return _plain_call(tool, kind, "", checkout)
-    if kind == "shell" or (kind == "other" and "command" in args):
+    if kind == "other" and "command" in args:
+        # Editors with several modes also have a `command`, but they name a file beside it.
+        kind = "shell" if "path" not in args else "read" if args["command"] == "view" else "edit"
+    if kind == "shell":
         for key in COMMAND_KEYS:
             command = args.get(key)
             if type(command) is list:
@@ -109,12 +119,39 @@ def _shell_call(tool: str, command: str, checkout: str) -> Call:
     steps = split_steps(command)
     if not steps:
         return _plain_call(tool, "shell", command, checkout)
+    return _call_of_steps(tool, clip(command, _TARGET_CHARS), steps)
+
+
+def _call_of_steps(tool: str, target: str, steps: list[Step]) -> Call:
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
     kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))
     written = [f"write {file.removeprefix('./')}" for step in main for file in _files_written(step)]
     ran = [f"run {clip(' '.join(step.words), _TARGET_CHARS)}" for step in main]
-    return Call(tool, kind, clip(command, _TARGET_CHARS), (*written, *ran), f"{tool}:{name}", tuple(steps))
+    muted = any(
+        step.joiner in ("||", "&") or (step.writes and step.joiner in (";", "\n") and step_kind != "edit")
+        for step, (step_kind, _) in zip(main, described, strict=True)
+        if step_kind == kind
+    )
+    return Call(tool, kind, target, (*written, *ran), f"{tool}:{name}", tuple(steps), muted)
+
+
+@lru_cache(maxsize=1024)
+def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
+    """A command cut off after the step that most likely failed: the one the error names, else the weightiest."""
+    main = main_steps(list(call.steps))
+    if len(main) < 2:
+        return call
+
+    def suspicion(step: Step) -> tuple[bool, bool, int]:
+        kind, name = describe_step(step)
+        fits = any(word in name for word in _NAMES_BY_CATEGORY.get(category, ()))
+        return f"{step.words[0]}: " in error, fits and kind == "check", -_KINDS_BY_WEIGHT.index(kind)
+
+    end = call.steps.index(max(reversed(main), key=suspicion)) + 1
+    while end < len(call.steps) and call.steps[end].is_filter:
+        end += 1
+    return _call_of_steps(call.tool, call.target, list(call.steps[:end]))
 
 
 def describe_step(step: Step) -> tuple[str, str]:

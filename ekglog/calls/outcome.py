@@ -42,6 +42,11 @@ def hides_failure(call: Call, output: str) -> bool:
     return any(step.joiner not in ("", "&&") for step in checks) and shows_failure(output)
 
 
+def proves_itself(call: Call, exit_code: int | None) -> bool:
+    """Whether a call's passing shows that its work did. In `pytest | grep passed`, exit 1 is the search's "no"."""
+    return not call.muted and not (exit_code and call.kind == "check")
+
+
 def silent_failure(call: Call | None, exit_code: int | None, output: str) -> str:
     """Words for an error that came with none."""
     if exit_code is None and (stated := re.search(r"(?i)code:? (\d{1,3})\b", output)):

@@ -11,9 +11,22 @@ from ekglog.calls.shell import Step, Words, main_steps
 
 # These make an error go away by skipping a safeguard or throwing work away. That is for a person to choose.
 _RECKLESS_FLAGS = frozenset(
-    ("--no-verify", "--force", "--force-with-lease", "--hard", "--insecure", "--no-check-certificate", "777")
+    (
+        "--no-verify",
+        "--force",
+        "--force-with-lease",
+        "--hard",
+        "--insecure",
+        "--no-check-certificate",
+        "777",
+        "--break-system-packages",
+    )
 )
 _RECKLESS_COMMANDS = ("git stash", "git restore", "git clean", "git reset", "git checkout")
+_RECKLESS_SHORT_FLAGS = {"git": ("-f", "-n"), "curl": ("-k",)}
+# Only what a tool can make again may be deleted.
+_DISPOSABLE = ("node_modules", "cache", "dist", "build", "target", "venv", "tmp", ".lock", ".pid", ".next")
+_STAYS_SET = ("cd", "source", ".", "export")
 _MAKES_SOMETHING = ("fix", "format", "fmt", "write", "build", "compile", "generate", "install", "update", "make")
 _ONLY_LOOKS = ("ps", "pgrep", "lsof", "whoami", "id", "date", "df", "uname", "env", "printenv", "man")
 _LOOKING_WORDS = frozenset(("list", "ls", "show", "ps", "logs", "status", "view", "get", "info", "version", "-V", "-v"))
@@ -52,6 +65,8 @@ def _can_change(step: Step) -> bool:
     words = programs.launched(step.words)
     if kind == "check":
         return any(word in part for part in (name, *(w for w in words if w[:2] == "--")) for word in _MAKES_SOMETHING)
+    if words[0] in _STAYS_SET:
+        return words != ("cd", ".")
     if kind == "edit":
         return words[0] in programs.FILE_CHANGERS
     looks = words[0] in _ONLY_LOOKS or not _LOOKING_WORDS.isdisjoint(words[1:3])
@@ -65,7 +80,11 @@ def _remedy(step: Step) -> Remedy:
 
 def is_reckless(text: str) -> bool:
     words = text.split()
-    forced = "-f" in words and words[0] == "git"
+    forced = any(
+        program in words and flag in words for program, flags in _RECKLESS_SHORT_FLAGS.items() for flag in flags
+    )
+    deleted = [word for word in words[words.index("rm") + 1 :] if word[0] != "-"] if "rm" in words[:2] else []
+    forced |= not all(any(part in name for part in _DISPOSABLE) for name in deleted)
     return forced or not _RECKLESS_FLAGS.isdisjoint(words) or any(command in text for command in _RECKLESS_COMMANDS)
 
 
@@ -78,7 +97,7 @@ def wording(call: Call, *, with_filters: bool = False) -> Words:
     position = call.steps.index(last)
     words: list[str] = []
     for step in call.steps[:position]:
-        if step.words[0] in ("cd", "source", ".", "export") and step.words != ("cd", "."):
+        if step.words[0] in _STAYS_SET and step.words != ("cd", "."):
             words += (*step.words, "&&")
     words += last.env + last.words
     for step in call.steps[position + 1 :] if with_filters else ():

@@ -8,6 +8,18 @@ from ekglog.calls.shell import Words, main_steps
 
 # Errors that are about how the call was written, not about the code it ran.
 _MISSPOKEN = ("not_found", "usage")
+_NARROWING = (
+    "ignore",
+    "deselect",
+    "skip",
+    "exclude",
+    "only",
+    "filter",
+    "grep",
+    "Dskip",
+    "passWithNoTests",
+    "exit-zero",
+)
 
 
 def attempt_of(call: Call) -> list[str]:
@@ -32,6 +44,8 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
     if len(tried) > 1 and failed[1:] == tried and failed[0] not in programs.KNOWN:
         return True
     old, new = programs.launched(failed), programs.launched(tried)
+    if category not in _MISSPOKEN and _does_less_or_other(old, new):
+        return False
     if old[0] != new[0]:
         related = any(old[0] in family and new[0] in family for family in programs.FAMILIES)
         respelt = category == "not_found" and old[0] not in programs.KNOWN and _is_respelling(old[0], new[0])
@@ -45,6 +59,31 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
         changed = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
         return len(changed) == 1 and _is_respelling(*changed[0])
     return category == "usage" and _dropped_an_option(old, new)
+
+
+def _does_less_or_other(old: Words, new: Words) -> bool:
+    """A flag that leaves work out, or an option that now has another value."""
+    added = [word for word in new[1:] if word.startswith("-") and word not in old]
+    dropped = {word.partition("=")[0] for word in old if "=" in word and word not in new}
+    return any(
+        word.partition("=")[0] in dropped or word.lstrip("-").startswith(_NARROWING) or (old[0], word) == ("make", "-n")
+        for word in added
+    )
+
+
+def covers(attempt: list[str], call: Call) -> bool:
+    """Whether a check ran all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
+    if call.kind != "check" or attempt[0] != call.tool or not attempt[1]:
+        return False
+    old = programs.launched(tuple(attempt[1:]))
+    for step in main_steps(list(call.steps)):
+        new = programs.launched(step.words)
+        whole = programs.DRY_FLAGS.isdisjoint(new) and not _does_less_or_other(old, new)
+        if whole and programs.short_name(old) == programs.short_name(new):
+            had = _operands(old)
+            if all(any(name.startswith(part.rstrip("./")) for name in had) for part in _operands(new)):
+                return True
+    return False
 
 
 def _operands(words: Words) -> list[str]:

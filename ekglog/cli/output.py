@@ -8,20 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import orjson
-
 from ekglog.advice.answers import as_json
 
 _QUIET_SEC = 0.4
 
 
 def print_json(value: Any) -> None:
-    text = orjson.dumps(as_json(value), option=orjson.OPT_INDENT_2 if sys.stdout.isatty() else 0).decode()
-    if not text.isascii() and (sys.stdout.encoding or "").lower() != "utf-8":
-        import json
+    import json
 
-        text = json.dumps(as_json(value))
-    print(text)
+    plain_only = (sys.stdout.encoding or "").lower() != "utf-8"
+    print(json.dumps(as_json(value), indent=2 if sys.stdout.isatty() else None, ensure_ascii=plain_only))
 
 
 def warn(message: str) -> None:

@@ -1,7 +1,8 @@
 """Works out, once for all trackers, what an event means. From here on its names and signature are safe to store.
 
-Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild), `task`,
-`call` and `mark` for tool calls, and for errors `signature`, `classic` and `text_id` (the id of the text alone, where that differs).
+Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild) and `task`.
+A tool call gets `call`, `mark` and, if it failed, `culprit`. An error gets `signature`, `classic` and, where the
+id of its text alone differs from the signature's, `text_id`.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from datetime import datetime
 from functools import lru_cache
 from zlib import crc32
 
-from ekglog.calls.call import describe, fingerprint
+from ekglog.calls.call import describe, fingerprint, up_to_culprit
 from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
@@ -45,6 +46,8 @@ def prepare(event: Event, mtime: float, root: str, *, replaying: bool) -> None:
     if status == "error" or status == "suppressed" or "errsig" in event:
         _add_signature(event)
     if event["kind"] == "tool":
+        if status == "error":
+            event["culprit"] = up_to_culprit(call, event["signature"].text, event["signature"].category)
         event["mark"] = _mark(event) if "args" in event else 0
 
 
@@ -59,7 +62,7 @@ def _mark(event: Event) -> int:
 
 
 def _time_of(written: object) -> float | None:
-    if type(written) is str and written[-1] == "Z":
+    if type(written) is str and written.endswith("Z"):
         try:
             seconds = datetime.fromisoformat(written).timestamp()
             return seconds if seconds >= 0 else None
@@ -76,7 +79,7 @@ def _add_signature(event: Event) -> None:
     errsig = errsig and safe_log(errsig)
     event["classic"] = classic_signature(errsig or log)
     silent = says_nothing(log)
-    signature = sign(errsig if silent else log, kind=event["kind"], http_status=status)
+    signature = sign(errsig if silent and errsig else log, kind=event["kind"], http_status=status)
     if errsig:
         text = own_fingerprint(errsig)
     elif silent:
@@ -86,7 +89,7 @@ def _add_signature(event: Event) -> None:
     else:
         text = None
     if text or "retry_after_sec" in event or (signature.retry_after_sec or 0) > _LONGEST_WAIT:
-        if text and (errsig or not silent):
+        if text:
             event["text_id"] = signature.id
         wait = max(event.get("retry_after_sec", -1), signature.retry_after_sec or -1)
         signature = Signature(

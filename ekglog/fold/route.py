@@ -25,7 +25,7 @@ from ekglog.trackers import (
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 3
+FOLD_VERSION = 4
 
 
 def retention(settings: Settings) -> dict[str, float]:

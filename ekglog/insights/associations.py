@@ -63,7 +63,7 @@ def _stories(
     compared: dict[Names | str, Comparison],
     cutoff: float,
 ) -> Iterator[Insight]:
-    """Strongest first. A pattern is a story of its own only if it still holds once the stronger ones are allowed for."""
+    """Strongest first. A pattern is a story of its own only if it holds once the stronger are allowed for."""
     significant = [key for key, result in compared.items() if result.p_value <= cutoff]
     told = 0
     for key in sorted(significant, key=lambda key: (compared[key].p_value, str(key))):

@@ -18,6 +18,7 @@ _MOST_LEADS = 3
 _FAINTEST = 0.03
 # What an agent can act on, and how much it is worth to hear of.
 _WORTH = {"fix": 4.0, "strategy": 1.5, "file": 1.0}
+_DOES = {"fix": "has fixed another error", "strategy": "has succeeded", "file": "is touched"}
 _IN_FAMILY = 0.35
 
 
@@ -49,9 +50,8 @@ class Knowledge:
             kind, text = node.partition(":")[0], self.label(node)
             if kind in _WORTH and activation >= _FAINTEST:
                 via = [self.label(step) for step in path[:-1] if step != path[0] or not step.startswith("error:")]
-                what = {"fix": "has fixed another error", "strategy": "has succeeded", "file": "is touched"}[kind]
                 link = f"in tasks that share {quoted(via[-1], 60)}" if via else "in tasks with this error"
-                message = f"A lead, not a known fix: {quoted(text, 80)} {what} {link}."
+                message = f"A lead, not a known fix: {quoted(text, 80)} {_DOES[kind]} {link}."
                 found.append(Lead(kind=kind, text=text, via=via, strength=round(activation, 3), message=message))
         return tuple(sorted(found, key=lambda lead: (-lead.strength * _WORTH[lead.kind], lead.text))[:_MOST_LEADS])
 

@@ -68,6 +68,8 @@ class Pairing:
         self._pair_unchanged_and_renamed()
         self._drop_copies_of_live()
         self._pair_by_content()
+        self._drop_copies_of_parts()
+        self.live_was_edited = self._holds_lines_read_before()
         self._pair_short_copy()
         self._pair_returned()
 
@@ -103,6 +105,15 @@ class Pairing:
                     self._pair(part, cursor, self.left)
                     break
 
+    def _drop_copies_of_parts(self) -> None:
+        """A part that is being compressed or copied under another name is there twice for a while."""
+        free = [part for part in self._free() if not part.live]
+        openings = {part.read(0, _OPENING) for part in self.paired if not part.live} if free else set()
+        for part in free:
+            opening = part.read(0, _OPENING)
+            if _is_telling(opening) and any(known.startswith(opening) for known in openings):
+                self.parts.remove(part)
+
     def _pair_short_copy(self) -> None:
         """Lines that were read between the copy and the truncation are in no file any more."""
         for among in (self.left, self.lost):
@@ -121,7 +132,7 @@ class Pairing:
                     self._pair(part, cursor, self.lost)
                     break
 
-    def live_was_edited(self) -> bool:
+    def _holds_lines_read_before(self) -> bool:
         """Whether an unknown live log holds lines that were read already, as after an edit or a trim."""
         live = self._live
         cursor = next((cursor for cursor in self.left if cursor.live and cursor.is_telling), None)
@@ -140,8 +151,11 @@ def _is_copy(part: Part, live: Part, *, untouched: bool) -> bool:
     edge = max(part.size - EDGE, 0)
     if not part.compressed and part.read(edge, EDGE) != live.read(edge, part.size - edge):
         return False
-    telling = len(set(opening.splitlines())) >= _TELLING_LINES or len(opening.partition(b"\n")[0]) > 1024
-    return telling or untouched or live.mtime_ns < part.mtime_ns
+    return _is_telling(opening) or untouched or live.mtime_ns < part.mtime_ns
+
+
+def _is_telling(opening: bytes) -> bool:
+    return len(set(opening.splitlines())) >= _TELLING_LINES or len(opening.partition(b"\n")[0]) > 1024
 
 
 def _move_to_end(cursor: Cursor, part: Part) -> None:

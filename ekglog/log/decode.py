@@ -42,7 +42,12 @@ def is_whole(unfinished: bytes) -> bool:
     if not unfinished.rstrip(b" \t\r\0").endswith(b"}"):
         return False
     objects, cause = decode_line(unfinished)
-    return bool(objects) and cause is None
+    if not objects or cause is None:
+        return bool(objects)
+    # After a tear, an object is whole unless it stands where a value of the torn one could.
+    text = as_text(unfinished).rstrip(_PADDING)
+    start = _opening_brace(text, len(text), 0)
+    return bool(start and objects[-1]) and not text[:start].rstrip().endswith((":", ",", "["))
 
 
 def too_deep(line: bytes, value: Any) -> bool:
@@ -64,7 +69,7 @@ def _salvage(line: bytes) -> tuple[Objects, str | None]:
     try:
         objects, end = _run_of_objects(text, 0)
         cause = None if end == len(text) else _cause(text[end:])
-        if cause and (objects or text.startswith("{")):
+        if cause and (objects or text.startswith("{") or "}{" in text):
             objects += _after_tear(text, end)
     except RecursionError:
         return [], TOO_DEEP

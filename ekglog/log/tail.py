@@ -36,7 +36,7 @@ class Tail:
         try:
             cursors, lost = ([Cursor(**known) for known in position.get(key, ())] for key in ("cursors", "lost"))
             pairing = Pairing(self._parts, cursors, lost)
-            self.edited = pairing.live_was_edited()
+            self.edited = pairing.live_was_edited
             self._check_unmoved(log)
         except BaseException:
             self.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ from ekglog.times import DAY, format_time
 from ekglog.trackers.incidents import QUIET_PERIOD
 
 _AT_ONCE = 2000
+# The signature stands unquoted, for ClawGo to find. A space after these keeps it from becoming a link or a tag.
+_OPENS_MARKUP = r"(?i)\](?=\()|!(?=\[)|<(?=!--|https?:|(?:a|img|script|iframe|svg|style|link|object|embed|meta)\b)"
 
 
 def write_incidents(follower: Follower, settings: Settings) -> None:
@@ -58,7 +61,7 @@ def _append_new(layout: Layout, settings: Settings, rows: list[tuple[str, Row]])
 
 
 def _line(signature_id: str, incident: Row) -> str:
-    errsig, task = (one_line(incident[key], 241).replace("](", "] (") for key in ("classic", "task"))
+    errsig, task = (re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(incident[key], 241)) for key in ("classic", "task"))
     return (
         f"- {MARKER} errsig={errsig} task={task} sig={signature_id} "
         f"reason={';'.join(REPEATED)} time={format_time(int(incident['at']))}\n"

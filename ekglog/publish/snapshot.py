@@ -10,6 +10,7 @@ from ekglog.events import ATTEMPT_KINDS, CLASSIC_FIELDS, InvalidEvent, settle, t
 from ekglog.log.decode import decode_line
 from ekglog.log.window import CLASSIC_WINDOW, lines_backwards
 from ekglog.redact import redact
+from ekglog.signatures.classic import classic_signature
 from ekglog.text import clip
 from ekglog.times import format_time, parse_time
 
@@ -40,6 +41,9 @@ def _events(line: bytes) -> list[dict[str, str]]:
             continue
         if (at := parse_time(event.pop("time", None))) is not None:
             event["time"] = format_time(at)
+        if "errsig" in event and (safe := redact(log := event.get("log", ""))) != log:
+            # In lower case, as in a classic signature, some secrets lose the shape that they are known by.
+            event["errsig"] = classic_signature(safe) if event["errsig"] == classic_signature(log) else event["errsig"]
         events.append({key: clip(redact(event[key]), _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
     return events
 

@@ -7,17 +7,19 @@ session that failed in a row with one signature, whatever their task ids.
 from __future__ import annotations
 
 from ekglog.calls.call import fingerprint
+from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import may_change_things
-from ekglog.calls.variants import attempt_of, is_variant
+from ekglog.calls.variants import attempt_of, covers, is_variant
 from ekglog.config import Settings
 from ekglog.events import Event
-from ekglog.signatures import sign
+from ekglog.signatures import says_nothing, sign
 from ekglog.text import safe_log, safe_name
 from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
 
 MOST_CHAINS = 256
 _REMEMBERED = 4
+_REMEMBERED_BATCHES = 32
 
 
 def strike(event: Event, tables: Tables, settings: Settings) -> Row:
@@ -30,14 +32,16 @@ def strike(event: Event, tables: Tables, settings: Settings) -> Row:
     if chain is None or at - chain["last"] > settings.window(chain["kind"]):
         _make_room(row["open"], at, settings)
         chain = row["open"][signature.id] = {"id": signature.id, "strikes": 0, "first": at, "last": at, "tried": {}}
+    elif chain["last"] - at > settings.window(chain["kind"]):
+        return chain
     batches = chain.get("batches", ())
     if "batch" not in event or event["batch"] not in batches:
         chain["strikes"] += 1
         if "batch" in event:
-            chain["batches"] = [*batches, event["batch"]][-_REMEMBERED:]
+            chain["batches"] = [*batches, event["batch"]][-_REMEMBERED_BATCHES:]
     if at >= chain["last"] or "text" not in chain:
         _describe(chain, event)
-    if call := event.get("call"):
+    if call := event.get("culprit"):
         tried = chain["tried"]
         tried[call.operations[-1]] = attempt_of(call)
         if len(tried) > _REMEMBERED * 4:
@@ -54,8 +58,12 @@ def strike(event: Event, tables: Tables, settings: Settings) -> Row:
 
 def _describe(chain: Row, event: Event) -> None:
     signature = event["signature"]
+    wait = signature.retry_after_sec
+    # An earlier wait stands until it has run out.
+    if (left := chain["last"] + (chain.get("wait") or 0) - event["at"]) > (wait or 0):
+        wait = round(left, 3)
     chain["last"], chain["kind"] = event["at"], event["kind"]
-    chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, signature.retry_after_sec
+    chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
     for key in ("classic", "text_id", "session", "provider", "model"):
         if key in event:
             chain[key] = event[key]
@@ -79,8 +87,8 @@ def close(event: Event, tables: Tables) -> None:
         return
     if "unchanged" in row and "call" in event and may_change_things(event["call"]):
         del row["unchanged"]
-    # A success from long before the failure has been imported late, and says nothing about it.
-    latest = event["at"] + HOUR
+    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, the log's order rules.
+    latest = event["at"] + (0 if event.get("source") == "import" else HOUR)
     closed = [key for key, chain in row["open"].items() if chain["last"] <= latest and resolves(event, chain)]
     for key in closed:
         del row["open"][key]
@@ -93,19 +101,19 @@ def resolves(event: Event, chain: Row) -> bool:
         kind = event["kind"]
         if kind == "task" or kind == "llm" == chain["kind"]:
             return True
-        if kind == "tool" and (tried := chain["tried"]):
+        if kind == "tool" and (tried := chain["tried"]) and proves_itself(event["call"], event.get("exit_code")):
             call = event["call"]
             for operation in call.operations:
                 if operation in tried:
                     return True
             for attempt in tried.values():
-                if is_variant(attempt, chain["category"], call):
+                if is_variant(attempt, chain["category"], call) or covers(attempt, call):
                     return True
     if "signature" in event:
         return bool(event["signature"].id == chain["id"] or event.get("classic") == chain["classic"] != "")
     # Signing every passing call's output would be slow, so first look for a word of the error in it.
     if "log" in event and _longest_word(chain) in event["log"]:
-        return sign(safe_log(event["log"])).id in (chain["id"], chain.get("text_id"))
+        return sign(safe_log(event["log"])).id == chain.get("text_id", chain["id"]) and not says_nothing(event["log"])
     return False
 
 

@@ -8,8 +8,9 @@
 
 from __future__ import annotations
 
-from ekglog.calls.call import Call
-from ekglog.calls.remedies import Remedy, changes_made, is_bookkeeping, is_reckless, spell, wording
+from ekglog.calls.call import Call, up_to_culprit
+from ekglog.calls.outcome import proves_itself
+from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, spell, wording
 from ekglog.calls.variants import attempt_of, is_variant
 from ekglog.events import Event
 from ekglog.times import HOUR
@@ -21,11 +22,16 @@ _MOST_PENDING = 3
 _CALLS_FOR_FIRST = 15
 _CALLS_FOR_INSTEAD = 6
 _MOST_STEPS = 3
+_PAPERWORK = ("git add", "git commit", "git push", "git tag", "gh ")
+# These pass by themselves, whatever was done meanwhile.
+_PASSING = ("rate_limit", "overloaded", "timeout", "server_error")
+_LOCAL_SERVICE = ("refused", "localhost", "127.0.0.1", "socket", "daemon")
+_SETTINGS_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".txt", ".mod", "rc", "file")
 SAME_FILE = "the same file"
 
 
 def watch(event: Event, lesson: str, tables: Tables) -> None:
-    call, signature = event["call"], event["signature"]
+    call, signature = event["culprit"], event["signature"]
     row = tables["repairs"][event["task"]]
     others = [failure for failure in row["pending"] if failure["lesson"] != lesson] if row else []
     failure = {
@@ -87,9 +93,9 @@ def _note_steps(failure: Row, call: Call) -> None:
     if len(steps) > _MOST_STEPS:
         return
     if call.steps:
-        for remedy in changes_made(call):
-            key, text = _for_any_file(remedy, failure["error"])
-            steps.setdefault(key, [call.tool, text])
+        for key, text in changes_made(call):
+            if not key.startswith(_PAPERWORK) or failure["attempt"][1] in ("git", "gh"):
+                steps.setdefault(_for_any_file(key, failure["error"]), [call.tool, text])
     elif call.kind == "read" and failure["operation"] == f"write {call.target}":
         steps.setdefault("read", [call.tool, SAME_FILE])
     elif call.kind == "other" and call.tool != failure["attempt"][0] and not _only_talks(call.tool):
@@ -105,14 +111,11 @@ def _only_talks(tool: str) -> bool:
     return is_bookkeeping(tool) or tool.lower() == "task" or "agent" in tool.lower()
 
 
-def _for_any_file(remedy: Remedy, error: str) -> Remedy:
-    """`chmod +x a.sh`, after an error about `a.sh`, is the remedy `chmod +x <file>`."""
+def _for_any_file(step: str, error: str) -> str:
+    """`chmod +x a.sh` after an error about `a.sh` is the same remedy as `chmod +x b.sh` after one about `b.sh`."""
     general = family_of(error)[1]
-    for word in remedy.text.split()[1:] if general != error else ():
-        name = word.removeprefix("./")
-        if len(name) > 2 and name in error and name not in general:
-            return Remedy(remedy.key.replace(word, "<file>"), remedy.text.replace(word, "<file>"))
-    return remedy
+    names = {word: word.removeprefix("./") for word in step.split()}
+    return " ".join("<file>" if name in error and name not in general else word for word, name in names.items())
 
 
 def _worked(failure: Row, event: Event) -> bool | None:
@@ -120,14 +123,13 @@ def _worked(failure: Row, event: Event) -> bool | None:
     if event["status"] == "error":
         return False if family_of(event["signature"].text)[0] == failure["lesson"] else None
     call = event["call"]
-    muted = any(step.joiner == "||" for step in call.steps)
     unseen = "log" not in event and any(step.is_filter for step in call.steps) and failure["category"] != "usage"
-    return None if muted or unseen else True
+    return None if unseen or not proves_itself(call, event.get("exit_code")) else True
 
 
 def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
     call, worked = event["call"], _worked(failure, event)
-    if len(call.operations) > 1 and call.steps:
+    if len(call.operations) > 1 and call.steps and call.operations[0] != failure["operation"]:
         # The step may be in the same command: `npm ci && npm test`.
         _note_steps(failure, call)
         failure["steps"] = {key: step for key, step in failure["steps"].items() if not _is_the_retry(step, failure)}
@@ -141,15 +143,32 @@ def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
             passed_unaided(lesson)
         return
     environmental = failure["category"] in ENVIRONMENTAL and not failure["ordinary"]
-    if not steps and len(edits) == 1 and environmental:
+    if not steps and len(edits) == 1 and environmental and _could_be_cause(edits[0][1], failure["error"]):
         steps = {f"write {edits[0][1]}": edits[0]}
     # Where the code was edited too, the edit is the likelier cause, unless the error was not about the code.
-    if worked is None or len(steps) > _MOST_STEPS or (edits and not environmental):
+    if worked is None or len(steps) > _MOST_STEPS or (edits and not environmental) or _passes_by_itself(failure):
         return
-    for key, (tool, text) in steps.items():
+    for position, (key, (tool, text)) in enumerate(steps.items()):
         if not is_reckless(text):
-            fix = {"kind": "first", "tool": tool, "text": text, "share": 1 / len(steps)}
-            judge_fix(lesson, f"first {key}", fix, session, worked=worked)
+            # An agent retries once it has done what it thinks will help, so the last step is the likeliest.
+            fix = {"kind": "first", "tool": tool, "text": text, "share": (1 + position / 10) / len(steps)}
+            judge_fix(lesson, f"first {key}", fix | _scope(failure), session, worked=worked)
+
+
+def _scope(failure: Row) -> Row:
+    """What the fix was seen to work on, so that it is not offered for another program or another missing file."""
+    about_a_file = failure["category"] in ENVIRONMENTAL and family_of(failure["error"])[1] != failure["error"]
+    return {"program": failure["attempt"][1], "error": failure["error"] if about_a_file else None}
+
+
+def _could_be_cause(file: str, error: str) -> bool:
+    name = file.rpartition("/")[2]
+    return name in error or name.startswith(".env") or name.endswith(_SETTINGS_FILES)
+
+
+def _passes_by_itself(failure: Row) -> bool:
+    remote = failure["category"] == "network" and not any(word in failure["error"].lower() for word in _LOCAL_SERVICE)
+    return remote or failure["category"] in _PASSING
 
 
 def _is_the_retry(step: list[str], failure: Row) -> bool:
@@ -157,7 +176,7 @@ def _is_the_retry(step: list[str], failure: Row) -> bool:
 
 
 def _wording(failure: Row, call: Call) -> list[str]:
-    return list(wording(call, with_filters=failure["category"] == "usage"))
+    return list(wording(up_to_culprit(call), with_filters=failure["category"] == "usage"))
 
 
 def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> None:
@@ -169,6 +188,9 @@ def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> Non
     removed, added = [word for word in old if word not in new], [word for word in new if word not in old]
     if worked is None or not (removed or added) or is_reckless(spell(new)):
         return
+    if old[0] == "cd" == new[0] and old[1] != new[1] and failure["category"] not in ENVIRONMENTAL:
+        # Another folder's tests are other tests.
+        return
     replaces = [word for word in removed if word in failure["attempt"]]
     fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces}
-    judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix, session, worked=worked)
+    judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix | _scope(failure), session, worked=worked)

@@ -24,7 +24,16 @@ ENVIRONMENTAL = ("not_found", "permission", "usage", "network", "conflict", "res
 _RED_CHECKS = ("test_failure", "lint_error", "build_error")
 # A provider's outage teaches nothing; a request that it always refuses does.
 _MODEL_MISTAKES = ("context_overflow", "bad_request", "model_not_found")
-_REFUSALS = ("user doesn't want", "user rejected", "user denied", "by user", "by the user", "sibling tool call")
+_REFUSALS = (
+    "user doesn't want",
+    "user rejected",
+    "user denied",
+    "by user",
+    "by the user",
+    "sibling tool call",
+    "has been denied",
+    "requires approval",
+)
 _REMEMBERED_SESSIONS = 24
 _REMEMBERED_TRIALS = 8
 _MOST_FIXES = 8
@@ -57,7 +66,7 @@ def is_ordinary(event: Event) -> bool:
 
 def count_error(event: Event, session: int, tables: Tables) -> str:
     """Returns the lesson's id."""
-    at, signature, call = event["at"], event["signature"], event.get("call")
+    at, signature, call = event["at"], event["signature"], event.get("culprit")
     key, text = family_of(signature.text)
     row = tables["lessons"][key]
     if row is None or at - row["last"] > MEMORY:
@@ -97,12 +106,20 @@ def _note_call(row: Row, call: Call, error: str) -> None:
 
 
 def judge_fix(row: Row, key: str, fix: Row, session: int, *, worked: bool) -> None:
-    """Note one trial of a fix, which has a `kind`, `tool` and `text`, and may have `replaces` and `share`."""
+    """One trial of a fix: its `kind`, `tool`, `text`, `program` and `error`, and maybe `replaces` and `share`."""
     fixes = row["fixes"]
     if key not in fixes:
         if len(fixes) >= _MOST_FIXES:
             del fixes[min(fixes, key=lambda known: fixes[known]["sessions"])]
-        fixes[key] = {"sessions": 0, "seen_in": [], "trials": [], "texts": {}, "credit": 0.0}
+        fixes[key] = {
+            "sessions": 0,
+            "seen_in": [],
+            "trials": [],
+            "texts": {},
+            "credit": 0.0,
+            "programs": [],
+            "errors": [],
+        }
     known = fixes[key]
     # One session's many tries count as one success or one failure in a row.
     if known["trials"][-1:] != [[session, worked]]:
@@ -112,6 +129,9 @@ def judge_fix(row: Row, key: str, fix: Row, session: int, *, worked: bool) -> No
         known["seen_in"] = [*known["seen_in"], session][-_REMEMBERED_SESSIONS:]
         known["credit"] += fix.get("share", 1.0)
         known.update(kind=fix["kind"], tool=fix["tool"], replaces=fix.get("replaces", []))
+        for seen, name in ((known["programs"], fix["program"]), (known["errors"], fix["error"])):
+            if name and name not in seen and len(seen) < 4:
+                seen.append(name)
         texts = known["texts"]
         texts[fix["text"]] = texts.pop(fix["text"], 0) + 1
         if len(texts) > 4:
@@ -125,7 +145,7 @@ def working_fixes(row: Row) -> list[Row]:
 
 
 def _holds(fix: Row, row: Row) -> bool:
-    if fix["sessions"] < 2:
+    if fix["sessions"] < 2 or fix["credit"] < 1:
         return False
     outcomes = [worked for _, worked in fix["trials"]]
     # Where the call passes as often with no step in between, the step is a coincidence.

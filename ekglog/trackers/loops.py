@@ -28,7 +28,7 @@ _SANE_PACE_SEC = 20
 _RUNAWAY_ROUNDS = 100
 _POLLING = (
     r"(?i)(?<![a-z])(?:sleep|wait|poll|watch|status|progress|health\w*|ping|ps|pgrep|logs?|jobs?|checks|curl|screenshot"
-    r"|snapshot|gh run|kubectl get)(?![a-z])"
+    r"|snapshot|scroll|next|tail|describe|inspect|gh run|kubectl get)(?![a-z])"
 )
 _NOISE = (
     r"(?i)\d[\d.]{0,20} ?(?:[mµun]?s|secs?|seconds?)\b|\b(?:pid|pgid|process)\W{0,3}\d+|\d\d:\d\d(?::\d\d[.,]?\d*)?"
@@ -103,8 +103,14 @@ def _role(event: Event) -> str:
     if call.kind == "edit":
         return "edit"
     found_nothing = call.kind == "search" and (event.get("exit_code") == 1 or _found_nothing(event.get("log")))
-    polls = call.kind == "wait" or is_polling(call.target if call.steps else call.tool)
+    polls = call.kind == "wait" or is_polling(_verbs(call))
     return "poll" if found_nothing or polls else "other"
+
+
+def _verbs(call: Call) -> str:
+    """What a call does, without the files that it does it to."""
+    words = (word for step in call.steps if not step.is_filter for word in step.words[:3])
+    return " ".join(word for word in words if "." not in word or word.startswith("./")) if call.steps else call.tool
 
 
 def is_polling(command_or_tool: str) -> bool:

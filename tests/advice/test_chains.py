@@ -86,6 +86,17 @@ MISSING = "sh: 1: pyton: not found"
         (shell(0, "pyton a.py", MISSING), shell(1, "python a.py"), True),
         (shell(0, "pytest", "boom"), shell(1, "uv run python -m pytest -q"), True),
         (shell(0, "npm test", "boom"), shell(1, "npm install"), False),
+        (shell(0, "pytest && git status", "boom"), shell(1, "git status"), False),
+        (shell(0, "npm run build && npm test", "a.ts(1,1): error TS2304: no name"), shell(1, "npm run build"), True),
+        (shell(0, "pytest tests/a.py -k x", "boom"), shell(1, "pytest -q tests/"), True),
+        (shell(0, "pytest", "boom"), shell(1, "pytest tests/b.py"), False),
+        *(
+            (shell(0, "pytest", "boom"), shell(1, f"pytest {rest}"), False)
+            for rest in ("|| true", "> out; echo done", "&", "--deselect=a.py")
+        ),
+        (shell(0, "pytest", "boom"), shell(1, "pytest | grep passed", status="error", exit_code=1), False),
+        (shell(0, "npm test --workspace=a", "boom"), shell(1, "npm test --workspace=b"), False),
+        (shell(9, "pytest", "boom"), shell(1, "pytest", source="import"), False),
         (shell(0, "pytest", "boom"), shell(1, "pytest --version"), False),
         (shell(0, "pytest a.py", "boom"), shell(1, "pytest b.py"), False),
         (shell(0, "python a.py", "boom"), shell(1, "cat a.py"), False),
@@ -109,6 +120,29 @@ def test_what_closes_a_chain(ws, failure, then, closes):
     assert ws.advise("s1").strikes == 1
     write(ws, then)
     assert ws.advise("s1").strikes == (0 if closes else 1)
+
+
+def test_a_late_old_error_and_interleaved_batches_add_no_strikes(ws):
+    write(ws, error(0), error(-10 * DAY), error(-20 * DAY), *[error(0, task_id="t2", batch=n) for n in range(6)] * 2)
+    assert (ws.advise("t1").strikes, ws.advise("t2").strikes) == (1, 6)
+
+
+def test_an_error_with_no_text_is_found_by_what_was_logged(ws):
+    write(ws, *[shell(0, "./run.sh", "Exit code 2")] * 3)
+    assert ws.advise("s1", "Exit code 2").should_escalate
+
+
+def test_rejected_credentials_escalate_only_while_a_provider_is_refusing(ws):
+    assert ws.advise("t1", "npm ERR! 401 Unauthorized").action == "proceed"
+    write(ws, model_call(0, "alpha", "401 invalid API key", task_id="t1"))
+    assert ws.advise("t1").should_escalate
+    write(ws, model_call(5, "alpha", task_id="t2"))
+    assert ws.advise("t1").action == "retry"
+
+
+def test_a_stated_wait_outlasts_a_later_error_that_states_none(ws):
+    write(ws, model_call(0, "a", "429", task_id="t1", retry_after_sec=600), model_call(10, "a", "429", task_id="t1"))
+    assert ws.advise("t1", at=T0 + 20).retry_at == "2026-03-01T10:10:00Z"
 
 
 def test_a_reset_survives_a_rebuild(ws):

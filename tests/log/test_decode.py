@@ -23,6 +23,7 @@ SAME_AS_CLEAN = [
     respelt(b'"log"', b'"message":"other","error"'),
     respelt(b'"error"', b'" Failed "'),
     respelt(b'"7"', b"7"),
+    respelt(b'"time"', b'"time":"","kind":5,"ts"'),
     respelt(b"}", b',"session":null,"duration_ms":"12","tokens_in":[1],"metrics":3,"colour":"red"}'),
     respelt(b"}", b',"reward":NaN,"summary":"\\ud83d"}'),
     respelt(b"\xc3\xa9", b"\xe9"),
@@ -51,10 +52,15 @@ def test_a_loose_line_reads_as_a_clean_one(ws, written):
     assert (status.events, status.rejected) == (1, 0)
 
 
-@pytest.mark.parametrize("torn", [b'{"status":"err', b'{"log":"a } \\" {', b'{"args":{"a":[1,', b"{"])
+@pytest.mark.parametrize("torn", [b'{"status":"err', b'{"log":"a } \\" {', b'{"args":{"a":[1,', b"{", b'k full"}'])
 def test_a_whole_object_after_a_torn_one_counts(ws, torn):
     write(ws, torn + error(0, 'a "}" and a \\', args={"x": {"y": "{"}}))
     assert (ws.advise("t1").strikes, ws.status().rejected) == (1, 1)
+
+
+def test_so_does_one_that_lacks_its_newline(ws):
+    write(ws, b'{"status":"err' + error(0)[:-1])
+    assert ws.advise("t1").strikes == 1
 
 
 def test_the_arguments_of_a_torn_event_are_no_event(ws):

@@ -115,6 +115,26 @@ def test_an_edited_log_is_not_counted_twice(ws, add, removed):
     assert ws.status().events == 7
 
 
+def test_a_part_that_is_there_twice_while_it_is_compressed_counts_once(ws, add):
+    add(4)
+    rename(ws)
+    add(2)
+    ws.status()
+    part(ws, ".2.gz").write_bytes(gzip.compress(part(ws, ".1").read_bytes()))
+    ws.status()
+    part(ws, ".1").unlink()
+    assert ws.status().events == 6
+
+
+def test_a_log_that_is_split_in_two_counts_once(ws, add):
+    add(5)
+    ws.status()
+    lines = log_of(ws).read_bytes().splitlines(keepends=True)
+    part(ws, ".1").write_bytes(b"".join(lines[:3]))
+    log_of(ws).write_bytes(b"".join(lines[3:]))
+    assert ws.status().events == 5
+
+
 def test_a_half_written_line_is_waited_for(ws):
     whole = error(0, args={"a": {}})
     for byte in whole[:-2]:

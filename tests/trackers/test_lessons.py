@@ -47,6 +47,15 @@ def fix_of(ws):
         ),
         ([("python a.py", NO_COMMAND), "git status", "npm test"], None),
         ([("python a.py", NO_COMMAND), "cat a.py"], None),
+        ([("pytest", NO_MODULE), "source .venv/bin/activate", "pytest"], ("first", "source .venv/bin/activate")),
+        (
+            [("curl localhost", "Connection refused"), "git add -A", "npm start &", "curl localhost"],
+            ("first", "npm start"),
+        ),
+        ([("pytest", NO_MODULE), on_file("Edit", "app.py"), "git add -A", "pytest"], None),
+        ([("git push", "Could not resolve host: x.test"), "make build", "git push"], None),
+        ([("./load", "data: File exists"), "rm -rf data", "./load"], None),
+        ([("curl x.test", "curl: (60) SSL certificate problem"), "curl -k x.test"], None),
         ([("python a.py", NO_COMMAND), ("python3 a.py", "bash: python3: command not found", "other")], None),
         ([("pytest", NO_MODULE), "git log", on_file("Read", "a.py"), "pytest"], None),
         ([("pytest", NO_MODULE), "pip install pyyaml", "pytest || true"], None),
@@ -81,6 +90,9 @@ def test_a_lesson_needs_two_sessions_and_then_helps_at_the_first_strike(ws):
     [
         [("pytest", RED), on_file("Edit", "cart.py"), "pytest"],
         [("pytest", RED), on_file("Edit", "cart.py"), "git add -A", "pytest"],
+        [("pytest", RED), "rm tests/test_cart.py", "pytest"],
+        [("pytest", RED), "pytest --ignore=tests/test_cart.py"],
+        [("cd a && pytest", RED), "cd b && pytest"],
         [("rm -r x", "The user doesn't want to proceed with this tool use.")],
         [lambda at, session: shell(at, "rm -r x", "not allowed", session, status="cancelled")],
         [lambda at, session: model_call(at, "alpha", "529 overloaded", session=session)],
@@ -111,13 +123,22 @@ def test_errors_that_differ_in_their_file_are_one_lesson(ws):
     for name in ("build", "deploy"):
         script = f"./{name}.sh"
         sessions(ws, (script, f"bash: {script}: Permission denied"), f"chmod +x {script}", script, names=[name])
-    assert fix_of(ws) == ("first", "chmod +x <file>")
+    assert fix_of(ws) == ("first", "chmod +x …")
 
 
 def test_a_fix_for_one_file_is_not_given_for_another(ws):
     sessions(ws, ("cat conf/app.yml", "cat: conf/app.yml: No such file or directory"), "cat etc/app.yml")
     sessions(ws, ("cat doc/x.md", "cat: doc/x.md: No such file or directory"), names="c")
     assert (fix_of(ws), ws.advise("c").fix) == (("instead", "cat etc/app.yml"), None)
+
+
+def test_a_fix_is_not_given_for_another_program_or_another_missing_file(ws):
+    sessions(ws, ("npm test", "Command timed out"), "npm test --watch=false")
+    sessions(ws, ("./app", "open .env: no such file or directory"), "cp .env.example .env", "./app")
+    sessions(ws, ("docker build .", "Command timed out"), names="c")
+    sessions(ws, ("./app", "open a.csv: no such file or directory"), names="d")
+    assert [bool(lesson.fix) for lesson in ws.lessons()] == [True, True]
+    assert (ws.advise("c").fix, ws.advise("d").fix) == (None, None)
 
 
 def test_a_fix_that_stops_working_is_withdrawn(ws):

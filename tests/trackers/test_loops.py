@@ -33,7 +33,7 @@ def reasons(calls, gap=5):
 @pytest.mark.parametrize(
     ("calls", "gap"),
     [
-        ([bash("cat a.py")] * 4, 5),
+        ([bash("cat src/status.py")] * 4, 5),
         ([bash("make", f"built in {n}.{n}s (pid {n}00) at 10:00:0{n}") for n in range(4)], 5),
         ([bash("ls"), bash("cat a")] * 3, 5),
         ([bash("a"), bash("a"), bash("b"), bash("c")] * 3, 5),
@@ -48,6 +48,7 @@ def test_loops(calls, gap):
     ("calls", "gap"),
     [
         ([bash("cat a.py")] * 3, 5),
+        ([bash("docker inspect db")] * 20, 10),
         ([bash("./check_queue")] * 200, 30),
         ([bash("sleep 5 && gh run view")] * 30, 6),
         ([bash("sleep 30"), bash("cat out.txt")] * 100, 16),
