@@ -31,6 +31,8 @@ _COMMANDS = {
     "similar": ("strategies", "similar", "Learn"),
     "consolidate": ("strategies", "consolidate", "Learn"),
     "template": ("templates", "app", "Learn"),
+    "run": ("run", "app", "Connect"),
+    "mcp": ("mcp", "mcp", "Connect"),
     "daemon": ("daemon", "app", "Keep it running"),
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),

@@ -65,7 +65,7 @@ def describe_best(family: dict[str, Any]) -> str:
     best = family["best"]
     return (
         f"On tasks about {quoted(', '.join(family['about']), 60)}, {quoted(best['strategy'], 60)} succeeded in "
-        f"{best['success_rate']:.0%} of {best['trials']} first attempts, against {best['base_rate']:.0%} for the others."
+        f"{best['success_rate']:.0%} of {best['trials']} first attempts, against {best['base_rate']:.0%} otherwise."
     )
 
 
