@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ekglog.advice.actions import Situation, choose_action
-from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice
+from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice, Rank
+from ekglog.advice.hints import better_strategy, related
 from ekglog.advice.lessons import known_fix
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.ranks import rank_providers
@@ -19,8 +20,10 @@ from ekglog.store.table import Row
 from ekglog.text import LOG_CHARS, safe_log, safe_name
 from ekglog.times import format_time
 from ekglog.trackers.lessons import family_of
+from ekglog.trackers.providers import NEEDS_A_PERSON
 
 MOST_TASKS = 200
+_OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
 
 
 class Advisor:
@@ -44,7 +47,17 @@ class Advisor:
         if not chains:
             return self._advice({}, signature, candidates, ids)
         chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
-        return self.advise_on(chain, candidates, signature)
+        advice = self.advise_on(chain, candidates, signature)
+        if task and advice.action in _OPEN_TO_STRATEGY:
+            self._add_strategy(advice, safe_name(task))
+        return advice
+
+    def _add_strategy(self, advice: Advice, task: str) -> None:
+        if better := better_strategy(self.store, self.layout, self.settings, task):
+            advice.strategy, evidence = better
+            advice.message += f" {evidence}"
+            if advice.action == "retry":
+                advice.action = "change_approach"
 
     def advise_on(self, chain: Row, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
         wait = chain["wait"] if chain["wait"] is not None or asked is None else asked.retry_after_sec
@@ -94,8 +107,15 @@ class Advisor:
 
     def _severity(self, chain: Row) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
-        needs_a_person = chain["kind"] == "llm" and chain["category"] in ("auth", "quota")
+        needs_a_person = chain["kind"] == "llm" and chain["category"] in NEEDS_A_PERSON
         return bool(self._reason(chain, strikes)), needs_a_person, "reason" not in chain, strikes, chain["last"]
+
+    def _is_still_refused(self, chain: Row, ranks: list[Rank]) -> bool:
+        """For an error of credentials or quota: whether a provider is known to be behind it, and has not recovered."""
+        if row := self.store["providers"][chain["provider"]] if "provider" in chain else None:
+            return "alert" in row or row["ok_at"] < chain["last"]
+        never_seen = bool(ranks) and all(rank.state == "unknown" for rank in ranks)
+        return bool(chain or never_seen or self.store["providers"].newest(1, marked=True))
 
     def _advice(
         self, chain: Row, signature: Signature | None, candidates: Sequence[str], other_ids: Sequence[str] = ()
@@ -108,11 +128,15 @@ class Advisor:
         last = chain.get("last", self.at)
         waiting = wait if wait is not None and last + wait > self.at else None
         reason = self._reason(chain, strikes) if chain else ()
-        fix = None
+        fix, leads = None, []
         if signature:
             lesson_ids = (family_of(signature.text)[0], *other_ids)
-            fix = known_fix(self.store, lesson_ids, chain.get("tried", {}).values())
-        action, message, reason = choose_action(Situation(chain, signature, strikes, reason, ranks, waiting, fix))
+            fix = known_fix(self.store, lesson_ids, signature.text, chain.get("tried", {}).values())
+            if fix is None and chain.get("kind") != "llm" and signature.category != "loop":
+                leads = related(self.store, self.layout, lesson_ids[0], chain)
+        refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
+        situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused)
+        action, message, reason = choose_action(situation)
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
         else:
@@ -123,7 +147,8 @@ class Advisor:
             retry_at=format_time(last + (backoff if wait is None else wait)) if chain or waiting else None,
             reason=list(reason),
             action=action,
-            message=message,
+            message=f"{message} {leads[0].message}" if leads and leads[0].kind == "fix" else message,
+            related=leads,
             strikes=strikes,
             signature=signature,
             fix=fix,

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
-
-import orjson
 
 from ekglog.advice.answers import as_json
 
@@ -16,20 +14,14 @@ _QUIET_SEC = 0.4
 
 
 def print_json(value: Any) -> None:
-    text = orjson.dumps(as_json(value), option=orjson.OPT_INDENT_2 if sys.stdout.isatty() else 0).decode()
-    if not text.isascii() and (sys.stdout.encoding or "").lower() != "utf-8":
-        import json
+    import json
 
-        text = json.dumps(as_json(value))
-    print(text)
+    plain_only = (sys.stdout.encoding or "").lower() != "utf-8"
+    print(json.dumps(as_json(value), indent=2 if sys.stdout.isatty() else None, ensure_ascii=plain_only))
 
 
 def warn(message: str) -> None:
     print("ekglog:", "".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def print_facts(facts: dict[str, object]) -> None:
@@ -38,6 +30,17 @@ def print_facts(facts: dict[str, object]) -> None:
     width = max(map(len, shown), default=0) + 1
     for label, value in shown.items():
         print(f"{label + ':':<{width}} {value}")
+
+
+def print_paragraphs(paragraphs: Iterable[tuple[str, str]]) -> None:
+    """A heading and an indented text each, wrapped on a terminal."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10_000
+    for number, (heading, text) in enumerate(paragraphs):
+        print("\n" * bool(number) + textwrap.fill(heading, width))
+        print(textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  "))
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
