@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from ekglog.faults import last_fault
 from ekglog.files import read_text
+from ekglog.install import InstalledHook, installed_hooks
 from ekglog.layout import Layout
 from ekglog.store.database import Store
 from ekglog.store.table import Row
@@ -67,6 +68,7 @@ class Status:
     last_event: str | None
     daemon: DaemonState
     agents: list[AgentRecord]
+    hooks: list[InstalledHook] = field(default_factory=list)
     hook_fault: HookFault | None
     problems: list[str]
 
@@ -104,6 +106,13 @@ def status(store: Store, layout: Layout) -> Status:
         hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
         problems=_problems(store, layout, daemon),
     )
+
+
+def add_hooks(report: Status, layout: Layout) -> Status:
+    """Apart from the rest, since it runs git and each hook's Python."""
+    report.hooks = installed_hooks(layout)
+    report.problems += [hook.problem for hook in report.hooks if hook.problem]
+    return report
 
 
 def _agent(name: str, row: Row) -> AgentRecord:

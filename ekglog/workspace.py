@@ -215,6 +215,12 @@ class Workspace:
         )
 
     def status(self) -> Status:
+        """The counts, the daemon, the installed hooks, and any problems with their remedies."""
+        from ekglog.health import add_hooks
+
+        return add_hooks(self._counts(), self.layout)
+
+    def _counts(self) -> Status:
         from ekglog.health import status
 
         return self.engine.read(lambda store: status(store, self.layout))
@@ -229,7 +235,7 @@ class Workspace:
             publisher.publish_advice()
             publisher.publish_snapshot()
             publisher.publish_insights()
-        return self.status()
+        return self._counts()
 
     def rebuild(self, *, progress: Progress | None = None) -> Status:
         """Throw the derived state away, and `sync` from the oldest part of the log."""

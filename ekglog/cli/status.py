@@ -23,6 +23,7 @@ def _print_status(report: Status) -> None:
         {
             "workspace": report.workspace,
             "daemon": f"running (pid {report.daemon.pid})" if report.daemon.running else idle,
+            "hooks": ", ".join(f"{h.client} ({h.scope}{', enforcing' * h.enforce})" for h in report.hooks),
             "last hook fault": report.hook_fault and f"{report.hook_fault.time} {report.hook_fault.error}",
             "events": f"{report.events:,}",
             "last event": report.last_event,

@@ -26,6 +26,9 @@ Answer = dict[str, Any]
 _Task = Annotated[str | None, Field(description="A name for the work in hand, the same across its retries.")]
 _Error = Annotated[str | None, Field(description="The raw error text, or a signature id from an earlier answer.")]
 _Candidates = Annotated[list[str] | None, Field(description="Names to choose from: `provider` or `provider/model`.")]
+_TaskType = Annotated[str | None, Field(description="The sort of task, such as `bugfix`.")]
+_Agent = Annotated[str | None, Field(description="Your name, where several agents share the workspace.")]
+_Limit = Annotated[int, Field(ge=1, description="The most to return.")]
 
 
 class _Tools:
@@ -59,6 +62,9 @@ class _Tools:
         retry_after_sec: Annotated[float | None, Field(description="A wait that the provider stated.")] = None,
         session: Annotated[str | None, Field(description="The conversation; the task if there is no task_id.")] = None,
         summary: Annotated[str | None, Field(description="For a whole task: what it was, in a sentence.")] = None,
+        task_type: _TaskType = None,
+        strategy: Annotated[str | None, Field(description="For a whole task: a short name for the approach.")] = None,
+        agent: _Agent = None,
     ) -> Answer:
         """Record how one attempt ended: a tool call, a model call or, with no `tool` or `provider`, a whole task.
 
@@ -96,12 +102,36 @@ class _Tools:
         """
         return {"providers": self._workspace.rank(candidates, error)}
 
-    def lessons(self, limit: Annotated[int, Field(ge=1, description="The most to return.")] = 10) -> Answer:
+    def lessons(self, limit: _Limit = 10) -> Answer:
         """List the errors that keep coming back in this project, and what fixed them, most likely to recur first.
 
         Call it before starting work, to avoid the mistakes of earlier sessions.
         """
         return {"lessons": self._workspace.lessons()[:limit]}
+
+    def strategy(self, task_type: _TaskType = None, task: _Task = None, agent: _Agent = None) -> Answer:
+        """Ask which approach has worked best for a type of task. Give `task` too once an attempt has failed.
+
+        `strategy` is null when the evidence is thin. `confidence` is the chance that the next attempt succeeds.
+        """
+        return vars(self._workspace.strategy(task_type, agent, task=task))
+
+    def similar(self, text: Annotated[str, Field(description="What the task is about.")], limit: _Limit = 5) -> Answer:
+        """Find past tasks like this one, with their outcome, their strategy and the errors that they met."""
+        return {"tasks": self._workspace.similar(text, limit)}
+
+    def insights(self, limit: _Limit = 5) -> Answer:
+        """List what the history shows, by impact: rising errors, waste, and what goes with success or failure."""
+        return {"insights": self._workspace.insights(limit=limit)}
+
+    def feedback(
+        self,
+        id: Annotated[str, Field(description="The id of a lesson or an insight.")],
+        verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
+    ) -> Answer:
+        """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
+        self._workspace.feedback(id, verdict)
+        return {"id": id, "feedback": verdict}
 
     def brief(self) -> str:
         """What to know now, in under 2,000 characters: stuck tasks, providers that are down, and lessons."""
@@ -125,7 +155,11 @@ class _Tools:
 
 
 # Each tool, and whether it only reads. Clients may run those without asking.
-_TOOLS = {"record": False, "advise": True, "rank": True, "lessons": True}
+_TOOLS = {
+    "record": False,
+    "feedback": False,
+    **dict.fromkeys(("advise", "rank", "lessons", "strategy", "similar", "insights"), True),
+}
 
 
 def serve(folder: str | None) -> None:

@@ -47,7 +47,7 @@ def is_whole(unfinished: bytes) -> bool:
     if not objects or cause is None:
         return bool(objects)
     # After a tear, an object is whole unless it stands where a value of the torn one could.
-    text = as_text(unfinished).rstrip(_PADDING)
+    text = as_text(unfinished).rstrip(PADDING)
     start = _opening_brace(text, len(text), 0)
     return bool(start and objects[-1]) and not text[:start].rstrip().endswith((":", ",", "["))
 

@@ -11,7 +11,7 @@ from ekglog.log.decode import decode_line
 from ekglog.log.window import CLASSIC_WINDOW, lines_backwards
 from ekglog.redact import redact
 from ekglog.signatures.classic import classic_signature
-from ekglog.text import clip
+from ekglog.text import excerpt
 from ekglog.times import format_time, parse_time
 
 _FIELD_CHARS = 2000
@@ -44,7 +44,7 @@ def _events(line: bytes) -> list[dict[str, str]]:
         if "errsig" in event and (safe := redact(log := event.get("log", ""))) != log:
             # In lower case, as in a classic signature, some secrets lose the shape that they are known by.
             event["errsig"] = classic_signature(safe) if event["errsig"] == classic_signature(log) else event["errsig"]
-        events.append({key: clip(redact(event[key]), _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
+        events.append({key: excerpt(event[key], _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
     return events
 
 

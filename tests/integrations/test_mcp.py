@@ -35,12 +35,19 @@ def test_a_session(ws):
     async def talk(client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert tools.keys() >= {"record", "advise", "rank", "lessons"}
-        assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["record"]
+        assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["record", "feedback"]
         for tool in tools.values():
             assert tool.description and all(
                 "description" in field for field in tool.input_schema["properties"].values()
             )
         assert (await answer(client, "lessons"))["lessons"][0]["fix"]["text"] == "pnpm test"
+
+        lesson = (await answer(client, "lessons"))["lessons"][0]["id"]
+        await answer(client, "feedback", id=lesson, verdict="helpful")
+        await answer(client, "record", task_id="t0", status="success", summary="Export invoices", strategy="plan")
+        assert (await answer(client, "similar", text="invoice export"))["tasks"][0]["strategy"] == "plan"
+        assert (await answer(client, "strategy"))["alternatives"][0]["trials"] == 1
+        assert (await answer(client, "insights"))["insights"] == []
 
         for strikes in (1, 2, 3):
             recorded = await answer(client, "record", task_id="t1", status="error", log="disk full")
