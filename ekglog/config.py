@@ -38,6 +38,9 @@ class Settings:
     consolidate_after_sec: float = _setting(
         300.0, "How long the log must be quiet before the daemon consolidates.", within=(0, DAY)
     )
+    rotate_at_mb: float = _setting(
+        0.0, "The size of the live log at which the daemon rotates it; 0 for never.", within=(0, 1_000_000)
+    )
 
     def window(self, kind: str) -> float:
         """Seconds after which a strike of an event of this kind no longer counts."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from subprocess import Popen
+    from typing import IO
 
 
 class FileLock:
@@ -92,6 +93,30 @@ def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
 
 def lower_priority() -> None:
     os.nice(10)
+
+
+def copy_access(source: str, target: str) -> None:
+    """Give `target` the owner, group and mode of `source`, as far as this user may."""
+    stat = os.stat(source)
+    for owner, group in ((-1, stat.st_gid), (stat.st_uid, -1)):
+        with suppress(PermissionError):
+            os.chown(target, owner, group)
+    # Some file systems have one mode for all their files, and refuse to set it.
+    if os.stat(target).st_mode != stat.st_mode:
+        os.chmod(target, stat.st_mode & 0o777)
+
+
+def start_detached(command: list[str], stderr: IO[bytes]) -> Popen[bytes]:
+    """Start a process that outlives this one and its terminal, and keeps no folder busy."""
+    from subprocess import DEVNULL, Popen
+
+    return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=stderr, start_new_session=True, cwd="/")
+
+
+def end_process(pid: int, *, by_force: bool) -> None:
+    import signal
+
+    os.kill(pid, signal.SIGKILL if by_force else signal.SIGTERM)
 
 
 def process_birth(pid: int) -> str | None:

@@ -246,6 +246,12 @@ class Workspace:
                 self.consolidate()
         return self.sync(progress=progress)
 
+    def rotate(self) -> str | None:
+        """Turn the live log into a dated part of the history. Returns its path, or None if the log is empty."""
+        from ekglog.log.rotate import rotate
+
+        return rotate(self.layout)
+
     def close(self) -> None:
         """Let go of the store. The next query opens it again."""
         self.engine.close()

@@ -36,6 +36,7 @@ _COMMANDS = {
     "daemon": ("daemon", "app", "Keep it running"),
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),
+    "rotate": ("upkeep", "rotate", "Keep it running"),
     "demo": ("demo", "demo", "Keep it running"),
 }
 

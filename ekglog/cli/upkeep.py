@@ -1,4 +1,4 @@
-"""`sync` and `rebuild`."""
+"""`sync`, `rebuild` and `rotate`."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,18 @@ def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
 def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Throw the derived state away and read the whole log again."""
     _run_pass(Workspace(workspace), Workspace.rebuild, json)
+
+
+def rotate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Turn the live log into a dated part of the history, and start a new one. Writers need not stop."""
+    opened = Workspace(workspace)
+    if not opened.exists():
+        warn(f"no workspace at {opened.layout.root}, so there is nothing to rotate; see `ekglog init`")
+    part = opened.rotate()
+    if json:
+        print_json({"part": part})
+    else:
+        print(f"Rotated the log to {part}." if part else "The log is empty, so it was not rotated.")
 
 
 def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> None:

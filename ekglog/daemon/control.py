@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,7 +10,7 @@ from ekglog.config import load_settings
 from ekglog.errors import EkglogError
 from ekglog.health import daemon_record
 from ekglog.layout import Layout
-from ekglog.system import process_birth
+from ekglog.system import end_process, process_birth, start_detached
 from ekglog.text import one_line
 
 _PATIENCE_SEC = 20.0
@@ -30,14 +27,7 @@ def start(layout: Layout) -> tuple[int, bool]:
     if pid := _verified_pid(layout):
         return pid, False
     with tempfile.TemporaryFile() as complaints:
-        child = subprocess.Popen(
-            [*run_command(layout), "--quiet"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=complaints,
-            start_new_session=True,
-            cwd=os.path.abspath(os.sep),
-        )
+        child = start_detached([*run_command(layout), "--quiet"], complaints)
         give_up = time.monotonic() + _PATIENCE_SEC
         while child.poll() is None and time.monotonic() < give_up:
             if pid := _verified_pid(layout):
@@ -65,9 +55,9 @@ def stop(layout: Layout) -> int | None:
             raise EkglogError("the daemon runs in another container or on another machine; stop it there")
         time.sleep(0.02)
     # A pass is safe to interrupt anywhere, so a daemon that does not answer can be killed.
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    for by_force in (False, True):
         try:
-            os.kill(pid, number)
+            end_process(pid, by_force=by_force)
         except ProcessLookupError:
             return pid
         except PermissionError:

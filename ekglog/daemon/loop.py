@@ -19,6 +19,7 @@ from ekglog.daemon.watcher import Watcher
 from ekglog.errors import EkglogError, UnusableFile
 from ekglog.files import stamp
 from ekglog.health import daemon_state
+from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
 from ekglog.system import FileLock, process_birth
 from ekglog.text import one_line
@@ -167,6 +168,8 @@ class Daemon:
         now = time.monotonic()
         quiet = now - self._last_news >= self._engine.settings.consolidate_after_sec
         self._consolidation.attend(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
+        if limit := self._engine.settings.rotate_at_mb:
+            rotate(self._layout, math.ceil(limit * 1e6))
 
     def _published(self) -> tuple[str, ...]:
         return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot

@@ -26,11 +26,17 @@ def rotated_parts(log: str) -> list[str]:
             if suffix[1]:
                 numbered.append((-int(suffix[1]), name))
             else:
-                dated.append((re.sub(r"\D", "", suffix[2]), name))
+                dated.append((date_digits(live, name), name))
     series = [[os.path.join(folder, name) for _, name in sorted(parts)] for parts in (dated, numbered) if parts]
     if len(series) > 1:
         series.sort(key=lambda paths: (stamp(paths[-1]) or (0, 0, 0))[2])
     return [path for paths in series for path in paths]
+
+
+def date_digits(log: str, part: str) -> str:
+    """What dated parts are sorted by, as text. Empty for a numbered part."""
+    suffix = re.fullmatch(_SUFFIX, part[len(log) :])
+    return re.sub(r"\D", "", suffix[2] or "") if suffix else ""
 
 
 class Part:
@@ -115,5 +121,10 @@ class _Inflater:
 
 
 def list_parts(log: str) -> list[Part]:
-    stamps = [(path, stamp(path)) for path in (*rotated_parts(log), log)]
-    return [Part(path, known, live=path == log) for path, known in stamps if known]
+    """A file with two names, as the log has in mid-rotation, is listed under the later one."""
+    by_inode: dict[int, Part] = {}
+    # Newest first, so that a writer's line is never seen without the one that it wrote to the part before.
+    for path in (log, *reversed(rotated_parts(log))):
+        if known := stamp(path):
+            by_inode.setdefault(known[0], Part(path, known, live=path == log))
+    return list(reversed(by_inode.values()))

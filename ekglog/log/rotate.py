@@ -1,0 +1,89 @@
+"""Turns the live log into a dated part, without stopping its writers.
+
+The file is never copied or cut, so a line that is on its way lands in the part, where it is still read. The log's
+name is never free either, so no writer can make a new log with looser permissions.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.files import stamp
+from ekglog.layout import Layout
+from ekglog.log.parts import date_digits, rotated_parts
+from ekglog.system import copy_access, locked
+
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
+
+
+def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
+    """Returns the new part's path, or None if the log is smaller than `least_bytes`."""
+    try:
+        if _size(layout.log) < least_bytes:
+            return None
+        if os.path.islink(layout.log):
+            raise EkglogError(f"cannot rotate {layout.log}, which is a symbolic link; link its folder instead")
+        with locked(layout.own("rotate.lock"), layout.file_mode()):
+            return _swap(layout.log) if _size(layout.log) >= least_bytes else None
+    except OSError as error:
+        raise UnusableFile("rotate the log", error) from None
+
+
+def _size(path: str) -> int:
+    return (stamp(path) or (0, 0))[1]
+
+
+def _swap(log: str) -> str:
+    fresh = f"{log}.next"
+    with suppress(FileNotFoundError):
+        os.unlink(fresh)
+    os.close(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    try:
+        copy_access(log, fresh)
+        parts = rotated_parts(log)
+        # A rotation that was killed halfway has given the log its second name already.
+        part = next((path for path in parts if os.path.samefile(path, log)), None)
+        if not part:
+            part = f"{log}-{_next_date(max((date_digits(log, path) for path in parts), default=''))}"
+            if not _link(log, part):
+                _move(log, part)
+                return part
+        os.replace(fresh, log)
+        return part
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(fresh)
+
+
+def _link(log: str, part: str) -> bool:
+    try:
+        os.link(log, part)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        return False
+    return True
+
+
+def _move(log: str, part: str) -> None:
+    """Here the log's name is free for an instant, and a log that a writer makes meanwhile must be kept."""
+    os.rename(log, part)
+    os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+    copy_access(part, log)
+
+
+def _next_date(newest: str) -> str:
+    """Now, or whatever sorts just after the digits of the newest part if the clock has not passed them."""
+    moment = datetime.fromtimestamp(time.time(), UTC)
+    if f"{moment:%Y%m%d%H%M%S}" <= newest:
+        try:
+            moment = datetime.strptime(newest.ljust(14, "0")[:14], "%Y%m%d%H%M%S") + timedelta(seconds=1)
+        except (ValueError, OverflowError):
+            counted = str(int(newest.ljust(20, "0")) + 1)
+            return counted if counted > newest else f"{newest}1"
+    return f"{moment:%Y%m%dT%H%M%SZ}"
