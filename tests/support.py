@@ -47,8 +47,9 @@ def model_call(at, provider, log=None, **fields) -> bytes:
     return line(at, provider=provider, **{"status": "error" if log else "success", "log": log, **fields})
 
 
-def run(*arguments, code=0, **options) -> subprocess.CompletedProcess:
-    done = subprocess.run([*EKGLOG, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+def run(*arguments, code=0, prefix=(), **options) -> subprocess.CompletedProcess:
+    command = [*prefix, *EKGLOG, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
