@@ -12,7 +12,6 @@ from zlib import crc32
 from ekglog.log.parts import Part
 
 EDGE = 256
-_OPENING = 4096
 # Two files that agree on this many different lines do not agree by chance.
 _TELLING_LINES = 3
 _RECENT_LINES = 4
@@ -48,11 +47,12 @@ class Cursor:
         return len(set(self.recent)) >= _TELLING_LINES
 
     def starts(self, part: Part) -> bool:
-        return crc32(part.read(0, self.head_size)) == self.head
+        head = part.read(0, self.head_size) if part.live else part.opening[: self.head_size]
+        return crc32(head) == self.head
 
     def fits(self, part: Part) -> bool:
         edge = min(self.offset, EDGE)
-        return self.starts(part) and crc32(part.read(self.offset - edge, edge)) == self.tail
+        return self.starts(part) and crc32(part.peek(self.offset - edge, edge)) == self.tail
 
 
 class Pairing:
@@ -78,7 +78,9 @@ class Pairing:
 
     def _pair(self, part: Part, cursor: Cursor, among: list[Cursor]) -> None:
         if cursor.live and not part.live and self._live and self._live.inode == cursor.inode != part.inode:
-            self.copied_and_truncated |= not part.compressed
+            # Compressing frees the inode, which the log may get back at the next rotation but not at the same one.
+            rotated = [other for other in self.parts if not other.live]
+            self.copied_and_truncated |= not part.compressed or part is rotated[-1]
         self.paired[part] = cursor
         among.remove(cursor)
 
@@ -108,18 +110,18 @@ class Pairing:
     def _drop_copies_of_parts(self) -> None:
         """A part that is being compressed or copied under another name is there twice for a while."""
         free = [part for part in self._free() if not part.live]
-        openings = {part.read(0, _OPENING) for part in self.paired if not part.live} if free else set()
+        openings = {part.opening for part in self.paired if not part.live} if free else set()
         for part in free:
-            opening = part.read(0, _OPENING)
-            if _is_telling(opening) and any(known.startswith(opening) for known in openings):
+            if _is_telling(part.opening) and any(known.startswith(part.opening) for known in openings):
                 self.parts.remove(part)
 
     def _pair_short_copy(self) -> None:
-        """Lines that were read between the copy and the truncation are in no file any more."""
+        """Lines that came after a file was copied or compressed may have been read, and are in no file any more."""
         for among in (self.left, self.lost):
-            for cursor in [cursor for cursor in among if cursor.live and (among is self.left or cursor.is_telling)]:
+            for cursor in [cursor for cursor in among if cursor.is_telling or (cursor.live and among is self.left)]:
                 for part in self._free():
-                    if not part.live and cursor.starts(part) and not part.read(cursor.offset - 1, 1):
+                    may_be_copy = not part.live and (cursor.live or (part.compressed and among is self.left))
+                    if may_be_copy and cursor.starts(part) and not part.peek(cursor.offset - 1, 1):
                         self._pair(part, cursor, among)
                         _move_to_end(cursor, part)
                         break
@@ -145,13 +147,12 @@ class Pairing:
 
 
 def _is_copy(part: Part, live: Part, *, untouched: bool) -> bool:
-    opening = part.read(0, _OPENING)
-    if opening != live.read(0, len(opening)):
+    if not live.opening.startswith(part.opening):
         return False
     edge = max(part.size - EDGE, 0)
-    if not part.compressed and part.read(edge, EDGE) != live.read(edge, part.size - edge):
+    if not part.compressed and part.peek(edge, EDGE) != live.read(edge, part.size - edge):
         return False
-    return _is_telling(opening) or untouched or live.mtime_ns < part.mtime_ns
+    return _is_telling(part.opening) or untouched or live.mtime_ns < part.mtime_ns
 
 
 def _is_telling(opening: bytes) -> bool:

@@ -10,6 +10,7 @@ from ekglog.files import Stamp, stamp
 from ekglog.system import read_at
 
 _SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}))(\.gz)?"
+_OPENING = 4096
 
 
 def rotated_parts(log: str) -> list[str]:
@@ -51,11 +52,25 @@ class Part:
         self.compressed = path.endswith(".gz")
         self.damaged = False
         self._fd: int | None = None
+        self._opening: bytes | None = None
         self._inflater = _Inflater(self) if self.compressed else None
 
     def read(self, offset: int, size: int) -> bytes:
         """Bytes of the content, uncompressed. Fewer than `size` means that it ends there."""
         return self._inflater.read(offset, size) if self._inflater else self.read_raw(offset, size)
+
+    def peek(self, offset: int, size: int) -> bytes:
+        """Like `read`, but lets go of a rotated part: there may be more of those than a process can hold open."""
+        content = self.read(offset, size)
+        if not self.live:
+            self.close()
+        return content
+
+    @property
+    def opening(self) -> bytes:
+        if self._opening is None:
+            self._opening = self.peek(0, _OPENING)
+        return self._opening
 
     def read_raw(self, offset: int, size: int) -> bytes:
         if self._fd is None:
@@ -72,6 +87,8 @@ class Part:
         if self._fd is not None:
             os.close(self._fd)
             self._fd = None
+        if self._inflater:
+            self._inflater.rewind()
 
 
 class LogMoved(Exception):
@@ -83,16 +100,16 @@ class _Inflater:
 
     def __init__(self, part: Part) -> None:
         self._part = part
-        self._rewind()
+        self.rewind()
 
-    def _rewind(self) -> None:
+    def rewind(self) -> None:
         self._stream = zlib.decompressobj(31)
         self._raw_offset = self._start = 0
         self._buffer = b""
 
     def read(self, offset: int, size: int) -> bytes:
         if offset < self._start:
-            self._rewind()
+            self.rewind()
         while self._start + len(self._buffer) < offset + size and (more := self._inflate()):
             passed = min(max(offset - self._start - 4096, 0), len(self._buffer))
             self._buffer = self._buffer[passed:] + more
