@@ -98,7 +98,7 @@ class Engine:
                 try:
                     store.begin_reading()
                     # A rebuild may have begun since the catching up, and a half-built store must not answer.
-                    if store.progress["generation"] == follower.generation:
+                    if store.progress.get("generation") == follower.generation:
                         return query(store)
                 finally:
                     store.connection.rollback()

@@ -21,6 +21,7 @@ from ekglog.layout import Layout
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Chunk, Position, Tail
 from ekglog.store.database import Store, delete_store
+from ekglog.store.table import Row
 from ekglog.system import FileLock
 from ekglog.version import __version__
 
@@ -150,7 +151,7 @@ class Follower:
 
     def _fold_new_lines(self, progress: Progress | None) -> None:
         with self.store.reading():
-            known = self.store.progress
+            known = self._own_progress()
         position: Position = known["position"]
         self.generation = known["generation"]
         tail = Tail(self.layout.log, position)
@@ -162,9 +163,7 @@ class Follower:
                     if not self._is_attached():
                         raise sqlite3.DatabaseError("the store was replaced")
                     with self.store.writing():
-                        known = self.store.progress
-                        if known["version"] != self._version():
-                            raise StoreBusy("another process is folding this log with other settings; restart it")
+                        known = self._own_progress()
                         if (known["position"], known["generation"]) != (position, self.generation):
                             tail.close()
                             tail = Tail(self.layout.log, known["position"])
@@ -182,6 +181,12 @@ class Follower:
                     raise Behind
         finally:
             tail.close()
+
+    def _own_progress(self) -> Row:
+        known = self.store.progress
+        if known.get("version") != self._version():
+            raise StoreBusy("another process is folding this log with other settings; restart it")
+        return known
 
     def _fold_batch(self, chunks: Iterator[Chunk]) -> bool:
         """True if there was nothing more to fold."""
