@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from contextlib import suppress
+from stat import S_ISREG
 
 from ekglog.system import read_at
 
@@ -48,6 +49,15 @@ def append_lines(path: str, lines: bytes, mode: int) -> None:
             lines = lines[os.write(fd, lines) :]
     finally:
         os.close(fd)
+
+
+def restrict(paths: list[str], mode: int) -> None:
+    """Take from each of the user's plain files the permissions that `mode` lacks."""
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):
+            held = os.lstat(path).st_mode
+            if S_ISREG(held) and held & 0o666 & ~mode:
+                os.chmod(path, held & mode)
 
 
 def read_text(path: str) -> str:

@@ -1,14 +1,16 @@
 """Slow work, done in a child process at low priority so that it never delays advice.
 
-Run as a module, this is that child. It may be killed at any point.
+Run as a module, this is that child. It may be killed at any point, and it ends when the daemon does.
 """
 
 from __future__ import annotations
 
 import logging
 import math
+import os
 import subprocess
 import sys
+import threading
 import time
 
 from ekglog.errors import EkglogError
@@ -46,8 +48,12 @@ class Chore:
             self._rested = now + min(max(_REST_FACTOR * self._work(now), _SHORTEST_REST_SEC), _LONGEST_REST_SEC)
         if self.wanted and may_start and not self._child and now >= self._rested:
             command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
-            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
             self.wanted, self.started = False, now
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None
 
     def _work(self, now: float) -> float:
         """The child is noticed up to a poll late, and its start-up is no work worth resting from."""
@@ -59,7 +65,14 @@ class Chore:
             self._child.communicate()
 
 
+def _end_with_parent() -> None:
+    """Only the daemon holds the other end of this pipe, so it closes however the daemon dies."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 def _do(name: str, root: str) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     lower_priority()
     workspace = Workspace(root)
     try:

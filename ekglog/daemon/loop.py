@@ -17,7 +17,7 @@ from ekglog.advice.notes import note_paths
 from ekglog.daemon.chores import Chore
 from ekglog.daemon.watcher import Watcher
 from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import stamp
+from ekglog.files import restrict, stamp
 from ekglog.health import daemon_state
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
@@ -30,6 +30,8 @@ _SNAPSHOT_SEC = 1.0
 _BREATH_SEC = 0.005
 # `rm -r memory && mkdir memory` must not find the folder made again behind its back.
 _GRACE_SEC = 3.0
+_REMOVAL_SEC = 0.3
+_CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _LOG_BYTES = 256_000
 
@@ -57,6 +59,9 @@ class Daemon:
         self._error: str | None = None
         self._seen: object = None
         self._advice_due = math.inf
+        self._clock_offset = time.time() - time.monotonic()
+        self._mode: int | None = None
+        self._present: list[str] = []
         self._snapshot_stale = False
         self._snapshot_written = self._missing_since = -math.inf
 
@@ -96,6 +101,7 @@ class Daemon:
 
     def _claim(self) -> bool:
         self._layout.create()
+        self._follow_mode()
         self._lock.release()
         # Whoever asks whether a daemon runs holds the lock for an instant.
         if not self._lock.acquire(0.3):
@@ -105,11 +111,18 @@ class Daemon:
         self._announce()
         return True
 
+    def _follow_mode(self) -> None:
+        """When the log is made more private, so are the files that were derived from it."""
+        layout, mode = self._layout, self._layout.file_mode()
+        if mode != self._mode:
+            os.umask(os.umask(0o077) | 0o066 & ~mode)
+            restrict([layout.snapshot, *map(layout.own, os.listdir(layout.derived))], mode)
+            self._mode = mode
+
     def _open_log(self) -> None:
         if self._log_file:
             log.removeHandler(self._log_file)
             self._log_file.close()
-        os.umask(os.umask(0o077) | 0o066 & ~self._layout.file_mode())
         self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1)
         self._log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         log.addHandler(self._log_file)
@@ -126,6 +139,7 @@ class Daemon:
         try:
             if self._has_folder():
                 self._pass()
+                self._present = list(filter(os.path.exists, (self._layout.log, self._layout.store, *self._published())))
                 error = self._insights.error or self._consolidation.error
         except Exception as fault:
             error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
@@ -141,6 +155,10 @@ class Daemon:
                     self._announce()
 
     def _has_folder(self) -> bool:
+        if not all(map(os.path.exists, self._present)):
+            # This may be the start of `rm -r`, which fails if files are made again while it works.
+            self._present = []
+            time.sleep(_REMOVAL_SEC)
         if os.path.isdir(self._layout.memory):
             self._missing_since = -math.inf
             return True
@@ -155,8 +173,9 @@ class Daemon:
         self._watcher.keep_watching()
         if not os.path.exists(self._layout.store):
             self._engine.close()
+        self._follow_mode()
         seen = self._look()
-        if seen != self._seen or not all(map(os.path.exists, self._published())) or time.time() >= self._advice_due:
+        if self._clock_calls() or seen != self._seen or not all(map(os.path.exists, self._published())):
             self._snapshot_stale = True
             self._insights.wanted |= seen != self._seen
             self._advice_due = self._publisher.publish_advice() or math.inf
@@ -164,12 +183,22 @@ class Daemon:
         if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
             self._publisher.publish_snapshot()
             self._snapshot_stale, self._snapshot_written = False, time.monotonic()
+        if not self._insights.is_running:
+            self._insights.wanted |= not all(
+                map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))
+            )
         self._insights.attend()
         now = time.monotonic()
         quiet = now - self._last_news >= self._engine.settings.consolidate_after_sec
         self._consolidation.attend(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
         if limit := self._engine.settings.rotate_at_mb:
             rotate(self._layout, math.ceil(limit * 1e6))
+
+    def _clock_calls(self) -> bool:
+        """Whether a wait has run out, or the clock has been set, which can bring one back."""
+        offset = time.time() - time.monotonic()
+        stepped, self._clock_offset = abs(offset - self._clock_offset) > _CLOCK_STEP_SEC, offset
+        return stepped or time.time() >= self._advice_due
 
     def _published(self) -> tuple[str, ...]:
         return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot
