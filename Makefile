@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 CLIENTS ?= .e2e
 
-.PHONY: demo test lint bench e2e
+.PHONY: demo test soak lint bench e2e
 
 demo: $(READY)
 	$(BIN)/ekglog demo
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+soak: $(READY)
+	SOAK_KILLS=100 SOAK_ROTATIONS=50 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
 
 lint: $(READY)
 	$(BIN)/ruff check .
