@@ -7,10 +7,13 @@ field, every value has that field's type, and no value is null or empty.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 Event = dict[str, Any]
+Shape = tuple[Callable[[Event], tuple[str, ...]], list[str], list[str], list[str]]
 
 STATUSES = ("success", "error", "suppressed", "cancelled")
 UNFINISHED = "running"
@@ -28,7 +31,7 @@ FIELD_TYPES: dict[str, type] = {
     **dict.fromkeys(("args", "metrics"), dict),
 }
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
-LARGEST_NUMBER = 1e12
+LARGEST_NUMBER = 10**12
 _SIGNED_FIELDS = ("exit_code", "reward")
 
 _FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES}
@@ -42,27 +45,43 @@ _STATUS_WORDS = {
     UNFINISHED: "started starting pending queued in_progress",
 }
 _STATUS_SPELLINGS = {word: status for status, words in _STATUS_WORDS.items() for word in (status, *words.split())}
-_TEXT_FIELDS = frozenset(name for name, wanted in FIELD_TYPES.items() if wanted is str)
 
 
 class InvalidEvent(ValueError):
     """An object that is no event. The message is the cause."""
 
 
+@lru_cache(maxsize=512)
+def shape_of(keys: tuple[str, ...]) -> Shape | None:
+    """How to check objects with these keys quickly; None if a key has to be respelt or dropped."""
+    if "status" not in keys or not FIELD_TYPES.keys() >= set(keys):
+        return None
+    texts, wholes, reals, objects = (
+        [key for key in keys if FIELD_TYPES[key] is each] for each in (str, int, float, dict)
+    )
+    return itemgetter("status", *texts), wholes, reals, objects
+
+
 def is_tidy(raw: dict[str, Any]) -> bool:
     """A quick test that `tidy` has nothing to do, as with most lines."""
-    for key, value in raw.items():
-        if key in _TEXT_FIELDS:
-            if type(value) is not str or not value:
-                return False
-        elif type(value) is dict:
-            if FIELD_TYPES.get(key) is not dict or not value:
-                return False
-        else:
-            wanted = FIELD_TYPES.get(key)
-            fits = wanted is int or wanted is float if type(value) is int else type(value) is float is wanted
-            if not fits or not 0 <= value <= LARGEST_NUMBER:
-                return False
+    if (shape := shape_of(tuple(raw))) is None:
+        return False
+    get_texts, wholes, reals, objects = shape
+    try:
+        # Joining fails on anything but text, and is far quicker than a loop.
+        if not ("".join(texts := get_texts(raw)) and all(texts)):
+            return False
+    except TypeError:
+        return False
+    for key in wholes:
+        if type(number := raw[key]) is not int or not 0 <= number <= LARGEST_NUMBER:
+            return False
+    for key in reals:
+        if (type(number := raw[key]) is not int and type(number) is not float) or not 0 <= number <= LARGEST_NUMBER:
+            return False
+    for key in objects:  # noqa: SIM110 (a generator would cost more than the rest together)
+        if type(raw[key]) is not dict or not raw[key]:
+            return False
     return True
 
 
@@ -72,9 +91,13 @@ def tidy(raw: dict[str, Any]) -> Event:
     aliased: dict[str, object] = {}
     for key, value in raw.items():
         name = field_name(key)
-        if name in _FIELD_ALIASES:
+        if name is None:
+            continue
+        if key == name != "kind" and value and type(value) is str is FIELD_TYPES.get(name):
+            event[name] = value
+        elif name in _FIELD_ALIASES:
             aliased[name] = value
-        elif name and (key == name or name not in event) and (typed := coerce(name, value)) is not None:
+        elif (key == name or name not in event) and (typed := coerce(name, value)) is not None:
             event[name] = typed
     for alias, name in _FIELD_ALIASES.items() if aliased else ():
         if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:

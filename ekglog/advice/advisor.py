@@ -15,6 +15,7 @@ from ekglog.config import Settings
 from ekglog.fold.prepare import own_fingerprint
 from ekglog.layout import Layout
 from ekglog.signatures import Signature, explain, signature_id
+from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.text import LOG_CHARS, safe_log, safe_name
@@ -101,7 +102,7 @@ class Advisor:
         if strikes == self.threshold - 1 >= 2:
             if self._incidents is None:
                 self._incidents = incidents_in(note_paths(self.layout, self.at))
-            if is_remembered(self._incidents, chain["id"], chain["classic"]):
+            if is_remembered(self._incidents, chain["id"], _classic(chain["classic"])):
                 return MEMORY_LINKED
         return ()
 
@@ -131,7 +132,7 @@ class Advisor:
         fix, leads = None, []
         if signature:
             lesson_ids = (family_of(signature.text)[0], *other_ids)
-            fix = known_fix(self.store, lesson_ids, signature.text, chain.get("tried", {}).values())
+            fix = known_fix(self.store, lesson_ids, signature.text, chain.get("tried", ()))
             if fix is None and chain.get("kind") != "llm" and signature.category != "loop":
                 leads = related(self.store, self.layout, lesson_ids[0], chain)
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
@@ -156,6 +157,9 @@ class Advisor:
         )
 
 
+_classic = lru_cache(maxsize=512)(classic_signature)
+
+
 def read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
     """The signature of a query's error, and the ids it may stand for: as a signature id, an `errsig` or raw text."""
     return _read_error(error if len(error) <= LOG_CHARS else safe_log(error))
@@ -170,4 +174,6 @@ def _read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
 
 def _matching(chains: list[Row], error: str, ids: tuple[str, ...]) -> list[Row]:
     exact = [chain for chain in chains if chain["id"] in ids]
-    return exact or [chain for chain in chains if chain.get("text_id") in ids or chain["classic"] == error.strip()]
+    return exact or [
+        chain for chain in chains if chain.get("text_id") in ids or _classic(chain["classic"]) == error.strip()
+    ]

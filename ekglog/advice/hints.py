@@ -9,7 +9,7 @@ from ekglog.files import stamp
 from ekglog.layout import Layout
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.trackers.sessions import PAGE, Step, page_key
+from ekglog.trackers.sessions import Step
 
 if TYPE_CHECKING:
     from ekglog.learning.knowledge import Knowledge, Lead
@@ -57,7 +57,7 @@ def related(store: Store, layout: Layout, lesson_id: str, chain: Row) -> list[Le
     if f"error:{lesson_id}" in knowledge.graph:
         return list(knowledge.leads((f"error:{lesson_id}",)))
     session = store["sessions"][chain["session"]] if "session" in chain else None
-    page = store["steps"][page_key(session, (session["calls"] - 1) // PAGE)] if session else None
+    page = store["steps"][session["page"]] if session and session["calls"] else None
     steps = map(Step._make, page["steps"][:-11:-1] if page else ())
     files = dict.fromkeys(f"file:{step.target}" for step in steps if step.target and step.kind in ("read", "edit"))
     return [lead for lead in knowledge.leads(tuple(files)[:_RECENT_FILES]) if lead.kind == "fix"]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ekglog.advice.answers import Fix, Lesson
 from ekglog.calls.tools import tool_kind
+from ekglog.calls.variants import read_attempt
 from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.text import quoted
@@ -65,7 +66,7 @@ def _usual_call(row: Row) -> str | None:
     return longest if usual and all(text.split()[-1] in longest for text in usual if text) else row.get("tool")
 
 
-def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[list[str]] = ()) -> Fix | None:
+def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[str] = ()) -> Fix | None:
     """The best fix that applies to this error and to the calls that met it."""
     for key in lesson_ids:
         row = store["lessons"][key]
@@ -77,10 +78,11 @@ def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Ite
     return None
 
 
-def _applies(fix: Row, error: str, attempts: Iterable[list[str]]) -> bool:
+def _applies(fix: Row, error: str, attempts: Iterable[str]) -> bool:
     if len(fix["errors"]) == 1 and error not in fix["errors"]:
         return False
-    fitting = [attempt[1] in fix["programs"] and set(attempt).issuperset(fix["replaces"]) for attempt in attempts]
+    commands = (read_attempt(attempt).words for attempt in attempts)
+    fitting = [words[0] in fix["programs"] and set(words).issuperset(fix["replaces"]) for words in commands]
     return fix["kind"] == "first" or not fitting or any(fitting)
 
 

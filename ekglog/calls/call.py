@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import orjson
@@ -13,10 +13,11 @@ from ekglog.calls import programs
 from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind
 from ekglog.redact import redact
-from ekglog.text import clip
+from ekglog.text import clip, safe_name
 
 _COMMAND_CHARS = 8000
 _TARGET_CHARS = 300
+_CACHED_BYTES = 500
 _MOST_STEPS = 12
 # When a command has several steps, the first of these kinds among them is the kind of the whole.
 _KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
@@ -27,19 +28,51 @@ _NAMES_BY_CATEGORY = {
 }
 
 
-class Call(NamedTuple):
-    tool: str
-    # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if it is unknown.
-    kind: str
-    # The file, pattern or command line, relative to the checkout.
-    target: str
-    # What succeeds if the call does. The last is what fails if it fails.
-    operations: tuple[str, ...]
-    # As patterns name it: `Read`, `Bash:git commit`.
-    name: str
-    steps: tuple[Step, ...] = ()
-    # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
-    muted: bool = False
+class Call:
+    """Made once for each distinct call and then shared, so it hashes by identity: caches keyed on it are quick."""
+
+    __slots__ = ("kind", "muted", "name", "operations", "steps", "target", "tool")
+
+    def __init__(
+        self,
+        tool: str,
+        kind: str,
+        target: str,
+        operations: tuple[str, ...],
+        name: str,
+        steps: tuple[Step, ...] = (),
+        muted: bool = False,
+    ) -> None:
+        self.tool = tool
+        # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
+        self.kind = kind
+        # The file, pattern or command line, relative to the checkout.
+        self.target = target
+        # What succeeds if the call does. The last is what fails if it fails.
+        self.operations = operations
+        # As patterns name it: `Read`, `Bash:git commit`.
+        self.name = name
+        self.steps = steps
+        # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
+        self.muted = muted
+
+
+def identify(tool: str, args: dict[str, Any] | None, checkout: str) -> tuple[Call, int]:
+    """The call and its fingerprint, which is the same for exactly the same call."""
+    if not args:
+        return _identify(tool, b"{}", checkout)
+    if "description" in args and "command" in args:
+        # A command's description is not part of what it does.
+        args = {key: value for key, value in args.items() if key != "description"}
+    spelled = orjson.dumps(args, option=orjson.OPT_SORT_KEYS)
+    if len(spelled) <= _CACHED_BYTES:
+        return _identify(tool, spelled, checkout)
+    return describe(safe_name(tool), args, checkout), crc32(spelled, crc32(tool.encode()))
+
+
+@lru_cache(maxsize=4096)
+def _identify(tool: str, spelled: bytes, checkout: str) -> tuple[Call, int]:
+    return describe(safe_name(tool), orjson.loads(spelled), checkout), crc32(spelled, crc32(tool.encode()))
 
 
 def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
@@ -65,13 +98,6 @@ def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
 _kind_of = lru_cache(maxsize=1024)(tool_kind)
 
 
-def fingerprint(tool: str, args: dict[str, Any] | None) -> int:
-    """The same for exactly the same call. A command's description is not part of what it does."""
-    if args and "description" in args and "command" in args:
-        args = {key: value for key, value in args.items() if key != "description"}
-    return crc32(orjson.dumps(args, option=orjson.OPT_SORT_KEYS), crc32(tool.encode()))
-
-
 def relative(text: str, checkout: str) -> str:
     """`text` with its paths relative to the checkout, so that two clones or worktrees compare equal."""
     if len(checkout) < 2 or checkout not in text:
@@ -90,7 +116,9 @@ def _command_line(words: list[Any]) -> str:
 
 
 def _identifier(args: dict[str, Any]) -> str:
-    return next((str(value) for key, value in args.items() if key.endswith("_id") and type(value) in (str, int)), "")
+    return next(
+        (str(value) for key, value in sorted(args.items()) if key.endswith("_id") and type(value) in (str, int)), ""
+    )
 
 
 def _target(text: str, checkout: str) -> str:
@@ -154,6 +182,7 @@ def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
     return _call_of_steps(call.tool, call.target, list(call.steps[:end]))
 
 
+@lru_cache(maxsize=4096)
 def describe_step(step: Step) -> tuple[str, str]:
     """The kind and the short name of one step."""
     words = programs.launched(step.words)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import pairwise
 
 
@@ -56,6 +57,7 @@ def program_name(word: str) -> str:
     return name.rstrip("0123456789.") if name.startswith(("python", "pip")) else name
 
 
+@lru_cache(maxsize=4096)
 def launched(words: tuple[str, ...]) -> tuple[str, ...]:
     """The command behind launchers such as `sudo` or `uv run`. An unknown program before a known one is one too."""
     for _ in range(4):

@@ -48,6 +48,7 @@ def changes_made(call: Call) -> tuple[Remedy, ...]:
     return tuple(_remedy(step) for step in main_steps(list(call.steps)) if _can_change(step))
 
 
+@lru_cache(maxsize=4096)
 def may_change_things(call: Call) -> bool:
     if call.steps:
         return call.operations[0].startswith("write ") or bool(changes_made(call))

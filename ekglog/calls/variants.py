@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from functools import lru_cache
+from typing import NamedTuple
+
 from ekglog.calls import programs
 from ekglog.calls.call import Call
 from ekglog.calls.shell import Words, main_steps
@@ -22,20 +26,44 @@ _NARROWING = (
 )
 
 
-def attempt_of(call: Call) -> list[str]:
-    """What `is_variant` needs to know of a failed call, as JSON: the tool, then its target or its last step's words."""
-    if call.steps:
-        return [call.tool, *(word[:200] for word in main_steps(list(call.steps))[-1].words[:40])]
-    return [call.tool, call.target]
+@lru_cache(maxsize=1024)
+def attempt_of(call: Call, category: str) -> str:
+    """A failed call as one string, to store and to key caches by. `read_attempt` gives its parts."""
+    words = main_steps(list(call.steps))[-1].words[:40] if call.steps else (call.target,)
+    return "\0".join(part[:300].replace("\0", " ") for part in (call.operations[-1], category, call.tool, *words))
 
 
-def is_variant(attempt: list[str], category: str, call: Call) -> bool:
-    if attempt[0] != call.tool:
-        return False
+class Attempt(NamedTuple):
+    operation: str
+    category: str
+    tool: str
+    # A command's last step, or else just the call's target.
+    words: Words
+
+
+@lru_cache(maxsize=1024)
+def read_attempt(stored: str) -> Attempt:
+    operation, category, tool, *words = stored.split("\0")
+    return Attempt(operation, category, tool, tuple(words))
+
+
+@lru_cache(maxsize=32768)
+def bearing(stored: str, call: Call) -> str:
+    """How a call stands to a failed one: the `same` operation, a `variant` of it, a `wider` check, or ""."""
+    attempt = read_attempt(stored)
+    if any(operation[:300] == attempt.operation for operation in call.operations):
+        return "same"
+    if attempt.tool != call.tool:
+        return ""
     if not call.steps:
-        return category == "not_found" and call.kind != "edit" and _is_respelling(attempt[1], call.target)
-    failed = tuple(attempt[1:])
-    return any(_is_same_intent(failed, step.words, category) for step in main_steps(list(call.steps)))
+        respelt = (
+            attempt.category == "not_found" and call.kind != "edit" and _is_respelling(attempt.words[0], call.target)
+        )
+        return "variant" if respelt else ""
+    steps = main_steps(list(call.steps))
+    if any(_is_same_intent(attempt.words, step.words, attempt.category) for step in steps):
+        return "variant"
+    return "wider" if call.kind == "check" and any(_covers(attempt.words, step.words) for step in steps) else ""
 
 
 def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
@@ -71,19 +99,13 @@ def _does_less_or_other(old: Words, new: Words) -> bool:
     )
 
 
-def covers(attempt: list[str], call: Call) -> bool:
-    """Whether a check ran all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
-    if call.kind != "check" or attempt[0] != call.tool or not attempt[1]:
+def _covers(failed: Words, tried: Words) -> bool:
+    """Whether a check runs all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
+    old, new = programs.launched(failed), programs.launched(tried)
+    if old[0] != new[0] or not programs.DRY_FLAGS.isdisjoint(new) or _does_less_or_other(old, new):
         return False
-    old = programs.launched(tuple(attempt[1:]))
-    for step in main_steps(list(call.steps)):
-        new = programs.launched(step.words)
-        whole = programs.DRY_FLAGS.isdisjoint(new) and not _does_less_or_other(old, new)
-        if whole and programs.short_name(old) == programs.short_name(new):
-            had = _operands(old)
-            if all(any(name.startswith(part.rstrip("./")) for name in had) for part in _operands(new)):
-                return True
-    return False
+    within = all(any(name.startswith(part.rstrip("./")) for name in _operands(old)) for part in _operands(new))
+    return within and programs.short_name(old) == programs.short_name(new)
 
 
 def _operands(words: Words) -> list[str]:
@@ -103,9 +125,16 @@ def _is_respelling(old: str, new: str) -> bool:
         return bool(old_name)
     if [char for char in old_name if not char.isdigit()] == [char for char in new_name if not char.isdigit()]:
         return False
-    from difflib import SequenceMatcher
-
     (old_stem, _, old_type), (new_stem, _, new_type) = old_name.partition("."), new_name.partition(".")
     if old_stem == new_stem:
-        return SequenceMatcher(None, old_type, new_type).ratio() >= 0.8
-    return old_type == new_type and SequenceMatcher(None, old_stem, new_stem).ratio() >= 0.8
+        return _is_a_slip(old_type, new_type)
+    return old_type == new_type and _is_a_slip(old_stem, new_stem)
+
+
+def _is_a_slip(old: str, new: str) -> bool:
+    """A letter or two added, dropped or swapped, in a word that is long enough to tell. `test_a` is not `test_b`."""
+    start = len(os.path.commonprefix((old, new)))
+    end = len(os.path.commonprefix((old[start:][::-1], new[start:][::-1])))
+    was, now = old[start : len(old) - end], new[start : len(new) - end]
+    slipped = not was or not now or was == now[::-1] or {was, now} == {"-", "_"} or was.lower() == now.lower()
+    return slipped and max(len(was), len(now)) <= 2 and start + end >= 2

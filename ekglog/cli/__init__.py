@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -77,6 +78,8 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # Folding makes millions of short-lived objects and no cycles, so the usual pace of collecting is wasted.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")

@@ -10,7 +10,7 @@ from ekglog.config import Settings
 from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy
 from ekglog.fold.prepare import prepare
 from ekglog.fold.route import retention, route
-from ekglog.log.decode import DEEPEST, TOO_DEEP, TOO_LONG, decode_line, too_deep
+from ekglog.log.decode import DEEPEST, TOO_LONG, decode_line, too_deep
 from ekglog.log.tail import Chunk
 from ekglog.store.database import Store
 from ekglog.store.table import Row
@@ -38,7 +38,7 @@ def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> Non
                 continue
             unseen.remove(event["id"])
         try:
-            prepare(event, mtime, root, replaying=replaying)
+            prepare(event, mtime, root, replaying)
             route(event, tables, settings)
         except (sqlite3.Error, OSError, MemoryError):
             raise
@@ -61,27 +61,34 @@ def _read_events(chunk: Chunk, store: Store) -> list[Event]:
     for number, line in enumerate(chunk.lines, chunk.first_line):
         try:
             raw = orjson.loads(line)
-        except orjson.JSONDecodeError:
-            raw = None
-        cause: str | None
-        if type(raw) is not dict or not is_tidy(raw):
-            objects, cause = decode_line(line)
-            objects = [tidy(value) for value in objects]
-        elif len(line) > 2 * DEEPEST and too_deep(line, raw):
-            objects, cause = [], TOO_DEEP
-        else:
-            objects, cause = [raw], None
-        if cause:
-            _reject(store, chunk, number, cause)
-        for event in objects:
-            try:
-                if settle(event):
-                    event["line"] = number
-                    events.append(event)
-                else:
-                    store.progress["skipped"] += 1
-            except InvalidEvent as invalid:
-                _reject(store, chunk, number, str(invalid))
+            if (
+                type(raw) is dict
+                and is_tidy(raw)
+                and (len(line) <= 2 * DEEPEST or not too_deep(line, raw))
+                and settle(raw)
+            ):
+                raw["line"] = number
+                events.append(raw)
+                continue
+        except (orjson.JSONDecodeError, InvalidEvent):
+            pass
+        events += _read_loosely(line, number, chunk, store)
+    return events
+
+
+def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[Event]:
+    objects, cause = decode_line(line)
+    if cause:
+        _reject(store, chunk, number, cause)
+    events = []
+    for event in map(tidy, objects):
+        try:
+            if settle(event):
+                events.append(event | {"line": number})
+            else:
+                store.progress["skipped"] += 1
+        except InvalidEvent as invalid:
+            _reject(store, chunk, number, str(invalid))
     return events
 
 

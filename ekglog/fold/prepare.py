@@ -1,17 +1,18 @@
 """Works out, once for all trackers, what an event means. From here on its names and signature are safe to store.
 
 Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild) and `task`.
-A tool call gets `call`, `mark` and, if it failed, `culprit`. An error gets `signature`, `classic` and, where the
-id of its text alone differs from the signature's, `text_id`.
+A tool call gets `call`, `mark` and, if it failed, `culprit` and `fingerprint`. An error gets `signature`, `classic`
+(a text with its classic signature) and, where the id of its text alone differs from the signature's,
+`text_id`.
 """
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from zlib import crc32
 
-from ekglog.calls.call import describe, fingerprint, up_to_culprit
+from ekglog.calls.call import identify, up_to_culprit
 from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
@@ -19,56 +20,64 @@ from ekglog.signatures.classic import classic_signature
 from ekglog.text import one_line, safe_log, safe_name
 from ekglog.times import DAY, HOUR, parse_time
 
-_NAMES = ("session", "provider", "model", "batch")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_CLASSIC_SOURCE_CHARS = 300
 _LONGEST_WAIT = 400 * DAY
+_parse_time = datetime.fromisoformat
 
 
-def prepare(event: Event, mtime: float, root: str, *, replaying: bool) -> None:
-    at = _time_of(event.get("time"))
-    if at is None or at > mtime + HOUR:
+def prepare(event: Event, mtime: float, root: str, replaying: bool = False) -> None:
+    at: float | None
+    try:
+        at = (_parse_time(event["time"]) - _EPOCH).total_seconds()
+    except (KeyError, TypeError, ValueError):
+        at = parse_time(event.get("time"))
+    if at is None or not 0 <= at <= mtime + HOUR:
         at = mtime
         event["undated"] = True
         event["untimely"] = replaying
     event["at"] = at
-    for key in _NAMES:
-        if key in event:
-            event[key] = safe_name(event[key])
-    event["task"] = ("task_id" in event and safe_name(event["task_id"])) or event.get("session")
-    status = event.get("status")
+    task = None
+    if "session" in event:
+        task = event["session"] = safe_name(event["session"])
+    if "task_id" in event:
+        task = safe_name(event["task_id"]) or task
+    event["task"] = task
+    if "provider" in event:
+        event["provider"] = safe_name(event["provider"])
+    if "model" in event:
+        event["model"] = safe_name(event["model"])
+    if "batch" in event:
+        # Only ever compared, so a checksum does, and it needs no redacting.
+        event["batch"] = crc32(event["batch"].encode())
     if event["kind"] == "tool":
-        checkout = event["checkout"].rstrip("/") if "checkout" in event else root
-        call = event["call"] = describe(safe_name(event.get("tool", "tool")), event.get("args"), checkout)
-        if status == "error":
-            if is_plain_no(call, event.get("exit_code"), event.get("log", "")):
-                status = event["status"] = "success"
-        elif status == "success" and "log" in event and hides_failure(call, event["log"]):
-            status = event["status"] = "error"
+        _prepare_call(event, event["checkout"].rstrip("/") if "checkout" in event else root)
+    elif event.get("status") in ("error", "suppressed") or "errsig" in event:
+        _add_signature(event)
+
+
+def _prepare_call(event: Event, checkout: str) -> None:
+    call, fingerprint = identify(event.get("tool", "tool"), event.get("args"), checkout)
+    event["call"] = call
+    status, log = event["status"], event.get("log")
+    if status == "error":
+        if is_plain_no(call, event.get("exit_code"), log or ""):
+            status = event["status"] = "success"
+    elif log and status == "success" and hides_failure(call, log):
+        status = event["status"] = "error"
     if status == "error" or status == "suppressed" or "errsig" in event:
         _add_signature(event)
-    if event["kind"] == "tool":
-        if status == "error":
-            event["culprit"] = up_to_culprit(call, event["signature"].text, event["signature"].category)
-        event["mark"] = _mark(event) if "args" in event else 0
-
-
-def _mark(event: Event) -> int:
-    """The call and, roughly, its result. It is cheap, and ignores every digit of the result."""
-    call = fingerprint(event["call"].tool, event["args"])
-    if event["status"] == "error":
-        return crc32(event["signature"].id.encode(), call)
-    if "log" in event:
-        return crc32(event["log"].encode().translate(None, b"0123456789"), call)
-    return crc32(event["result_digest"].encode(), call) if "result_digest" in event else call
-
-
-def _time_of(written: object) -> float | None:
-    if type(written) is str and written.endswith("Z"):
-        try:
-            seconds = datetime.fromisoformat(written).timestamp()
-            return seconds if seconds >= 0 else None
-        except ValueError:
-            pass
-    return parse_time(written)
+    # The mark stands for the call and, roughly, its result: it ignores every digit of that.
+    if status == "error":
+        signature = event["signature"]
+        event["culprit"] = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
+        event["fingerprint"] = fingerprint
+        mark = crc32(signature.id.encode(), fingerprint)
+    elif log:
+        mark = crc32(log.encode().translate(None, b"0123456789"), fingerprint)
+    else:
+        mark = crc32(event["result_digest"].encode(), fingerprint) if "result_digest" in event else fingerprint
+    event["mark"] = mark if "args" in event else 0
 
 
 def _add_signature(event: Event) -> None:
@@ -77,7 +86,10 @@ def _add_signature(event: Event) -> None:
     if errsig and written and _is_classic(errsig, written):
         errsig = ""
     errsig = errsig and safe_log(errsig)
-    event["classic"] = classic_signature(errsig or log)
+    # The classic signature is seldom needed, so a short text is kept for it to be worked out from then.
+    event["classic"] = (
+        errsig or log if len(errsig or log) <= _CLASSIC_SOURCE_CHARS else classic_signature(errsig or log)
+    )
     silent = says_nothing(log)
     signature = sign(errsig if silent and errsig else log, kind=event["kind"], http_status=status)
     if errsig:

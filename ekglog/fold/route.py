@@ -8,6 +8,7 @@ from ekglog.config import Settings
 from ekglog.events import OWN_KINDS, Event
 from ekglog.times import DAY
 from ekglog.trackers import (
+    Row,
     Tables,
     activity,
     chains,
@@ -25,7 +26,7 @@ from ekglog.trackers import (
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 4
+FOLD_VERSION = 5
 
 
 def retention(settings: Settings) -> dict[str, float]:
@@ -58,56 +59,64 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     if kind in OWN_KINDS:
         _route_own(event, tables)
         return
+    status, task = event["status"], event["task"]
     period = activity.count(event, tables)
-    if kind == "llm" and event.get("provider"):
-        providers.observe(event, tables)
     if "agent" in event:
         experience.count_for_agent(event, tables)
-    if "summary" in event and event["task"]:
+    if task and "summary" in event:
         tasks.describe(event, tables)
-    if event["status"] == "cancelled":
+    if status == "cancelled":
         return
-    opened = kind == "task" and experience.learn(event, tables, settings)
-    if not event["task"]:
-        return
-    _learn(event, tables, opened=opened)
-    if _count_strikes(event, tables, settings):
-        period["escalations"] += 1
-    if kind == "task":
-        loops.end_loop(event["task"], tables)
-    elif kind == "tool" and loops.follow(event, tables):
-        period["escalations"] += 1
-
-
-def _learn(event: Event, tables: Tables, *, opened: bool) -> None:
-    kind, teaches = event["kind"], event["status"] == "error" and lessons.can_teach(event)
-    if kind == "llm" and not teaches:
-        return
-    session = sessions.session_of(event, tables)
-    if kind == "tool":
+    streak = 0
+    if kind == "llm":
+        if event.get("provider"):
+            providers.observe(event, tables)
+        if task and status == "error" and lessons.can_teach(event):
+            _learn_from_error(event, sessions.session_of(event, tables), tables)
+    elif kind == "task":
+        streak = _route_outcome(event, tables, settings)
+    elif task:
+        session = sessions.session_of(event, tables)
         sessions.add_step(event, session, tables)
         fixes.follow(event, session["number"], tables)
-    if teaches:
-        lesson = lessons.count_error(event, session["number"], tables)
-        sessions.note_error(session, lesson, event["task"])
-        if kind == "tool":
-            fixes.watch(event, lesson, tables)
-    if kind == "task":
-        sessions.note_outcome(event, session)
-        tasks.conclude(event, session, tables, opened=opened)
-        if "templates" in session:
-            templates.note_outcome(session, tables)
-
-
-def _count_strikes(event: Event, tables: Tables, settings: Settings) -> bool:
-    """True if a chain has just reached the threshold."""
-    kind, status = event["kind"], event["status"]
-    streak = chains.follow_streak(event, tables, settings) if kind == "task" and event.get("session") else 0
-    if status != "error":
+        if status == "error" and lessons.can_teach(event):
+            fixes.watch(event, _learn_from_error(event, session, tables), tables)
+    if not task:
+        return
+    if status == "error":
+        period["escalations"] += _strike(event, streak, tables, settings)
+    else:
         chains.close(event, tables)
         if "checkout" in event:
             handover.note_success(event, tables)
-        return False
+    if kind == "tool" and loops.follow(event, tables):
+        period["escalations"] += 1
+
+
+def _route_outcome(event: Event, tables: Tables, settings: Settings) -> int:
+    """Returns how many `task` events of the session have now failed alike in a row."""
+    opened = experience.learn(event, tables, settings)
+    if not event["task"]:
+        return 0
+    session = sessions.session_of(event, tables)
+    if event["status"] == "error" and lessons.can_teach(event):
+        _learn_from_error(event, session, tables)
+    sessions.note_outcome(event, session)
+    tasks.conclude(event, session, tables, opened=opened)
+    if "templates" in session:
+        templates.note_outcome(session, tables)
+    loops.end_loop(event["task"], tables)
+    return chains.follow_streak(event, tables, settings) if event.get("session") else 0
+
+
+def _learn_from_error(event: Event, session: Row, tables: Tables) -> str:
+    lesson = lessons.count_error(event, session["number"], tables)
+    sessions.note_error(session, lesson, event["task"])
+    return lesson
+
+
+def _strike(event: Event, streak: int, tables: Tables, settings: Settings) -> bool:
+    """True if a chain has just reached the threshold."""
     chain = chains.strike(event, tables, settings)
     strikes = max(chain["strikes"], streak)
     if strikes < settings.threshold:

@@ -13,7 +13,7 @@ from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import ESCALATED_BACKOFF
 from ekglog.advice.handover import left_open
 from ekglog.advice.lessons import TOP_LESSONS, list_lessons
-from ekglog.calls.call import fingerprint
+from ekglog.calls.call import identify
 from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
@@ -115,10 +115,10 @@ class Counsel:
         if not self._moment.upcoming:
             return None
         call = orjson.loads(self._recorder.encode({"status": "success", **self._moment.upcoming}))
-        mark = str(fingerprint(safe_name(call["tool"]), call.get("args")))
+        mark = identify(call["tool"], call.get("args"), "")[1]
 
         def reason(advisor: Advisor) -> str | None:
-            struck = (advisor.store["chains"][self._task] or {}).get("unchanged", {}).get(mark)
+            struck = dict((advisor.store["chains"][self._task] or {}).get("unchanged", ())).get(mark)
             for chain in advisor.open_chains(self._task):
                 left = chain["last"] + ESCALATED_BACKOFF - advisor.at
                 if chain["id"] == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:

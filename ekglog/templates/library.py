@@ -19,7 +19,6 @@ from ekglog.events import Event
 from ekglog.files import replace_file
 from ekglog.fold.engine import Engine
 from ekglog.log.append import encode
-from ekglog.redact import redact
 from ekglog.system import locked
 from ekglog.templates.extract import opening_calls
 from ekglog.templates.inject import Message, with_examples
@@ -149,4 +148,4 @@ def _stored_call(event: Event, root: str) -> dict[str, Any]:
         "args": {key: relative(value, checkout) if isinstance(value, str) else value for key, value in args.items()},
         "result": relative(excerpt(event.get("log", ""), _RESULT_CHARS), checkout),
     }
-    return call | {"batch": redact(event["batch"])} if "batch" in event else call
+    return call | {"batch": f"{event['batch']:08x}"} if "batch" in event else call

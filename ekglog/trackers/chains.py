@@ -6,13 +6,15 @@ session that failed in a row with one signature, whatever their task ids.
 
 from __future__ import annotations
 
-from ekglog.calls.call import fingerprint
+from functools import lru_cache
+
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import may_change_things
-from ekglog.calls.variants import attempt_of, covers, is_variant
+from ekglog.calls.variants import attempt_of, bearing
 from ekglog.config import Settings
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, sign
+from ekglog.signatures.classic import classic_signature
 from ekglog.text import safe_log, safe_name
 from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
@@ -31,7 +33,7 @@ def strike(event: Event, tables: Tables, settings: Settings) -> Row:
     chain: Row | None = row["open"].get(signature.id)
     if chain is None or at - chain["last"] > settings.window(chain["kind"]):
         _make_room(row["open"], at, settings)
-        chain = row["open"][signature.id] = {"id": signature.id, "strikes": 0, "first": at, "last": at, "tried": {}}
+        chain = row["open"][signature.id] = {"id": signature.id, "strikes": 0, "first": at, "last": at, "tried": []}
     elif chain["last"] - at > settings.window(chain["kind"]):
         return chain
     batches = chain.get("batches", ())
@@ -42,14 +44,11 @@ def strike(event: Event, tables: Tables, settings: Settings) -> Row:
     if at >= chain["last"] or "text" not in chain:
         _describe(chain, event)
     if call := event.get("culprit"):
-        tried = chain["tried"]
-        tried[call.operations[-1]] = attempt_of(call)
-        if len(tried) > _REMEMBERED * 4:
-            del tried[next(iter(tried))]
+        if (attempt := attempt_of(call, signature.category)) not in chain["tried"]:
+            chain["tried"] = [*chain["tried"], attempt][-_REMEMBERED * 2 :]
         if chain["strikes"] >= settings.threshold - 1:
             # The exact calls that failed, for as long as the task changes nothing.
-            unchanged = dict(list(row.get("unchanged", {}).items())[-_REMEMBERED:])
-            row["unchanged"] = unchanged | {str(fingerprint(call.tool, event.get("args"))): signature.id}
+            row["unchanged"] = [*row.get("unchanged", ())[-_REMEMBERED:], [event["fingerprint"], signature.id]]
     row["last"] = max(row["last"], at)
     if kind == "task":
         row["marked"] = True
@@ -64,6 +63,7 @@ def _describe(chain: Row, event: Event) -> None:
         wait = round(left, 3)
     chain["last"], chain["kind"] = event["at"], event["kind"]
     chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
+    chain["word"] = _longest_word(signature.text)
     for key in ("classic", "text_id", "session", "provider", "model"):
         if key in event:
             chain[key] = event[key]
@@ -87,38 +87,51 @@ def close(event: Event, tables: Tables) -> None:
         return
     if "unchanged" in row and "call" in event and may_change_things(event["call"]):
         del row["unchanged"]
-    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, the log's order rules.
-    latest = event["at"] + (0 if event.get("source") == "import" else HOUR)
-    closed = [key for key, chain in row["open"].items() if chain["last"] <= latest and resolves(event, chain)]
-    for key in closed:
-        del row["open"][key]
-    if not row["open"]:
-        tables["chains"][event["task"]] = None
+    if closed := resolved(event, row["open"]):
+        # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
+        latest = event["at"] + (0 if event.get("source") == "import" else HOUR)
+        row["open"] = {key: chain for key, chain in row["open"].items() if key not in closed or chain["last"] > latest}
+        if not row["open"]:
+            tables["chains"][event["task"]] = None
 
 
-def resolves(event: Event, chain: Row) -> bool:
+def resolved(event: Event, chains: dict[str, Row]) -> list[str]:
+    """The ids of those chains that the event puts an end to."""
+    closed = []
     if event["status"] == "success":
         kind = event["kind"]
-        if kind == "task" or kind == "llm" == chain["kind"]:
-            return True
-        if kind == "tool" and (tried := chain["tried"]) and proves_itself(event["call"], event.get("exit_code")):
+        if kind == "task":
+            return list(chains)
+        if kind == "llm":
+            for key, chain in chains.items():
+                if chain["kind"] == "llm":
+                    closed.append(key)
+        else:
             call = event["call"]
-            for operation in call.operations:
-                if operation in tried:
-                    return True
-            for attempt in tried.values():
-                if is_variant(attempt, chain["category"], call) or covers(attempt, call):
-                    return True
+            for key, chain in chains.items():
+                for attempt in chain["tried"]:
+                    if bearing(attempt, call) and proves_itself(call, event.get("exit_code")):
+                        closed.append(key)
+    if "log" in event or "signature" in event:
+        closed += (key for key, chain in chains.items() if _has_signature_of(event, chain))
+    return closed
+
+
+def _has_signature_of(event: Event, chain: Row) -> bool:
+    if "log" not in event:
+        errsig = event.get("errsig")
+        return bool(errsig) and (event["signature"].id == chain["id"] or errsig == classic_signature(chain["classic"]))
     if "signature" in event:
-        return bool(event["signature"].id == chain["id"] or event.get("classic") == chain["classic"] != "")
+        return bool(event["signature"].id == chain["id"])
     # Signing every passing call's output would be slow, so first look for a word of the error in it.
-    if "log" in event and _longest_word(chain) in event["log"]:
-        return sign(safe_log(event["log"])).id == chain.get("text_id", chain["id"]) and not says_nothing(event["log"])
-    return False
+    if chain["word"] is None or chain["word"] not in event["log"]:
+        return False
+    return sign(safe_log(event["log"])).id == chain.get("text_id", chain["id"]) and not says_nothing(event["log"])
 
 
-def _longest_word(chain: Row) -> str:
-    return max((word for word in chain["text"].split() if word.isalpha()), key=len, default="")
+@lru_cache(maxsize=1024)
+def _longest_word(text: str) -> str:
+    return max((word for word in text.split() if word.isalpha()), key=len, default="")
 
 
 def follow_streak(event: Event, tables: Tables, settings: Settings) -> int:

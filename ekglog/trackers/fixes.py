@@ -10,8 +10,8 @@ from __future__ import annotations
 
 from ekglog.calls.call import Call, up_to_culprit
 from ekglog.calls.outcome import proves_itself
-from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, spell, wording
-from ekglog.calls.variants import attempt_of, is_variant
+from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, may_change_things, spell, wording
+from ekglog.calls.variants import Attempt, attempt_of, bearing, read_attempt
 from ekglog.events import Event
 from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
@@ -42,7 +42,7 @@ def watch(event: Event, lesson: str, tables: Tables) -> None:
         "category": signature.category,
         "ordinary": is_ordinary(event),
         "operation": call.operations[-1],
-        "attempt": attempt_of(call),
+        "attempt": attempt_of(call, signature.category),
         "wording": list(wording(call, with_filters=signature.category == "usage")),
         "calls": 0,
         "steps": {},
@@ -56,9 +56,11 @@ def follow(event: Event, session: int, tables: Tables) -> None:
     row = tables["repairs"][event["task"]]
     if row is None:
         return
-    row["pending"] = [failure for failure in row["pending"] if _is_still_open(failure, event, session, tables)]
-    if not row["pending"]:
-        tables["repairs"][event["task"]] = None
+    for failure in row["pending"]:
+        if not _is_still_open(failure, event, session, tables):
+            row["pending"] = [other for other in row["pending"] if other is not failure]
+            if not row["pending"]:
+                tables["repairs"][event["task"]] = None
 
 
 def _is_still_open(failure: Row, event: Event, session: int, tables: Tables) -> bool:
@@ -69,18 +71,26 @@ def _is_still_open(failure: Row, event: Event, session: int, tables: Tables) -> 
     if failure["calls"] > _CALLS_FOR_FIRST or abs(event["at"] - failure["at"]) > PATIENCE:
         return False
     call: Call = event["call"]
-    if failure["operation"] in call.operations:
+    relation = bearing(failure["attempt"], call)
+    if relation == "same":
         if lesson := tables["lessons"][failure["lesson"]]:
             _judge_retry(failure, event, session, lesson)
         return False
-    untouched = not failure["steps"] and not failure["edits"] and failure["calls"] <= _CALLS_FOR_INSTEAD
-    if untouched and not _only_repairs(failure, call) and is_variant(failure["attempt"], failure["category"], call):
+    if relation == "variant" and _is_untouched(failure) and not _only_repairs(failure, call):
         if lesson := tables["lessons"][failure["lesson"]]:
             _judge_variant(failure, event, session, lesson)
         return False
-    if event["status"] != "error":
+    if event["status"] != "error" and (may_change_things(call) or failure["operation"].startswith("write ")):
         _note_steps(failure, call)
     return True
+
+
+def _failed(failure: Row) -> Attempt:
+    return read_attempt(failure["attempt"])
+
+
+def _is_untouched(failure: Row) -> bool:
+    return bool(not failure["steps"] and not failure["edits"] and failure["calls"] <= _CALLS_FOR_INSTEAD)
 
 
 def _only_repairs(failure: Row, call: Call) -> bool:
@@ -94,11 +104,11 @@ def _note_steps(failure: Row, call: Call) -> None:
         return
     if call.steps:
         for key, text in changes_made(call):
-            if not key.startswith(_PAPERWORK) or failure["attempt"][1] in ("git", "gh"):
+            if not key.startswith(_PAPERWORK) or _failed(failure).words[0] in ("git", "gh"):
                 steps.setdefault(_for_any_file(key, failure["error"]), [call.tool, text])
     elif call.kind == "read" and failure["operation"] == f"write {call.target}":
         steps.setdefault("read", [call.tool, SAME_FILE])
-    elif call.kind == "other" and call.tool != failure["attempt"][0] and not _only_talks(call.tool):
+    elif call.kind == "other" and call.tool != _failed(failure).tool and not _only_talks(call.tool):
         steps.setdefault(call.tool, [call.tool, call.tool])
     for operation in call.operations:
         edit = [call.tool, operation[6:]]
@@ -158,7 +168,7 @@ def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
 def _scope(failure: Row) -> Row:
     """What the fix was seen to work on, so that it is not offered for another program or another missing file."""
     about_a_file = failure["category"] in ENVIRONMENTAL and family_of(failure["error"])[1] != failure["error"]
-    return {"program": failure["attempt"][1], "error": failure["error"] if about_a_file else None}
+    return {"program": _failed(failure).words[0], "error": failure["error"] if about_a_file else None}
 
 
 def _could_be_cause(file: str, error: str) -> bool:
@@ -172,7 +182,7 @@ def _passes_by_itself(failure: Row) -> bool:
 
 
 def _is_the_retry(step: list[str], failure: Row) -> bool:
-    return bool(step[1].endswith(spell(failure["attempt"][1:])))
+    return bool(step[1].endswith(spell(_failed(failure).words)))
 
 
 def _wording(failure: Row, call: Call) -> list[str]:
@@ -191,6 +201,6 @@ def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> Non
     if old[0] == "cd" == new[0] and old[1] != new[1] and failure["category"] not in ENVIRONMENTAL:
         # Another folder's tests are other tests.
         return
-    replaces = [word for word in removed if word in failure["attempt"]]
+    replaces = [word for word in removed if word in _failed(failure).words]
     fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces}
     judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix | _scope(failure), session, worked=worked)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ekglog.events import Event
 from ekglog.text import safe_name
 from ekglog.trackers import Tables
-from ekglog.trackers.chains import resolves
+from ekglog.trackers.chains import resolved
 
 _MOST_LISTED = 8
 
@@ -28,4 +28,4 @@ def note_success(event: Event, tables: Tables) -> None:
 def _is_still_stuck(entry: list[str], event: Event, tables: Tables) -> bool:
     chains = tables["chains"][entry[0]]
     chain = chains and chains["open"].get(entry[1])
-    return bool(chain) and not (event["kind"] == "tool" and resolves(event, chain))
+    return bool(chain) and not (event["kind"] == "tool" and resolved(event, {entry[1]: chain}))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ekglog.events import Event
+from ekglog.signatures.classic import classic_signature
 from ekglog.times import DAY, HOUR
 from ekglog.trackers import Tables
 
@@ -15,5 +16,5 @@ def raise_incident(event: Event, tables: Tables) -> None:
     if row and at - row["last"] < QUIET_PERIOD:
         return
     pending = [incident for incident in row["pending"] if at - incident["at"] < DAY] if row else []
-    pending.append({"at": at, "task": event["task"], "classic": event["classic"]})
+    pending.append({"at": at, "task": event["task"], "classic": classic_signature(event["classic"])})
     tables["incidents"][signature] = {"last": at, "pending": pending, "marked": True}

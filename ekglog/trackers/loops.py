@@ -153,7 +153,8 @@ def _as_chain(row: Row, at: float) -> Row | None:
         "reason": list(RUNAWAY_POLL if polling else LOOP),
         "wait": None,
         "classic": "",
-        "tried": {},
+        "tried": [],
+        "word": None,
     }
 
 

@@ -32,7 +32,7 @@ class Step(NamedTuple):
     mark: int
     # The file that was read or edited, or a slow command; else empty.
     target: str
-    batch: str | None
+    batch: int | None
     # Empty for the session's own calls.
     task: str
 
@@ -54,7 +54,9 @@ def session_of(event: Event, tables: Tables) -> Row:
 
 def add_step(event: Event, session: Row, tables: Tables) -> None:
     call, failed, took = event["call"], event["status"] == "error", event.get("duration_ms")
-    key = page_key(session, session["calls"] // PAGE)
+    if not session["calls"] % PAGE:
+        session["page"] = page_key(session, session["calls"] // PAGE)
+    key = session["page"]
     page = tables["steps"][key]
     if page is None:
         page = tables["steps"][key] = {"last": event["at"], "steps": []}
