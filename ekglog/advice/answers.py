@@ -24,6 +24,7 @@ class Fix:
     tool: str
     text: str
     sessions: int
+    instead_of: str | None = None
 
 
 @dataclass(kw_only=True)

@@ -9,6 +9,7 @@ from ekglog.files import stamp
 from ekglog.layout import Layout
 from ekglog.store.database import Store
 from ekglog.store.table import Row
+from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.sessions import Step
 
 if TYPE_CHECKING:
@@ -33,29 +34,31 @@ def still_trying(store: Store, settings: Settings, task: str) -> Row | None:
 
 
 def better_strategy(store: Store, layout: Layout, settings: Settings, task: str) -> tuple[str, str] | None:
-    """Its name and the evidence, by the task's type or else by its family."""
+    """Its name and the evidence, by the task's family or else by its type."""
     if not (trying := still_trying(store, settings, task)):
         return None
+    knowledge, row = knowledge_of(layout), store["tasks"][task]
+    family = knowledge.family_of(row["terms"].split()) if knowledge and row else None
+    if family and (best := family["best"]) and verdict_on(best["insight"], store.tables) != "unhelpful":
+        from ekglog.learning.knowledge import describe_best
+
+        if trying["failures"].get(best["strategy"], 0) < 2:
+            return (best["strategy"], describe_best(family)) if best["strategy"] != trying["strategy"] else None
     from ekglog.learning.strategy import Strategist
 
     answer = Strategist(store, trying["type"], trying["agent"] or None, trying).by_counts()
-    if answer.strategy:
-        return (answer.strategy, answer.reasoning) if answer.strategy != trying["strategy"] else None
-    knowledge, row = knowledge_of(layout), store["tasks"][task]
-    family = knowledge.family_of(row["terms"].split()) if knowledge and row else None
-    if family and family["best"] and family["best"]["strategy"] != trying["strategy"]:
-        from ekglog.learning.knowledge import describe_best
-
-        return family["best"]["strategy"], describe_best(family)
-    return None
+    return (answer.strategy, answer.reasoning) if answer.strategy and answer.strategy != trying["strategy"] else None
 
 
 def related(store: Store, layout: Layout, lesson_id: str, chain: Row) -> list[Lead]:
     """From the error if the graph knows it, else from the files that its session last touched."""
-    if not (knowledge := knowledge_of(layout)):
+    if not (knowledge := knowledge_of(layout)) or verdict_on(lesson_id, store.tables) == "unhelpful":
         return []
-    if f"error:{lesson_id}" in knowledge.graph:
-        return list(knowledge.leads((f"error:{lesson_id}",)))
+    if (node := f"error:{lesson_id}") in knowledge.graph:
+        from ekglog.insights.findings import insight_id
+
+        leads = {insight_id("connection", node, lead.text): lead for lead in knowledge.leads((node,))}
+        return [lead for item, lead in leads.items() if verdict_on(item, store.tables) != "unhelpful"]
     session = store["sessions"][chain["session"]] if "session" in chain else None
     page = store["steps"][session["page"]] if session and session["calls"] else None
     steps = map(Step._make, page["steps"][:-11:-1] if page else ())

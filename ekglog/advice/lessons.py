@@ -55,7 +55,7 @@ def _lesson(key: str, row: Row, chance: float, verdict: str) -> Lesson:
         feedback=verdict,
         chance=round(chance, 3),
         last_seen=format_time(row["last"]),
-        message=f"{message} {describe_fix(fix)}" if fix else message,
+        message=f"{message} {describe_fix(fix, call_is_named=True)}" if fix else message,
     )
 
 
@@ -91,7 +91,8 @@ def _as_fix(fix: Row) -> Fix:
     text = max(reversed(texts), key=texts.__getitem__)
     if texts[text] < 2:
         text = _in_common(text, texts)
-    return Fix(kind=fix["kind"], tool=fix["tool"], text=text, sessions=fix["sessions"])
+    replaced = _in_common(fix["of"][-1], fix["of"]) if "of" in fix else None
+    return Fix(kind=fix["kind"], tool=fix["tool"], text=text, sessions=fix["sessions"], instead_of=replaced)
 
 
 def _in_common(text: str, others: Iterable[str]) -> str:
@@ -104,7 +105,7 @@ def _in_common(text: str, others: Iterable[str]) -> str:
     return " ".join(words) if shared else text
 
 
-def describe_fix(fix: Fix) -> str:
+def describe_fix(fix: Fix, *, call_is_named: bool = False) -> str:
     if fix.text == SAME_FILE:
         what = f"{quoted(fix.tool, 40)} of {SAME_FILE}"
     elif tool_kind(fix.tool) in ("shell", "other"):
@@ -112,5 +113,6 @@ def describe_fix(fix: Fix) -> str:
     else:
         what = f"{quoted(fix.tool, 40)} of {quoted(fix.text, 100)}"
     if fix.kind == "instead":
-        return f"{what} worked instead, in {fix.sessions} sessions."
+        of = f" of {quoted(fix.instead_of, 80)}" if fix.instead_of and not call_is_named else ""
+        return f"{what} worked instead{of}, in {fix.sessions} sessions."
     return f"It passed after {what}, in {fix.sessions} sessions."

@@ -35,6 +35,6 @@ def choose_strategy(
         answer = strategist.by_exploring([safe_name(name) for name in exploring])
     else:
         answer = strategist.by_counts() if algorithm == "counts" else strategist.by_learner(algorithm)
-    if task:
+    if task and not trying:
         boost(answer, store, settings, safe_name(task))
     return answer

@@ -191,7 +191,7 @@ def describe_step(step: Step) -> tuple[str, str]:
         return "check", name
     if program in programs.FILE_CHANGERS or _files_written(step):
         return "edit", name
-    if program in programs.SEARCHERS:
+    if program in programs.SEARCHERS and not {"-exec", "-execdir", "-delete"}.intersection(words):
         return "search", name
     if program in programs.READERS:
         return "read", name

@@ -21,9 +21,9 @@ FILE_CHANGERS = _names("cp mv rm mkdir rmdir touch chmod chown ln tee patch appl
 FETCHERS = _names("curl wget http lynx w3m")
 OTHER_KNOWN = _names("man help whereis echo printf pgrep pkill kill killall ps ssh scp watch open")
 CHECKERS = _names(
-    "pytest py.test unittest tox nox mypy pyright ruff flake8 pylint black jest vitest mocha playwright tsc eslint "
-    "biome prettier golangci-lint gotestsum staticcheck rspec rubocop phpunit ctest gcc g++ cc clang clang++ javac "
-    "rustc make ninja mvn mvnw gradle gradlew shellcheck pre-commit"
+    "pytest py.test unittest tox nox mypy pyright ruff flake8 pylint black jest vitest mocha playwright tsc tsgo "
+    "eslint biome prettier golangci-lint gotestsum staticcheck rspec rubocop phpunit ctest gcc g++ cc clang clang++ "
+    "javac rustc make ninja mvn mvnw gradle gradlew shellcheck pre-commit"
 )
 # A task runner's script or subcommand checks the code if its name holds one of these.
 CHECK_WORDS = _names("test tests lint build check typecheck tsc vet clippy compile verify ci spec e2e nextest")

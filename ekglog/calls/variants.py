@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -131,10 +130,15 @@ def _is_respelling(old: str, new: str) -> bool:
     return old_type == new_type and _is_a_slip(old_stem, new_stem)
 
 
+def _shared_start(one: str, other: str) -> int:
+    differences = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
+    return next(differences, min(len(one), len(other)))
+
+
 def _is_a_slip(old: str, new: str) -> bool:
     """A letter or two added, dropped or swapped, in a word that is long enough to tell. `test_a` is not `test_b`."""
-    start = len(os.path.commonprefix((old, new)))
-    end = len(os.path.commonprefix((old[start:][::-1], new[start:][::-1])))
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
     was, now = old[start : len(old) - end], new[start : len(new) - end]
     slipped = not was or not now or was == now[::-1] or {was, now} == {"-", "_"} or was.lower() == now.lower()
     return slipped and max(len(was), len(now)) <= 2 and start + end >= 2

@@ -84,13 +84,14 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     if not task:
         return
     if status == "error":
-        period["escalations"] += _strike(event, streak, tables, settings)
+        if _strike(event, streak, tables, settings):
+            activity.count_escalation(event, period)
     else:
         chains.close(event, tables)
         if "checkout" in event:
             handover.note_success(event, tables)
     if kind == "tool" and loops.follow(event, tables):
-        period["escalations"] += 1
+        activity.count_escalation(event, period)
 
 
 def _route_outcome(event: Event, tables: Tables, settings: Settings) -> int:
@@ -149,6 +150,7 @@ def _route_own(event: Event, tables: Tables) -> None:
         # A call that the person asks for again is no loop.
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)
+        sessions.note_prompt(task, tables)
     elif kind == "shown" and event.get("value") == "similar":
         sessions.note_shown(sessions.session_of(event, tables), event.get("item", ""))
     elif kind == "shown":

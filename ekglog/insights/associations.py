@@ -74,6 +74,11 @@ def _stories(
         if type_ or not isinstance(key, str):
             strata = strata.split(groups[key])
             told += 1
+        # Where one of its tools goes with the outcome by itself, other patterns with that tool say the same.
+        for name in () if isinstance(key, str) else dict.fromkeys(key):
+            users = [session for session in strata.passed if any(step.name == name for step in session.steps)]
+            if strata.compare(users).p_value <= cutoff:
+                strata = strata.split(users)
         if told == _MOST_STORIES:
             return
 
@@ -142,16 +147,16 @@ def _call_stories(
     sessions: list[Session], tallies: dict[Names, Tally], compared: dict[Names, Comparison], cutoff: float
 ) -> Iterator[Insight]:
     failures = sum(session.row["failed"] for session in sessions if session.passed is None)
-    told: set[tuple[str, Names]] = set()
+    told: set[str] = set()
     for names, result in sorted(compared.items(), key=lambda item: (item[1].p_value, item[0])):
         type_, found, base_rate = _type_of(result.rate, result.base_rate), tallies[names], result.base_rate or 0.0
         good = type_ == "recommendation"
-        # Sequences that end alike tell one story.
-        if result.p_value > cutoff or not type_ or (type_, names[-2:]) in told:
+        # Sequences that end in the same call tell one story.
+        if result.p_value > cutoff or not type_ or names[-1] in told:
             continue
         if good and found.clean < _GOOD * found.frequency:
             continue
-        told.add((type_, names[-2:]))
+        told.add(names[-1])
         last = quoted(names[-1], 50)
         yield Insight(
             id=insight_id(*names),

@@ -61,7 +61,8 @@ def _judge(key: str, course: _Course, newest: float, span: int, calls_before: in
     # A red test that is new or back is the normal course of work.
     remarkable = not course.about["ordinary"]
     if not earlier:
-        if count < _FEWEST_ERRORS or not remarkable:
+        by_chance = (calls / (calls + calls_before)) ** count
+        if count < _FEWEST_ERRORS or by_chance > _SURPRISING or not remarkable:
             return None
         kind, title = "new", f"New error: {error}"
         description = f"{seen}, and never in the {calls_before:,} calls before. Look at what changed."

@@ -88,18 +88,20 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
         if rerun.duration_ms >= _LEAST_WASTED_MS and rerun.calls > 1:
             title = f"{quoted(command, 80)} is run again with nothing changed"
             description = (
-                f"{rerun.calls} repeats in {rerun.where()} gave the same result and took "
+                f"{rerun.calls} repeats in {rerun.where()} took "
                 f"{format_span(rerun.duration_ms / 1000)}. Keep its output, and run it only after a change."
             )
             yield rerun.insight(command, title, description, rerun.duration_ms / total_ms, [])
 
 
 def _runs_of_reads(stream: list[Step]) -> Iterator[list[Step]]:
-    """Each run has one read for each turn: the reads of a parallel batch cost one."""
-    for is_read, group in groupby(stream, key=lambda step: step.kind == "read" and not step.failed):
+    """Runs over several files, with one read for each turn: the reads of a parallel batch cost one."""
+    for is_read, group in groupby(
+        stream, key=lambda step: step.kind == "read" and ":" not in step.name and not step.failed
+    ):
         if is_read and len(reads := list(group)) >= _LONG_RUN:
             turns = list({step.batch or number: step for number, step in enumerate(reads)}.values())
-            if len(turns) >= _LONG_RUN:
+            if len({step.target or number for number, step in enumerate(turns)}) >= _LONG_RUN:
                 yield turns
 
 
@@ -108,6 +110,9 @@ def _unchanged_repeats(steps: list[Step]) -> Iterator[Step]:
     seen: set[tuple[str, int]] = set()
     files: dict[str, set[tuple[str, int]]] = {}
     for step in steps:
+        if step.after_break:
+            seen.clear()
+            files.clear()
         key = step.task, step.mark
         is_file_read = step.kind == "read" and step.target and ":" not in step.name
         if is_file_read and step.mark and not step.failed:

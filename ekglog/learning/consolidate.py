@@ -8,7 +8,7 @@ from typing import Any
 
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session, load_sessions
-from ekglog.insights.significance import Strata, discovery_cutoff
+from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
 from ekglog.learning.graph import build
 from ekglog.learning.knowledge import VERSION, Knowledge, describe_best
@@ -16,6 +16,7 @@ from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.terms import terms_of
 from ekglog.text import count, quoted
+from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.fixes import SAME_FILE
 from ekglog.trackers.lessons import working_fixes
 from ekglog.trackers.sessions import Step
@@ -79,14 +80,15 @@ def _families(tasks: dict[str, Row], steps: dict[str, list[Step]]) -> list[Row]:
     for family in families:
         if family["best"] and family["best"]["p_value"] > cutoff:
             family["best"] = None
+        elif family["best"]:
+            family["best"]["insight"] = insight_id("transfer", family["best"]["strategy"], *sorted(family["about"][:2]))
     return families
 
 
 def _best_strategy(openings: list[tuple[str, bool, str]]) -> Row:
     """From first attempts only, since retries are made on the harder tasks."""
-    strata = Strata({at: passed for at, (_, passed, _) in enumerate(openings)}, dict.fromkeys(range(len(openings)), 0))
     tried = sorted(name for name, n in Counter(opening[0] for opening in openings).items() if n >= _FEWEST_TRIALS)
-    results = {name: strata.compare(at for at, opening in enumerate(openings) if opening[0] == name) for name in tried}
+    results = {name: _compare(name, openings) for name in tried}
     better = [
         name for name, result in results.items() if result.base_rate is not None and result.rate >= result.base_rate
     ]
@@ -108,6 +110,15 @@ def _best_strategy(openings: list[tuple[str, bool, str]]) -> Row:
     return {"best": best}
 
 
+def _compare(strategy: str, openings: list[tuple[str, bool, str]]) -> Comparison:
+    """Within each agent where they have tried both ways, so that a better agent does not pass for a better strategy."""
+    uses = Counter((agent, name == strategy) for name, _, agent in openings)
+    both_ways = sum(min(times, uses[agent, False]) for (agent, used), times in uses.items() if used) >= _FEWEST_TRIALS
+    passed = {at: opening[1] for at, opening in enumerate(openings)}
+    strata = Strata(passed, {at: opening[2] if both_ways else "" for at, opening in enumerate(openings)})
+    return strata.compare(at for at, opening in enumerate(openings) if opening[0] == strategy)
+
+
 def _transfers(families: list[Row]) -> Iterator[Insight]:
     for family in (family for family in families if family["best"]):
         best, about = family["best"], quoted(", ".join(family["about"]), 60)
@@ -115,7 +126,7 @@ def _transfers(families: list[Row]) -> Iterator[Insight]:
         learners = ", ".join(quoted(agent, 40) for agent in best["rarely_used_by"])
         advice = f"{learners} could borrow it, having rarely tried it." if learners else "Try it first on such tasks."
         yield Insight(
-            id=insight_id("transfer", best["strategy"], *sorted(family["about"][:2])),
+            id=best["insight"],
             type="transfer",
             title=f"{quoted(best['strategy'], 60)} goes with success on tasks about {about}",
             description=f"{describe_best(family)} {advice}",
@@ -138,7 +149,7 @@ def _contexts(
     for session in sessions:
         for met in session.row.get("errors", ()):
             key, nodes = met[:12], contexts.setdefault(met[13:], set())
-            if lesson := store["lessons"][key]:
+            if (lesson := store["lessons"][key]) and verdict_on(key, store.tables) != "unhelpful":
                 nodes.add(f"error:{key}")
                 labels[f"error:{key}"] = lesson["error"]
                 fixes = (fix for fix in working_fixes(lesson) if session.row["number"] in fix["seen_in"])

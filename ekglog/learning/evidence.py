@@ -7,12 +7,19 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ekglog.store.table import Row
-from ekglog.trackers.experience import HALF_LIFE
+from ekglog.trackers.experience import HALF_LIFE, SPEED_WEIGHT
 
 # Evidence from elsewhere counts for this many of one's own trials at most.
 PRIOR_TRIALS = 6
 _FEWEST_TRIALS = 5
 _Z = 2.1
+
+
+class Usual(NamedTuple):
+    """The rewards of a task type, on whatever scale its agents give them."""
+
+    mean: float
+    variance: float
 
 
 class Evidence(NamedTuple):
@@ -40,18 +47,20 @@ class Evidence(NamedTuple):
         """How many trials of equal weight it is worth."""
         return min(self.weight**2 / self.weight_squares, 2 * self.weight) if self.weight_squares else 0.0
 
-    # Each estimate starts from one imagined success and one imagined failure.
+    @property
+    def is_thin(self) -> bool:
+        return self.size < _FEWEST_TRIALS - 0.5
+
     @property
     def rate(self) -> float:
+        """It starts from one imagined success and one imagined failure."""
         return (self.successes + 1) / (self.weight + 2)
 
-    @property
-    def reward(self) -> float:
-        return self.rewards / (self.weight + 2)
-
-    @property
-    def reward_error(self) -> float:
-        return math.sqrt(max((self.reward_squares + 2) / (self.weight + 2) - self.reward**2, 0) / (self.size + 1))
+    def reward(self, usual: Usual) -> tuple[float, float]:
+        """The mean and its standard error, starting from two imagined trials like those of all the strategies."""
+        mean = (self.rewards + 2 * usual.mean) / (self.weight + 2)
+        squares = (self.reward_squares + 2 * (usual.mean**2 + usual.variance)) / (self.weight + 2)
+        return mean, math.sqrt(max(squares - mean**2, 0) / (self.size + 1))
 
     def interval(self) -> list[float]:
         """About 95% of the time, the true success rate is inside it."""
@@ -66,6 +75,19 @@ def pooled(evidence: Iterable[Evidence]) -> Evidence:
     return Evidence._make(map(sum, zip(Evidence(), *evidence, strict=True)))
 
 
+def usual_in(table: Table) -> Usual:
+    total = pooled(table.values())
+    if not total.weight:
+        return Usual(0.0, 1.0)
+    mean = total.rewards / total.weight
+    return Usual(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
+
+
+def mean_rewards(table: Table) -> dict[str, float]:
+    usual = usual_in(table)
+    return {name: evidence.reward(usual)[0] for name, evidence in table.items()}
+
+
 def blended(own: Table, elsewhere: Table) -> Table:
     prior = {name: evidence.as_prior() for name, evidence in elsewhere.items()}
     return {name: pooled(table[name] for table in (own, prior) if name in table) for name in sorted({*own, *prior})}
@@ -78,7 +100,9 @@ def rest_of(table: Table, name: str) -> Evidence:
 def stands_out(table: Table, name: str) -> bool:
     """Whether `name` beats the others taken together by more than the best of so many would by luck."""
     best, rest = table.get(name, Evidence()), rest_of(table, name)
-    if best.size < _FEWEST_TRIALS - 0.5 or not rest.weight:
+    if best.is_thin or not rest.weight:
         return False
-    needed = _Z + 0.4 * math.log(len(table) - 1)
-    return best.reward - rest.reward > needed * math.hypot(best.reward_error, rest.reward_error)
+    (mine, my_error), (theirs, their_error) = best.reward(usual := usual_in(table)), rest.reward(usual)
+    # Failing sooner is no reason to choose a strategy.
+    floor = 1e-9 if best.successes else 2 * SPEED_WEIGHT
+    return mine - theirs > max((_Z + 0.4 * math.log(len(table) - 1)) * math.hypot(my_error, their_error), floor)

@@ -17,14 +17,14 @@ VERSION = 1
 _MOST_LEADS = 3
 _FAINTEST = 0.03
 # What an agent can act on, and how much it is worth to hear of.
-_WORTH = {"fix": 4.0, "strategy": 1.5, "file": 1.0}
-_DOES = {"fix": "has fixed another error", "strategy": "has succeeded", "file": "is touched"}
+_WORTH = {"fix": 4.0, "file": 1.0}
+_DOES = {"fix": "has fixed another error", "file": "is touched"}
 _IN_FAMILY = 0.35
 
 
 @dataclass(kw_only=True)
 class Lead:
-    """A `fix`, `strategy` or `file` that is linked with an error, through the things in `via`. No proven remedy."""
+    """A `fix` or `file` that is linked with an error, through the things in `via`. No proven remedy."""
 
     kind: str
     text: str

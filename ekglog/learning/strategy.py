@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ekglog.learning.evidence import Evidence, Table, blended, pooled, rest_of, stands_out
+from ekglog.learning.evidence import Evidence, Table, Usual, blended, mean_rewards, pooled, stands_out, usual_in
 from ekglog.learning.reinforcement import state_after, train, transitions_of
 from ekglog.store.database import Store
 from ekglog.store.table import Row
@@ -51,9 +51,10 @@ class Strategist:
         self._trying = trying
         self._own, self._others = self._gather(own=True), self._gather(own=False)
         self._table = blended(self._own, self._others)
+        self._here: Table = {}
         if trying:
-            here, others_here = (self._gather(own=own, after=trying["strategy"]) for own in (True, False))
-            self._table = blended(blended(here, others_here), self._table)
+            self._here = blended(*(self._gather(own=own, after=trying["strategy"]) for own in (True, False)))
+            self._table = blended(self._here, self._table)
 
     def _gather(self, *, own: bool, after: str | None = None) -> Table:
         row = self._store["strategies"][self._type]
@@ -65,16 +66,25 @@ class Strategist:
         return {strategy: pooled(evidence) for strategy, evidence in cells.items()}
 
     def by_counts(self) -> Strategy:
-        values = {name: evidence.reward for name, evidence in self._table.items()}
-        best = max(values, key=values.__getitem__, default=None)
-        if best is None:
+        values = mean_rewards(self._table)
+        if not values:
             return self._abstain(values, "No attempt with a strategy is on record for this task type.")
-        if len(values) == 1:
-            evidence = pooled(table[best] for table in (self._own, self._others) if best in table)
-            if evidence.size >= _ALONE_TRIALS and self._table[best].rate > 0.5 < evidence.interval()[0]:
-                return self._name(best, values, "It is the only strategy on record.")
-        elif any(stands_out(table, best) for table in (self._table, self._own, self._others)):
-            return self._name(best, values, f"The others succeed {rest_of(self._table, best).rate:.0%} of the time.")
+        # Whatever its record, a strategy that has failed this task twice has had its chance.
+        spent = {name for name, times in self._trying["failures"].items() if times > 1} if self._trying else set()
+        table, own, others = (
+            {n: e for n, e in t.items() if n not in spent} for t in (self._table, self._own, self._others)
+        )
+        best = max((name for name in table if not table[name].is_thin), key=values.__getitem__, default=None)
+        if best and len(table) == 1:
+            evidence = pooled(known[best] for known in (own, others) if best in known)
+            if evidence.size >= _ALONE_TRIALS and table[best].rate > 0.5 < evidence.interval()[0]:
+                return self._name(best, values, f"It is the only strategy {'left' if spent else 'on record'}.")
+        elif best and (stands_out(table, best) or stands_out(own, best) or _may_borrow(best, own, others)):
+            rival = max((name for name in table if name != best), key=values.__getitem__)
+            close = "" if stands_out({name: table[name] for name in (best, rival)}, best) else ", which may be as good"
+            answer = self._name(best, values, f"The next is {quoted(rival, 60)} at {table[rival].rate:.0%}{close}.")
+            answer.expected_improvement = round(max(values[best] - values[rival], 0) / 2, 3)
+            return answer
         return self._abstain(values, "No strategy stands out from the others by more than chance.")
 
     def by_exploring(self, untried: Sequence[str]) -> Strategy:
@@ -82,9 +92,12 @@ class Strategist:
         self._table = dict.fromkeys(untried, Evidence()) | self._table
         if not self._table:
             return self.by_counts()
-        draws = {name: random.gauss(known.reward, known.reward_error) for name, known in self._table.items()}
-        values = {name: evidence.reward for name, evidence in self._table.items()}
-        return self._name(max(draws, key=draws.__getitem__), values, "It was drawn so as to keep learning.")
+        mean, variance = usual_in(self._table)
+        # Outcomes that have all been alike say nothing of how an untried strategy could differ.
+        usual = Usual(mean, max(variance, mean**2))
+        draws = {name: random.gauss(*evidence.reward(usual)) for name, evidence in self._table.items()}
+        drawn = max(draws, key=draws.__getitem__)
+        return self._name(drawn, mean_rewards(self._table), "It was drawn so as to keep learning.")
 
     def by_learner(self, algorithm: str) -> Strategy:
         episodes = [row["attempts"] for row in self._store["episodes"].under(f"{self._type}\t", _MOST_EPISODES)]
@@ -102,21 +115,21 @@ class Strategist:
                 gain = worth[best] - sum(worth[action] for action in tried if action != best) / (len(tried) - 1)
                 answer.expected_improvement, answer.borrowed = round(gain / 2, 3), len(chosen) > len(own)
                 return answer
-        values = {name: evidence.reward for name, evidence in self._table.items()}
+        values = mean_rewards(self._table)
         return self._abstain(
             values, f"{algorithm} needs two strategies with {_FEWEST_VISITS} trials in this situation."
         )
 
     def _name(self, name: str, values: dict[str, float], why: str) -> Strategy:
-        evidence, rest = self._table.get(name, Evidence()), rest_of(self._table, name)
+        evidence = self._table.get(name, Evidence())
         own, borrowed = (table[name].trials if name in table else 0 for table in (self._own, self._others))
         basis = count(own, "trial") + (f" of its own and {borrowed:,} borrowed from other agents" if borrowed else "")
-        after = f" after {quoted(self._trying['strategy'], 60)} has failed" if self._trying else ""
+        if self._trying and name in self._here:
+            basis += f", {self._here[name].trials:,} of them after {quoted(self._trying['strategy'], 60)} had failed"
         return Strategy(
             strategy=name,
             confidence=round(evidence.rate, 3),
-            expected_improvement=round((evidence.reward - rest.reward) / 2, 3) if rest.weight else 0.0,
-            reasoning=f"{quoted(name, 60)} succeeds about {evidence.rate:.0%} of the time{after}, by {basis}. {why}",
+            reasoning=f"{quoted(name, 60)} succeeds about {evidence.rate:.0%} of the time, by {basis}. {why}",
             alternatives=[option for option in self._options(values) if option.strategy != name],
             borrowed=bool(borrowed),
         )
@@ -135,3 +148,8 @@ class Strategist:
             )
             for name in sorted(values, key=lambda name: (-values[name], name))[:20]
         ]
+
+
+def _may_borrow(name: str, own: Table, others: Table) -> bool:
+    """Whether other agents' evidence settles it, and the agent's own does not say otherwise."""
+    return stands_out(others, name) and own.get(name, Evidence()).interval()[1] >= others[name].interval()[0]

@@ -55,6 +55,10 @@ def count(event: Event, tables: Tables) -> Row:
     return row
 
 
+def count_escalation(event: Event, period: Row) -> None:
+    period["escalations"] += event.get("source") != HEARTBEAT
+
+
 @lru_cache(maxsize=64)
 def _period_key(period: float) -> str:
     return str(int(period))

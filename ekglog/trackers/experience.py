@@ -8,6 +8,7 @@ episode of a task that has not succeeded yet.
 from __future__ import annotations
 
 import math
+from collections import Counter
 
 from ekglog.config import Settings
 from ekglog.events import Event
@@ -19,7 +20,7 @@ MEMORY = 400 * DAY
 HALF_LIFE = 60 * DAY
 UNTYPED = "general"
 _KEPT_PER_TRIAL = 0.5 ** (1 / 100)
-_SPEED_WEIGHT = 0.1
+SPEED_WEIGHT = 0.1
 _USUAL_MS = 5 * MINUTE * 1000
 _MOST_CELLS = 400
 _MOST_ATTEMPTS = 50
@@ -30,7 +31,7 @@ def reward_of(event: Event) -> float:
     if "reward" in event:
         return float(event["reward"])
     took = event.get("duration_ms", _USUAL_MS)
-    return float((-1 if event["status"] == "error" else 1) + _SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took))
+    return float((-1 if event["status"] == "error" else 1) + SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took))
 
 
 def count_for_agent(event: Event, tables: Tables) -> None:
@@ -70,7 +71,14 @@ def learn(event: Event, tables: Tables, settings: Settings) -> bool:
     episode["attempts"].append((strategy, reward_of(event), agent))
     episode["last"] = at
     if task:
-        state = {"last": at, "episode": key, "attempts": len(episode["attempts"]), "strategy": strategy}
+        failures = Counter(attempt[0] for attempt in episode["attempts"])
+        state = {
+            "failures": failures,
+            "last": at,
+            "episode": key,
+            "attempts": len(episode["attempts"]),
+            "strategy": strategy,
+        }
         tables["trying"][task] = (
             None if passed else state | {"type": task_type, "agent": agent, "session": event.get("session", task)}
         )

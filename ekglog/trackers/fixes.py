@@ -202,5 +202,5 @@ def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> Non
         # Another folder's tests are other tests.
         return
     replaces = [word for word in removed if word in _failed(failure).words]
-    fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces}
+    fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces, "of": spell(old)}
     judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix | _scope(failure), session, worked=worked)

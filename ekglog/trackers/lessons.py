@@ -129,6 +129,8 @@ def judge_fix(row: Row, key: str, fix: Row, session: int, *, worked: bool) -> No
         known["seen_in"] = [*known["seen_in"], session][-_REMEMBERED_SESSIONS:]
         known["credit"] += fix.get("share", 1.0)
         known.update(kind=fix["kind"], tool=fix["tool"], replaces=fix.get("replaces", []))
+        if "of" in fix:
+            known["of"] = [*known.get("of", ()), fix["of"]][-4:]
         for seen, name in ((known["programs"], fix["program"]), (known["errors"], fix["error"])):
             if name and name not in seen and len(seen) < 4:
                 seen.append(name)

@@ -18,6 +18,7 @@ from ekglog.trackers import Row, Tables
 MEMORY = 400 * DAY
 PAGE = 200
 SLOW_MS = 10_000
+_BREAK_SEC = 600
 _MOST_ERRORS = 40
 
 
@@ -35,6 +36,8 @@ class Step(NamedTuple):
     batch: int | None
     # Empty for the session's own calls.
     task: str
+    # A prompt or a long pause came before it, in which anything may have changed.
+    after_break: bool
 
 
 def session_of(event: Event, tables: Tables) -> Row:
@@ -42,7 +45,15 @@ def session_of(event: Event, tables: Tables) -> Row:
     row: Row | None = tables["sessions"][name]
     if row is None or at - row["last"] > MEMORY:
         total = tables["meta"]["sessions"] = {"last": at, "count": sessions_so_far(tables) + 1}
-        row = {"last": at, "first": at, "number": total["count"], "calls": 0, "failed": 0, "ended": False}
+        row = {
+            "last": at,
+            "first": at,
+            "number": total["count"],
+            "calls": 0,
+            "failed": 0,
+            "ended": False,
+            "busy_until": 0,
+        }
         if "agent" in event:
             row["agent"] = safe_name(event["agent"])
         tables["sessions"][name] = row
@@ -62,9 +73,21 @@ def add_step(event: Event, session: Row, tables: Tables) -> None:
         page = tables["steps"][key] = {"last": event["at"], "steps": []}
     named = (took or 0) >= SLOW_MS if call.steps else call.kind == "read" or call.kind == "edit"
     task = event["task"] if "task_id" in event and event["task"] != event.get("session", event["task"]) else ""
+    pause = event["at"] - (took or 0) / 1000 - session["busy_until"] > _BREAK_SEC
     page["steps"].append(
-        (call.name, call.kind, failed, took, event["mark"], call.target if named else "", event.get("batch"), task)
+        (
+            call.name,
+            call.kind,
+            failed,
+            took,
+            event["mark"],
+            call.target if named else "",
+            event.get("batch"),
+            task,
+            pause,
+        )
     )
+    session["busy_until"] = event["at"]
     page["last"] = session["last"]
     session["calls"] += 1
     session["failed"] += failed
@@ -89,6 +112,11 @@ def note_shown(session: Row, item: str) -> None:
 def note_outcome(event: Event, session: Row) -> None:
     if event["at"] >= session.get("outcome_at", 0):
         session["outcome"], session["outcome_at"] = event["status"], event["at"]
+
+
+def note_prompt(session: str, tables: Tables) -> None:
+    if row := tables["sessions"][session]:
+        row["busy_until"] = 0
 
 
 def note_end(session: str, tables: Tables) -> None:

@@ -9,16 +9,19 @@ from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 
 MEMORY = 400 * DAY
+_ENOUGH_TERMS = 5
 _MOST_OPENINGS = 20
 _MOST_ERRORS = 10
 
 
 def describe(event: Event, tables: Tables) -> None:
-    """A task keeps its first summary that says anything; a `task` event may replace it."""
+    """Prompts add up until they say enough, since the first may be a greeting. A `task` event replaces them."""
     row = tables["tasks"][event["task"]]
-    if row and event["kind"] != "task" and " " in row["terms"]:
-        return
     summary = one_line(excerpt(event["summary"], 5000), 300)
+    if row and event["kind"] != "task":
+        if row["terms"].count(" ") >= _ENOUGH_TERMS or summary in row["summary"]:
+            return
+        summary = one_line(f"{row['summary']} / {summary}", 300)
     if row is None or event["at"] - row["last"] > MEMORY:
         row = tables["tasks"][event["task"]] = {"last": event["at"], "errors": [], "openings": []}
     row.update(summary=summary, terms=" ".join(terms_of(summary)), session=event.get("session") or event["task"])

@@ -14,7 +14,9 @@ KINDS = {"Bash:pytest": "check", "WebFetch": "web"}
 
 
 def session(number, names, passed=None, failed=lambda position: False):
-    steps = [Step(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "") for at, name in enumerate(names)]
+    steps = [
+        Step(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "", False) for at, name in enumerate(names)
+    ]
     row = {"calls": len(steps), "failed": sum(step.failed for step in steps), "last": 0}
     return Session(str(number), row if passed is None else row | {"outcome": "success" if passed else "error"}, steps)
 
@@ -46,6 +48,14 @@ def test_noise_gives_no_finding(chance):
 def test_a_planted_sequence_is_the_top_anti_pattern_and_told_once():
     found = [found_in(world(seed, lambda names: 0.75, planted=200)) for seed in range(20)]
     assert sum([(i.type, i.sequence) for i in insights] == [("anti-pattern", PLANTED)] for insights in found) >= 18
+
+
+def test_one_bad_tool_is_one_story():
+    rng, sessions = random.Random(1), []
+    for number in range(900):
+        names = [*rng.choices(TOOLS[:4], k=6), "bad" if number < 300 else "Read", *rng.choices(TOOLS[:4], k=6)]
+        sessions.append(session(number, names, rng.random() < (0.1 if number < 300 else 0.75)))
+    assert ["bad" in found.sequence for found in found_in(sessions)] == [True]
 
 
 def test_a_good_sequence_is_recommended_with_its_evidence():

@@ -68,6 +68,7 @@ def test_reads_one_at_a_time_are_waste_but_not_in_parallel(ws):
         (shell(0, "git status"), {"Unchanged": 5, "`make": 5}),
         (file_call(0, "Edit", "a.py"), {}),
         (shell(0, "./gen"), {}),
+        (line(0, kind="prompt", session="s1"), {}),
     ],
 )
 def test_a_repeat_is_waste_only_with_nothing_changed(ws, between, expected):

@@ -87,6 +87,17 @@ def test_an_error_with_no_fix_gets_a_lead_through_a_file_but_not_through_a_hub(w
     assert [found.evidence["via"] for found in ws.insights("connection")] == [["db/schema.sql"]]
     write(ws, file_call(5, "Edit", "db/schema.sql", session="new"), shell(6, "./x", "never seen", "new"))
     assert [lead.text for lead in ws.advise("new").related] == ["./migrate"]
+    ws.feedback(ws.insights("connection")[0].id, "unhelpful")
+    assert "migrate" not in ws.advise("s0").message
+
+
+def test_a_better_agent_is_not_taken_for_a_better_strategy(ws):
+    rng = random.Random(1)
+    for number in range(300):
+        strong, summary = number % 2, " ".join(rng.sample(FAMILIES["db" if number % 3 else "ui"].split(), 4))
+        status, strategy = "ok" if rng.random() < 0.4 + strong / 2 else "error", strong ^ (rng.random() < 0.2)
+        write(ws, line(0, task_id=number, agent=strong, strategy=strategy, status=status, summary=summary))
+    assert ws.consolidate()["families"] and ws.insights("transfer") == []
 
 
 def test_the_same_log_gives_the_same_bytes_and_a_damaged_file_is_harmless(ws):

@@ -46,6 +46,32 @@ def test_recent_evidence_counts_for_more(ws, later, each):
     assert ws.strategy("bug").strategy == "b"
 
 
+def test_a_thin_leader_hides_no_winner_and_a_close_rival_is_admitted(ws):
+    write(ws, *trials(random.Random(1), {"a": 0.7, "b": 0.7, "c": 0.1}), *[attempt("lucky", True)] * 3)
+    answer = ws.strategy("bug")
+    assert answer.strategy in "ab" and "may be as good" in answer.reasoning
+
+
+def test_failing_sooner_wins_nothing_and_rewards_may_have_any_scale(ws):
+    write(ws, *[attempt("quick", False, duration_ms=1), attempt("slow", False, duration_ms=1e7)] * 50)
+    write(ws, *[attempt(name, True, task_type="x", reward=reward) for name, reward in (("a", 0.05), ("b", 0.09))] * 20)
+    assert (ws.strategy("bug").strategy, ws.strategy("x").strategy) == (None, "b")
+
+
+def test_a_strategy_that_has_failed_the_task_twice_is_not_named_again(ws):
+    write(ws, *trials(random.Random(1), {"a": 0.9, "b": 0.7, "c": 0.3}), *[attempt("a", False, "stuck")] * 2)
+    assert ws.advise("stuck").strategy == "b"
+
+
+def test_an_agents_own_failures_outweigh_a_borrowed_winner(ws):
+    write(
+        ws,
+        *trials(random.Random(1), {"a": 0.9, "b": 0.1}, agent="old"),
+        *trials(random.Random(1), {"a": 0}, 20, agent="new"),
+    )
+    assert ws.strategy("bug", "new").strategy != "a"
+
+
 def test_rewards():
     assert reward_of({"status": "error", "reward": 3}) == 3
     assert 1.1 > reward_of({"status": "success", "duration_ms": 10}) > reward_of({"status": "success"}) == 1
