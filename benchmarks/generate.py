@@ -53,6 +53,14 @@ def events(count: int, *, seed: int = 1, ids: bool = False) -> Iterator[dict]:
         yield event
 
 
+def all_distinct(count: int) -> Iterator[dict]:
+    """The worst case for the store: failing calls, no two of which share a task, a tool or an error."""
+    for number in range(count):
+        word = str(number).translate(str.maketrans("0123456789", "abcdefghij"))
+        names = {"task_id": f"task-{word}", "tool": f"tool_{word}", "log": f"No module named '{word}'"}
+        yield {"time": format_time(START + number), "status": "error", **names}
+
+
 def write_log(workspace: Path, count: int, *, ids: bool = False) -> Path:
     log = workspace / "memory" / "ekg-events.jsonl"
     log.parent.mkdir(parents=True)

@@ -15,10 +15,15 @@ from pathlib import Path
 import orjson
 
 import ekglog
-from benchmarks.generate import write_log
+from benchmarks.generate import all_distinct, write_log
 from ekglog.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
+HOOK = f"{EKGLOG}-hook"
+TRACEBACK = """Exit code 1
+Traceback (most recent call last):
+  File "app.py", line 1, in <module>
+ModuleNotFoundError: No module named 'yaml'"""
 BARE_LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 
 
@@ -102,6 +107,35 @@ def bench_queries(folder: Path, log: Path) -> None:
     show("ekglog advise / the same at 10,000 events", f"{large / little:.2f}x", "1.1x")
 
 
+def bench_hook(log: Path) -> None:
+    times = []
+    for number in range(61):
+        call = {"session_id": f"hook-{number // 5}", "cwd": str(log.parents[1]), "tool_name": "Bash"}
+        passing = call | {"hook_event_name": "PostToolUse", "tool_use_id": f"pass-{number}"}
+        passing |= {
+            "tool_input": {"command": f"git diff src/{number}.py"},
+            "tool_response": {"stdout": "+ line\n" * 40},
+        }
+        failing = call | {"hook_event_name": "PostToolUseFailure", "tool_use_id": f"fail-{number}"}
+        failing |= {"tool_input": {"command": "python app.py"}, "error": TRACEBACK}
+        bare = measure([sys.executable, "-c", "import orjson, sqlite3"])[0]
+        times.append([bare, *(measure([HOOK, "claude-code"], orjson.dumps(each))[0] for each in (passing, failing))])
+    bare, *hooks = (statistics.median(column) for column in zip(*times, strict=True))
+    for name, seconds, aim in zip(("passing", "failing"), hooks, ("1.6x", "2.5x"), strict=True):
+        show(f"hook, {name} call / importing its libraries", f"{seconds / bare:.2f}x ({seconds * 1000:.0f} ms)", aim)
+
+
+def bench_distinct_names(folder: Path, count: int) -> None:
+    log = folder / "distinct/memory/ekg-events.jsonl"
+    log.parent.mkdir(parents=True)
+    with log.open("wb") as file:
+        file.writelines(orjson.dumps(event) + b"\n" for event in all_distinct(count))
+    seconds, memory = measure([EKGLOG, "sync", "-w", log.parents[1]])
+    advice, store = ((log.parent / "ekg" / name).stat().st_size for name in ("advice.json", "state.db"))
+    figure = f"{memory:.0f} MB memory, {advice / 1e3:.0f} KB advice, {store / 1e6:.0f} MB store, {seconds:.0f} s"
+    show("every task, error and tool distinct", figure)
+
+
 def bench_daemon(log: Path) -> None:
     workspace = ekglog.Workspace(log.parents[1])
     newest, advice = workspace.status().last_event, Path(workspace.layout.advice_json)
@@ -137,7 +171,7 @@ def _usage(pid: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--quick", action="store_true", help="leave out the tenfold log, which takes minutes and 2 GB")
+    parser.add_argument("--quick", action="store_true", help="leave out the two logs that take minutes and gigabytes")
     options = parser.parse_args()
     compile_package()
     with tempfile.TemporaryDirectory() as name:
@@ -145,6 +179,9 @@ def main() -> None:
         bench_sync(Path(name), log, options.events, tenfold=not options.quick)
         bench_queries(Path(name), log)
         bench_daemon(log)
+        bench_hook(log)
+        if not options.quick:
+            bench_distinct_names(Path(name), options.events)
 
 
 if __name__ == "__main__":

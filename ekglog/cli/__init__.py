@@ -1,80 +1,12 @@
-"""The command line. Commands parse, call and print; only the module of the command in use is imported."""
+"""The command line. Commands parse, call and print."""
 
 from __future__ import annotations
 
 import gc
 import os
 import sys
-from importlib import import_module
-from typing import Annotated
 
-import typer
-
-import ekglog
 from ekglog.errors import EkglogError
-
-# Each command: its module, its function or group there, and its heading in the help.
-_COMMANDS = {
-    "init": ("setup", "init", "Everyday"),
-    "import": ("importing", "import_", "Everyday"),
-    "advise": ("advice", "advise", "Everyday"),
-    "lessons": ("advice", "lessons", "Everyday"),
-    "status": ("status", "status", "Everyday"),
-    "record": ("recording", "record", "Write events"),
-    "reset": ("recording", "reset", "Write events"),
-    "rank": ("advice", "rank", "Ask"),
-    "explain": ("advice", "explain", "Ask"),
-    "stats": ("stats", "stats", "Ask"),
-    "patterns": ("learning", "patterns", "Learn"),
-    "insights": ("learning", "insights", "Learn"),
-    "feedback": ("learning", "feedback", "Learn"),
-    "strategy": ("strategies", "strategy", "Learn"),
-    "similar": ("strategies", "similar", "Learn"),
-    "consolidate": ("strategies", "consolidate", "Learn"),
-    "template": ("templates", "app", "Learn"),
-    "run": ("run", "app", "Connect"),
-    "mcp": ("mcp", "mcp", "Connect"),
-    "daemon": ("daemon", "app", "Keep it running"),
-    "sync": ("upkeep", "sync", "Keep it running"),
-    "rebuild": ("upkeep", "rebuild", "Keep it running"),
-    "rotate": ("upkeep", "rotate", "Keep it running"),
-    "demo": ("demo", "demo", "Keep it running"),
-}
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"ekglog {ekglog.__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """A memory for failure, for AI agents. New here? Try `ekglog demo`, then `ekglog init`."""
-
-
-def build_app(only: str | None = None) -> typer.Typer:
-    """The whole application, or just enough of it to run the command `only`."""
-    whole = only not in _COMMANDS
-    app = typer.Typer(
-        name="ekglog",
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=whole,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name, (module, attribute, heading) in _COMMANDS.items():
-        if whole or name == only:
-            command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=heading)
-            else:
-                app.command(name, rich_help_panel=heading)(command)
-    return app
 
 
 def main() -> None:
@@ -85,7 +17,7 @@ def main() -> None:
             reconfigure(errors="replace")
     try:
         try:
-            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="ekglog")
+            _run(sys.argv[1:])
         finally:
             if sys.stdout:
                 sys.stdout.flush()
@@ -96,3 +28,14 @@ def main() -> None:
 
         warn(str(error))
         sys.exit(1)
+
+
+def _run(words: list[str]) -> None:
+    if words[:1] == ["advise"]:
+        from ekglog.cli.advising import give_advice, plain_options
+
+        if (options := plain_options(words[1:])) is not None:
+            sys.exit(give_advice(**options))
+    from ekglog.cli.app import build_app
+
+    build_app(words[0] if words else None)(prog_name="ekglog")

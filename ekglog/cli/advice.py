@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 import ekglog
-from ekglog.advice.answers import Advice
-from ekglog.cli.options import AllOption, AtOption, JsonOption, PolicyOption, WorkspaceOption, for_query
+from ekglog.cli.advising import give_advice
+from ekglog.cli.opening import for_query
+from ekglog.cli.options import AllOption, AtOption, JsonOption, PolicyOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
 from ekglog.text import one_line
 
@@ -34,34 +35,10 @@ def advise(
     """
     if more_candidates and not candidate:
         raise typer.BadParameter(f"{more_candidates[0]!r} needs --task, --error or --candidate before it")
+    if task is None and error is None and policy == "classic":
+        raise typer.BadParameter("the classic policy needs --task")
     candidates = [*(candidate or ()), *(more_candidates or ())]
-    if task is None and error is None:
-        if policy == "classic":
-            raise typer.BadParameter("the classic policy needs --task")
-        from ekglog.publish.brief import render_advice
-
-        overview = for_query(workspace).overview(candidates=candidates, at=at, threshold=threshold)
-        print_json(overview) if json else print(render_advice(overview), end="")
-        escalates = any(advice["should_escalate"] for advice in overview["tasks"].values())
-    else:
-        advice = for_query(workspace).advise(task, error, candidates, at, policy, threshold)
-        print_json(advice) if json else _print_advice(advice)
-        escalates = advice.should_escalate
-    if check and escalates:
-        raise typer.Exit(3)
-
-
-def _print_advice(advice: Advice) -> None:
-    signature = advice.signature
-    print(f"{advice.action}: {advice.message}")
-    print_facts(
-        {
-            "strikes": advice.strikes or None,
-            "signature": signature and f"{signature.id} ({signature.category})",
-            "retry at": advice.retry_at,
-            "providers": one_line(", ".join(advice.providers), 400),
-        }
-    )
+    raise typer.Exit(give_advice(task, error, candidates, threshold, policy, at, check, json, workspace))
 
 
 def lessons(all: AllOption = False, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:

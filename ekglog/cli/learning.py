@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption, for_query, for_writing
+from ekglog.cli.opening import for_query, for_writing
+from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
 from ekglog.errors import UnusableFile
 from ekglog.insights.findings import INSIGHT_TYPES

@@ -1,11 +1,8 @@
-"""Options that many commands share, and opening the workspace that they name."""
+"""Options that many commands share."""
 
 from typing import Annotated, Literal
 
 import typer
-
-from ekglog.cli.output import progress_bar, warn
-from ekglog.workspace import Workspace
 
 WorkspaceOption = Annotated[
     str | None,
@@ -19,21 +16,3 @@ AtOption = Annotated[
     str | None, typer.Option("--at", metavar="TIME", help="The time that cooldowns and waits are judged by.")
 ]
 PolicyOption = Annotated[Literal["default", "classic"], typer.Option(help="`classic` answers as ClawGo's engine does.")]
-
-
-def for_query(folder: str | None) -> Workspace:
-    """The workspace; on a terminal, caught up behind a progress bar."""
-    workspace = Workspace(folder)
-    if not workspace.exists():
-        warn(f"no workspace at {workspace.layout.root}, so this is the answer for an empty log; see `ekglog init`")
-    else:
-        with progress_bar("Reading the log") as progress:
-            if progress:
-                workspace.engine.read(lambda _: None, progress=progress)
-    return workspace
-
-
-def for_writing(folder: str | None) -> Workspace:
-    workspace = Workspace(folder)
-    workspace.require()
-    return workspace

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import orjson
 import typer
 
-from ekglog.cli.options import JsonOption, WorkspaceOption, for_writing
+from ekglog.cli.opening import for_writing
+from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.errors import EkglogError
 from ekglog.layout import Layout

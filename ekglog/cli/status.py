@@ -1,6 +1,7 @@
 """`status`."""
 
-from ekglog.cli.options import JsonOption, WorkspaceOption, for_query
+from ekglog.cli.opening import for_query
+from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
 from ekglog.health import Status
 from ekglog.text import count

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.cli.options import JsonOption, WorkspaceOption, for_query
+from ekglog.cli.opening import for_query
+from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table
 from ekglog.text import count, quoted
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import orjson
 import typer
 
-from ekglog.cli.options import JsonOption, WorkspaceOption, for_query, for_writing
+from ekglog.cli.opening import for_query, for_writing
+from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
 from ekglog.errors import EkglogError
 from ekglog.files import decode_text

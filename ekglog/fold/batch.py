@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterable
 
 import orjson
 
@@ -18,6 +19,8 @@ from ekglog.text import one_line
 from ekglog.times import DAY
 
 _LISTED_REJECTS = 100
+# Few enough for their events to stay in the processor's cache between decoding and folding.
+_LINES_AT_ONCE = 128
 
 
 def new_progress(version: object, generation: str, *, replaying: bool) -> Row:
@@ -26,9 +29,17 @@ def new_progress(version: object, generation: str, *, replaying: bool) -> Row:
 
 
 def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
+    if chunk.lines is None:
+        _reject(store, chunk, chunk.first_line, TOO_LONG)
+        return
+    for start in range(0, len(chunk.lines), _LINES_AT_ONCE):
+        lines = enumerate(chunk.lines[start : start + _LINES_AT_ONCE], chunk.first_line + start)
+        _fold_events(_read_events(lines, chunk, store), chunk, store, settings, root)
+
+
+def _fold_events(events: list[Event], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
     progress, tables, mtime = store.progress, store.tables, chunk.mtime
     replaying, newest, folded = progress["replaying"], progress["last"], 0
-    events = _read_events(chunk, store)
     ids = [event["id"] for event in events if "id" in event]
     unseen = store.admit_ids(ids) if ids else set()
     for event in events:
@@ -53,12 +64,9 @@ def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> Non
     progress["last"] = newest
 
 
-def _read_events(chunk: Chunk, store: Store) -> list[Event]:
-    if chunk.lines is None:
-        _reject(store, chunk, chunk.first_line, TOO_LONG)
-        return []
+def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store) -> list[Event]:
     events = []
-    for number, line in enumerate(chunk.lines, chunk.first_line):
+    for number, line in lines:
         try:
             raw = orjson.loads(line)
             if (

@@ -17,6 +17,12 @@ import orjson
 from ekglog.store import search
 from ekglog.store.table import Row, Table
 
+try:
+    # `hashlib` gives the same function, but loads OpenSSL too, which would add a tenth to the hook's time.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
 _CACHED_ROWS = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_IOERR_SHORT_READ", "SQLITE_CONSTRAINT")
 
@@ -150,8 +156,6 @@ def delete_store(path: str) -> None:
 
 
 def _hashes(ids: list[str]) -> list[int]:
-    from hashlib import blake2b
-
     encoded = (text.encode("utf-8", "replace") for text in ids)
     return [int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1 for data in encoded]
 

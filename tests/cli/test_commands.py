@@ -70,6 +70,15 @@ def test_record_advise_and_reset(ws):
     run("advise", "--task", "t1", "--check")
 
 
+@pytest.mark.parametrize(
+    "options", ["", "--task t1 --json", "--error --x --candidate a --candidate b --task t1 --at 5"]
+)
+def test_the_short_cut_to_advise_answers_as_typer_does(ws, options):
+    write(ws, error(0, "--x"))
+    quick, slow = (run("advise", *options.split(), *more).stdout for more in ((), ("--policy", "default")))
+    assert quick == slow and "--x" in quick
+
+
 def test_a_bad_line_on_stdin_is_named_and_the_rest_go_in(ws):
     done = run("record", "-", "--agent", "me", input='{"status":"ok"}\nnope\n\n{"status":"error"}', code=1)
     assert "line 2" in done.stderr

@@ -1,0 +1,73 @@
+"""The typer application. Only the module of the command in use is imported."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import ekglog
+
+# Each command: its module, its function or group there, and its heading in the help.
+_COMMANDS = {
+    "init": ("setup", "init", "Everyday"),
+    "import": ("importing", "import_", "Everyday"),
+    "advise": ("advice", "advise", "Everyday"),
+    "lessons": ("advice", "lessons", "Everyday"),
+    "status": ("status", "status", "Everyday"),
+    "record": ("recording", "record", "Write events"),
+    "reset": ("recording", "reset", "Write events"),
+    "rank": ("advice", "rank", "Ask"),
+    "explain": ("advice", "explain", "Ask"),
+    "stats": ("stats", "stats", "Ask"),
+    "patterns": ("learning", "patterns", "Learn"),
+    "insights": ("learning", "insights", "Learn"),
+    "feedback": ("learning", "feedback", "Learn"),
+    "strategy": ("strategies", "strategy", "Learn"),
+    "similar": ("strategies", "similar", "Learn"),
+    "consolidate": ("strategies", "consolidate", "Learn"),
+    "template": ("templates", "app", "Learn"),
+    "run": ("run", "app", "Connect"),
+    "mcp": ("mcp", "mcp", "Connect"),
+    "daemon": ("daemon", "app", "Keep it running"),
+    "sync": ("upkeep", "sync", "Keep it running"),
+    "rebuild": ("upkeep", "rebuild", "Keep it running"),
+    "rotate": ("upkeep", "rotate", "Keep it running"),
+    "demo": ("demo", "demo", "Keep it running"),
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ekglog {ekglog.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A memory for failure, for AI agents. New here? Try `ekglog demo`, then `ekglog init`."""
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """The whole application, or just enough of it to run the command `only`."""
+    whole = only not in _COMMANDS
+    app = typer.Typer(
+        name="ekglog",
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=whole,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, (module, attribute, heading) in _COMMANDS.items():
+        if whole or name == only:
+            command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=heading)
+            else:
+                app.command(name, rich_help_panel=heading)(command)
+    return app
