@@ -47,6 +47,10 @@ PLACES = [
     "connect(password='§')",
     "['tool', '--password', '§']",
     "GET /v1?access_token=§&page=2",
+    "GET https://example.com/a?sig=§: 403",
+    "/a?v=1&Signature=§&page=2",
+    "/a?v=1&amp;oauth_signature=§.",
+    r"/a?v=1\u0026X-Amz-Signature=§",
     "Authorization: Bearer §",
     "-H 'authorization: Basic §' -v",
     '{"Authorization": "token §"}',
@@ -62,6 +66,8 @@ INNOCENT = [
     "password: required",
     "password: must be at least 8 characters",
     "invalid token: signature is wrong",
+    "[EKG_INCIDENT] sig=0123456789ab f(signature=sig) /a?sig=$SIG&design=flat",
+    "PASSWORD=[REDACTED]~026acd11",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
     "request 123e4567-e89b-12d3-a456-426614174000",
     "task-0123456789abcdef0123456789 disk-usage-0123456789abcdef",
@@ -128,6 +134,11 @@ def test_awkward_secrets(place, secret):
 def test_private_keys(newline, kept):
     key = newline.join([BEGIN, KEY_LINE, KEY_LINE, "Qx7=", END][kept])
     assert redact(f"read: {key}\nthen it failed") == f"read: {REDACTED}\nthen it failed"
+
+
+@pytest.mark.parametrize("text", [f"\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K={WORD}", "\0".join(f"PASSWORD={WORD}")])
+def test_a_secret_split_by_colour_codes_or_nuls(text):
+    assert redact(text) == f"PASSWORD={REDACTED}"
 
 
 @pytest.mark.parametrize("text", INNOCENT)

@@ -1,0 +1,108 @@
+"""Takes secrets out of text, and leaves error messages and code readable.
+
+Every finder yields the spans to hide. Each runs only if a plain substring says that it might match, so most text
+compiles and runs no pattern. A pattern either consumes what it scans or scans a bounded stretch, so time is linear.
+The finders that most text has no need of are imported late, to spare the hook.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from ekglog.redact.known import PLACES, commanded, pattern, placed, shaped
+
+REDACTED = "[REDACTED]"
+
+_DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's recursion limit.
+_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
+_TOKEN_RUN = "x" * 16
+_INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
+_KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential")
+_TRIGGERS = tuple({*_KEYWORDS, *PLACES})
+
+
+def redact(text: str) -> str:
+    """The text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
+    text = _hidden(text)
+    if "\x1b" in text or "\0" in text:
+        # Whoever shows the text drops these, which joins up a secret that `grep --color` or UTF-16 had split.
+        joined = pattern(_INVISIBLE).sub("", text)
+        if (hidden := _hidden(joined)) != joined:
+            return hidden
+    return text
+
+
+def _hidden(text: str) -> str:
+    # Hiding one secret can uncover the edge of another.
+    for _ in range(8):
+        spans = _find(text)
+        if not spans:
+            break
+        pieces: list[str] = []
+        done = 0
+        for start, end in sorted(spans):
+            if start > done or not pieces:
+                pieces += (text[done:start], REDACTED)
+            done = max(done, end)
+        text = "".join(pieces) + text[done:]
+    return text
+
+
+def redact_value(value: Any) -> Any:
+    """A copy of a JSON-like value with its strings and keys redacted, and whatever a secret's name holds replaced."""
+    return _walk(None, value, _DEEPEST)
+
+
+def _walk(name: object, value: Any, depth: int) -> Any:
+    if not depth or _holds_secret(name, value):
+        return REDACTED
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, dict):
+        # Headers and variables are often listed as {"name": ..., "value": ...}.
+        names = {"value": value.get("name") or value.get("key")}
+        return {
+            redact(key) if isinstance(key, str) else key: _walk(names.get(key, key), item, depth - 1)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        flags = (word if isinstance(word, str) and word[:2] == "--" and "=" not in word else None for word in value)
+        return [_walk(flag, item, depth - 1) for flag, item in zip((None, *flags), value, strict=False)]
+    return value
+
+
+def _holds_secret(name: object, value: object) -> bool:
+    if not isinstance(name, str) or not value or value is True or not _has_keyword(name[-60:]):
+        return False
+    from ekglog.redact.named import holds_secret
+
+    return holds_secret(name[-60:], value)
+
+
+@lru_cache(maxsize=4096)
+def _has_keyword(name: str) -> bool:
+    return any(word in name.lower() for word in _KEYWORDS)
+
+
+def _find(text: str) -> list[tuple[int, int]]:
+    data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
+    spans = shaped(text) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
+    low = data.lower().decode()
+    named = False
+    for trigger in _TRIGGERS:
+        if trigger in low:
+            named = named or trigger in _KEYWORDS
+            if trigger in PLACES:
+                spans += placed(text, low, PLACES[trigger])
+    if " -" in text:
+        spans += commanded(text)
+    if named:
+        from ekglog.redact.named import assigned
+
+        spans += assigned(text, low)
+        if "PRIVATE KEY" in text:
+            from ekglog.redact.private_keys import private_keys
+
+            spans += private_keys(text)
+    return spans

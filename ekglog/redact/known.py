@@ -1,0 +1,127 @@
+"""Secrets known by their shape, such as `sk-…`, or by their place, such as the password in a URL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+Spans = Iterator[tuple[int, int]]
+
+# Tokens that are known by their shape: prefixes, and the pattern of what follows them.
+_SHAPE_ROWS = (
+    ("sk-", r"[\w-]{16,}"),
+    ("sk_ gsk_ csk- rk_live_ rk_test_ lsv2_ pcsk_ github_pat_ lin_api_ sbp_ AGE-SECRET-KEY-", r"\w{20,}"),
+    ("xai- pplx- fw_ hf_ r8_ npm_ ntn_", r"[A-Za-z0-9]{20,}"),
+    ("AIza GOCSPX- 1//0 nvapi- tvly- tgp_v1_ pypi-Ag dckr_pat_ hvs. sb_secret_ xapp-", r"[\w-]{20,}"),
+    ("whsec_ sntry ATATT ABSK", r"[\w+/=-]{30,}"),
+    ("ya29. glpat- glrt-", r"[\w-]{16,}(?:\.[\w-]+){0,3}"),
+    ("AKIA ASIA", r"[A-Z0-9]{16}\b"),
+    ("gh", r"[pousr]_[A-Za-z0-9]{20,}"),
+    ("xox", r"[a-z]-[\w-]{16,}"),
+    ("dapi dop_v1_ shpat_ shpss_", r"[a-f0-9]{32,}"),
+    ("SG.", r"[\w-]{16,64}\.[\w-]{16,}"),
+    ("eyJ", r"[\w-]{8,}(?:\.[\w-]+){0,4}"),  # A JWT, if it has a dot.
+)
+_SHAPES = {prefix: rest for prefixes, rest in _SHAPE_ROWS for prefix in prefixes.split()}
+# Looking for one character is several times quicker than looking for each prefix that has it.
+_PREFIXES = [
+    (mark, [prefix for prefix in _SHAPES if next(filter(prefix.__contains__, "_-A."), "") == mark])
+    for mark in ("_", "-", "A", ".", "")
+]
+_SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)", r"(?<=[\[;\d]\dm§)", r"(?<=\[m§)")
+_SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
+_DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
+
+_ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
+_SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
+# Secrets that are known by their place: a trigger, and patterns whose last group is the secret. All in lower case.
+PLACES = {
+    "@": (
+        r"""://[^\s:/?#"'\[]{0,200}:(?!\d{1,5}[/?#,])([^\s/"<>]{1,500})@""",
+        r"""://[\w.-]{1,100}:(?!\d{1,5}[/?#,])([^\s@"'<>,]{1,100})@[a-z][\w.-]{0,200}(?::\d|/)""",
+        r"://(?=[a-z_-]{0,200}\d)([\w-]{20,500})(?::x-oauth-basic|:)?@",
+        r":(?<=\w:)([^\s:@]{1,200})@(?:tcp|unix)\(",
+    ),
+    "bearer ": (r"bearer +(?=[a-z._~+/-]{0,100}\d|[a-z]{24})([\w.~+/=-]{8,})",),
+    "hooks": (r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",),
+    ":aa": (r":(?<=\d{8}:)(aa[\w-]{30,})",),  # Telegram
+    "sig": (
+        r"(?:[?&]|&amp;|\\u0026)(?:[\w-]{1,20}[_-])?sig(?:nature)?=([\w%+/=~-]++(?:[.:][\w%+/=~-]++)*+)",
+        r"sig(?:(?<=;sig)|(?<=[;-]sig)nature)=([\w%+/=-]{16,})",
+    ),
+    "key": (
+        r"key(?<=[?&]key)=([\w%.-]{16,})",
+        r"api[ _-]?key(?: provided:| is:?|:)? +['\"`]?(?=[a-z_-]{0,100}\d)([\w-]{16,})",
+    ),
+    "pass": (
+        rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {_ARGUMENT}",
+        r"(?:with|encrypted|login) password '([^'\n]{1,200})'",
+        r"<password>([^<\n]{1,200})</",
+    ),
+    "identified by": (r"identified by '([^'\n]{1,200})'",),
+    "secret": (r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})",),
+    "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
+}
+# Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
+_COMMANDS = (
+    ("curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
+    ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
+    ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
+    ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{_ARGUMENT}"),
+    ("mariadb", rf"mariadb{_SAME_COMMAND} -p{_ARGUMENT}"),
+    ("sshpass", rf"sshpass -p ?{_ARGUMENT}"),
+    ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}"),
+    ("mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {_ARGUMENT}"),
+    (" login", rf"(?:docker|podman|az|oc|registry) login{_SAME_COMMAND} -p {_ARGUMENT}"),
+)
+# What stands for a secret without being one: a variable, a template's slot, a placeholder, or a name
+# that was redacted before and given a digest.
+REFERENCE = (
+    r"\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%[#+]?[a-z]$"
+    r"|(?:[a-z]{1,8}[_-]){0,3}[*.x…]{3,}$|\W{1,2}$|\[REDACTED\](?:~[0-9a-f]{8})?$"
+)
+
+
+@cache
+def pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.ASCII)
+
+
+@cache
+def _shape(prefix: str) -> re.Pattern[str]:
+    # The literal comes first, which makes the search fast. It starts a word, or follows an escape or a colour code.
+    source = f"§(?:{'|'.join(_SHAPE_EDGES)})({_SHAPES[prefix]})"
+    return re.compile(source.replace("§", re.escape(prefix)), re.ASCII)
+
+
+def shaped(text: str) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    for mark, prefixes in _PREFIXES:
+        if mark in text:
+            for prefix in prefixes:
+                if prefix in text:
+                    spans += _with_prefix(text, prefix)
+    if "." in text:
+        spans += [(match.start() - 32, match.end()) for match in pattern(_DOTTED_KEY).finditer(text)]
+    return spans
+
+
+def _with_prefix(text: str, prefix: str) -> Spans:
+    for match in _shape(prefix).finditer(text):
+        if not pattern(_SLUG).fullmatch(match[1]) and (prefix != "eyJ" or "." in match[1]):
+            yield match.span()
+
+
+def placed(text: str, subject: str, sources: tuple[str, ...]) -> Spans:
+    for source in sources:
+        for match in pattern(source).finditer(subject):
+            start, end = match.span(match.lastindex or 0)
+            if not pattern(REFERENCE).match(text, start, end):
+                yield start, end
+
+
+def commanded(text: str) -> Spans:
+    for command, source in _COMMANDS:
+        if command in text:
+            yield from placed(text, text, (source,))
