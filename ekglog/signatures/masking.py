@@ -12,6 +12,7 @@ _HEAD_CHARS, _TAIL_CHARS = 125, 63
 _DUMP_CHARS = 800
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+_SHELL = r"-?(?:/\S{0,80}/)?(?:ba|z|da|a|k|fi)?sh:(?: line <n>:| ?<n>:)? "
 _SENTENCE = r"(?:[^.\[]|\.(?! |$))*+\.?"
 
 # These run on text whose numbers are masked already and whose blanks are single spaces.
@@ -86,6 +87,17 @@ _RULES = (
     (("sh:",), r"^(?:/\S{0,40}/)?((?:ba|z|da)?sh):(?: eval:| -c:)?(?: line <n>:| ?<n>:)? ", r"\1: "),
     (("(eval):",), r"^\(eval\):<n>: ", "zsh: "),
     (("<time>",), r"^(?:[\[(]?<time>[\])]?[ :|-]{0,3})++(?=.)", ""),
+    # A missing command, in each shell's words. A script that needs it is still named.
+    (
+        ("not found", "Unknown command"),
+        rf"^{_SHELL}(?:(?:command not found|Unknown command): (\S+)|(?:e(?:val|xec): )?(\S+): (?:command )?not found)$",
+        r"\1\2: command not found",
+    ),
+    (
+        ("not found",),
+        r"^([^\s:]+):(?:(?: line)? <n>: (\S+): (?:command )?not found|(?:<n>:)? command not found: (\S+))$",
+        r"\1: \2\3: command not found",
+    ),
 )
 
 

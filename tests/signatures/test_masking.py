@@ -29,6 +29,12 @@ def ids(template, values):
         ("overloaded@@", ["", " (attempt 2/10)", " · Retrying in 4 seconds… (attempt 3/10)"]),
         ("src/a.c@@: error: oops", [":1:2", ":404", "(7,9)"]),
         ("@@ rg: command not found", ["bash:", "/bin/bash: line 12:", "/usr/bin/bash: line 1:"]),
+        ("@@: command not found", ["rg", "-bash: rg", "sh: rg", "bash: eval: line 3: rg"]),
+        ("@@", ["bash: rg: command not found", "sh: 1: rg: not found", "/bin/ash: rg: not found"]),
+        ("@@", ["bash: rg: command not found", "Exit code 127\n/bin/sh: 1: exec: rg: not found"]),
+        ("@@", ["bash: rg: command not found", "zsh: command not found: rg", "fish: Unknown command: rg"]),
+        ("@@", ["bash: rg: command not found", "zsh:1: command not found: rg", "(eval):1: command not found: rg"]),
+        ("./a.sh:@@", [" line 3: rg: command not found", " 3: rg: not found", "3: command not found: rg"]),
         (
             "cannot open @@/src/db.py",
             ["/home/ann/shop", "/tmp/tmpq1w2e3r4", "/usr/src/app", "C:\\Users\\Ann Lee\\shop"],
@@ -93,6 +99,7 @@ def test_a_family_ignores_the_file(text, expected):
     "text",
     [
         "bash: ./deploy.sh: command not found",
+        "./deploy.sh: command not found",
         "zsh: command not found: run.sh",
         "Error: Cannot find module './util.js'",
         "Cannot find package '@scope/chart.js'",
