@@ -15,7 +15,7 @@ from typing import NamedTuple, TextIO
 from ekglog.adapters.base import Leftovers
 from ekglog.adapters.records import LONGEST_LINE, open_text
 from ekglog.adapters.values import Record
-from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_line, too_deep, without_surrogates
+from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
 
 _PIECE = 2**16
 _HEAD_OBJECTS = 50
@@ -110,7 +110,7 @@ class _Scanner:
                 break
         if not (line := self.text[self.at : end].rstrip()).endswith("}"):
             return None
-        records, cause = decode_line(line.encode())
+        records, cause = decode_in_full(line.encode())
         if cause:
             return None
         self.at = end
@@ -146,7 +146,7 @@ class _Scanner:
         if line.strip() == "{":
             self._pass(_OPENING_LINE)
             return [], "the object that begins here is torn or invalid JSON"
-        records, cause = decode_line(line.encode())
+        records, cause = decode_in_full(line.encode())
         # The log's advice to import the file is of no use here.
         return records, cause and ("not a JSON object" if "ekglog import" in cause else cause)
 

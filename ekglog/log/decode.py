@@ -8,14 +8,18 @@ from __future__ import annotations
 import codecs
 import json
 import re
+from functools import cache
 from typing import Any
 
 import orjson
+
+from ekglog.log.bulk import BULKY, MOST_VALUES, is_crowded, without_bulk
 
 LINE_LIMIT = 16 << 20
 DEEPEST = 200
 TOO_LONG = "line is longer than 16 MiB"
 TOO_DEEP = f"nested deeper than {DEEPEST} levels"
+TOO_CROWDED = f"more than {MOST_VALUES:,} values on one line"
 _HINT = "the log takes one UTF-8 JSON object a line, but `ekglog import` reads this form"
 PADDING = " \t\r\n\0\ufeff\x1a"
 _MOST_TEARS = 8
@@ -27,9 +31,22 @@ Objects = list[dict[str, Any]]
 
 def decode_line(line: bytes) -> tuple[Objects, str | None]:
     """The objects on the line, and why the rest of it is rejected (None if there is no rest)."""
+    if len(line) > BULKY and is_crowded(line):
+        thinned = without_bulk(line, DEEPEST)
+        if thinned is None or is_crowded(thinned):
+            return [], TOO_CROWDED if thinned else TOO_DEEP
+        line = thinned
+    return decode_in_full(line)
+
+
+def decode_in_full(line: bytes) -> tuple[Objects, str | None]:
+    """As `decode_line`, but with every value kept, whatever memory that takes."""
     try:
         value = orjson.loads(line)
     except orjson.JSONDecodeError:
+        # The error holds a copy of the line, so the salvage waits until it is gone.
+        value = ...
+    if value is ...:
         return _salvage(line)
     if type(value) is not dict:
         return [], _cause(line.decode().strip())
@@ -53,13 +70,16 @@ def is_whole(unfinished: bytes) -> bool:
 
 
 def too_deep(line: bytes, value: Any) -> bool:
-    if line.count(b"[") + line.count(b"{") <= DEEPEST:
-        return False
-    level = [value]
+    return line.count(b"[") + line.count(b"{") > DEEPEST and _any_too_deep([value])
+
+
+def _any_too_deep(level: list[Any]) -> bool:
     for _ in range(DEEPEST):
         inner = (item for outer in level for item in (outer.values() if type(outer) is dict else outer))
         level = [item for item in inner if type(item) is dict or type(item) is list]
-    return bool(level)
+        if not level:
+            return False
+    return True
 
 
 def _salvage(line: bytes) -> tuple[Objects, str | None]:
@@ -75,14 +95,23 @@ def _salvage(line: bytes) -> tuple[Objects, str | None]:
             objects += _after_tear(text, end)
     except RecursionError:
         return [], TOO_DEEP
-    if any(too_deep(line, value) for value in objects):
+    if len(text) > 2 * DEEPEST and _any_too_deep(objects):
         return [], TOO_DEEP
-    return [without_surrogates(value) for value in objects], cause
+    return (without_surrogates(objects) if "\\ud" in text or "\\uD" in text else objects), cause
 
 
 def as_text(data: bytes) -> str:
     """UTF-8, with any stray byte read as Windows-1252."""
-    return data.decode(errors=STRAY_BYTES)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        # Far quicker than the error handler where most bytes are stray.
+        return data.decode(errors="surrogateescape").translate(_stray_characters())
+
+
+@cache
+def _stray_characters() -> dict[int, str]:
+    return {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 
 
 def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -119,6 +148,9 @@ def _after_tear(text: str, torn_at: int) -> Objects:
         if opening is None:
             break
         start = opening
+    # A tear inside a string hides what follows it from the first count.
+    if len(text) - start > BULKY and is_crowded(text[start:].encode()):
+        return []
     objects, end = _run_of_objects(text, start)
     # An object that is just the arguments of the torn event is not an event of its own.
     is_member = text[max(start - 12, 0) : start].rstrip().endswith(('"args":', '"metrics":'))
@@ -129,9 +161,12 @@ def _after_tear(text: str, torn_at: int) -> Objects:
 
 def _opening_brace(text: str, end: int, floor: int) -> int | None:
     """Walk backwards from the object that ends just before `end` to its `{`."""
-    backwards = text[floor + 1 : end].rstrip(PADDING)[::-1]
-    if not backwards.startswith("}"):
+    while end > floor and text[end - 1] in PADDING:
+        end -= 1
+    if end <= floor + 1 or text[end - 1] != "}":
         return None
+    # One byte for each character, where a single emoji would make it four.
+    backwards = text.encode("ascii", "replace")[end - 1 : floor : -1].decode()
     depth, in_string = 0, False
     for mark in re.finditer(r'"\\*|[{}]', backwards):
         if mark[0][0] == '"':

@@ -9,15 +9,17 @@ from itertools import islice
 import orjson
 
 from ekglog.events import CLASSIC_FIELDS
+from ekglog.log.bulk import BULKY
 from ekglog.log.decode import LINE_LIMIT, decode_line
 from ekglog.system import read_at
 
 CLASSIC_WINDOW = 2000
 _BLOCK = 1 << 18
+_BRACE = ord("{")
 
 
 def lines_backwards(path: str) -> Iterator[bytes]:
-    """Newest first, without blank lines and those over the length limit."""
+    """Newest first, without lines that can hold no object or are over the length limit."""
     try:
         fd = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
@@ -30,10 +32,11 @@ def lines_backwards(path: str) -> Iterator[bytes]:
             if whole:
                 whole[-1] = _joined([*pieces, whole[-1]])
                 pieces = []
-                yield from filter(None, reversed(whole))
+                yield from [line for line in reversed(whole) if _BRACE in line]
             if len(pieces) * _BLOCK <= LINE_LIMIT + _BLOCK:
                 pieces.append(first)
-        yield from filter(None, [_joined(pieces)])
+        if _BRACE in (line := _joined(pieces)):
+            yield line
     finally:
         os.close(fd)
 
@@ -51,10 +54,14 @@ def recent_events(log: str) -> list[dict[str, str]]:
 def _as_clawgo_reads(line: bytes) -> dict[str, str] | None:
     """Go's decoder takes keys in any case and mends bad text, but refuses a line with a field of the wrong type."""
     try:
-        raw = orjson.loads(line)
+        raw = orjson.loads(line) if len(line) <= BULKY else None
     except orjson.JSONDecodeError:
-        objects, cause = decode_line(line.decode(errors="replace").encode())
-        if cause or len(objects) != 1 or not line.lstrip().startswith(b"{"):
+        raw = None
+    if raw is None:
+        if not line.lstrip().startswith(b"{"):
+            return None
+        objects, cause = decode_line(line if line.isascii() else line.decode(errors="replace").encode())
+        if cause or len(objects) != 1:
             return None
         raw = objects[0]
     if type(raw) is not dict:
