@@ -63,8 +63,9 @@ def load_settings(path: str) -> Settings:
     import tomllib
 
     try:
-        given = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        # Lines copied from a web page come with no-break spaces, which nobody can see to correct.
+        given = tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
         raise EkglogError(f"{path} is not valid TOML: {error}; correct it or remove it") from None
     return Settings(**{key: _checked(path, key, value) for key, value in given.items()})
 
@@ -85,5 +86,6 @@ def _checked(path: str, key: str, value: Any) -> Any:
         value = tuple(value)
     if type(value) is not wanted or (within and not within[0] <= value <= within[1]):
         limits = f" from {within[0]:g} to {within[1]:g}" if within else ""
-        raise EkglogError(f"{path}: {key} must be {_WANTED[wanted]}{limits}, not {value!r:.60}")
+        quotes = ", without quotes" if isinstance(value, str) and wanted is not tuple else ""
+        raise EkglogError(f"{path}: {key} must be {_WANTED[wanted]}{limits}{quotes}, not {value!r:.60}")
     return value

@@ -13,6 +13,11 @@ def test_settings_are_read_as_editors_save_them(encoding):
     assert (settings.threshold, settings.window("tool")) == (5, 7200)
 
 
+def test_no_break_spaces_and_bare_carriage_returns():
+    Path("ekglog.toml").write_bytes("# pasted\rthreshold =\xa05\r".encode())
+    assert load_settings("ekglog.toml").threshold == 5
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
@@ -21,6 +26,8 @@ def test_settings_are_read_as_editors_save_them(encoding):
         ("threshold = 0", "threshold must be a whole number from 1"),
         ("threshold = true", "threshold must be"),
         ("call_window_hours = nan", "call_window_hours must be"),
+        ('threshold = "4"', "without quotes, not '4'"),
+        pytest.param("threshold = " + "9" * 5000, "not valid TOML", id="more digits than Python reads"),
         ("threshold = ", "not valid TOML"),
     ],
 )

@@ -84,7 +84,7 @@ class _Chat:
             self._time = parse_time(message.get("timestamp")) or self._time
             if message.get("type") == "user":
                 self.summary = self.summary or _prompt(message)
-            elif message.get("type") == "gemini":
+            elif message.get("type") == "gemini" or as_objects(message.get("toolCalls")):
                 self._messages += 1
                 self._reply(message | {"id": as_text(message.get("id")) or f"reply-{self._messages}"})
 

@@ -36,7 +36,9 @@ def as_text(value: object) -> str:
 
 
 def as_count(value: object) -> int | None:
-    """A whole number that is not negative and of a believable size."""
+    """A whole number that is not negative and of a believable size. It may be written as text."""
+    if isinstance(value, str) and len(value) < 13 and value.isdecimal():
+        return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e12:
         return None
     return round(value)

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from ekglog.adapters.base import Format, Leftovers, Start
 from ekglog.adapters.formats import ALIASES, FORMATS
+from ekglog.adapters.objects import read_objects
+from ekglog.adapters.records import read_records
 from ekglog.errors import EkglogError
 from ekglog.events import Event
 from ekglog.text import one_line
@@ -57,7 +59,7 @@ def find_sessions(
                 if start := found.start(path):
                     sources.append(Source(path, found, start))
             elif expected and path.stat().st_size:
-                failed.append(FailedFile(str(path), f"not a transcript in a known format ({format or known})"))
+                failed.append(FailedFile(str(path), _why_unknown(path, format or known)))
         except OSError as error:
             failed.append(_failure(path, error))
     if not recognised:
@@ -106,6 +108,18 @@ def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
         if expected:
             raise
         return None
+
+
+def _why_unknown(path: Path, formats: str) -> str:
+    """A transcript that an editor or `jq` has been at is told from a file of some other kind."""
+    leftovers = Leftovers()
+    first = next(read_objects(path, leftovers), None)
+    looks_right = first and not leftovers.rejects and first.record.keys() & {"sessionId", "payload"}
+    if first and looks_right and not any(read_records(path, first=1)):
+        flatten = "jq -c '.[]'" if first.array else "jq -c ."
+        return f"a client's transcript has one JSON object a line, which `{flatten}` restores"
+    torn = next((reject for reject in leftovers.rejects[:1] if "invalid JSON" in reject.reason), None)
+    return f"not a transcript in a known format ({formats})" + (f"; line {torn.line}: {torn.reason}" if torn else "")
 
 
 def session_events(

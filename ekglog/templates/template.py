@@ -70,17 +70,21 @@ def load(folder: str, name: str) -> Template:
     if fault := _fault_in(stored):
         raise EkglogError(f"{path} {fault}")
     given: dict[str, Any] = {"id": name} | {key: stored[key] for key in _STORED if stored.get(key)}
+    if "type" in given:
+        given["type"] = given["type"].strip().lower()
     return Template(name=name, **given)
 
 
 def _fault_in(stored: Any) -> str | None:
     if not isinstance(stored, dict) or not stored.get("calls"):
         return "holds no calls; correct it or delete it"
-    if stored.get("version", VERSION) != VERSION:
+    if stored.get("version") not in (None, VERSION, str(VERSION)):
         return f"has format version {stored['version']!r:.20}; upgrade ekglog to read it"
     for key, wanted in _STORED.items():
         if stored.get(key) and not isinstance(stored[key], wanted):
             return f"has a {key!r} of the wrong type; correct it or delete it"
+    if stored.get("type") and stored["type"].strip().lower() not in SESSION_TYPES:
+        return f"has the unknown type {stored['type']!r:.40}; use one of {', '.join(SESSION_TYPES)}"
     if not all(isinstance(tag, str) for tag in stored.get("tags") or ()):
         return "has a tag that is not text; correct it or delete it"
     for number, call in enumerate(stored["calls"], 1):
