@@ -26,7 +26,7 @@ from ekglog.trackers import (
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 5
+FOLD_VERSION = 6
 
 
 def retention(settings: Settings) -> dict[str, float]:
@@ -71,6 +71,8 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     if kind == "llm":
         if event.get("provider"):
             providers.observe(event, tables)
+            if status == "error":
+                activity.note_cooldown(event, period, tables)
         if task and status == "error" and lessons.can_teach(event):
             _learn_from_error(event, sessions.session_of(event, tables), tables)
     elif kind == "task":

@@ -21,6 +21,7 @@ SUMS = ("calls", "errors", "cancelled", "timed", "duration_ms", "tokens_in", "to
 OTHERS = "(others)"
 _MOST_CELLS = 200
 _MOST_ERRORS = 50
+_MOST_COOLING = 50
 
 
 def count(event: Event, tables: Tables) -> Row:
@@ -57,6 +58,16 @@ def count(event: Event, tables: Tables) -> Row:
 
 def count_escalation(event: Event, period: Row) -> None:
     period["escalations"] += event.get("source") != HEARTBEAT
+
+
+def note_cooldown(event: Event, period: Row, tables: Tables) -> None:
+    """After a provider's error: `cooling[provider]` is the latest end of a cooldown that was set in this period."""
+    if row := tables["providers"][name := event["provider"]]:
+        for holder in (row, row["models"].get(event.get("model", ""), ())):
+            if "bench" in holder and holder["bench"]["at"] == event["at"]:
+                cooling = period.setdefault("cooling", {})
+                if name in cooling or len(cooling) < _MOST_COOLING:
+                    cooling[name] = max(holder["bench"]["until"], cooling.get(name, 0))
 
 
 @lru_cache(maxsize=64)
