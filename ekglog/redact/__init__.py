@@ -7,10 +7,11 @@ The finders that most text has no need of are imported late, to spare the hook.
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
-from ekglog.redact.known import PLACES, commanded, pattern, placed, shaped
+from ekglog.redact.known import COMMANDS, PLACES, Spans, pattern, placed, shaped
 
 REDACTED = "[REDACTED]"
 
@@ -24,19 +25,19 @@ _TRIGGERS = tuple({*_KEYWORDS, *PLACES})
 
 def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
-    text = _hidden(text)
+    if spans := _find(text):
+        text = _hidden(text, spans)
     if "\x1b" in text or "\0" in text:
         # Whoever shows the text drops these, which joins up a secret that `grep --color` or UTF-16 had split.
         joined = pattern(_INVISIBLE).sub("", text)
-        if (hidden := _hidden(joined)) != joined:
+        if (hidden := _hidden(joined, _find(joined))) != joined:
             return hidden
     return text
 
 
-def _hidden(text: str) -> str:
+def _hidden(text: str, spans: list[tuple[int, int]]) -> str:
     # Hiding one secret can uncover the edge of another.
     for _ in range(8):
-        spans = _find(text)
         if not spans:
             break
         pieces: list[str] = []
@@ -46,6 +47,7 @@ def _hidden(text: str) -> str:
                 pieces += (text[done:start], REDACTED)
             done = max(done, end)
         text = "".join(pieces) + text[done:]
+        spans = _find(text)
     return text
 
 
@@ -85,6 +87,13 @@ def _has_keyword(name: str) -> bool:
     return any(word in name.lower() for word in _KEYWORDS)
 
 
+@cache
+def _assigned() -> Callable[[str, str], Spans]:
+    from ekglog.redact.named import assigned
+
+    return assigned
+
+
 def _find(text: str) -> list[tuple[int, int]]:
     data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
     spans = shaped(text) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
@@ -96,11 +105,11 @@ def _find(text: str) -> list[tuple[int, int]]:
             if trigger in PLACES:
                 spans += placed(text, low, PLACES[trigger])
     if " -" in text:
-        spans += commanded(text)
+        for command, source in COMMANDS:
+            if command in text:
+                spans += placed(text, text, (source,))
     if named:
-        from ekglog.redact.named import assigned
-
-        spans += assigned(text, low)
+        spans += _assigned()(text, low)
         if "PRIVATE KEY" in text:
             from ekglog.redact.private_keys import private_keys
 

@@ -64,7 +64,7 @@ PLACES = {
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
 # Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
-_COMMANDS = (
+COMMANDS = (
     ("curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
     ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
     ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
@@ -119,9 +119,3 @@ def placed(text: str, subject: str, sources: tuple[str, ...]) -> Spans:
             start, end = match.span(match.lastindex or 0)
             if not pattern(REFERENCE).match(text, start, end):
                 yield start, end
-
-
-def commanded(text: str) -> Spans:
-    for command, source in _COMMANDS:
-        if command in text:
-            yield from placed(text, text, (source,))
