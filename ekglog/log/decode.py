@@ -142,21 +142,23 @@ def _run_of_objects(text: str, start: int) -> tuple[Objects, int]:
 
 def _after_tear(text: str, torn_at: int) -> Objects:
     """The whole objects that end a line on which an earlier writer died."""
+    objects: Objects = []
     start = len(text)
     for _ in range(_MOST_TEARS):
         opening = _opening_brace(text, start, torn_at)
-        if opening is None:
+        # A tear inside a string hides what follows it from the first count of values.
+        if opening is None or (len(text) - opening > BULKY and is_crowded(text[opening:].encode())):
             break
-        start = opening
-    # A tear inside a string hides what follows it from the first count.
-    if len(text) - start > BULKY and is_crowded(text[start:].encode()):
-        return []
-    objects, end = _run_of_objects(text, start)
+        found, end = _run_of_objects(text[opening:start], 0)
+        # Braces in the torn event's own text can look like an object.
+        if opening + end != start:
+            break
+        objects[:0], start = found, opening
     # An object that is just the arguments of the torn event is not an event of its own.
     is_member = text[max(start - 12, 0) : start].rstrip().endswith(('"args":', '"metrics":'))
     if is_member and objects and not objects[0].keys() & {"time", "task_id", "session"}:
         del objects[0]
-    return objects if end == len(text) else []
+    return objects
 
 
 def _opening_brace(text: str, end: int, floor: int) -> int | None:
