@@ -39,7 +39,11 @@ class Advisor:
         self._incidents: list[Incident] | None = None
 
     def advise(self, task: str | None, error: str | None = None, candidates: Sequence[str] = ()) -> Advice:
-        chains = self.open_chains(safe_name(task)) if task else []
+        return self.advise_stored(task and safe_name(task), error, candidates)
+
+    def advise_stored(self, task: str | None, error: str | None, candidates: Sequence[str]) -> Advice:
+        """For a task under the name that the store has, which `safe_name` could change again."""
+        chains = self.open_chains(task) if task else []
         signature = None
         ids: tuple[str, ...] = ()
         if error is not None and error.strip():
@@ -50,7 +54,7 @@ class Advisor:
         chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
         if task and advice.action in _OPEN_TO_STRATEGY:
-            self._add_strategy(advice, safe_name(task))
+            self._add_strategy(advice, task)
         return advice
 
     def _add_strategy(self, advice: Advice, task: str) -> None:

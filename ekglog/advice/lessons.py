@@ -9,7 +9,7 @@ from ekglog.calls.tools import tool_kind
 from ekglog.calls.variants import read_attempt
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import quoted
+from ekglog.text import one_line, quoted
 from ekglog.times import format_time
 from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.fixes import SAME_FILE
@@ -51,7 +51,7 @@ def _lesson(key: str, row: Row, chance: float, verdict: str) -> Lesson:
         count=row["count"],
         sessions=row["sessions"],
         fix=fix,
-        call=call,
+        call=call and one_line(call),
         feedback=verdict,
         chance=round(chance, 3),
         last_seen=format_time(row["last"]),

@@ -26,7 +26,7 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
-        "tasks": {task: as_json(advisor.advise(task, None, candidates)) for task in advisor.recent_tasks()},
+        "tasks": {task: as_json(advisor.advise_stored(task, None, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
         "lessons": as_json(list_lessons(store)[:TOP_LESSONS]),
     }
