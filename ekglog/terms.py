@@ -38,7 +38,7 @@ _ENDINGS = (
 
 
 def terms_of(text: str) -> dict[str, str]:
-    """Each term, and the word that it came from. Terms hold only letters and digits."""
+    """Each term, and the word that it came from. Terms hold no blank, quote or other ASCII punctuation."""
     plain = unicodedata.normalize("NFKC", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text[:5000])).casefold()
     terms: dict[str, str] = {}
     for found in re.finditer(_WORD, plain):
