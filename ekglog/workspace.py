@@ -153,6 +153,14 @@ class Workspace:
         clock = _clock(at)
         return self.engine.read(lambda store: stats(store, window, clock))
 
+    def report(
+        self, output: str | os.PathLike[str] | None = None, *, window: str = "auto", at: When = None
+    ) -> dict[str, Any]:
+        """Write the HTML report, by default to `memory/ekg/report.html`. Returns its `path` and the span it covers."""
+        from ekglog.report.writer import write_report
+
+        return write_report(self.engine, None if output is None else os.fspath(output), window, _clock(at))
+
     def strategy(
         self,
         task_type: str | None = None,

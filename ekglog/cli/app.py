@@ -21,6 +21,7 @@ _COMMANDS = {
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),
+    "report": ("report", "report", "Ask"),
     "patterns": ("learning", "patterns", "Learn"),
     "insights": ("learning", "insights", "Learn"),
     "feedback": ("learning", "feedback", "Learn"),

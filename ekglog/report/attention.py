@@ -1,0 +1,59 @@
+"""What needs attention now, and the open chains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.answers import Rank
+from ekglog.insights.findings import Insight
+from ekglog.text import count, quoted
+
+_MOST_OF_A_KIND = 3
+
+
+class Concern(NamedTuple):
+    """Text from events is in backticks."""
+
+    urgent: bool
+    label: str
+    title: str
+    detail: str
+    section: str | None = None
+
+
+def open_chains(advisor: Advisor) -> list[dict[str, Any]]:
+    """The worst chain of each recent task: escalated first, then by strikes."""
+    chains = []
+    for task in advisor.recent_tasks():
+        advice = advisor.advise_stored(task, None, ())
+        if signature := advice.signature:
+            last = max(chain["last"] for chain in advisor.open_chains(task) if chain["id"] == signature.id)
+            chains.append({"task": task, "advice": advice, "last": last})
+    return sorted(chains, key=lambda chain: (not chain["advice"].should_escalate, -chain["advice"].strikes))
+
+
+def concerns(
+    advisor: Advisor, chains: list[dict[str, Any]], ranks: list[Rank], insights: list[Insight]
+) -> Iterator[Concern]:
+    alerts = {name: row["alert"] for name, row in advisor.store["providers"].newest(_MOST_OF_A_KIND, marked=True)}
+    for name, alert in alerts.items():
+        fault, remedy = "rejects its credentials", "Renew the key"
+        if alert["category"] == "quota":
+            fault, remedy = "is out of quota", "Add credit or raise the limit"
+        detail = f"{quoted(alert['text'])} {remedy}; this stays until a call to it succeeds."
+        yield Concern(True, "Provider", f"{quoted(name, 60)} {fault}", detail)
+    stuck = [chain for chain in chains if chain["advice"].should_escalate]
+    for chain in stuck[:_MOST_OF_A_KIND]:
+        yield Concern(True, "Escalated", f"{quoted(chain['task'], 60)} is stuck", chain["advice"].message, "chains")
+    if more := len(stuck[_MOST_OF_A_KIND:]):
+        yield Concern(True, "Escalated", f"And {count(more, 'more task')}", "", "chains")
+    for rank in [rank for rank in ranks if rank.state == "cooling" and rank.name not in alerts][:_MOST_OF_A_KIND]:
+        title = f"{quoted(rank.name, 60)} is best avoided until {rank.retry_at}"
+        yield Concern(False, "Cooling", title, f"It is {rank.reason}.")
+    for insight in [insight for insight in insights if insight.type == "warning"][:_MOST_OF_A_KIND]:
+        yield Concern(False, "Warning", insight.title, insight.description, "insights")
+    if rejected := advisor.store.progress["rejected"]:
+        title = f"{count(rejected, 'line')} of the log could not be read"
+        yield Concern(False, "Log", title, "`ekglog status` gives the line numbers and causes.")

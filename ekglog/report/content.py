@@ -1,0 +1,83 @@
+"""Gathers all that the page shows from one view of the store."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.answers import Rank
+from ekglog.advice.lessons import describe_fix, known_fix, list_lessons
+from ekglog.advice.ranks import rank_providers
+from ekglog.insights.analysis import Analysis
+from ekglog.report.attention import concerns, open_chains
+from ekglog.report.examples import find_examples
+from ekglog.report.span import choose_span
+from ekglog.report.strips import recent_sessions
+from ekglog.report.timeline import Timeline
+
+_MOST_PROVIDERS = 6
+_MOST_ERRORS = 12
+_MOST_CHAINS = 12
+_MOST_INSIGHTS = 12
+
+
+def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
+    store = advisor.store
+    span = choose_span(store, window, advisor.at)
+    chains, insights = open_chains(advisor), analysis.insights()
+    content = {
+        "at": advisor.at,
+        "window": window,
+        "span": span,
+        "newest": store.progress["last"],
+        "has_calls": bool(store["activity"].newest(1)),
+        "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
+        "lesson": next((lesson for lesson in list_lessons(store) if lesson.fix), None),
+        "chains": chains[:_MOST_CHAINS],
+        "chain_count": len(chains),
+        "insights": insights[:_MOST_INSIGHTS],
+        "insight_count": len(insights),
+    }
+    if span is None:
+        return content
+    timeline = Timeline(store, span)
+    recurring = [error for error in timeline.errors.values() if error["count"] > 1]
+    return content | {
+        "total": timeline.pulse.total(),
+        "bins": timeline.pulse.bins(),
+        "escalations": timeline.pulse.marks,
+        "providers": _providers(advisor, timeline),
+        "provider_count": len(timeline.providers),
+        "errors": _errors(advisor, recurring),
+        "error_count": len(recurring),
+        "sessions": recent_sessions(store, span.since),
+    }
+
+
+def _providers(advisor: Advisor, timeline: Timeline) -> list[dict[str, Any]]:
+    totals = {name: series.total() for name, series in timeline.providers.items()}
+    busiest = sorted(totals, key=lambda name: (-totals[name]["calls"], name))[:_MOST_PROVIDERS]
+    ranks: dict[str, Rank] = {rank.name: rank for rank in rank_providers(advisor.store, busiest, (), advisor.at)}
+    return [
+        {
+            "name": name,
+            "state": ranks[name].state,
+            "alert": (advisor.store["providers"][name] or {}).get("alert"),
+            "total": totals[name],
+            "bins": timeline.providers[name].bins(),
+            "cooldowns": timeline.providers[name].marks,
+        }
+        for name in busiest
+    ]
+
+
+def _errors(advisor: Advisor, recurring: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    store = advisor.store
+    errors = sorted(recurring, key=lambda error: (-error["count"], error["id"]))[:_MOST_ERRORS]
+    examples = find_examples(advisor.layout, {error["id"] for error in errors}, store.progress["last"])
+    described = []
+    for error in errors:
+        lesson = store["lessons"][error["id"]]
+        fix = lesson and known_fix(store, [error["id"]], lesson["error"])
+        described.append(error | {"example": examples.get(error["id"]), "fix": fix and describe_fix(fix)})
+    return described

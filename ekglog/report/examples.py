@@ -1,0 +1,46 @@
+"""Finds the full text of an error in the end of the live log. The store keeps only signatures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from ekglog.events import Event, InvalidEvent, settle, tidy
+from ekglog.fold.prepare import prepare
+from ekglog.layout import Layout
+from ekglog.log.decode import decode_line
+from ekglog.log.window import lines_backwards
+from ekglog.text import excerpt, one_line
+from ekglog.trackers.lessons import family_of
+
+_MOST_BYTES = 16 << 20
+_EXAMPLE_CHARS = 600
+_MAY_HAVE_FAILED = re.compile(rb"(?i)err|fail")
+
+
+def find_examples(layout: Layout, families: Collection[str], newest: float) -> dict[str, str]:
+    """The newest text of each family of errors, redacted and clipped, where one is within reach."""
+    found: dict[str, str] = {}
+    for event in _errors(layout, newest) if families else ():
+        key = family_of(event["signature"].text)[0]
+        if key in families and key not in found:
+            lines = excerpt(event["log"], _EXAMPLE_CHARS).splitlines()
+            found[key] = "\n".join(filter(None, (one_line(line, _EXAMPLE_CHARS) for line in lines)))
+            if len(found) == len(families):
+                break
+    return found
+
+
+def _errors(layout: Layout, newest: float) -> Iterator[Event]:
+    room = _MOST_BYTES
+    for line in lines_backwards(layout.log):
+        if (room := room - len(line)) < 0:
+            return
+        for raw in decode_line(line)[0] if _MAY_HAVE_FAILED.search(line) else ():
+            event = tidy(raw)
+            with suppress(InvalidEvent):
+                if settle(event) and event.get("log"):
+                    prepare(event, newest, layout.root)
+                    if event.get("status") == "error" and "signature" in event:
+                        yield event

@@ -1,0 +1,62 @@
+"""Makes the report and puts it in its file."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ekglog.advice.advisor import Advisor
+from ekglog.errors import EkglogError, UnusableFile
+from ekglog.files import replace_file
+from ekglog.fold.engine import Engine
+from ekglog.layout import LOG_NAME, Layout
+from ekglog.publish.publisher import Publisher
+from ekglog.report.content import gather
+from ekglog.report.render import render
+from ekglog.system import locked
+from ekglog.times import format_time
+
+
+def write_report(engine: Engine, output: str | None, window: str, at: float) -> dict[str, Any]:
+    layout = engine.layout
+    content = engine.read(
+        lambda store: gather(Advisor(store, layout, engine.settings, at), Publisher(engine).analysis(store), window)
+    )
+    page = render(content, os.path.basename(layout.root))
+    try:
+        path = _save_as(output, page, layout) if output else _save(page, layout)
+    except OSError as error:
+        raise UnusableFile(f"write the report to {output or layout.derived}", error.strerror or error) from error
+    span = content["span"]
+    return {
+        "path": path,
+        "bytes": len(page),
+        "window": window,
+        "since": span and format_time(span.since),
+        "until": span and format_time(span.until),
+        "calls": content["total"]["calls"] if span else 0,
+        "attention": len(content["concerns"]),
+    }
+
+
+def _save(page: bytes, layout: Layout) -> str:
+    if not os.path.isdir(layout.derived):
+        # A query makes no workspace.
+        return _save_as("ekglog-report.html", page, layout)
+    with locked(layout.publish_lock, layout.file_mode()):
+        replace_file(path := layout.own("report.html"), page, layout.file_mode())
+    return path
+
+
+def _save_as(output: str, page: bytes, layout: Layout) -> str:
+    path = os.path.abspath(os.path.expanduser(output))
+    target = os.path.realpath(path)
+    if os.path.basename(target).startswith(LOG_NAME) or target == os.path.realpath(layout.log):
+        raise EkglogError(f"the report would replace the log {path}; name another file")
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device must be written to, not replaced.
+        with open(path, "wb") as file:
+            file.write(page)
+    else:
+        replace_file(target, page, layout.file_mode())
+    return path
