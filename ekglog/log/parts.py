@@ -9,7 +9,8 @@ import zlib
 from ekglog.files import Stamp, stamp
 from ekglog.system import read_at
 
-_SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}))(\.gz)?"
+# A `.backup` is where logrotate puts a log that a writer made just before logrotate could.
+_SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"
 _OPENING = 4096
 
 

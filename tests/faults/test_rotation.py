@@ -23,12 +23,15 @@ def logrotate(ws, *directives):
     settings.write_text("\n".join([f'"{ws.layout.log}" {{', "rotate 999", *directives, "}\n"]))
     settings.chmod(0o600)
     os.chmod(ws.layout.memory, 0o755)
-    subprocess.run(["logrotate", "--force", "--state", "logrotate.state", settings], check=True, timeout=60)
+    command = ["logrotate", "--force", "--state", "logrotate.state", settings]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=os.environ | {"LC_ALL": "C"})
+    # It gives up making the new log if writers are quicker twice.
+    assert done.returncode == 0 or "File exists" in done.stderr, done.stderr
 
 
 def surviving_lines(ws):
-    paths = (*rotated_parts(ws.layout.log), ws.layout.log)
-    contents = (gzip.decompress(Path(p).read_bytes()) if p.endswith(".gz") else Path(p).read_bytes() for p in paths)
+    paths = Path(ws.layout.memory).glob("ekg-events.jsonl*")
+    contents = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in paths)
     return b"".join(contents).splitlines()
 
 
@@ -68,7 +71,7 @@ def test_each_line_counts_once_through_logrotate(ws, processes, mode, compressio
 @modes
 @compressions
 def test_logrotate_under_writers_counts_each_surviving_line_once(ws, processes, mode, compression):
-    """Both copying and compressing can drop a line. ekglog may have read it by then, but never reads one twice."""
+    """In each mode logrotate can drop a line. ekglog may have read it by then, but never reads one twice."""
     processes.daemon(watching=ws)
     writers = Writers(processes, ["api", "shell", "shell"])
     for _ in range(ROTATIONS):
@@ -78,7 +81,6 @@ def test_logrotate_under_writers_counts_each_surviving_line_once(ws, processes, 
     for name, written in rounds.items():
         surviving = sum(f'"task_id":"{name}"'.encode() in line for line in lines)
         assert surviving <= ws.advise(name).strikes <= written
-        assert surviving == written or (mode, compression) != ("create", "nocompress")
     assert ws.rebuild().events == sum(map(bool, lines))
 
 
@@ -106,6 +108,14 @@ def test_a_line_that_reaches_a_part_while_it_is_compressed_does_not_have_the_par
     assert ws.status().events == 6
     part.unlink()
     assert ws.status().events == 6
+
+
+def test_a_log_that_logrotate_moved_out_of_its_way_is_read(ws):
+    Path(ws.layout.log + ".1").write_bytes(error(0))
+    Path(ws.layout.log + "-2026030110.backup").write_bytes(error(1))
+    Path(ws.layout.log + "-20260301.backup").write_bytes(error(0, task_id="a copy that the user made"))
+    write(ws, error(2))
+    assert ws.status().events == ws.advise("t1").strikes == 3
 
 
 def test_the_daemon_rotates_at_the_size_limit(ws, processes):
