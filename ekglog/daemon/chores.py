@@ -14,6 +14,7 @@ import threading
 import time
 
 from ekglog.errors import EkglogError
+from ekglog.fold.engine import Engine
 from ekglog.publish.publisher import Publisher
 from ekglog.system import lower_priority
 from ekglog.text import one_line
@@ -73,11 +74,11 @@ def _end_with_parent() -> None:
 
 def _do(name: str, root: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    lower_priority()
     workspace = Workspace(root)
     try:
         if workspace.exists():
-            publisher = Publisher(workspace.engine)
+            # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
+            publisher = Publisher(Engine(workspace.layout, lambda *_: lower_priority()))
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))

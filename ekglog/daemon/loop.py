@@ -21,7 +21,7 @@ from ekglog.files import restrict, stamp
 from ekglog.health import daemon_state
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
-from ekglog.system import FileLock, process_birth
+from ekglog.system import FileLock, is_locked, process_birth
 from ekglog.text import one_line
 from ekglog.workspace import Workspace
 
@@ -31,6 +31,7 @@ _BREATH_SEC = 0.005
 # `rm -r memory && mkdir memory` must not find the folder made again behind its back.
 _GRACE_SEC = 3.0
 _REMOVAL_SEC = 0.3
+_CLAIM_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _LOG_BYTES = 256_000
@@ -103,9 +104,11 @@ class Daemon:
         self._layout.create()
         self._follow_mode()
         self._lock.release()
-        # Whoever asks whether a daemon runs holds the lock for an instant.
-        if not self._lock.acquire(0.3):
-            return False
+        # Whoever asks whether a daemon runs holds the lock for an instant, which a loaded machine can stretch.
+        give_up = time.monotonic() + _CLAIM_SEC
+        while not self._lock.acquire(0.3):
+            if is_locked(self._lock.path) or time.monotonic() > give_up:
+                return False
         self._open_log()
         self._watcher.keep_watching()
         self._announce()

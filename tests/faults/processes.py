@@ -9,6 +9,9 @@ import pytest
 from ekglog.health import daemon_state
 from tests.support import eventually, published
 
+# A chore rests in proportion to how long it took, which on a loaded machine could outlast a test's patience.
+_SHORT_RESTS = "from ekglog.daemon import chores; chores._REST_FACTOR, chores._SHORTEST_REST_SEC = 0, 1"
+
 
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
@@ -25,7 +28,7 @@ class Processes:
 
     def daemon(self, *, prefix=(), prelude="", watching=None):
         """`prelude` is Python that it runs first. With `watching`, a workspace, this waits until it has started."""
-        program = f"{prelude}\nfrom ekglog.cli import main\nmain()"
+        program = f"{prelude}\n{_SHORT_RESTS}\nfrom ekglog.cli import main\nmain()"
         daemon = self.start([*prefix, sys.executable, "-c", program, "daemon", "run"])
         if watching:
             eventually(lambda: daemon.poll() is not None or daemon_state(watching.layout).pid == daemon.pid)

@@ -1,5 +1,6 @@
 """What may happen to a workspace under a running daemon, or under a long rebuild."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -78,7 +79,7 @@ def test_memory_can_be_removed_and_made_again(ws, processes):
 
 def test_deleted_files_are_published_again(ws, processes):
     files = (ws.layout.advice_json, ws.layout.advice_md, ws.layout.snapshot, ws.layout.insights_md)
-    processes.daemon(watching=ws, prelude="from ekglog.daemon import chores; chores._SHORTEST_REST_SEC = 0")
+    processes.daemon(watching=ws)
     eventually(lambda: all(map(os.path.exists, files)))
     for path in files:
         os.unlink(path)
@@ -156,6 +157,19 @@ def test_queries_stay_right_while_the_store_is_rebuilt_again_and_again(ws, proce
         assert ws.advise("t1").strikes == 10_000
         time.sleep(0.005)
     assert rebuilding.returncode == 0
+
+
+def test_someone_who_is_slow_to_see_whether_a_daemon_runs_does_not_keep_it_from_starting(ws, processes):
+    prelude = """
+from ekglog.system import FileLock
+acquire = FileLock.acquire
+FileLock.acquire = lambda *given: acquire(*given) or open("refused", "w").close()
+"""
+    with open(ws.layout.daemon_lock, "w") as asking:
+        fcntl.flock(asking, fcntl.LOCK_SH)
+        daemon = processes.daemon(prelude=prelude)
+        eventually(lambda: os.path.exists("refused"))
+    eventually(lambda: daemon_state(ws.layout).pid == daemon.pid)
 
 
 def parent_of(pid):

@@ -22,7 +22,7 @@ KINDS = ["api", "shell", "node", "api", "shell", "node", "api", "shell"]
 
 
 class Repeated:
-    """Checks that run in threads, again and again, until the block ends. `runs` then counts each one's runs."""
+    """Checks that run in threads, again and again, until the block ends. `runs` then has their durations."""
 
     def __init__(self, **checks):
         self._checks, self._pool, self._ended = checks, ThreadPoolExecutor(len(checks)), threading.Event()
@@ -32,12 +32,12 @@ class Repeated:
         return self
 
     def _repeat(self, check, rest):
-        runs = 1
-        check()
-        while not self._ended.wait(rest):
+        durations = []
+        while not durations or not self._ended.wait(rest):
+            started = time.monotonic()
             check()
-            runs += 1
-        return runs
+            durations.append(time.monotonic() - started)
+        return durations
 
     def __exit__(self, *_):
         self._ended.set()
@@ -113,5 +113,6 @@ def test_every_event_counts_once_however_often_the_daemon_is_killed(ws, processe
     ws.rebuild()
     assert answers(ws, writers.names, at, shared=not rotating) == before
     assert {name: published(ws.layout.advice_json)["tasks"][name]["strikes"] for name in rounds} == rounds
-    figures = {"kills": KILLS, "events": status.events, "parts": len(parts), **repeated.runs}
-    print(f"\n{time.monotonic() - started:.0f} s:", ", ".join(f"{count:,} {name}" for name, count in figures.items()))
+    print(f"{time.monotonic() - started:.0f} s, {KILLS} kills, {status.events:,} events, {len(parts)} parts")
+    for name, durations in repeated.runs.items():
+        print(f"{len(durations):,} {name}, the longest {max(durations):.2f} s")
