@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
 from ekglog.insights.findings import Insight
+from ekglog.report.wording import minute
 from ekglog.text import count, quoted
+from ekglog.times import parse_time
 
 _MOST_OF_A_KIND = 3
 
@@ -30,7 +32,8 @@ def open_chains(advisor: Advisor) -> list[dict[str, Any]]:
         advice = advisor.advise_stored(task, None, ())
         if signature := advice.signature:
             last = max(chain["last"] for chain in advisor.open_chains(task) if chain["id"] == signature.id)
-            chains.append({"task": task, "advice": advice, "last": last})
+            about = advisor.store["tasks"][task] or advisor.store["tasks"][task.partition("/")[0]]
+            chains.append({"task": task, "summary": about and about["summary"], "advice": advice, "last": last})
     return sorted(chains, key=lambda chain: (not chain["advice"].should_escalate, -chain["advice"].strikes))
 
 
@@ -42,7 +45,7 @@ def concerns(
         fault, remedy = "rejects its credentials", "Renew the key"
         if alert["category"] == "quota":
             fault, remedy = "is out of quota", "Add credit or raise the limit"
-        detail = f"{quoted(alert['text'])} {remedy}; this stays until a call to it succeeds."
+        detail = f"It answered {quoted(alert['text'])} and has not succeeded since. {remedy}."
         yield Concern(True, "Provider", f"{quoted(name, 60)} {fault}", detail)
     stuck = [chain for chain in chains if chain["advice"].should_escalate]
     for chain in stuck[:_MOST_OF_A_KIND]:
@@ -50,7 +53,7 @@ def concerns(
     if more := len(stuck[_MOST_OF_A_KIND:]):
         yield Concern(True, "Escalated", f"And {count(more, 'more task')}", "", "chains")
     for rank in [rank for rank in ranks if rank.state == "cooling" and rank.name not in alerts][:_MOST_OF_A_KIND]:
-        title = f"{quoted(rank.name, 60)} is best avoided until {rank.retry_at}"
+        title = f"{quoted(rank.name, 60)} is best avoided until {minute(parse_time(rank.retry_at) or advisor.at)} UTC"
         yield Concern(False, "Cooling", title, f"It is {rank.reason}.")
     for insight in [insight for insight in insights if insight.type == "warning"][:_MOST_OF_A_KIND]:
         yield Concern(False, "Warning", insight.title, insight.description, "insights")

@@ -43,6 +43,7 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
     timeline = Timeline(store, span)
     recurring = [error for error in timeline.errors.values() if error["count"] > 1]
     return content | {
+        "has_older": any(row["last"] < span.since for row in store["activity"].each()),
         "total": timeline.pulse.total(),
         "bins": timeline.pulse.bins(),
         "escalations": timeline.pulse.marks,

@@ -12,7 +12,7 @@ from ekglog.trackers.activity import PERIOD
 _STEPS = (PERIOD, 2 * PERIOD, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
 _FEWEST_BINS, _MOST_BINS = 12, 96
 _USUAL_REACH, _FURTHEST_REACH = 30 * DAY, 365 * DAY
-_ENOUGH_CALLS = 2000
+_ENOUGH_CALLS = 10_000
 
 
 @dataclass(frozen=True)

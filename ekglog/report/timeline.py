@@ -10,7 +10,7 @@ from ekglog.insights.stats import dimensions_of, figures
 from ekglog.report.span import Span
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.trackers.activity import HEARTBEAT, PERIOD, SUMS
+from ekglog.trackers.activity import HEARTBEAT, SUMS
 
 _MOST_TRACKED_PROVIDERS = 200
 _MOST_TRACKED_ERRORS = 20_000
@@ -72,7 +72,7 @@ class Timeline:
     def _add_cooldowns(self, row: Row) -> None:
         for provider, until in row.get("cooling", {}).items():
             if series := self.providers.get(provider):
-                end = min(until, self._recovery.get(provider, until + PERIOD))
+                end = min(until, self._recovery.get(provider, until))
                 series.marks.update(range(self.span.bin_of(row["last"]), self.span.bin_of(end - 1) + 1))
 
     def _add_errors(self, number: int, row: Row) -> None:
