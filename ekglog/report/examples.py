@@ -16,6 +16,7 @@ from ekglog.trackers.lessons import family_of
 
 _MOST_BYTES = 16 << 20
 _EXAMPLE_CHARS = 600
+_CUT = re.compile(r"\[clipped \d+ chars, digest \w+\]")
 _MAY_HAVE_FAILED = re.compile(rb"(?i)err|fail")
 
 
@@ -25,7 +26,7 @@ def find_examples(layout: Layout, families: Collection[str], newest: float) -> d
     for event in _errors(layout, newest) if families else ():
         key = family_of(event["signature"].text)[0]
         if key in families and key not in found:
-            lines = excerpt(event["log"], _EXAMPLE_CHARS).splitlines()
+            lines = _CUT.sub("…", excerpt(event["log"], _EXAMPLE_CHARS)).splitlines()
             found[key] = "\n".join(filter(None, (one_line(line, _EXAMPLE_CHARS) for line in lines)))
             if len(found) == len(families):
                 break

@@ -49,7 +49,7 @@ class Timeline:
             self._add_errors(number, row)
             recovered = self._add_calls(number, row)
             self._add_cooldowns(row)
-            self._recovery.update(dict.fromkeys(recovered, row["last"]))
+            self._recovery.update((provider, row["last"]) for provider in recovered)
 
     def _add_calls(self, number: int, row: Row) -> Iterable[str]:
         """Returns the providers that had a success."""
