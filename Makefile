@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 CLIENTS ?= .e2e
 
-.PHONY: demo test soak lint bench e2e
+.PHONY: docs demo test soak lint bench e2e
 
-demo: $(READY)
+demo: $(VENV)/.installed
 	$(BIN)/ekglog demo
 
 test: $(READY)
@@ -21,6 +21,9 @@ lint: $(READY)
 	$(BIN)/mypy --strict ekglog
 	$(BIN)/lint-imports
 
+docs: $(READY)
+	$(BIN)/python -m docs.generate
+
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 
@@ -29,7 +32,11 @@ e2e: $(READY)
 		@anthropic-ai/claude-code@latest @openai/codex@latest @google/gemini-cli@latest
 	tests/e2e/run $(BIN)/python $(CLIENTS) -v
 
-$(READY): pyproject.toml
+$(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(READY): $(VENV)/.installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from ekglog.faults import last_fault
-from ekglog.files import read_text
+from ekglog.files import read_text, stamp
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.layout import Layout
+from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.system import is_locked
 from ekglog.times import format_time
 
 _MOST_AGENTS = 20
+_STALLED_SEC = 60
 
 
 @dataclass(kw_only=True)
@@ -57,7 +61,10 @@ class HookFault:
 
 @dataclass(kw_only=True)
 class Status:
-    """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies."""
+    """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies.
+
+    `lag` is how many lines of the live log the published files have yet to take in.
+    """
 
     workspace: str
     events: int
@@ -67,6 +74,7 @@ class Status:
     rejects: list[Reject]
     last_event: str | None
     daemon: DaemonState
+    lag: int
     agents: list[AgentRecord]
     hooks: list[InstalledHook] = field(default_factory=list)
     hook_fault: HookFault | None
@@ -93,6 +101,7 @@ def daemon_state(layout: Layout) -> DaemonState:
 
 def status(store: Store, layout: Layout) -> Status:
     progress, daemon = store.progress, daemon_state(layout)
+    lag = max(live_line_count(progress["position"]) - _lines_published(layout), 0)
     return Status(
         workspace=layout.root,
         events=progress["events"],
@@ -102,10 +111,26 @@ def status(store: Store, layout: Layout) -> Status:
         rejects=[Reject(**reject) for reject in (store["meta"]["rejects"] or {"lines": ()})["lines"]],
         last_event=format_time(progress["last"]) if progress["last"] else None,
         daemon=daemon,
+        lag=lag,
         agents=[_agent(name, row) for name, row in store["agents"].newest(_MOST_AGENTS)],
         hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
-        problems=_problems(store, layout, daemon),
+        problems=_problems(store, layout, daemon, lag),
     )
+
+
+def _lines_published(layout: Layout) -> int:
+    try:
+        with open(layout.snapshot, "rb") as snapshot:
+            stated = re.search(rb'"line_count": ?(\d{1,15})', snapshot.read(200))
+    except OSError:
+        return 0
+    return int(stated[1]) if stated else 0
+
+
+def _has_stalled(layout: Layout) -> bool:
+    """Whether the log's last change is long past. A daemon that has just started has yet to read it."""
+    changed_ns = max((stamp(path) or (0, 0, 0))[2] for path in (layout.log, layout.daemon_lock))
+    return time.time() - changed_ns / 1e9 > _STALLED_SEC
 
 
 def add_hooks(report: Status, layout: Layout) -> Status:
@@ -124,10 +149,12 @@ def _agent(name: str, row: Row) -> AgentRecord:
     return AgentRecord(name=name, calls=row["calls"], outcomes=row["outcomes"], learned=row["learned"], remedy=remedy)
 
 
-def _problems(store: Store, layout: Layout, daemon: DaemonState) -> list[str]:
+def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:
     position, problems = store.progress["position"], []
     if daemon.error:
         problems.append(f"The daemon's last pass failed, and it keeps retrying: {daemon.error}")
+    elif daemon.running and lag and _has_stalled(layout):
+        problems.append("The daemon has stopped publishing. Run `ekglog daemon stop`, then `ekglog daemon start`.")
     if position.get("copytruncate"):
         problems.append(
             "The log was rotated by copy-and-truncate, which can lose lines. Use logrotate's `create` mode."

@@ -55,6 +55,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+@lru_cache(maxsize=1024)
 def quoted(text: str, limit: int = 160) -> str:
     """A Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
     return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"

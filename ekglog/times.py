@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 MINUTE = 60
 HOUR = 3600
@@ -36,6 +37,7 @@ def _number_or_datetime(text: str) -> float | datetime | None:
         return None
 
 
+@lru_cache(maxsize=1024)
 def format_time(seconds: float) -> str:
     """RFC 3339, with milliseconds only where there are any."""
     moment = datetime.fromtimestamp(round(min(seconds, LATEST), 3), UTC)

@@ -13,8 +13,8 @@ import ekglog
 _COMMANDS = {
     "init": ("setup", "init", "Everyday"),
     "import": ("importing", "import_", "Everyday"),
-    "advise": ("advice", "advise", "Everyday"),
     "lessons": ("advice", "lessons", "Everyday"),
+    "advise": ("advice", "advise", "Everyday"),
     "status": ("status", "status", "Everyday"),
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),
@@ -53,6 +53,12 @@ def _root(
     """A memory for failure, for AI agents. New here? Try `ekglog demo`, then `ekglog init`."""
 
 
+def _short_help(command: object, heading: str) -> str | None:
+    """In the list of commands, the everyday ones show their example too."""
+    summary, *_, example = (command.__doc__ or "").strip().splitlines() * 2
+    return f"\b\n{summary}\n  {example.strip().removeprefix('Example: ')}" if heading == "Everyday" else None
+
+
 def build_app(only: str | None = None) -> typer.Typer:
     """The whole application, or just enough of it to run the command `only`."""
     whole = only not in _COMMANDS
@@ -70,5 +76,5 @@ def build_app(only: str | None = None) -> typer.Typer:
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=heading)
             else:
-                app.command(name, rich_help_panel=heading)(command)
+                app.command(name, rich_help_panel=heading, short_help=_short_help(command, heading))(command)
     return app

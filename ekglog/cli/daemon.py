@@ -1,7 +1,8 @@
-"""`daemon run`, `start`, `stop` and `status`."""
+"""`daemon run`, `start`, `stop`, `status` and `unit`."""
 
 import logging
-from typing import Annotated
+import sys
+from typing import Annotated, Literal
 
 import typer
 
@@ -65,3 +66,17 @@ def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
             print(f"Its last pass failed: {state.error}")
     if not state.running:
         raise typer.Exit(3)
+
+
+@app.command()
+def unit(
+    format: Annotated[
+        Literal["systemd", "launchd"] | None, typer.Option(help="systemd or launchd. Default: this system's.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print a systemd user unit or a launchd plist that runs this workspace's daemon."""
+    from ekglog.daemon.unit import launchd_plist, systemd_unit
+
+    for_launchd = format == "launchd" or (format is None and sys.platform == "darwin")
+    print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout), end="")

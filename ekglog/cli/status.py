@@ -1,5 +1,9 @@
 """`status`."""
 
+from typing import Annotated
+
+import typer
+
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
@@ -9,22 +13,36 @@ from ekglog.text import count
 _SHOWN_REJECTS = 10
 
 
-def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Is it working? The daemon, the events read and the lines rejected.
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Show chains, providers and errors live.")] = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Is it working? The daemon, the hooks, the events read and any problems.
 
-    Example: ekglog status
+    Example: ekglog status --watch
     """
+    if watch and json:
+        raise typer.BadParameter("--watch has no JSON form")
+    if watch:
+        from ekglog.cli.watch import watch as show_live
+
+        show_live(for_query(workspace))
+        return
     report = for_query(workspace).status()
     print_json(report) if json else _print_status(report)
 
 
 def _print_status(report: Status) -> None:
     idle = "not running (queries work without it; `ekglog daemon start` keeps the files current)"
+    catch_up = "" if report.daemon.running else " (`ekglog sync` updates them)"
     print_facts(
         {
             "workspace": report.workspace,
             "daemon": f"running (pid {report.daemon.pid})" if report.daemon.running else idle,
-            "hooks": ", ".join(f"{h.client} ({h.scope}{', enforcing' * h.enforce})" for h in report.hooks),
+            "lag": f"the advice files are {count(report.lag, 'line')} behind{catch_up}" if report.lag else "none",
+            "hooks": ", ".join(f"{h.client} ({h.scope}{', enforcing' * h.enforce})" for h in report.hooks)
+            or "none (`ekglog init --agent` installs them)",
             "last hook fault": report.hook_fault and f"{report.hook_fault.time} {report.hook_fault.error}",
             "events": f"{report.events:,}",
             "last event": report.last_event,
@@ -37,6 +55,8 @@ def _print_status(report: Status) -> None:
         print(f"  {reject.file} line {reject.line}: {reject.reason}")
     if report.rejected > _SHOWN_REJECTS:
         print(f"  These are the last {_SHOWN_REJECTS}; --json lists more.")
+    if report.rejected:
+        print("  They stay in the log and are passed over. Correct their writer, and record those events again.")
     for agent in report.agents:
         captured = f"{count(agent.calls, 'call')}, {count(agent.outcomes, 'outcome')}, {agent.learned:,} learned from"
         print(f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else ""))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -19,13 +20,13 @@ _CACHED_LINE_BYTES = 4096
 
 
 def snapshot(log: str, line_count: int, at: float) -> dict[str, Any]:
-    newest_first = (
-        event
-        for line in lines_backwards(log)
-        for event in reversed(_cached_events(line) if len(line) <= _CACHED_LINE_BYTES else _events(line))
-    )
-    events = list(islice(newest_first, CLASSIC_WINDOW))[::-1]
+    events = list(islice(newest_events(log), CLASSIC_WINDOW))[::-1]
     return {"updated_at": format_time(int(at)), "line_count": line_count, "events": events}
+
+
+def newest_events(log: str) -> Iterator[dict[str, str]]:
+    for line in lines_backwards(log):
+        yield from reversed(_cached_events(line) if len(line) <= _CACHED_LINE_BYTES else _events(line))
 
 
 def _events(line: bytes) -> list[dict[str, str]]:

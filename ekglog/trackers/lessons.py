@@ -143,7 +143,7 @@ def judge_fix(row: Row, key: str, fix: Row, session: int, *, worked: bool) -> No
 
 def working_fixes(row: Row) -> list[Row]:
     """The fixes that hold, best first."""
-    return sorted((fix for fix in row["fixes"].values() if _holds(fix, row)), key=lambda fix: -fix["credit"])
+    return [row["fixes"][key] for key in row["working"]]
 
 
 def _holds(fix: Row, row: Row) -> bool:
@@ -161,4 +161,6 @@ def passed_unaided(row: Row) -> None:
 
 
 def _judge(row: Row) -> None:
-    row["marked"] = row["sessions"] >= 2 and (not row["needs_fix"] or bool(working_fixes(row)))
+    fixes = row["fixes"]
+    row["working"] = sorted((key for key in fixes if _holds(fixes[key], row)), key=lambda key: -fixes[key]["credit"])
+    row["marked"] = row["sessions"] >= 2 and (not row["needs_fix"] or bool(row["working"]))

@@ -1,0 +1,92 @@
+"""Writes the pages that are made from the code. `make docs` runs it, and a test checks that they are current."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+
+import typer
+
+from ekglog.cli.app import build_app
+from ekglog.config import Settings
+from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
+
+_SHARED = ("--workspace", "--json", "--help")
+_JSON_TYPES = {str: "string", int: "integer", float: "number", dict: "object"}
+
+
+def commands(group=None, path="ekglog") -> Iterator[tuple[str, object]]:
+    """Each command that does something, with its full name."""
+    for name, command in (group or typer.main.get_command(build_app())).commands.items():
+        if getattr(command, "commands", None):
+            yield from commands(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def reference() -> str:
+    lines = [
+        "# Commands and settings",
+        "",
+        "<!-- Made from the code by `make docs`. -->",
+        "",
+        "Every command takes `--workspace FOLDER` (`-w`). Those marked `[--json]` can print one JSON object instead.",
+        "Exit codes are 0, 1 with a one-line message, and 2 for wrong usage; 3 is noted where it is used.",
+    ]
+    for name, command in commands():
+        lines += ["", f"## {name}", "", *_describe(name, command)]
+    lines += [
+        "",
+        "## Settings",
+        "",
+        "Keys of the optional `ekglog.toml`. An unknown key or a bad value is an error.",
+        "",
+    ]
+    lines += ["| Key | Default | Meaning |", "|---|---|---|"]
+    lines += [f"| `{s.name}` | `{json.dumps(s.default)}` | {s.metadata['meaning']} |" for s in fields(Settings)]
+    return "\n".join(lines) + "\n"
+
+
+def _describe(name: str, command) -> Iterator[str]:
+    shown = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
+    arguments = [parameter for parameter in shown if parameter.param_type_name == "argument"]
+    takes_json = any("--json" in parameter.opts for parameter in shown)
+    yield f"`{' '.join((name, *map(_label, arguments), *['[--json]'] * takes_json))}`"
+    for paragraph in (command.help or "").split("\n\n"):
+        text = " ".join(paragraph.split())
+        yield from ("", f"Example: `{text[9:]}`" if text.startswith("Example: ") else text)
+    if rows := [parameter for parameter in shown if parameter.opts[0] not in _SHARED and parameter.help]:
+        yield from ("", "| Argument | Meaning |", "|---|---|")
+        for parameter in rows:
+            default = f" Default: {parameter.default}." if parameter.default not in (None, False, "") else ""
+            yield f"| `{_label(parameter)}` | {parameter.help}{default} |"
+
+
+def _label(parameter) -> str:
+    if parameter.param_type_name == "option":
+        return ", ".join(parameter.opts)
+    name = (parameter.metavar or parameter.name.upper()).strip("[]") + "…" * (parameter.nargs == -1)
+    return name if parameter.required else f"[{name}]"
+
+
+def schema() -> str:
+    properties = {name: {"type": _JSON_TYPES[kind]} for name, kind in FIELD_TYPES.items()}
+    properties["time"]["format"] = "date-time"
+    properties["status"]["enum"] = list(STATUSES)
+    properties["kind"]["enum"] = [*ATTEMPT_KINDS, *OWN_KINDS]
+    described = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "ekglog event",
+        "description": "The clean form of one line of the log. The reader accepts looser ones too.",
+        "type": "object",
+        "properties": properties,
+        "anyOf": [{"required": ["status"]}, {"required": ["kind"], "properties": {"kind": {"enum": list(OWN_KINDS)}}}],
+    }
+    return json.dumps(described, indent=2) + "\n"
+
+
+PAGES = {"reference.md": reference, "event.schema.json": schema}
+
+if __name__ == "__main__":
+    for page, make in PAGES.items():
+        Path(__file__).with_name(page).write_text(make())

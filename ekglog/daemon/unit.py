@@ -1,0 +1,65 @@
+"""Service definitions that keep a workspace's daemon running."""
+
+from __future__ import annotations
+
+import os
+import plistlib
+import re
+
+from ekglog.daemon.control import run_command
+from ekglog.errors import EkglogError
+from ekglog.layout import Layout
+from ekglog.text import digest
+
+_RESTART_SEC = 10
+
+
+def service_name(layout: Layout) -> str:
+    """Two workspaces in folders of the same name get different services."""
+    folder = re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(layout.root)).strip("-")[:40]
+    return "-".join(filter(None, ("ekglog", folder, digest(layout.root)[:6])))
+
+
+def systemd_unit(layout: Layout) -> str:
+    name = service_name(layout)
+    program, *arguments = _command(layout)
+    # systemd expands variables in the arguments, but not in the program's path.
+    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    return f"""\
+# Save as ~/.config/systemd/user/{name}.service, then run:
+#   systemctl --user enable --now {name}
+[Unit]
+Description=ekglog daemon ({name})
+
+[Service]
+ExecStart={" ".join(map(_systemd_word, words))}
+Restart=on-failure
+RestartSec={_RESTART_SEC}
+
+[Install]
+WantedBy=default.target
+"""
+
+
+def _systemd_word(word: str) -> str:
+    word = word.replace("%", "%%")
+    return word if re.fullmatch(r"[\w./%$-]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
+
+
+def launchd_plist(layout: Layout) -> str:
+    name = service_name(layout)
+    job = {
+        "Label": name,
+        "ProgramArguments": [*_command(layout), "--quiet"],
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ThrottleInterval": _RESTART_SEC,
+    }
+    hint = f"<!-- Save as ~/Library/LaunchAgents/{name}.plist, then `launchctl load` that file. -->\n"
+    return plistlib.dumps(job).decode().replace("<plist", hint + "<plist", 1)
+
+
+def _command(layout: Layout) -> list[str]:
+    if not layout.root.isprintable():
+        raise EkglogError("a service cannot name a workspace whose path has control characters; rename the folder")
+    return run_command(layout)
