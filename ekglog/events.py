@@ -32,6 +32,7 @@ FIELD_TYPES: dict[str, type] = {
 }
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
 LARGEST_NUMBER = 10**12
+_LONGEST_JSON_ARGUMENTS = 500_000
 _SIGNED_FIELDS = ("exit_code", "reward")
 
 _FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES}
@@ -148,7 +149,7 @@ def _number(value: object, *, whole: bool, signed: bool) -> float | None:
 
 def _arguments(value: str | list[Any]) -> dict[str, Any] | None:
     """Arguments given as a JSON string, as model APIs do, or as a bare command line or list."""
-    if isinstance(value, str) and value.lstrip().startswith("{"):
+    if isinstance(value, str) and len(value) < _LONGEST_JSON_ARGUMENTS and value.lstrip().startswith("{"):
         import orjson
 
         try:

@@ -43,7 +43,7 @@ def safe_log(text: str) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     """One redacted line of printable characters, cut to `limit`."""
     if "\x1b" in text:
-        text = re.sub(_TERMINAL_CODES, "", text)
+        text = re.sub(_TERMINAL_CODES, "", redact(text))
     text = redact(text)
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text[: limit * 20])
@@ -66,4 +66,9 @@ def safe_name(name: str) -> str:
     """A task, tool or provider name that is fit to store and show. Names that differ stay different."""
     name = name.strip()
     shown = one_line(name, NAME_CHARS)
-    return name if shown == name else f"{shown[: NAME_CHARS - 9].strip()}~{digest(name)[:8]}"
+    if shown == name:
+        return name
+    mark = f"~{digest(name)[:8]}"
+    marked = f"{shown[: NAME_CHARS - 10]} {mark}".strip()
+    # A safe name is its own safe name, so that what is shown can be asked about.
+    return marked if one_line(marked, NAME_CHARS) == marked else mark

@@ -144,7 +144,7 @@ def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
 @lru_cache(maxsize=4096)
 def _shell_call(tool: str, command: str, checkout: str) -> Call:
     command = relative(redact(command), checkout).strip()
-    steps = split_steps(command)
+    steps = split_steps(command)[-2 * _MOST_STEPS :]
     if not steps:
         return _plain_call(tool, "shell", command, checkout)
     return _call_of_steps(tool, clip(command, _TARGET_CHARS), steps)

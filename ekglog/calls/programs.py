@@ -76,7 +76,7 @@ def launched(words: tuple[str, ...]) -> tuple[str, ...]:
 def short_name(words: tuple[str, ...]) -> str:
     """The program with its subcommand or script name, such as `git commit` or `npm run lint`."""
     if words[0] not in WITH_SUBCOMMANDS:
-        return words[0][:40]
+        return words[0][:40] if words[0].isprintable() else "".join(filter(str.isprintable, words[0][:40]))
     plain = [word for before, word in pairwise(words[:8]) if _is_subcommand(word, before)]
     nested = words[0] == "gh" or plain[:1] == ["compose"] or (plain[:1] == ["run"] and words[0] in TASK_RUNNERS)
     return " ".join((words[0], *plain[: 2 if nested else 1]))

@@ -1,6 +1,7 @@
 """`record` and `reset`."""
 
 import sys
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import orjson
@@ -88,10 +89,18 @@ def _json_object(name: str, text: str) -> Any:
     return value
 
 
+def _stdin_lines() -> Iterator[bytes]:
+    """Of a line that is too long, only enough to tell that it is."""
+    while rest := (line := sys.stdin.buffer.readline(LINE_LIMIT + 1)):
+        while len(line) > LINE_LIMIT and rest and not rest.endswith(b"\n"):
+            rest = sys.stdin.buffer.readline(1 << 20)
+        yield line
+
+
 def _record_stdin(layout: Layout, defaults: dict[str, Any]) -> int:
     """Each good line goes in as it comes, so that a bad one loses nothing else."""
     recorded, refused, first_cause = 0, 0, ""
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    for number, line in enumerate(_stdin_lines(), 1):
         objects, cause = decode_line(line) if len(line) <= LINE_LIMIT else ([], TOO_LONG)
         for fields in objects:
             try:

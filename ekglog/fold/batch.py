@@ -15,10 +15,12 @@ from ekglog.log.decode import DEEPEST, TOO_LONG, decode_line, too_deep
 from ekglog.log.tail import Chunk
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import one_line
+from ekglog.text import excerpt, one_line
 from ekglog.times import DAY
 
 _LISTED_REJECTS = 100
+_USUAL_LINE_BYTES = 16_000
+_NAME_CHARS = 4000
 # Few enough for their events to stay in the processor's cache between decoding and folding.
 _LINES_AT_ONCE = 128
 
@@ -68,7 +70,7 @@ def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store)
     events = []
     for number, line in lines:
         try:
-            raw = orjson.loads(line)
+            raw = orjson.loads(line) if len(line) <= _USUAL_LINE_BYTES else None
             if (
                 type(raw) is dict
                 and is_tidy(raw)
@@ -92,7 +94,12 @@ def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[
     for event in map(tidy, objects):
         try:
             if settle(event):
-                events.append(event | {"line": number})
+                # Names become the keys of caches, which are bounded by count.
+                long = {key: text for key, text in event.items() if type(text) is str and len(text) > _NAME_CHARS}
+                clipped = {
+                    key: excerpt(text, _NAME_CHARS) for key, text in long.items() if key not in ("log", "errsig")
+                }
+                events.append(event | clipped | {"line": number})
             else:
                 store.progress["skipped"] += 1
         except InvalidEvent as invalid:

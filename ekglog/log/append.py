@@ -14,7 +14,7 @@ from ekglog.events import FIELD_TYPES, Event, InvalidEvent, coerce, field_name, 
 from ekglog.files import append_lines
 from ekglog.layout import Layout
 from ekglog.redact import redact, redact_value
-from ekglog.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log
+from ekglog.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.times import format_time, parse_time
 
 LINE_BYTES = 59_000
@@ -78,7 +78,7 @@ def _redacted(fields: Event) -> Event:
     for name in ("id", "task_id", "session", "batch"):
         # Two names that differ only in a secret must stay two.
         if safe.get(name) != plain.get(name):
-            safe[name] = f"{safe[name]}~{digest(plain[name])[:8]}"
+            safe[name] = safe_name(plain[name])
     return safe
 
 

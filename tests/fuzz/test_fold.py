@@ -42,30 +42,21 @@ def test_a_lesson_s_call_is_printable(ws):
     assert [lesson.call for lesson in ws.lessons(all=True)] == ["tool a b"]
 
 
-@pytest.mark.xfail(strict=True, reason="a program's name keeps its control characters")
 def test_a_program_s_name_is_printable(ws):
     write(ws, line(0, session="s1", status="error", tool="Bash", args={"command": "a\x07b"}))
     assert ws.advise("s1", at=T0).signature.text.isprintable()
 
 
-@pytest.mark.xfail(strict=True, reason="colour codes are dropped before the name is redacted")
 def test_a_colour_code_does_not_shield_a_secret_in_a_name(ws):
     write(ws, line(0, status="success", provider=f"a\x1b[1m{odd.SECRET}"))
     odd.assert_harmless([rank.name for rank in ws.rank(at=T0)])
-
-
-def with_printable_programs(event):
-    """Steps round the first of the faults above."""
-    args = event.get("args")
-    command = args.get("command", args.get("input")) if isinstance(args, dict) else args
-    return event if all(map(str.isprintable, odd.strings_in(command))) else event | {"args": None}
 
 
 @settings(max_examples=20)
 @given(odd.randoms)
 def test_odd_events(tmp_path_factory, random):
     ws = Workspace(tmp_path_factory.mktemp("odd"))
-    events = list(map(with_printable_programs, odd.events(random, 200)))
+    events = list(odd.events(random, 200))
     write(ws, *(line(**event) for event in events))
     try:
         for answer in answers(ws, random, events):

@@ -38,6 +38,13 @@ def test_a_clipped_error_keeps_its_signature(ws):
     assert ws.advise("t1", text).strikes == 1
 
 
+@pytest.mark.parametrize("task", ["deploy PASSWORD=hunter2x", "PASSWORD=\x1b[0m", "a\nb", "x" * 300])
+def test_a_task_whose_name_cannot_be_shown_is_found_by_either_name(ws, task):
+    ws.record(task_id=task, status="error", log="boom")
+    (shown,) = ws.overview()["tasks"]
+    assert shown != task and ws.advise(task).strikes == ws.advise(shown).strikes == 1
+
+
 def test_values_that_json_cannot_hold_are_recorded(ws):
     loop = []
     loop.append(loop)
