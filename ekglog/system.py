@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from subprocess import Popen
-    from typing import IO
+    from typing import IO, Any
 
 
 class FileLock:
@@ -95,9 +96,17 @@ def lower_priority() -> None:
     os.nice(10)
 
 
-def copy_access(source: str, target: str) -> None:
-    """Give `target` the owner, group and mode of `source`, as far as this user may."""
-    stat = os.stat(source)
+def is_mine(path: str) -> bool:
+    return os.stat(path).st_uid == os.geteuid()
+
+
+def open_without_waiting(path: str) -> int:
+    """For reading. Opening a pipe would otherwise block until it has a writer."""
+    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+
+
+def copy_access(stat: os.stat_result, target: str) -> None:
+    """Give `target` the owner, group and mode in `stat`, as far as this user may."""
     for owner, group in ((-1, stat.st_gid), (stat.st_uid, -1)):
         with suppress(PermissionError):
             os.chown(target, owner, group)
@@ -163,8 +172,19 @@ class SignalRelay:
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._held)
         return self
 
-    def restore(self) -> None:
-        """The child must call this before it starts its program."""
+    def start(self, command: Sequence[str], **options: Any) -> Popen[bytes]:
+        """Start the child, with the signals that this process had before."""
+        from subprocess import Popen
+
+        try:
+            return Popen(command, close_fds=False, preexec_fn=self._restore, **options)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+        # A script with no #! line, which a shell knows how to run.
+        return self.start(["/bin/sh", "-c", 'exec "$@"', "sh", *command], **options)
+
+    def _restore(self) -> None:
         import signal
 
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
@@ -186,7 +206,7 @@ class SignalRelay:
         while pending := signal.sigpending() & self._held:
             self._note(signal.sigwait(pending))
         # From here a signal must be able to end this process, which may yet be stuck on a slow reader.
-        self.restore()
+        self._restore()
         return child.returncode
 
     def _note(self, number: int) -> None:
@@ -195,4 +215,4 @@ class SignalRelay:
         self.asked_to_stop |= number in self._stops and signal.getsignal(number) != signal.SIG_IGN
 
     def __exit__(self, *_: object) -> None:
-        self.restore()
+        self._restore()

@@ -7,7 +7,7 @@ import os
 from ekglog.adapters.clients import Author
 from ekglog.adapters.moment import Moment
 from ekglog.adapters.values import Record, as_text, parse_object
-from ekglog.system import read_at
+from ekglog.system import open_without_waiting, read_at
 
 TAIL_BYTES = 1 << 18
 _STAGES = {
@@ -54,8 +54,7 @@ def refusal(reason: str) -> Record:
 def transcript_records(path: str, *marks: bytes, size: int = TAIL_BYTES, head: bool = False) -> list[Record]:
     """The records in a file's last (or first) `size` bytes that hold one of the marks. Empty on a fault."""
     try:
-        # Opening a pipe must not block.
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        fd = open_without_waiting(path)
         try:
             start = 0 if head else max(os.fstat(fd).st_size - size - 1, 0)
             lines = read_at(fd, start, size + 1).split(b"\n")

@@ -16,6 +16,7 @@ from contextlib import suppress
 
 from ekglog.files import read_text, replace_file
 from ekglog.install.settings import Found
+from ekglog.system import is_mine
 
 # Gemini CLI replaces `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
 _IN_GIT = 'ekg_sh=.git/ekglog/hook.sh; [ -f "$ekg_sh" ] || ekg_sh=$(git rev-parse --git-common-dir)/ekglog/hook.sh'
@@ -57,7 +58,7 @@ class Launcher:
     def problem(self) -> str | None:
         if not os.path.exists(self.path):
             return f"the launcher {self.path} is gone"
-        if os.stat(self.path).st_uid != os.geteuid():
+        if not is_mine(self.path):
             return f"the launcher {self.path} belongs to another user"
         try:
             python = shlex.split(read_text(self.path), comments=True)[1]
@@ -103,6 +104,6 @@ class Launcher:
 
 
 def _write(path: str, text: str) -> bool:
-    if changed := read_text(path) != text or os.stat(path).st_uid != os.geteuid():
+    if changed := read_text(path) != text or not is_mine(path):
         replace_file(path, os.fsencode(text), 0o644)
     return changed

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypedDict
 from ekglog.errors import EkglogError, UnusableFile
 from ekglog.files import replace_file
 from ekglog.install import splice
+from ekglog.system import copy_access
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
 _OURS = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
@@ -153,6 +154,4 @@ class SettingsFile:
         elif text != self._saved:
             before = os.stat(target)
             replace_file(target, text.encode(), stat.S_IMODE(before.st_mode))
-            with suppress(PermissionError):
-                os.chown(target, before.st_uid, before.st_gid)
-            os.chmod(target, stat.S_IMODE(before.st_mode))
+            copy_access(before, target)

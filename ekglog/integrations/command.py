@@ -9,7 +9,6 @@ import errno
 import os
 import shlex
 import signal
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -61,7 +60,7 @@ def _run(command: Sequence[str], say: Callable[[str], None]) -> _Ending:
     # The relay comes first, since the threads of the streams must inherit its signal mask.
     with SignalRelay() as relay, Streams() as streams:
         try:
-            child = _start(command, preexec_fn=relay.restore, stdout=streams.stdout, stderr=streams.stderr)
+            child = relay.start(command, stdout=streams.stdout, stderr=streams.stderr)
         except OSError as error:
             missing = error.errno == errno.ENOENT or not command[0]
             cause = "command not found" if missing and os.sep not in command[0] else error.strerror
@@ -77,16 +76,6 @@ def _run(command: Sequence[str], say: Callable[[str], None]) -> _Ending:
         return _Ending(code, output, relay.asked_to_stop)
     output += f"\nerror: killed by signal {-code} ({signal.strsignal(-code)})"
     return _Ending(128 - code, output.strip(), relay.asked_to_stop or streams.reader_left)
-
-
-def _start(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(command, close_fds=False, **options)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-    # A script with no #! line, which a shell knows how to run.
-    return subprocess.Popen(["/bin/sh", "-c", 'exec "$@"', "sh", *command], close_fds=False, **options)
 
 
 def _event(line: str, task: str | None, ending: _Ending) -> dict[str, Any]:

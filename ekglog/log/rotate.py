@@ -44,7 +44,7 @@ def _swap(log: str) -> str:
         os.unlink(fresh)
     os.close(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     try:
-        copy_access(log, fresh)
+        copy_access(os.stat(log), fresh)
         parts = rotated_parts(log)
         # A rotation that was killed halfway has given the log its second name already.
         part = next((path for path in parts if os.path.samefile(path, log)), None)
@@ -74,7 +74,7 @@ def _move(log: str, part: str) -> None:
     """Here the log's name is free for an instant, and a log that a writer makes meanwhile must be kept."""
     os.rename(log, part)
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
-    copy_access(part, log)
+    copy_access(os.stat(part), log)
 
 
 def _next_date(newest: str) -> str:

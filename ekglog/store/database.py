@@ -44,8 +44,8 @@ class Store:
     @property
     def progress(self) -> Row:
         """The row that says how far the fold has come: the position, the counts and the newest event's time."""
-        row: Row | None = self.tables["meta"]["progress"]
-        if row is None:
+        row = self.tables["meta"]["progress"]
+        if not isinstance(row, dict):
             raise sqlite3.DatabaseError("the store has lost its position")
         return row
 
