@@ -26,6 +26,7 @@ class Cursor:
     head_size: int = 0
     head: int = 0
     tail: int = 0
+    earliest: list[int] = field(default_factory=list)
     recent: list[int] = field(default_factory=list)
     live: bool = False
     inode: int = 0
@@ -36,6 +37,7 @@ class Cursor:
         self.offset = end
         self.tail = crc32(last_bytes[-EDGE:])
         self.mid_line = not last_bytes.endswith(b"\n")
+        self.earliest += (crc32(line) for line in lines[: _RECENT_LINES - len(self.earliest)] if line)
         self.recent = [*self.recent, *(crc32(line) for line in lines[-_RECENT_LINES:] if line)][-_RECENT_LINES:]
 
     def note_head(self, first_bytes: bytes) -> None:
@@ -142,7 +144,9 @@ class Pairing:
             return False
         found: set[int] = set()
         for offset in range(0, live.size, 1 << 20):
-            found |= set(cursor.recent).intersection(map(crc32, live.read(offset, (1 << 20) + 65536).split(b"\n")))
+            found |= {*cursor.earliest, *cursor.recent}.intersection(
+                map(crc32, live.read(offset, (1 << 20) + 65536).split(b"\n"))
+            )
         return len(found) >= _TELLING_LINES - 1
 
 

@@ -115,6 +115,14 @@ def test_an_edited_log_is_not_counted_twice(ws, add, removed):
     assert ws.status().events == 7
 
 
+def test_nor_is_one_whose_last_lines_were_changed(ws, add):
+    add(4)
+    write(ws, *(error(9 + n, "private") for n in range(4)))
+    ws.status()
+    log_of(ws).write_bytes(log_of(ws).read_bytes().replace(b"private", b"x"))
+    assert ws.status().events == 8
+
+
 def test_a_part_that_is_there_twice_while_it_is_compressed_counts_once(ws, add):
     add(4)
     rename(ws)
