@@ -13,7 +13,7 @@ from ekglog.text import one_line, quoted
 from ekglog.times import format_time
 from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.fixes import SAME_FILE
-from ekglog.trackers.lessons import FADING, MEMORY, working_fixes
+from ekglog.trackers.lessons import FADING, working_fixes
 from ekglog.trackers.sessions import sessions_so_far
 
 TOP_LESSONS = 5
@@ -28,7 +28,7 @@ def list_lessons(store: Store, *, hidden_too: bool = False) -> list[Lesson]:
     # The weight of an error that came in every session, and of one more so that few sessions prove little.
     every_time = (1 - FADING ** (sessions + 1)) / (1 - FADING)
     lessons = []
-    for key, row in store["lessons"].newest(_MOST_LISTED, since=store.progress["last"] - MEMORY, marked=True):
+    for key, row in store["lessons"].newest(_MOST_LISTED, marked=True):
         chance = row["weight"] * FADING ** (sessions - row["latest"]) / every_time
         verdict = verdict_on(key, store.tables)
         if hidden_too or verdict == "helpful" or (chance >= _FADED and verdict != "unhelpful"):
@@ -70,7 +70,7 @@ def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Ite
     """The best fix that applies to this error and to the calls that met it."""
     for key in lesson_ids:
         row = store["lessons"][key]
-        if not row or store.progress["last"] - row["last"] > MEMORY or verdict_on(key, store.tables) == "unhelpful":
+        if not row or not row["marked"] or verdict_on(key, store.tables) == "unhelpful":
             continue
         for fix in working_fixes(row):
             if _applies(fix, error, attempts):

@@ -10,7 +10,7 @@ import orjson
 from ekglog.config import Settings
 from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy
 from ekglog.fold.prepare import prepare
-from ekglog.fold.route import retention, route
+from ekglog.fold.route import KEPT_WHILE_MARKED, retention, route
 from ekglog.log.decode import DEEPEST, TOO_LONG, decode_line, too_deep
 from ekglog.log.tail import Chunk
 from ekglog.store.database import Store
@@ -122,4 +122,4 @@ def prune(store: Store, settings: Settings) -> None:
         for name, kept in retention(settings).items():
             if kept < progress["last"]:
                 store[name].flush(progress["last"])
-                store[name].prune(progress["last"] - kept)
+                store[name].prune(progress["last"] - kept, keep_marked=name in KEPT_WHILE_MARKED)

@@ -26,7 +26,7 @@ from ekglog.trackers import (
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 7
+FOLD_VERSION = 8
 
 
 def retention(settings: Settings) -> dict[str, float]:
@@ -52,6 +52,8 @@ def retention(settings: Settings) -> dict[str, float]:
 
 
 TABLES = tuple(retention(Settings()))
+# A lesson, and a provider's rejected credentials, do not lapse by the calendar.
+KEPT_WHILE_MARKED = ("lessons", "providers")
 
 
 def route(event: Event, tables: Tables, settings: Settings) -> None:

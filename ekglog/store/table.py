@@ -79,9 +79,10 @@ class Table(dict[str, Any]):
         )
         self.forget()
 
-    def prune(self, before: float) -> None:
+    def prune(self, before: float, *, keep_marked: bool) -> None:
         """Delete the rows that are older than `before`, and that no late event has changed since then."""
-        self._connection.execute(f"DELETE FROM {self._name} WHERE last < ?1 AND touched < ?1", (before,))
+        query = f"DELETE FROM {self._name} WHERE last < ?1 AND touched < ?1 AND NOT (marked AND ?2)"
+        self._connection.execute(query, (before, keep_marked))
 
     def forget(self) -> None:
         self.clear()

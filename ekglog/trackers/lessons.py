@@ -17,6 +17,7 @@ from ekglog.signatures import family, signature_id
 from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 
+# An error that has not become a lesson is forgotten after this. A lesson fades only as sessions pass.
 MEMORY = 120 * DAY
 # A session's weight halves with every twelve that follow it.
 FADING = 0.5 ** (1 / 12)
@@ -69,7 +70,7 @@ def count_error(event: Event, session: int, tables: Tables) -> str:
     at, signature, call = event["at"], event["signature"], event.get("culprit")
     key, text = family_of(signature.text)
     row = tables["lessons"][key]
-    if row is None or at - row["last"] > MEMORY:
+    if row is None or (at - row["last"] > MEMORY and not row["marked"]):
         row = {"last": at, "error": signature.text, "count": 0, "sessions": 0, "seen_in": [], "weight": 0.0}
         tables["lessons"][key] = row = row | {"latest": session, "fixes": {}, "unaided": 0}
     row["count"] += 1

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from ekglog.importing import import_paths
+from ekglog.times import DAY
 from tests.support import file_call, line, model_call, shell, write
 
 NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"
@@ -154,6 +155,18 @@ def test_recent_mistakes_rank_first_and_old_ones_fade(ws):
     assert [lesson.sessions for lesson in ws.lessons()] == [2, 4]
     sessions(ws, "ls", names=range(100, 120))
     assert [lesson.sessions for lesson in ws.lessons()] == [2]
+
+
+def test_time_alone_fades_no_lesson_but_a_lone_error_is_pruned(ws):
+    for session in "ab":
+        write(
+            ws, shell(-900 * DAY, "python a.py", NO_COMMAND, session), shell(-900 * DAY, "python3 a.py", None, session)
+        )
+    write(ws, shell(-900 * DAY, "pytest", NO_MODULE, "c"))
+    ws.status()
+    write(ws, shell(0, "ls"))
+    assert fix_of(ws) == ("instead", "python3 a.py")
+    assert ws.engine.read(lambda store: [len(store[name].newest()) for name in ("lessons", "chains")]) == [1, 0]
 
 
 def test_plain_task_events_make_lessons_too(ws):
