@@ -29,7 +29,7 @@ def test_python_examples(page):
 
 @pages_with("```console")
 def test_console_examples(page):
-    """Each `$` line runs, in order, in a folder that has the sample logs. In the output shown, … stands for anything."""
+    """Each `$` line runs, in order, beside the sample logs. In the output shown, … stands for anything."""
     Path("sample_logs").symlink_to(ROOT / "sample_logs")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):

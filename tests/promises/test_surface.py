@@ -1,0 +1,73 @@
+"""`surface.txt` lists what programs may rely on. Lines are added to it, and never changed or removed."""
+
+import inspect
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import ekglog
+from docs.generate import commands
+from ekglog.config import Settings
+from ekglog.events import FIELD_TYPES
+from tests.support import run_json
+
+PINNED = Path(__file__).with_name("surface.txt")
+QUERIES = """
+init | record --status ok | reset --task x | import memory/ekg-events.jsonl | consolidate | sync | rebuild | status
+advise --error boom | advise --task api-change-6 | advise | rank | explain boom | lessons | patterns | insights
+stats --window all | strategy --task-type bugfix | similar invoice | template create debug-discount --name x
+template list | template show debug | template stats | template delete x | daemon status | daemon stop | report | rotate
+"""
+FILES = ("ekg-snapshot.json", "ekg/advice.json", "ekg/insights.json")
+# Their keys are data, or vary with the kind of item.
+OPEN_ENDED = ("args", "evidence")
+UNDOCUMENTED = ("exists", "require")
+
+
+def keys(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys(item, f"{path}[]")
+    elif isinstance(value, dict) and not path.endswith(OPEN_ENDED):
+        for key, item in value.items():
+            yield (inner := f"{path}.{'*' if path.endswith('.tasks') else key}")
+            yield from keys(item, inner)
+
+
+def parameters(name, function):
+    yield f"python {name}"
+    for position, parameter in enumerate(
+        p for p in inspect.signature(function).parameters.values() if p.name != "self"
+    ):
+        place = position if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
+        yield f"python {name}({parameter.name}: {place}{'' if parameter.default is parameter.empty else ', optional'})"
+
+
+def surface(workspace):
+    for name, command in commands():
+        yield from (f"command {name} {flag}" for option in command.params for flag in option.opts if flag[0] == "-")
+    yield from (f"setting {setting.name}" for setting in fields(Settings))
+    yield from (f"field {name}" for name in FIELD_TYPES)
+    for name in ekglog.__all__:
+        exported = getattr(ekglog, name)
+        attributes = (
+            [each.name for each in fields(exported)] if is_dataclass(exported) else getattr(exported, "_fields", ())
+        )
+        yield from (f"python {name}", *(f"python {name}.{attribute}" for attribute in attributes))
+    yield from (*parameters("explain", ekglog.explain), *parameters("Workspace", ekglog.Workspace))
+    owners = {"Workspace": workspace, "Workspace.template": workspace.template, "Workspace.track()": workspace.track()}
+    for prefix, owner in owners.items():
+        for name, method in inspect.getmembers(owner, inspect.ismethod):
+            if not name.startswith("_") and name not in UNDOCUMENTED:
+                yield from parameters(f"{prefix}.{name}", method)
+    for query in QUERIES.strip().replace("\n", " | ").split(" | "):
+        name = " ".join(query.split()[: 2 if query.startswith(("template", "daemon")) else 1])
+        yield from keys(run_json(*query.split(), code=3 * (query == "daemon status")), f"json {name} ")
+    for file in FILES:
+        yield from keys(json.loads(Path("memory", file).read_bytes()), f"file {file} ")
+
+
+def test_the_public_surface_only_grows(released):
+    pinned, current = set(PINNED.read_text().splitlines()), set(surface(released))
+    assert sorted(pinned - current) == [], "released programs may rely on these"
+    assert sorted(current - pinned) == [], f"add these to {PINNED.name}, if they deserve to be public for good"
