@@ -14,6 +14,7 @@ from ekglog.fold.route import KEPT_WHILE_MARKED, retention, route
 from ekglog.log.decode import DEEPEST, TOO_LONG, decode_line, too_deep
 from ekglog.log.tail import Chunk
 from ekglog.store.database import Store
+from ekglog.store.ids import admit_ids, settle_ids
 from ekglog.store.table import Row
 from ekglog.text import excerpt, one_line
 from ekglog.times import DAY
@@ -43,7 +44,7 @@ def _fold_events(events: list[Event], chunk: Chunk, store: Store, settings: Sett
     progress, tables, mtime = store.progress, store.tables, chunk.mtime
     replaying, newest, folded = progress["replaying"], progress["last"], 0
     ids = [event["id"] for event in events if "id" in event]
-    unseen = store.admit_ids(ids) if ids else set()
+    unseen = admit_ids(store.connection, ids) if ids else set()
     for event in events:
         if "id" in event:
             if event["id"] not in unseen:
@@ -115,7 +116,8 @@ def _reject(store: Store, chunk: Chunk, line: int, cause: str) -> None:
 
 
 def prune(store: Store, settings: Settings) -> None:
-    """Once a day of event time, drop the rows that have gone stale."""
+    """Tidy up after a batch. Once a day of event time, that includes dropping the rows that have gone stale."""
+    settle_ids(store.connection)
     progress = store.progress
     if progress["last"] - progress["pruned_at"] >= DAY:
         progress["pruned_at"] = progress["last"]

@@ -37,7 +37,7 @@ class KnownEvents:
 
     def among(self, ids: list[str]) -> set[str]:
         written = {event_id: _as_written(event_id) for event_id in ids}
-        stored = self._workspace.engine.read(partial(Store.known_ids, ids=list({*ids, *written.values()})))
+        stored = self._workspace.engine.read(partial(Store.known_ids, event_ids=list({*ids, *written.values()})))
         known = {event_id for event_id in ids if event_id in stored or written[event_id] in stored}
         if derived := [event_id for event_id in ids if event_id.startswith(DERIVED_ID) and event_id not in known]:
             try:

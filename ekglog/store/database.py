@@ -12,16 +12,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-import orjson
-
-from ekglog.store import search
+from ekglog.store import ids, search
 from ekglog.store.table import Row, Table
-
-try:
-    # `hashlib` gives the same function, but loads OpenSSL too, which would add a tenth to the hook's time.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
 
 _CACHED_ROWS = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_IOERR_SHORT_READ", "SQLITE_CONSTRAINT")
@@ -66,11 +58,10 @@ class Store:
             )
             for (name,) in self.connection.execute(listed).fetchall():
                 self.connection.execute(f'DROP TABLE IF EXISTS "{name}"')
-            self.connection.execute("CREATE TABLE seen (hash INTEGER PRIMARY KEY)")
             for name in self.tables:
                 for statement in Table.schema(name):
                     self.connection.execute(statement)
-            for statement in search.SCHEMA:
+            for statement in (*ids.SCHEMA, *search.SCHEMA):
                 self.connection.execute(statement)
             self.tables["meta"]["progress"] = progress
 
@@ -122,22 +113,9 @@ class Store:
         for table in self.tables.values():
             table.forget()
 
-    def known_ids(self, ids: list[str]) -> set[str]:
+    def known_ids(self, event_ids: list[str]) -> set[str]:
         """Those of the event ids that have been folded."""
-        by_hash = dict(zip(_hashes(ids), ids, strict=True))
-        return {by_hash[known] for known in self._known(list(by_hash))}
-
-    def admit_ids(self, ids: list[str]) -> set[str]:
-        """Remember the ids for good, and return those that were new."""
-        by_hash = dict(zip(_hashes(ids), ids, strict=True))
-        for known in self._known(sorted(by_hash)):
-            del by_hash[known]
-        self.connection.execute("INSERT INTO seen SELECT value FROM json_each(?)", (_as_json(sorted(by_hash)),))
-        return set(by_hash.values())
-
-    def _known(self, hashes: list[int]) -> list[int]:
-        query = "SELECT hash FROM json_each(?) CROSS JOIN seen ON hash = value"
-        return [known for (known,) in self.connection.execute(query, (_as_json(hashes),))]
+        return ids.known_ids(self.connection, event_ids)
 
     def close(self) -> None:
         with suppress(sqlite3.Error):
@@ -153,12 +131,3 @@ def delete_store(path: str) -> None:
     for suffix in ("", "-wal", "-shm", "-journal"):
         with suppress(FileNotFoundError):
             os.unlink(path + suffix)
-
-
-def _hashes(ids: list[str]) -> list[int]:
-    encoded = (text.encode("utf-8", "replace") for text in ids)
-    return [int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1 for data in encoded]
-
-
-def _as_json(hashes: list[int]) -> str:
-    return orjson.dumps(hashes).decode()

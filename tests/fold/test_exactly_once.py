@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from ekglog import EkglogError, Workspace
 from ekglog.fold import batch, follower
+from ekglog.store import ids as ids_table
 from ekglog.system import locked
 from tests.support import EKGLOG, T0, error, eventually, file_call, line, model_call, run_json, shell, write
 
@@ -52,6 +53,14 @@ def test_any_split_into_appends_and_restarts_gives_the_answers_of_one_pass(log_l
         assert answers(pieces) == answers(whole)
         whole.close()
         pieces.close()
+
+
+def test_an_id_is_remembered_after_it_has_moved_to_the_large_table(ws, monkeypatch):
+    monkeypatch.setattr(ids_table, "_MOST_LATELY", 2)
+    for batch_of_ids in ("ab", "bc", "abcd"):
+        write(ws, *(error(0, id=name) for name in batch_of_ids))
+        ws.status()
+    assert (ws.status().events, ws.status().duplicates) == (4, 4)
 
 
 def record_and_ask(workspace, rounds=40):
