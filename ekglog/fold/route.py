@@ -26,7 +26,7 @@ from ekglog.trackers import (
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 9
+FOLD_VERSION = 10
 
 
 def retention(settings: Settings) -> dict[str, float]:

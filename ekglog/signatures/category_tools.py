@@ -32,7 +32,7 @@ VERDICTS = (
     (
         "lint_error",
         """
-        # problem/problems # error/errors | would reformat | would be reformatted | fixable with the | code style issues
+        # problem/problems # error/errors | would reformat | would be reformatted | fixable with | code style issues
         lint suspicious/style/correctness/complexity/a/performance | formatter would have printed
         ^ * py # # e/f/w/b/i/c/n/d/up/ruf/sim #
         biome/eslint/ruff/flake/pylint/golangci & errors/issues & !not found & !error ts & !usage

@@ -39,6 +39,7 @@ TEST_RUNNERS = (
         r"(?:\n(?:(?! *+---) .*\n){0,20}?(?: ++(?:\w+_test\.go:\d+: |Error: ++)|(?=panic: ))(.+))?",
         "FAIL: {1} - {2}",
     ),
+    Format("running tests:", r"^panic: (test timed out .+)\n *+running tests:\n *+(\S++)", "FAIL: {1} - {0}"),
     # Rust
     Format("panicked at", r"^thread '([^'\n]*+)'(?: \(\d+\))? panicked at (\S+):" + _NEXT, "{0} panicked at {1}: {2}"),
     Format("panicked at", r"^thread '([^'\n]*+)' panicked at '(.*)', (\S++)$", "{0} panicked at {2}: {1}"),
@@ -118,6 +119,7 @@ BUILD_TOOLS = (
     Format(".py:", r"^(\S+\.py):\d+:\d+: ([A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(.+)", "{0}: {1} {2}"),
     Format("ould reformat", r"^([Ww]ould reformat:? .+)", "{0}"),
     Format("ERROR in ", r"^ERROR in (\S++).*" + _NEXT, "{0}: {1}"),
+    Format("error during build:", r"^error during build:" + _NEXT, "{0}"),
     Format("Type error: ", r"^(\S++)\n(Type error: .+)", "{0}: {1}"),
 )
 
@@ -125,6 +127,7 @@ OTHER_TOOLS = (
     # The root cause of a Java exception is the last one named.
     Format("Caused by: ", r"(?s:\A.*)^Caused by: ([\w$]++\.[\w.$]++(?:: .*)?)$", "{0}"),
     Format("Exception in thread", r'^Exception in thread "[^"\n]*+" (.+)', "{0}"),
+    Format("with the reason", r"^(UnhandledPromiseRejection): .* rejected with the reason (.+)", "{0}: {1}"),
     Format("goroutine ", r"^((?:panic|fatal error): .+)", "{0}"),
     Format(
         "Caused by:\n",
@@ -143,6 +146,7 @@ OTHER_TOOLS = (
         r"npm (?:error|ERR!) (?:[a-z]+ (?=[A-Z])|404 )?(.+)",
         "npm error {0}: {1}",
     ),
+    Format("No test", r"^(No test(?:s| files) found), exiting", "{0}"),
     Format("No solution found", r"(No solution found).*\n *+╰─▶ (.+)", "{0}: {1}"),
     Format("No matching distribution", r"^ *+(ERROR: No matching distribution.+)", "{0}"),
     Format("CONFLICT (", r"^(CONFLICT \(.+)", "{0}"),

@@ -56,7 +56,8 @@ def pytest(text: str) -> str | None:
 
 def _marked_reason(text: str) -> str | None:
     """The last exception, of the lines marked `E` in the first report that has any."""
-    first = regex(r"^E {2,}+\S").search(text)
+    # With -q, the progress line of a lone error is an `E` too.
+    first = regex(r"^E {2,}+(?!\[ *\d+%\]$)\S").search(text)
     if first is None:
         return None
     end = regex(_NEXT_TEST).search(text, first.start())
