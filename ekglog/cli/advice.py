@@ -21,7 +21,7 @@ def advise(
     candidate: Annotated[
         list[str] | None, typer.Option(help="A provider or provider/model to rank; repeat it.")
     ] = None,
-    more_candidates: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_candidates: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="MORE_CANDIDATES")] = None,
     threshold: Annotated[int | None, typer.Option(min=1, help="Strikes at which to escalate.")] = None,
     policy: PolicyOption = "default",
     at: AtOption = None,
