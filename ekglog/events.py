@@ -177,3 +177,12 @@ def settle(event: Event) -> bool:
         raise InvalidEvent(f"unknown status {written[:200]!r} (use one of {', '.join(STATUSES)})")
     event["status"] = status
     return status != UNFINISHED
+
+
+def as_event(raw: dict[str, Any]) -> Event | None:
+    """The event that the log would make of the object, if any."""
+    event = tidy(raw)
+    try:
+        return event if settle(event) else None
+    except InvalidEvent:
+        return None

@@ -9,18 +9,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ekglog.adapters.clients import EXCERPT_CHARS, SHELL_EXCERPT_CHARS, Author, content_text, is_denial
+from ekglog.adapters.clients import Author, is_denial
 from ekglog.events import Event
-
-__all__ = [
-    "CLIENT",
-    "EXCERPT_CHARS",
-    "SHELL_EXCERPT_CHARS",
-    "call_event",
-    "content_text",
-    "final_error_id",
-    "never_ran",
-]
 
 CLIENT = "claude-code"
 SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")

@@ -7,27 +7,18 @@ either says too little for that, so its id also depends on the file's first even
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from ekglog.adapters.base import Format, Leftovers, Start, file_time
 from ekglog.adapters.objects import head, read_objects
 from ekglog.adapters.scratch import Scratch, fingerprint
-from ekglog.adapters.values import Record
-from ekglog.events import UNFINISHED, Event, InvalidEvent, field_name, settle, tidy
+from ekglog.events import UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
 from ekglog.times import parse_time
 
 DERIVED_ID = "derived:"
 # A to-do list has a `status` too.
 _TELLING_FIELDS = ("task_id", "session", "tool", "provider", "errsig")
-
-
-def as_event(record: Record) -> Event | None:
-    """The event that the log would make of the record, if any."""
-    event = tidy(record)
-    with suppress(InvalidEvent):
-        return event if settle(event) else None
-    return None
 
 
 def detect(path: Path) -> bool:

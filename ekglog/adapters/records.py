@@ -13,10 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from ekglog.adapters.values import Record, as_count, as_object, as_objects, as_text, parse_object
+from ekglog.adapters.values import Record, parse_object
 from ekglog.log.decode import PADDING, STRAY_BYTES
-
-__all__ = ["Record", "as_count", "as_object", "as_objects", "as_text", "open_text", "read_records"]
 
 # Transcripts hold whole images and documents, so their lines run longer than the log's.
 LONGEST_LINE = 64 * 2**20

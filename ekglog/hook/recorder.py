@@ -6,14 +6,13 @@ import os
 
 import orjson
 
+from ekglog.adapters.clients import SUMMARY_CHARS
 from ekglog.adapters.moment import Moment
 from ekglog.errors import EkglogError
 from ekglog.events import Event
 from ekglog.layout import Layout
 from ekglog.log.append import encode, write_lines
 from ekglog.text import excerpt, one_line
-
-_SUMMARY_CHARS = 300
 
 
 class Recorder:
@@ -27,7 +26,7 @@ class Recorder:
     def record(self) -> list[Event]:
         moment = self.moment
         if moment.stage == "prompt":
-            summary = one_line(excerpt(moment.prompt, 5000), _SUMMARY_CHARS) if self._prompts else None
+            summary = one_line(excerpt(moment.prompt, 5000), SUMMARY_CHARS) if self._prompts else None
             return self.append([*moment.events, {"kind": "prompt", "summary": summary}])
         return self.append([*moment.events, {"kind": "session_end"}] if moment.stage == "end" else moment.events)
 

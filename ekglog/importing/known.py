@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ekglog.adapters.own_events import DERIVED_ID, DerivedIds, as_event
+from ekglog.adapters.own_events import DERIVED_ID, DerivedIds
 from ekglog.adapters.records import open_text
 from ekglog.adapters.scratch import Scratch
 from ekglog.errors import UnusableFile
+from ekglog.events import as_event
 from ekglog.log.append import encode
 from ekglog.log.decode import decode_line
 from ekglog.log.parts import rotated_parts

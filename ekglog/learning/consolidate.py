@@ -19,7 +19,7 @@ from ekglog.text import count, quoted
 from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.fixes import SAME_FILE
 from ekglog.trackers.lessons import working_fixes
-from ekglog.trackers.sessions import Step
+from ekglog.trackers.sessions import Step, errors_met
 from ekglog.trackers.tasks import MEMORY
 
 _MOST_TASKS = 4000
@@ -147,8 +147,8 @@ def _contexts(
             f"tool:{name}" for name, _ in Counter(step.name for step in calls).most_common(_MOST_OF_A_KIND)
         }
     for session in sessions:
-        for met in session.row.get("errors", ()):
-            key, nodes = met[:12], contexts.setdefault(met[13:], set())
+        for key, task in errors_met(session.row):
+            nodes = contexts.setdefault(task, set())
             if (lesson := store["lessons"][key]) and verdict_on(key, store.tables) != "unhelpful":
                 nodes.add(f"error:{key}")
                 labels[f"error:{key}"] = lesson["error"]

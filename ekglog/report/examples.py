@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
-from ekglog.events import Event, InvalidEvent, settle, tidy
+from ekglog.events import Event, as_event
 from ekglog.fold.prepare import prepare
 from ekglog.layout import Layout
 from ekglog.log.decode import decode_line
@@ -39,9 +38,7 @@ def _errors(layout: Layout, newest: float) -> Iterator[Event]:
         if (room := room - len(line)) < 0:
             return
         for raw in decode_line(line)[0] if _MAY_HAVE_FAILED.search(line) else ():
-            event = tidy(raw)
-            with suppress(InvalidEvent):
-                if settle(event) and event.get("log"):
-                    prepare(event, newest, layout.root)
-                    if event.get("status") == "error" and "signature" in event:
-                        yield event
+            if (event := as_event(raw)) and event.get("log"):
+                prepare(event, newest, layout.root)
+                if event.get("status") == "error" and "signature" in event:
+                    yield event

@@ -10,7 +10,7 @@ from ekglog.insights.history import Session, load_sessions
 from ekglog.store.database import Store
 from ekglog.text import one_line
 from ekglog.times import format_span
-from ekglog.trackers.sessions import Step
+from ekglog.trackers.sessions import Step, errors_met
 
 MOST_SESSIONS = 20
 _MOST_LOOKED_AT = 2000
@@ -33,7 +33,7 @@ def recent_sessions(store: Store, since: float) -> list[dict[str, Any]]:
 def _describe(store: Store, session: Session) -> dict[str, Any]:
     row, steps, task = session.row, session.steps, store["tasks"][session.name]
     size = math.ceil(len(steps) / _MOST_CELLS)
-    lessons = (store["lessons"][key] for key in dict.fromkeys(met[:12] for met in row.get("errors", ())))
+    lessons = (store["lessons"][key] for key in dict.fromkeys(lesson for lesson, _ in errors_met(row)))
     return {
         **{key: row.get(key) for key in ("first", "last", "calls", "failed", "agent", "outcome")},
         "name": session.name,

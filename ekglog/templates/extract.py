@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
 from ekglog.calls.work import OPENING_CALLS
 from ekglog.errors import EkglogError
-from ekglog.events import Event, InvalidEvent, settle, tidy
+from ekglog.events import Event, as_event
 from ekglog.fold.prepare import prepare
 from ekglog.layout import Layout
 from ekglog.log.decode import decode_line
@@ -43,9 +43,7 @@ def _calls_of(layout: Layout, session: str) -> Iterator[Event]:
     with closing(Tail(layout.log, {})) as tail:
         for chunk in tail.chunks():
             for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
-                event = tidy(raw)
-                with suppress(InvalidEvent):
-                    if settle(event) and event["kind"] == "tool":
-                        prepare(event, chunk.mtime, layout.root, replaying=False)
-                        if name in (event.get("session"), event["task"]) and not event["task"].startswith(f"{name}/"):
-                            yield event
+                if (event := as_event(raw)) and event["kind"] == "tool":
+                    prepare(event, chunk.mtime, layout.root, replaying=False)
+                    if name in (event.get("session"), event["task"]) and not event["task"].startswith(f"{name}/"):
+                        yield event

@@ -7,6 +7,7 @@ stands for one.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ekglog.events import Event
@@ -103,6 +104,13 @@ def note_error(session: Row, lesson: str, task: str) -> None:
     met[f"{lesson} {task}"] = None
     if len(met) > _MOST_ERRORS:
         del met[next(iter(met))]
+
+
+def errors_met(session: Row) -> Iterator[tuple[str, str]]:
+    """Each error's lesson id and task, oldest first."""
+    for met in session.get("errors", ()):
+        lesson, _, task = met.partition(" ")
+        yield lesson, task
 
 
 def note_shown(session: Row, item: str) -> None:

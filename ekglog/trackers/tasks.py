@@ -7,6 +7,7 @@ from ekglog.terms import terms_of
 from ekglog.text import excerpt, one_line, safe_name
 from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
+from ekglog.trackers.sessions import errors_met
 
 MEMORY = 400 * DAY
 _ENOUGH_TERMS = 5
@@ -40,5 +41,4 @@ def conclude(event: Event, session: Row, tables: Tables, *, opened: bool) -> Non
 
 def errors_of(task: str, session: Row | None) -> list[str]:
     """The lesson ids of the errors that a task, or a subagent of it, met in this session."""
-    met = session.get("errors", {}) if session else {}
-    return [key[:12] for key in met if key[13:] == task or key[13:].startswith(f"{task}/")]
+    return [lesson for lesson, met_by in errors_met(session or {}) if met_by == task or met_by.startswith(f"{task}/")]
