@@ -87,9 +87,9 @@ def test_traffic_leaves_a_failing_deployment_and_returns(ws, provider, connect, 
     router, now = connect("a", "b"), time.time()
     monkeypatch.setattr("ekglog.workspace._clock", lambda _: now)
 
-    def served():
+    def served(other_events=0):
         ask(router)
-        events(ws, len(provider.calls))
+        events(ws, len(provider.calls) + other_events)
         return provider.calls[-1]
 
     provider.fail("a", 500)
@@ -99,7 +99,7 @@ def test_traffic_leaves_a_failing_deployment_and_returns(ws, provider, connect, 
     assert served() == "a"
     for _ in range(20):
         ws.record(status="success", provider=events(ws, 1)[0]["provider"], model="gpt-4o-mini")
-    assert [served() for _ in range(3)] == ["a"] * 3
+    assert [served(other_events=20) for _ in range(3)] == ["a"] * 3
 
 
 def test_retries_move_on_even_with_a_broken_workspace(ws, provider, connect, ask, caplog):
