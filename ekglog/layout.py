@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from ekglog.errors import EkglogError
+
 LOG_NAME = "ekg-events.jsonl"
 
 
@@ -46,6 +48,12 @@ class Layout:
         os.makedirs(self.derived, exist_ok=True)
         if not os.path.exists(self.log):
             os.close(os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, self.file_mode()))
+
+    def check_not_log(self, path: str, what: str) -> None:
+        """For a file that the user names as the place for `what`."""
+        target = os.path.realpath(path)
+        if os.path.basename(target).startswith(LOG_NAME) or target == os.path.realpath(self.log):
+            raise EkglogError(f"{what} would replace the log {path}; name another file")
 
     def file_mode(self) -> int:
         """Permissions for a new file: no more readable than the log."""

@@ -55,6 +55,7 @@ class Publisher:
             self.write_text(self._layout.insights_md, render_insights(content))
 
     def export_insights(self, path: str) -> None:
+        self._layout.check_not_log(path, "the export")
         text = render_insights(self._insights())
         with open(path, "w", encoding="utf-8") as file:
             file.write(text)

@@ -6,10 +6,10 @@ import os
 from typing import Any
 
 from ekglog.advice.advisor import Advisor
-from ekglog.errors import EkglogError, UnusableFile
+from ekglog.errors import UnusableFile
 from ekglog.files import replace_file
 from ekglog.fold.engine import Engine
-from ekglog.layout import LOG_NAME, Layout
+from ekglog.layout import Layout
 from ekglog.publish.publisher import Publisher
 from ekglog.report.content import gather
 from ekglog.report.render import render
@@ -50,13 +50,11 @@ def _save(page: bytes, layout: Layout) -> str:
 
 def _save_as(output: str, page: bytes, layout: Layout) -> str:
     path = os.path.abspath(os.path.expanduser(output))
-    target = os.path.realpath(path)
-    if os.path.basename(target).startswith(LOG_NAME) or target == os.path.realpath(layout.log):
-        raise EkglogError(f"the report would replace the log {path}; name another file")
+    layout.check_not_log(path, "the report")
     if os.path.exists(path) and not os.path.isfile(path):
         # A pipe or a device must be written to, not replaced.
         with open(path, "wb") as file:
             file.write(page)
     else:
-        replace_file(target, page, layout.file_mode())
+        replace_file(os.path.realpath(path), page, layout.file_mode())
     return path

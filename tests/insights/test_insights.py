@@ -51,6 +51,16 @@ def test_the_files_leave_out_runs_of_one_tool(ws):
     assert "`Read` → `Edit` → `Bash:git commit`: 5 times" in Path("shared.md").read_text()
 
 
+def test_an_export_never_replaces_the_log(ws):
+    write(ws, *routine("s1"))
+    log = Path(ws.layout.log)
+    before = log.read_bytes()
+    Path("link.md").symlink_to(log)
+    for name in (str(log), f"{log}.1", "link.md"):
+        assert "would replace the log" in run("insights", "--export", name, code=1).stderr
+    assert log.read_bytes() == before
+
+
 def wasted(ws):
     return {found.title.split()[0]: found.evidence["wasted_calls"] for found in ws.insights("optimization")}
 
