@@ -1,15 +1,18 @@
 """`surface.txt` lists what programs may rely on. Lines are added to it, and never changed or removed."""
 
+import asyncio
 import inspect
 import json
+import os
 from dataclasses import fields, is_dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import ekglog
 from docs.generate import commands
 from ekglog.config import Settings
 from ekglog.events import FIELD_TYPES
-from tests.support import run_json
+from tests.support import EKGLOG, run_json
 
 PINNED = Path(__file__).with_name("surface.txt")
 QUERIES = """
@@ -43,7 +46,44 @@ def parameters(name, function):
         yield f"python {name}({parameter.name}: {place}{'' if parameter.default is parameter.empty else ', optional'})"
 
 
+def attributes_of(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from attributes_of(item, f"{path}[]")
+    elif is_dataclass(value):
+        for field in fields(value):
+            yield (inner := f"{path}.{field.name}")
+            yield from attributes_of(getattr(value, field.name), inner)
+
+
+async def mcp_surface():
+    from mcp import Client, StdioServerParameters
+
+    server = StdioServerParameters(command=EKGLOG[0], args=[*EKGLOG[1:], "mcp"], env=dict(os.environ))
+    async with Client(server) as client:
+        lines = [f"mcp resource {resource.uri}" for resource in (await client.list_resources()).resources]
+        for tool in (await client.list_tools()).tools:
+            required = tool.input_schema.get("required", ())
+            lines.append(f"mcp {tool.name}")
+            for name in tool.input_schema["properties"]:
+                lines.append(f"mcp {tool.name}({name}{'' if name in required else ', optional'})")
+    return lines
+
+
+def integration_surface():
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    from ekglog.integrations import litellm
+
+    for name in litellm.__all__:
+        yield from parameters(f"integrations.litellm.{name}", getattr(litellm, name))
+    yield from asyncio.run(mcp_surface())
+    for script in entry_points(group="console_scripts"):
+        if script.module.startswith("ekglog") and callable(script.load()):
+            yield f"script {script.name} = {script.value}"
+
+
 def surface(workspace):
+    yield from integration_surface()
     for name, command in commands():
         yield from (f"command {name} {flag}" for option in command.params for flag in option.opts if flag[0] == "-")
     yield from (f"setting {setting.name}" for setting in fields(Settings))
@@ -63,6 +103,9 @@ def surface(workspace):
     for query in QUERIES.strip().replace("\n", " | ").split(" | "):
         name = " ".join(query.split()[: 2 if query.startswith(("template", "daemon")) else 1])
         yield from keys(run_json(*query.split(), code=3 * (query == "daemon status")), f"json {name} ")
+    yield from attributes_of(workspace.status(), "python Status")
+    yield from attributes_of(workspace.strategy("bugfix"), "python Strategy")
+    yield from attributes_of(workspace.similar("invoice"), "python SimilarTask")
     for file in FILES:
         yield from keys(json.loads(Path("memory", file).read_bytes()), f"file {file} ")
 
