@@ -8,10 +8,10 @@ import orjson
 
 from benchmarks.data import DATA
 from ekglog import Workspace
-from ekglog.advice.lessons import TOP_LESSONS
 from ekglog.fold.prepare import prepare
 from ekglog.importing import import_paths
-from ekglog.trackers.lessons import family_of
+from ekglog.lessons.ranking import TOP_LESSONS
+from ekglog.lessons.tracker import family_of
 
 
 def sessions_of(transcripts: Path, folder: Path) -> list[list[dict]]:

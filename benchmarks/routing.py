@@ -16,9 +16,9 @@ from statistics import fmean
 from typing import Any, NamedTuple, Protocol, cast
 
 from ekglog.advice.ranks import rank_providers
+from ekglog.base.times import HOUR, MINUTE
 from ekglog.signatures import Signature, sign
 from ekglog.store.database import Store
-from ekglog.times import HOUR, MINUTE
 from ekglog.trackers import providers
 
 NAMES = ("alpha", "beta", "gamma")

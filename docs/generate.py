@@ -7,8 +7,8 @@ from pathlib import Path
 
 import typer
 
+from ekglog.base.config import Settings
 from ekglog.cli.app import build_app
-from ekglog.config import Settings
 from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
 
 _SHARED = ("--workspace", "--json", "--help")

@@ -10,7 +10,7 @@ from ekglog.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ekglog.advice.answers import Advice, Fix, Lesson, Rank
-    from ekglog.errors import EkglogError
+    from ekglog.base.errors import EkglogError
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["Advice", "EkglogError", "Fix", "Insight", "Lesson", "Pattern", "Rank", "Signature", "Workspace", "explain"]
 _HOMES = {
     "Advice": "advice.answers",
-    "EkglogError": "errors",
+    "EkglogError": "base.errors",
     "Fix": "advice.answers",
     "Insight": "insights.findings",
     "Pattern": "insights.findings",

@@ -1,19 +1,90 @@
 """The event: its fields, and the lenient reading that turns any writer's spelling into one form.
 
-An event is a plain dict, because a million of them pass through the fold. After `tidy`, every key is a known
-field, every value has that field's type, and no value is null or empty.
+An event is a typed dict, because a million of them pass through the fold and the hook cannot wait for a class
+library to load. After `tidy`, every key is a known field, every value has that field's type, and no value is null
+or empty.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple, TypedDict, TypeGuard, cast, get_origin
 
-Event = dict[str, Any]
-Shape = tuple[Callable[[Event], tuple[str, ...]], list[str], list[str], list[str]]
+# An object as some writer gave it, with any keys and any values.
+RawEvent = dict[str, Any]
+
+
+class Event(TypedDict, total=False):
+    """One line of the log. Every field is optional, but an attempt needs a `status`."""
+
+    # When it happened: RFC 3339 text or epoch seconds. Read it with `parse_time`.
+    time: str | float
+    # The work that strikes are counted against. The session stands in for it when it is absent.
+    task_id: str
+    # The conversation or run.
+    session: str
+    # Where the request came from, such as a chat service.
+    channel: str
+    # What wrote the event, such as `hook` or `import`.
+    source: str
+    # One of `STATUSES`, once the event is settled.
+    status: str
+    # The provider and the model of a model call.
+    provider: str
+    model: str
+    # The writer's own signature for the error, which overrides ekglog's.
+    errsig: str
+    # The error text, or an excerpt of the result.
+    log: str
+    # Events with the same id are counted once.
+    id: str
+    # The client or agent that made the attempt.
+    agent: str
+    # One of `ATTEMPT_KINDS` or `OWN_KINDS`, once the event is settled.
+    kind: str
+    # The name of the tool that was called.
+    tool: str
+    # Attempts that were made together share a batch, and count as one strike.
+    batch: str
+    # The sort of task, what this one was about, and the approach that was taken.
+    task_type: str
+    summary: str
+    strategy: str
+    # The folder that the call's paths are relative to.
+    checkout: str
+    # A digest that stands for a result whose text was withheld.
+    result_digest: str
+    # What one of ekglog's own events is about, and what it says of it.
+    item: str
+    value: str
+    # A command's exit code, and the HTTP status of a request.
+    exit_code: int
+    http_status: int
+    # The tokens of a model call.
+    tokens_in: int
+    tokens_out: int
+    # The wait that the other side asked for, in seconds.
+    retry_after_sec: float
+    # How long the attempt took, and what it cost.
+    duration_ms: float
+    cost_usd: float
+    # How well a task went, in place of the reward that its status implies.
+    reward: float
+    # The tool's arguments.
+    args: dict[str, Any]
+    # The writer's own measurements.
+    metrics: dict[str, Any]
+
+
+class _Shape(NamedTuple):
+    """The keys of an object, grouped by the type that their values must have."""
+
+    get_texts: Callable[[RawEvent], tuple[str, ...]]
+    wholes: list[str]
+    reals: list[str]
+    objects: list[str]
+
 
 STATUSES = ("success", "error", "suppressed", "cancelled")
 UNFINISHED = "running"
@@ -22,14 +93,9 @@ ATTEMPT_KINDS = ("tool", "llm", "task")
 OWN_KINDS = ("reset", "prompt", "session_end", "shown", "feedback", "template_use")
 CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
 
-FIELD_TYPES: dict[str, type] = {
-    **dict.fromkeys(CLASSIC_FIELDS, str),
-    **dict.fromkeys(("id", "agent", "kind", "tool", "batch", "task_type", "summary", "strategy", "checkout"), str),
-    **dict.fromkeys(("result_digest", "item", "value"), str),
-    **dict.fromkeys(("exit_code", "http_status", "tokens_in", "tokens_out"), int),
-    **dict.fromkeys(("retry_after_sec", "duration_ms", "cost_usd", "reward"), float),
-    **dict.fromkeys(("args", "metrics"), dict),
-}
+FIELD_TYPES: dict[str, type] = {name: get_origin(hint) or hint for name, hint in Event.__annotations__.items()}
+FIELD_TYPES["time"] = str
+
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
 LARGEST_NUMBER = 10**12
 _LONGEST_JSON_ARGUMENTS = 500_000
@@ -49,23 +115,23 @@ _STATUS_SPELLINGS = {word: status for status, words in _STATUS_WORDS.items() for
 
 
 class InvalidEvent(ValueError):
-    """An object that is no event. The message is the cause."""
+    """The object is no event, for the cause that the message gives."""
 
 
 @lru_cache(maxsize=512)
-def shape_of(keys: tuple[str, ...]) -> Shape | None:
-    """How to check objects with these keys quickly; None if a key has to be respelt or dropped."""
+def _shape_of(keys: tuple[str, ...]) -> _Shape | None:
+    """Return how to check objects with these keys, or None if a key has to be respelt or dropped."""
     if "status" not in keys or not FIELD_TYPES.keys() >= set(keys):
         return None
     texts, wholes, reals, objects = (
         [key for key in keys if FIELD_TYPES[key] is each] for each in (str, int, float, dict)
     )
-    return itemgetter("status", *texts), wholes, reals, objects
+    return _Shape(itemgetter("status", *texts), wholes, reals, objects)
 
 
-def is_tidy(raw: dict[str, Any]) -> bool:
-    """A quick test that `tidy` has nothing to do, as with most lines."""
-    if (shape := shape_of(tuple(raw))) is None:
+def is_tidy(raw: RawEvent) -> TypeGuard[Event]:
+    """Tell quickly whether `tidy` would leave the object as it is, as it does most lines."""
+    if (shape := _shape_of(tuple(raw))) is None:
         return False
     get_texts, wholes, reals, objects = shape
     try:
@@ -86,9 +152,9 @@ def is_tidy(raw: dict[str, Any]) -> bool:
     return True
 
 
-def tidy(raw: dict[str, Any]) -> Event:
-    """The known fields of `raw` under their own names and types. `time` is left as it was written."""
-    event: Event = {}
+def tidy(raw: Mapping[str, Any]) -> Event:
+    """Return the known fields of `raw` under their own names and types. `time` is left as it was written."""
+    event: RawEvent = {}
     aliased: dict[str, object] = {}
     for key, value in raw.items():
         name = field_name(key)
@@ -103,18 +169,18 @@ def tidy(raw: dict[str, Any]) -> Event:
     for alias, name in _FIELD_ALIASES.items() if aliased else ():
         if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:
             event[name] = typed
-    return event
+    return cast(Event, event)
 
 
 @lru_cache(maxsize=1024)
 def field_name(key: str) -> str | None:
-    """The field or alias that a key stands for, in any letter case or word style."""
+    """Return the field or alias that a key stands for, in any letter case or word style."""
     plain = key.strip().lower().replace("_", "").replace("-", "")
     return plain if plain in _FIELD_ALIASES else _FIELD_SPELLINGS.get(plain)
 
 
 def coerce(name: str, value: object) -> Any:
-    """`value` in the type of the field `name`, or None if it cannot be."""
+    """Return `value` in the type of the field `name`, or None if it cannot be."""
     wanted = FIELD_TYPES[name]
     if value is None or isinstance(value, bool):
         return None
@@ -148,7 +214,7 @@ def _number(value: object, *, whole: bool, signed: bool) -> float | None:
 
 
 def _arguments(value: str | list[Any]) -> dict[str, Any] | None:
-    """Arguments given as a JSON string, as model APIs do, or as a bare command line or list."""
+    """Read arguments given as a JSON string, as model APIs do, or as a bare command line or list."""
     if isinstance(value, str) and len(value) < _LONGEST_JSON_ARGUMENTS and value.lstrip().startswith("{"):
         import orjson
 
@@ -179,8 +245,8 @@ def settle(event: Event) -> bool:
     return status != UNFINISHED
 
 
-def as_event(raw: dict[str, Any]) -> Event | None:
-    """The event that the log would make of the object, if any."""
+def as_event(raw: Mapping[str, Any]) -> Event | None:
+    """Return the event that the log would make of the object, if any."""
     event = tidy(raw)
     try:
         return event if settle(event) else None

@@ -10,25 +10,25 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Lesson, Rank
-from ekglog.advice.lessons import list_lessons
 from ekglog.advice.ranks import rank_providers, split_candidate
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.text import safe_name
+from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
-from ekglog.layout import Layout, find_workspace
+from ekglog.lessons.ranking import list_lessons
 from ekglog.publish.incidents import write_incidents
-from ekglog.text import safe_name
-from ekglog.times import parse_time
 from ekglog.trackers.feedback import VERDICTS
 
 if TYPE_CHECKING:
-    from ekglog.health import Status
     from ekglog.insights.analysis import Analysis
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.learning.similar import SimilarTask
     from ekglog.learning.strategy import Strategy
+    from ekglog.live.tracking import Tracked
     from ekglog.templates.library import Templates
-    from ekglog.tracking import Tracked
+    from ekglog.upkeep.health import Status
 
 T = TypeVar("T")
 When = str | float | datetime | None
@@ -63,7 +63,7 @@ class Workspace:
 
     def track(self, **fields: Any) -> Tracked:
         """A context manager, sync or async, that records how its block ended and how long it took."""
-        from ekglog.tracking import Tracked
+        from ekglog.live.tracking import Tracked
 
         self.require()
         return Tracked(self.record, fields)
@@ -224,12 +224,12 @@ class Workspace:
 
     def status(self) -> Status:
         """The counts, the daemon, the installed hooks, and any problems with their remedies."""
-        from ekglog.health import add_hooks
+        from ekglog.upkeep.health import add_hooks
 
         return add_hooks(self._counts(), self.layout)
 
     def _counts(self) -> Status:
-        from ekglog.health import status
+        from ekglog.upkeep.health import status
 
         return self.engine.read(lambda store: status(store, self.layout))
 

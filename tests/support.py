@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from ekglog.times import format_time
+from ekglog.base.times import format_time
 
 # 2026-03-01T10:00:00Z
 T0 = 1772359200

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ekglog import EkglogError
-from ekglog.config import load_settings
+from ekglog.base.config import load_settings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.times import DAY, format_time
 from ekglog.importing import import_paths
-from ekglog.times import DAY, format_time
 from tests.adapters.transcripts import exchange, prompt, reply, result, use, write
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ekglog.base.text import one_line
 from ekglog.events import Event
-from ekglog.text import one_line
 
 _LISTED_REJECTS = 10
 

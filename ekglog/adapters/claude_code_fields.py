@@ -8,7 +8,7 @@ import orjson
 
 from ekglog.adapters.clients import SUMMARY_CHARS, content_text
 from ekglog.adapters.values import Record, as_count, as_object, as_text
-from ekglog.text import one_line
+from ekglog.base.text import one_line
 
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
 _NOT_TYPED = r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below"

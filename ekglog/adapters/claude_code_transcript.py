@@ -18,8 +18,8 @@ from ekglog.adapters.claude_code import CLIENT, call_event, final_error_id
 from ekglog.adapters.clients import Author, content_text
 from ekglog.adapters.records import read_records
 from ekglog.adapters.values import Record, as_count, as_object, as_objects, as_text
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.times import parse_time
 
 _HEAD_LINES = 50
 _REMEMBERED_REPLIES = 100

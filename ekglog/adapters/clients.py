@@ -5,8 +5,8 @@ from __future__ import annotations
 import orjson
 
 from ekglog.adapters.moment import DENIAL
+from ekglog.base.text import digest, excerpt
 from ekglog.events import Event
-from ekglog.text import digest, excerpt
 
 EXCERPT_CHARS = 600
 # A pipe can hide a failing status, and then only the output shows it.

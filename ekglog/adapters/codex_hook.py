@@ -12,8 +12,8 @@ from ekglog.adapters.codex import Call, Outcome
 from ekglog.adapters.codex_rollout import Calls, Replies
 from ekglog.adapters.moment import Moment
 from ekglog.adapters.values import Record, as_object, as_text
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.times import parse_time
 
 _HEARD = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 _TURN_EDGES = ("UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd")

@@ -12,9 +12,9 @@ from ekglog.adapters import codex
 from ekglog.adapters.clients import Author, content_text, json_text
 from ekglog.adapters.codex import Call, Outcome
 from ekglog.adapters.values import Record, as_count, as_object, as_text
+from ekglog.base.text import REDACTED_CHARS, clip, digest
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.text import REDACTED_CHARS, clip, digest
-from ekglog.times import parse_time
 
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")

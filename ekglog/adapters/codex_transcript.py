@@ -11,9 +11,9 @@ from ekglog.adapters.codex import CLIENT
 from ekglog.adapters.codex_rollout import Calls, Replies
 from ekglog.adapters.records import read_records
 from ekglog.adapters.values import Record, as_object, as_text
+from ekglog.base.text import one_line
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.text import one_line
-from ekglog.times import parse_time
 
 _HEAD_LINES = 50
 _RECORD_TYPES = ("session_meta", "turn_context", "response_item", "event_msg")

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from ekglog.adapters.clients import Author, content_text, is_denial, json_text
 from ekglog.adapters.values import Record, as_object, as_objects, as_text, parse_object
+from ekglog.base.text import digest
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.text import digest
-from ekglog.times import parse_time
 
 CLIENT = "gemini-cli"
 CALL_DIGEST = "call_digest"

@@ -14,10 +14,10 @@ from ekglog.adapters.base import Format, Leftovers, Start
 from ekglog.adapters.clients import SUMMARY_CHARS, Author, content_text
 from ekglog.adapters.objects import head, read_objects
 from ekglog.adapters.values import Record, as_count, as_object, as_objects, as_text
+from ekglog.base.text import one_line
+from ekglog.base.times import parse_time
 from ekglog.calls.tools import PATH_KEYS
 from ekglog.events import Event
-from ekglog.text import one_line
-from ekglog.times import parse_time
 
 _LONGEST_PATH = 4096
 

@@ -22,8 +22,8 @@ from ekglog.adapters.scratch import fingerprint
 from ekglog.adapters.sqlite_copy import is_database, reading
 from ekglog.adapters.turns import ToolCall, Turns, as_id, tool_calls
 from ekglog.adapters.values import Record, as_text
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.times import parse_time
 
 CLIENT = "hermes"
 _SESSION_COLUMNS = ("id", "source", "started_at", "cwd", "git_repo_root", "parent_session_id", "end_reason")

@@ -7,7 +7,7 @@ import os
 from ekglog.adapters.clients import Author
 from ekglog.adapters.moment import Moment
 from ekglog.adapters.values import Record, as_text, parse_object
-from ekglog.system import open_without_waiting, read_at
+from ekglog.base.system import open_without_waiting, read_at
 
 TAIL_BYTES = 1 << 18
 _STAGES = {

@@ -18,8 +18,8 @@ from ekglog.adapters.outcomes import Outcome, read_result, tool_event
 from ekglog.adapters.scratch import fingerprint
 from ekglog.adapters.turns import Turns, as_id, role_of, tool_calls
 from ekglog.adapters.values import Record, as_objects, as_text
+from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.times import parse_time
 
 NAME = "openai"
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")

@@ -20,8 +20,8 @@ from ekglog.adapters.outcomes import Outcome, elapsed_ms, filled, tool_event
 from ekglog.adapters.scratch import Scratch, fingerprint
 from ekglog.adapters.turns import as_id
 from ekglog.adapters.values import Record, as_object, as_objects, as_text
+from ekglog.base.times import parse_time
 from ekglog.events import Event, coerce
-from ekglog.times import parse_time
 
 NAME = "otel"
 _KINDS = {

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ekglog.adapters.clients import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
 from ekglog.adapters.values import Record, as_object, as_text
+from ekglog.base.text import excerpt
 from ekglog.calls.tools import tool_kind
 from ekglog.events import Event, coerce
 from ekglog.log.decode import DECODER
-from ekglog.text import excerpt
 
 _STATUSES = {
     **dict.fromkeys(("error", "failed", "timeout"), "error"),

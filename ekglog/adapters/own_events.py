@@ -13,8 +13,8 @@ from pathlib import Path
 from ekglog.adapters.base import Format, Leftovers, Start, file_time
 from ekglog.adapters.objects import head, read_objects
 from ekglog.adapters.scratch import Scratch, fingerprint
+from ekglog.base.times import parse_time
 from ekglog.events import UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
-from ekglog.times import parse_time
 
 DERIVED_ID = "derived:"
 # A to-do list has a `status` too.

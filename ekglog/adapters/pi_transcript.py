@@ -18,9 +18,9 @@ from ekglog.adapters.outcomes import Outcome, elapsed_ms, filled, stated_exit_co
 from ekglog.adapters.scratch import Scratch, fingerprint
 from ekglog.adapters.turns import ToolCall, Turns, as_id, role_of
 from ekglog.adapters.values import Record, as_object, as_objects, as_text
+from ekglog.base.times import parse_time
 from ekglog.calls.tools import tool_kind
 from ekglog.events import Event, coerce
-from ekglog.times import parse_time
 
 CLIENT = "pi"
 _RANDOM_ID_CHARS = 20

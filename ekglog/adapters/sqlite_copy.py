@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ekglog.files import stamp
+from ekglog.base.files import stamp
 from ekglog.log.decode import as_text
 
 _WAL_HEADER = 32

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ekglog.adapters.base import Leftovers
 from ekglog.adapters.clients import SUMMARY_CHARS, content_text
 from ekglog.adapters.values import Record, as_object, as_objects, as_text
+from ekglog.base.text import one_line
 from ekglog.events import coerce
-from ekglog.text import one_line
 
 
 class ToolCall(NamedTuple):

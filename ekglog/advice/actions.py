@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ekglog.advice.answers import MEMORY_LINKED, Fix, Rank
-from ekglog.advice.lessons import describe_fix
+from ekglog.base.text import quoted
+from ekglog.base.times import format_span
+from ekglog.lessons.ranking import describe_fix
 from ekglog.signatures import Signature
 from ekglog.store.table import Row
-from ekglog.text import quoted
-from ekglog.times import format_span
 
 _NO_WAY_ROUND = {
     "auth": ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),

@@ -8,19 +8,19 @@ from functools import lru_cache
 from ekglog.advice.actions import Situation, choose_action
 from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice, Rank
 from ekglog.advice.hints import better_strategy, related
-from ekglog.advice.lessons import known_fix
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.ranks import rank_providers
-from ekglog.config import Settings
+from ekglog.base.config import Settings
+from ekglog.base.layout import Layout
+from ekglog.base.text import LOG_CHARS, safe_log, safe_name
+from ekglog.base.times import format_time
 from ekglog.fold.prepare import own_fingerprint
-from ekglog.layout import Layout
+from ekglog.lessons.ranking import known_fix
+from ekglog.lessons.tracker import family_of
 from ekglog.signatures import Signature, explain, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import LOG_CHARS, safe_log, safe_name
-from ekglog.times import format_time
-from ekglog.trackers.lessons import family_of
 from ekglog.trackers.providers import NEEDS_A_PERSON
 
 MOST_TASKS = 200

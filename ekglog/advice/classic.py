@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, Advice, Rank
 from ekglog.advice.notes import MARKER, note_paths, read_note
-from ekglog.layout import Layout
+from ekglog.base.layout import Layout
+from ekglog.base.text import one_line, safe_name
 from ekglog.log.window import recent_events
 from ekglog.signatures import Signature, explain, signature_id
 from ekglog.signatures.classic import GO_SPACE, classic_bytes, classic_signature
-from ekglog.text import one_line, safe_name
 
 Window = list[dict[str, str]]
 _POINTS = {"success": 1.0, "suppressed": 0.2, "error": -1.0}

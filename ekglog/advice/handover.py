@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ekglog.advice.advisor import Advisor
-from ekglog.text import safe_name
-from ekglog.times import HOUR
+from ekglog.base.text import safe_name
+from ekglog.base.times import HOUR
 
 # A client that crashes or is killed reports no end.
 _PRESUMED_ENDED = 2 * HOUR

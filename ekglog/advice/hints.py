@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ekglog.config import Settings
-from ekglog.files import stamp
-from ekglog.layout import Layout
+from ekglog.base.config import Settings
+from ekglog.base.files import stamp
+from ekglog.base.layout import Layout
 from ekglog.store.database import Store
 from ekglog.store.table import Row
 from ekglog.trackers.feedback import verdict_on

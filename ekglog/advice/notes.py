@@ -6,10 +6,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ekglog.files import Stamp, read_text, stamp
-from ekglog.layout import Layout
+from ekglog.base.files import Stamp, read_text, stamp
+from ekglog.base.layout import Layout
+from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.signatures.classic import go_lower
-from ekglog.times import DAY, format_time, parse_time
 
 MARKER = "[EKG_INCIDENT]"
 

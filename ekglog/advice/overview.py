@@ -7,9 +7,9 @@ from typing import Any
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import as_json
-from ekglog.advice.lessons import TOP_LESSONS, list_lessons
 from ekglog.advice.ranks import rank_providers
-from ekglog.times import format_time
+from ekglog.base.times import format_time
+from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
 
 _MOST_ALERTS = 20
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from operator import itemgetter
 
 from ekglog.advice.answers import Rank
+from ekglog.base.text import safe_name
+from ekglog.base.times import DAY, HOUR, format_span, format_time
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import safe_name
-from ekglog.times import DAY, HOUR, format_span, format_time
 from ekglog.trackers.providers import HALF_LIFE
 
 # Hopeful, so that an untried provider is preferred to a mediocre one until it has a record of its own.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ekglog.advice.hints import still_trying
-from ekglog.config import Settings
-from ekglog.errors import EkglogError
+from ekglog.base.config import Settings
+from ekglog.base.errors import EkglogError
+from ekglog.base.text import safe_name
 from ekglog.learning.reinforcement import ALGORITHMS
 from ekglog.learning.strategy import Strategist, Strategy
 from ekglog.learning.support import boost
 from ekglog.store.database import Store
-from ekglog.text import safe_name
 from ekglog.trackers.experience import UNTYPED
 
 

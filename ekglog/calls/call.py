@@ -9,11 +9,11 @@ from zlib import crc32
 
 import orjson
 
+from ekglog.base.text import clip, safe_name
 from ekglog.calls import programs
 from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind
 from ekglog.redact import redact
-from ekglog.text import clip, safe_name
 
 _COMMAND_CHARS = 8000
 _TARGET_CHARS = 300

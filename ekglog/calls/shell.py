@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ekglog.base.text import digest
 from ekglog.calls.programs import DISPLAY_FILTERS, SET_UP, SHELLS
-from ekglog.text import digest
 
 Words = tuple[str, ...]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import orjson
 
+from ekglog.base.text import digest
 from ekglog.calls.call import describe
 from ekglog.calls.shell import without_here_documents
 from ekglog.calls.tools import TARGET_KEYS
 from ekglog.events import Event, coerce
-from ekglog.text import digest
 
 
 def without_source(event: Event) -> Event:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 
 SESSION_TYPES = ("code", "file", "research", "mixed")
 OPENING_CALLS = 30

@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
 
 
 def main() -> None:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ekglog.advice.answers import Advice
+from ekglog.base.text import one_line
 from ekglog.cli.opening import for_query
 from ekglog.cli.output import print_facts, print_json
-from ekglog.text import one_line
 
 _FLAGS = ("--check", "--json")
 _TEXT_OPTIONS = {"--task": "task", "--error": "error", "--at": "at", "--workspace": "workspace", "-w": "workspace"}

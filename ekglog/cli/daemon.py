@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ekglog.base.config import load_settings
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
-from ekglog.config import load_settings
 from ekglog.daemon import control
-from ekglog.health import daemon_state
+from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
 app = typer.Typer(help="Keep the advice files current as events arrive.", no_args_is_help=True)

@@ -12,14 +12,14 @@ from typing import Any
 
 import orjson
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.files import read_text
+from ekglog.base.layout import Layout
+from ekglog.base.text import count
+from ekglog.base.times import parse_time
 from ekglog.cli.options import WorkspaceOption
 from ekglog.daemon.control import run_command
-from ekglog.errors import EkglogError
-from ekglog.files import read_text
-from ekglog.layout import Layout
 from ekglog.log.append import append
-from ekglog.text import count
-from ekglog.times import parse_time
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.
 _STORIES = {

@@ -1,7 +1,7 @@
 """`mcp`."""
 
+from ekglog.base.errors import EkglogError
 from ekglog.cli.options import WorkspaceOption
-from ekglog.errors import EkglogError
 
 
 def mcp(workspace: WorkspaceOption = None) -> None:

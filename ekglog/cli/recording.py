@@ -7,14 +7,14 @@ from typing import Annotated, Any
 import orjson
 import typer
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.base.text import count, one_line
 from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
-from ekglog.errors import EkglogError
-from ekglog.layout import Layout
 from ekglog.log.append import check_fields, encode, write_lines
 from ekglog.log.decode import LINE_LIMIT, TOO_LONG, decode_line
-from ekglog.text import count, one_line
 
 
 def _field(meaning: str, *names: str) -> Any:

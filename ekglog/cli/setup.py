@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ekglog.base.layout import Layout, find_workspace
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.install import Change, Installation, installed_hooks, remove_hooks
-from ekglog.layout import Layout, find_workspace
-from ekglog.scaffold import AGENT_INSTRUCTIONS, make_workspace
+from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
 from ekglog.workspace import Workspace
 
 

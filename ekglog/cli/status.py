@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from ekglog.base.text import count
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
-from ekglog.health import Status
-from ekglog.text import count
+from ekglog.upkeep.health import Status
 
 _SHOWN_REJECTS = 10
 

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import orjson
 import typer
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.files import decode_text
+from ekglog.base.text import count, one_line
 from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
-from ekglog.errors import EkglogError
-from ekglog.files import decode_text
 from ekglog.templates.template import Template
-from ekglog.text import count, one_line
 
 app = typer.Typer(help="Save a good session's opening calls, and seed new sessions with them.", no_args_is_help=True)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from ekglog.base.text import count
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
-from ekglog.health import Status
-from ekglog.text import count
+from ekglog.upkeep.health import Status
 from ekglog.workspace import Workspace
 
 

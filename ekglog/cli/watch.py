@@ -13,11 +13,11 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from ekglog.errors import EkglogError
-from ekglog.health import daemon_state
+from ekglog.base.errors import EkglogError
+from ekglog.base.text import one_line
 from ekglog.publish.snapshot import newest_events
 from ekglog.signatures import explain
-from ekglog.text import one_line
+from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
 _REFRESH_SEC = 1.0

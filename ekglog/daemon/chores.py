@@ -13,11 +13,11 @@ import sys
 import threading
 import time
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.system import lower_priority
+from ekglog.base.text import one_line
 from ekglog.fold.engine import Engine
 from ekglog.publish.publisher import Publisher
-from ekglog.system import lower_priority
-from ekglog.text import one_line
 from ekglog.workspace import Workspace
 
 _SHORTEST_REST_SEC = 3.0

@@ -6,12 +6,12 @@ import sys
 import tempfile
 import time
 
-from ekglog.config import load_settings
-from ekglog.errors import EkglogError
-from ekglog.health import daemon_record
-from ekglog.layout import Layout
-from ekglog.system import end_process, process_birth, start_detached
-from ekglog.text import one_line
+from ekglog.base.config import load_settings
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.base.system import end_process, process_birth, start_detached
+from ekglog.base.text import one_line
+from ekglog.upkeep.health import daemon_record
 
 _PATIENCE_SEC = 20.0
 

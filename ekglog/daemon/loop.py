@@ -14,15 +14,15 @@ from logging.handlers import RotatingFileHandler
 import orjson
 
 from ekglog.advice.notes import note_paths
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import restrict, stamp
+from ekglog.base.system import FileLock, is_locked, process_birth
+from ekglog.base.text import one_line
 from ekglog.daemon.chores import Chore
 from ekglog.daemon.watcher import Watcher
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import restrict, stamp
-from ekglog.health import daemon_state
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
-from ekglog.system import FileLock, is_locked, process_birth
-from ekglog.text import one_line
+from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
 POLL_SEC = 0.5

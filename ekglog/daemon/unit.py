@@ -6,10 +6,10 @@ import os
 import plistlib
 import re
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.base.text import digest
 from ekglog.daemon.control import run_command
-from ekglog.errors import EkglogError
-from ekglog.layout import Layout
-from ekglog.text import digest
 
 _RESTART_SEC = 10
 

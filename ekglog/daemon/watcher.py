@@ -10,7 +10,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from ekglog.layout import LOG_NAME
+from ekglog.base.layout import LOG_NAME
 
 # Without a filter, the daemon's own reading of the log would wake it.
 _CHANGES: list[type[events.FileSystemEvent]] = [

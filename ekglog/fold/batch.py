@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 import orjson
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
+from ekglog.base.text import excerpt, one_line
+from ekglog.base.times import DAY
 from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy
 from ekglog.fold.prepare import prepare
 from ekglog.fold.route import KEPT_WHILE_MARKED, retention, route
@@ -16,8 +18,6 @@ from ekglog.log.tail import Chunk
 from ekglog.store.database import Store
 from ekglog.store.ids import admit_ids, settle_ids
 from ekglog.store.table import Row
-from ekglog.text import excerpt, one_line
-from ekglog.times import DAY
 
 _LISTED_REJECTS = 100
 _USUAL_LINE_BYTES = 16_000

@@ -10,16 +10,16 @@ import weakref
 from collections.abc import Callable
 from typing import TypeVar
 
-from ekglog.config import Settings, load_settings
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import Stamp, stamp
+from ekglog.base.config import Settings, load_settings
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import Stamp, stamp
+from ekglog.base.layout import Layout
+from ekglog.base.system import around_fork
 from ekglog.fold.batch import new_progress
 from ekglog.fold.follower import Behind, Follower, Progress, StoreBusy
 from ekglog.fold.route import TABLES
-from ekglog.layout import Layout
 from ekglog.log.parts import rotated_parts
 from ekglog.store.database import Store, is_damage
-from ekglog.system import around_fork
 
 T = TypeVar("T")
 

@@ -12,17 +12,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from ekglog.config import Settings
-from ekglog.errors import EkglogError
-from ekglog.files import stamp
+from ekglog.base.config import Settings
+from ekglog.base.errors import EkglogError
+from ekglog.base.files import stamp
+from ekglog.base.layout import Layout
+from ekglog.base.system import FileLock
 from ekglog.fold.batch import fold_chunk, new_progress, prune
 from ekglog.fold.route import FOLD_VERSION, TABLES
-from ekglog.layout import Layout
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Chunk, Position, Tail
 from ekglog.store.database import Store, delete_store
 from ekglog.store.table import Row
-from ekglog.system import FileLock
 from ekglog.version import __version__
 
 # Called with the bytes read and the bytes there were to read.

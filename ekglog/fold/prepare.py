@@ -12,13 +12,13 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from zlib import crc32
 
+from ekglog.base.text import one_line, safe_log, safe_name
+from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
 from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
-from ekglog.text import one_line, safe_log, safe_name
-from ekglog.times import DAY, HOUR, parse_time
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _CLASSIC_SOURCE_CHARS = 300

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
+from ekglog.base.times import DAY
 from ekglog.events import OWN_KINDS, Event
-from ekglog.times import DAY
+from ekglog.lessons import fixes
+from ekglog.lessons import tracker as lessons
 from ekglog.trackers import (
     Row,
     Tables,
@@ -14,10 +16,8 @@ from ekglog.trackers import (
     chains,
     experience,
     feedback,
-    fixes,
     handover,
     incidents,
-    lessons,
     loops,
     providers,
     sessions,

@@ -42,7 +42,7 @@ def _give_up(places: list[str]) -> None:
 
 def _note(places: list[str], fault: str) -> None:
     try:
-        from ekglog.faults import note_fault
+        from ekglog.base.faults import note_fault
 
         note_fault(places[-1], fault)
     except BaseException:

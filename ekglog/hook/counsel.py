@@ -12,15 +12,15 @@ from ekglog.adapters.moment import DENIAL
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import ESCALATED_BACKOFF
 from ekglog.advice.handover import left_open
-from ekglog.advice.lessons import TOP_LESSONS, list_lessons
+from ekglog.base.text import quoted, safe_name
+from ekglog.base.times import format_span, parse_time
 from ekglog.calls.call import identify
 from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.hook.recorder import Recorder
+from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
 from ekglog.publish.incidents import write_incidents
-from ekglog.text import quoted, safe_name
-from ekglog.times import format_span, parse_time
 
 T = TypeVar("T")
 # The text for the model, and the events that note it as said.

@@ -8,11 +8,11 @@ import orjson
 
 from ekglog.adapters.clients import SUMMARY_CHARS
 from ekglog.adapters.moment import Moment
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event
-from ekglog.layout import Layout
 from ekglog.log.append import encode, write_lines
-from ekglog.text import excerpt, one_line
 
 
 class Recorder:
@@ -68,12 +68,12 @@ def _what_to_record(layout: Layout) -> tuple[bool, bool]:
     """Prompts, and excerpts. Settings that cannot be read may have forbidden both."""
     if not os.path.exists(layout.settings):
         return True, True
-    from ekglog.config import load_settings
+    from ekglog.base.config import load_settings
 
     try:
         settings = load_settings(layout.settings)
     except EkglogError as error:
-        from ekglog.faults import note_fault
+        from ekglog.base.faults import note_fault
 
         note_fault(layout.root, str(error))
         return False, False

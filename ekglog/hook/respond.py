@@ -9,11 +9,11 @@ from zlib import crc32
 import orjson
 
 from ekglog.adapters.moment import Moment
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout, checkout_root, find_workspace
+from ekglog.base.system import read_at
 from ekglog.events import Event
 from ekglog.hook.recorder import Recorder
-from ekglog.layout import Layout, checkout_root, find_workspace
-from ekglog.system import read_at
 
 CLIENTS = ("claude-code", "codex", "gemini-cli")
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini-cli": "GEMINI_PROJECT_DIR"}

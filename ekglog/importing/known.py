@@ -13,7 +13,7 @@ import orjson
 from ekglog.adapters.own_events import DERIVED_ID, DerivedIds
 from ekglog.adapters.records import open_text
 from ekglog.adapters.scratch import Scratch
-from ekglog.errors import UnusableFile
+from ekglog.base.errors import UnusableFile
 from ekglog.events import as_event
 from ekglog.log.append import encode
 from ekglog.log.decode import decode_line

@@ -15,9 +15,9 @@ from ekglog.adapters.base import Format, Leftovers, Start
 from ekglog.adapters.formats import ALIASES, FORMATS
 from ekglog.adapters.objects import read_objects
 from ekglog.adapters.records import read_records
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.text import one_line
 from ekglog.events import Event
-from ekglog.text import one_line
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.

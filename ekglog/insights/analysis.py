@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 from ekglog.insights.associations import associations
 from ekglog.insights.findings import Insight, Pattern, pattern_id
 from ekglog.insights.history import Session, load_sessions

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from ekglog.base.config import Settings
+from ekglog.base.text import quoted
 from ekglog.calls.work import SESSION_TYPES, session_type
-from ekglog.config import Settings
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id, pattern_id, spelled
 from ekglog.insights.history import Session
 from ekglog.insights.patterns import Names, Tally, is_run_of_one_tool
@@ -18,7 +19,6 @@ from ekglog.insights.significance import (
     discovery_cutoff,
     poisson_surprise,
 )
-from ekglog.text import quoted
 
 _GOOD = 0.8
 _BAD = 0.5

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ekglog.text import digest, quoted
+from ekglog.base.text import digest, quoted
 
 INSIGHT_TYPES = ("warning", "anti-pattern", "recommendation", "optimization", "connection", "transfer")
 EXAMPLES = 3

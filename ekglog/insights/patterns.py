@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from ekglog.base.times import format_time
 from ekglog.insights.findings import Pattern, pattern_id
 from ekglog.insights.history import Session
-from ekglog.times import format_time
 
 T = TypeVar("T")
 Names = tuple[str, ...]

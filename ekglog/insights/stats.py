@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.times import DAY, HOUR, MINUTE, format_time
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.times import DAY, HOUR, MINUTE, format_time
 from ekglog.trackers.activity import DIMENSIONS, HEARTBEAT, PERIOD, SUMS
 
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}

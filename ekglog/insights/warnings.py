@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ekglog.base.text import quoted
+from ekglog.base.times import DAY, HOUR, format_span, format_time
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.significance import poisson_surprise
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import quoted
-from ekglog.times import DAY, HOUR, format_span, format_time
 from ekglog.trackers.activity import PERIOD
 
 _LOOK_BACK = 60 * DAY

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from ekglog.base.text import count, quoted
+from ekglog.base.times import format_span
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session
-from ekglog.text import count, quoted
-from ekglog.times import format_span
 from ekglog.trackers.loops import is_polling
 from ekglog.trackers.sessions import SLOW_MS, Step
 

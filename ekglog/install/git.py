@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 
-from ekglog.files import append_lines
+from ekglog.base.files import append_lines
 
 _MARK = b"# Written by `ekglog init --scope local`.\n"
 

@@ -9,7 +9,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ekglog.files import read_text
+from ekglog.base.files import read_text
 from ekglog.install.clients import Client
 
 _MOST_FILES_LISTED = 3

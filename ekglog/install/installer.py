@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ekglog.errors import EkglogError, UnusableFile
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.layout import Layout
 from ekglog.install.clients import CLIENTS, Client
 from ekglog.install.git import find_repository
 from ekglog.install.history import import_command
 from ekglog.install.launcher import Launcher
 from ekglog.install.settings import SettingsFile
-from ekglog.layout import Layout
 
 
 @dataclass(kw_only=True)

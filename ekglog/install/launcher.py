@@ -14,9 +14,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from ekglog.files import read_text, replace_file
+from ekglog.base.files import read_text, replace_file
+from ekglog.base.system import is_mine
 from ekglog.install.settings import Found
-from ekglog.system import is_mine
 
 # Gemini CLI replaces `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
 _IN_GIT = 'ekg_sh=.git/ekglog/hook.sh; [ -f "$ekg_sh" ] || ekg_sh=$(git rev-parse --git-common-dir)/ekglog/hook.sh'

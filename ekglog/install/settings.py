@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import replace_file
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import replace_file
+from ekglog.base.system import copy_access
 from ekglog.install import splice
-from ekglog.system import copy_access
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
 _OURS = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 import orjson
 
 from ekglog.advice.advisor import Advisor
+from ekglog.base.system import SignalRelay
+from ekglog.base.text import safe_name
 from ekglog.calls.call import describe
 from ekglog.calls.outcome import is_plain_no
 from ekglog.fold.follower import Behind
 from ekglog.integrations.streams import Streams
 from ekglog.log.append import encode, write_lines
 from ekglog.store.database import Store
-from ekglog.system import SignalRelay
-from ekglog.text import safe_name
 from ekglog.workspace import Workspace
 
 _CATCH_UP_SEC = 5.0

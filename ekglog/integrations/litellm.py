@@ -19,7 +19,7 @@ from ekglog.advice.answers import Rank
 from ekglog.integrations.deployments import Chooser, provider_name
 from ekglog.integrations.echoes import without_echoes
 from ekglog.integrations.errands import Errands
-from ekglog.tracking import outcome_of
+from ekglog.live.tracking import outcome_of
 from ekglog.workspace import Workspace
 
 __all__ = ["RankedRouting", "Recorder"]

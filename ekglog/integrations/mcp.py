@@ -12,7 +12,7 @@ from pydantic import Field
 
 import ekglog
 from ekglog.advice.answers import as_json
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
 from ekglog.publish.brief import render_advice
 from ekglog.workspace import Workspace
 

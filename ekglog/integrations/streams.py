@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
-from ekglog.system import unread_bytes, wait_until_ready
+from ekglog.base.system import unread_bytes, wait_until_ready
 
 # Far more than the log keeps, so that the writer's own cut, which follows redaction, is the one that shows.
 _END_BYTES = 20_000

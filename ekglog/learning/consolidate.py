@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from ekglog.base.terms import terms_of
+from ekglog.base.text import count, quoted
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session, load_sessions
 from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
 from ekglog.learning.graph import build
 from ekglog.learning.knowledge import VERSION, Knowledge, describe_best
+from ekglog.lessons.fixes import SAME_FILE
+from ekglog.lessons.tracker import working_fixes
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.terms import terms_of
-from ekglog.text import count, quoted
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.fixes import SAME_FILE
-from ekglog.trackers.lessons import working_fixes
 from ekglog.trackers.sessions import Step, errors_met
 from ekglog.trackers.tasks import MEMORY
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import orjson
 
-from ekglog.files import Stamp, read_text
+from ekglog.base.files import Stamp, read_text
+from ekglog.base.text import quoted
 from ekglog.learning.clusters import cosine, unit
 from ekglog.learning.graph import spread
-from ekglog.text import quoted
 
 VERSION = 1
 _MOST_LEADS = 3

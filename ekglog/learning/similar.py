@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ekglog.base.terms import terms_of
+from ekglog.base.times import format_time
 from ekglog.store.database import Store
 from ekglog.store.search import document_counts, matching_rows
 from ekglog.store.table import Row
-from ekglog.terms import terms_of
-from ekglog.times import format_time
 from ekglog.trackers.tasks import MEMORY, errors_of
 
 _CANDIDATES = 60

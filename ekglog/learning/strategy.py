@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ekglog.base.text import count, quoted
 from ekglog.learning.evidence import Evidence, Table, Usual, blended, mean_rewards, pooled, stands_out, usual_in
 from ekglog.learning.reinforcement import state_after, train, transitions_of
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import count, quoted
 
 _ALONE_TRIALS = 10
 _FEWEST_VISITS = 5

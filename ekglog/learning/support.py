@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 from ekglog.insights.analysis import MIN_FREQUENCY, USUAL_LENGTH
 from ekglog.insights.associations import associations
 from ekglog.insights.findings import Insight, spelled

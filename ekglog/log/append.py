@@ -9,13 +9,13 @@ from typing import Any
 
 import orjson
 
-from ekglog.errors import EkglogError, UnusableFile
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import append_lines
+from ekglog.base.layout import Layout
+from ekglog.base.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
+from ekglog.base.times import format_time, parse_time
 from ekglog.events import FIELD_TYPES, Event, InvalidEvent, coerce, field_name, settle, tidy
-from ekglog.files import append_lines
-from ekglog.layout import Layout
 from ekglog.redact import redact, redact_value
-from ekglog.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
-from ekglog.times import format_time, parse_time
 
 LINE_BYTES = 59_000
 _VALUE_CHARS = 4000

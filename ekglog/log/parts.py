@@ -6,8 +6,8 @@ import os
 import re
 import zlib
 
-from ekglog.files import Stamp, stamp
-from ekglog.system import read_at
+from ekglog.base.files import Stamp, stamp
+from ekglog.base.system import read_at
 
 # A `.backup` is where logrotate puts a log that a writer made just before logrotate could.
 _SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"

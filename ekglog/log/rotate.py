@@ -12,11 +12,11 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import stamp
-from ekglog.layout import Layout
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import stamp
+from ekglog.base.layout import Layout
+from ekglog.base.system import copy_access, locked
 from ekglog.log.parts import date_digits, rotated_parts
-from ekglog.system import copy_access, locked
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 

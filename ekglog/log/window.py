@@ -8,10 +8,10 @@ from itertools import islice
 
 import orjson
 
+from ekglog.base.system import read_at
 from ekglog.events import CLASSIC_FIELDS
 from ekglog.log.bulk import BULKY
 from ekglog.log.decode import LINE_LIMIT, decode_line
-from ekglog.system import read_at
 
 CLASSIC_WINDOW = 2000
 _BLOCK = 1 << 18

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ekglog.text import quoted
+from ekglog.base.text import quoted
 
 LIMIT = 2000
 _MOST_LINES = 6

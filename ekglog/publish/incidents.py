@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from ekglog.advice.answers import REPEATED
 from ekglog.advice.notes import MARKER, incidents_in, note_paths
-from ekglog.config import Settings
-from ekglog.errors import UnusableFile
-from ekglog.files import append_lines
+from ekglog.base.config import Settings
+from ekglog.base.errors import UnusableFile
+from ekglog.base.files import append_lines
+from ekglog.base.layout import Layout
+from ekglog.base.text import one_line
+from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
-from ekglog.layout import Layout
 from ekglog.store.table import Row
-from ekglog.text import one_line
-from ekglog.times import DAY, format_time
 from ekglog.trackers.incidents import QUIET_PERIOD
 
 _AT_ONCE = 2000

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ekglog.advice.answers import as_json
+from ekglog.base.text import count
+from ekglog.base.times import format_span, format_time
 from ekglog.insights.analysis import Analysis
 from ekglog.insights.findings import INSIGHT_TYPES, spelled
-from ekglog.text import count
-from ekglog.times import format_span, format_time
 
 _SHOWN_OF_A_TYPE = 5
 _KEPT_OF_A_TYPE = 20

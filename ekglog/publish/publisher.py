@@ -12,8 +12,10 @@ import orjson
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.hints import knowledge_of
 from ekglog.advice.overview import overview
-from ekglog.errors import UnusableFile
-from ekglog.files import read_text, replace_file
+from ekglog.base.errors import UnusableFile
+from ekglog.base.files import read_text, replace_file
+from ekglog.base.system import locked
+from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
 from ekglog.insights.analysis import Analysis
 from ekglog.log.tail import live_line_count
@@ -21,8 +23,6 @@ from ekglog.publish.brief import render_advice
 from ekglog.publish.insight_files import insight_content, render_insights
 from ekglog.publish.snapshot import snapshot
 from ekglog.store.database import Store
-from ekglog.system import locked
-from ekglog.times import parse_time
 
 
 class Publisher:

@@ -7,13 +7,13 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from ekglog.base.text import excerpt
+from ekglog.base.times import format_time, parse_time
 from ekglog.events import ATTEMPT_KINDS, CLASSIC_FIELDS, InvalidEvent, settle, tidy
 from ekglog.log.decode import decode_line
 from ekglog.log.window import CLASSIC_WINDOW, lines_backwards
 from ekglog.redact import redact
 from ekglog.signatures.classic import classic_signature
-from ekglog.text import excerpt
-from ekglog.times import format_time, parse_time
 
 _FIELD_CHARS = 2000
 _CACHED_LINE_BYTES = 4096

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
+from ekglog.base.text import count, quoted
+from ekglog.base.times import parse_time
 from ekglog.insights.findings import Insight
 from ekglog.report.wording import minute
-from ekglog.text import count, quoted
-from ekglog.times import parse_time
 
 _MOST_OF_A_KIND = 3
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from ekglog.base.times import DAY, HOUR
 from ekglog.report.span import Span
-from ekglog.times import DAY, HOUR
 
 _TICK_STEPS = (HOUR // 2, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 4 * DAY, 7 * DAY, 14 * DAY)
 _MOST_TICKS = 8

@@ -6,9 +6,9 @@ from typing import Any
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
-from ekglog.advice.lessons import describe_fix, known_fix, list_lessons
 from ekglog.advice.ranks import rank_providers
 from ekglog.insights.analysis import Analysis
+from ekglog.lessons.ranking import describe_fix, known_fix, list_lessons
 from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
 from ekglog.report.span import choose_span

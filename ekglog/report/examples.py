@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from ekglog.base.layout import Layout
+from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event, as_event
 from ekglog.fold.prepare import prepare
-from ekglog.layout import Layout
+from ekglog.lessons.tracker import family_of
 from ekglog.log.decode import decode_line
 from ekglog.log.window import lines_backwards
-from ekglog.text import excerpt, one_line
-from ekglog.trackers.lessons import family_of
 
 _MOST_BYTES = 16 << 20
 _EXAMPLE_CHARS = 600

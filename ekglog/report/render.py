@@ -10,9 +10,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ekglog.base.text import count, one_line
+from ekglog.base.times import DAY, format_span
 from ekglog.report import charts, wording
-from ekglog.text import count, one_line
-from ekglog.times import DAY, format_span
 from ekglog.version import __version__
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ekglog.base.times import DAY, HOUR
 from ekglog.insights.stats import window_start
 from ekglog.store.database import Store
-from ekglog.times import DAY, HOUR
 from ekglog.trackers.activity import PERIOD
 
 _STEPS = (PERIOD, 2 * PERIOD, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)

@@ -6,10 +6,10 @@ import math
 from collections import Counter
 from typing import Any
 
+from ekglog.base.text import one_line
+from ekglog.base.times import format_span
 from ekglog.insights.history import Session, load_sessions
 from ekglog.store.database import Store
-from ekglog.text import one_line
-from ekglog.times import format_span
 from ekglog.trackers.sessions import Step, errors_met
 
 MOST_SESSIONS = 20

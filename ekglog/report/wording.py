@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ekglog.times import LATEST, format_span
+from ekglog.base.times import LATEST, format_span
 
 _EVIDENCE = {
     "count": "lately",

@@ -6,15 +6,15 @@ import os
 from typing import Any
 
 from ekglog.advice.advisor import Advisor
-from ekglog.errors import UnusableFile
-from ekglog.files import replace_file
+from ekglog.base.errors import UnusableFile
+from ekglog.base.files import replace_file
+from ekglog.base.layout import Layout
+from ekglog.base.system import locked
+from ekglog.base.times import format_time
 from ekglog.fold.engine import Engine
-from ekglog.layout import Layout
 from ekglog.publish.publisher import Publisher
 from ekglog.report.content import gather
 from ekglog.report.render import render
-from ekglog.system import locked
-from ekglog.times import format_time
 
 
 def write_report(engine: Engine, output: str | None, window: str, at: float) -> dict[str, Any]:

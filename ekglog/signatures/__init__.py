@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
+from ekglog.base.text import digest, safe_log
 from ekglog.signatures.categories import categorize
 from ekglog.signatures.cleaning import clean, is_bare_line
 from ekglog.signatures.headline import headline
@@ -13,7 +14,6 @@ from ekglog.signatures.paths import family
 from ekglog.signatures.tokens import mask_tokens
 from ekglog.signatures.verdicts import says_nothing, shows_failure
 from ekglog.signatures.waits import stated_wait
-from ekglog.text import digest, safe_log
 
 __all__ = ["Signature", "explain", "family", "says_nothing", "shows_failure", "sign", "signature_id"]
 

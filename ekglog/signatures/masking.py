@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ekglog.base.text import digest
 from ekglog.signatures.paths import shorten_paths
 from ekglog.signatures.regexes import rewrite
-from ekglog.text import digest
 
 TEXT_CHARS = 200
 _HEAD_CHARS, _TAIL_CHARS = 125, 63

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.base.text import safe_name
 from ekglog.calls.work import OPENING_CALLS
-from ekglog.errors import EkglogError
 from ekglog.events import Event, as_event
 from ekglog.fold.prepare import prepare
-from ekglog.layout import Layout
 from ekglog.log.decode import decode_line
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Tail
-from ekglog.text import safe_name
 
 
 def opening_calls(layout: Layout, session: str, successes: int) -> list[Event]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
 from ekglog.redact import redact_value
 
 Message = dict[str, Any]

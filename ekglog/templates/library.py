@@ -12,19 +12,19 @@ from typing import Any
 
 import orjson
 
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import replace_file
+from ekglog.base.system import locked
+from ekglog.base.text import excerpt, one_line, safe_name
+from ekglog.base.times import format_time
 from ekglog.calls.call import relative
 from ekglog.calls.work import SESSION_TYPES, session_type
-from ekglog.errors import EkglogError, UnusableFile
 from ekglog.events import Event
-from ekglog.files import replace_file
 from ekglog.fold.engine import Engine
 from ekglog.log.append import encode
-from ekglog.system import locked
 from ekglog.templates.extract import opening_calls
 from ekglog.templates.inject import Message, with_examples
 from ekglog.templates.template import Template, check_type, existing_path, load, path_of
-from ekglog.text import excerpt, one_line, safe_name
-from ekglog.times import format_time
 
 _RESULT_CHARS = 1000
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import read_text
 from ekglog.calls.work import SESSION_TYPES
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import read_text
 
 VERSION = 1
 _NAME = r"\w[\w.-]{0,79}"

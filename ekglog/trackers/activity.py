@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from ekglog.base.text import safe_name
+from ekglog.base.times import MINUTE
 from ekglog.events import Event
-from ekglog.text import safe_name
-from ekglog.times import MINUTE
+from ekglog.lessons.tracker import family_of, is_ordinary
 from ekglog.trackers import Row, Tables
-from ekglog.trackers.lessons import family_of, is_ordinary
 
 PERIOD = 15 * MINUTE
 HEARTBEAT = "heartbeat"

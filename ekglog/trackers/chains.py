@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from ekglog.base.config import Settings
+from ekglog.base.text import safe_log, safe_name
+from ekglog.base.times import HOUR
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import may_change_things
 from ekglog.calls.variants import attempt_of, bearing
-from ekglog.config import Settings
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, sign
 from ekglog.signatures.classic import classic_signature
-from ekglog.text import safe_log, safe_name
-from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
 
 MOST_CHAINS = 256

@@ -10,10 +10,10 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
+from ekglog.base.text import safe_name
+from ekglog.base.times import DAY, MINUTE
 from ekglog.events import Event
-from ekglog.text import safe_name
-from ekglog.times import DAY, MINUTE
 from ekglog.trackers import Row, Tables
 
 MEMORY = 400 * DAY

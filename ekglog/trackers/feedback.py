@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ekglog.base.text import safe_name
 from ekglog.events import Event
-from ekglog.text import safe_name
 from ekglog.trackers import Tables
 
 VERDICTS = ("helpful", "neutral", "unhelpful")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ekglog.base.times import DAY, HOUR
 from ekglog.events import Event
 from ekglog.signatures.classic import classic_signature
-from ekglog.times import DAY, HOUR
 from ekglog.trackers import Tables
 
 QUIET_PERIOD = 6 * HOUR

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
+from ekglog.base.text import one_line
+from ekglog.base.times import HOUR
 from ekglog.calls.call import Call
 from ekglog.calls.remedies import spell, wording
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, signature_id
-from ekglog.text import one_line
-from ekglog.times import HOUR
 from ekglog.trackers import Row, Tables
 
 LOOP = ("repeated_call_loop", "the same calls keep giving the same results")

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import math
 
+from ekglog.base.times import HOUR, MINUTE
 from ekglog.events import Event
 from ekglog.signatures import Signature
-from ekglog.times import HOUR, MINUTE
 from ekglog.trackers import Row, Tables
 
 HALF_LIFE = 3 * HOUR

@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ekglog.base.text import safe_name
+from ekglog.base.times import DAY
 from ekglog.events import Event
-from ekglog.text import safe_name
-from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 
 # A session that has been silent for longer is forgotten.

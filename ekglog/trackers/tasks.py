@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ekglog.base.terms import terms_of
+from ekglog.base.text import excerpt, one_line, safe_name
+from ekglog.base.times import DAY
 from ekglog.events import Event
-from ekglog.terms import terms_of
-from ekglog.text import excerpt, one_line, safe_name
-from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 from ekglog.trackers.sessions import errors_met
 

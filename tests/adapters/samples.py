@@ -3,7 +3,7 @@
 import json
 
 from ekglog.adapters.base import Leftovers
-from ekglog.times import format_time
+from ekglog.base.times import format_time
 from tests.adapters.transcripts import EPOCH
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from ekglog.adapters import codex_hook
 from ekglog.adapters.codex_transcript import FORMAT
 from ekglog.adapters.moment import DENIAL
+from ekglog.base.times import format_time
 from ekglog.log.append import encode
-from ekglog.times import format_time
 from tests.adapters.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.adapters.transcripts import EPOCH, write
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from ekglog.adapters import gemini_cli_hook
 from ekglog.adapters.gemini_cli_transcript import FORMAT
 from ekglog.adapters.moment import DENIAL
+from ekglog.base.times import format_time
 from ekglog.log.append import append, encode
-from ekglog.times import format_time
 from tests.adapters.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.adapters.transcripts import EPOCH, write
 from tests.support import log_of

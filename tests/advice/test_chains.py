@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from ekglog import explain
+from ekglog.base.times import DAY
 from ekglog.signatures.classic import classic_signature
-from ekglog.times import DAY
 from tests.support import T0, error, file_call, line, model_call, shell, write
 
 

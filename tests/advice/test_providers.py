@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks import routing
 from ekglog.advice.classic import classic_ranks
+from ekglog.base.times import HOUR, parse_time
 from ekglog.signatures import explain
-from ekglog.times import HOUR, parse_time
 from tests.support import T0, line, log_of, model_call, shell, write
 
 LIMITED = "429 rate limit exceeded"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ekglog.base.system import locked
 from ekglog.daemon import control
-from ekglog.health import daemon_state
-from ekglog.system import locked
+from ekglog.upkeep.health import daemon_state
 from tests.support import EKGLOG, error, eventually, log_of, published, run, run_json, write
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ekglog.health import daemon_state
+from ekglog.upkeep.health import daemon_state
 from tests.support import eventually, published
 
 # A chore rests in proportion to how long it took, which on a loaded machine could outlast a test's patience.

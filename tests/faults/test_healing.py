@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.health import daemon_state
-from ekglog.system import locked
+from ekglog.base.system import locked
+from ekglog.upkeep.health import daemon_state
 from tests.faults.processes import advice_for, await_strikes
 from tests.support import EKGLOG, error, eventually, log_of, published, run_json, write
 
@@ -161,7 +161,7 @@ def test_queries_stay_right_while_the_store_is_rebuilt_again_and_again(ws, proce
 
 def test_someone_who_is_slow_to_see_whether_a_daemon_runs_does_not_keep_it_from_starting(ws, processes):
     prelude = """
-from ekglog.system import FileLock
+from ekglog.base.system import FileLock
 acquire = FileLock.acquire
 FileLock.acquire = lambda *given: acquire(*given) or open("refused", "w").close()
 """

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ekglog import EkglogError, Workspace
+from ekglog.base.system import locked
 from ekglog.fold import batch, follower
 from ekglog.store import ids as ids_table
-from ekglog.system import locked
 from tests.support import EKGLOG, T0, error, eventually, file_call, line, model_call, run_json, shell, write
 
 seconds = st.sampled_from([0, 5, 40, 4000, 90_000, 900_000, 3_000_000])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.system import locked
+from ekglog.base.system import locked
 from tests.support import error, log_of, run, shell, write
 
 HOOK = [sys.executable, "-m", "ekglog.hook"]

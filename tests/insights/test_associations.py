@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 from ekglog.insights.associations import associations
 from ekglog.insights.history import Session
 from ekglog.insights.patterns import tally

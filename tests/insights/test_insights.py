@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from ekglog import EkglogError
+from ekglog.base.times import DAY, HOUR
 from ekglog.daemon import control
-from ekglog.times import DAY, HOUR
 from tests.support import T0, error, eventually, file_call, line, model_call, published, run, run_json, shell, write
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from ekglog.base.layout import Layout
 from ekglog.install import Installation, installed_hooks
-from ekglog.layout import Layout
 from tests.install.projects import commit, git
 from tests.support import run_json
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
 from ekglog.install import Installation, installed_hooks, remove_hooks
 from ekglog.install.clients import CLIENTS
-from ekglog.layout import Layout
 from tests.install.projects import commit, git
 from tests.support import run, run_json
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.times import DAY
+from ekglog.base.times import DAY
 from ekglog.trackers.experience import reward_of
 from tests.support import line, run, run_json, write
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import ekglog
 from docs.generate import commands
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 from ekglog.events import FIELD_TYPES
 from tests.support import EKGLOG, run_json
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ekglog import explain
 from ekglog.advice.notes import note_paths
-from ekglog.times import HOUR
+from ekglog.base.times import HOUR
 from tests.support import T0, error, line, log_of, model_call, published, run, shell, write
 
 SECRET = "sk-ant-api03-" + "Zx9Qw" * 8

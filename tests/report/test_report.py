@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from ekglog import EkglogError
+from ekglog.base.times import DAY, HOUR, format_time
 from ekglog.report.span import choose_span
 from ekglog.report.timeline import Timeline
-from ekglog.times import DAY, HOUR, format_time
 from tests.support import T0, error, line, log_of, model_call, run, run_json, shell, write
 
 

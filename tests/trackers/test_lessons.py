@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from ekglog.base.times import DAY
 from ekglog.importing import import_paths
-from ekglog.times import DAY
 from tests.support import file_call, line, model_call, shell, write
 
 NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"

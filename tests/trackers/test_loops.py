@@ -2,7 +2,7 @@ from collections import defaultdict
 
 import pytest
 
-from ekglog.config import Settings
+from ekglog.base.config import Settings
 from ekglog.events import settle
 from ekglog.fold.prepare import prepare
 from ekglog.fold.route import route

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
+from ekglog.base.times import parse_time
 from ekglog.events import coerce
 from ekglog.log.append import check_fields
-from ekglog.times import parse_time
 
 _BODY_BYTES = 100_000
 

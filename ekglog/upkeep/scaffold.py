@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ekglog.errors import UnusableFile
-from ekglog.files import append_lines, read_text
-from ekglog.layout import LOG_NAME, Layout
+from ekglog.base.errors import UnusableFile
+from ekglog.base.files import append_lines, read_text
+from ekglog.base.layout import LOG_NAME, Layout
 
 _OWN_FILES = (f"/{LOG_NAME}*", "/ekg-snapshot.json", "/.ekg-snapshot.json.tmp", "/ekg/")
 

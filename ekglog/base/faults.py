@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from ekglog.files import append_lines, read_text
-from ekglog.layout import Layout, find_workspace
-from ekglog.text import one_line
-from ekglog.times import format_time
+from ekglog.base.files import append_lines, read_text
+from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.text import one_line
+from ekglog.base.times import format_time
 
 _FILE = "hook-faults.log"
 _MOST_BYTES = 16_000

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 from stat import S_ISREG
 
-from ekglog.system import read_at
+from ekglog.base.system import read_at
 
 Stamp = tuple[int, int, int]
 

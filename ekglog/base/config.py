@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ekglog.errors import EkglogError, UnusableFile
-from ekglog.files import read_text
-from ekglog.times import DAY, HOUR
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import read_text
+from ekglog.base.times import DAY, HOUR
 
 
 def _setting(default: Any, meaning: str, *, within: tuple[float, float] | None = None, folds: bool = False) -> Any:

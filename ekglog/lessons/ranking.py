@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ekglog.advice.answers import Fix, Lesson
+from ekglog.base.text import one_line, quoted
+from ekglog.base.times import format_time
 from ekglog.calls.tools import tool_kind
 from ekglog.calls.variants import read_attempt
+from ekglog.lessons.fixes import SAME_FILE
+from ekglog.lessons.tracker import FADING, working_fixes
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.text import one_line, quoted
-from ekglog.times import format_time
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.fixes import SAME_FILE
-from ekglog.trackers.lessons import FADING, working_fixes
 from ekglog.trackers.sessions import sessions_so_far
 
 TOP_LESSONS = 5

@@ -10,15 +10,15 @@ from typing import Any
 
 import orjson
 
-from ekglog.faults import last_fault
-from ekglog.files import read_text, stamp
+from ekglog.base.faults import last_fault
+from ekglog.base.files import read_text, stamp
+from ekglog.base.layout import Layout
+from ekglog.base.system import is_locked
+from ekglog.base.times import format_time
 from ekglog.install import InstalledHook, installed_hooks
-from ekglog.layout import Layout
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
 from ekglog.store.table import Row
-from ekglog.system import is_locked
-from ekglog.times import format_time
 
 _MOST_AGENTS = 20
 _STALLED_SEC = 60

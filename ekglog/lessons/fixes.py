@@ -8,14 +8,14 @@
 
 from __future__ import annotations
 
+from ekglog.base.times import HOUR
 from ekglog.calls.call import Call, up_to_culprit
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, may_change_things, spell, wording
 from ekglog.calls.variants import Attempt, attempt_of, bearing, read_attempt
 from ekglog.events import Event
-from ekglog.times import HOUR
+from ekglog.lessons.tracker import ENVIRONMENTAL, family_of, is_ordinary, judge_fix, passed_unaided
 from ekglog.trackers import Row, Tables
-from ekglog.trackers.lessons import ENVIRONMENTAL, family_of, is_ordinary, judge_fix, passed_unaided
 
 PATIENCE = 2 * HOUR
 _MOST_PENDING = 3

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ekglog.errors import EkglogError
+from ekglog.base.errors import EkglogError
 
 LOG_NAME = "ekg-events.jsonl"
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from ekglog.base.times import DAY
 from ekglog.calls.call import Call, describe_step
 from ekglog.calls.outcome import NO_TEXT
 from ekglog.calls.remedies import spell, wording
 from ekglog.calls.shell import main_steps
 from ekglog.events import Event
 from ekglog.signatures import family, signature_id
-from ekglog.times import DAY
 from ekglog.trackers import Row, Tables
 
 # An error that has not become a lesson is forgotten after this. A lesson fades only as sessions pass.

@@ -1,0 +1,1 @@
+"""Making a workspace and checking its health."""
