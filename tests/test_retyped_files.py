@@ -7,10 +7,10 @@ import pytest
 
 from ekglog import EkglogError
 from ekglog.templates.template import load
-from tests.adapters import test_codex as codex
-from tests.adapters import test_gemini_cli as gemini
-from tests.adapters.support import bring
-from tests.adapters.transcripts import exchange, reply, write
+from tests.clients import test_codex as codex
+from tests.clients import test_gemini_cli as gemini
+from tests.clients.support import bring
+from tests.clients.transcripts import exchange, reply, write
 from tests.support import log_of
 
 

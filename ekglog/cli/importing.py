@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ekglog.adapters.base import Reject
-from ekglog.adapters.formats import FORMATS
 from ekglog.base.text import count
 from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.importing import FailedFile, ImportResult, import_paths
+from ekglog.importing.formats import FORMATS
+from ekglog.readers.format import Reject
 
 
 def import_(

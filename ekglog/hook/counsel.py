@@ -8,13 +8,13 @@ from typing import Self, TypeVar
 
 import orjson
 
-from ekglog.adapters.moment import DENIAL
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import ESCALATED_BACKOFF
 from ekglog.advice.handover import left_open
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import format_span, parse_time
 from ekglog.calls.call import identify
+from ekglog.clients.moment import DENIAL
 from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind

@@ -6,13 +6,13 @@ import os
 
 import orjson
 
-from ekglog.adapters.clients import SUMMARY_CHARS
-from ekglog.adapters.moment import Moment
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
+from ekglog.clients.moment import Moment
 from ekglog.events import Event
 from ekglog.log.append import encode, write_lines
+from ekglog.readers.values import SUMMARY_CHARS
 
 
 class Recorder:

@@ -8,10 +8,10 @@ from zlib import crc32
 
 import orjson
 
-from ekglog.adapters.moment import Moment
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, checkout_root, find_workspace
 from ekglog.base.system import read_at
+from ekglog.clients.moment import Moment
 from ekglog.events import Event
 from ekglog.hook.recorder import Recorder
 
@@ -36,7 +36,7 @@ def respond(arguments: list[str], stdin: bytes, places: list[str], deadline: flo
     if not root:
         return b""
     places.append(start)
-    adapter = import_module(f"ekglog.adapters.{client.replace('-', '_')}_hook")
+    adapter = import_module(f"ekglog.clients.{client.replace('-', '_')}.hook")
     moment: Moment = adapter.read(payload)
     layout = Layout(root)
     recorder = Recorder(layout, client, moment, checkout_root(start) or layout.root)

@@ -11,15 +11,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
-from ekglog.adapters.gemini_cli import CALL_DIGEST, CLIENT
-from ekglog.adapters.values import as_text
 from ekglog.base.errors import UnusableFile
 from ekglog.base.times import parse_time
+from ekglog.clients.gemini_cli.calls import CALL_DIGEST, CLIENT
 from ekglog.events import Event
 from ekglog.importing.sources import Source
 from ekglog.log.decode import decode_line
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Position, Tail
+from ekglog.readers.values import as_text
 
 _MARK = f'"{CALL_DIGEST}"'.encode()
 _ATTEMPTS = 5

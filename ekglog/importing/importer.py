@@ -15,7 +15,6 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ekglog.adapters.base import Leftovers, Reject
 from ekglog.base.system import locked
 from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.events import Event, tidy
@@ -24,6 +23,7 @@ from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, find_sessions, session_events
 from ekglog.log.append import append
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
+from ekglog.readers.format import Leftovers, Reject
 
 if TYPE_CHECKING:
     from ekglog.workspace import Workspace

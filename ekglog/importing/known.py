@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ekglog.adapters.own_events import DERIVED_ID, DerivedIds
-from ekglog.adapters.records import open_text
-from ekglog.adapters.scratch import Scratch
 from ekglog.base.errors import UnusableFile
 from ekglog.events import as_event
+from ekglog.importing.own_events import DERIVED_ID, DerivedIds
 from ekglog.log.append import encode
 from ekglog.log.decode import decode_line
 from ekglog.log.parts import rotated_parts
+from ekglog.readers.records import open_text
+from ekglog.readers.scratch import Scratch
 from ekglog.redact import redact
 from ekglog.store.database import Store
 

@@ -11,13 +11,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ekglog.adapters.base import Format, Leftovers, Start
-from ekglog.adapters.formats import ALIASES, FORMATS
-from ekglog.adapters.objects import read_objects
-from ekglog.adapters.records import read_records
 from ekglog.base.errors import EkglogError
 from ekglog.base.text import one_line
 from ekglog.events import Event
+from ekglog.importing.formats import ALIASES, FORMATS
+from ekglog.readers.format import Format, Leftovers, Start
+from ekglog.readers.objects import read_objects
+from ekglog.readers.records import read_records
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.

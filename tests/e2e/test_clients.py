@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.adapters.moment import DENIAL
+from ekglog.clients.moment import DENIAL
 from tests.install.projects import commit, git
 from tests.support import run, run_json
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 
 from ekglog import EkglogError, Workspace
-from tests.adapters import test_codex as codex
-from tests.adapters import test_gemini_cli as gemini
-from tests.adapters import transcripts as claude
-from tests.adapters.support import bring, fire, payload
+from tests.clients import test_codex as codex
+from tests.clients import test_gemini_cli as gemini
+from tests.clients import transcripts as claude
+from tests.clients.support import bring, fire, payload
 from tests.fuzz import odd
 from tests.support import log_of
 

@@ -1,0 +1,115 @@
+"""One Claude Code tool call as an event.
+
+Whatever sees a call, live or in a transcript, builds its event here, so the call has one id and is counted once.
+This module is on a hook's path: keep its imports light.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ekglog.clients.author import Author, is_denial
+from ekglog.events import Event
+
+CLIENT = "claude-code"
+SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")
+
+# How the client's own message begins when a call was refused, interrupted or dropped for a sibling's failure.
+_CANCELLATIONS = (
+    "The user doesn't want to proceed",
+    "The user doesn't want to take this action",
+    "User rejected",
+    "User denied",
+    "User cancelled",
+    "[Request interrupted by user",
+    "Interrupted by user",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+    "Claude requested permission",
+    "This command requires approval",
+    "This Bash command requires approval",
+    "This command contains multiple operations",
+    "This Bash command contains multiple operations",
+)
+_REFUSAL_OPENINGS = ("Permission ", "PreToolUse:", "Hook PreToolUse:")
+_REFUSAL = (
+    r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied"
+    r"|(?:Hook )?PreToolUse:\S+ (?:hook error|denied)"
+)
+_INTERRUPTION = "[Request interrupted by user for tool use]"
+_NO_OUTPUT = "(Bash completed with no output)"
+
+
+def final_error_id(prompt_id: str) -> str:
+    """The id of the API error that ended a turn. The prompt's id is all that the hook is told of it."""
+    return prompt_id and f"{prompt_id}:failed"
+
+
+def call_event(
+    *,
+    session: str,
+    call_id: str,
+    name: str,
+    args: object,
+    result: str,
+    is_error: bool,
+    agent_id: str | None = None,
+    details: dict[str, Any] | None = None,
+    cancelled: bool = False,
+) -> Event:
+    """The event for a finished call. The caller adds `time`, `source`, `checkout`, `batch` and `duration_ms`.
+
+    `result` is the text that the model saw. `details` is the structured result, if there is one: a transcript's
+    `toolUseResult` or a hook's `tool_response`. Pass `cancelled` when the client says so outside the text.
+    """
+    details = details or {}
+    text = _unwrap(result)
+    exit_code = None
+    if is_error and (line := re.match(r"Exit code (-?\d{1,10})(?:\r?\n|$)", text)):
+        exit_code, text = int(line[1]), text[line.end() :]
+
+    interrupted = details.get("interrupted") is True and "Command timed out" not in text
+    if cancelled or interrupted or (is_error and _is_cancellation(text, ran=exit_code is not None)):
+        status = "cancelled"
+    else:
+        status = "error" if is_error else "success"
+    if status == "success" and name == "Bash" and _exited_zero(args, details):
+        exit_code = 0
+    author = Author(CLIENT, session, agent_id)
+    return author.call(call_id, name, status, text, is_shell=name in SHELL_TOOLS, args=args, exit_code=exit_code)
+
+
+def never_ran(result: str) -> bool:
+    """Whether the client turned the call down itself, in which case it fires no hook for that call alone."""
+    return result.startswith("<tool_use_error>") or _is_cancellation(result, ran=False)
+
+
+def _unwrap(text: str) -> str:
+    """A result without what the client put around it for the model."""
+    text = text.rstrip()
+    while text.endswith("</system-reminder>") and (start := text.rfind("<system-reminder>")) >= 0:
+        text = text[:start].rstrip()
+    for tag in ("tool_use_error", "error", "persisted-output"):
+        if text.startswith(f"<{tag}>"):
+            text = text.removeprefix(f"<{tag}>").removesuffix(f"</{tag}>").strip()
+    if text.startswith("Output too large"):
+        # The file has a new name on every call.
+        text = re.sub(r" Full output saved to: .*", "", text, count=1)
+    return "" if text == _NO_OUTPUT else text
+
+
+def _is_cancellation(text: str, *, ran: bool) -> bool:
+    if ran:
+        # The rest is the command's own output, which may say anything.
+        return text.startswith(_INTERRUPTION) or text.endswith(_INTERRUPTION)
+    if text.startswith(_CANCELLATIONS) or is_denial(text):
+        return True
+    return text.startswith(_REFUSAL_OPENINGS) and re.match(_REFUSAL, text) is not None
+
+
+def _exited_zero(args: object, details: dict[str, Any]) -> bool:
+    """The client also calls it a success when a command is still running, or when `grep` exits 1."""
+    if isinstance(args, dict) and args.get("run_in_background"):
+        return False
+    return not any(details.get(key) for key in ("backgroundTaskId", "returnCodeInterpretation", "exitMeaning"))

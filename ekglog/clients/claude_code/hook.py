@@ -1,0 +1,142 @@
+"""Claude Code's hook input and output.
+
+A call that ran has a hook event of its own. One that the client turned down, such as an edit whose old text is
+absent, shows only in `PostToolBatch`, beside those that ran.
+"""
+
+from __future__ import annotations
+
+from ekglog.clients import hooks
+from ekglog.clients.author import Author
+from ekglog.clients.claude_code import fields
+from ekglog.clients.claude_code.calls import CLIENT, call_event, final_error_id, never_ran
+from ekglog.clients.moment import Moment
+from ekglog.events import Event
+from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
+
+_HEARD = (
+    "SessionStart",
+    "SubagentStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+)
+# Parts of a structured result that repeat the arguments or the whole file, or that differ on every call.
+_NOISE = ("originalFile", "oldString", "newString", "structuredPatch", "durationMs", "durationSeconds")
+
+
+def read(payload: Record) -> Moment:
+    moment, author = hooks.begin(CLIENT, payload)
+    name = hooks.event_name(payload)
+    if name in ("PostToolUse", "PostToolUseFailure"):
+        failed = name == "PostToolUseFailure"
+        text = content_text(payload.get("error")) if failed else _result_text(payload.get("tool_response"))
+        moment.events.append(_call(payload, payload, text, is_error=failed))
+    elif name == "PostToolBatch":
+        moment.recovered = _turned_down(payload)
+    elif name == "StopFailure":
+        moment.events.append(_model_error(payload, author))
+    elif name == "Stop":
+        moment.events = _last_reply(payload, author)
+    return moment
+
+
+def tell(payload: Record, text: str) -> Record | None:
+    return hooks.added_context(payload, text, _HEARD)
+
+
+def deny(payload: Record, reason: str) -> Record:
+    return hooks.refusal(reason)
+
+
+def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
+    call_id = as_text(call.get("tool_use_id"))
+    event = call_event(
+        session=as_text(payload.get("session_id")),
+        agent_id=as_text(payload.get("agent_id")),
+        call_id=call_id,
+        name=as_text(call.get("tool_name")),
+        args=call.get("tool_input"),
+        result=text,
+        is_error=is_error,
+        details=as_object(call.get("tool_response")),
+        cancelled=call.get("is_interrupt") is True,
+    )
+    if (duration := as_count(call.get("duration_ms"))) is not None:
+        event["duration_ms"] = duration
+    if call_id and (reply_id := _reply_id(payload, call_id)):
+        event["batch"] = reply_id
+    return event
+
+
+def _turned_down(payload: Record) -> list[Event]:
+    calls = [call for call in as_objects(payload.get("tool_calls")) if as_text(call.get("tool_use_id"))]
+    results = ((call, content_text(call.get("tool_response"))) for call in calls)
+    events = [_call(payload, call, text, is_error=True) for call, text in results if never_ran(text)]
+    batch = next((event["batch"] for event in events if "batch" in event), None)
+    return [event | {"batch": batch or calls[0]["tool_use_id"]} for event in events]
+
+
+def _result_text(response: object) -> str:
+    """What a passing call gave. The hook gets the structured result, not the text that the model saw."""
+    if not isinstance(response, dict):
+        return content_text(response)
+    if "stdout" in response or "stderr" in response:
+        return content_text([response.get("stdout"), response.get("stderr")])
+    text = as_text(as_object(response.get("file")).get("content")) or content_text(response.get("content"))
+    return text or json_text({key: value for key, value in response.items() if key not in _NOISE})
+
+
+def _transcript(payload: Record) -> str:
+    path, agent_id = as_text(payload.get("transcript_path")), as_text(payload.get("agent_id"))
+    if agent_id and not path.endswith(f"agent-{agent_id}.jsonl"):
+        return f"{path.removesuffix('.jsonl')}/subagents/agent-{agent_id}.jsonl"
+    return path
+
+
+def _reply_id(payload: Record, call_id: str) -> str:
+    for record in reversed(hooks.transcript_records(_transcript(payload), call_id.encode(errors="replace"))):
+        message = as_object(record.get("message"))
+        if any(block.get("id") == call_id for block in as_objects(message.get("content"))):
+            return as_text(message.get("id"))
+    return ""
+
+
+def _model_error(payload: Record, author: Author) -> Event:
+    status, text = fields.final_error(payload | {"message": {"content": payload.get("last_assistant_message")}})
+    return author.event(
+        final_error_id(as_text(payload.get("prompt_id"))),
+        kind="llm",
+        status="error",
+        provider="anthropic",
+        model=as_text(payload.get("model")),
+        http_status=status,
+        batch=_first_retry(payload),
+        log=text,
+    )
+
+
+def _first_retry(payload: Record) -> str:
+    """The batch that an import gives the retries of the request that has just failed."""
+    first = ""
+    for record in hooks.transcript_records(_transcript(payload), b'"api_error"', b'"user"', b'"assistant"'):
+        if record.get("subtype") == "api_error":
+            first = first if first and record.get("retryAttempt") != 1 else as_text(record.get("uuid"))
+        elif record.get("type") in ("user", "assistant") and not record.get("isApiErrorMessage"):
+            first = ""
+    return first
+
+
+def _last_reply(payload: Record, author: Author) -> list[Event]:
+    """One success for a turn that ended well. Without it, the provider's last failure would stand for good."""
+    for record in reversed(hooks.transcript_records(_transcript(payload), b'"assistant"')):
+        message = as_object(record.get("message"))
+        if record.get("type") == "assistant" and not record.get("isSidechain"):
+            reply_id, model = as_text(message.get("id")), as_text(message.get("model"))
+            if not reply_id or model == "<synthetic>" or record.get("isApiErrorMessage"):
+                break
+            tokens = fields.tokens(message)
+            return [author.event(reply_id, kind="llm", status="success", provider="anthropic", model=model, **tokens)]
+    return []

@@ -1,0 +1,207 @@
+"""One Codex tool call as an event, and the many shapes in which Codex reports how it ended.
+
+The hook and the importer both build their events here. Tools get the names and arguments that the hook is given:
+every kind of shell call is `Bash` with a `command`. This module is on a hook's path: keep its imports light.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ekglog.clients.author import Author, is_denial
+from ekglog.events import Event
+from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
+
+CLIENT = "codex"
+SHELL, PATCH, POLL, SCRIPT = "Bash", "apply_patch", "write_stdin", "exec"
+PATCH_FAILURE = "apply_patch verification failed"
+
+_SHELL_NAMES = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
+_HEADER_OPENINGS = ("Chunk ID: ", "Command: ", "Exit code: ", "Wall time", "Process ", "Script ")
+_FAILURES = (
+    PATCH_FAILURE,
+    "exec_command failed",
+    "write_stdin failed",
+    "failed to parse function arguments",
+    "collab spawn failed",
+    "execution error",
+    "failed in sandbox",
+    "tool call error",
+    "unsupported call",
+    "unsupported custom tool call",
+)
+_CANCELLATIONS = ("aborted", "exec command rejected", "patch rejected", "user rejected", "user cancelled")
+_REFUSALS = ("blocked by PreToolUse hook", "rejected by user", "aborted by user")
+
+
+class Outcome:
+    """`status` is an event's, or `running`, in which case `process` names the command for later polls."""
+
+    def __init__(self, status: str, text: str, exit_code: int | None = None) -> None:
+        self.status = status
+        self.text = text
+        self.exit_code = exit_code
+        self.process = ""
+        self.duration_ms: int | None = None
+
+
+class Call:
+    def __init__(self, call_id: str, tool: str, args: object, batch: str = "") -> None:
+        self.id = call_id
+        self.tool = tool
+        self.args = args
+        self.batch = batch
+        self.started: float | None = None
+        self.ended: float | None = None
+        self.outcome = Outcome("running", "")
+
+    def event(self, author: Author) -> Event:
+        outcome, duration = self.outcome, self.outcome.duration_ms
+        if duration is None and self.started and self.ended and outcome.status != "cancelled":
+            duration = round(max(self.ended - self.started, 0) * 1000)
+        return author.call(
+            self.id,
+            self.tool,
+            outcome.status,
+            outcome.text.rstrip(),
+            is_shell=self.tool == SHELL,
+            args=self.args,
+            exit_code=outcome.exit_code if self.tool == SHELL else None,
+            batch=self.batch,
+            duration_ms=duration,
+            time=self.ended,
+        )
+
+
+def requested(item: Record) -> tuple[str, Record]:
+    """The tool and arguments of a call as the model made it."""
+    name = as_text(item.get("name")) or ("local_shell" if "action" in item else "")
+    raw = item.get("arguments") or item.get("input") or item.get("action")
+    if isinstance(raw, str) and item.get("type") == "custom_tool_call":
+        return name, {"command" if name == PATCH else "code": raw}
+    args = (parse_object(raw) or {"arguments": raw}) if isinstance(raw, str) else as_object(raw)
+    if name in _SHELL_NAMES:
+        return SHELL, {"command": _command(args.get("cmd") or args.get("command"))}
+    if name == PATCH:
+        return name, {"command": as_text(args.get("input"))}
+    if (namespace := as_text(item.get("namespace"))).startswith("mcp__"):
+        name = f"{namespace.removesuffix('__')}__{name}"
+    return name, args
+
+
+def _command(command: object) -> str:
+    if not isinstance(command, list):
+        return as_text(command)
+    words = [as_text(word) for word in command]
+    if (
+        len(words) >= 3
+        and words[-2] in ("-lc", "-c", "-Command")
+        and words[0].removesuffix(".exe").endswith(("sh", "shell"))
+    ):
+        return words[-1]
+    import shlex
+
+    return shlex.join(words)
+
+
+def completed(item: Record) -> tuple[str, object, Outcome] | None:
+    """The tool, arguments and outcome of an `item_completed` record's item, if it is a call."""
+    kind, state, args = item.get("type"), item.get("status"), item.get("arguments")
+    if kind == "CommandExecution":
+        tool, args = SHELL, {"command": _command(item.get("command"))}
+        code = item.get("exit_code")
+        text = as_text(item.get("aggregated_output")) or content_text([item.get("stdout"), item.get("stderr")])
+        outcome = _exited(code, text) if type(code) is int else Outcome("success", text)
+    elif kind == "FileChange":
+        tool, args = PATCH, {"command": _patch(as_object(item.get("changes")))}
+        outcome = Outcome("success", content_text([item.get("stdout"), item.get("stderr")]))
+    elif kind == "McpToolCall":
+        tool = f"mcp__{as_text(item.get('server'))}__{as_text(item.get('tool'))}"
+        error = as_text(as_object(item.get("error")).get("message")) or as_text(item.get("error"))
+        outcome = failure(error) if error else reported(item.get("result"))
+    else:
+        return None
+    if state == "declined":
+        outcome.status, outcome.exit_code = "cancelled", None
+    elif state == "failed" and outcome.status == "success":
+        outcome.status = "error"
+    took = as_object(item.get("duration"))
+    if (seconds := as_count(took.get("secs"))) is not None:
+        outcome.duration_ms = seconds * 1000 + (as_count(took.get("nanos")) or 0) // 10**6
+    return tool, args, outcome
+
+
+def _patch(changes: Record) -> str:
+    parts = ["*** Begin Patch"]
+    for path, value in changes.items():
+        change = as_object(value)
+        parts.append(f"*** {as_text(change.get('type')).title() or 'Update'} File: {path}")
+        parts.append(as_text(change.get("unified_diff") or change.get("content")).rstrip("\n"))
+    return "\n".join([*parts, "*** End Patch\n"])
+
+
+def reported(output: object) -> Outcome:
+    """How a call ended, going by the result that the model was sent."""
+    if isinstance(output, dict):
+        text = content_text(output.get("content")) or json_text(output)
+        failed = output.get("isError") is True or output.get("is_error") is True or output.get("success") is False
+        return Outcome("error" if failed else "success", text)
+    text = content_text(output)
+    if text.startswith('{"output":') and (wrapped := parse_object(text)):
+        code = as_object(wrapped.get("metadata")).get("exit_code")
+        if type(code) is int:
+            return _exited(code, as_text(wrapped.get("output")))
+    if text.startswith(_HEADER_OPENINGS) and (outcome := _under_header(text)):
+        return outcome
+    return failure(text) if text.startswith(_FAILURES) or _is_cancellation(text) else Outcome("success", text)
+
+
+def _under_header(text: str) -> Outcome | None:
+    # The echoed command may hold anything, so the header proper is looked for after it.
+    start = max(text.find("\nChunk ID: "), 0) if text.startswith("Command: ") else 0
+    header, found, body = f"{text[start:]}\n".partition("\nOutput:\n")
+    if not found:
+        return None
+    body = body[:-1]
+    if body.startswith("Total output lines: "):
+        body = body.partition("\n")[2].lstrip("\n")
+    for line in header.split("\n"):
+        label, _, value = line.rpartition(" ")
+        if label in ("Process exited with code", "Exit code:") and _is_number(value):
+            return _exited(int(value), body)
+        if label == "Process running with session ID":
+            outcome = Outcome("running", body)
+            outcome.process = value
+            return outcome
+        if line == "Script failed":
+            return failure(body.rpartition("Script error:\n")[2])
+    return Outcome("success", body)
+
+
+def _is_number(text: str) -> bool:
+    return len(text) < 12 and text.isascii() and text.removeprefix("-").isdigit()
+
+
+def _exited(code: int, text: str) -> Outcome:
+    return Outcome("error" if code else "success", text, code)
+
+
+def failure(message: str) -> Outcome:
+    """A call that the client itself says has gone wrong."""
+    return Outcome("cancelled" if _is_cancellation(message) else "error", message)
+
+
+def _is_cancellation(message: str) -> bool:
+    opening = message[:200].partition("\n")[0]
+    return opening.startswith(_CANCELLATIONS) or is_denial(opening) or any(words in opening for words in _REFUSALS)
+
+
+def patch_in_script(script: str) -> str:
+    """The last patch that a code-mode script spells out, so that its failure is tied to its files."""
+    start = script.rfind("*** Begin Patch")
+    if start < 0:
+        return ""
+    patch = "".join(script[start:].partition("*** End Patch")[:2])
+    if patch.startswith("*** Begin Patch\\n"):
+        patch = re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), patch)
+    return f"{patch}\n"

@@ -1,0 +1,174 @@
+"""Follows the records of a Codex transcript, whole for the importer or just its tail for the hook.
+
+A call ends once, at the first record that says how: its `item_completed`, its result, or the poll that saw its
+command exit. In code mode the model calls only `exec`, with a script; the calls that count are the script's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ekglog.base.text import REDACTED_CHARS, clip, digest
+from ekglog.base.times import parse_time
+from ekglog.clients.author import Author
+from ekglog.clients.codex import calls as codex
+from ekglog.clients.codex.calls import Call, Outcome
+from ekglog.events import Event
+from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text
+
+_REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+
+
+class Calls:
+    """Pairs calls with their outcomes."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, Call] = {}
+        # Results whose call is missing.
+        self.orphans = 0
+        # The first call of the latest reply names its batch.
+        self.batch = ""
+        self._replying = False
+        self._ended: set[str] = set()
+        self._running: dict[str, Call] = {}
+        self._thrown = ""
+        self._time: float | None = None
+
+    def take(self, record: Record) -> Iterator[Call]:
+        """The calls that end with this record."""
+        payload = as_object(record.get("payload"))
+        kind, call_id = payload.get("type"), as_text(payload.get("call_id"))
+        self._time = parse_time(record.get("timestamp")) or self._time
+        if kind in _REQUESTS and call_id:
+            if not self._replying:
+                self.batch, self._replying = call_id, True
+            self._ended.discard(call_id)
+            self.open[call_id] = Call(call_id, *codex.requested(payload), self.batch)
+            self.open[call_id].started = self._time
+        elif kind in _RESULTS:
+            self._replying = False
+            if call := self.open.get(call_id):
+                yield from self._result(call, payload.get("output"))
+            elif call_id not in self._ended:
+                self.orphans += 1
+        elif kind == "item_completed":
+            yield from self._item(as_object(payload.get("item")))
+        elif kind == "mcp_tool_call_end":
+            result = as_object(payload.get("result"))
+            item = {"type": "McpToolCall", "id": call_id, "result": result.get("Ok"), "error": result.get("Err")}
+            yield from self._item(as_object(payload.get("invocation")) | item)
+        elif kind in ("task_started", "turn_aborted"):
+            self._replying = False
+
+    def _end(self, call: Call, outcome: Outcome) -> Call:
+        self.open.pop(call.id, None)
+        self._ended.add(call.id)
+        call.outcome, call.ended = outcome, self._time
+        return call
+
+    def _item(self, item: Record) -> Iterator[Call]:
+        call_id = as_text(item.get("id"))
+        if call_id and call_id not in self._ended and (found := codex.completed(item)):
+            tool, args, outcome = found
+            if tool != codex.SHELL and outcome.status != "success":
+                self._thrown = outcome.text.strip()
+            yield self._end(self.open.get(call_id) or Call(call_id, tool, args, self.batch), outcome)
+
+    def _result(self, call: Call, output: object) -> Iterator[Call]:
+        outcome = codex.reported(output)
+        if call.tool == codex.SCRIPT:
+            yield from self._script(call, outcome, content_text(output))
+        elif call.tool == codex.POLL:
+            yield from self._poll(call, outcome)
+        elif outcome.status == "running":
+            call.outcome, self._running[outcome.process] = outcome, call
+        else:
+            yield self._end(call, outcome)
+
+    def _poll(self, poll: Call, outcome: Outcome) -> Iterator[Call]:
+        if outcome.exit_code is None and outcome.status != "running":
+            yield self._end(poll, outcome)
+            return
+        # The output and the exit code are the command's. The poll itself went well.
+        yield self._end(poll, Outcome("success", outcome.text if outcome.status == "running" else ""))
+        process = json_text(as_object(poll.args).get("session_id")).strip('"')
+        if (command := self._running.pop(process, None)) and command.id in self.open:
+            outcome.text = clip(command.outcome.text + outcome.text, 10 * REDACTED_CHARS)
+            if outcome.status == "running":
+                command.outcome, self._running[process] = outcome, command
+            else:
+                yield self._end(command, outcome)
+
+    def _script(self, script: Call, outcome: Outcome, text: str) -> Iterator[Call]:
+        """A script is an event only for a failure that no other record tells of."""
+        self._end(script, outcome)
+        thrown, self._thrown = self._thrown, ""
+        code = as_text(as_object(script.args).get("code"))
+        if codex.PATCH in code and (start := text.find(f"\n{codex.PATCH_FAILURE}")) >= 0:
+            script.tool, script.args = codex.PATCH, {"command": codex.patch_in_script(code)}
+            yield self._end(script, codex.failure(text[start + 1 :]))
+        elif outcome.status in ("error", "cancelled") and not (thrown and thrown in outcome.text):
+            yield script
+
+
+class Replies:
+    """Turns the records of model calls into events, and knows whose transcript this is."""
+
+    def __init__(self, author: Author | None = None) -> None:
+        self.author = author or Author(codex.CLIENT, "")
+        self.checkout = ""
+        self._provider = "openai"
+        self._model = ""
+        self._lineage = ""
+        self._has_usage_records = False
+        self._last_count = ""
+
+    def take(self, record: Record) -> Event | None:
+        payload = as_object(record.get("payload"))
+        kind = payload.get("type") if record.get("type") == "event_msg" else record.get("type")
+        if kind == "session_meta":
+            self.introduce(payload)
+        elif kind == "turn_context":
+            self._model = as_text(payload.get("model")) or self._model
+        elif kind == "token_usage_record":
+            self._has_usage_records, self._model = True, as_text(payload.get("model")) or self._model
+            return self._success(
+                as_text(payload.get("response_id")) or digest(json_text(payload)), payload.get("usage")
+            )
+        elif kind == "token_count" and not self._has_usage_records and (info := as_object(payload.get("info"))):
+            # The count is repeated until the next reply, and a fork copies it, so the running total names the reply.
+            count = digest(json_text(info.get("total_token_usage")))
+            if count != self._last_count:
+                self._last_count = count
+                return self._success(f"{self._lineage}:{count}", info.get("last_token_usage"))
+        elif kind == "task_complete" and payload.get("error"):
+            return self._error(as_text(payload.get("turn_id")) or as_text(record.get("timestamp")), payload["error"])
+        return None
+
+    def introduce(self, meta: Record) -> None:
+        """The first of these records is the file's own. A fork goes on with its ancestors'."""
+        thread, first = as_text(meta.get("id")), not self._lineage
+        self._lineage = thread or self._lineage
+        if not first:
+            return
+        spawn = as_object(as_object(as_object(meta.get("source")).get("subagent")).get("thread_spawn"))
+        owners = (meta.get("session_id"), meta.get("parent_thread_id"), spawn.get("parent_thread_id"))
+        parent = next((owner for owner in map(as_text, owners) if owner and owner != thread), "")
+        if not self.author.session:
+            self.author = Author(codex.CLIENT, parent or thread, thread if parent else None)
+        self.checkout = as_text(meta.get("cwd"))
+        self._provider = as_text(meta.get("model_provider")) or self._provider
+
+    def _event(self, client_id: str, **fields: object) -> Event:
+        return self.author.event(client_id, kind="llm", provider=self._provider, model=self._model, **fields)
+
+    def _success(self, reply_id: str, usage: object) -> Event:
+        tokens_in, tokens_out = (as_count(as_object(usage).get(key)) for key in ("input_tokens", "output_tokens"))
+        return self._event(reply_id, status="success", tokens_in=tokens_in, tokens_out=tokens_out)
+
+    def _error(self, turn_id: str, error: object) -> Event:
+        causes = as_object(as_object(error).get("codex_error_info")).values()
+        status = next(filter(None, (as_count(as_object(cause).get("http_status_code")) for cause in causes)), None)
+        text = as_text(as_object(error).get("message")) or as_text(error) or "API request failed"
+        return self._event(f"{turn_id}:failed", status="error", http_status=status, log=text)

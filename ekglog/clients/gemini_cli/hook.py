@@ -1,0 +1,86 @@
+"""Gemini CLI's hook input and output.
+
+The transcript lists a reply's calls before they run, which gives the batch. It is also the only trace of a call
+that was denied or had invalid arguments.
+"""
+
+from __future__ import annotations
+
+from ekglog.clients import hooks
+from ekglog.clients.author import Author, is_denial
+from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.clients.moment import Moment
+from ekglog.events import Event
+from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
+
+_HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
+# How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
+_INVALID = ("params must ", "params/", 'Tool "')
+
+
+def read(payload: Record) -> Moment:
+    moment, author = hooks.begin(gemini_cli.CLIENT, payload)
+    moment.prompt = gemini_cli.without_hook_context(moment.prompt).strip()
+    name = hooks.event_name(payload)
+    if name in ("AfterTool", "AfterAgent"):
+        records = hooks.transcript_records(as_text(payload.get("transcript_path")), b'"toolCalls"')
+        replies = list({as_text(record.get("id")): record for record in records}.values())
+        stopped = _never_ran(replies, author)
+        if name == "AfterTool":
+            moment.events.append(_call(payload, author, replies[-1] if replies else {}))
+        if moment.events and "batch" in moment.events[0]:
+            # They must precede the call, which may be what mends them. If a sibling repeats them, their ids hold.
+            moment.events[:0] = stopped
+        else:
+            moment.recovered = stopped
+    return moment
+
+
+def tell(payload: Record, text: str) -> Record | None:
+    if hooks.event_name(payload) == "AfterTool" and (message := _error_message(payload)) is not None:
+        # Context is lost after a result with `error`. The reason replaces the error, so it begins with it.
+        return deny(payload, f"{message}\n{text}")
+    return hooks.added_context(payload, text, _HEARD)
+
+
+def deny(payload: Record, reason: str) -> Record:
+    return {"decision": "deny", "reason": reason}
+
+
+def _error_message(payload: Record) -> str | None:
+    response = as_object(payload.get("tool_response"))
+    if not (error := response.get("error")):
+        return None
+    return as_text(as_object(error).get("message")) or as_text(error) or content_text(response.get("llmContent"))
+
+
+def _call(payload: Record, author: Author, reply: Record) -> Event:
+    response, error = payload.get("tool_response"), _error_message(payload)
+    output = content_text(response.get("llmContent") if isinstance(response, dict) else response)
+    status, text = ("success", output) if error is None else ("error", error)
+    event = gemini_cli.call_event(
+        author, "", as_text(payload.get("tool_name")), payload.get("tool_input"), status, text
+    )
+    # A subagent's call is not in the reply, and a call that has finished is an earlier one.
+    waiting = (call for call in as_objects(reply.get("toolCalls")) if call.get("status") not in gemini_cli.FINISHED)
+    keys = {gemini_cli.call_digest(call.get("name"), call.get("args")) for call in waiting}
+    if event[gemini_cli.CALL_DIGEST] in keys and (batch := as_text(reply.get("id"))):
+        event["batch"] = batch
+    return event
+
+
+def _never_ran(replies: list[Record], author: Author) -> list[Event]:
+    """The calls that fired no hook, back to the last reply in which one did."""
+    events: list[Event] = []
+    for reply in reversed(replies):
+        finished = [call for call in as_objects(reply.get("toolCalls")) if call.get("status") in gemini_cli.FINISHED]
+        stopped = [call for call in finished if as_text(call.get("id")) and _was_stopped(call)]
+        events[:0] = (gemini_cli.recorded_event(author, reply, call) for call in stopped)
+        if len(stopped) < len(finished):
+            break
+    return events
+
+
+def _was_stopped(call: Record) -> bool:
+    status, text = gemini_cli.recorded_result(call)
+    return status != "success" and (text.startswith(_INVALID) or is_denial(text))

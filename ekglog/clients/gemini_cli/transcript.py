@@ -1,0 +1,125 @@
+"""Gemini CLI's chats: one JSON document with `messages`, or, from newer clients, a header and one message a line.
+
+In the newer form a message is written again each time it changes, and its last state counts.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from ekglog.base.text import one_line
+from ekglog.base.times import parse_time
+from ekglog.calls.tools import PATH_KEYS
+from ekglog.clients.author import Author
+from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.events import Event
+from ekglog.readers.format import Format, Leftovers, Start
+from ekglog.readers.objects import head, read_objects
+from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
+
+_LONGEST_PATH = 4096
+
+
+def detect(path: Path) -> bool:
+    return bool(_header(path))
+
+
+def start(path: Path) -> Start | None:
+    header = _header(path)
+    return Start(_start_time(path, header), _author(path, header).session) if header else None
+
+
+def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+    chat, failure = _Chat(path, _header(path)), None
+    try:
+        for found in read_objects(path, leftovers):
+            chat.take(found.record)
+    except OSError as error:
+        # What was read before the file broke off is still good.
+        failure = error
+    leftovers.unfinished += len(chat.unfinished - chat.events.keys())
+    for number, event in enumerate(sorted(chat.events.values(), key=lambda event: event["time"])):
+        added = {"checkout": chat.checkout, "summary": "" if number or "task_id" in event else chat.summary}
+        yield event | {name: value for name, value in added.items() if value}
+    if failure:
+        raise failure
+
+
+FORMAT = Format(gemini_cli.CLIENT, detect, start, events)
+
+
+def _header(path: Path) -> Record:
+    first = next(head(path), {})
+    return first if as_text(first.get("sessionId")) and "projectHash" in first else {}
+
+
+def _start_time(path: Path, header: Record) -> float:
+    return parse_time(header.get("startTime")) or path.stat().st_mtime
+
+
+def _author(path: Path, header: Record) -> Author:
+    """A subagent's chat lies in a folder named after the session, which is all that the hook knows its calls by."""
+    own, folder = as_text(header.get("sessionId")), path.absolute().parent
+    if header.get("kind") == "subagent" and folder.parent.name == "chats":
+        return Author(gemini_cli.CLIENT, folder.name, own)
+    return Author(gemini_cli.CLIENT, own)
+
+
+class _Chat:
+    def __init__(self, path: Path, header: Record) -> None:
+        self.events: dict[str, Event] = {}
+        self.unfinished: set[str] = set()
+        self.summary = ""
+        self.checkout = ""
+        self._author = _author(path, header)
+        self._project_hash = header.get("projectHash")
+        self._time = _start_time(path, header)
+        self._messages = 0
+
+    def take(self, record: Record) -> None:
+        listed = record.get("messages") or as_object(record.get("$set")).get("messages")
+        for message in as_objects(listed) or [record]:
+            self._time = parse_time(message.get("timestamp")) or self._time
+            if message.get("type") == "user":
+                self.summary = self.summary or _prompt(message)
+            elif message.get("type") == "gemini" or as_objects(message.get("toolCalls")):
+                self._messages += 1
+                self._reply(message | {"id": as_text(message.get("id")) or f"reply-{self._messages}"})
+
+    def _reply(self, message: Record) -> None:
+        tokens = {key: as_count(count) or 0 for key, count in as_object(message.get("tokens")).items()}
+        reply = self._author.event(
+            message["id"],
+            kind="llm",
+            status="success",
+            provider="google",
+            model=as_text(message.get("model")),
+            tokens_in=tokens.get("input") or None,
+            tokens_out=tokens.get("output", 0) + tokens.get("thoughts", 0) or None,
+            time=self._time,
+        )
+        self.events[reply["id"]] = self.events.get(reply["id"], {}) | reply
+        for number, call in enumerate(as_objects(message.get("toolCalls"))):
+            named = call | {"id": as_text(call.get("id")) or str(number)}
+            event: Event = {"time": self._time} | gemini_cli.recorded_event(self._author, message, named)
+            if call.get("status") in gemini_cli.FINISHED:
+                self.events[event["id"]] = event
+            else:
+                self.unfinished.add(event["id"])
+            self.checkout = self.checkout or self._project_folder(as_object(call.get("args")))
+
+    def _project_folder(self, args: Record) -> str:
+        """A chat names its folder only by a hash, but the paths in its calls lie inside that folder."""
+        for key in (*PATH_KEYS, "dir_path"):
+            path = PurePosixPath(as_text(args.get(key))[:_LONGEST_PATH])
+            for folder in map(str, (path, *path.parents) if path.is_absolute() else ()):
+                if hashlib.sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
+                    return folder
+        return ""
+
+
+def _prompt(message: Record) -> str:
+    text = gemini_cli.without_hook_context(content_text(message.get("content"))).strip()
+    return "" if text.startswith("<session_context>") else one_line(text, SUMMARY_CHARS)

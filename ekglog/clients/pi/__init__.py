@@ -1,0 +1,1 @@
+"""pi and OpenClaw, whose history can be imported. They have no hook."""

@@ -1,0 +1,171 @@
+"""The sessions of pi, and of OpenClaw, which is built on it: a header, then one message a line.
+
+Branches and checkpoints copy a session's history under a new header, so ids leave the session out where they can.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from ekglog.base.times import parse_time
+from ekglog.calls.tools import tool_kind
+from ekglog.events import Event, coerce
+from ekglog.readers.format import Format, Leftovers, Start, file_time, in_time_order
+from ekglog.readers.objects import head, read_objects
+from ekglog.readers.results import Outcome, elapsed_ms, filled, stated_exit_code, stated_status, tool_event
+from ekglog.readers.scratch import Scratch, fingerprint
+from ekglog.readers.turns import ToolCall, Turns, as_id, role_of
+from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
+
+CLIENT = "pi"
+_RANDOM_ID_CHARS = 20
+_STOPS = {"error": "error", "aborted": "cancelled"}
+# OpenClaw files the messages that it sends by itself as replies of these models.
+_NOT_MODELS = ("delivery-mirror", "gateway-injected")
+_EXIT_LINE = re.compile(r"(?m)^\(?Command exited with code (-?\d{1,9})\)?\Z")
+_CANCELLED = re.compile(
+    r"(?m)^(?:Command|Operation) aborted\Z|\ASkipped due to queued user message|\A\[\w+\] missing tool result"
+)
+
+
+def detect(path: Path) -> bool:
+    return any(map(_is_telling, head(path)))
+
+
+def start(path: Path) -> Start | None:
+    for record, *_ in read_objects(path, Leftovers()):
+        if _is_header(record) or _message(record):
+            session = as_id(record.get("id")) if _is_header(record) else f"{CLIENT}-{fingerprint(record)[:12]}"
+            return Start(parse_time(record.get("timestamp")) or file_time(path), session)
+    return None
+
+
+def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+    with closing(Scratch()) as seen:
+        yield from in_time_order(_Reader(path, leftovers, seen).read())
+
+
+FORMAT = Format(CLIENT, detect, start, events)
+
+
+def _type(record: Record) -> str:
+    return as_text(record.get("type")).strip().lower()
+
+
+def _is_header(record: Record) -> bool:
+    return _type(record) == "session" and bool(as_id(record.get("id"))) and "status" not in record
+
+
+def _message(record: Record) -> Record:
+    return as_object(record.get("message")) if _type(record) == "message" else {}
+
+
+def _is_telling(record: Record) -> bool:
+    message = _message(record)
+    return (_is_header(record) and "cwd" in record) or "stopReason" in message or "toolCallId" in message
+
+
+class _Reply(NamedTuple):
+    id: str
+    time: float
+
+
+class _Reader:
+    def __init__(self, path: Path, leftovers: Leftovers, seen: Scratch) -> None:
+        self.path, self.leftovers, self.seen = path, leftovers, seen
+        self.time, self.session = start(path) or (0.0, "")
+        self.checkout = self.retry_batch = ""
+        self.turns = Turns(leftovers)
+        self.reply = _Reply("", 0)
+
+    def read(self) -> Iterator[Event]:
+        for record, *_ in read_objects(self.path, self.leftovers):
+            message = _message(record)
+            self.time = parse_time(record.get("timestamp")) or parse_time(message.get("timestamp")) or self.time
+            if _is_header(record):
+                self.turns.ask([])
+                self.session, self.checkout = as_id(record["id"]), as_text(record.get("cwd"))
+                self.turns = Turns(self.leftovers)
+            elif event := self._take(message):
+                where = {"session": self.session, "agent": CLIENT, "checkout": self.checkout, "time": self.time}
+                yield event | filled(summary=self.turns.take_summary(), **where)
+        self.turns.ask([])
+
+    def _take(self, message: Record) -> Event | None:
+        role = role_of(message)
+        if role == "user":
+            self.turns.prompt(message.get("content"))
+            self.retry_batch = ""
+        elif role == "assistant" and message.get("model") not in _NOT_MODELS:
+            return self._model_call(message)
+        elif role == "toolresult":
+            return self._tool_call(message)
+        return None
+
+    def _model_call(self, message: Record) -> Event:
+        calls = [
+            ToolCall(as_id(block.get("id")), as_text(block.get("name")), coerce("args", block.get("arguments")))
+            for block in as_objects(message.get("content"))
+            if block.get("type") == "toolCall"
+        ]
+        asked, usage = parse_time(message.get("timestamp")), as_object(message.get("usage"))
+        unique = all(len(call.id) >= _RANDOM_ID_CHARS for call in calls) if calls else asked is not None
+        model, error = as_text(message.get("model")), as_text(message.get("errorMessage"))
+        said = "" if calls else content_text(message.get("content"))
+        key = fingerprint("" if unique else self.session, asked or self.time, model, said, [call.id for call in calls])
+        self.reply = _Reply(f"{CLIENT}:{self.seen.numbered(key)}", self.time)
+        status = _STOPS.get(as_text(message.get("stopReason")), "success")
+        self.turns.ask(calls, will_run=status == "success")
+        batch = self.retry_batch or (self.reply.id if status == "error" else "")
+        self.retry_batch = batch if status == "error" else ""
+        http_status = re.match(r"[45]\d\d\b", error) if status == "error" else None
+        return filled(
+            id=self.reply.id,
+            kind="llm",
+            status=status,
+            provider=as_text(message.get("provider")),
+            model=model,
+            batch=batch,
+            http_status=http_status and int(http_status[0]),
+            duration_ms=elapsed_ms(asked, self.time),
+            tokens_in=sum(coerce("tokens_in", usage.get(part)) or 0 for part in ("input", "cacheRead", "cacheWrite"))
+            or None,
+            tokens_out=coerce("tokens_out", usage.get("output")) or None,
+            cost_usd=coerce("cost_usd", as_object(usage.get("cost")).get("total")) or None,
+            log=error,
+        )
+
+    def _tool_call(self, message: Record) -> Event | None:
+        call = self.turns.answer(as_id(message.get("toolCallId")), as_text(message.get("toolName")))
+        if call is None:
+            return None
+        timed = coerce("duration_ms", as_object(message.get("details")).get("durationMs"))
+        return tool_event(
+            call.name,
+            call.args,
+            _outcome(message, call.name),
+            id=f"{CLIENT}:{self.seen.numbered(fingerprint(self.reply.id, call.id))}",
+            batch=self.reply.id,
+            duration_ms=timed or elapsed_ms(self.reply.time, self.time),
+        )
+
+
+def _outcome(message: Record, tool: str) -> Outcome:
+    """pi flags a failure. OpenClaw mostly does not, and tells of it in `details`."""
+    text, details = content_text(message.get("content")).strip(), as_object(message.get("details"))
+    flagged = message.get("isError") is True
+    status, exit_code = stated_status(details), stated_exit_code(details)
+    if flagged and _CANCELLED.search(text):
+        return Outcome("cancelled", text)
+    line = _EXIT_LINE.search(text)
+    if line and (flagged or exit_code or (line[0].startswith("(") and tool_kind(tool) == "shell")):
+        text, exit_code = text[: line.start()].rstrip(), int(line[1])
+    if status == "success" and (flagged or exit_code):
+        status = "error"
+    if status == "error" and text.startswith("{"):
+        text = as_text(details.get("error")) or text
+    return Outcome(status, "" if text == "(no output)" else text, exit_code)

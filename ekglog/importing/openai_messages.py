@@ -1,0 +1,119 @@
+"""Message lists in the shape of OpenAI's chat API: bare, or under a key of an object, one or many to a file.
+
+They seldom name their session and their call ids may be `call_1`, so a call is known by all that was said up to its
+result. A longer copy of a conversation then adds only its new calls.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+from ekglog.base.times import parse_time
+from ekglog.events import Event
+from ekglog.readers.format import Format, Leftovers, Start, file_time
+from ekglog.readers.objects import Found, head, read_objects
+from ekglog.readers.results import Outcome, read_result, tool_event
+from ekglog.readers.scratch import fingerprint
+from ekglog.readers.turns import Turns, as_id, role_of, tool_calls
+from ekglog.readers.values import Record, as_objects, as_text, content_text, json_text
+
+NAME = "openai"
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_LIST_KEYS = ("messages", "traj", "history")
+_SESSION_KEYS = ("session_id", "session", "conversation_id")
+_RUN_KEYS = ("id", "instance_id", "task_id", "trial")
+_TIME_KEYS = ("timestamp", "time", "created_at", "created")
+_FAILURE = re.compile(r"(?i:error)(?::| executing\b| calling\b)|[\w.]*(?:Error|Exception): |Traceback \(most recent")
+_EXIT_CODE = re.compile(r"(?i)(?:<returncode>|exit code:? )(-?\d{1,9})\b(?:</returncode>)?")
+
+
+def detect(path: Path) -> bool:
+    return any(_is_message(message) for record in head(path) for message in _listed(record) or [record])
+
+
+def start(path: Path) -> Start | None:
+    for record, *_ in read_objects(path, Leftovers()):
+        if _is_message(first := (_listed(record) or [record])[0]):
+            return Start(_time(first) or _time(record) or file_time(path), str(path))
+    return None
+
+
+def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+    stand_in = file_time(path)
+    for (_, wrapped), group in groupby(read_objects(path, leftovers), _place):
+        if wrapped:
+            for found in group:
+                listed = (found._replace(record=message) for message in _listed(found.record))
+                messages = _messages(listed, path, leftovers)
+                yield from _conversation(messages, found.record, _time(found.record) or stand_in, leftovers)
+        else:
+            yield from _conversation(_messages(group, path, leftovers), {}, stand_in, leftovers)
+
+
+FORMAT = Format(NAME, detect, start, events)
+
+
+def _place(found: Found) -> tuple[int, bool]:
+    return found.array, bool(_listed(found.record))
+
+
+def _messages(records: Iterable[Found], path: Path, leftovers: Leftovers) -> Iterator[Record]:
+    for record, line, _ in records:
+        if role_of(record) in _ROLES:
+            yield record
+        else:
+            leftovers.reject(path, line, f"unknown role {role_of(record)!r} (use one of {', '.join(_ROLES)})")
+
+
+def _conversation(messages: Iterable[Record], about: Record, time: float, leftovers: Leftovers) -> Iterator[Event]:
+    session = next(filter(None, (as_id(about.get(key)) for key in _SESSION_KEYS)), "")
+    so_far = fingerprint(session, [as_id(about.get(key)) for key in _RUN_KEYS])
+    turns, batch = Turns(leftovers), ""
+    for message in messages:
+        role = role_of(message)
+        text, calls, stated_time = _text(message.get("content")), tool_calls(message), _time(message)
+        time = stated_time or time
+        so_far = fingerprint(so_far, role, text, [tuple(call) for call in calls], stated_time)
+        if role == "user":
+            turns.prompt(text)
+        elif role == "assistant" and calls:
+            turns.ask(calls)
+            batch = so_far
+        elif role in ("tool", "function") and (
+            call := turns.answer(as_id(message.get("tool_call_id")), as_text(message.get("name")))
+        ):
+            session = session or f"chat-{so_far[:12]}"
+            where = {"id": f"{NAME}:{so_far}", "session": session, "time": time, "batch": batch}
+            yield tool_event(call.name, call.args, _outcome(message, text), summary=turns.take_summary(), **where)
+    turns.ask([])
+
+
+def _outcome(message: Record, text: str) -> Outcome:
+    outcome = read_result(text, _FAILURE)
+    if stated := _EXIT_CODE.match(outcome.text) if outcome.exit_code is None else None:
+        output = outcome.text[stated.end() :].strip().removeprefix("<output>").removesuffix("</output>").strip()
+        outcome = Outcome("error" if int(stated[1]) else "success", output, int(stated[1]))
+    flagged = message.get("is_error") is True or message.get("status") == "error"
+    return outcome._replace(status="error") if flagged and outcome.status == "success" else outcome
+
+
+def _text(content: object) -> str:
+    if isinstance(content, dict) and "text" not in content:
+        return json_text(content)
+    return content_text(content)
+
+
+def _is_message(message: Record) -> bool:
+    said = "content" in message or "tool_calls" in message or "function_call" in message
+    return said and role_of(message) in _ROLES
+
+
+def _listed(record: Record) -> list[Record]:
+    return next(filter(None, (as_objects(record.get(key)) for key in _LIST_KEYS)), [])
+
+
+def _time(record: Record) -> float | None:
+    return next(filter(None, (parse_time(record.get(key)) for key in _TIME_KEYS)), None)

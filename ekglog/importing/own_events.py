@@ -1,0 +1,87 @@
+"""ekglog's own events, in any layout and encoding. They keep their order and their fields.
+
+An event with no id is known by its content and by how often that content came before it in the file. One with no time
+either says too little for that, so its id also depends on the file's first event.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from ekglog.base.times import parse_time
+from ekglog.events import UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
+from ekglog.readers.format import Format, Leftovers, Start, file_time
+from ekglog.readers.objects import head, read_objects
+from ekglog.readers.scratch import Scratch, fingerprint
+
+DERIVED_ID = "derived:"
+# A to-do list has a `status` too.
+_TELLING_FIELDS = ("task_id", "session", "tool", "provider", "errsig")
+
+
+def detect(path: Path) -> bool:
+    events = filter(None, map(as_event, head(path)))
+    return any("time" in event and any(name in event for name in _TELLING_FIELDS) for event in events)
+
+
+def might_be(path: Path) -> bool:
+    return any(as_event(record) or "status" in tidy(record) for record in head(path))
+
+
+def start(path: Path) -> Start | None:
+    if not might_be(path) and _first_event(path) is None:
+        return None
+    return Start(parse_time((_first_event(path) or {}).get("time")) or file_time(path), str(path))
+
+
+def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+    stand_in = file_time(path)
+    with closing(DerivedIds(path)) as ids:
+        for record, line, _ in read_objects(path, leftovers):
+            event = tidy(record)
+            try:
+                usable = settle(event)
+            except InvalidEvent as invalid:
+                leftovers.reject(path, line, str(invalid))
+                continue
+            if usable:
+                event["id"] = event.get("id") or ids.next(event)
+                at = parse_time(event.get("time"))
+                others = {key: value for key, value in record.items() if not field_name(key)}
+                yield event | others | {"time": stand_in if at is None else at}
+            elif event.get("status") == UNFINISHED:
+                leftovers.unfinished += 1
+            else:
+                leftovers.reject(path, line, f"unknown kind {event['kind']!r}")
+
+
+FORMAT = Format("ekglog", detect, start, events, might_be)
+
+
+class DerivedIds:
+    """Ids for those of a file's events that have none, asked for in the file's order."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = ""
+        self._seen = Scratch()
+
+    def next(self, event: Event) -> str:
+        at = parse_time(event.get("time"))
+        if at is None and not self._file:
+            self._file = _content(_first_event(self._path) or {})
+        return DERIVED_ID + self._seen.numbered(_content(event, self._file if at is None else ""))
+
+    def close(self) -> None:
+        self._seen.close()
+
+
+def _content(event: Event, scope: str = "") -> str:
+    at = parse_time(event.get("time"))
+    return fingerprint(scope, event | {"time": at and round(at * 1000)})
+
+
+def _first_event(path: Path) -> Event | None:
+    return next(filter(None, (as_event(found.record) for found in read_objects(path, Leftovers()))), None)

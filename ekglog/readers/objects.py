@@ -1,0 +1,163 @@
+"""The JSON objects of a file, however they are laid out: one a line, pretty-printed, in arrays, or a mix.
+
+One object is held at a time. A line that the log's reader takes gives the same objects here.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
+from ekglog.readers.format import Leftovers
+from ekglog.readers.records import LONGEST_LINE, open_text
+from ekglog.readers.values import Record
+
+_PIECE = 2**16
+_HEAD_OBJECTS = 50
+# A literal or an escape that the end of the buffer cuts fails this far before that end, at most.
+_LONGEST_TOKEN = 12
+_BETWEEN = re.compile(rf"[{PADDING},\[\]]*")
+_LINE_END = re.compile(r"\n")
+_ELEMENT_END = re.compile(r"\n|,(?=[ \t]*\{)")
+_OPENING_LINE = re.compile(r"\n(?=[ \t]*\{)")
+
+
+class Found(NamedTuple):
+    record: Record
+    line: int
+    # Changes whenever an array opens.
+    array: int
+
+
+class _Unreadable(NamedTuple):
+    line: int
+    cause: str
+
+
+def read_objects(path: Path, leftovers: Leftovers) -> Iterator[Found]:
+    for item in _items(path):
+        if isinstance(item, Found):
+            yield item
+        else:
+            leftovers.reject(path, *item)
+
+
+def head(path: Path) -> Iterator[Record]:
+    """The objects near the start, by which a format is known."""
+    return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, Found))
+
+
+def _items(path: Path) -> Iterator[Found | _Unreadable]:
+    with open_text(path) as file:
+        yield from _Scanner(file).items()
+
+
+class _Scanner:
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+        self.text, self.at = "", 0
+        self.line, self.array = 1, 0
+        self.starts_line = True
+        self.after_punctuation = False
+
+    def items(self) -> Iterator[Found | _Unreadable]:
+        while self._find_value():
+            line = self.line
+            records, cause = self._whole_line() or self._object()
+            for record in records:
+                yield Found(record, line, self.array)
+            if cause:
+                yield _Unreadable(line, cause)
+
+    def _fill(self) -> bool:
+        """Read on, doubling what is held so that a large object is parsed only a few times."""
+        held = len(self.text) - self.at
+        more = self.file.readline(_PIECE) if not held else self.file.read(max(held, 1024))
+        self.text, self.at = self.text[self.at :] + more, 0
+        return bool(more)
+
+    def _move(self, to: int) -> None:
+        self.line += self.text.count("\n", self.at, to)
+        self.at = to
+
+    def _find_value(self) -> bool:
+        while True:
+            gap = _BETWEEN.match(self.text, self.at)
+            if gap and gap[0]:
+                _, newline, last = gap[0].rpartition("\n")
+                self.array += "[" in gap[0]
+                self.after_punctuation = bool(last.strip(PADDING)) or (self.after_punctuation and not newline)
+                self.starts_line = (self.starts_line or bool(newline)) and not self.after_punctuation
+                self._move(gap.end())
+            if self.at < len(self.text):
+                return True
+            if not self._fill():
+                return False
+
+    def _whole_line(self) -> tuple[list[Record], None] | None:
+        """The quick way, for an object that has a line to itself."""
+        if not self.starts_line:
+            return None
+        self.starts_line = False
+        while (end := self.text.find("\n", self.at)) < 0:
+            if len(self.text) - self.at > LONGEST_LINE or not self._fill():
+                end = len(self.text)
+                break
+        if not (line := self.text[self.at : end].rstrip()).endswith("}"):
+            return None
+        records, cause = decode_in_full(line.encode())
+        if cause:
+            return None
+        self.at = end
+        return records, None
+
+    def _object(self) -> tuple[list[Record], str | None]:
+        while self.text.startswith("{", self.at):
+            try:
+                record, end = DECODER.raw_decode(self.text, self.at)
+            except RecursionError:
+                break
+            except json.JSONDecodeError as error:
+                if error.pos < len(self.text) - _LONGEST_TOKEN and not error.msg.startswith("Unterminated"):
+                    break
+                if len(self.text) - self.at > LONGEST_LINE:
+                    self._pass(_LINE_END)
+                    return [], f"an object is larger than {LONGEST_LINE >> 20} MiB; write one a line, in smaller parts"
+                if not self._fill():
+                    break
+            else:
+                source = self.text[self.at : end].encode()
+                self._move(end)
+                if too_deep(source, record):
+                    return [], TOO_DEEP
+                return [without_surrogates(record) if b"\\ud" in source.lower() else record], None
+        return self._salvage()
+
+    def _salvage(self) -> tuple[list[Record], str | None]:
+        if self.after_punctuation:
+            self._pass(_ELEMENT_END)
+            return [], "an element of the array is not a valid JSON object"
+        line = self._pass(_LINE_END)
+        if line.strip() == "{":
+            self._pass(_OPENING_LINE)
+            return [], "the object that begins here is torn or invalid JSON"
+        records, cause = decode_in_full(line.encode())
+        # The log's advice to import the file is of no use here.
+        return records, cause and ("not a JSON object" if "ekglog import" in cause else cause)
+
+    def _pass(self, boundary: re.Pattern[str]) -> str:
+        """Move to the next boundary, and return the text on the way, or the end of it if there is too much."""
+        while not (found := boundary.search(self.text, self.at)):
+            if len(self.text) - self.at > LONGEST_LINE:
+                self._move(len(self.text) - _PIECE)
+            if not self._fill():
+                break
+        end = found.start() if found else len(self.text)
+        passed = self.text[self.at : end]
+        self._move(end)
+        return passed

@@ -1,0 +1,80 @@
+"""How a tool call ended, for clients that say so only in its result, and the event for it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ekglog.base.text import excerpt
+from ekglog.calls.tools import tool_kind
+from ekglog.events import Event, coerce
+from ekglog.log.decode import DECODER
+from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS, Record, as_object, as_text
+
+_STATUSES = {
+    **dict.fromkeys(("error", "failed", "timeout"), "error"),
+    **dict.fromkeys(("cancelled", "interrupted", "blocked", "approval_required", "approval-pending"), "cancelled"),
+}
+_CANCELLED = re.compile(r"\[?Tool execution (?:cancelled|skipped)|BLOCKED: ")
+_OUTPUT_KEYS = ("output", "stdout", "stderr")
+
+
+class Outcome(NamedTuple):
+    status: str
+    text: str
+    exit_code: int | None = None
+
+
+def stated_exit_code(details: Record) -> int | None:
+    codes = (coerce("exit_code", details.get(key)) for key in ("exit_code", "exitCode", "returncode"))
+    return next((code for code in codes if code is not None), None)
+
+
+def stated_status(details: Record) -> str:
+    """What a structured result says of itself."""
+    if status := _STATUSES.get(as_text(details.get("status")).lower()):
+        return status
+    failed = stated_exit_code(details) or details.get("error") or details.get("success") is False
+    return "error" if failed else "success"
+
+
+def read_result(text: str, failure: re.Pattern[str]) -> Outcome:
+    """Judge a result that is a JSON object, perhaps with a remark after it, or else text that `failure` matches."""
+    text = text.strip()
+    details = _leading_object(text)
+    if not details:
+        return Outcome("cancelled" if _CANCELLED.match(text) else "error" if failure.match(text) else "success", text)
+    status, exit_code = stated_status(details), stated_exit_code(details)
+    error = as_text(details.get("error")) or as_text(as_object(details.get("error")).get("message"))
+    output = "\n".join(filter(None, (as_text(details.get(key)).strip() for key in _OUTPUT_KEYS)))
+    if _CANCELLED.match(error) or (exit_code == 130 and "[Command interrupted" in output):
+        status = "cancelled"
+    if status != "success" and not error and not output:
+        error = as_text(details.get("message"))
+    if error or output or exit_code is not None:
+        text = output if error in output else f"{output}\n{error}".strip()
+    return Outcome(status, text, exit_code)
+
+
+def _leading_object(text: str) -> Record:
+    try:
+        return as_object(DECODER.raw_decode(text)[0]) if text.startswith("{") else {}
+    except (ValueError, RecursionError):
+        return {}
+
+
+def tool_event(name: str, args: object, outcome: Outcome, **fields: object) -> Event:
+    status, text, exit_code = outcome
+    if status != "error":
+        text = excerpt(text, SHELL_EXCERPT_CHARS if tool_kind(name) in ("shell", "wait") else EXCERPT_CHARS)
+    call = {"tool": name or "unknown", "args": coerce("args", args), "exit_code": exit_code}
+    return filled(kind="tool", status=status, **call, log=text, **fields)
+
+
+def filled(**fields: object) -> Event:
+    """An event of the fields that have a value."""
+    return {name: value for name, value in fields.items() if value is not None and value != ""}
+
+
+def elapsed_ms(start: float | None, end: float | None) -> int | None:
+    return round((end - start) * 1000) if start and end and end > start else None
