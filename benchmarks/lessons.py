@@ -11,7 +11,7 @@ from ekglog import Workspace
 from ekglog.fold.prepare import prepare
 from ekglog.importing import import_paths
 from ekglog.lessons.ranking import TOP_LESSONS
-from ekglog.lessons.tracker import family_of
+from ekglog.signatures import family_of
 
 
 def sessions_of(transcripts: Path, folder: Path) -> list[list[dict]]:

@@ -16,8 +16,7 @@ from ekglog.base.text import LOG_CHARS, safe_log, safe_name
 from ekglog.base.times import format_time
 from ekglog.fold.prepare import own_fingerprint
 from ekglog.lessons.ranking import known_fix
-from ekglog.lessons.tracker import family_of
-from ekglog.signatures import Signature, explain, signature_id
+from ekglog.signatures import Signature, explain, family_of, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
 from ekglog.store.table import Row
@@ -82,7 +81,7 @@ class Advisor:
         """The tasks with an open chain, most recent first."""
         table, newest, window = self.store["chains"], self.store.progress["last"], self.settings.window
         rows = dict(table.newest(2 * MOST_TASKS, since=newest - window("tool")))
-        rows.update(table.newest(2 * MOST_TASKS, since=newest - window("task"), marked=True))
+        rows.update(table.newest(2 * MOST_TASKS, since=newest - window("task"), shortlisted=True))
         struck = {}
         for task, row in rows.items():
             times = [chain["last"] for chain in row["open"].values() if newest - chain["last"] <= window(chain["kind"])]
@@ -120,7 +119,7 @@ class Advisor:
         if row := self.store["providers"][chain["provider"]] if "provider" in chain else None:
             return "alert" in row or row["ok_at"] < chain["last"]
         never_seen = bool(ranks) and all(rank.state == "unknown" for rank in ranks)
-        return bool(chain or never_seen or self.store["providers"].newest(1, marked=True))
+        return bool(chain or never_seen or self.store["providers"].newest(1, shortlisted=True))
 
     def _advice(
         self, chain: Row, signature: Signature | None, candidates: Sequence[str], other_ids: Sequence[str] = ()

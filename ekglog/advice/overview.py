@@ -16,7 +16,7 @@ _MOST_ALERTS = 20
 
 def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]:
     store = advisor.store
-    alerts = {name: row["alert"] for name, row in store["providers"].newest(_MOST_ALERTS, marked=True)}
+    alerts = {name: row["alert"] for name, row in store["providers"].newest(_MOST_ALERTS, shortlisted=True)}
     providers = as_json(rank_providers(store, candidates, (), advisor.at))
     if unlisted := sorted(alerts.keys() - {rank["name"] for rank in providers}):
         providers += as_json(rank_providers(store, unlisted, (), advisor.at))

@@ -46,6 +46,11 @@ class Settings:
         """Seconds after which a strike of an event of this kind no longer counts."""
         return self.task_window_days * DAY if kind == "task" else self.call_window_hours * HOUR
 
+    @property
+    def longest_window(self) -> float:
+        """Return the seconds after which no strike of any kind counts."""
+        return max(self.window("task"), self.window("tool"))
+
     def folding(self) -> list[Any]:
         return [getattr(self, setting.name) for setting in fields(self) if setting.metadata["folds"]]
 

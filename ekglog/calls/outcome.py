@@ -17,7 +17,7 @@ NO_TEXT = "no error text"
 _HARMLESS_KINDS = ("read", "search", "inspect")
 
 
-def is_plain_no(call: Call, exit_code: int | None, output: str) -> bool:
+def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
     """A search or a comparison that answered "no match" or "different"."""
     if exit_code != 1 and (exit_code is not None or not re.match(r"Exit code:? 1\b", output, re.IGNORECASE)):
         return False

@@ -4,31 +4,45 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable
+from typing import cast
 
 import orjson
 
 from ekglog.base.config import Settings
-from ekglog.base.text import excerpt, one_line
+from ekglog.base.text import excerpt
 from ekglog.base.times import DAY
 from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy
 from ekglog.fold.prepare import prepare
-from ekglog.fold.route import KEPT_WHILE_MARKED, retention, route
+from ekglog.fold.route import route
 from ekglog.log.decode import DEEPEST, TOO_LONG, decode_line, too_deep
 from ekglog.log.tail import Chunk
-from ekglog.store.database import Store
+from ekglog.store.database import FoldProgress, Store
 from ekglog.store.ids import admit_ids, settle_ids
-from ekglog.store.table import Row
+from ekglog.trackers.rejects import note_reject
 
-_LISTED_REJECTS = 100
 _USUAL_LINE_BYTES = 16_000
 _NAME_CHARS = 4000
 # Few enough for their events to stay in the processor's cache between decoding and folding.
 _LINES_AT_ONCE = 128
 
 
-def new_progress(version: object, generation: str, *, replaying: bool) -> Row:
-    counts = dict.fromkeys(("events", "skipped", "rejected", "duplicates", "last", "pruned_at"), 0)
-    return {"version": version, "generation": generation, "replaying": replaying, "position": {}, **counts}
+# An event, and the number of its line.
+_Numbered = tuple[Event, int]
+
+
+def new_progress(version: list[object] | None, generation: str, *, replaying: bool) -> FoldProgress:
+    return {
+        "version": version,
+        "generation": generation,
+        "replaying": replaying,
+        "position": {},
+        "events": 0,
+        "skipped": 0,
+        "rejected": 0,
+        "duplicates": 0,
+        "last": 0,
+        "pruned_at": 0,
+    }
 
 
 def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
@@ -40,35 +54,35 @@ def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> Non
         _fold_events(_read_events(lines, chunk, store), chunk, store, settings, root)
 
 
-def _fold_events(events: list[Event], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
+def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
     progress, tables, mtime = store.progress, store.tables, chunk.mtime
     replaying, newest, folded = progress["replaying"], progress["last"], 0
-    ids = [event["id"] for event in events if "id" in event]
+    ids = [event["id"] for event, _ in events if "id" in event]
     unseen = admit_ids(store.connection, ids) if ids else set()
-    for event in events:
+    for event, line in events:
         if "id" in event:
             if event["id"] not in unseen:
                 progress["duplicates"] += 1
                 continue
             unseen.remove(event["id"])
         try:
-            prepare(event, mtime, root, replaying)
-            route(event, tables, settings)
+            prepared = prepare(event, mtime, root, replaying)
+            route(prepared, tables, settings)
         except (sqlite3.Error, OSError, MemoryError):
             raise
         except Exception as error:
             # One event that trips a bug must not block all that follow it.
-            _reject(store, chunk, event["line"], f"ekglog could not use this event ({error!r}); please report it")
+            _reject(store, chunk, line, f"ekglog could not use this event ({error!r}); please report it")
             continue
         folded += 1
-        if event["at"] > newest and "status" in event:
-            newest = event["at"]
+        if prepared.at > newest and prepared.status:
+            newest = prepared.at
     progress["events"] += folded
     progress["last"] = newest
 
 
-def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store) -> list[Event]:
-    events = []
+def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store) -> list[_Numbered]:
+    events: list[_Numbered] = []
     for number, line in lines:
         try:
             raw = orjson.loads(line) if len(line) <= _USUAL_LINE_BYTES else None
@@ -78,8 +92,7 @@ def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store)
                 and (len(line) <= 2 * DEEPEST or not too_deep(line, raw))
                 and settle(raw)
             ):
-                raw["line"] = number
-                events.append(raw)
+                events.append((raw, number))
                 continue
         except (orjson.JSONDecodeError, InvalidEvent):
             pass
@@ -87,11 +100,11 @@ def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store)
     return events
 
 
-def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[Event]:
+def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[_Numbered]:
     objects, cause = decode_line(line)
     if cause:
         _reject(store, chunk, number, cause)
-    events = []
+    events: list[_Numbered] = []
     for event in map(tidy, objects):
         try:
             if settle(event):
@@ -100,7 +113,7 @@ def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[
                 clipped = {
                     key: excerpt(text, _NAME_CHARS) for key, text in long.items() if key not in ("log", "errsig")
                 }
-                events.append(event | clipped | {"line": number})
+                events.append((cast(Event, {**event, **clipped}), number))
             else:
                 store.progress["skipped"] += 1
         except InvalidEvent as invalid:
@@ -110,9 +123,7 @@ def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[
 
 def _reject(store: Store, chunk: Chunk, line: int, cause: str) -> None:
     store.progress["rejected"] += 1
-    row = store["meta"]["rejects"] = store["meta"]["rejects"] or {"last": 0, "lines": []}
-    row["lines"].append({"line": line, "reason": one_line(cause), "file": chunk.file})
-    del row["lines"][:-_LISTED_REJECTS]
+    note_reject(store.tables, chunk.file, line, cause)
 
 
 def prune(store: Store, settings: Settings) -> None:
@@ -121,7 +132,5 @@ def prune(store: Store, settings: Settings) -> None:
     progress = store.progress
     if progress["last"] - progress["pruned_at"] >= DAY:
         progress["pruned_at"] = progress["last"]
-        for name, kept in retention(settings).items():
-            if kept < progress["last"]:
-                store[name].flush(progress["last"])
-                store[name].prune(progress["last"] - kept, keep_marked=name in KEPT_WHILE_MARKED)
+        for table in store.tables.values():
+            table.prune(progress["last"], settings)

@@ -21,8 +21,7 @@ from ekglog.fold.batch import fold_chunk, new_progress, prune
 from ekglog.fold.route import FOLD_VERSION, TABLES
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Chunk, Position, Tail
-from ekglog.store.database import Store, delete_store
-from ekglog.store.table import Row
+from ekglog.store.database import FoldProgress, Store, delete_store
 from ekglog.version import __version__
 
 # Called with the bytes read and the bytes there were to read.
@@ -89,7 +88,7 @@ class Follower:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Waits for as long as the holder keeps committing."""
+        """Hold the fold's lock, waiting for as long as the holder keeps committing."""
         if self.private:
             yield
             return
@@ -182,14 +181,14 @@ class Follower:
         finally:
             tail.close()
 
-    def _own_progress(self) -> Row:
+    def _own_progress(self) -> FoldProgress:
         known = self.store.progress
         if known.get("version") != self._version():
             raise StoreBusy("another process is folding this log with other settings; restart it")
         return known
 
     def _fold_batch(self, chunks: Iterator[Chunk]) -> bool:
-        """True if there was nothing more to fold."""
+        """Fold for a moment, and return whether there was nothing more to fold."""
         stop = time.monotonic() + min(_BATCH_SEC, self._patience())
         finished = True
         for chunk in chunks:

@@ -1,116 +1,103 @@
-"""Works out, once for all trackers, what an event means. From here on its names and signature are safe to store.
-
-Keys added: `at` (epoch seconds), `undated` (a stand-in time), `untimely` (a stand-in time in a rebuild) and `task`.
-A tool call gets `call`, `mark` and, if it failed, `culprit` and `fingerprint`. An error gets `signature`, `classic`
-(a text with its classic signature) and, where the id of its text alone differs from the signature's,
-`text_id`.
-"""
+"""Works out, once for all trackers, what an event means."""
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
 from functools import lru_cache
 from zlib import crc32
 
 from ekglog.base.text import one_line, safe_log, safe_name
 from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
-from ekglog.calls.outcome import hides_failure, is_plain_no, silent_failure
+from ekglog.calls.outcome import hides_failure, is_no_match_exit, silent_failure
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
+from ekglog.trackers.prepared import NO_CALL, PreparedEvent
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _CLASSIC_SOURCE_CHARS = 300
 _LONGEST_WAIT = 400 * DAY
-_parse_time = datetime.fromisoformat
 
 
-def prepare(event: Event, mtime: float, root: str, replaying: bool = False) -> None:
-    at: float | None
-    try:
-        at = (_parse_time(event["time"]) - _EPOCH).total_seconds()
-    except (KeyError, TypeError, ValueError):
-        at = parse_time(event.get("time"))
-    if at is None or not 0 <= at <= mtime + HOUR:
-        at = mtime
-        event["undated"] = True
-        event["untimely"] = replaying
-    event["at"] = at
-    task = None
-    if "session" in event:
-        task = event["session"] = safe_name(event["session"])
-    if "task_id" in event:
-        task = safe_name(event["task_id"]) or task
-    event["task"] = task
-    if "provider" in event:
-        event["provider"] = safe_name(event["provider"])
-    if "model" in event:
-        event["model"] = safe_name(event["model"])
-    if "batch" in event:
-        # Only ever compared, so a checksum does, and it needs no redacting.
-        event["batch"] = crc32(event["batch"].encode())
-    if event["kind"] == "tool":
-        _prepare_call(event, event["checkout"].rstrip("/") if "checkout" in event else root)
-    elif event.get("status") in ("error", "suppressed") or "errsig" in event:
-        _add_signature(event)
-
-
-def _prepare_call(event: Event, checkout: str) -> None:
-    call, fingerprint = identify(event.get("tool", "tool"), event.get("args"), checkout)
-    event["call"] = call
-    status, log = event["status"], event.get("log")
-    if status == "error":
-        if is_plain_no(call, event.get("exit_code"), log or ""):
-            status = event["status"] = "success"
-    elif log and status == "success" and hides_failure(call, log):
-        status = event["status"] = "error"
-    if status == "error" or status == "suppressed" or "errsig" in event:
-        _add_signature(event)
-    # The mark stands for the call and, roughly, its result: it ignores every digit of that.
-    if status == "error":
-        signature = event["signature"]
-        event["culprit"] = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
-        event["fingerprint"] = fingerprint
-        mark = crc32(signature.id.encode(), fingerprint)
-    elif log:
-        mark = crc32(log.encode().translate(None, b"0123456789"), fingerprint)
+def prepare(written: Event, mtime: float, root: str, replaying: bool = False) -> PreparedEvent:
+    """Prepare a settled event from a file last changed at `mtime`, in the workspace at `root`."""
+    at = parse_time(written.get("time"))
+    if at is not None and at <= mtime + HOUR:
+        event = PreparedEvent(written, at)
     else:
-        mark = crc32(event["result_digest"].encode(), fingerprint) if "result_digest" in event else fingerprint
-    event["mark"] = mark if "args" in event else 0
+        event = PreparedEvent(written, mtime)
+        event.is_undated, event.is_replayed_undated = True, replaying
+    if "session" in written:
+        event.task = event.session = safe_name(written["session"])
+    if "task_id" in written:
+        event.task = safe_name(written["task_id"]) or event.task
+    if "provider" in written:
+        event.provider = safe_name(written["provider"])
+    if "model" in written:
+        event.model = safe_name(written["model"])
+    if "batch" in written:
+        # It is only ever compared, so a checksum does, and needs no redacting.
+        event.batch = crc32(written["batch"].encode())
+    if event.kind == "tool":
+        _prepare_call(event, event.checkout.rstrip("/") if event.checkout else root)
+    elif event.status in ("error", "suppressed") or event.errsig:
+        _add_signature(event)
+    return event
 
 
-def _add_signature(event: Event) -> None:
-    written, errsig, status = event.get("log", ""), event.get("errsig", "").strip(), event.get("http_status")
-    log = safe_log(written)
-    if errsig and written and _is_classic(errsig, written):
+def _prepare_call(event: PreparedEvent, checkout: str) -> None:
+    call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
+    event.call, event.fingerprint = call, fingerprint
+    status, log = event.status, event.log
+    if status == "error":
+        if is_no_match_exit(call, event.exit_code, log):
+            status = event.status = "success"
+    elif log and status == "success" and hides_failure(call, log):
+        status = event.status = "error"
+    if status == "error" or status == "suppressed" or event.errsig:
+        _add_signature(event)
+    if status == "error":
+        signature = event.signature
+        event.culprit = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
+        result = signature.id.encode()
+    elif log:
+        result = log.encode().translate(None, b"0123456789")
+    else:
+        result = event.written.get("result_digest", "").encode()
+    if event.has_args:
+        event.result_hash = crc32(result, fingerprint)
+
+
+def _add_signature(event: PreparedEvent) -> None:
+    errsig, status = event.errsig.strip(), event.written.get("http_status")
+    log = safe_log(event.log)
+    if errsig and event.log and _is_classic(errsig, event.log):
         errsig = ""
     errsig = errsig and safe_log(errsig)
     # The classic signature is seldom needed, so a short text is kept for it to be worked out from then.
-    event["classic"] = (
-        errsig or log if len(errsig or log) <= _CLASSIC_SOURCE_CHARS else classic_signature(errsig or log)
-    )
+    source = errsig or log
+    event.classic_source = source if len(source) <= _CLASSIC_SOURCE_CHARS else classic_signature(source)
     silent = says_nothing(log)
-    signature = sign(errsig if silent and errsig else log, kind=event["kind"], http_status=status)
+    signature = sign(errsig if silent and errsig else log, kind=event.kind, http_status=status)
     if errsig:
         text = own_fingerprint(errsig)
     elif silent:
-        text = f"HTTP {status}" if status else silent_failure(event.get("call"), event.get("exit_code"), log)
+        call = None if event.call is NO_CALL else event.call
+        text = f"HTTP {status}" if status else silent_failure(call, event.exit_code, log)
     elif status and status >= 400 and str(status) not in signature.text:
         text = f"HTTP {status}: {signature.text}"
     else:
         text = None
-    if text or "retry_after_sec" in event or (signature.retry_after_sec or 0) > _LONGEST_WAIT:
+    if text or "retry_after_sec" in event.written or (signature.retry_after_sec or 0) > _LONGEST_WAIT:
         if text:
-            event["text_id"] = signature.id
-        wait = max(event.get("retry_after_sec", -1), signature.retry_after_sec or -1)
+            event.text_id = signature.id
+        wait = max(event.written.get("retry_after_sec", -1), signature.retry_after_sec or -1)
         signature = Signature(
             signature_id(text) if text else signature.id,
             text or signature.text,
             signature.category,
             min(wait, _LONGEST_WAIT) if wait >= 0 else None,
         )
-    event["signature"] = signature
+    event.signature = signature
 
 
 def _is_classic(errsig: str, log: str) -> bool:
@@ -119,5 +106,5 @@ def _is_classic(errsig: str, log: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def own_fingerprint(errsig: str) -> str:
-    """The signature text for a writer's `errsig`."""
+    """Return the signature text for a writer's `errsig`."""
     return safe_name(one_line(errsig, 2000))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 from ekglog.base.config import Settings
-from ekglog.base.times import DAY
 from ekglog.events import OWN_KINDS, Event
 from ekglog.lessons import fixes
 from ekglog.lessons import tracker as lessons
+from ekglog.store.table import TableName
 from ekglog.trackers import (
     Row,
     Tables,
@@ -20,40 +20,22 @@ from ekglog.trackers import (
     incidents,
     loops,
     providers,
+    rejects,
     sessions,
     tasks,
     templates,
 )
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 10
+FOLD_VERSION = 11
 
 
-def retention(settings: Settings) -> dict[str, float]:
-    """Each table, and the seconds of event time after which no answer depends on a row of it."""
-    longest_chain = 2 * max(settings.window("task"), settings.window("tool"))
-    return {
-        "chains": longest_chain,
-        "streaks": longest_chain,
-        "incidents": 2 * DAY,
-        "providers": 365 * DAY,
-        "sessions": 2 * sessions.MEMORY,
-        "steps": sessions.MEMORY,
-        **dict.fromkeys(("activity", "feedback", "templates", "strategies"), math.inf),
-        "lessons": 2 * lessons.MEMORY,
-        "stuck": longest_chain,
-        "tasks": 2 * tasks.MEMORY,
-        "agents": 2 * experience.MEMORY,
-        "episodes": experience.MEMORY,
-        "trying": longest_chain,
-        "repairs": DAY,
-        "recent": longest_chain,
-    }
-
-
-TABLES = tuple(retention(Settings()))
-# A lesson, and a provider's rejected credentials, do not lapse by the calendar.
-KEPT_WHILE_MARKED = ("lessons", "providers")
+TABLES: tuple[TableName[Any], ...] = (
+    *(chains.CHAINS, chains.STREAKS, loops.RECENT_CALLS, handover.STUCK, incidents.INCIDENTS, providers.PROVIDERS),
+    *(lessons.LESSONS, fixes.REPAIRS, feedback.FEEDBACK, rejects.REJECTS),
+    *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
+    *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
+)
 
 
 def route(event: Event, tables: Tables, settings: Settings) -> None:

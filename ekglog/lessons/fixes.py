@@ -8,6 +8,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.times import HOUR
 from ekglog.calls.call import Call, up_to_culprit
 from ekglog.calls.outcome import proves_itself
@@ -15,6 +17,7 @@ from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, may
 from ekglog.calls.variants import Attempt, attempt_of, bearing, read_attempt
 from ekglog.events import Event
 from ekglog.lessons.tracker import ENVIRONMENTAL, family_of, is_ordinary, judge_fix, passed_unaided
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 PATIENCE = 2 * HOUR
@@ -28,6 +31,8 @@ _PASSING = ("rate_limit", "overloaded", "timeout", "server_error")
 _LOCAL_SERVICE = ("refused", "localhost", "127.0.0.1", "socket", "daemon")
 _SETTINGS_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".txt", ".mod", "rc", "file")
 SAME_FILE = "the same file"
+
+REPAIRS: TableName[Any] = TableName("repairs", 86400)
 
 
 def watch(event: Event, lesson: str, tables: Tables) -> None:

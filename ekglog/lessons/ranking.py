@@ -28,7 +28,7 @@ def list_lessons(store: Store, *, hidden_too: bool = False) -> list[Lesson]:
     # The weight of an error that came in every session, and of one more so that few sessions prove little.
     every_time = (1 - FADING ** (sessions + 1)) / (1 - FADING)
     lessons = []
-    for key, row in store["lessons"].newest(_MOST_LISTED, marked=True):
+    for key, row in store["lessons"].newest(_MOST_LISTED, shortlisted=True):
         chance = row["weight"] * FADING ** (sessions - row["latest"]) / every_time
         verdict = verdict_on(key, store.tables)
         if hidden_too or verdict == "helpful" or (chance >= _FADED and verdict != "unhelpful"):

@@ -7,6 +7,7 @@ telling: seen in two sessions, and either no ordinary failure of the work in han
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 from ekglog.base.times import DAY
 from ekglog.calls.call import Call, describe_step
@@ -14,7 +15,8 @@ from ekglog.calls.outcome import NO_TEXT
 from ekglog.calls.remedies import spell, wording
 from ekglog.calls.shell import main_steps
 from ekglog.events import Event
-from ekglog.signatures import family, signature_id
+from ekglog.signatures import family_of
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 # An error that has not become a lesson is forgotten after this. A lesson fades only as sessions pass.
@@ -39,12 +41,9 @@ _REMEMBERED_SESSIONS = 24
 _REMEMBERED_TRIALS = 8
 _MOST_FIXES = 8
 
-
-@lru_cache(maxsize=4096)
-def family_of(signature_text: str) -> tuple[str, str]:
-    """The lesson's id and its text."""
-    text = family(signature_text)
-    return signature_id(text), text
+LESSONS: TableName[Any] = TableName(
+    "lessons", 2 * MEMORY, shortlists=lambda row: bool(row.get("marked")), keeps_shortlist=True
+)
 
 
 def can_teach(event: Event) -> bool:

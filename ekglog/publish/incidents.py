@@ -29,10 +29,10 @@ def write_incidents(follower: Follower, settings: Settings) -> None:
     with suppress(UnusableFile):
         while True:
             with store.reading():
-                if not store["incidents"].newest(1, marked=True):
+                if not store["incidents"].newest(1, shortlisted=True):
                     return
             with follower.lock(), store.writing():
-                rows = store["incidents"].newest(_AT_ONCE, marked=True)
+                rows = store["incidents"].newest(_AT_ONCE, shortlisted=True)
                 _append_new(follower.layout, settings, rows)
                 for signature_id, row in rows:
                     store["incidents"][signature_id] = {"last": row["last"], "pending": []}

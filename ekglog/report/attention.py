@@ -40,7 +40,7 @@ def open_chains(advisor: Advisor) -> list[dict[str, Any]]:
 def concerns(
     advisor: Advisor, chains: list[dict[str, Any]], ranks: list[Rank], insights: list[Insight]
 ) -> Iterator[Concern]:
-    alerts = {name: row["alert"] for name, row in advisor.store["providers"].newest(_MOST_OF_A_KIND, marked=True)}
+    alerts = {name: row["alert"] for name, row in advisor.store["providers"].newest(_MOST_OF_A_KIND, shortlisted=True)}
     for name, alert in alerts.items():
         fault, remedy = "rejects its credentials", "Renew the key"
         if alert["category"] == "quota":

@@ -9,9 +9,9 @@ from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event, as_event
 from ekglog.fold.prepare import prepare
-from ekglog.lessons.tracker import family_of
 from ekglog.log.decode import decode_line
 from ekglog.log.window import lines_backwards
+from ekglog.signatures import family_of
 
 _MOST_BYTES = 16 << 20
 _EXAMPLE_CHARS = 600

@@ -15,7 +15,7 @@ from ekglog.signatures.tokens import mask_tokens
 from ekglog.signatures.verdicts import says_nothing, shows_failure
 from ekglog.signatures.waits import stated_wait
 
-__all__ = ["Signature", "explain", "family", "says_nothing", "shows_failure", "sign", "signature_id"]
+__all__ = ["Signature", "explain", "family", "family_of", "says_nothing", "shows_failure", "sign", "signature_id"]
 
 # These say that the program timed out, crashed or was killed, which its output seldom does.
 _TELLING_EXIT_CODES = (124, 134, 137, 139, 143)
@@ -44,6 +44,13 @@ def sign(text: str, *, kind: str | None = None, http_status: int | None = None) 
 def signature_id(signature_text: str) -> str:
     """Twelve hex digits."""
     return digest(signature_text)[:12]
+
+
+@lru_cache(maxsize=4096)
+def family_of(signature_text: str) -> tuple[str, str]:
+    """Return the id and the text that errors share when they differ only in the file they name."""
+    text = family(signature_text)
+    return signature_id(text), text
 
 
 def _cause(text: str) -> str:

@@ -12,43 +12,71 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+from ekglog.log.tail import Position
 from ekglog.store import ids, search
-from ekglog.store.table import Row, Table
+from ekglog.store.table import Row, Table, TableName, Tables, Timed
 
 _CACHED_ROWS = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_IOERR_SHORT_READ", "SQLITE_CONSTRAINT")
 
 
+class FoldProgress(Timed):
+    """How far the fold has come. `last` is the time of the newest attempt."""
+
+    # The release, the fold's version and the settings that shaped the rows. Any other starts a rebuild.
+    version: list[object] | None
+    # A random name for this build of the store.
+    generation: str
+    # The log has been folded before, and this build has not reached its end yet.
+    replaying: bool
+    position: Position
+    # Lines that were folded, passed over quietly, refused, or dropped for a repeated id.
+    events: int
+    skipped: int
+    rejected: int
+    duplicates: int
+    # The value of `last` when stale rows were last deleted.
+    pruned_at: float
+
+
+_META: TableName[FoldProgress] = TableName("meta")
+
+
 class Store:
-    def __init__(self, path: str, names: Iterable[str], *, patience: float = 10.0) -> None:
+    def __init__(self, path: str, names: Iterable[TableName[Any]], *, patience: float = 10.0) -> None:
         """An empty `path` gives a private, temporary store. `patience` is how long to wait for SQLite's own lock."""
         self.connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
         self.inode = os.stat(path).st_ino if path else None
-        self.tables = {name: Table(self.connection, name) for name in ("meta", *names)}
+        self.tables = Tables((name, Table(self.connection, name)) for name in (_META, *names))
         # For answers that depend on nothing but the stored state.
         self.memo: dict[Any, Any] = {}
         self._data_version: int | None = None
         self._on_disk = bool(path)
 
-    def __getitem__(self, name: str) -> Table:
+    def __getitem__(self, name: TableName[Row]) -> Table[Row]:
         return self.tables[name]
 
     @property
-    def progress(self) -> Row:
-        """The row that says how far the fold has come: the position, the counts and the newest event's time."""
-        row = self.tables["meta"]["progress"]
+    def progress(self) -> FoldProgress:
+        """Return the row that says how far the fold has come."""
+        row = self.tables[_META]["progress"]
         if not isinstance(row, dict):
             raise sqlite3.DatabaseError("the store has lost its position")
         return row
 
-    def version(self) -> Any:
-        """What `start_over` was given, or None for a database that is new or not ours."""
+    @property
+    def newest(self) -> float:
+        """Return the time of the newest attempt in the log, by which rows expire."""
+        return self.progress["last"]
+
+    def version(self) -> list[object] | None:
+        """Return what `start_over` was given, or None for a database that is new or not ours."""
         if not self.connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'meta'").fetchone():
             return None
         with self.reading():
             return self.progress.get("version")
 
-    def start_over(self, progress: Row) -> None:
+    def start_over(self, progress: FoldProgress) -> None:
         if self._on_disk:
             self.connection.execute("PRAGMA journal_mode = WAL")
         with self.writing():
@@ -58,12 +86,11 @@ class Store:
             )
             for (name,) in self.connection.execute(listed).fetchall():
                 self.connection.execute(f'DROP TABLE IF EXISTS "{name}"')
-            for name in self.tables:
-                for statement in Table.schema(name):
-                    self.connection.execute(statement)
+            for table in self.tables.values():
+                table.create()
             for statement in (*ids.SCHEMA, *search.SCHEMA):
                 self.connection.execute(statement)
-            self.tables["meta"]["progress"] = progress
+            self.tables[_META]["progress"] = progress
 
     def copy_from(self, path: str) -> None:
         """Take the content of a store that may be in a read-only folder."""
@@ -79,12 +106,12 @@ class Store:
         self.connection.execute("BEGIN")
         data_version = self.connection.execute("PRAGMA data_version").fetchone()[0]
         if data_version != self._data_version or sum(map(len, self.tables.values()), len(self.memo)) > _CACHED_ROWS:
-            self._forget()
+            self._clear_cache()
             self._data_version = data_version
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """A consistent view. Rows are shared with the cache, so leave them as they are."""
+        """Hold a consistent view. Rows are shared with the cache, so leave them as they are."""
         try:
             self.begin_reading()
             yield
@@ -93,7 +120,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        self._forget()
+        self._clear_cache()
         self.connection.execute("PRAGMA synchronous = NORMAL")
         self.connection.execute("PRAGMA cache_size = -32000")
         self.connection.execute("BEGIN IMMEDIATE")
@@ -106,15 +133,15 @@ class Store:
             self.connection.commit()
         finally:
             self.connection.rollback()
-            self._forget()
+            self._clear_cache()
 
-    def _forget(self) -> None:
+    def _clear_cache(self) -> None:
         self.memo.clear()
         for table in self.tables.values():
-            table.forget()
+            table.clear_cache()
 
     def known_ids(self, event_ids: list[str]) -> set[str]:
-        """Those of the event ids that have been folded."""
+        """Return those of the event ids that have been folded."""
         return ids.known_ids(self.connection, event_ids)
 
     def close(self) -> None:
@@ -123,7 +150,7 @@ class Store:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """Whether the error calls for a new store, as opposed to a full disk, a lock or missing permissions."""
+    """Tell whether the error calls for a new store, as opposed to a full disk, a lock or missing permissions."""
     return getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").startswith(_DAMAGE)
 
 

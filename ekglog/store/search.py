@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from sqlite3 import Connection
+from typing import Any
 
 import orjson
-
-from ekglog.store.table import Row
 
 _TERMS = "json_extract(CAST({}.value AS TEXT), '$.terms')"
 _ADD = f"INSERT INTO task_terms (rowid, terms) VALUES (new.rowid, {_TERMS.format('new')});"
@@ -23,7 +22,7 @@ SCHEMA = (
 )
 
 
-def matching_rows(connection: Connection, terms: Collection[str], limit: int) -> list[tuple[str, Row]]:
+def matching_rows(connection: Connection, terms: Collection[str], limit: int) -> list[tuple[str, Any]]:
     """The tasks with any of the terms, best match first. Terms hold no quotes, so any text is a safe query."""
     query = """
         SELECT key, value FROM (SELECT rowid AS found FROM task_terms(?) ORDER BY rank, rowid DESC LIMIT ?)

@@ -1,96 +1,148 @@
-"""A SQL table that a tracker can use as a dict."""
+"""SQL tables that a tracker can use as typed dicts.
+
+Every row has `last`, the time of its newest event, by which rows are listed and pruned. A table may also keep a
+shortlist: a small index of the rows that pass a test of its own.
+"""
 
 from __future__ import annotations
 
+import math
 import sqlite3
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar
 
 import orjson
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from ekglog.base.config import Settings
 
 
-class Table(dict[str, Any]):
-    """`table[key]` loads a row on first use, and is None if there is none. Assign None to delete.
+class Timed(TypedDict):
+    """The field that every stored row has."""
 
-    Rows may be changed in place: `flush` finds the changes by comparing. Each row has `last`, the time of its
-    newest event, by which rows are listed. A row with a true `marked` is in a second, smaller listing too.
+    # The time of the newest event that the row has taken in, in epoch seconds.
+    last: float
+
+
+Row = TypeVar("Row", bound=Timed)
+
+
+class TableName(str, Generic[Row]):
+    """The name of a table, together with the type of its rows and the rules for keeping them."""
+
+    # Gives the seconds of event time after which no answer depends on a row.
+    retention: Callable[[Settings], float]
+    # Tells whether a row belongs on the shortlist.
+    shortlists: Callable[[Row], bool] | None
+    # Rows on the shortlist outlast the retention.
+    keeps_shortlist: bool
+
+    def __new__(
+        cls,
+        name: str,
+        retention: float | Callable[[Settings], float] = math.inf,
+        *,
+        shortlists: Callable[[Row], bool] | None = None,
+        keeps_shortlist: bool = False,
+    ) -> Self:
+        self = super().__new__(cls, name)
+        self.retention = retention if callable(retention) else lambda _: retention
+        self.shortlists, self.keeps_shortlist = shortlists, keeps_shortlist
+        return self
+
+
+class Table(dict[str, Row | None]):
+    """`table[key]` loads a row on first use, and is None if there is none. Assigning None deletes the row.
+
+    Rows may be changed in place, because `flush` finds the changes by comparing.
     """
 
-    def __init__(self, connection: sqlite3.Connection, name: str) -> None:
+    def __init__(self, connection: sqlite3.Connection, name: TableName[Row]) -> None:
         self._connection = connection
         self._name = name
         self._select = f"SELECT value FROM {name} WHERE key = ?"
         self._stored: dict[str, bytes | None] = {}
 
-    @staticmethod
-    def schema(name: str) -> list[str]:
-        return [
-            f"CREATE TABLE {name} (key TEXT PRIMARY KEY, last REAL, marked INTEGER, touched REAL, value BLOB)",
+    def create(self) -> None:
+        """Make the SQL table and its indexes."""
+        name = self._name
+        for statement in (
+            f"CREATE TABLE {name} (key TEXT PRIMARY KEY, last REAL, shortlisted INTEGER, touched REAL, value BLOB)",
             f"CREATE INDEX {name}_by_time ON {name} (last, key)",
-            f"CREATE INDEX {name}_marked ON {name} (last, key) WHERE marked",
-        ]
+            f"CREATE INDEX {name}_shortlist ON {name} (last, key) WHERE shortlisted",
+        ):
+            self._connection.execute(statement)
 
-    def __missing__(self, key: str) -> Any:
+    def __missing__(self, key: str) -> Row | None:
         found = self._connection.execute(self._select, (key,)).fetchone()
         self._stored[key] = found and found[0]
-        row = self[key] = found and _parsed(found[0])
+        row = self[key] = self._parse(found[0]) if found else None
         return row
 
-    def fetch(self, key: str) -> Any:
-        """A stored row, past the cache: for reading many rows once."""
+    def fetch(self, key: str) -> Row | None:
+        """Return a stored row without caching it, for reading many rows once."""
         found = self._connection.execute(self._select, (key,)).fetchone()
-        return found and _parsed(found[0])
+        return self._parse(found[0]) if found else None
 
     def under(self, prefix: str, limit: int) -> list[Row]:
-        """The stored rows whose keys start with `prefix`, highest key first."""
+        """Return the stored rows whose keys start with `prefix`, highest key first."""
         query = f"SELECT value FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?"
-        return [_parsed(value) for (value,) in self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))]
+        found = self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))
+        return [self._parse(value) for (value,) in found]
 
     def each(self, *, since: float = -1.0) -> Iterator[Row]:
-        """Stored rows, newest first, one in memory at a time."""
-        return (_parsed(value) for _, value in self._listing(-1, since, False))
+        """Yield the stored rows, newest first, holding one in memory at a time."""
+        return (self._parse(value) for _, value in self._listing(-1, since, shortlisted=False))
 
-    def newest(self, limit: int = -1, *, since: float = -1.0, marked: bool = False) -> list[tuple[str, Row]]:
-        """Stored rows, newest first."""
-        return [(key, _parsed(value)) for key, value in self._listing(limit, since, marked).fetchall()]
+    def newest(self, limit: int = -1, *, since: float = -1.0, shortlisted: bool = False) -> list[tuple[str, Row]]:
+        """Return the keys and the stored rows, newest first."""
+        return [(key, self._parse(value)) for key, value in self._listing(limit, since, shortlisted).fetchall()]
 
-    def _listing(self, limit: int, since: float, marked: bool) -> sqlite3.Cursor:
-        only = "marked AND" if marked else ""
+    def _listing(self, limit: int, since: float, shortlisted: bool) -> sqlite3.Cursor:
+        only = "shortlisted AND" if shortlisted else ""
         query = f"SELECT key, value FROM {self._name} WHERE {only} last >= ? ORDER BY last DESC, key DESC LIMIT ?"
         return self._connection.execute(query, (since, limit))
 
     def flush(self, newest: float) -> None:
         """Write what changed, noting the log's newest event time, and empty the cache."""
-        changed, deleted = [], []
+        changed, deleted, shortlists = [], [], self._name.shortlists
         for key, row in self.items():
             value = None if row is None else orjson.dumps(row)
             if value != self._stored.get(key, b""):
                 if row is None:
                     deleted.append((key,))
                 else:
-                    changed.append((key, row["last"], bool(row.get("marked")), newest, value))
+                    changed.append((key, row["last"], bool(shortlists and shortlists(row)), newest, value))
         self._connection.executemany(f"DELETE FROM {self._name} WHERE key = ?", deleted)
         self._connection.executemany(
-            f"INSERT INTO {self._name} VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET "
-            "last = excluded.last, marked = excluded.marked, touched = excluded.touched, value = excluded.value",
+            f"INSERT INTO {self._name} VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET last = excluded.last, "
+            "shortlisted = excluded.shortlisted, touched = excluded.touched, value = excluded.value",
             changed,
         )
-        self.forget()
+        self.clear_cache()
 
-    def prune(self, before: float, *, keep_marked: bool) -> None:
-        """Delete the rows that are older than `before`, and that no late event has changed since then."""
-        query = f"DELETE FROM {self._name} WHERE last < ?1 AND touched < ?1 AND NOT (marked AND ?2)"
-        self._connection.execute(query, (before, keep_marked))
+    def prune(self, newest: float, settings: Settings) -> None:
+        """Delete the rows that are past their retention, unless a late event has changed them since."""
+        if (before := newest - self._name.retention(settings)) > 0:
+            self.flush(newest)
+            query = f"DELETE FROM {self._name} WHERE last < ?1 AND touched < ?1 AND NOT (shortlisted AND ?2)"
+            self._connection.execute(query, (before, self._name.keeps_shortlist))
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self.clear()
         self._stored.clear()
 
+    def _parse(self, value: bytes) -> Row:
+        try:
+            row: Row = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            raise sqlite3.DatabaseError("a stored row is garbled") from None
+        return row
 
-def _parsed(value: bytes) -> Any:
-    try:
-        return orjson.loads(value)
-    except orjson.JSONDecodeError:
-        raise sqlite3.DatabaseError("a stored row is garbled") from None
+
+class Tables(dict[str, Table[Any]]):
+    """All the tables of a store. `tables[NAME]` has the row type that NAME declares."""
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, name: TableName[Row]) -> Table[Row]: ...  # type: ignore[override]

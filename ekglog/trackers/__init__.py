@@ -1,7 +1,7 @@
-"""Trackers turn events into state. Each takes an event and the tables, and touches no file, clock or SQL.
+"""Trackers turn events into rows, and answer questions about those rows.
 
-A table gives None for a key it lacks, and setting a row to None deletes it. Every row has `last`, an event time.
-An event arrives with the keys that `ekglog.fold.prepare` adds: `at`, `task`, `call` and `signature`.
+Each file holds a table: its row type, its retention, its updates and its queries. A tracker changes the tables that
+it is given, and touches no file or clock. No other module indexes into its rows.
 """
 
 from __future__ import annotations

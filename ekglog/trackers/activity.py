@@ -7,11 +7,13 @@ family of errors. Both are capped, so that a flood of distinct names cannot grow
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 from ekglog.base.text import safe_name
 from ekglog.base.times import MINUTE
 from ekglog.events import Event
-from ekglog.lessons.tracker import family_of, is_ordinary
+from ekglog.signatures import family_of
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 PERIOD = 15 * MINUTE
@@ -22,6 +24,8 @@ OTHERS = "(others)"
 _MOST_CELLS = 200
 _MOST_ERRORS = 50
 _MOST_COOLING = 50
+
+ACTIVITY: TableName[Any] = TableName("activity")
 
 
 def count(event: Event, tables: Tables) -> Row:
@@ -91,6 +95,6 @@ def _count_error(event: Event, errors: Row) -> None:
     if key in errors:
         errors[key]["count"] += 1
     elif len(errors) < _MOST_ERRORS:
-        errors[key] = {"count": 1, "text": text, "category": signature.category, "ordinary": is_ordinary(event)}
+        errors[key] = {"count": 1, "text": text, "category": signature.category, "ordinary": event.is_red_check}
         if event["task"]:
             errors[key]["session"] = event.get("session") or event["task"]

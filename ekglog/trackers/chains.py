@@ -7,6 +7,7 @@ session that failed in a row with one signature, whatever their task ids.
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 from ekglog.base.config import Settings
 from ekglog.base.text import safe_log, safe_name
@@ -17,11 +18,17 @@ from ekglog.calls.variants import attempt_of, bearing
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, sign
 from ekglog.signatures.classic import classic_signature
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 MOST_CHAINS = 256
 _REMEMBERED = 4
 _REMEMBERED_BATCHES = 32
+
+CHAINS: TableName[Any] = TableName(
+    "chains", lambda settings: 2 * settings.longest_window, shortlists=lambda row: bool(row.get("marked"))
+)
+STREAKS: TableName[Any] = TableName("streaks", lambda settings: 2 * settings.longest_window)
 
 
 def strike(event: Event, tables: Tables, settings: Settings) -> Row:

@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from typing import Any
 
 from ekglog.base.config import Settings
 from ekglog.base.text import safe_name
 from ekglog.base.times import DAY, MINUTE
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 MEMORY = 400 * DAY
@@ -24,6 +26,11 @@ SPEED_WEIGHT = 0.1
 _USUAL_MS = 5 * MINUTE * 1000
 _MOST_CELLS = 400
 _MOST_ATTEMPTS = 50
+
+STRATEGIES: TableName[Any] = TableName("strategies")
+AGENTS: TableName[Any] = TableName("agents", 2 * MEMORY)
+EPISODES: TableName[Any] = TableName("episodes", MEMORY)
+TRYING: TableName[Any] = TableName("trying", lambda settings: 2 * settings.longest_window)
 
 
 def reward_of(event: Event) -> float:

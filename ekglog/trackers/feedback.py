@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.text import safe_name
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Tables
 
 VERDICTS = ("helpful", "neutral", "unhelpful")
+
+FEEDBACK: TableName[Any] = TableName("feedback")
 
 
 def note(event: Event, tables: Tables) -> None:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.text import safe_name
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Tables
 from ekglog.trackers.chains import resolved
 
 _MOST_LISTED = 8
+
+STUCK: TableName[Any] = TableName("stuck", lambda settings: 2 * settings.longest_window)
 
 
 def note_stuck(event: Event, tables: Tables) -> None:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.times import DAY, HOUR
 from ekglog.events import Event
 from ekglog.signatures.classic import classic_signature
+from ekglog.store.table import TableName
 from ekglog.trackers import Tables
 
 QUIET_PERIOD = 6 * HOUR
+
+INCIDENTS: TableName[Any] = TableName("incidents", 2 * DAY, shortlists=lambda row: bool(row.get("marked")))
 
 
 def raise_incident(event: Event, tables: Tables) -> None:

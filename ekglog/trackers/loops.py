@@ -7,6 +7,7 @@ call that far back. A loop that has gone on long enough is kept as a chain of th
 from __future__ import annotations
 
 import re
+from typing import Any
 from zlib import crc32
 
 from ekglog.base.text import one_line
@@ -15,6 +16,7 @@ from ekglog.calls.call import Call
 from ekglog.calls.remedies import spell, wording
 from ekglog.events import Event
 from ekglog.signatures import says_nothing, signature_id
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 LOOP = ("repeated_call_loop", "the same calls keep giving the same results")
@@ -35,6 +37,8 @@ _NOISE = (
     r"|0x[0-9a-f]+|digest \w+|clipped \d+"
 )
 _FINGERPRINT, _RESULT, _AT, _BATCH, _ROLE, _LABEL = range(6)
+
+RECENT_CALLS: TableName[Any] = TableName("recent", lambda settings: 2 * settings.longest_window)
 
 
 def follow(event: Event, tables: Tables) -> bool:

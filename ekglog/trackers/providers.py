@@ -8,10 +8,12 @@ events arrive. A bench lasts from a failure to the next success, so it outlives 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from ekglog.base.times import HOUR, MINUTE
 from ekglog.events import Event
 from ekglog.signatures import Signature
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 HALF_LIFE = 3 * HOUR
@@ -35,6 +37,10 @@ _OUTAGE_FAILURES = 3
 
 _MOST_MODELS = 32
 _MOST_SIGNATURES = 8
+
+PROVIDERS: TableName[Any] = TableName(
+    "providers", 365 * 86400, shortlists=lambda row: bool(row.get("marked")), keeps_shortlist=True
+)
 
 
 def observe(event: Event, tables: Tables) -> None:

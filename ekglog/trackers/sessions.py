@@ -8,11 +8,12 @@ stands for one.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ekglog.base.text import safe_name
 from ekglog.base.times import DAY
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 
 # A session that has been silent for longer is forgotten.
@@ -21,6 +22,10 @@ PAGE = 200
 SLOW_MS = 10_000
 _BREAK_SEC = 600
 _MOST_ERRORS = 40
+
+SESSIONS: TableName[Any] = TableName("sessions", 2 * MEMORY)
+SESSION_COUNT: TableName[Any] = TableName("session_count")
+CALL_PAGES: TableName[Any] = TableName("steps", MEMORY)
 
 
 class Step(NamedTuple):
@@ -45,7 +50,7 @@ def session_of(event: Event, tables: Tables) -> Row:
     name, at = event.get("session") or event["task"], event["at"]
     row: Row | None = tables["sessions"][name]
     if row is None or at - row["last"] > MEMORY:
-        total = tables["meta"]["sessions"] = {"last": at, "count": sessions_so_far(tables) + 1}
+        total = tables[SESSION_COUNT]["all"] = {"last": at, "count": sessions_so_far(tables) + 1}
         row = {
             "last": at,
             "first": at,
@@ -133,5 +138,5 @@ def note_end(session: str, tables: Tables) -> None:
 
 
 def sessions_so_far(tables: Tables) -> int:
-    total = tables["meta"]["sessions"]
+    total = tables[SESSION_COUNT]["all"]
     return total["count"] if total else 0

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.terms import terms_of
 from ekglog.base.text import excerpt, one_line, safe_name
 from ekglog.base.times import DAY
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
 from ekglog.trackers.sessions import errors_met
 
@@ -13,6 +16,8 @@ MEMORY = 400 * DAY
 _ENOUGH_TERMS = 5
 _MOST_OPENINGS = 20
 _MOST_ERRORS = 10
+
+TASKS: TableName[Any] = TableName("tasks", 2 * MEMORY)
 
 
 def describe(event: Event, tables: Tables) -> None:

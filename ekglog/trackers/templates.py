@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ekglog.base.text import safe_name
 from ekglog.events import Event
+from ekglog.store.table import TableName
 from ekglog.trackers import Row, Tables
+
+TEMPLATES: TableName[Any] = TableName("templates")
 
 
 def note_use(event: Event, session: Row | None, tables: Tables) -> None:

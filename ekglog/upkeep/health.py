@@ -19,6 +19,7 @@ from ekglog.install import InstalledHook, installed_hooks
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
 from ekglog.store.table import Row
+from ekglog.trackers.rejects import latest_rejects
 
 _MOST_AGENTS = 20
 _STALLED_SEC = 60
@@ -108,7 +109,7 @@ def status(store: Store, layout: Layout) -> Status:
         skipped=progress["skipped"],
         duplicates=progress["duplicates"],
         rejected=progress["rejected"],
-        rejects=[Reject(**reject) for reject in (store["meta"]["rejects"] or {"lines": ()})["lines"]],
+        rejects=[Reject(**reject) for reject in latest_rejects(store.tables)],
         last_event=format_time(progress["last"]) if progress["last"] else None,
         daemon=daemon,
         lag=lag,
@@ -163,6 +164,6 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
         problems.append(f"{name} is cut off or damaged, and was read as far as it goes. Restore it, then rebuild.")
     if store.inode is None and os.path.exists(layout.log):
         problems.append(f"The store in {layout.derived} cannot be written. Check its permissions and the free space.")
-    elif store["incidents"].newest(1, marked=True):
+    elif store["incidents"].newest(1, shortlisted=True):
         problems.append(f"An incident could not be written to the notes in {layout.memory}. Check their permissions.")
     return problems

@@ -1,0 +1,93 @@
+"""The event as trackers see it, once `ekglog.fold.prepare` has worked out what it means."""
+
+from __future__ import annotations
+
+from ekglog.calls.call import Call
+from ekglog.events import Event
+from ekglog.signatures import Signature
+
+NO_CALL = Call("", "", "", ("",), "")
+NO_SIGNATURE = Signature("", "", "", None)
+_RED_CHECKS = ("test_failure", "lint_error", "build_error")
+# These errors are about the surroundings or the way a call was written, and not about the code that it ran.
+ENVIRONMENTAL = ("not_found", "permission", "usage", "network", "conflict", "resource", "auth")
+
+
+class PreparedEvent:
+    """An event with its time, task, call and signature worked out.
+
+    A text that the event lacks is empty, and a number that it lacks is None. Fields with no comment are the
+    `Event` fields of the same name. Only `task`, `session`, `provider`, `model`, the calls and the signature have
+    been made safe to store.
+    """
+
+    __slots__ = (
+        *("kind", "status", "at", "is_undated", "is_replayed_undated", "task", "session"),
+        *("provider", "model", "tool", "source", "channel", "agent", "checkout", "batch", "log", "errsig"),
+        *("exit_code", "duration_ms", "has_args", "call", "culprit", "fingerprint", "result_hash"),
+        *("signature", "classic_source", "text_id", "written"),
+    )
+
+    def __init__(self, event: Event, at: float) -> None:
+        get = event.get
+        # The event as it was written, for the fields that few events have.
+        self.written = event
+        self.kind = event["kind"]
+        # For a tool call, this is corrected where the exit code misleads.
+        self.status = get("status", "")
+        # The time, in epoch seconds.
+        self.at = at
+        # `at` is the log file's time, because the event has no believable time of its own.
+        self.is_undated = False
+        # The event is undated and this is a rebuild, so it may be far older than `at`.
+        self.is_replayed_undated = False
+        # The task's id, or else the session.
+        self.task = ""
+        self.session = ""
+        self.provider = ""
+        self.model = ""
+        self.tool = get("tool", "")
+        self.source = get("source", "")
+        self.channel = get("channel", "")
+        self.agent = get("agent", "")
+        self.checkout = get("checkout", "")
+        # A checksum of the batch's name.
+        self.batch: int | None = None
+        self.log = get("log", "")
+        self.errsig = get("errsig", "")
+        self.exit_code = get("exit_code")
+        self.duration_ms = get("duration_ms")
+        # Without arguments, two calls of one tool cannot be told apart.
+        self.has_args = "args" in event
+        # What a tool event called.
+        self.call = NO_CALL
+        # A failed call, cut off after the step that most likely failed.
+        self.culprit = NO_CALL
+        # This is the same for exactly the same call.
+        self.fingerprint = 0
+        # This is the same for the same call with roughly the same result, and 0 if the arguments are unknown.
+        self.result_hash = 0
+        # The signature of an error, of a suppressed result, or of any event with an `errsig`.
+        self.signature = NO_SIGNATURE
+        # A short text that has the same classic signature as the error.
+        self.classic_source = ""
+        # The id of the error's text alone, where the signature has another.
+        self.text_id = ""
+
+    @property
+    def is_red_check(self) -> bool:
+        """Tell whether the error is a failing test, lint or build, which is the normal course of work."""
+        category = self.signature.category
+        return category in _RED_CHECKS or (self.call.kind == "check" and category not in ENVIRONMENTAL)
+
+    def __getitem__(self, key):  # type: ignore
+        old = {"mark": "result_hash", "classic": "classic_source", "undated": "is_undated"}
+        key = old.get(key, "is_replayed_undated" if key == "untimely" else key)
+        value = getattr(self, key) if key in self.__slots__ else self.written.get(key)
+        return None if value == "" or value is NO_CALL or value is NO_SIGNATURE else value
+
+    def get(self, key, default=None):  # type: ignore
+        return default if self[key] is None else self[key]
+
+    def __contains__(self, key):  # type: ignore
+        return self[key] is not None
