@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from contextlib import suppress
 from stat import S_ISREG
 
+from ekglog.base.decoding import decode_text
 from ekglog.base.system import read_at
 
 Stamp = tuple[int, int, int]
@@ -67,9 +67,3 @@ def read_text(path: str) -> str:
             return decode_text(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return ""
-
-
-def decode_text(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    return content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")

@@ -14,7 +14,8 @@ from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.log.append import check_fields, encode, write_lines
-from ekglog.log.decode import LINE_LIMIT, TOO_LONG, decode_line
+from ekglog.log.bulk import LINE_LIMIT
+from ekglog.log.decode import TOO_LONG, decode_line
 
 
 def _field(meaning: str, *names: str) -> Any:

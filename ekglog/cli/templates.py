@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import orjson
 import typer
 
+from ekglog.base.decoding import decode_text
 from ekglog.base.errors import EkglogError
-from ekglog.base.files import decode_text
 from ekglog.base.text import count, one_line
 from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption

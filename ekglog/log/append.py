@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -14,7 +14,7 @@ from ekglog.base.files import append_lines
 from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time
-from ekglog.events import FIELD_TYPES, Event, InvalidEvent, coerce, field_name, settle, tidy
+from ekglog.events import FIELD_TYPES, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
 from ekglog.redact import redact, redact_value
 
 LINE_BYTES = 59_000
@@ -24,7 +24,7 @@ _WRITE_BYTES = 1 << 20
 _WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
 
 
-def append(layout: Layout, events: Iterable[dict[str, Any]]) -> None:
+def append(layout: Layout, events: Iterable[Mapping[str, Any]]) -> None:
     """Append the events, making the workspace if need be. An invalid one raises `EkglogError`."""
     lines = bytearray()
     for event in events:
@@ -45,7 +45,7 @@ def write_lines(layout: Layout, lines: bytes) -> None:
         raise UnusableFile(f"append to {layout.log}", error.strerror or str(error)) from None
 
 
-def check_fields(fields: dict[str, Any]) -> None:
+def check_fields(fields: Mapping[str, Any]) -> None:
     """Refuse a value that a reader would drop, while the caller is still there to be told."""
     for name, value in fields.items():
         if name in FIELD_TYPES and value not in (None, "", {}, []) and coerce(name, value) is None:
@@ -54,10 +54,10 @@ def check_fields(fields: dict[str, Any]) -> None:
         raise EkglogError(f"cannot read the time {fields['time']!r:.60}; use RFC 3339 or epoch seconds")
 
 
-def encode(fields: dict[str, Any]) -> bytes:
+def encode(fields: Mapping[str, Any]) -> bytes:
     """One log line. Fields that ekglog does not know are kept, for other readers."""
-    event = tidy(fields)
-    judged = dict(event)
+    judged = tidy(fields)
+    event: RawEvent = dict(judged)
     try:
         if settle(judged) and "status" in judged:
             event["status"] = judged["status"]
@@ -72,9 +72,9 @@ def encode(fields: dict[str, Any]) -> bytes:
     return _fitted(event)
 
 
-def _redacted(fields: Event) -> Event:
+def _redacted(fields: RawEvent) -> RawEvent:
     plain = _plain(fields, 0)
-    safe: Event = redact_value(plain)
+    safe: RawEvent = redact_value(plain)
     for name in ("id", "task_id", "session", "batch"):
         # Two names that differ only in a secret must stay two.
         if safe.get(name) != plain.get(name):
@@ -102,7 +102,7 @@ def _plain(value: Any, depth: int) -> Any:
     return _plain(value.decode(errors="replace") if isinstance(value, bytes) else str(value), 0)
 
 
-def _fitted(event: Event) -> bytes:
+def _fitted(event: RawEvent) -> bytes:
     """Clip harder and harder until the line fits. The error text goes last, since it decides the signature."""
     log = event.pop("log", None)
     for chars, items, log_chars in ((_VALUE_CHARS, 200, LOG_CHARS), (1000, 40, LOG_CHARS), (200, 10, LOG_CHARS)):

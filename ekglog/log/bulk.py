@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+LINE_LIMIT = 16 << 20
 # A line of this many bytes, or an array or object in it, is harmless whatever it holds.
 BULKY = 1 << 19
 MOST_VALUES = 250_000

@@ -6,55 +6,85 @@ Cursors hold checksums of these, never the bytes, which may be secret.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from typing import TypedDict
 from zlib import crc32
 
 from ekglog.log.parts import Part
 
 EDGE = 256
 # Two files that agree on this many different lines do not agree by chance.
-_TELLING_LINES = 3
+_DISTINCTIVE_LINES = 3
 _RECENT_LINES = 4
 
 
-@dataclass
-class Cursor:
-    offset: int = 0
-    newlines: int = 0
-    mid_line: bool = False
-    in_oversize_line: bool = False
-    head_size: int = 0
-    head: int = 0
-    tail: int = 0
-    earliest: list[int] = field(default_factory=list)
-    recent: list[int] = field(default_factory=list)
-    live: bool = False
-    inode: int = 0
+class Cursor(TypedDict):
+    """Says how far one file has been read, and holds what the file is recognised by. It is stored as JSON."""
+
+    # How many bytes of the content have been read, and how many newlines were among them.
+    offset: int
+    newlines: int
+    # Whether the last byte read was no newline, and whether that line has been rejected as too long.
+    mid_line: bool
+    in_oversize_line: bool
+    # The length and the checksum of the start of the first line.
+    head_size: int
+    head: int
+    # The checksum of the `EDGE` bytes before the offset.
+    tail: int
+    # The checksums of the first few lines, and of the last few that were read.
+    earliest: list[int]
+    recent: list[int]
+    # Whether the file was the live log when it was last seen, and its inode then.
+    live: bool
+    inode: int
     # The file's stamp when it was last read to its end.
-    finished: list[int] | None = None
+    finished: list[int] | None
 
-    def advance(self, end: int, last_bytes: bytes, lines: list[bytes]) -> None:
-        self.offset = end
-        self.tail = crc32(last_bytes[-EDGE:])
-        self.mid_line = not last_bytes.endswith(b"\n")
-        self.earliest += (crc32(line) for line in lines[: _RECENT_LINES - len(self.earliest)] if line)
-        self.recent = [*self.recent, *(crc32(line) for line in lines[-_RECENT_LINES:] if line)][-_RECENT_LINES:]
 
-    def note_head(self, first_bytes: bytes) -> None:
-        head = first_bytes[:EDGE].partition(b"\n")[0]
-        self.head_size, self.head = len(head), crc32(head)
+def new_cursor() -> Cursor:
+    return Cursor(
+        offset=0,
+        newlines=0,
+        mid_line=False,
+        in_oversize_line=False,
+        head_size=0,
+        head=0,
+        tail=0,
+        earliest=[],
+        recent=[],
+        live=False,
+        inode=0,
+        finished=None,
+    )
 
-    @property
-    def is_telling(self) -> bool:
-        return len(set(self.recent)) >= _TELLING_LINES
 
-    def starts(self, part: Part) -> bool:
-        head = part.read(0, self.head_size) if part.live else part.opening[: self.head_size]
-        return crc32(head) == self.head
+def advance(cursor: Cursor, end: int, last_bytes: bytes, lines: list[bytes]) -> None:
+    """Move the cursor past `lines` to `end`. Its lists are replaced, since copies of the cursor share them."""
+    earliest, recent = cursor["earliest"], cursor["recent"]
+    cursor["offset"] = end
+    cursor["tail"] = crc32(last_bytes[-EDGE:])
+    cursor["mid_line"] = not last_bytes.endswith(b"\n")
+    cursor["earliest"] = [*earliest, *(crc32(line) for line in lines[: _RECENT_LINES - len(earliest)] if line)]
+    cursor["recent"] = [*recent, *(crc32(line) for line in lines[-_RECENT_LINES:] if line)][-_RECENT_LINES:]
 
-    def fits(self, part: Part) -> bool:
-        edge = min(self.offset, EDGE)
-        return self.starts(part) and crc32(part.peek(self.offset - edge, edge)) == self.tail
+
+def note_head(cursor: Cursor, first_bytes: bytes) -> None:
+    head = first_bytes[:EDGE].partition(b"\n")[0]
+    cursor["head_size"], cursor["head"] = len(head), crc32(head)
+
+
+def _is_distinctive(cursor: Cursor) -> bool:
+    return len(set(cursor["recent"])) >= _DISTINCTIVE_LINES
+
+
+def _head_matches(cursor: Cursor, part: Part) -> bool:
+    head = part.read(0, cursor["head_size"]) if part.live else part.opening[: cursor["head_size"]]
+    return crc32(head) == cursor["head"]
+
+
+def _fits(cursor: Cursor, part: Part) -> bool:
+    edge = min(cursor["offset"], EDGE)
+    return _head_matches(cursor, part) and crc32(part.peek(cursor["offset"] - edge, edge)) == cursor["tail"]
 
 
 class Pairing:
@@ -79,7 +109,7 @@ class Pairing:
         return [part for part in self.parts if part not in self.paired]
 
     def _pair(self, part: Part, cursor: Cursor, among: list[Cursor]) -> None:
-        if cursor.live and not part.live and self._live and self._live.inode == cursor.inode != part.inode:
+        if cursor["live"] and not part.live and self._live and self._live.inode == cursor["inode"] != part.inode:
             # Compressing frees the inode, which the log may get back at the next rotation but not at the same one.
             rotated = [other for other in self.parts if not other.live]
             self.copied_and_truncated |= not part.compressed or part is rotated[-1]
@@ -89,15 +119,15 @@ class Pairing:
     def _pair_unchanged_and_renamed(self) -> None:
         for part in self._free():
             for cursor in self.left:
-                same_file = not part.live and cursor.inode == part.inode
-                if same_file and (cursor.finished == list(part.stamp) or cursor.fits(part)):
+                same_file = not part.live and cursor["inode"] == part.inode
+                if same_file and (cursor["finished"] == list(part.stamp) or _fits(cursor, part)):
                     self._pair(part, cursor, self.left)
                     break
 
     def _drop_copies_of_live(self) -> None:
         """Between the copy and the truncation, the same lines are in two files."""
         if live := self._live:
-            untouched = any(cursor.live and cursor.finished == list(live.stamp) for cursor in self.left)
+            untouched = any(cursor["live"] and cursor["finished"] == list(live.stamp) for cursor in self.left)
             for part in self._free():
                 if not part.live and _is_copy(part, live, untouched=untouched):
                     self.parts.remove(part)
@@ -105,7 +135,7 @@ class Pairing:
     def _pair_by_content(self) -> None:
         for part in self._free():
             for cursor in self.left:
-                if (cursor.live or not part.live) and cursor.fits(part):
+                if (cursor["live"] or not part.live) and _fits(cursor, part):
                     self._pair(part, cursor, self.left)
                     break
 
@@ -114,16 +144,18 @@ class Pairing:
         free = [part for part in self._free() if not part.live]
         openings = {part.opening for part in self.paired if not part.live} if free else set()
         for part in free:
-            if _is_telling(part.opening) and any(known.startswith(part.opening) for known in openings):
+            if _is_distinctive_opening(part.opening) and any(known.startswith(part.opening) for known in openings):
                 self.parts.remove(part)
 
     def _pair_short_copy(self) -> None:
         """Lines that came after a file was copied or compressed may have been read, and are in no file any more."""
         for among in (self.left, self.lost):
-            for cursor in [cursor for cursor in among if cursor.is_telling or (cursor.live and among is self.left)]:
+            for cursor in [
+                cursor for cursor in among if _is_distinctive(cursor) or (cursor["live"] and among is self.left)
+            ]:
                 for part in self._free():
-                    may_be_copy = not part.live and (cursor.live or (part.compressed and among is self.left))
-                    if may_be_copy and cursor.starts(part) and not part.peek(cursor.offset - 1, 1):
+                    may_be_copy = not part.live and (cursor["live"] or (part.compressed and among is self.left))
+                    if may_be_copy and _head_matches(cursor, part) and not part.peek(cursor["offset"] - 1, 1):
                         self._pair(part, cursor, among)
                         _move_to_end(cursor, part)
                         break
@@ -132,22 +164,22 @@ class Pairing:
         """A file that was out of sight for a while, such as one moved away and back."""
         for part in self._free():
             for cursor in self.lost:
-                if (cursor.is_telling or cursor.finished == list(part.stamp)) and cursor.fits(part):
+                if (_is_distinctive(cursor) or cursor["finished"] == list(part.stamp)) and _fits(cursor, part):
                     self._pair(part, cursor, self.lost)
                     break
 
     def _holds_lines_read_before(self) -> bool:
         """Whether an unknown live log holds lines that were read already, as after an edit or a trim."""
         live = self._live
-        cursor = next((cursor for cursor in self.left if cursor.live and cursor.is_telling), None)
+        cursor = next((cursor for cursor in self.left if cursor["live"] and _is_distinctive(cursor)), None)
         if not live or live in self.paired or not cursor:
             return False
         found: set[int] = set()
         for offset in range(0, live.size, 1 << 20):
-            found |= {*cursor.earliest, *cursor.recent}.intersection(
+            found |= {*cursor["earliest"], *cursor["recent"]}.intersection(
                 map(crc32, live.read(offset, (1 << 20) + 65536).split(b"\n"))
             )
-        return len(found) >= _TELLING_LINES - 1
+        return len(found) >= _DISTINCTIVE_LINES - 1
 
 
 def _is_copy(part: Part, live: Part, *, untouched: bool) -> bool:
@@ -156,15 +188,15 @@ def _is_copy(part: Part, live: Part, *, untouched: bool) -> bool:
     edge = max(part.size - EDGE, 0)
     if not part.compressed and part.peek(edge, EDGE) != live.read(edge, part.size - edge):
         return False
-    return _is_telling(part.opening) or untouched or live.mtime_ns < part.mtime_ns
+    return _is_distinctive_opening(part.opening) or untouched or live.mtime_ns < part.mtime_ns
 
 
-def _is_telling(opening: bytes) -> bool:
-    return len(set(opening.splitlines())) >= _TELLING_LINES or len(opening.partition(b"\n")[0]) > 1024
+def _is_distinctive_opening(opening: bytes) -> bool:
+    return len(set(opening.splitlines())) >= _DISTINCTIVE_LINES or len(opening.partition(b"\n")[0]) > 1024
 
 
 def _move_to_end(cursor: Cursor, part: Part) -> None:
     end, last_bytes = 0, b""
     while block := part.read(end, 1 << 20):
         end, last_bytes = end + len(block), last_bytes[-EDGE:] + block
-    cursor.advance(end, last_bytes, [])
+    advance(cursor, end, last_bytes, [])

@@ -15,7 +15,6 @@ import orjson
 
 from ekglog.log.bulk import BULKY, MOST_VALUES, is_crowded, without_bulk
 
-LINE_LIMIT = 16 << 20
 DEEPEST = 200
 TOO_LONG = "line is longer than 16 MiB"
 TOO_DEEP = f"nested deeper than {DEEPEST} levels"

@@ -7,16 +7,29 @@ lines produced counts each line exactly once. A half-written last line is left f
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 from zlib import crc32
 
-from ekglog.log.cursors import EDGE, Cursor, Pairing
-from ekglog.log.decode import LINE_LIMIT, is_whole
+from ekglog.log.bulk import LINE_LIMIT
+from ekglog.log.cursors import EDGE, Cursor, Pairing, advance, new_cursor, note_head
+from ekglog.log.decode import is_whole
 from ekglog.log.parts import LogMoved, Part, list_parts
 
-Position = dict[str, Any]
 CHUNK_BYTES = 1 << 18
 _LOST_CURSORS = 8
+
+
+class Position(TypedDict, total=False):
+    """Says how far the whole log has been read. An empty dict is the start."""
+
+    # There is one cursor for each file that has been read from, oldest first.
+    cursors: list[Cursor]
+    # These cursors' files are out of sight, but may come back.
+    lost: list[Cursor]
+    # Whether the last rotation copied the log and truncated it, which can lose lines.
+    copytruncate: bool
+    # The names of the compressed parts that are cut off or corrupt.
+    damaged: list[str]
 
 
 class Chunk(NamedTuple):
@@ -34,7 +47,8 @@ class Tail:
     def __init__(self, log: str, position: Position) -> None:
         self._parts = list_parts(log)
         try:
-            cursors, lost = ([Cursor(**known) for known in position.get(key, ())] for key in ("cursors", "lost"))
+            cursors = [cursor.copy() for cursor in position.get("cursors", ())]
+            lost = [cursor.copy() for cursor in position.get("lost", ())]
             pairing = Pairing(self._parts, cursors, lost)
             self.edited = pairing.live_was_edited
             self._check_unmoved(log)
@@ -42,12 +56,12 @@ class Tail:
             self.close()
             raise
         self._lost = [*pairing.lost, *pairing.left][-_LOST_CURSORS:]
-        self._reading = [(part, pairing.paired.get(part) or Cursor()) for part in pairing.parts]
-        rotated = any(cursor.live and not part.live for part, cursor in self._reading)
+        self._reading = [(part, pairing.paired.get(part) or new_cursor()) for part in pairing.parts]
+        rotated = any(cursor["live"] and not part.live for part, cursor in self._reading)
         self._copytruncate = pairing.copied_and_truncated if rotated else position.get("copytruncate", False)
         self._damaged = {name for name in position.get("damaged", ()) if any(p.name == name for p in self._parts)}
         for part, cursor in self._reading:
-            cursor.live, cursor.inode = part.live, part.inode
+            cursor["live"], cursor["inode"] = part.live, part.inode
 
     def _check_unmoved(self, log: str) -> None:
         again = list_parts(log)
@@ -60,24 +74,24 @@ class Tail:
 
     def position(self) -> Position:
         return {
-            "cursors": [dict(vars(cursor)) for _, cursor in self._reading if cursor.offset],
-            "lost": [dict(vars(cursor)) for cursor in self._lost],
+            "cursors": [cursor.copy() for _, cursor in self._reading if cursor["offset"]],
+            "lost": [cursor.copy() for cursor in self._lost],
             "copytruncate": self._copytruncate,
             "damaged": sorted(self._damaged),
         }
 
     def unread_bytes(self) -> int:
         """Exact for plain files, a guess for compressed ones."""
-        return sum(max(part.size * (10 if part.compressed else 1) - c.offset, 1) for part, c in self._unfinished())
+        return sum(max(part.size * (10 if part.compressed else 1) - c["offset"], 1) for part, c in self._unfinished())
 
     def _unfinished(self) -> list[tuple[Part, Cursor]]:
-        return [(part, cursor) for part, cursor in self._reading if cursor.finished != list(part.stamp)]
+        return [(part, cursor) for part, cursor in self._reading if cursor["finished"] != list(part.stamp)]
 
     def chunks(self) -> Iterator[Chunk]:
         for part, cursor in self._unfinished():
             while chunk := _next_chunk(part, cursor):
                 yield chunk
-            cursor.finished = list(part.stamp)
+            cursor["finished"] = list(part.stamp)
             (self._damaged.add if part.damaged else self._damaged.discard)(part.name)
             part.close()
 
@@ -92,23 +106,23 @@ def live_line_count(position: Position) -> int:
 
 def _next_chunk(part: Part, cursor: Cursor) -> Chunk | None:
     # The bytes before the position come in the same read, so a truncation cannot slip in between.
-    edge = min(cursor.offset, EDGE)
-    block = part.read(cursor.offset - edge, edge + CHUNK_BYTES)
-    if crc32(block[:edge]) != cursor.tail:
+    edge = min(cursor["offset"], EDGE)
+    block = part.read(cursor["offset"] - edge, edge + CHUNK_BYTES)
+    if crc32(block[:edge]) != cursor["tail"]:
         raise LogMoved
     if len(block) == edge:
         return None
-    if not cursor.offset:
-        cursor.note_head(block)
-    first_line = cursor.newlines + 1
+    if not cursor["offset"]:
+        note_head(cursor, block)
+    first_line = cursor["newlines"] + 1
     end = block.rfind(b"\n", edge) + 1
     lines: list[bytes] | None
     if end:
         lines = block[edge : end - 1].split(b"\n")
-        cursor.newlines += len(lines)
-        if cursor.in_oversize_line:
-            lines[0], cursor.in_oversize_line = b"", False
-        cursor.advance(cursor.offset - edge + end, block[max(end - EDGE, 0) : end], lines)
+        cursor["newlines"] += len(lines)
+        if cursor["in_oversize_line"]:
+            lines[0], cursor["in_oversize_line"] = b"", False
+        advance(cursor, cursor["offset"] - edge + end, block[max(end - EDGE, 0) : end], lines)
     elif (lines := _long_or_last_line(part, cursor, block, edge)) == []:
         return None
     return Chunk(lines, first_line, part.name, part.mtime_ns / 1e9)
@@ -117,7 +131,7 @@ def _next_chunk(part: Part, cursor: Cursor) -> Chunk | None:
 def _long_or_last_line(part: Part, cursor: Cursor, block: bytes, edge: int) -> list[bytes] | None:
     """The line that starts in `block` and does not end there: [] to wait for the rest, None if it is too long."""
     line = bytearray()
-    end, last_bytes, piece = cursor.offset, block[:edge], block[edge:]
+    end, last_bytes, piece = cursor["offset"], block[:edge], block[edge:]
     while piece:
         content, newline, _ = piece.partition(b"\n")
         end += len(content) + len(newline)
@@ -127,12 +141,12 @@ def _long_or_last_line(part: Part, cursor: Cursor, block: bytes, edge: int) -> l
             line += content if line else content.lstrip(b"\0")
         piece = b"" if newline else part.read(end, CHUNK_BYTES)
     ended = last_bytes.endswith(b"\n")
-    rejected_before = cursor.in_oversize_line
+    rejected_before = cursor["in_oversize_line"]
     oversize = rejected_before or len(line) > LINE_LIMIT
     whole = b"" if oversize else bytes(line)
     if not (ended or oversize or (part.compressed and not part.damaged) or is_whole(whole)):
         return []
-    cursor.newlines += ended
-    cursor.in_oversize_line = oversize and not ended
-    cursor.advance(end, last_bytes, [whole])
+    cursor["newlines"] += ended
+    cursor["in_oversize_line"] = oversize and not ended
+    advance(cursor, end, last_bytes, [whole])
     return None if oversize and not rejected_before else [whole]

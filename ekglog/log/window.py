@@ -10,16 +10,25 @@ import orjson
 
 from ekglog.base.system import read_at
 from ekglog.events import CLASSIC_FIELDS
-from ekglog.log.bulk import BULKY
-from ekglog.log.decode import LINE_LIMIT, decode_line
+from ekglog.log.bulk import BULKY, LINE_LIMIT
 
 CLASSIC_WINDOW = 2000
 _BLOCK = 1 << 18
 _BRACE = ord("{")
 
 
+def tail_lines(log: str, size: int) -> tuple[int, list[bytes]]:
+    """Return the log's size, and its last `size` bytes split at newlines.
+
+    The first line may lack its start, and the last is empty if the log ends in a newline.
+    """
+    with open(log, "rb") as file:
+        log_size = os.fstat(file.fileno()).st_size
+        return log_size, read_at(file.fileno(), max(log_size - size, 0), size).split(b"\n")
+
+
 def lines_backwards(path: str) -> Iterator[bytes]:
-    """Newest first, without lines that can hold no object or are over the length limit."""
+    """Yield the lines newest first, without those that can hold no object or are over the length limit."""
     try:
         fd = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
@@ -58,6 +67,8 @@ def _as_clawgo_reads(line: bytes) -> dict[str, str] | None:
     except orjson.JSONDecodeError:
         raw = None
     if raw is None:
+        from ekglog.log.decode import decode_line
+
         if not line.lstrip().startswith(b"{"):
             return None
         objects, cause = decode_line(line if line.isascii() else line.decode(errors="replace").encode())

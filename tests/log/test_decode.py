@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ekglog.log.decode import LINE_LIMIT
+from ekglog.log.bulk import LINE_LIMIT
 from tests.support import T0, error, line, write
 
 CLEAN = b'{"time":"2026-03-01T10:00:00Z","task_id":"7","status":"error","log":"caf\xc3\xa9 closed"}'
