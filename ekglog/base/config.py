@@ -1,4 +1,4 @@
-"""The optional settings in `ekglog.toml`."""
+"""Reads the optional settings in `ekglog.toml`."""
 
 from __future__ import annotations
 

@@ -22,10 +22,14 @@ def decode_text(data: bytes) -> str:
 
 def utf_16_codec(json_start: bytes) -> str | None:
     """Return the codec for JSON that starts with these bytes if it is in UTF-16, and otherwise None."""
-    sample = json_start[: min(len(json_start) // 2 * 2, JSON_SAMPLE_BYTES)]
-    readings = _readings(sample, _UTF_16_ENCODINGS)
-    # Almost any bytes can be read as UTF-16, but only the right reading has JSON's punctuation.
-    return next((codec for codec, text in readings.items() if sum(map(text.count, '{}[]":, \r\n')) > 1), None)
+    size = min(len(json_start) // 2 * 2, JSON_SAMPLE_BYTES)
+    # One of the two cuts may fall inside an emoji.
+    for sample in (json_start[:size], json_start[: size - 2]):
+        for codec, text in _readings(sample, _UTF_16_ENCODINGS).items():
+            # Almost any bytes pass for unmarked UTF-16, but only the right reading has JSON's punctuation.
+            if codec == "utf_16" or sum(map(text.count, '{}[]":, \r\n')) > 1:
+                return codec
+    return None
 
 
 def _readings(data: bytes, encodings: list[str]) -> dict[str, str]:

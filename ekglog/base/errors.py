@@ -1,8 +1,8 @@
-"""The one exception that ekglog raises on purpose."""
+"""Defines the one exception that ekglog raises on purpose."""
 
 
 class EkglogError(Exception):
-    """Something the user can put right. The message is one line that names the cause and the remedy."""
+    """Reports something that the user can put right, in one line that names the cause and the remedy."""
 
 
 class UnusableFile(EkglogError):

@@ -1,9 +1,10 @@
-"""The hook's own faults. It may not print them, so they go to a small file that `ekglog status` reads."""
+"""Keeps the hook's own faults. It may not print them, so they go to a small file that `ekglog status` reads."""
 
 from __future__ import annotations
 
 import os
 import time
+from typing import NamedTuple
 
 from ekglog.base.files import append_lines, read_text
 from ekglog.base.layout import Layout, find_workspace
@@ -12,6 +13,12 @@ from ekglog.base.times import format_time
 
 _FILE = "hook-faults.log"
 _MOST_BYTES = 16_000
+
+
+class Fault(NamedTuple):
+    # The time is in RFC 3339.
+    time: str
+    error: str
 
 
 def note_fault(start: str, fault: str) -> None:
@@ -24,10 +31,10 @@ def note_fault(start: str, fault: str) -> None:
         append_lines(path, f"{format_time(int(time.time()))} {one_line(fault, 300)}\n".encode(), layout.file_mode())
 
 
-def last_fault(layout: Layout) -> tuple[str, str] | None:
-    """Its time and its text."""
+def last_fault(layout: Layout) -> Fault | None:
+    """Return the newest fault, or None if there has been none."""
     try:
         at, _, fault = read_text(layout.own(_FILE)).strip().rpartition("\n")[2].partition(" ")
     except OSError:
         return None
-    return (one_line(at), one_line(fault, 300)) if fault else None
+    return Fault(one_line(at), one_line(fault, 300)) if fault else None

@@ -1,28 +1,41 @@
-"""Small file operations that several layers share."""
+"""Provides small file operations that several layers share."""
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
 from stat import S_ISREG
+from typing import NamedTuple
 
 from ekglog.base.decoding import decode_text
 from ekglog.base.system import read_at
 
-Stamp = tuple[int, int, int]
+
+class Stamp(NamedTuple):
+    """Holds enough of a file's status to notice a change cheaply."""
+
+    inode: int
+    # The size is in bytes, and the time of the last change in nanoseconds since the epoch.
+    size: int
+    mtime_ns: int
 
 
 def stamp(path: str) -> Stamp | None:
-    """Inode, size and modification time: enough to notice a change cheaply. None if there is no such file."""
+    """Return the file's stamp, or None if there is no such file."""
     try:
         stat = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+    return Stamp(stat.st_ino, stat.st_size, stat.st_mtime_ns)
+
+
+def file_size(path: str) -> int:
+    """Return the file's size in bytes, or 0 if there is no such file."""
+    return known.size if (known := stamp(path)) else 0
 
 
 def replace_file(path: str, content: bytes, mode: int) -> None:
-    """Readers see the old content or the new, never a part. The caller must be the only writer of `path`."""
+    """Replace the file so that readers never see a part of it. The caller must be the only writer of `path`."""
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.tmp")
     with suppress(FileNotFoundError):
@@ -61,7 +74,7 @@ def restrict(paths: list[str], mode: int) -> None:
 
 
 def read_text(path: str) -> str:
-    """A file that a person may have saved from any editor; empty if there is none."""
+    """Return the text of a file that a person may have saved from any editor, or "" if there is no such file."""
     try:
         with open(path, "rb") as file:
             return decode_text(file.read())

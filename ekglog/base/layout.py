@@ -1,4 +1,4 @@
-"""Where a workspace is, and where its files are. Paths are strings, since the hook cannot afford `pathlib`."""
+"""Finds a workspace and its files. Paths are strings, since the hook cannot afford to import `pathlib`."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Layout:
         return os.path.join(self.memory, f"{date}.md")
 
     def exists(self) -> bool:
-        """The store counts too, because rotation can leave a workspace without a live log for a while."""
+        """Tell whether the log or the store exists. Rotation can leave a workspace without a live log for a while."""
         return os.path.lexists(self.log) or os.path.exists(self.store)
 
     def create(self) -> None:
@@ -50,13 +50,13 @@ class Layout:
             os.close(os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, self.file_mode()))
 
     def check_not_log(self, path: str, what: str) -> None:
-        """For a file that the user names as the place for `what`."""
+        """Refuse a path that the user names as the place for `what` if writing there would replace the log."""
         target = os.path.realpath(path)
         if os.path.basename(target).startswith(LOG_NAME) or target == os.path.realpath(self.log):
             raise EkglogError(f"{what} would replace the log {path}; name another file")
 
     def file_mode(self) -> int:
-        """Permissions for a new file: no more readable than the log."""
+        """Return the permissions for a new file, which make it no more readable than the log."""
         for path in (self.log, self.store):
             try:
                 return os.stat(path).st_mode & 0o666 | 0o600
@@ -66,7 +66,7 @@ class Layout:
 
 
 def find_workspace(start: str) -> str | None:
-    """`EKGLOG_WORKSPACE`, else the nearest workspace at or above `start`, else that of a worktree's main checkout."""
+    """Return `EKGLOG_WORKSPACE`, else the nearest workspace at or above `start`, else the main checkout's."""
     if named := os.environ.get("EKGLOG_WORKSPACE"):
         return named
     for folder in _up_to_checkout(start):
@@ -86,7 +86,7 @@ def checkout_root(start: str) -> str | None:
 
 
 def main_checkout(checkout: str) -> str | None:
-    """For a linked git worktree, the checkout that it was made from."""
+    """Return the checkout that a linked git worktree was made from, or None for any other folder."""
     try:
         with open(os.path.join(checkout, ".git"), encoding="utf-8") as pointer:
             git_dir = os.path.join(checkout, pointer.readline().removeprefix("gitdir:").strip())

@@ -1,4 +1,4 @@
-"""Every call that exists only on POSIX systems. A port to another platform replaces this file."""
+"""Holds every call that exists only on POSIX systems. A port to another platform replaces this file."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class FileLock:
-    """An exclusive lock that the system releases when its holder dies."""
+    """Holds an exclusive lock, which the system releases when its holder dies."""
 
     def __init__(self, path: str, mode: int = 0o666) -> None:
         self.path = path
@@ -48,7 +48,7 @@ class FileLock:
             self._fd = None
 
     def is_intact(self) -> bool:
-        """False once the lock's file has been deleted or replaced, since it then excludes nobody."""
+        """Tell whether the lock still excludes others, which ends when its file is deleted or replaced."""
         try:
             return self._fd is not None and os.path.samestat(os.fstat(self._fd), os.stat(self.path))
         except OSError:
@@ -101,7 +101,7 @@ def is_mine(path: str) -> bool:
 
 
 def open_without_waiting(path: str) -> int:
-    """For reading. Opening a pipe would otherwise block until it has a writer."""
+    """Open a file for reading, without blocking if it is a pipe that has no writer."""
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
 
@@ -129,7 +129,7 @@ def end_process(pid: int, *, by_force: bool) -> None:
 
 
 def process_birth(pid: int) -> str | None:
-    """When a process started, which tells it from a later one with the same pid."""
+    """Return when a process started, which tells it from a later one with the same pid."""
     if os.path.isdir("/proc/self"):
         try:
             with open(f"/proc/{pid}/stat", "rb") as stat:

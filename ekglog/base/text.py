@@ -17,13 +17,13 @@ _TERMINAL_CODES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(
 
 
 def digest(text: str) -> str:
-    """Sixteen hex digits that tell texts apart. Quick to import and compute; no defence against forgery."""
+    """Return sixteen hex digits that tell texts apart. They are quick to compute, but no defence against forgery."""
     data = text.encode(errors="replace")
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters: the head, the tail, and between them a line with a digest of the whole."""
+    """Return at most `limit` characters: the head, the tail, and between them a line with a digest of the whole."""
     if len(text) <= limit:
         return text
     kept = max(limit - _MARKER_CHARS, 2) // 2
@@ -31,17 +31,17 @@ def clip(text: str, limit: int) -> str:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """Redacted and clipped. The cut comes last, so that it cannot hide a secret from the redactor."""
+    """Redact and clip the text. The cut comes last, so that it cannot hide a secret from the redactor."""
     return clip(redact(clip(text, REDACTED_CHARS)), limit)
 
 
 def safe_log(text: str) -> str:
-    """An error text as the writer would store it, so that it has one signature however it arrives."""
+    """Return an error text as the writer would store it, so that it has one signature however it arrives."""
     return excerpt(text, LOG_CHARS)
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """One redacted line of printable characters, cut to `limit`."""
+    """Return one redacted line of printable characters, cut to `limit`."""
     if "\x1b" in text:
         text = re.sub(_TERMINAL_CODES, "", redact(text))
     text = redact(text)
@@ -57,18 +57,18 @@ def count(number: int, noun: str) -> str:
 
 @lru_cache(maxsize=1024)
 def quoted(text: str, limit: int = 160) -> str:
-    """A Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
+    """Return a Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
     return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
 
 
 @lru_cache(maxsize=8192)
 def safe_name(name: str) -> str:
-    """A task, tool or provider name that is fit to store and show. Names that differ stay different."""
+    """Return a task, tool or provider name that is fit to store and show. Names that differ stay different."""
     name = name.strip()
     shown = one_line(name, NAME_CHARS)
     if shown == name:
         return name
-    mark = f"~{digest(name)[:8]}"
-    marked = f"{shown[: NAME_CHARS - 10]} {mark}".strip()
+    suffix = f"~{digest(name)[:8]}"
+    suffixed = f"{shown[: NAME_CHARS - 10]} {suffix}".strip()
     # A safe name is its own safe name, so that what is shown can be asked about.
-    return marked if one_line(marked, NAME_CHARS) == marked else mark
+    return suffixed if one_line(suffixed, NAME_CHARS) == suffixed else suffix

@@ -13,9 +13,13 @@ LATEST = 1e11
 
 
 def parse_time(value: object) -> float | None:
-    """Epoch seconds for a time in any form that writers use, or None. No zone means UTC."""
+    """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
     if isinstance(value, str):
-        value = _number_or_datetime(value.strip())
+        try:
+            # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
+            value = datetime.fromisoformat(value) if ":" in value else _number_or_datetime(value)
+        except ValueError:
+            value = _number_or_datetime(value)
     if isinstance(value, datetime):
         seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
         return seconds if 0 <= seconds < LATEST else None
@@ -32,20 +36,26 @@ def _number_or_datetime(text: str) -> float | datetime | None:
     except ValueError:
         pass
     try:
-        return datetime.fromisoformat(text.upper().removesuffix("UTC").strip())
+        return datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
     except ValueError:
+        pass
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return parsedate_to_datetime(text)
+    except (ValueError, OverflowError, IndexError):
         return None
 
 
 @lru_cache(maxsize=1024)
 def format_time(seconds: float) -> str:
-    """RFC 3339, with milliseconds only where there are any."""
+    """Return the time in RFC 3339, with milliseconds only where there are any."""
     moment = datetime.fromtimestamp(round(min(seconds, LATEST), 3), UTC)
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
 
 
 def format_span(seconds: float) -> str:
-    """A length of time in its most natural unit, such as `45 s` or `3 h`."""
+    """Return a length of time in its most natural unit, such as `45 s` or `3 h`."""
     for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"

@@ -1,4 +1,4 @@
-"""The command line. Commands parse, call and print."""
+"""Runs the command line. Commands parse, call and print."""
 
 from __future__ import annotations
 

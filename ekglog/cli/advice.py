@@ -1,4 +1,4 @@
-"""`advise`, `lessons`, `rank` and `explain`."""
+"""Defines `advise`, `lessons`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -29,7 +29,7 @@ def advise(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """What a task should do next. With no task and no error, all current advice.
+    """Say what a task should do next. With no task and no error, all current advice.
 
     Example: ekglog advise --task deploy --check
     """
@@ -42,7 +42,7 @@ def advise(
 
 
 def lessons(all: AllOption = False, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Errors that keep coming back across sessions, and what fixed them.
+    """List errors that keep coming back across sessions, and what fixed them.
 
     Example: ekglog lessons
     """

@@ -1,4 +1,4 @@
-"""The work of `advise`, and a short cut to it.
+"""Does the work of `advise`, and reads its usual options without typer.
 
 Agents run `advise` between their steps, and typer takes twice as long to start as the rest of the command. So the
 usual forms are read here, and anything else, help and mistakes included, is left to typer.
@@ -46,7 +46,7 @@ def give_advice(
     json: bool = False,
     workspace: str | None = None,
 ) -> int:
-    """Returns the exit code."""
+    """Print the advice, and return the exit code."""
     if task is None and error is None:
         from ekglog.publish.brief import render_advice
 

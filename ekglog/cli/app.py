@@ -1,4 +1,4 @@
-"""The typer application. Only the module of the command in use is imported."""
+"""Builds the typer application. Only the module of the command in use is imported."""
 
 from __future__ import annotations
 
@@ -54,13 +54,13 @@ def _root(
 
 
 def _short_help(command: object, heading: str) -> str | None:
-    """In the list of commands, the everyday ones show their example too."""
+    """Return a command's line in the list of commands, with its example if it is an everyday one."""
     summary, *_, example = (command.__doc__ or "").strip().splitlines() * 2
     return f"\b\n{summary}\n  {example.strip().removeprefix('Example: ')}" if heading == "Everyday" else None
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """The whole application, or just enough of it to run the command `only`."""
+    """Return the whole application, or just enough of it to run the command `only`."""
     whole = only not in _COMMANDS
     app = typer.Typer(
         name="ekglog",

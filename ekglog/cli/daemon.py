@@ -1,4 +1,4 @@
-"""`daemon run`, `start`, `stop`, `status` and `unit`."""
+"""Defines `daemon run`, `start`, `stop`, `status` and `unit`."""
 
 import logging
 import sys

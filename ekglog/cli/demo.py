@@ -1,4 +1,4 @@
-"""`demo`: plays the sample logs into a real daemon and shows what it writes."""
+"""Defines `demo`, which plays the sample logs into a real daemon and shows what it writes."""
 
 import os
 import subprocess
@@ -20,6 +20,7 @@ from ekglog.base.times import parse_time
 from ekglog.cli.options import WorkspaceOption
 from ekglog.daemon.control import run_command
 from ekglog.log.append import append
+from ekglog.log.history import LogReader
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.
 _STORIES = {
@@ -79,7 +80,7 @@ def _play(layout: Layout, scene: list[dict[str, Any]]) -> list[str]:
     """Append the scene as if it had just ended, and return the lines of advice once the daemon has read it."""
     shift = time.time() - (parse_time(scene[-1]["time"]) or 0)
     append(layout, [event | {"time": (parse_time(event["time"]) or 0) + shift} for event in scene])
-    lines = Path(layout.log).read_bytes().count(b"\n")
+    lines = sum(len(chunk.lines or ()) for chunk in LogReader(layout.log).new_chunks())
     give_up = time.monotonic() + _PATIENCE_SEC
     # The snapshot is written after the advice.
     while not os.path.exists(layout.snapshot) or orjson.loads(read_text(layout.snapshot))["line_count"] < lines:

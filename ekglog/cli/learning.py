@@ -1,4 +1,4 @@
-"""`patterns`, `insights` and `feedback`."""
+"""Defines `patterns`, `insights` and `feedback`."""
 
 from typing import Annotated, Literal
 
@@ -26,7 +26,7 @@ def patterns(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Sequences of tool calls that recur within sessions.
+    """List sequences of tool calls that recur within sessions.
 
     Example: ekglog patterns --length 2 --limit 10
     """
@@ -59,7 +59,7 @@ def insights(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """What goes with success or failure, what is wasted, and which errors are on the rise.
+    """Show what goes with success or failure, what is wasted, and which errors are on the rise.
 
     Example: ekglog insights --type warning
     """

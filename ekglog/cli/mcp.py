@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""Defines `mcp`."""
 
 from ekglog.base.errors import EkglogError
 from ekglog.cli.options import WorkspaceOption

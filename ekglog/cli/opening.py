@@ -5,7 +5,7 @@ from ekglog.workspace import Workspace
 
 
 def for_query(folder: str | None) -> Workspace:
-    """The workspace; on a terminal, caught up behind a progress bar."""
+    """Return the workspace. On a terminal, it first catches up behind a progress bar."""
     workspace = Workspace(folder)
     if not workspace.exists():
         warn(f"no workspace at {workspace.layout.root}, so this is the answer for an empty log; see `ekglog init`")

@@ -1,4 +1,4 @@
-"""Options that many commands share."""
+"""Defines options that many commands share."""
 
 from typing import Annotated, Literal
 

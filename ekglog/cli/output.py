@@ -1,7 +1,8 @@
-"""Printing: tables on a terminal, plain text in a pipe, and remarks and progress on stderr."""
+"""Prints tables on a terminal, plain text in a pipe, and remarks and progress on stderr."""
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,15 +10,20 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ekglog.advice.answers import as_json
+from ekglog.base.jsontext import to_json
+from ekglog.log.decode import without_surrogates
 
 _QUIET_SEC = 0.4
 
 
 def print_json(value: Any) -> None:
-    import json
+    """Print JSON, indented on a terminal. It is all ASCII unless stdout takes UTF-8."""
+    text = to_json(without_surrogates(as_json(value)), indent=sys.stdout.isatty())
+    print(text if (sys.stdout.encoding or "").lower() == "utf-8" else re.sub(r"[^\0-\x7f]+", _json_escapes, text))
 
-    plain_only = (sys.stdout.encoding or "").lower() != "utf-8"
-    print(json.dumps(as_json(value), indent=2 if sys.stdout.isatty() else None, ensure_ascii=plain_only))
+
+def _json_escapes(characters: re.Match[str]) -> str:
+    return "".join(f"\\u{unit}" for unit in characters[0].encode("utf-16-be").hex(" ", 2).split())
 
 
 def warn(message: str) -> None:
@@ -25,7 +31,7 @@ def warn(message: str) -> None:
 
 
 def print_facts(facts: dict[str, object]) -> None:
-    """Labelled values, one a line; those that are None or empty are left out."""
+    """Print labelled values, one a line; those that are None or empty are left out."""
     shown = {label: value for label, value in facts.items() if value is not None and value != ""}
     width = max(map(len, shown), default=0) + 1
     for label, value in shown.items():
@@ -33,7 +39,7 @@ def print_facts(facts: dict[str, object]) -> None:
 
 
 def print_paragraphs(paragraphs: Iterable[tuple[str, str]]) -> None:
-    """A heading and an indented text each, wrapped on a terminal."""
+    """Print each heading with its indented text, wrapped on a terminal."""
     import shutil
     import textwrap
 
@@ -62,7 +68,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> No
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A callback that shows a bar once the work has proved long; None if stderr is no terminal."""
+    """Yield a callback that shows a bar once the work has proved long, or None if stderr is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -1,4 +1,4 @@
-"""`record` and `reset`."""
+"""Defines `record` and `reset`."""
 
 import sys
 from collections.abc import Iterator
@@ -91,7 +91,7 @@ def _json_object(name: str, text: str) -> Any:
 
 
 def _stdin_lines() -> Iterator[bytes]:
-    """Of a line that is too long, only enough to tell that it is."""
+    """Yield the lines of stdin. A line that is too long is cut just past the limit."""
     while rest := (line := sys.stdin.buffer.readline(LINE_LIMIT + 1)):
         while len(line) > LINE_LIMIT and rest and not rest.endswith(b"\n"):
             rest = sys.stdin.buffer.readline(1 << 20)
@@ -99,7 +99,7 @@ def _stdin_lines() -> Iterator[bytes]:
 
 
 def _record_stdin(layout: Layout, defaults: dict[str, Any]) -> int:
-    """Each good line goes in as it comes, so that a bad one loses nothing else."""
+    """Append each good line as it comes, so that a bad one loses nothing else."""
     recorded, refused, first_cause = 0, 0, ""
     for number, line in enumerate(_stdin_lines(), 1):
         objects, cause = decode_line(line) if len(line) <= LINE_LIMIT else ([], TOO_LONG)

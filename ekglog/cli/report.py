@@ -1,4 +1,4 @@
-"""`report`."""
+"""Defines `report`."""
 
 from typing import Annotated
 

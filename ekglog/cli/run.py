@@ -1,4 +1,4 @@
-"""`run`."""
+"""Defines `run`."""
 
 import sys
 from contextlib import suppress

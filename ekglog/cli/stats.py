@@ -1,4 +1,4 @@
-"""`stats`."""
+"""Defines `stats`."""
 
 from typing import Annotated, Any
 
@@ -18,7 +18,7 @@ def stats(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Calls, errors, latency, tokens and cost, by tool, provider and more.
+    """Show calls, errors, latency, tokens and cost, by tool, provider and more.
 
     Example: ekglog stats --window 7d
     """

@@ -1,4 +1,4 @@
-"""`status`."""
+"""Defines `status`."""
 
 from typing import Annotated
 
@@ -18,7 +18,7 @@ def status(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Is it working? The daemon, the hooks, the events read and any problems.
+    """Show whether it is working: the daemon, the hooks, the events read and any problems.
 
     Example: ekglog status --watch
     """

@@ -1,4 +1,4 @@
-"""`strategy`, `similar` and `consolidate`."""
+"""Defines `strategy`, `similar` and `consolidate`."""
 
 from typing import Annotated, Literal
 
@@ -22,7 +22,7 @@ def strategy(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """The strategy that has worked best for a type of task.
+    """Show the strategy that has worked best for a type of task.
 
     Example: ekglog strategy --task-type bugfix --agent coder
     """
@@ -49,7 +49,7 @@ def similar(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Past tasks and sessions like this one, with how they went.
+    """List past tasks and sessions like this one, with how they went.
 
     Example: ekglog similar "login fails after a password reset"
     """

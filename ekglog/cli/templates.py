@@ -1,4 +1,4 @@
-"""`template` and its subcommands."""
+"""Defines `template` and its subcommands."""
 
 import sys
 from typing import Annotated, Literal
@@ -8,6 +8,7 @@ import typer
 
 from ekglog.base.decoding import decode_text
 from ekglog.base.errors import EkglogError
+from ekglog.base.jsontext import to_json
 from ekglog.base.text import count, one_line
 from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
@@ -120,4 +121,4 @@ def _print_template(template: Template) -> None:
     facts = {key: one_line(getattr(template, key), 500) for key in ("name", "type", "description", "session")}
     print_facts({**facts, "tags": one_line(", ".join(template.tags)), "uses": _uses(template)})
     for call in template.calls:
-        print(" ", one_line(f"{call['tool']} {orjson.dumps(call.get('args', {})).decode()}", 116))
+        print(" ", one_line(f"{call['tool']} {to_json(call.get('args', {}))}", 116))

@@ -1,4 +1,4 @@
-"""`sync`, `rebuild` and `rotate`."""
+"""Defines `sync`, `rebuild` and `rotate`."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""`status --watch`: a live view of chains, providers and the newest errors."""
+"""Draws `status --watch`, a live view of chains, providers and the newest errors."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -21,18 +22,24 @@ from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
 _REFRESH_SEC = 1.0
-_LOOKED_AT = 2000
+_EVENTS_READ = 2000
 _STYLES = {"escalate": "bold red", "cooling": "yellow", "ok": "green"}
 
-Section = tuple[str, Sequence[str], list[Sequence[str]]]
+
+class Section(NamedTuple):
+    """Holds one table of the view. Its last column takes the width that is left."""
+
+    title: str
+    headings: Sequence[str]
+    rows: list[Sequence[str]]
 
 
 def watch(workspace: Workspace) -> None:
-    """Until Ctrl-C. In a pipe, each change prints the whole view again."""
+    """Redraw the view until Ctrl-C. In a pipe, each change prints the whole view again."""
     console, shown = Console(width=None if sys.stdout.isatty() else 160), None
     with suppress(KeyboardInterrupt), Live(console=console, screen=console.is_terminal, auto_refresh=False) as live:
         while True:
-            view = _look(workspace, max((console.height - 11) // 3, 1))
+            view = _read_view(workspace, max((console.height - 11) // 3, 1))
             if console.is_terminal:
                 live.update(_render(*view), refresh=True)
             elif view != shown:
@@ -41,7 +48,7 @@ def watch(workspace: Workspace) -> None:
             time.sleep(_REFRESH_SEC)
 
 
-def _look(workspace: Workspace, rows: int) -> tuple[str, list[Section]]:
+def _read_view(workspace: Workspace, rows: int) -> tuple[str, list[Section]]:
     try:
         overview = workspace.overview()
     except EkglogError as error:
@@ -49,7 +56,9 @@ def _look(workspace: Workspace, rows: int) -> tuple[str, list[Section]]:
     tasks = sorted(overview["tasks"].items(), key=lambda item: not item[1]["should_escalate"])
     chains = [(task, str(a["strikes"]), a["action"], a["signature"]["text"]) for task, a in tasks[:rows]]
     providers = [(rank["name"], rank["state"], rank["reason"]) for rank in overview["providers"][:rows]]
-    failed = (event for event in islice(newest_events(workspace.layout.log), _LOOKED_AT) if event["status"] == "error")
+    failed = (
+        event for event in islice(newest_events(workspace.layout.log), _EVENTS_READ) if event["status"] == "error"
+    )
     errors = [
         (
             event.get("time", "")[11:19],
@@ -60,9 +69,9 @@ def _look(workspace: Workspace, rows: int) -> tuple[str, list[Section]]:
     ]
     daemon = "running" if daemon_state(workspace.layout).running else "not running"
     return f"{one_line(workspace.layout.root)}: daemon {daemon}. Ctrl-C quits.", [
-        (f"Open chains ({len(tasks)})", ("task", "strikes", "action", "error"), list(chains)),
-        ("Providers", ("name", "state", "why"), list(providers)),
-        ("Newest errors", ("UTC", "task", "error"), list(errors)),
+        Section(f"Open chains ({len(tasks)})", ("task", "strikes", "action", "error"), list(chains)),
+        Section("Providers", ("name", "state", "why"), list(providers)),
+        Section("Newest errors", ("UTC", "task", "error"), list(errors)),
     ]
 
 

@@ -1,1 +1,1 @@
-"""The watcher that keeps the published files current."""
+"""Runs the daemon, which keeps the published files current."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import tempfile
 import time
+from typing import NamedTuple
 
 from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
@@ -16,37 +17,43 @@ from ekglog.upkeep.health import daemon_record
 _PATIENCE_SEC = 20.0
 
 
+class RunningDaemon(NamedTuple):
+    pid: int
+    # Whether this call started it, rather than finding it running.
+    is_new: bool
+
+
 def run_command(layout: Layout) -> list[str]:
     # -P keeps a folder named `ekglog` in the user's project from standing in for this package.
     return [sys.executable, "-P", "-m", "ekglog", "daemon", "run", "--workspace", layout.root]
 
 
-def start(layout: Layout) -> tuple[int, bool]:
-    """Returns once a daemon is watching: its pid, and whether this call started it."""
+def start(layout: Layout) -> RunningDaemon:
+    """Start a daemon unless one is running, and return once it is watching."""
     load_settings(layout.settings)
     if pid := _verified_pid(layout):
-        return pid, False
-    with tempfile.TemporaryFile() as complaints:
-        child = start_detached([*run_command(layout), "--quiet"], complaints)
+        return RunningDaemon(pid, is_new=False)
+    with tempfile.TemporaryFile() as stderr:
+        child = start_detached([*run_command(layout), "--quiet"], stderr)
         give_up = time.monotonic() + _PATIENCE_SEC
         while child.poll() is None and time.monotonic() < give_up:
             if pid := _verified_pid(layout):
                 if pid != child.pid:
                     child.terminate()
                     child.wait()
-                return pid, pid == child.pid
+                return RunningDaemon(pid, is_new=pid == child.pid)
             time.sleep(0.02)
         child.kill()
         child.wait()
         if pid := _verified_pid(layout):
-            return pid, False
-        complaints.seek(0)
-        last_words = complaints.read().decode(errors="replace").strip().rpartition("\n")[2].removeprefix("ekglog: ")
-    raise EkglogError(f"the daemon did not start: {one_line(last_words, 400) or 'try `ekglog daemon run`'}")
+            return RunningDaemon(pid, is_new=False)
+        stderr.seek(0)
+        last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2].removeprefix("ekglog: ")
+    raise EkglogError(f"the daemon did not start: {one_line(last_line, 400) or 'try `ekglog daemon run`'}")
 
 
 def stop(layout: Layout) -> int | None:
-    """Returns once the daemon has ended: its pid, or None if none was running."""
+    """Stop the daemon and return its pid once it has ended, or None if none was running."""
     give_up = time.monotonic() + 2
     while not (pid := _verified_pid(layout)):
         if daemon_record(layout) is None:
@@ -71,7 +78,7 @@ def stop(layout: Layout) -> int | None:
 
 
 def _verified_pid(layout: Layout) -> int | None:
-    """The pid in a lock that is held, if the process with that pid is the one that wrote it."""
+    """Return the pid in a lock that is held, if the process with that pid is the one that wrote it."""
     record = daemon_record(layout) or {}
     pid = record.get("pid")
     return pid if type(pid) is int and record.get("birth") and record["birth"] == process_birth(pid) else None

@@ -1,4 +1,4 @@
-"""The daemon: catching up and publishing, in a loop. While nothing changes, it reads and writes nothing."""
+"""Catches up and publishes, in a loop. While nothing changes, the daemon reads and writes nothing."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import restrict, stamp
 from ekglog.base.system import FileLock, is_locked, process_birth
 from ekglog.base.text import one_line
-from ekglog.daemon.chores import Chore
+from ekglog.daemon.jobs import BackgroundJob
 from ekglog.daemon.watcher import Watcher
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
@@ -27,11 +27,11 @@ from ekglog.workspace import Workspace
 
 POLL_SEC = 0.5
 _SNAPSHOT_SEC = 1.0
-_BREATH_SEC = 0.005
+_LEAST_PAUSE_SEC = 0.005
 # `rm -r memory && mkdir memory` must not find the folder made again behind its back.
 _GRACE_SEC = 3.0
 _REMOVAL_SEC = 0.3
-_CLAIM_SEC = 10.0
+_LOCK_WAIT_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _LOG_BYTES = 256_000
@@ -52,10 +52,10 @@ class Daemon:
         self._watcher = Watcher(self._layout.memory, self._wake)
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
         self._log_file: logging.Handler | None = None
-        self._insights = Chore("insights", self._layout.root)
-        self._consolidation = Chore("consolidate", self._layout.root)
+        self._insights = BackgroundJob("insights", self._layout.root)
+        self._consolidation = BackgroundJob("consolidate", self._layout.root)
         self._folded: object = None
-        self._last_news = time.monotonic()
+        self._last_change = time.monotonic()
         self._stopping = False
         self._error: str | None = None
         self._seen: object = None
@@ -67,11 +67,11 @@ class Daemon:
         self._snapshot_written = self._missing_since = -math.inf
 
     def run(self) -> None:
-        """Until SIGTERM or Ctrl-C, or until the workspace is deleted."""
+        """Run until SIGTERM or Ctrl-C, or until the workspace is deleted."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
         try:
-            if not self._claim():
+            if not self._take_lock():
                 pid = daemon_state(self._layout).pid
                 raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
             log.info("watching %s (pid %d)", self._layout.log, os.getpid())
@@ -79,7 +79,7 @@ class Daemon:
                 while not self._stopping and os.path.isdir(self._layout.root):
                     self._wake.clear()
                     self._attempt_pass()
-                    time.sleep(_BREATH_SEC)
+                    time.sleep(_LEAST_PAUSE_SEC)
                     self._wake.wait(self._pause())
             log.info("stopped")
         except OSError as error:
@@ -100,21 +100,21 @@ class Daemon:
         if self._stopping:
             raise _Stopped
 
-    def _claim(self) -> bool:
+    def _take_lock(self) -> bool:
         self._layout.create()
-        self._follow_mode()
+        self._match_log_permissions()
         self._lock.release()
         # Whoever asks whether a daemon runs holds the lock for an instant, which a loaded machine can stretch.
-        give_up = time.monotonic() + _CLAIM_SEC
+        give_up = time.monotonic() + _LOCK_WAIT_SEC
         while not self._lock.acquire(0.3):
             if is_locked(self._lock.path) or time.monotonic() > give_up:
                 return False
         self._open_log()
         self._watcher.keep_watching()
-        self._announce()
+        self._write_lock_record()
         return True
 
-    def _follow_mode(self) -> None:
+    def _match_log_permissions(self) -> None:
         """When the log is made more private, so are the files that were derived from it."""
         layout, mode = self._layout, self._layout.file_mode()
         if mode != self._mode:
@@ -131,7 +131,7 @@ class Daemon:
         log.addHandler(self._log_file)
         log.setLevel(logging.INFO)
 
-    def _announce(self) -> None:
+    def _write_lock_record(self) -> None:
         record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "error": self._error}
         # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
         with open(self._layout.daemon_lock, "r+b") as file:
@@ -141,7 +141,7 @@ class Daemon:
         error = None
         try:
             if self._has_folder():
-                self._pass()
+                self._run_pass()
                 self._present = list(filter(os.path.exists, (self._layout.log, self._layout.store, *self._published())))
                 error = self._insights.error or self._consolidation.error
         except Exception as fault:
@@ -155,7 +155,7 @@ class Daemon:
                 log.info("recovered")
             with suppress(OSError):
                 if self._lock.is_intact():
-                    self._announce()
+                    self._write_lock_record()
 
     def _has_folder(self) -> bool:
         if not all(map(os.path.exists, self._present)):
@@ -169,16 +169,16 @@ class Daemon:
             self._missing_since = time.monotonic()
         return time.monotonic() - self._missing_since > _GRACE_SEC
 
-    def _pass(self) -> None:
-        if not self._lock.is_intact() and not self._claim():
+    def _run_pass(self) -> None:
+        if not self._lock.is_intact() and not self._take_lock():
             log.info("another daemon has taken over")
             raise _Stopped
         self._watcher.keep_watching()
         if not os.path.exists(self._layout.store):
             self._engine.close()
-        self._follow_mode()
-        seen = self._look()
-        if self._clock_calls() or seen != self._seen or not all(map(os.path.exists, self._published())):
+        self._match_log_permissions()
+        seen = self._read_inputs()
+        if self._is_due_by_clock() or seen != self._seen or not all(map(os.path.exists, self._published())):
             self._snapshot_stale = True
             self._insights.wanted |= seen != self._seen
             self._advice_due = self._publisher.publish_advice() or math.inf
@@ -190,15 +190,15 @@ class Daemon:
             self._insights.wanted |= not all(
                 map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))
             )
-        self._insights.attend()
+        self._insights.poll()
         now = time.monotonic()
-        quiet = now - self._last_news >= self._engine.settings.consolidate_after_sec
-        self._consolidation.attend(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
+        quiet = now - self._last_change >= self._engine.settings.consolidate_after_sec
+        self._consolidation.poll(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
         if limit := self._engine.settings.rotate_at_mb:
             rotate(self._layout, math.ceil(limit * 1e6))
 
-    def _clock_calls(self) -> bool:
-        """Whether a wait has run out, or the clock has been set, which can bring one back."""
+    def _is_due_by_clock(self) -> bool:
+        """Tell whether a wait has run out, or the clock has been set, which can bring one back."""
         offset = time.time() - time.monotonic()
         stepped, self._clock_offset = abs(offset - self._clock_offset) > _CLOCK_STEP_SEC, offset
         return stepped or time.time() >= self._advice_due
@@ -206,11 +206,11 @@ class Daemon:
     def _published(self) -> tuple[str, ...]:
         return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot
 
-    def _look(self) -> object:
+    def _read_inputs(self) -> object:
         """Catch up, and return everything but the clock that the published files depend on."""
         state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
         if state != self._folded:
-            self._folded, self._last_news, self._consolidation.wanted = state, time.monotonic(), True
+            self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
         others = (*note_paths(self._layout, time.time()), self._layout.knowledge)
         return state, self._engine.settings, [(path, stamp(path)) for path in others]
 

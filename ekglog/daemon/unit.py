@@ -1,4 +1,4 @@
-"""Service definitions that keep a workspace's daemon running."""
+"""Writes service definitions that keep a workspace's daemon running."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _RESTART_SEC = 10
 
 
 def service_name(layout: Layout) -> str:
-    """Two workspaces in folders of the same name get different services."""
+    """Return the service's name, which differs for two workspaces in folders of the same name."""
     folder = re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(layout.root)).strip("-")[:40]
     return "-".join(filter(None, ("ekglog", folder, digest(layout.root)[:6])))
 

@@ -1,4 +1,4 @@
-"""Wakes the daemon when the log changes. Only a hint: a timed poll runs whether or not events come."""
+"""Wakes the daemon when the log changes. This is only a hint: a timed poll runs whether or not events come."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Watcher(events.FileSystemEventHandler):
             self._wake.set()
 
     def keep_watching(self) -> None:
-        """Watch the folder, anew if it has been removed and made again: the old watch stays alive but deaf."""
+        """Watch the folder, anew if it has been removed and made again, since the old watch then reports nothing."""
         inode = os.stat(self._folder).st_ino
         if inode == self._inode:
             return

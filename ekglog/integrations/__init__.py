@@ -1,1 +1,1 @@
-"""Ways in for other programs. Each module imports its own optional dependency, so this one imports nothing."""
+"""Connects other programs. Each module imports its own optional dependency, so this one imports nothing."""

@@ -29,14 +29,14 @@ from ekglog.workspace import Workspace
 _CATCH_UP_SEC = 5.0
 
 
-class _Ending(NamedTuple):
+class _CommandResult(NamedTuple):
     code: int
     output: str
     interrupted: bool = False
 
 
 def run_and_record(command: Sequence[str], task: str | None, folder: str | None, say: Callable[[str], None]) -> int:
-    """Returns the exit code that a shell would report."""
+    """Run the command, record how it ended, and return the exit code that a shell would report."""
     started = time.perf_counter()
     ending = _run(command, say)
     took = round((time.perf_counter() - started) * 1000, 1)
@@ -56,7 +56,7 @@ def run_and_record(command: Sequence[str], task: str | None, folder: str | None,
     return ending.code
 
 
-def _run(command: Sequence[str], say: Callable[[str], None]) -> _Ending:
+def _run(command: Sequence[str], say: Callable[[str], None]) -> _CommandResult:
     # The relay comes first, since the threads of the streams must inherit its signal mask.
     with SignalRelay() as relay, Streams() as streams:
         try:
@@ -66,19 +66,19 @@ def _run(command: Sequence[str], say: Callable[[str], None]) -> _Ending:
             cause = "command not found" if missing and os.sep not in command[0] else error.strerror
             say(complaint := f"{command[0]}: {cause}")
             # As an agent's shell words it, so that a fix learned there is found.
-            return _Ending(127 if missing else 126, f"bash: {complaint}")
+            return _CommandResult(127 if missing else 126, f"bash: {complaint}")
         streams.start()
         code = relay.wait(child)
     for fault in streams.faults:
         say(f"some of the command's output was lost: {fault}")
     output = streams.excerpt()
     if code >= 0:
-        return _Ending(code, output, relay.asked_to_stop)
+        return _CommandResult(code, output, relay.asked_to_stop)
     output += f"\nerror: killed by signal {-code} ({signal.strsignal(-code)})"
-    return _Ending(128 - code, output.strip(), relay.asked_to_stop or streams.reader_left)
+    return _CommandResult(128 - code, output.strip(), relay.asked_to_stop or streams.reader_left)
 
 
-def _event(line: str, task: str | None, ending: _Ending) -> dict[str, Any]:
+def _event(line: str, task: str | None, ending: _CommandResult) -> dict[str, Any]:
     line, task = (text.encode(errors="replace").decode() for text in (line, task or line))
     args = {"command": line}
     if not ending.code or is_plain_no(describe("Bash", args, ""), ending.code, ending.output):

@@ -1,4 +1,4 @@
-"""What LiteLLM's deployments are called in the log, and which of a group to use."""
+"""Names LiteLLM's deployments for the log, and chooses which of a group to use."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TRIAL_EVERY = 5
 
 
 def provider_name(provider: str, api_base: str | None) -> str:
-    """`openai` at its usual address, else `openai@host:port:path`. No slash, which would start the model's name."""
+    """Return `openai` at its usual address, else `openai@host:port:path`. A slash would start the model's name."""
     authority, *parts = re.sub(r"^[\w+]*://|[?#].*", "", str(api_base or "")).split("/")
     host = authority.rpartition("@")[2]
     if not host or host == "generativelanguage.googleapis.com" or host.startswith(f"api.{provider.split('_')[0]}."):
@@ -26,14 +26,14 @@ def provider_name(provider: str, api_base: str | None) -> str:
     return f"{provider}@{':'.join((host, *path))}"
 
 
-class Chooser:
-    """Ranks learn only from calls, so by rank alone a deployment that had failed would never win its place back."""
+class DeploymentChooser:
+    """Chooses by rank, but gives a deployment that failed another try, since ranks learn only from calls."""
 
     def __init__(self) -> None:
         self._passed_over: Counter[str] = Counter()
 
     def choose(self, names: Sequence[str], ranks: Mapping[str, Rank], tried: Sequence[str]) -> str:
-        """`names` is in order of preference. `tried` has failed this request already, the latest last."""
+        """Choose among `names`, in order of preference. `tried` has failed this request already, the latest last."""
         fresh = [name for name in names if name not in tried]
         if not fresh:
             return min(names, key=lambda name: -tried[::-1].index(name))

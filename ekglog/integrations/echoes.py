@@ -17,7 +17,7 @@ _MARK = "[prompt]"
 
 
 def without_echoes(error: str, prompt: object) -> str:
-    """Only letters and digits are compared, since an echo comes back quoted, escaped and wrapped."""
+    """Mask what the error repeats. Only letters and digits are compared, since an echo is quoted and escaped."""
     error = re.sub(_ESCAPE, _unescaped, error[: 6 * _ERROR_CHARS])
     if quote := re.search(_QUOTE_STARTS, error):
         error = error[: quote.end()] + _MARK

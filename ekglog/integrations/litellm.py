@@ -1,4 +1,4 @@
-"""For LiteLLM: `Recorder` logs every attempt, and `RankedRouting` picks deployments by what the log shows."""
+"""Connects LiteLLM: `Recorder` logs every attempt, and `RankedRouting` picks deployments by what the log shows."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from litellm.litellm_core_utils.get_llm_provider_logic import inferred_provider
 from litellm.types.router import CustomRoutingStrategyBase
 
 from ekglog.advice.answers import Rank
-from ekglog.integrations.deployments import Chooser, provider_name
+from ekglog.integrations.background import BackgroundCalls
+from ekglog.integrations.deployments import DeploymentChooser, provider_name
 from ekglog.integrations.echoes import without_echoes
-from ekglog.integrations.errands import Errands
 from ekglog.live.tracking import outcome_of
 from ekglog.workspace import Workspace
 
@@ -35,24 +35,24 @@ _RANKED_AS: dict[str, str] = {}
 
 
 class Recorder(CustomLogger):
-    """A callback for `litellm.callbacks`. With no `workspace`, one is found as the command line finds it."""
+    """Records calls from `litellm.callbacks`. With no `workspace`, one is found as the command line finds it."""
 
     def __init__(self, workspace: _Place = None) -> None:
         super().__init__()
         self._workspace = _opened(workspace)
-        self._errands = Errands("a model call was not recorded", most=64)
+        self._background = BackgroundCalls("a model call was not recorded", limit=64)
 
     def log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
-        self._errands.run(partial(self._record, dict(kwargs), start_time, end_time, failed=False))
+        self._background.run(partial(self._record, dict(kwargs), start_time, end_time, failed=False))
 
     def log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
-        self._errands.run(partial(self._record, dict(kwargs), start_time, end_time, failed=True))
+        self._background.run(partial(self._record, dict(kwargs), start_time, end_time, failed=True))
 
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
-        await self._errands.run_async(partial(self._record, dict(kwargs), start_time, end_time, failed=False))
+        await self._background.run_async(partial(self._record, dict(kwargs), start_time, end_time, failed=False))
 
     async def async_log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
-        await self._errands.run_async(partial(self._record, dict(kwargs), start_time, end_time, failed=True))
+        await self._background.run_async(partial(self._record, dict(kwargs), start_time, end_time, failed=True))
 
     def _record(self, call: _Fields, start: datetime, end: datetime, *, failed: bool) -> None:
         # An answer from the cache says nothing about the provider.
@@ -102,15 +102,15 @@ def _failure(call: _Fields) -> _Fields:
 
 
 class RankedRouting(CustomRoutingStrategyBase):
-    """A plug-in for `router.register_plugin`. It needs a `Recorder` on the same workspace."""
+    """Picks deployments as a plug-in for `router.register_plugin`. It needs a `Recorder` on the same workspace."""
 
     def __init__(self, router: litellm.Router, workspace: _Place = None) -> None:
         self._router = router
         self._workspace = _opened(workspace)
-        self._errands = Errands("routing is without fresh ranks", most=4)
+        self._background = BackgroundCalls("routing is without fresh ranks", limit=4)
         self._ranks: dict[str, Rank] = {}
-        self._chooser = Chooser()
-        self._errands.start(self._workspace.rank)
+        self._chooser = DeploymentChooser()
+        self._background.start(self._workspace.rank)
 
     # LiteLLM declares that these return None, but uses the deployment that they return.
     def get_available_deployment(
@@ -122,7 +122,7 @@ class RankedRouting(CustomRoutingStrategyBase):
         request_kwargs: Any = None,
     ) -> Any:
         group = self._group(model, request_kwargs or {})
-        self._errands.run(partial(self._refresh, list(group)))
+        self._background.run(partial(self._refresh, list(group)))
         return self._choose(group, request_kwargs or {})
 
     async def async_get_available_deployment(
@@ -134,11 +134,11 @@ class RankedRouting(CustomRoutingStrategyBase):
         request_kwargs: Any = None,
     ) -> Any:
         group = self._group(model, request_kwargs or {})
-        await self._errands.run_async(partial(self._refresh, list(group)))
+        await self._background.run_async(partial(self._refresh, list(group)))
         return self._choose(group, request_kwargs or {})
 
     def _group(self, model: str, request: _Fields) -> dict[str, Any]:
-        """The deployments that may serve the request, by the names they are ranked under, the preferred first."""
+        """Return the deployments that may serve the request, by their ranked names, the preferred first."""
         routable: Any = self._router.registry().deployments(model, source="routable", request=request)
         deployments = [deployment for deployment in routable if not deployment["model_info"].get("blocked")]
         if not deployments:

@@ -1,4 +1,4 @@
-"""The MCP server. A tool is a method of `_Tools` that `_TOOLS` lists; its docstring is what the model reads."""
+"""Serves MCP. A tool is a method of `_Tools` that `_TOOLS` lists, and its docstring is what the model reads."""
 
 import inspect
 from collections.abc import Callable
@@ -134,7 +134,7 @@ class _Tools:
         return {"id": id, "feedback": verdict}
 
     def brief(self) -> str:
-        """What to know now, in under 2,000 characters: stuck tasks, providers that are down, and lessons."""
+        """Learn what to know now, in under 2,000 characters: stuck tasks, providers that are down, and lessons."""
         try:
             return render_advice(self._workspace.overview())
         except EkglogError as error:

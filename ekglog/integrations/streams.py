@@ -21,7 +21,7 @@ _GRACE_SEC = 0.3
 
 
 class Streams:
-    """`stdout` and `stderr` are for the child. Leave the block once it has ended."""
+    """Provides `stdout` and `stderr` for the child. Leave the block once the child has ended."""
 
     def __init__(self) -> None:
         out, err = _identity(1), _identity(2)
@@ -55,7 +55,7 @@ class Streams:
         return any(copier.reader_left for copier in self._copiers.values())
 
     def excerpt(self) -> str:
-        """Stdout, then stderr: their order of arrival varies from run to run, and the signature must not."""
+        """Return stdout, then stderr. Their order of arrival varies from run to run, and the signature must not."""
         return "\n".join(filter(None, (copier.excerpt() for copier in self._copiers.values())))
 
 
@@ -88,7 +88,7 @@ class _Copier(threading.Thread):
                 os.close(self._outlet)
 
     def _copy_while_wanted(self) -> bool:
-        """Returns whether something that the command left running still holds the pipe."""
+        """Return whether something that the command left running still holds the pipe."""
         while not self.ended.is_set():
             if not self._copy():
                 return False
@@ -101,7 +101,7 @@ class _Copier(threading.Thread):
         return True
 
     def _copy(self) -> bool:
-        """False at the end of the stream."""
+        """Copy what has arrived, and return False at the end of the stream."""
         if not wait_until_ready(self._outlet, timeout=_POLL_SEC):
             return True
         chunk = os.read(self._outlet, _CHUNK_BYTES)
@@ -125,7 +125,7 @@ class _Copier(threading.Thread):
                 return
 
     def hand_over(self) -> None:
-        """A background process would die at its next write to a pipe with no reader, so leave it one."""
+        """Leave the pipe a reader, since a background process would otherwise die at its next write."""
         if not self._is_held:
             return
         with suppress(OSError):

@@ -99,9 +99,5 @@ def _retry_after(headers: Any) -> float | None:
         return float(milliseconds / 1000)
     if (seconds := coerce("retry_after_sec", named.get("retry-after"))) is not None:
         return float(seconds)
-    from email.utils import parsedate_to_datetime
-
-    try:
-        return max(round((parse_time(parsedate_to_datetime(named["retry-after"])) or 0) - time.time()), 0)
-    except (KeyError, TypeError, ValueError):
-        return None
+    until = parse_time(named.get("retry-after"))
+    return None if until is None else max(round(until - time.time()), 0)

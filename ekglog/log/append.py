@@ -1,4 +1,4 @@
-"""The careful writer: each line is valid, timed, redacted and under 60 KB, and goes out in one write."""
+"""Appends events. Each line is valid, timed, redacted and under 60 KB, and goes out in one write."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import orjson
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import append_lines
+from ekglog.base.jsontext import to_json
 from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time
@@ -55,7 +56,7 @@ def check_fields(fields: Mapping[str, Any]) -> None:
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:
-    """One log line. Fields that ekglog does not know are kept, for other readers."""
+    """Return the event as one log line. Fields that ekglog does not know are kept, for other readers."""
     judged = tidy(fields)
     event: RawEvent = dict(judged)
     try:
@@ -83,7 +84,7 @@ def _redacted(fields: RawEvent) -> RawEvent:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """`value` in the types, depth and characters that JSON can hold."""
+    """Return `value` in the types, depth and characters that JSON can hold."""
     if isinstance(value, str):
         value = clip(value, REDACTED_CHARS)
         return str.__str__(value) if value.isascii() else value.encode(errors="replace").decode()
@@ -119,7 +120,7 @@ def _shrunk(value: Any, chars: int, items: int) -> Any:
         return clip(value, chars)
     if not isinstance(value, dict | list):
         return value
-    rest = f"{len(value) - items} more, digest {digest(orjson.dumps(value).decode())}" if len(value) > items else None
+    rest = f"{len(value) - items} more, digest {digest(to_json(value))}" if len(value) > items else None
     if isinstance(value, list):
         return [_shrunk(item, chars, items) for item in value[:items]] + ([f"[clipped {rest}]"] if rest else [])
     kept = {clip(key, 200): _shrunk(item, chars, items) for key, item in list(value.items())[:items]}

@@ -16,12 +16,12 @@ _UP_TO_BRACKET = rb'(?s)(?:[^"\[\]{}]++|%b|%b)*+(?:([\[{])|([\]}])|.*)' % (_STRI
 
 
 def is_crowded(line: bytes) -> bool:
-    """Whether it holds more than `MOST_VALUES` values. Punctuation inside strings does not count."""
+    """Tell whether it holds more than `MOST_VALUES` values. Punctuation inside strings does not count."""
     return line.count(b",") + line.count(b"[") + line.count(b"{") >= MOST_VALUES and bool(re.match(_CROWD, line))
 
 
 def without_bulk(line: bytes, deepest: int) -> bytes | None:
-    """The line with null for each bulky array or object inside an event. None if it nests past `deepest`."""
+    """Return the line with null for each bulky array or object in an event, or None if it nests past `deepest`."""
     kept = bytearray()
     opened: list[int] = []
     for stretch in re.finditer(_UP_TO_BRACKET, line):

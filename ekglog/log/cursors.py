@@ -1,4 +1,4 @@
-"""How far each file of the log has been read, and which file is which after rotation.
+"""Tracks how far each file of the log has been read, and which file is which after rotation.
 
 Names change and inodes are reused, so a file is known by its first bytes and by the bytes before the position.
 Cursors hold checksums of these, never the bytes, which may be secret.
@@ -125,7 +125,7 @@ class Pairing:
                     break
 
     def _drop_copies_of_live(self) -> None:
-        """Between the copy and the truncation, the same lines are in two files."""
+        """Ignore a copy of the live log, since both hold the same lines until the log is truncated."""
         if live := self._live:
             untouched = any(cursor["live"] and cursor["finished"] == list(live.stamp) for cursor in self.left)
             for part in self._free():
@@ -140,7 +140,7 @@ class Pairing:
                     break
 
     def _drop_copies_of_parts(self) -> None:
-        """A part that is being compressed or copied under another name is there twice for a while."""
+        """Ignore the twin of a part that is being compressed or copied under another name."""
         free = [part for part in self._free() if not part.live]
         openings = {part.opening for part in self.paired if not part.live} if free else set()
         for part in free:
@@ -148,7 +148,7 @@ class Pairing:
                 self.parts.remove(part)
 
     def _pair_short_copy(self) -> None:
-        """Lines that came after a file was copied or compressed may have been read, and are in no file any more."""
+        """Pair a cursor with a copy of its file that was made before the last lines were written and read."""
         for among in (self.left, self.lost):
             for cursor in [
                 cursor for cursor in among if _is_distinctive(cursor) or (cursor["live"] and among is self.left)
@@ -161,7 +161,7 @@ class Pairing:
                         break
 
     def _pair_returned(self) -> None:
-        """A file that was out of sight for a while, such as one moved away and back."""
+        """Recognise a file that was out of sight for a while, such as one moved away and back."""
         for part in self._free():
             for cursor in self.lost:
                 if (_is_distinctive(cursor) or cursor["finished"] == list(part.stamp)) and _fits(cursor, part):
@@ -169,7 +169,7 @@ class Pairing:
                     break
 
     def _holds_lines_read_before(self) -> bool:
-        """Whether an unknown live log holds lines that were read already, as after an edit or a trim."""
+        """Tell whether an unknown live log holds lines that were read already, as after an edit or a trim."""
         live = self._live
         cursor = next((cursor for cursor in self.left if cursor["live"] and _is_distinctive(cursor)), None)
         if not live or live in self.paired or not cursor:

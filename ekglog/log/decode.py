@@ -1,18 +1,17 @@
-"""The lenient reader: the JSON objects on one line, however they were written.
+"""Reads the JSON objects on one line, however they were written.
 
 A line yields every whole object on it, and a cause if anything else is there. Work is linear in its length.
 """
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
-from functools import cache
 from typing import Any
 
 import orjson
 
+from ekglog.base.decoding import decode_text, utf_16_codec
 from ekglog.log.bulk import BULKY, MOST_VALUES, is_crowded, without_bulk
 
 DEEPEST = 200
@@ -22,14 +21,12 @@ TOO_CROWDED = f"more than {MOST_VALUES:,} values on one line"
 _HINT = "the log takes one UTF-8 JSON object a line, but `ekglog import` reads this form"
 PADDING = " \t\r\n\0\ufeff\x1a"
 _MOST_TEARS = 8
-# The name of the codec error handler that reads them as Windows-1252.
-STRAY_BYTES = "ekglog-cp1252"
 
 Objects = list[dict[str, Any]]
 
 
 def decode_line(line: bytes) -> tuple[Objects, str | None]:
-    """The objects on the line, and why the rest of it is rejected (None if there is no rest)."""
+    """Return the objects on the line, and why the rest of it is rejected (None if there is no rest)."""
     if len(line) > BULKY and is_crowded(line):
         thinned = without_bulk(line, DEEPEST)
         if thinned is None or is_crowded(thinned):
@@ -39,7 +36,7 @@ def decode_line(line: bytes) -> tuple[Objects, str | None]:
 
 
 def decode_in_full(line: bytes) -> tuple[Objects, str | None]:
-    """As `decode_line`, but with every value kept, whatever memory that takes."""
+    """Do as `decode_line` does, but keep every value, whatever memory that takes."""
     try:
         value = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -56,14 +53,14 @@ def decode_in_full(line: bytes) -> tuple[Objects, str | None]:
 
 
 def is_whole(unfinished: bytes) -> bool:
-    """Whether a last line that lacks its newline can be read already."""
+    """Tell whether a last line that lacks its newline can be read already."""
     if not unfinished.rstrip(b" \t\r\0").endswith(b"}"):
         return False
     objects, cause = decode_line(unfinished)
     if not objects or cause is None:
         return bool(objects)
     # After a tear, an object is whole unless it stands where a value of the torn one could.
-    text = as_text(unfinished).rstrip(PADDING)
+    text = decode_text(unfinished).rstrip(PADDING)
     start = _opening_brace(text, len(text), 0)
     return bool(start and objects[-1]) and not text[:start].rstrip().endswith((":", ",", "["))
 
@@ -82,9 +79,10 @@ def _any_too_deep(level: list[Any]) -> bool:
 
 
 def _salvage(line: bytes) -> tuple[Objects, str | None]:
-    if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(rb"\0?(?:[^\0]\0){3}", line):
+    # NULs around a line are only padding, which is not worth loading the decoder for.
+    if b"\0" in line.strip(b"\0\r\n ") and utf_16_codec(line):
         return [], f"UTF-16 text; {_HINT}"
-    text = as_text(line).strip(PADDING)
+    text = decode_text(line).strip(PADDING)
     if text.startswith("{") and text.endswith("},"):
         return [], f"part of a JSON array; {_HINT}"
     try:
@@ -99,26 +97,6 @@ def _salvage(line: bytes) -> tuple[Objects, str | None]:
     return (without_surrogates(objects) if "\\ud" in text or "\\uD" in text else objects), cause
 
 
-def as_text(data: bytes) -> str:
-    """UTF-8, with any stray byte read as Windows-1252."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # Far quicker than the error handler where most bytes are stray.
-        return data.decode(errors="surrogateescape").translate(_stray_characters())
-
-
-@cache
-def _stray_characters() -> dict[int, str]:
-    return {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-
-
-def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(STRAY_BYTES, _read_as_cp1252)
 DECODER = json.JSONDecoder(
     strict=False,
     parse_constant=lambda _: None,
@@ -140,7 +118,7 @@ def _run_of_objects(text: str, start: int) -> tuple[Objects, int]:
 
 
 def _after_tear(text: str, torn_at: int) -> Objects:
-    """The whole objects that end a line on which an earlier writer died."""
+    """Return the whole objects that end a line on which an earlier writer died."""
     objects: Objects = []
     start = len(text)
     for _ in range(_MOST_TEARS):

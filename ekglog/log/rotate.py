@@ -13,7 +13,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from ekglog.base.errors import EkglogError, UnusableFile
-from ekglog.base.files import stamp
+from ekglog.base.files import file_size
 from ekglog.base.layout import Layout
 from ekglog.base.system import copy_access, locked
 from ekglog.log.parts import date_digits, rotated_parts
@@ -22,20 +22,16 @@ _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
 def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
-    """Returns the new part's path, or None if the log is smaller than `least_bytes`."""
+    """Rotate the log and return the new part's path, or None if the log is smaller than `least_bytes`."""
     try:
-        if _size(layout.log) < least_bytes:
+        if file_size(layout.log) < least_bytes:
             return None
         if os.path.islink(layout.log):
             raise EkglogError(f"cannot rotate {layout.log}, which is a symbolic link; link its folder instead")
         with locked(layout.own("rotate.lock"), layout.file_mode()):
-            return _swap(layout.log) if _size(layout.log) >= least_bytes else None
+            return _swap(layout.log) if file_size(layout.log) >= least_bytes else None
     except OSError as error:
         raise UnusableFile("rotate the log", error) from None
-
-
-def _size(path: str) -> int:
-    return (stamp(path) or (0, 0))[1]
 
 
 def _swap(log: str) -> str:
@@ -71,14 +67,14 @@ def _link(log: str, part: str) -> bool:
 
 
 def _move(log: str, part: str) -> None:
-    """Here the log's name is free for an instant, and a log that a writer makes meanwhile must be kept."""
+    """Rename the log. Its name is free for an instant, so a log that a writer makes meanwhile is kept."""
     os.rename(log, part)
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
     copy_access(os.stat(part), log)
 
 
 def _next_date(newest: str) -> str:
-    """Now, or whatever sorts just after the digits of the newest part if the clock has not passed them."""
+    """Return the time now, or whatever sorts just after the newest part's digits if the clock is behind them."""
     moment = datetime.fromtimestamp(time.time(), UTC)
     if f"{moment:%Y%m%d%H%M%S}" <= newest:
         try:

@@ -1,4 +1,4 @@
-"""One pass over the bytes of the log that have not been read yet.
+"""Makes one pass over the bytes of the log that have not been read yet.
 
 A position is plain JSON. It moves only past what has been handed out, so storing it with the state that those
 lines produced counts each line exactly once. A half-written last line is left for a later pass.
@@ -33,7 +33,7 @@ class Position(TypedDict, total=False):
 
 
 class Chunk(NamedTuple):
-    """Lines of one file. None in place of them stands for one line that was too long."""
+    """Holds lines of one file. None in place of them stands for one line that was too long."""
 
     lines: list[bytes] | None
     first_line: int
@@ -42,7 +42,7 @@ class Chunk(NamedTuple):
 
 
 class Tail:
-    """Raises `LogMoved`, here or from `chunks`, if the files change places under it."""
+    """Reads on from a position. It raises `LogMoved`, here or from `chunks`, if the files change places meanwhile."""
 
     def __init__(self, log: str, position: Position) -> None:
         self._parts = list_parts(log)
@@ -81,7 +81,7 @@ class Tail:
         }
 
     def unread_bytes(self) -> int:
-        """Exact for plain files, a guess for compressed ones."""
+        """Return how much is left to read, which is exact for plain files and a guess for compressed ones."""
         return sum(max(part.size * (10 if part.compressed else 1) - c["offset"], 1) for part, c in self._unfinished())
 
     def _unfinished(self) -> list[tuple[Part, Cursor]]:
@@ -129,7 +129,7 @@ def _next_chunk(part: Part, cursor: Cursor) -> Chunk | None:
 
 
 def _long_or_last_line(part: Part, cursor: Cursor, block: bytes, edge: int) -> list[bytes] | None:
-    """The line that starts in `block` and does not end there: [] to wait for the rest, None if it is too long."""
+    """Return the line that starts in `block` and ends later, [] to wait for its end, or None if it is too long."""
     line = bytearray()
     end, last_bytes, piece = cursor["offset"], block[:edge], block[edge:]
     while piece:

@@ -1,4 +1,4 @@
-"""The end of the live log, read backwards: what the classic policy and the snapshot are made from."""
+"""Reads the end of the live log, for the hook, the classic policy and the snapshot."""
 
 from __future__ import annotations
 
@@ -55,13 +55,13 @@ def _joined(pieces: list[bytes]) -> bytes:
 
 
 def recent_events(log: str) -> list[dict[str, str]]:
-    """The classic window, oldest first: the classic fields as written, of the lines that ClawGo's engine accepts."""
+    """Return the classic fields, as written, of the last lines that ClawGo's engine accepts, oldest first."""
     events = (event for line in lines_backwards(log) if (event := _as_clawgo_reads(line)) is not None)
     return list(islice(events, CLASSIC_WINDOW))[::-1]
 
 
 def _as_clawgo_reads(line: bytes) -> dict[str, str] | None:
-    """Go's decoder takes keys in any case and mends bad text, but refuses a line with a field of the wrong type."""
+    """Read a line as Go does: take keys in any case, mend bad text, and refuse a field of the wrong type."""
     try:
         raw = orjson.loads(line) if len(line) <= BULKY else None
     except orjson.JSONDecodeError:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
+from io import BufferedIOBase, BufferedReader, RawIOBase, TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from ekglog.log.decode import PADDING, STRAY_BYTES
+from ekglog.base.decoding import JSON_SAMPLE_BYTES, decode_text, utf_16_codec
+from ekglog.log.decode import PADDING
 from ekglog.readers.values import Record, parse_object
 
 # Transcripts hold whole images and documents, so their lines run longer than the log's.
@@ -28,18 +27,39 @@ def open_text(path: Path) -> Iterator[TextIO]:
     with path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
         try:
-            encoding = _encoding(file.peek(8))
-            yield TextIOWrapper(file, encoding, STRAY_BYTES if encoding == "utf-8-sig" else "replace", newline="\n")
+            codec = utf_16_codec(file.peek(JSON_SAMPLE_BYTES))
+            source = file if codec else BufferedReader(_Utf8Lines(file))
+            yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
         except (EOFError, zlib.error) as error:
             raise OSError(f"damaged gzip data ({error})") from error
 
 
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"(?:[^\0]\0){3}", head):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", head) else "utf-8-sig"
+class _Utf8Lines(RawIOBase):
+    """Streams a file as UTF-8. Each line is decoded by itself, because several programs may have written them."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        self._file = file
+        self._ready = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._ready:
+            piece = self._file.readline(_PIECE)
+            # A long line comes in pieces, which must not end inside a character.
+            while piece[-1:] >= b"\x80" and len(piece) < _PIECE + 8 and not _ends_character(piece):
+                piece += (more := self._file.read(1))
+                if not more:
+                    break
+            self._ready = memoryview(piece if piece.isascii() else decode_text(piece).encode())
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
+
+
+def _ends_character(piece: bytes) -> bool:
+    return not piece[-4:].decode(errors="replace").endswith("\ufffd")
 
 
 def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | None]:

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from ekglog.base.decoding import decode_text
 from ekglog.base.files import stamp
-from ekglog.log.decode import as_text
 
 _WAL_HEADER = 32
 _ATTEMPTS = 5
@@ -46,7 +46,7 @@ def reading(path: Path, *, with_wal: bool = True) -> Iterator[sqlite3.Connection
 
 def _connect(uri: str) -> closing[sqlite3.Connection]:
     database = sqlite3.connect(uri, uri=True)
-    database.text_factory = as_text
+    database.text_factory = decode_text
     return closing(database)
 
 

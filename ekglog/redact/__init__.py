@@ -24,7 +24,7 @@ _TRIGGERS = tuple({*_KEYWORDS, *PLACES})
 
 
 def redact(text: str) -> str:
-    """The text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
+    """Return the text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
     if spans := _find(text):
         text = _hidden(text, spans)
     if "\x1b" in text or "\0" in text:
@@ -52,7 +52,7 @@ def _hidden(text: str, spans: list[tuple[int, int]]) -> str:
 
 
 def redact_value(value: Any) -> Any:
-    """A copy of a JSON-like value with its strings and keys redacted, and whatever a secret's name holds replaced."""
+    """Return a copy of a JSON-like value with its strings, its keys and the values of secret names redacted."""
     return _walk(None, value, _DEEPEST)
 
 

@@ -1,4 +1,4 @@
-"""Secrets known by their shape, such as `sk-…`, or by their place, such as the password in a URL."""
+"""Finds secrets known by their shape, such as `sk-…`, or by their place, such as the password in a URL."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Secrets known by the name that they are given, told apart from code and prose that use the same names."""
+"""Finds secrets known by the name that they are given, told apart from code and prose that use the same names."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _PLAIN_WORDS = frozenset(_WORDS.split())
 
 
 def holds_secret(name: str, value: object) -> bool:
-    """Whether the whole of a structured value under this name is to be hidden."""
+    """Tell whether the whole of a structured value under this name is to be hidden."""
     if not isinstance(value, str):
         return _is_secret_name(name)
     if _is_secret_name(name) or (name.endswith("_KEY") and _looks_random(value, 16)):
@@ -63,7 +63,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def assigned(text: str, low: str) -> Spans:
-    """Values given to a secret's name: in the environment, JSON, YAML, code, query strings, headers and flags."""
+    """Find values given to a secret's name: in the environment, JSON, YAML, code, query strings, headers and flags."""
     done = 0
     for match in pattern(_ASSIGNMENT).finditer(low):
         if match.start() < done:
@@ -93,7 +93,7 @@ def assigned(text: str, low: str) -> Spans:
 
 
 def _value_at(text: str, start: int) -> tuple[int, int, bool]:
-    """Where the value starts and ends, without its quotes and its scheme (`Bearer`), and whether it is quoted."""
+    """Return where the value starts and ends, without its quotes and scheme (`Bearer`), and whether it is quoted."""
     if opening := pattern(r"""[bfr]?(\\{0,8})(["'])""").match(text, start):
         start = opening.end()
     if scheme := pattern(_SCHEME).match(text, start):
@@ -113,7 +113,7 @@ def _looks_random(value: str, length: int) -> bool:
 
 
 def _is_bare_secret(name: str, sign: str, value: str, after: str) -> bool:
-    """Tells an unquoted secret from the code or the sentence that may stand in the same place."""
+    """Tell an unquoted secret from the code or the sentence that may stand in the same place."""
     if sign == "=" and (name.isupper() or name.startswith("--")):
         return not (name == "PASS" and value.isdigit()) and not value.startswith(("os.", "process."))
     if pattern(_CODE).match(value) or value.lower() == name.lower():

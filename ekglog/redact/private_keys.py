@@ -1,4 +1,4 @@
-"""Private keys in PEM, OpenSSH and PGP blocks."""
+"""Finds private keys in PEM, OpenSSH and PGP blocks."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _KEY_HEAD_BACKWARD = (
 
 
 def private_keys(text: str) -> Spans:
-    """Whole keys, and keys that lost their first or last line: the base64 next to the marker that is left."""
+    """Find whole keys, and the base64 beside the remaining marker of a key that lost its first or last line."""
     markers = list(pattern(_KEY_MARKER).finditer(text))
     done = 0
     for marker, following in zip(markers, [*markers[1:], None], strict=False):

@@ -1,4 +1,4 @@
-"""Error text in; a signature, a category and a stated wait out. Everything here is a pure function."""
+"""Turns error text into a signature, a category and a stated wait. Everything here is a pure function."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _TELLING_EXIT_CODES = (124, 134, 137, 139, 143)
 
 
 class Signature(NamedTuple):
-    """What an error has in common with its repeats, and what kind of error it is."""
+    """Says what an error has in common with its repeats, and what kind of error it is."""
 
     id: str
     text: str
@@ -31,18 +31,18 @@ class Signature(NamedTuple):
 
 
 def explain(text: str) -> Signature:
-    """The signature of raw error text, which is redacted and clipped first, as it would be in the log."""
+    """Return the signature of raw error text, which is redacted and clipped first, as it would be in the log."""
     return sign(safe_log(text))
 
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
-    """The signature of text that has been through `safe_log`. `kind` and `http_status` bear on the category only."""
+    """Return the signature of text that has been through `safe_log`. `kind` and `http_status` affect the category."""
     shown, shown_id = _identity(mask_tokens(text if is_bare_line(text) else _cause(text)))
     return Signature(shown_id, shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
 
 
 def signature_id(signature_text: str) -> str:
-    """Twelve hex digits."""
+    """Return the twelve hex digits that identify a signature text."""
     return digest(signature_text)[:12]
 
 
@@ -63,7 +63,7 @@ def _cause(text: str) -> str:
 
 @lru_cache(maxsize=2048)
 def _identity(masked: str) -> tuple[str, str]:
-    """The text and the id. Most of the work, done once for all lines that differ only in their numbers and ids."""
+    """Return the text and the id. This is cached for all lines that differ only in their numbers and ids."""
     lines, exit_code = clean(masked)
     shown = tidy(" ".join(lines)) or _silence(exit_code)
     return shown, signature_id(shown)

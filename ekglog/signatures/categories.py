@@ -1,4 +1,4 @@
-"""Says what kind of failure an error text reports. Pure, and bounded in time: only a text's head and tail are read."""
+"""Says what kind of failure an error text reports. Only a text's head and tail are read, to bound the time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from ekglog.signatures import category_fallbacks as fallbacks
 from ekglog.signatures import category_providers as providers
 from ekglog.signatures import category_tools as tools
-from ekglog.signatures.category_phrases import Phrases, Words
+from ekglog.signatures.category_phrases import Phrases, SearchText
 from ekglog.signatures.waits import stated_wait
 
 PROVIDER_CATEGORIES = (
@@ -78,7 +78,7 @@ _pattern = cache(re.compile)
 
 
 def categorize(text: str, *, kind: str | None = None, http_status: int | None = None) -> str:
-    """The category of an error, or "unknown".
+    """Return the category of an error, or "unknown".
 
     `kind` is "llm" for a model call's error and "tool" for a tool's output; with any other, the text shows which it is.
     The text outranks `http_status`, which decides when the text says nothing.
@@ -99,7 +99,7 @@ def _decide(text: str, kind: str | None, http_status: int | None) -> str:
     for trigger, source in _NOISE:
         if trigger in text:
             text = _pattern(source).sub("", text)
-    words = Words(text)
+    words = SearchText(text)
     if kind == "llm":
         return _of_model_call(words, http_status) or UNKNOWN
     verdict = _table("verdicts").first(words)
@@ -121,7 +121,7 @@ def _decide(text: str, kind: str | None, http_status: int | None) -> str:
 _remembered = lru_cache(maxsize=4096)(_decide)
 
 
-def _of_model_call(words: Words, http_status: int | None) -> str | None:
+def _of_model_call(words: SearchText, http_status: int | None) -> str | None:
     return _table("clear").first(words) or _by_envelope(words, http_status) or _table("hints").first(words)
 
 
@@ -130,15 +130,15 @@ def _table(name: str) -> Phrases:
     return Phrases(_TABLES[name])
 
 
-def _by_envelope(words: Words, http_status: int | None) -> str | None:
-    """For a message that names no cause. A status with one meaning says more than "Bad Request" does."""
+def _by_envelope(words: SearchText, http_status: int | None) -> str | None:
+    """Categorize a message that names no cause. A status with one meaning says more than "Bad Request" does."""
     by_status = _by_status(http_status) or _by_status(_status_in(words))
     if by_status not in (None, "bad_request", "server_error"):
         return by_status
     return _table("envelopes").first(words) or by_status
 
 
-def _status_in(words: Words) -> int | None:
+def _status_in(words: SearchText) -> int | None:
     match = _pattern(_STATUS).search(words.text.lower())
     return int(match[1]) if match else None
 

@@ -1,4 +1,4 @@
-"""What decides a model call's category when its message names no cause. `category_phrases` has the notation."""
+"""Lists what decides a model call's category when its message names no cause. `category_phrases` has the notation."""
 
 # The general words that a cause would have been wrapped in.
 ENVELOPES = (

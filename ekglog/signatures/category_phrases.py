@@ -16,8 +16,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
-Table = Sequence[tuple[str, str]]
+PhraseRows = Sequence[tuple[str, str]]
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|\n"
 _SIGNS = {"#": r"[0-9]+ ", "^": r"\n ", "*": r"(?:[^ \n]+ ){0,12}?"}
@@ -46,8 +47,20 @@ _COMMON = frozenset(
 _pattern = cache(re.compile)
 
 
-class Words:
-    """A text, prepared for matching."""
+class _Clause(NamedTuple):
+    """Holds one part of a phrase, between its `&` signs."""
+
+    # Whether it must be in the text, rather than absent from it.
+    wanted: bool
+    # The text must hold one word of each set for the clause to match.
+    choices: list[frozenset[str]]
+    # What to search for, and whether that is plain text rather than a pattern.
+    source: str
+    plain: bool
+
+
+class SearchText:
+    """Holds a text, prepared for matching."""
 
     __slots__ = ("chinese", "joined", "present", "text")
 
@@ -59,9 +72,9 @@ class Words:
 
 
 class Phrases:
-    """A table of (category, phrases), in which the earlier row wins."""
+    """Matches a table of (category, phrases), in which the earlier row wins."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: PhraseRows) -> None:
         self._by_word: dict[str, list[tuple[int, str, str]]] = {}
         self._chinese: list[tuple[int, str, str]] = []
         for rank, (category, phrases) in enumerate(table):
@@ -73,8 +86,8 @@ class Phrases:
                     self._chinese.append((rank, category, phrase))
         self._anchors = set(self._by_word)
 
-    def first(self, words: Words) -> str | None:
-        """The category of the first row with a phrase in the text."""
+    def first(self, words: SearchText) -> str | None:
+        """Return the category of the first row with a phrase in the text."""
         best, found = 1 << 30, None
         present = words.present
         for word in present & self._anchors:
@@ -91,7 +104,7 @@ class Phrases:
 
 
 def _anchor(phrase: str) -> list[str]:
-    """The word, or the choice of words, that is least likely to be in a text by chance. Long words are rare."""
+    """Return the word, or the choice of words, that is least likely to be in a text by chance. Long words are rare."""
     best, best_score = [phrase], -99
     for slot in phrase.partition(" & !")[0].split():
         if slot[0].isalnum():
@@ -108,7 +121,7 @@ def _needs(phrase: str) -> frozenset[str]:
 
 
 @cache
-def _clauses(phrase: str) -> list[tuple[bool, list[frozenset[str]], str, bool]]:
+def _clauses(phrase: str) -> list[_Clause]:
     clauses = []
     for clause in phrase.split(" & "):
         slots = clause.lstrip("!").split()
@@ -117,11 +130,11 @@ def _clauses(phrase: str) -> list[tuple[bool, list[frozenset[str]], str, bool]]:
             _SIGNS.get(slot) or (f"{slot} " if plain else f"(?:{slot.replace('/', '|')}) ") for slot in slots
         )
         choices = [frozenset(slot.split("/")) for slot in slots if slot not in _SIGNS]
-        clauses.append((clause[0] != "!", choices, f" {source}", plain))
+        clauses.append(_Clause(clause[0] != "!", choices, f" {source}", plain))
     return clauses
 
 
-def _matches(phrase: str, words: Words) -> bool:
+def _matches(phrase: str, words: SearchText) -> bool:
     for wanted, choices, source, plain in _clauses(phrase):
         if plain:
             found = source in words.joined

@@ -1,4 +1,4 @@
-"""What model providers, their SDKs, gateways and clients say when a call fails. `category_phrases` has the notation.
+"""Lists what model providers, SDKs, gateways and clients say when a call fails. `category_phrases` has the notation.
 
 The order matters, because messages borrow each other's words: an overflow may mention a per-minute limit, a per-minute
 limit a quota, and any of them billing. A cause comes before the envelope that it arrives in.

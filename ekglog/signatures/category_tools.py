@@ -1,4 +1,4 @@
-"""What shells, compilers, test runners and agents' own tools say on failing. `category_phrases` has the notation."""
+"""Lists what shells, compilers, test runners and agents' tools say on failing. `category_phrases` has the notation."""
 
 # A verdict on the whole run. Whatever else the output holds is quoted from the code under test.
 VERDICTS = (

@@ -1,4 +1,4 @@
-"""The error signature of ClawGo's EKG engine, byte for byte."""
+"""Computes the error signature of ClawGo's EKG engine, byte for byte."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _MASKS = (
 
 
 def go_lower(text: str) -> str:
-    """Go lowers one character at a time; Python has rules of context for these two."""
+    """Lower the text one character at a time, as Go does. Python has special rules for two characters."""
     return text.replace("İ", "i").replace("Σ", "σ").lower()
 
 
 def classic_bytes(text: str) -> bytes:
-    """The signature as the engine compares it. The cut may split a character."""
+    """Return the signature as the engine compares it. The cut may split a character."""
     signature = go_lower(text.strip(GO_SPACE)).encode(errors="replace")
     for pattern, mask in _MASKS:
         signature = re.sub(pattern, mask, signature)
@@ -30,7 +30,7 @@ def classic_bytes(text: str) -> bytes:
 
 
 def classic_signature(text: str) -> str:
-    """The signature as the engine writes it to JSON, with U+FFFD for each byte of a split character."""
+    """Return the signature as the engine writes it to JSON, with U+FFFD for each byte of a split character."""
     signature = classic_bytes(text)
     whole = signature.decode(errors="ignore")
     return whole + "\ufffd" * (len(signature) - len(whole.encode()))

@@ -51,7 +51,7 @@ _LINE_PREFIXES = (
 
 
 def is_bare_line(text: str) -> bool:
-    """Whether the text is one line with no envelope, tag or colour code, and so can be masked as it stands."""
+    """Tell whether the text is one line with no envelope, tag or colour code, and so can be masked as it stands."""
     return (
         len(text) <= LINE_CHARS
         and text.isprintable()
@@ -60,13 +60,13 @@ def is_bare_line(text: str) -> bool:
 
 
 def plain(text: str) -> str:
-    """The text without terminal codes, and without the prefix that a log collector gave each line."""
+    """Return the text without terminal codes, and without the prefix that a log collector gave each line."""
     text = rewrite(text, _TERMINAL)
     return rewrite(text, _LINE_PREFIXES) if "\n" in text else text
 
 
 def clean(text: str) -> tuple[list[str], int | None]:
-    """The lines that the program wrote, indented and not blank, and the exit code if a wrapper gave one."""
+    """Return the lines that the program wrote, indented and not blank, and the exit code if a wrapper gave one."""
     if "\n[clipped " in text:
         text = _without_clip(text)
     text = rewrite(plain(text), _CLIENTS)

@@ -23,7 +23,7 @@ _MAX_DEPTH = 3
 
 
 def opening(text: str) -> int:
-    """Where the first envelope starts, or -1."""
+    """Return where the first envelope starts, or -1."""
     if "{" not in text:
         return -1
     found = regex(r"""(?:\[\s{0,9})?\{\s{0,40}(?:\\{0,3}["'][\w@$-]{1,40}\\{0,3}["']|[a-z]\w{1,20}) ?:""").search(text)
@@ -31,7 +31,7 @@ def opening(text: str) -> int:
 
 
 def unwrap(text: str, depth: int = 0) -> str:
-    """What precedes the envelope, then its status, message and code. Any other text comes back as it is."""
+    """Return what precedes the envelope, then its status, message and code. Any other text comes back as it is."""
     start = opening(text)
     if start < 0 or depth > _MAX_DEPTH:
         return text

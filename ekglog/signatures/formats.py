@@ -1,4 +1,4 @@
-"""Where each tool says what went wrong, for tools that say it in a fixed form or over several lines.
+"""Lists where each tool says what went wrong, for tools that say it in a fixed form or over several lines.
 
 Patterns see text with no blank lines, no tabs and no trailing spaces. In each table the first row that matches wins.
 """

@@ -49,13 +49,13 @@ _WEAK = (
 
 
 def headline(lines: list[str]) -> str:
-    """What to show of these lines, which are not blank and have been cleaned."""
+    """Return what to show of these lines, which are not blank and have been cleaned."""
     line = lines[0] if len(lines) == 1 else _known_form("\n".join(lines)) or _telling_line(lines)
     return _opened(line)
 
 
 def _opened(line: str) -> str:
-    """The line with its envelope replaced by the message, or by the cause if the message is a program's output."""
+    """Return the line with its envelope replaced by the message, or by the cause if that is a program's output."""
     line = envelopes.unwrap(line[:LINE_CHARS])
     if "\n" in line:
         line = _known_form("\n".join(kept for each in line.split("\n") if (kept := each.rstrip()))) or line
@@ -91,7 +91,7 @@ def _telling_line(indented: list[str]) -> str:
 
 
 def _completed(line: str, following: list[str]) -> str:
-    """The line, with what it only introduces: a response body, a cause, or the text after a colon."""
+    """Return the line, with what it only introduces: a response body, a cause, or the text after a colon."""
     if _is_envelope([line, *following[:3]]) or (following and following[0].startswith(('{"', "{'", "Body: {"))):
         return " ".join([line, *following])
     if cause := next((each for each in following if each.startswith(("[cause]: ", "cause: "))), None):
@@ -103,10 +103,10 @@ def _completed(line: str, following: list[str]) -> str:
 
 
 def _is_envelope(lines: list[str]) -> bool:
-    """Whether pretty-printed JSON opens the text."""
+    """Tell whether pretty-printed JSON opens the text."""
     return any(line.endswith(("{", "[")) for line in lines[:2]) and any(line.startswith('"') for line in lines[1:4])
 
 
 def _joined(lines: list[str]) -> str:
-    """The lines as one, without repeats."""
+    """Return the lines as one, without repeats."""
     return " ".join({mask_tokens(line): line for line in lines}.values())

@@ -102,7 +102,7 @@ _RULES = (
 
 
 def tidy(line: str) -> str:
-    """One printable line of at most `TEXT_CHARS`, from a line whose numbers and ids are masked."""
+    """Return one printable line of at most `TEXT_CHARS`, from a line whose numbers and ids are masked."""
     if not line.isprintable():
         line = "".join(char if char.isprintable() else " " for char in line)
     line = " ".join(line.split())
@@ -110,7 +110,7 @@ def tidy(line: str) -> str:
 
 
 def _fit(line: str) -> str:
-    """The cause may lie anywhere in a long message, so a digest stands for what is left out."""
+    """Shorten a long message. The cause may lie anywhere in it, so a digest stands for what is left out."""
     if len(line) <= TEXT_CHARS:
         return line
     if len(line) > _DUMP_CHARS:

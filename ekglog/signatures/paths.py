@@ -1,4 +1,4 @@
-"""Paths: the part that every checkout shares stays, and the rest goes."""
+"""Masks paths: the part that every checkout shares stays, and the rest goes."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ _OPERAND = (
 
 @lru_cache(maxsize=1024)
 def family(signature_text: str) -> str:
-    """The signature text with the files it names masked. Commands, modules, skills and scripts stay."""
+    """Return the signature text with the files it names masked. Commands, modules, skills and scripts stay."""
     about_files = holds(signature_text, _FILE_SYSTEM_ERRORS)
 
     def mask(match: re.Match[str]) -> str:

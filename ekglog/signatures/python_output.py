@@ -13,7 +13,7 @@ _NEXT_TEST = r"^(?:={20,}|_++ [^_].* _++|=++ .+ =++)$"
 
 
 def traceback(text: str) -> str | None:
-    """The exception that ended the last traceback."""
+    """Return the exception that ended the last traceback."""
     if 'File "' not in text or not (frames := list(regex(_FRAME).finditer(text))):
         return None
     frame = frames[-1]
@@ -38,13 +38,13 @@ def traceback(text: str) -> str | None:
 
 
 def pytest(text: str) -> str | None:
-    """The first test that failed, and why. The summary cuts its reasons to the terminal's width, so they come last."""
+    """Return the first test that failed, and why. The summary's reasons are cut short, so they are tried last."""
     if "FAILED " not in text and "ERROR " not in text and "\nE  " not in text and not text.startswith("E  "):
         return None
-    reason = _marked_reason(text)
+    reason = _reported_exception(text)
     if summary := regex(r"^(FAILED|ERROR) ([^\s:]++(?:::.+?|(?<=\.py)))(?: - (.*))?$").search(text):
         if summary[1] == "FAILED" and " FAILURES =" in text:  # errors are reported first, but summed up last
-            reason = _marked_reason(text.partition(" FAILURES =")[2])
+            reason = _reported_exception(text.partition(" FAILURES =")[2])
         reason = reason or summary[3]
         return f"{summary[1]} {summary[2]}" + (f" - {reason}" if reason else "")
     if reason and (title := regex(r"^_++ (\S.*) _++$").search(text)):
@@ -54,8 +54,8 @@ def pytest(text: str) -> str | None:
     return reason
 
 
-def _marked_reason(text: str) -> str | None:
-    """The last exception, of the lines marked `E` in the first report that has any."""
+def _reported_exception(text: str) -> str | None:
+    """Return the last exception among the `E` lines of the first report that has any."""
     # With -q, the progress line of a lone error is an `E` too.
     first = regex(r"^E {2,}+(?!\[ *\d+%\]$)\S").search(text)
     if first is None:

@@ -8,12 +8,12 @@ from functools import cache
 
 @cache
 def regex(pattern: str) -> re.Pattern[str]:
-    """`^` and `$` match at every line. Classes are ASCII, so that a number between two CJK words stands alone."""
+    """Compile with `^` and `$` matching at every line, and ASCII classes, so a number among CJK words stands alone."""
     return re.compile(pattern, re.ASCII | re.MULTILINE)
 
 
 def holds(text: str, needles: tuple[str, ...]) -> bool:
-    """The cheap test that spares compiling and running a pattern."""
+    """Tell whether the text holds any of the needles, which is cheaper than compiling and running a pattern."""
     for needle in needles:  # noqa: SIM110 - several times as fast as any() over a generator
         if needle in text:
             return True

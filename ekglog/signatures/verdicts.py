@@ -1,4 +1,4 @@
-"""Whether output says anything, and whether it says that a check failed."""
+"""Tells whether output says anything, and whether it says that a check failed."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ _FAILURES = (
 
 
 def says_nothing(text: str) -> bool:
-    """Whether the text is blank, or only a client's wrapper such as `Exit code 1` or `(no output)`."""
+    """Tell whether the text is blank, or only a client's wrapper such as `Exit code 1` or `(no output)`."""
     return not clean(text)[0]
 
 
 def shows_failure(output: str) -> bool:
-    """Whether the output of a test, build or lint command plainly shows that it failed. In doubt, it does not."""
+    """Tell whether the output of a test, build or lint command plainly shows that it failed. In doubt, it does not."""
     text = plain(output.replace("\r\n", "\n"))
     return any(needle in text and regex(pattern).search(text) for needle, pattern in _FAILURES)

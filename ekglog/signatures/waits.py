@@ -54,7 +54,7 @@ _pattern: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def stated_wait(text: str) -> float | None:
-    """The wait that the text asks for, in seconds, or None."""
+    """Return the wait that the text asks for, in seconds, or None."""
     if len(text) > 2 * _EDGE_CHARS:
         text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
     low = text.lower()

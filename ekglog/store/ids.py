@@ -1,4 +1,4 @@
-"""The ids of the events that have been folded, kept for good as 63-bit hashes.
+"""Keeps the ids of the events that have been folded, for good, as 63-bit hashes.
 
 Hashes are random, so adding a few to a large table rewrites a page for each. New ones therefore gather in a small
 table, and move to the large one together.
@@ -8,13 +8,9 @@ from __future__ import annotations
 
 from sqlite3 import Connection
 
-import orjson
+from xxhash import xxh3_64_intdigest
 
-try:
-    # `hashlib` gives the same function, but loads OpenSSL too, which would add a tenth to the hook's time.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
+from ekglog.base.jsontext import to_json
 
 SCHEMA = ("CREATE TABLE seen (hash INTEGER PRIMARY KEY)", "CREATE TABLE seen_lately (hash INTEGER PRIMARY KEY)")
 _MOST_LATELY = 100_000
@@ -42,8 +38,8 @@ def settle_ids(connection: Connection) -> None:
 
 
 def _by_hash(ids: list[str]) -> dict[int, str]:
-    return {int.from_bytes(blake2b(text.encode("utf-8", "replace"), digest_size=8).digest()) >> 1: text for text in ids}
+    return {xxh3_64_intdigest(text.encode(errors="replace")) >> 1: text for text in ids}
 
 
 def _as_json(by_hash: dict[int, str]) -> str:
-    return orjson.dumps(list(by_hash)).decode()
+    return to_json(list(by_hash))

@@ -9,8 +9,8 @@ import pytest
 from ekglog.upkeep.health import daemon_state
 from tests.support import eventually, published
 
-# A chore rests in proportion to how long it took, which on a loaded machine could outlast a test's patience.
-_SHORT_RESTS = "from ekglog.daemon import chores; chores._REST_FACTOR, chores._SHORTEST_REST_SEC = 0, 1"
+# A job rests in proportion to how long it took, which on a loaded machine could outlast a test's patience.
+_SHORT_RESTS = "from ekglog.daemon import jobs; jobs._REST_FACTOR, jobs._SHORTEST_REST_SEC = 0, 1"
 
 
 def needs(*programs):

@@ -182,16 +182,16 @@ def parent_of(pid):
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/self/stat"), reason="it finds the child in /proc")
-def test_a_chore_ends_with_a_daemon_that_is_killed(ws, processes):
+def test_a_job_ends_with_a_daemon_that_is_killed(ws, processes):
     def children():
         return [pid for pid in os.listdir("/proc") if pid.isdigit() and parent_of(pid) == daemon.pid]
 
-    # While this lock is held, the chore cannot finish.
+    # While this lock is held, the job cannot finish.
     with locked(ws.layout.insights_lock):
         daemon = processes.daemon(watching=ws)
-        (chore,) = eventually(children)
+        (job,) = eventually(children)
         daemon.kill()
-        eventually(lambda: parent_of(chore) is None)
+        eventually(lambda: parent_of(job) is None)
 
 
 def exposed_files():

@@ -1,7 +1,7 @@
 import pytest
 
 from ekglog.advice.answers import Rank
-from ekglog.integrations.deployments import Chooser, provider_name
+from ekglog.integrations.deployments import DeploymentChooser, provider_name
 from ekglog.integrations.echoes import without_echoes
 
 
@@ -35,7 +35,7 @@ def ranks(**scores):
     ],
 )
 def test_choices(scores, tried, chosen):
-    chooser = Chooser()
+    chooser = DeploymentChooser()
     assert "".join(chooser.choose(["a", "b"], scores, list(tried)) for _ in chosen) == chosen
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ekglog.signatures.categories import PROVIDER_CATEGORIES, TOOL_CATEGORIES, categorize
-from ekglog.signatures.category_phrases import Phrases, Words
+from ekglog.signatures.category_phrases import Phrases, SearchText
 
 # One message a line, under its category. `⏎` is a line end inside a message.
 PROVIDER_ERRORS = """
@@ -269,7 +269,7 @@ def test_the_end_of_a_long_output_is_read():
     ],
 )
 def test_phrase_notation(phrase, text, found):
-    assert (Phrases([("hit", phrase)]).first(Words(text)) == "hit") is found
+    assert (Phrases([("hit", phrase)]).first(SearchText(text)) == "hit") is found
 
 
 @given(st.text(), st.none() | st.integers())

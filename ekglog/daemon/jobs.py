@@ -1,4 +1,4 @@
-"""Slow work, done in a child process at low priority so that it never delays advice.
+"""Does slow work in a child process at low priority, so that it never delays advice.
 
 Run as a module, this is that child. It may be killed at any point, and it ends when the daemon does.
 """
@@ -21,33 +21,37 @@ from ekglog.publish.publisher import Publisher
 from ekglog.workspace import Workspace
 
 _SHORTEST_REST_SEC = 3.0
-# A chore rests twenty times as long as it worked.
+# A job rests twenty times as long as it worked.
 _REST_FACTOR = 20
 _LONGEST_REST_SEC = 300.0
 
 
-class Chore:
+class BackgroundJob:
+    """Runs one kind of slow work whenever it is wanted, with a rest between runs."""
+
     def __init__(self, name: str, root: str) -> None:
         self.name = name
-        # Set it when there is news.
+        # The daemon sets this when the log has changed.
         self.wanted = True
         self.error: str | None = None
         self._root = root
         self._child: subprocess.Popen[bytes] | None = None
         self.started = time.monotonic()
-        self._rested = -math.inf
+        self._next_start = -math.inf
 
-    def attend(self, *, may_start: bool = True) -> None:
+    def poll(self, *, may_start: bool = True) -> None:
         """Reap the child if it has ended, and start one if that is due. It never waits."""
         now = time.monotonic()
         if self._child and self._child.poll() is not None:
-            complaint = self._child.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
-            error = f"{self.name}: {one_line(complaint, 300) or 'killed'}" if self._child.returncode else None
+            last_line = self._child.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
+            error = f"{self.name}: {one_line(last_line, 300) or 'killed'}" if self._child.returncode else None
             if error and error != self.error:
                 logging.getLogger("ekglog").error("%s", error)
             self.error, self.wanted, self._child = error, self.wanted or bool(error), None
-            self._rested = now + min(max(_REST_FACTOR * self._work(now), _SHORTEST_REST_SEC), _LONGEST_REST_SEC)
-        if self.wanted and may_start and not self._child and now >= self._rested:
+            self._next_start = now + min(
+                max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), _LONGEST_REST_SEC
+            )
+        if self.wanted and may_start and not self._child and now >= self._next_start:
             command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
             self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
             self.wanted, self.started = False, now
@@ -56,8 +60,8 @@ class Chore:
     def is_running(self) -> bool:
         return self._child is not None
 
-    def _work(self, now: float) -> float:
-        """The child is noticed up to a poll late, and its start-up is no work worth resting from."""
+    def _seconds_worked(self, now: float) -> float:
+        """Return how long the child worked, less a second for its start-up and for being noticed late."""
         return now - self.started - 1.0
 
     def cancel(self) -> None:
@@ -67,12 +71,12 @@ class Chore:
 
 
 def _end_with_parent() -> None:
-    """Only the daemon holds the other end of this pipe, so it closes however the daemon dies."""
+    """Exit when stdin closes. Only the daemon holds its other end, so it closes however the daemon dies."""
     os.read(0, 1)
     os._exit(1)
 
 
-def _do(name: str, root: str) -> None:
+def _run_job(name: str, root: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     workspace = Workspace(root)
     try:
@@ -85,4 +89,4 @@ def _do(name: str, root: str) -> None:
 
 
 if __name__ == "__main__":
-    _do(*sys.argv[1:])
+    _run_job(*sys.argv[1:])

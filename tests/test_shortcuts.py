@@ -1,0 +1,69 @@
+"""The speed shortcuts give the same results as the general paths that they stand in for."""
+
+import inspect
+import random
+
+import typer
+
+from ekglog.cli import advice
+from ekglog.cli.advising import give_advice, plain_options
+from ekglog.cli.app import build_app
+from ekglog.events import FIELD_TYPES, LARGEST_NUMBER, is_tidy, tidy
+
+USUAL = {str: ["error", "café"], int: [0, 7, LARGEST_NUMBER], float: [0, 2.5, 3.0], dict: [{"a": 1}]}
+ODD = [
+    None,
+    "",
+    " ",
+    "12",
+    '{"a":1}',
+    True,
+    False,
+    -1,
+    1.5,
+    LARGEST_NUMBER + 1,
+    float("nan"),
+    float("inf"),
+    {},
+    [],
+    [1],
+]
+OPTIONS = ["--task", "--error", "--at", "--workspace", "-w", "--candidate"]
+VALUES = ["t1", "a b", "", "é", "-", "--", "-x", "--json", "--help", "--task", "a=b"]
+OTHER_WORDS = ["--json", "--check", "--json", "--check", "--task=t", "--policy", "--help", "stray", "--task"]
+
+
+def test_what_is_tidy_accepts_is_left_alone_by_tidy():
+    chance, accepted = random.Random(1), 0
+    for _ in range(20_000):
+        raw = {
+            key: chance.choice(ODD if chance.random() < 0.15 else USUAL[FIELD_TYPES[key]])
+            for key in ["status", *chance.sample(list(FIELD_TYPES), 4)]
+        }
+        if chance.random() < 0.1:
+            raw[chance.choice(["taskId", "ts", "message", "colour"])] = "x"
+        if is_tidy(raw):
+            accepted += 1
+            assert tidy(raw) == raw
+    assert 5000 < accepted < 15_000
+
+
+def test_the_plain_options_of_advise_are_read_as_typer_reads_them(monkeypatch):
+    def arguments(*positional, **named):
+        bound = inspect.signature(give_advice).bind(*positional, **named)
+        bound.apply_defaults()
+        return bound.arguments
+
+    from_typer = []
+    monkeypatch.setattr(advice, "give_advice", lambda *given: from_typer.append(arguments(*given)) or 0)
+    command, chance, accepted = typer.main.get_command(build_app("advise")), random.Random(1), 0
+    for _ in range(600):
+        words = []
+        for _ in range(chance.randrange(6)):
+            pair = [chance.choice(OPTIONS), chance.choice(VALUES)]
+            words += pair if chance.random() < 0.7 else [chance.choice(OTHER_WORDS)]
+        if (options := plain_options(words)) is not None:
+            accepted += 1
+            command.main(["advise", *words], standalone_mode=False)
+            assert from_typer.pop() == arguments(**options), words
+    assert 200 < accepted < 600
