@@ -8,7 +8,7 @@ import typer
 from ekglog.cli import advice
 from ekglog.cli.advising import give_advice, plain_options
 from ekglog.cli.app import build_app
-from ekglog.events import FIELD_TYPES, LARGEST_NUMBER, is_tidy, tidy
+from ekglog.events import FIELD_TYPES, LARGEST_NUMBER, InvalidEvent, is_tidy, settle, tidy
 
 USUAL = {str: ["error", "café"], int: [0, 7, LARGEST_NUMBER], float: [0, 2.5, 3.0], dict: [{"a": 1}]}
 ODD = [
@@ -33,6 +33,13 @@ VALUES = ["t1", "a b", "", "é", "-", "--", "-x", "--json", "--help", "--task", 
 OTHER_WORDS = ["--json", "--check", "--json", "--check", "--task=t", "--policy", "--help", "stray", "--task"]
 
 
+def settled(event):
+    try:
+        return settle(event), event
+    except InvalidEvent as invalid:
+        return str(invalid)
+
+
 def test_what_is_tidy_accepts_is_left_alone_by_tidy():
     chance, accepted = random.Random(1), 0
     for _ in range(20_000):
@@ -44,7 +51,9 @@ def test_what_is_tidy_accepts_is_left_alone_by_tidy():
             raw[chance.choice(["taskId", "ts", "message", "colour"])] = "x"
         if is_tidy(raw):
             accepted += 1
-            assert tidy(raw) == raw
+            # A blank kind is the one value that is left for `settle` to replace.
+            assert tidy(raw) == {key: value for key, value in raw.items() if (key, value) != ("kind", " ")}
+            assert settled(tidy(raw)) == settled(raw)
     assert 5000 < accepted < 15_000
 
 
