@@ -35,7 +35,7 @@ def terms_of(text: str) -> dict[str, str]:
 
 @lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
-    import snowballstemmer
+    import snowballstemmer  # type: ignore[import-untyped]
 
     if not word.isascii():
         word = "".join(char for char in unicodedata.normalize("NFD", word) if not unicodedata.combining(char))

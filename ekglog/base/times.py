@@ -15,11 +15,12 @@ LATEST = 1e11
 def parse_time(value: object) -> float | None:
     """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
     if isinstance(value, str):
+        text = value
         try:
             # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
-            value = datetime.fromisoformat(value) if ":" in value else _number_or_datetime(value)
+            value = datetime.fromisoformat(text) if ":" in text else _number_or_datetime(text)
         except ValueError:
-            value = _number_or_datetime(value)
+            value = _number_or_datetime(text)
     if isinstance(value, datetime):
         seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
         return seconds if 0 <= seconds < LATEST else None

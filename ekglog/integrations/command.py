@@ -19,7 +19,7 @@ from ekglog.advice.advisor import Advisor
 from ekglog.base.system import SignalRelay
 from ekglog.base.text import safe_name
 from ekglog.calls.call import describe
-from ekglog.calls.outcome import is_plain_no
+from ekglog.calls.outcome import is_no_match_exit
 from ekglog.fold.follower import Behind
 from ekglog.integrations.streams import Streams
 from ekglog.log.append import encode, write_lines
@@ -81,7 +81,7 @@ def _run(command: Sequence[str], say: Callable[[str], None]) -> _CommandResult:
 def _event(line: str, task: str | None, ending: _CommandResult) -> dict[str, Any]:
     line, task = (text.encode(errors="replace").decode() for text in (line, task or line))
     args = {"command": line}
-    if not ending.code or is_plain_no(describe("Bash", args, ""), ending.code, ending.output):
+    if not ending.code or is_no_match_exit(describe("Bash", args, ""), ending.code, ending.output):
         status = "success"
     else:
         status = "cancelled" if ending.interrupted else "error"
