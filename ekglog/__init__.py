@@ -9,9 +9,10 @@ from ekglog.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ekglog.advice.answers import Advice, Fix, Lesson, Rank
+    from ekglog.advice.answers import Advice, Rank
     from ekglog.base.errors import EkglogError
     from ekglog.insights.findings import Insight, Pattern
+    from ekglog.lessons.answers import Fix, Lesson
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
 
@@ -19,10 +20,10 @@ __all__ = ["Advice", "EkglogError", "Fix", "Insight", "Lesson", "Pattern", "Rank
 _HOMES = {
     "Advice": "advice.answers",
     "EkglogError": "base.errors",
-    "Fix": "advice.answers",
+    "Fix": "lessons.answers",
     "Insight": "insights.findings",
     "Pattern": "insights.findings",
-    "Lesson": "advice.answers",
+    "Lesson": "lessons.answers",
     "Rank": "advice.answers",
     "Signature": "signatures",
     "Workspace": "workspace",

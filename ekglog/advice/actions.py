@@ -9,7 +9,7 @@ from ekglog.base.text import quoted
 from ekglog.base.times import format_span
 from ekglog.lessons.ranking import describe_fix
 from ekglog.signatures import Signature
-from ekglog.store.table import Row
+from ekglog.trackers.chains import OpenChain
 
 _NO_WAY_ROUND = {
     "auth": ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
@@ -38,8 +38,8 @@ _WORTH_A_WAIT = ("rate_limit", "overloaded")
 
 
 class Situation(NamedTuple):
-    # Empty when the task has no chain for the error.
-    chain: Row
+    # None when the task has no chain for the error.
+    chain: OpenChain | None
     signature: Signature | None
     strikes: int
     reason: tuple[str, ...]
@@ -50,6 +50,15 @@ class Situation(NamedTuple):
     # A provider is still refusing over credentials or quota.
     refused: bool
 
+    @property
+    def kind(self) -> str | None:
+        """Return the kind of event that failed, if the task has a chain."""
+        return self.chain.kind if self.chain else None
+
+    @property
+    def provider(self) -> str:
+        return self.chain.provider if self.chain else ""
+
 
 class Decision(NamedTuple):
     action: str
@@ -58,7 +67,7 @@ class Decision(NamedTuple):
 
 
 def choose_action(situation: Situation) -> Decision:
-    chain, signature, strikes, reason, *_ = situation
+    kind, signature, strikes, reason = situation.kind, situation.signature, situation.strikes, situation.reason
     if signature is None:
         return Decision("proceed", "No open failure is on record.")
     error = quoted(signature.text.removesuffix("."))
@@ -70,23 +79,23 @@ def choose_action(situation: Situation) -> Decision:
         )
     if reason:
         noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
-        other = _other_provider(situation) if chain["kind"] == "llm" else None
+        other = _other_provider(situation) if kind == "llm" else None
         way_out = f"{quoted(other)} is available" if other else "it needs a different approach or a person"
         remedy = fix or f"Retrying has not helped; {way_out}."
         return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
     if fix:
         return Decision("change_approach", f"This error is known from earlier sessions: {error}. {fix}")
-    if chain.get("kind") != "tool" and signature.category in _REQUEST_FAULTS:
+    if kind != "tool" and signature.category in _REQUEST_FAULTS:
         return Decision(*_REQUEST_FAULTS[signature.category])
     if _is_provider_fault(situation, signature.category):
         return _about_provider(situation, signature.category)
     if not strikes:
         return Decision("proceed", f"This task has no open failure with {error}.")
-    if chain["kind"] == "llm" and signature.category in _NO_WAY_ROUND:
+    if kind == "llm" and signature.category in _NO_WAY_ROUND:
         return Decision("retry", f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
     if signature.category in _WORTH_A_WAIT:
         return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
-    if chain["kind"] == "tool" and signature.category in _BOUND_TO_REPEAT:
+    if kind == "tool" and signature.category in _BOUND_TO_REPEAT:
         return Decision("change_approach", f"Failed {_times(strikes)} with {error}; unchanged, it will fail again.")
     if strikes == 1 or signature.category in _PASSING_TROUBLE:
         return Decision("retry", f"Failed {_times(strikes)} with {error}.")
@@ -94,7 +103,7 @@ def choose_action(situation: Situation) -> Decision:
 
 
 def _is_provider_fault(situation: Situation, category: str) -> bool:
-    kind = situation.chain.get("kind")
+    kind = situation.kind
     if category in _NO_WAY_ROUND and not situation.refused:
         return False
     if kind == "llm":
@@ -106,7 +115,7 @@ def _is_provider_fault(situation: Situation, category: str) -> bool:
 
 def _about_provider(situation: Situation, category: str) -> Decision:
     happened, action = _PROVIDER_FAULTS[category]
-    provider = situation.chain.get("provider")
+    provider = situation.provider
     fact = f"{quoted(provider) if provider else 'The provider'} {happened}"
     if other := _other_provider(situation):
         return Decision("switch_provider", f"{fact}; {quoted(other)} ranks best now.")
@@ -120,12 +129,13 @@ def _about_provider(situation: Situation, category: str) -> Decision:
 
 
 def _other_provider(situation: Situation) -> str | None:
-    """The best candidate that is not cooling and is not the one that failed."""
-    provider, model = situation.chain.get("provider"), situation.chain.get("model")
+    """Return the best candidate that is not cooling and is not the one that failed."""
+    chain = situation.chain
     ready = [rank.name for rank in situation.ranks if rank.state != "cooling"]
-    if provider is None:
+    if chain is None or not chain.provider:
         return ready[0] if ready and len(situation.ranks) > 1 else None
-    whole = situation.chain["category"] in ("auth", "quota", "network")
+    provider, model = chain.provider, chain.model
+    whole = chain.category in ("auth", "quota", "network")
     for name in ready:
         if name not in (provider, f"{provider}/{model}") and not (whole and name.startswith(f"{provider}/")):
             return name

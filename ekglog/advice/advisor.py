@@ -19,7 +19,8 @@ from ekglog.lessons.ranking import known_fix
 from ekglog.signatures import Signature, explain, family_of, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.trackers import chains, providers
+from ekglog.trackers.chains import OpenChain
 from ekglog.trackers.providers import NEEDS_A_PERSON
 
 MOST_TASKS = 200
@@ -27,7 +28,7 @@ _OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
 
 
 class Advisor:
-    """Advice from one view of the store, at one time."""
+    """Gives advice from one view of the store, at one time."""
 
     def __init__(self, store: Store, layout: Layout, settings: Settings, at: float, threshold: int | None = None):
         self.store = store
@@ -41,16 +42,16 @@ class Advisor:
         return self.advise_stored(task and safe_name(task), error, candidates)
 
     def advise_stored(self, task: str | None, error: str | None, candidates: Sequence[str]) -> Advice:
-        """For a task under the name that the store has, which `safe_name` could change again."""
-        chains = self.open_chains(task) if task else []
+        """Advise a task under the name that the store has, which `safe_name` could change again."""
+        found = self.open_chains(task) if task else []
         signature = None
         ids: tuple[str, ...] = ()
         if error is not None and error.strip():
             signature, ids = read_error(error)
-            chains = _matching(chains, error, ids)
-        if not chains:
-            return self._advice({}, signature, candidates, ids)
-        chain = chains[0] if len(chains) == 1 else max(chains, key=self._severity)
+            found = _matching(found, error, ids)
+        if not found:
+            return self._advice(None, signature, candidates, ids)
+        chain = found[0] if len(found) == 1 else max(found, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
         if task and advice.action in _OPEN_TO_STRATEGY:
             self._add_strategy(advice, task)
@@ -63,81 +64,67 @@ class Advisor:
             if advice.action == "retry":
                 advice.action = "change_approach"
 
-    def advise_on(self, chain: Row, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
-        wait = chain["wait"] if chain["wait"] is not None or asked is None else asked.retry_after_sec
-        return self._advice(chain, Signature(chain["id"], chain["text"], chain["category"], wait), candidates)
+    def advise_on(self, chain: OpenChain, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
+        wait = chain.wait if chain.wait is not None or asked is None else asked.retry_after_sec
+        return self._advice(chain, Signature(chain.id, chain.text, chain.category, wait), candidates)
 
-    def open_chains(self, task: str) -> list[Row]:
-        """The chains that are inside their window as of the newest event. A session stands for its failing task."""
-        row = self.store["chains"][task]
-        chains = list(row["open"].values()) if row else []
-        streak = self.store["streaks"][task]
-        if streak and streak["task"] != task and (row := self.store["chains"][streak["task"]]):
-            chains += [chain for chain in row["open"].values() if chain["id"] == streak["id"]]
-        newest, window = self.store.progress["last"], self.settings.window
-        return [chain for chain in chains if newest - chain["last"] <= window(chain["kind"])]
+    def open_chains(self, task: str) -> list[OpenChain]:
+        return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
 
     def recent_tasks(self) -> list[str]:
-        """The tasks with an open chain, most recent first."""
-        table, newest, window = self.store["chains"], self.store.progress["last"], self.settings.window
-        rows = dict(table.newest(2 * MOST_TASKS, since=newest - window("tool")))
-        rows.update(table.newest(2 * MOST_TASKS, since=newest - window("task"), shortlisted=True))
-        struck = {}
-        for task, row in rows.items():
-            times = [chain["last"] for chain in row["open"].values() if newest - chain["last"] <= window(chain["kind"])]
-            if times:
-                struck[task] = max(times)
-                table.setdefault(task, row)
-        return sorted(struck, key=lambda task: (-struck[task], task))[:MOST_TASKS]
+        """Return the tasks with an open chain, most recent first."""
+        return chains.tasks_with_open_chains(self.store.tables, MOST_TASKS, self.store.newest, self.settings)
 
-    def _strikes(self, chain: Row) -> int:
-        strikes: int = chain["strikes"]
-        streak = self.store["streaks"][chain["session"]] if chain["kind"] == "task" and "session" in chain else None
-        if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"]:
-            return max(strikes, streak["strikes"]) if streak["strikes"] >= self.threshold else strikes
-        return strikes
+    def _strikes(self, chain: OpenChain) -> int:
+        return max(chain.strikes, chain.streak) if chain.streak >= self.threshold else chain.strikes
 
-    def _reason(self, chain: Row, strikes: int) -> tuple[str, ...]:
-        if "reason" in chain:
-            return tuple(chain["reason"])
+    def _reason(self, chain: OpenChain, strikes: int) -> tuple[str, ...]:
+        if chain.loop_reason:
+            return tuple(chain.loop_reason)
         if strikes >= self.threshold:
             return REPEATED
         if strikes == self.threshold - 1 >= 2:
             if self._incidents is None:
                 self._incidents = incidents_in(note_paths(self.layout, self.at))
-            if is_remembered(self._incidents, chain["id"], _classic(chain["classic"])):
+            if is_remembered(self._incidents, chain.id, _classic(chain.classic_source)):
                 return MEMORY_LINKED
         return ()
 
-    def _severity(self, chain: Row) -> tuple[bool, bool, bool, int, float]:
+    def _severity(self, chain: OpenChain) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
-        needs_a_person = chain["kind"] == "llm" and chain["category"] in NEEDS_A_PERSON
-        return bool(self._reason(chain, strikes)), needs_a_person, "reason" not in chain, strikes, chain["last"]
+        needs_a_person = chain.kind == "llm" and chain.category in NEEDS_A_PERSON
+        return bool(self._reason(chain, strikes)), needs_a_person, not chain.loop_reason, strikes, chain.last
 
-    def _is_still_refused(self, chain: Row, ranks: list[Rank]) -> bool:
-        """For an error of credentials or quota: whether a provider is known to be behind it, and has not recovered."""
-        if row := self.store["providers"][chain["provider"]] if "provider" in chain else None:
-            return "alert" in row or row["ok_at"] < chain["last"]
+    def _is_still_refused(self, chain: OpenChain | None, ranks: list[Rank]) -> bool:
+        """Tell whether a provider is behind an error of credentials or quota, and has not recovered."""
+        tables = self.store.tables
+        if chain and providers.is_known(tables, chain.provider):
+            return providers.has_refused_since(tables, chain.provider, chain.last)
         never_seen = bool(ranks) and all(rank.state == "unknown" for rank in ranks)
-        return bool(chain or never_seen or self.store["providers"].newest(1, shortlisted=True))
+        return bool(chain or never_seen or providers.alerts(tables, 1))
 
     def _advice(
-        self, chain: Row, signature: Signature | None, candidates: Sequence[str], other_ids: Sequence[str] = ()
+        self,
+        chain: OpenChain | None,
+        signature: Signature | None,
+        candidates: Sequence[str],
+        other_ids: Sequence[str] = (),
     ) -> Advice:
+        is_model_call = chain is not None and chain.kind == "llm"
         strikes = self._strikes(chain) if chain else 0
         ids = (signature.id,) if signature else ()
-        wants_ranks = candidates or chain.get("kind") == "llm"
+        wants_ranks = candidates or is_model_call
         ranks = rank_providers(self.store, candidates, ids, self.at) if wants_ranks else []
         wait = signature.retry_after_sec if signature else None
-        last = chain.get("last", self.at)
+        last = chain.last if chain else self.at
         waiting = wait if wait is not None and last + wait > self.at else None
         reason = self._reason(chain, strikes) if chain else ()
         fix, leads = None, []
         if signature:
             lesson_ids = (family_of(signature.text)[0], *other_ids)
-            fix = known_fix(self.store, lesson_ids, signature.text, chain.get("tried", ()))
-            if fix is None and chain.get("kind") != "llm" and signature.category != "loop":
-                leads = related(self.store, self.layout, lesson_ids[0], chain)
+            fix = known_fix(self.store, lesson_ids, signature.text, chain.tried if chain else ())
+            if fix is None and not is_model_call and signature.category != "loop":
+                leads = related(self.store, self.layout, lesson_ids[0], chain.session if chain else "")
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
         situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused)
         action, message, reason = choose_action(situation)
@@ -164,7 +151,7 @@ _classic = lru_cache(maxsize=512)(classic_signature)
 
 
 def read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
-    """The signature of a query's error, and the ids it may stand for: as a signature id, an `errsig` or raw text."""
+    """Return an error's signature, and the ids it may stand for as a signature id, an `errsig` or raw text."""
     return _read_error(error if len(error) <= LOG_CHARS else safe_log(error))
 
 
@@ -175,8 +162,8 @@ def _read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
     return signature, (error.strip()[:64], signature_id(own_fingerprint(safe_log(error.strip()))), signature.id)
 
 
-def _matching(chains: list[Row], error: str, ids: tuple[str, ...]) -> list[Row]:
-    exact = [chain for chain in chains if chain["id"] in ids]
+def _matching(found: list[OpenChain], error: str, ids: tuple[str, ...]) -> list[OpenChain]:
+    exact = [chain for chain in found if chain.id in ids]
     return exact or [
-        chain for chain in chains if chain.get("text_id") in ids or _classic(chain["classic"]) == error.strip()
+        chain for chain in found if chain.text_id in ids or _classic(chain.classic_source) == error.strip()
     ]

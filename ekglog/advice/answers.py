@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ekglog.lessons.answers import Fix as Fix
+from ekglog.lessons.answers import Lesson as Lesson
 from ekglog.signatures import Signature
 
 if TYPE_CHECKING:
@@ -14,33 +16,6 @@ USUAL_BACKOFF = 30
 ESCALATED_BACKOFF = 300
 REPEATED = ("repeated_error_signature", "same task and error signature exceeded threshold")
 MEMORY_LINKED = ("memory_linked_repeated_error_signature", "same errsig already recorded in memory incident")
-
-
-@dataclass(kw_only=True)
-class Fix:
-    """What got past an error in `sessions` sessions: a call made `instead`, or a step taken `first`."""
-
-    kind: str
-    tool: str
-    text: str
-    sessions: int
-    instead_of: str | None = None
-
-
-@dataclass(kw_only=True)
-class Lesson:
-    """An error that recurs across sessions. `chance` estimates how likely the next session is to hit it."""
-
-    id: str
-    error: str
-    count: int
-    sessions: int
-    fix: Fix | None
-    call: str | None
-    chance: float
-    last_seen: str
-    message: str
-    feedback: str = "neutral"
 
 
 @dataclass(kw_only=True)
@@ -73,7 +48,7 @@ class Rank:
 
 
 def as_json(value: Any) -> Any:
-    """An answer, or a list or dict of them, in plain JSON types."""
+    """Return an answer, or a list or dict of them, in plain JSON types."""
     if isinstance(value, Signature):
         return value._asdict()
     if isinstance(value, list | tuple):

@@ -10,19 +10,20 @@ from ekglog.advice.answers import as_json
 from ekglog.advice.ranks import rank_providers
 from ekglog.base.times import format_time
 from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
+from ekglog.trackers.providers import alerts as provider_alerts
 
 _MOST_ALERTS = 20
 
 
 def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]:
     store = advisor.store
-    alerts = {name: row["alert"] for name, row in store["providers"].newest(_MOST_ALERTS, shortlisted=True)}
+    alerts = provider_alerts(store.tables, _MOST_ALERTS)
     providers = as_json(rank_providers(store, candidates, (), advisor.at))
     if unlisted := sorted(alerts.keys() - {rank["name"] for rank in providers}):
         providers += as_json(rank_providers(store, unlisted, (), advisor.at))
     for rank in providers:
         if alert := alerts.get(rank["name"]):
-            rank["alert"] = {"category": alert["category"], "error": alert["text"], "time": format_time(alert["at"])}
+            rank["alert"] = {"category": alert.category, "error": alert.text, "time": format_time(alert.at)}
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Sequence
-from operator import itemgetter
 
 from ekglog.advice.answers import Rank
 from ekglog.base.text import safe_name
-from ekglog.base.times import DAY, HOUR, format_span, format_time
+from ekglog.base.times import HOUR, format_span, format_time
 from ekglog.store.database import Store
-from ekglog.store.table import Row
-from ekglog.trackers.providers import HALF_LIFE
+from ekglog.trackers import providers
+from ekglog.trackers.providers import HALF_LIFE, CallCounts, CurrentCooldown
 
 # Hopeful, so that an untried provider is preferred to a mediocre one until it has a record of its own.
 PRIOR_RATE = 0.97
@@ -33,11 +31,10 @@ _CAUSES = {
     "server_error": "a server error",
     "timeout": "a timeout",
 }
-_counts = itemgetter("last", "good", "bad", "excused", "timed", "time_ms")
 
 
 def rank_providers(store: Store, candidates: Sequence[str], error_ids: Collection[str], at: float) -> list[Rank]:
-    """Best first. With no candidates, the providers that the log knows."""
+    """Rank the candidates, or with none the providers that the log knows, best first."""
     names = dict.fromkeys(candidates) if candidates else known_providers(store)
     ranked = sorted((_rank(store, name, error_ids, at) for name in names), key=_order)
     return [rank for _, rank in ranked]
@@ -50,51 +47,40 @@ def _order(ranked: tuple[float, Rank]) -> tuple[float, float]:
 
 def known_providers(store: Store) -> list[str]:
     if "providers" not in store.memo:
-        rows = store["providers"].newest(_MOST_LISTED)
-        store.memo["providers"] = sorted(name for name, row in rows if row["last"] > rows[0][1]["last"] - 30 * DAY)
+        store.memo["providers"] = providers.recent_providers(store.tables, _MOST_LISTED)
     names: list[str] = store.memo["providers"]
     return names
 
 
 def split_candidate(store: Store, candidate: str) -> tuple[str, str | None]:
-    """The provider and the model. A provider's own name may hold a slash."""
+    """Return the provider and the model. A provider's own name may hold a slash."""
     name = safe_name(candidate)
     provider, slash, model = name.partition("/")
-    return (provider, model) if slash and not store["providers"][name] else (name, None)
+    return (provider, model) if slash and not providers.is_known(store.tables, name) else (name, None)
 
 
 def _rank(store: Store, name: str, error_ids: Collection[str], at: float) -> tuple[float, Rank]:
-    """The rank, and the end of its cooldown or 0."""
-    provider, model = split_candidate(store, name)
-    row = store["providers"][provider]
-    if row is None:
+    """Return the end of the candidate's cooldown or 0, and its rank."""
+    health = providers.health_of(store.tables, *split_candidate(store, name), error_ids)
+    if health is None:
         return 0, Rank(name=name, score=_UNKNOWN, state="unknown", reason="no calls on record")
-    own = None if model is None else row["models"].get(model) or row["models"].get(safe_name(name))
-    if model is None:
-        score, reason = _score(list(row["models"].values()), at)
-    elif own:
-        score, reason = _score([own], at)
-    else:
-        score, reason = _score([row["models"][""]] if "" in row["models"] else [], at)
-    if error_ids and (since := at - max([row["hits"].get(key, -math.inf) for key in error_ids])) < HOUR:
+    score, reason = _score(health.counts, at) if health.counts else (_UNKNOWN, "no calls on record for this model")
+    if (since := at - health.hit_at) < HOUR:
         score *= 1 - _SAME_ERROR_PENALTY * (1 - max(since, 0) / HOUR)
         reason += "; lately hit by this error"
-    bench = _longest_bench(row, model, own)
-    if bench and bench["until"] > at:
-        reason = f"{'waiting as the provider asked' if bench['stated'] else 'cooling'} after {_cause(bench)}; {reason}"
+    if (cooldown := health.cooldown) and (left := cooldown.until - at) > 0:
+        waiting = "waiting as the provider asked" if cooldown.stated else "cooling"
+        reason = f"{waiting} after {_cause(cooldown)}; {reason}"
         # Below zero, so that scores fall in the order of the list: the longer the wait, the lower.
-        score = -(left := bench["until"] - at) / (left + HOUR)
-        return bench["until"], Rank(
-            name=name, score=round(score, 9), state="cooling", retry_at=format_time(bench["until"]), reason=reason
-        )
-    state = "ok" if model is None or own or "" in row["models"] else "unknown"
-    return 0, Rank(name=name, score=round(max(score, 0.0), 9), state=state, reason=reason)
+        score, until = round(-left / (left + HOUR), 9), cooldown.until
+        return until, Rank(name=name, score=score, state="cooling", retry_at=format_time(until), reason=reason)
+    return 0, Rank(
+        name=name, score=round(max(score, 0.0), 9), state="ok" if health.counts else "unknown", reason=reason
+    )
 
 
-def _score(models: list[Row], at: float) -> tuple[float, str]:
-    if not models:
-        return _UNKNOWN, "no calls on record for this model"
-    last, good, bad, excused, timed, time_ms = _counts(models[0]) if len(models) == 1 else _pooled(models)
+def _score(counts: CallCounts, at: float) -> tuple[float, str]:
+    last, good, bad, excused, timed, time_ms = counts
     rate = (good + PRIOR_RATE * _PRIOR_CALLS) / (good + bad - excused + _PRIOR_CALLS)
     latency = time_ms / timed if timed else _TYPICAL_LATENCY_MS
     score = rate - _LATENCY_WEIGHT * latency / (latency + _TYPICAL_LATENCY_MS)
@@ -108,19 +94,6 @@ def _score(models: list[Row], at: float) -> tuple[float, str]:
     return score, reason
 
 
-def _pooled(models: list[Row]) -> tuple[float, ...]:
-    last = max([model["last"] for model in models])
-    good = bad = excused = timed = time_ms = 0.0
-    for model in models:
-        kept = math.exp2((model["last"] - last) / HALF_LIFE)
-        good += kept * model["good"]
-        bad += kept * model["bad"]
-        excused += kept * model["excused"]
-        timed += kept * model["timed"]
-        time_ms += kept * model["time_ms"]
-    return last, good, bad, excused, timed, time_ms
-
-
 def _record(good: float, bad: float, when: str) -> str:
     calls = round(good + bad)
     percent = round(100 * good / (good + bad))
@@ -130,25 +103,8 @@ def _record(good: float, bad: float, when: str) -> str:
     return f"{share}% of about {max(calls, 2)} calls {when} succeeded"
 
 
-def _cause(bench: Row) -> str:
-    cause = _CAUSES.get(bench["category"], "an error")
-    if bench["failures"] > 1:
-        return f"{bench['failures']} failures in a row, most recently {cause}"
-    return f"{cause}, a few calls after another failure" if bench["level"] else cause
-
-
-def _longest_bench(row: Row, model: str | None, own: Row | None) -> Row | None:
-    """A provider as a whole is out only while every model that was lately in use is out."""
-    models = row["models"]
-    benches = [row.get("bench"), models[""].get("bench") if "" in models else None]
-    if own:
-        benches.append(own.get("bench"))
-    elif model is None:
-        in_use = [record.get("bench") for record in models.values() if record["last"] > row["last"] - DAY]
-        if in_use and all(in_use):
-            benches.append(min(in_use, key=_until))
-    return max(filter(None, benches), key=_until, default=None)
-
-
-def _until(bench: Row) -> float:
-    return float(bench["until"])
+def _cause(cooldown: CurrentCooldown) -> str:
+    cause = _CAUSES.get(cooldown.category, "an error")
+    if cooldown.failures > 1:
+        return f"{cooldown.failures} failures in a row, most recently {cause}"
+    return f"{cause}, a few calls after another failure" if cooldown.backoff_level else cause

@@ -29,9 +29,9 @@ _NAMES_BY_CATEGORY = {
 
 
 class Call:
-    """Made once for each distinct call and then shared, so it hashes by identity: caches keyed on it are quick."""
+    """One object is shared by all equal calls and hashes by identity, so caches keyed on it are quick."""
 
-    __slots__ = ("kind", "muted", "name", "operations", "steps", "target", "tool")
+    __slots__ = ("kind", "muted", "name", "operations", "steps", "target", "tool", "written")
 
     def __init__(
         self,
@@ -42,23 +42,31 @@ class Call:
         name: str,
         steps: tuple[Step, ...] = (),
         muted: bool = False,
+        written: tuple[str, ...] = (),
     ) -> None:
         self.tool = tool
         # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
         self.kind = kind
         # The file, pattern or command line, relative to the checkout.
         self.target = target
-        # What succeeds if the call does. The last is what fails if it fails.
+        # Keys, only ever compared, for what succeeds if the call does. The last is what fails if it fails.
         self.operations = operations
         # As patterns name it: `Read`, `Bash:git commit`.
         self.name = name
         self.steps = steps
         # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
         self.muted = muted
+        # The files whose text the call replaces.
+        self.written = written
+
+    @property
+    def command_name(self) -> str:
+        """Return the short name of a shell call's main step, such as `git commit`, or else the tool's name."""
+        return self.name.removeprefix(f"{self.tool}:")
 
 
 def identify(tool: str, args: dict[str, Any] | None, checkout: str) -> tuple[Call, int]:
-    """The call and its fingerprint, which is the same for exactly the same call."""
+    """Return the call and its fingerprint, which is the same for exactly the same call."""
     if not args:
         return _identify(tool, b"{}", checkout)
     if "description" in args and "command" in args:
@@ -99,7 +107,7 @@ _kind_of = lru_cache(maxsize=1024)(tool_kind)
 
 
 def relative(text: str, checkout: str) -> str:
-    """`text` with its paths relative to the checkout, so that two clones or worktrees compare equal."""
+    """Return `text` with its paths relative to the checkout, so that two clones or worktrees compare equal."""
     if len(checkout) < 2 or checkout not in text:
         return text
     return re.sub(r"(?<![\w./-])" + re.escape(checkout) + r"(?:(/)(?=[\w.])|/?(?![\w.-]))", _relative_path, text)
@@ -128,8 +136,9 @@ def _target(text: str, checkout: str) -> str:
 @lru_cache(maxsize=4096)
 def _plain_call(tool: str, kind: str, target: str, checkout: str) -> Call:
     target = _target(target, checkout)
-    operation = f"write {target}" if kind == "edit" and target else f"{tool} {target}"
-    return Call(tool, kind, target, (operation,), tool)
+    if kind == "edit" and target:
+        return Call(tool, kind, target, (f"write {target}",), tool, written=(target,))
+    return Call(tool, kind, target, (f"{tool} {target}",), tool)
 
 
 def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
@@ -138,7 +147,7 @@ def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
     files = [_target(file.strip(), checkout) for file in named]
     if not files:
         return _plain_call(tool, "edit", "", checkout)
-    return Call(tool, "edit", files[-1], tuple(f"write {file}" for file in files), tool)
+    return Call(tool, "edit", files[-1], tuple(f"write {file}" for file in files), tool, written=tuple(files))
 
 
 @lru_cache(maxsize=4096)
@@ -154,19 +163,20 @@ def _call_of_steps(tool: str, target: str, steps: list[Step]) -> Call:
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
     kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))
-    written = [f"write {file.removeprefix('./')}" for step in main for file in _files_written(step)]
+    written = tuple(file.removeprefix("./") for step in main for file in _files_written(step))
     ran = [f"run {clip(' '.join(step.words), _TARGET_CHARS)}" for step in main]
     muted = any(
         step.joiner in ("||", "&") or (step.writes and step.joiner in (";", "\n") and step_kind != "edit")
         for step, (step_kind, _) in zip(main, described, strict=True)
         if step_kind == kind
     )
-    return Call(tool, kind, target, (*written, *ran), f"{tool}:{name}", tuple(steps), muted)
+    operations = (*(f"write {file}" for file in written), *ran)
+    return Call(tool, kind, target, operations, f"{tool}:{name}", tuple(steps), muted, written)
 
 
 @lru_cache(maxsize=1024)
 def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
-    """A command cut off after the step that most likely failed: the one the error names, else the weightiest."""
+    """Cut a command off after the step that most likely failed: the one the error names, else the weightiest."""
     main = main_steps(list(call.steps))
     if len(main) < 2:
         return call
@@ -184,7 +194,7 @@ def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
 
 @lru_cache(maxsize=4096)
 def describe_step(step: Step) -> tuple[str, str]:
-    """The kind and the short name of one step."""
+    """Return the kind and the short name of one step."""
     words = programs.launched(step.words)
     program, name = words[0], programs.short_name(words)
     if programs.is_check(name):

@@ -18,7 +18,7 @@ _HARMLESS_KINDS = ("read", "search", "inspect")
 
 
 def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
-    """A search or a comparison that answered "no match" or "different"."""
+    """Tell whether a search or a comparison only answered "no match" or "different"."""
     if exit_code != 1 and (exit_code is not None or not re.match(r"Exit code:? 1\b", output, re.IGNORECASE)):
         return False
     if not call.steps:
@@ -35,7 +35,7 @@ def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
 
 
 def hides_failure(call: Call, output: str) -> bool:
-    """A test, build or lint command whose status was lost to a pipe or a later step, and that plainly failed."""
+    """Tell whether a test, build or lint command plainly failed, and lost its status to a pipe or a later step."""
     if call.kind != "check" or len(call.steps) < 2:
         return False
     checks = [step for step in main_steps(list(call.steps)) if describe_step(step)[0] == "check"]
@@ -43,14 +43,14 @@ def hides_failure(call: Call, output: str) -> bool:
 
 
 def proves_itself(call: Call, exit_code: int | None) -> bool:
-    """Whether a call's passing shows that its work did. In `pytest | grep passed`, exit 1 is the search's "no"."""
+    """Tell whether a call's passing shows that its work did. In `pytest | grep passed`, exit 1 is the search's "no"."""
     return not call.muted and not (exit_code and call.kind == "check")
 
 
 def silent_failure(call: Call | None, exit_code: int | None, output: str) -> str:
-    """Words for an error that came with none."""
+    """Describe an error that came with no text."""
     if exit_code is None and (stated := re.search(r"(?i)code:? (\d{1,3})\b", output)):
         exit_code = int(stated[1])
-    who = (call.name.partition(":")[2] if call.steps else call.tool) if call else ""
+    who = call.command_name if call else ""
     how = f"failed with {NO_TEXT}" if exit_code is None else f"exited with code {exit_code} and {NO_TEXT}"
     return f"{who} {how}".strip()

@@ -52,14 +52,14 @@ _VALUE_FLAGS = _names("-C -c -R -f --cwd --prefix --dir --filter --repo --git-di
 
 
 def program_name(word: str) -> str:
-    """`/usr/bin/python3.11` is `python`."""
+    """Return the plain name of a program, such as `python` for `/usr/bin/python3.11`."""
     name = word.rpartition("/")[2].removesuffix(".exe")
     return name.rstrip("0123456789.") if name.startswith(("python", "pip")) else name
 
 
 @lru_cache(maxsize=4096)
 def launched(words: tuple[str, ...]) -> tuple[str, ...]:
-    """The command behind launchers such as `sudo` or `uv run`. An unknown program before a known one is one too."""
+    """Return the command behind launchers such as `sudo`, `uv run` or an unknown program before a known one."""
     for _ in range(4):
         named = (program_name(words[0]), *words[1:2])
         size = next((len(launcher) for launcher in LAUNCHERS if named[: len(launcher)] == launcher), 0)
@@ -74,7 +74,7 @@ def launched(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def short_name(words: tuple[str, ...]) -> str:
-    """The program with its subcommand or script name, such as `git commit` or `npm run lint`."""
+    """Return the program with its subcommand or script name, such as `git commit` or `npm run lint`."""
     if words[0] not in WITH_SUBCOMMANDS:
         return words[0][:40] if words[0].isprintable() else "".join(filter(str.isprintable, words[0][:40]))
     plain = [word for before, word in pairwise(words[:8]) if _is_subcommand(word, before)]
@@ -88,7 +88,7 @@ def _is_subcommand(word: str, before: str) -> bool:
 
 
 def is_check(name: str) -> bool:
-    """Whether a command, by its short name, tests, builds or lints."""
+    """Tell whether a command, by its short name, tests, builds or lints."""
     program, _, rest = name.partition(" ")
     if program in CHECKERS:
         return True

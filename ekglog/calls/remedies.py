@@ -44,19 +44,19 @@ class Remedy(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def changes_made(call: Call) -> tuple[Remedy, ...]:
-    """The steps of a shell call that can have changed something, other than edits of a file's text."""
+    """Return the steps of a shell call that can have changed something, other than edits of a file's text."""
     return tuple(_remedy(step) for step in main_steps(list(call.steps)) if _can_change(step))
 
 
 @lru_cache(maxsize=4096)
 def may_change_things(call: Call) -> bool:
     if call.steps:
-        return call.operations[0].startswith("write ") or bool(changes_made(call))
+        return bool(call.written or changes_made(call))
     return call.kind in ("edit", "code", "shell") or (call.kind == "other" and not is_bookkeeping(call.tool))
 
 
 def is_bookkeeping(tool: str) -> bool:
-    """Going by its name, a tool that looks something up or keeps the agent's own notes."""
+    """Tell from its name whether a tool only looks something up or keeps the agent's own notes."""
     name = tool.rpartition("__")[2].lower()
     return name.startswith(_LOOKUP_VERBS) or any(word in name for word in _NOTE_KEEPING)
 
@@ -91,7 +91,7 @@ def is_reckless(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def wording(call: Call, *, with_filters: bool = False) -> Words:
-    """How a call's last step was written, with the folder and variables set for it, but not `2>&1` or `| tail`."""
+    """Return a call's last step as written, with its folder and variables but without `2>&1` or `| tail`."""
     if not call.steps:
         return (call.target,)
     last = main_steps(list(call.steps))[-1]

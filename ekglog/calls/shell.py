@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 def split_steps(command: str) -> list[Step]:
-    """Every program run, without variable assignments, redirections and prefixes such as `timeout 60`."""
+    """Return every program run, without variable assignments, redirections and prefixes such as `timeout 60`."""
     if re.fullmatch(_PLAIN, command):
         raw = [Step(tuple(command.split()))]
     else:
@@ -52,7 +52,7 @@ def split_steps(command: str) -> list[Step]:
 
 
 def main_steps(steps: list[Step]) -> list[Step]:
-    """The steps that are the point of a command: not `cd … &&` before them, nor `| tail` after."""
+    """Return the steps that are the point of a command: not `cd … &&` before them, nor `| tail` after."""
     main = [step for step in steps if not step.is_filter and (step.writes or step.words[0] not in SET_UP)]
     return main or steps[-1:]
 
@@ -84,7 +84,7 @@ def _unquoted(word: str) -> str:
 
 
 def without_here_documents(command: str) -> str:
-    """Each document shrinks to a digest, so that its text is not read as commands but still tells calls apart."""
+    """Replace each here-document with a digest, which tells calls apart and is not read as commands."""
     kept: list[str] = []
     lines = iter(command.split("\n"))
     for line in lines:

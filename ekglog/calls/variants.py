@@ -1,16 +1,17 @@
-"""Whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
+"""Judges whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypedDict
 
 from ekglog.calls import programs
 from ekglog.calls.call import Call
 from ekglog.calls.shell import Words, main_steps
 
 # Errors that are about how the call was written, not about the code it ran.
-_MISSPOKEN = ("not_found", "usage")
+_INVOCATION_ERRORS = ("not_found", "usage")
 _NARROWING = (
     "ignore",
     "deselect",
@@ -25,44 +26,57 @@ _NARROWING = (
 )
 
 
-@lru_cache(maxsize=1024)
-def attempt_of(call: Call, category: str) -> str:
-    """A failed call as one string, to store and to key caches by. `read_attempt` gives its parts."""
-    words = main_steps(list(call.steps))[-1].words[:40] if call.steps else (call.target,)
-    return "\0".join(part[:300].replace("\0", " ") for part in (call.operations[-1], category, call.tool, *words))
+class Attempt(TypedDict):
+    """A failed call, in the form that is stored."""
 
-
-class Attempt(NamedTuple):
+    # The last of the call's operations, which is the one that failed.
     operation: str
+    # The category of its error.
     category: str
     tool: str
     # A command's last step, or else just the call's target.
-    words: Words
+    words: list[str]
+
+
+class Relation(Enum):
+    """How a later call stands to one that failed."""
+
+    UNRELATED = auto()
+    # It does the same operation.
+    SAME = auto()
+    # It is another way of writing the call.
+    VARIANT = auto()
+    # It is a check that runs all that the failed one did, and more.
+    WIDER = auto()
 
 
 @lru_cache(maxsize=1024)
-def read_attempt(stored: str) -> Attempt:
-    operation, category, tool, *words = stored.split("\0")
-    return Attempt(operation, category, tool, tuple(words))
+def attempt_of(call: Call, category: str) -> Attempt:
+    """Return the failed call in its stored form. The result is shared, so leave it as it is."""
+    words = main_steps(list(call.steps))[-1].words[:40] if call.steps else (call.target,)
+    return Attempt(
+        operation=call.operations[-1][:300], category=category, tool=call.tool, words=[word[:300] for word in words]
+    )
+
+
+def relation_to_failure(attempt: Attempt, call: Call) -> Relation:
+    return _relation(attempt["operation"], attempt["category"], attempt["tool"], tuple(attempt["words"]), call)
 
 
 @lru_cache(maxsize=32768)
-def bearing(stored: str, call: Call) -> str:
-    """How a call stands to a failed one: the `same` operation, a `variant` of it, a `wider` check, or ""."""
-    attempt = read_attempt(stored)
-    if any(operation[:300] == attempt.operation for operation in call.operations):
-        return "same"
-    if attempt.tool != call.tool:
-        return ""
+def _relation(operation: str, category: str, tool: str, words: Words, call: Call) -> Relation:
+    if any(done[:300] == operation for done in call.operations):
+        return Relation.SAME
+    if tool != call.tool:
+        return Relation.UNRELATED
     if not call.steps:
-        respelt = (
-            attempt.category == "not_found" and call.kind != "edit" and _is_respelling(attempt.words[0], call.target)
-        )
-        return "variant" if respelt else ""
+        respelt = category == "not_found" and call.kind != "edit" and _is_respelling(words[0], call.target)
+        return Relation.VARIANT if respelt else Relation.UNRELATED
     steps = main_steps(list(call.steps))
-    if any(_is_same_intent(attempt.words, step.words, attempt.category) for step in steps):
-        return "variant"
-    return "wider" if call.kind == "check" and any(_covers(attempt.words, step.words) for step in steps) else ""
+    if any(_is_same_intent(words, step.words, category) for step in steps):
+        return Relation.VARIANT
+    covers = call.kind == "check" and any(_covers(words, step.words) for step in steps)
+    return Relation.WIDER if covers else Relation.UNRELATED
 
 
 def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
@@ -71,7 +85,7 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
     if len(tried) > 1 and failed[1:] == tried and failed[0] not in programs.KNOWN:
         return True
     old, new = programs.launched(failed), programs.launched(tried)
-    if category not in _MISSPOKEN and _does_less_or_other(old, new):
+    if category not in _INVOCATION_ERRORS and _does_less_or_other(old, new):
         return False
     if old[0] != new[0]:
         related = any(old[0] in family and new[0] in family for family in programs.FAMILIES)
@@ -80,7 +94,7 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
     before, after = _operands(old), _operands(new)
     if before == after:
         return True
-    if category not in _MISSPOKEN:
+    if category not in _INVOCATION_ERRORS:
         return False
     if len(before) == len(after):
         changed = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
@@ -89,7 +103,7 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
 
 
 def _does_less_or_other(old: Words, new: Words) -> bool:
-    """A flag that leaves work out, or an option that now has another value."""
+    """Tell whether a new flag leaves work out, or an option now has another value."""
     added = [word for word in new[1:] if word.startswith("-") and word not in old]
     dropped = {word.partition("=")[0] for word in old if "=" in word and word not in new}
     return any(
@@ -99,7 +113,7 @@ def _does_less_or_other(old: Words, new: Words) -> bool:
 
 
 def _covers(failed: Words, tried: Words) -> bool:
-    """Whether a check runs all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
+    """Tell whether a check runs all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
     old, new = programs.launched(failed), programs.launched(tried)
     if old[0] != new[0] or not programs.DRY_FLAGS.isdisjoint(new) or _does_less_or_other(old, new):
         return False
@@ -116,7 +130,7 @@ def _dropped_an_option(old: Words, new: Words) -> bool:
 
 
 def _is_respelling(old: str, new: str) -> bool:
-    """The same name in another folder, or a name that is a slip away. A change of number is another thing."""
+    """Tell whether this is the same name in another folder, or a typo away. A change of number is no typo."""
     if old == new or not old or not new:
         return False
     old_name, new_name = old.rpartition("/")[2], new.rpartition("/")[2]
@@ -126,8 +140,8 @@ def _is_respelling(old: str, new: str) -> bool:
         return False
     (old_stem, _, old_type), (new_stem, _, new_type) = old_name.partition("."), new_name.partition(".")
     if old_stem == new_stem:
-        return _is_a_slip(old_type, new_type)
-    return old_type == new_type and _is_a_slip(old_stem, new_stem)
+        return _is_typo(old_type, new_type)
+    return old_type == new_type and _is_typo(old_stem, new_stem)
 
 
 def _shared_start(one: str, other: str) -> int:
@@ -135,8 +149,8 @@ def _shared_start(one: str, other: str) -> int:
     return next(differences, min(len(one), len(other)))
 
 
-def _is_a_slip(old: str, new: str) -> bool:
-    """A letter or two added, dropped or swapped, in a word that is long enough to tell. `test_a` is not `test_b`."""
+def _is_typo(old: str, new: str) -> bool:
+    """Tell whether a letter or two were added, dropped or swapped. `test_a` is no typo for `test_b`."""
     start = _shared_start(old, new)
     end = _shared_start(old[start:][::-1], new[start:][::-1])
     was, now = old[start : len(old) - end], new[start : len(new) - end]

@@ -18,7 +18,7 @@ _WORK = {
 
 
 def work_of(name: str, kind: str, settings: Settings) -> str | None:
-    """`name` and `kind` are a call's. The settings may name a tool, or a shell call's program."""
+    """Return the sort of work that a call of this name and kind is. The settings may name its tool or program."""
     tool, _, command = name.partition(":")
     added = {"code": settings.code_tools, "file": settings.file_tools, "research": settings.research_tools}
     for known in (name, command, command.partition(" ")[0], tool):
@@ -29,7 +29,7 @@ def work_of(name: str, kind: str, settings: Settings) -> str | None:
 
 
 def session_type(calls: Iterable[tuple[str, str]], settings: Settings) -> str:
-    """From the names and kinds of a session's calls: the work that makes up over 60% of the first 30, or `mixed`."""
+    """Return the work that makes up over 60% of the first 30 calls, given as names and kinds, or else `mixed`."""
     opening = [work_of(name, kind, settings) for (name, kind), _ in zip(calls, range(OPENING_CALLS), strict=False)]
     counts = Counter(opening)
     return next((work for work in SESSION_TYPES if counts[work] > _MAJORITY * len(opening)), "mixed")

@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ekglog.base.config import Settings
-from ekglog.events import OWN_KINDS, Event
+from ekglog.events import OWN_KINDS
 from ekglog.lessons import fixes
 from ekglog.lessons import tracker as lessons
-from ekglog.store.table import TableName
+from ekglog.store.table import TableName, Tables
 from ekglog.trackers import (
-    Row,
-    Tables,
     activity,
     chains,
     experience,
@@ -25,6 +23,7 @@ from ekglog.trackers import (
     tasks,
     templates,
 )
+from ekglog.trackers.prepared import PreparedEvent
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
 FOLD_VERSION = 11
@@ -38,25 +37,25 @@ TABLES: tuple[TableName[Any], ...] = (
 )
 
 
-def route(event: Event, tables: Tables, settings: Settings) -> None:
-    kind = event["kind"]
+def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
+    kind = event.kind
     if kind in OWN_KINDS:
         _route_own(event, tables)
         return
-    status, task = event["status"], event["task"]
+    status, task = event.status, event.task
     period = activity.count(event, tables)
-    if "agent" in event:
+    if event.agent:
         experience.count_for_agent(event, tables)
-    if task and "summary" in event:
+    if task and "summary" in event.written:
         tasks.describe(event, tables)
     if status == "cancelled":
         return
     streak = 0
     if kind == "llm":
-        if event.get("provider"):
+        if event.provider:
             providers.observe(event, tables)
-            if status == "error":
-                activity.note_cooldown(event, period, tables)
+            if status == "error" and (until := providers.cooldown_set_by(event, tables)):
+                activity.note_cooldown(period, event.provider, until)
         if task and status == "error" and lessons.can_teach(event):
             _learn_from_error(event, sessions.session_of(event, tables), tables)
     elif kind == "task":
@@ -64,7 +63,7 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
     elif task:
         session = sessions.session_of(event, tables)
         sessions.add_step(event, session, tables)
-        fixes.follow(event, session["number"], tables)
+        fixes.follow(event, sessions.number_of(session), tables)
         if status == "error" and lessons.can_teach(event):
             fixes.watch(event, _learn_from_error(event, session, tables), tables)
     if not task:
@@ -74,52 +73,48 @@ def route(event: Event, tables: Tables, settings: Settings) -> None:
             activity.count_escalation(event, period)
     else:
         chains.close(event, tables)
-        if "checkout" in event:
+        if event.checkout:
             handover.note_success(event, tables)
     if kind == "tool" and loops.follow(event, tables):
         activity.count_escalation(event, period)
 
 
-def _route_outcome(event: Event, tables: Tables, settings: Settings) -> int:
-    """Returns how many `task` events of the session have now failed alike in a row."""
+def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
+    """Take in a `task` event, and return how many of its session have now failed alike in a row."""
     opened = experience.learn(event, tables, settings)
-    if not event["task"]:
+    if not event.task:
         return 0
     session = sessions.session_of(event, tables)
-    if event["status"] == "error" and lessons.can_teach(event):
+    if event.status == "error" and lessons.can_teach(event):
         _learn_from_error(event, session, tables)
     sessions.note_outcome(event, session)
     tasks.conclude(event, session, tables, opened=opened)
-    if "templates" in session:
-        templates.note_outcome(session, tables)
-    loops.end_loop(event["task"], tables)
-    return chains.follow_streak(event, tables, settings) if event.get("session") else 0
+    templates.note_outcome(session, tables)
+    loops.end_loop(event.task, tables)
+    return chains.follow_streak(event, tables, settings) if event.session else 0
 
 
-def _learn_from_error(event: Event, session: Row, tables: Tables) -> str:
-    lesson = lessons.count_error(event, session["number"], tables)
-    sessions.note_error(session, lesson, event["task"])
+def _learn_from_error(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -> str:
+    lesson = lessons.count_error(event, sessions.number_of(session), tables)
+    sessions.note_error(session, lesson, event.task)
     return lesson
 
 
-def _strike(event: Event, streak: int, tables: Tables, settings: Settings) -> bool:
-    """True if a chain has just reached the threshold."""
-    chain = chains.strike(event, tables, settings)
-    strikes = max(chain["strikes"], streak)
+def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Settings) -> bool:
+    """Strike the error's chain, and return whether it has just reached the threshold."""
+    strikes = max(chains.strike(event, tables, settings), streak)
     if strikes < settings.threshold:
         return False
-    if not event.get("untimely"):
+    if not event.is_replayed_undated:
         incidents.raise_incident(event, tables)
-    if "checkout" in event:
+    if event.checkout:
         handover.note_stuck(event, tables)
-    is_new = strikes == settings.threshold and "escalated" not in chain
-    chain["escalated"] = True
-    return bool(is_new)
+    return chains.note_escalation(event, tables) and strikes == settings.threshold
 
 
-def _route_own(event: Event, tables: Tables) -> None:
-    kind, task = event["kind"], event["task"]
-    if kind == "reset" and "provider" in event:
+def _route_own(event: PreparedEvent, tables: Tables) -> None:
+    kind, task = event.kind, event.task
+    if kind == "reset" and event.provider:
         providers.reset(event, tables)
     elif kind == "feedback":
         feedback.note(event, tables)
@@ -131,14 +126,14 @@ def _route_own(event: Event, tables: Tables) -> None:
         loops.end_loop(task, tables)
         chains.reset(task, tables)
     elif kind == "prompt":
-        if "summary" in event:
+        if "summary" in event.written:
             tasks.describe(event, tables)
         # A call that the person asks for again is no loop.
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)
         sessions.note_prompt(task, tables)
-    elif kind == "shown" and event.get("value") == "similar":
-        sessions.note_shown(sessions.session_of(event, tables), event.get("item", ""))
+    elif kind == "shown" and event.written.get("value") == "similar":
+        sessions.note_shown(sessions.session_of(event, tables), event.written.get("item", ""))
     elif kind == "shown":
         chains.note_shown(event, tables)
     elif kind == "session_end":

@@ -2,23 +2,21 @@
 
 `instead`: with nothing changed meanwhile, a close variant of the call did not hit the error.
 `first`: the same call passed, after a step that could have changed something.
-
-`repairs[task]` holds the task's few latest failures, each with the steps taken since.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
-from ekglog.base.times import HOUR
+from ekglog.base.times import DAY, HOUR
 from ekglog.calls.call import Call, up_to_culprit
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import changes_made, is_bookkeeping, is_reckless, may_change_things, spell, wording
-from ekglog.calls.variants import Attempt, attempt_of, bearing, read_attempt
-from ekglog.events import Event
-from ekglog.lessons.tracker import ENVIRONMENTAL, family_of, is_ordinary, judge_fix, passed_unaided
-from ekglog.store.table import TableName
-from ekglog.trackers import Row, Tables
+from ekglog.calls.variants import Attempt, Relation, attempt_of, relation_to_failure
+from ekglog.lessons.tracker import LESSONS, LessonRow, TriedFix, judge_fix, passed_unaided
+from ekglog.signatures import family_of
+from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 
 PATIENCE = 2 * HOUR
 _MOST_PENDING = 3
@@ -32,92 +30,121 @@ _LOCAL_SERVICE = ("refused", "localhost", "127.0.0.1", "socket", "daemon")
 _SETTINGS_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".txt", ".mod", "rc", "file")
 SAME_FILE = "the same file"
 
-REPAIRS: TableName[Any] = TableName("repairs", 86400)
+
+class _Action(TypedDict):
+    # The tool, and the command, file or name that it was given.
+    tool: str
+    text: str
 
 
-def watch(event: Event, lesson: str, tables: Tables) -> None:
-    call, signature = event["culprit"], event["signature"]
-    row = tables["repairs"][event["task"]]
+class _Failure(TypedDict):
+    # The id, text and category of the error's family or signature.
+    lesson: str
+    error: str
+    category: str
+    is_red_check: bool
+    # The time and the batch of the call.
+    at: float
+    batch: int | None
+    attempt: Attempt
+    # The call as it was written.
+    wording: list[str]
+    # The file that an edit failed to change.
+    file: str | None
+    # What came since: the number of calls, the steps that may be a fix by their keys, and the edits.
+    calls: int
+    steps: dict[str, _Action]
+    edits: list[_Action]
+
+
+class _Repairs(Timed):
+    # The task's latest failures, oldest first.
+    pending: list[_Failure]
+
+
+# The key is the task.
+REPAIRS = TableName[_Repairs]("repairs", DAY)
+
+
+def watch(event: PreparedEvent, lesson: str, tables: Tables) -> None:
+    call, signature = event.culprit, event.signature
+    row = tables[REPAIRS][event.task]
     others = [failure for failure in row["pending"] if failure["lesson"] != lesson] if row else []
-    failure = {
+    failure: _Failure = {
         "lesson": lesson,
-        "at": event["at"],
-        "batch": event.get("batch"),
+        "at": event.at,
+        "batch": event.batch,
         "error": signature.text,
         "category": signature.category,
-        "ordinary": is_ordinary(event),
-        "operation": call.operations[-1],
+        "is_red_check": event.is_red_check,
+        "file": call.written[-1] if call.written and not call.steps else None,
         "attempt": attempt_of(call, signature.category),
         "wording": list(wording(call, with_filters=signature.category == "usage")),
         "calls": 0,
         "steps": {},
         "edits": [],
     }
-    tables["repairs"][event["task"]] = {"last": event["at"], "pending": [*others, failure][-_MOST_PENDING:]}
+    tables[REPAIRS][event.task] = {"last": event.at, "pending": [*others, failure][-_MOST_PENDING:]}
 
 
-def follow(event: Event, session: int, tables: Tables) -> None:
+def follow(event: PreparedEvent, session: int, tables: Tables) -> None:
     """Weigh a tool call against the failures that its task is still working on."""
-    row = tables["repairs"][event["task"]]
+    row = tables[REPAIRS][event.task]
     if row is None:
         return
     for failure in row["pending"]:
         if not _is_still_open(failure, event, session, tables):
             row["pending"] = [other for other in row["pending"] if other is not failure]
             if not row["pending"]:
-                tables["repairs"][event["task"]] = None
+                tables[REPAIRS][event.task] = None
 
 
-def _is_still_open(failure: Row, event: Event, session: int, tables: Tables) -> bool:
-    if "batch" in event and event["batch"] == failure["batch"]:
+def _is_still_open(failure: _Failure, event: PreparedEvent, session: int, tables: Tables) -> bool:
+    if event.batch is not None and event.batch == failure["batch"]:
         # The agent had not seen the error when it made this call.
         return True
     failure["calls"] += 1
-    if failure["calls"] > _CALLS_FOR_FIRST or abs(event["at"] - failure["at"]) > PATIENCE:
+    if failure["calls"] > _CALLS_FOR_FIRST or abs(event.at - failure["at"]) > PATIENCE:
         return False
-    call: Call = event["call"]
-    relation = bearing(failure["attempt"], call)
-    if relation == "same":
-        if lesson := tables["lessons"][failure["lesson"]]:
+    call = event.call
+    relation = relation_to_failure(failure["attempt"], call)
+    if relation is Relation.SAME:
+        if lesson := tables[LESSONS][failure["lesson"]]:
             _judge_retry(failure, event, session, lesson)
         return False
-    if relation == "variant" and _is_untouched(failure) and not _only_repairs(failure, call):
-        if lesson := tables["lessons"][failure["lesson"]]:
+    if relation is Relation.VARIANT and _is_untouched(failure) and not _only_repairs(failure, call):
+        if lesson := tables[LESSONS][failure["lesson"]]:
             _judge_variant(failure, event, session, lesson)
         return False
-    if event["status"] != "error" and (may_change_things(call) or failure["operation"].startswith("write ")):
+    if event.status != "error" and (may_change_things(call) or failure["file"] is not None):
         _note_steps(failure, call)
     return True
 
 
-def _failed(failure: Row) -> Attempt:
-    return read_attempt(failure["attempt"])
-
-
-def _is_untouched(failure: Row) -> bool:
+def _is_untouched(failure: _Failure) -> bool:
     return bool(not failure["steps"] and not failure["edits"] and failure["calls"] <= _CALLS_FOR_INSTEAD)
 
 
-def _only_repairs(failure: Row, call: Call) -> bool:
+def _only_repairs(failure: _Failure, call: Call) -> bool:
     """`ruff check --fix` looks like a variant of `ruff check`, but is a step towards it."""
-    return bool(failure["ordinary"] and call.steps and changes_made(call))
+    return bool(failure["is_red_check"] and call.steps and changes_made(call))
 
 
-def _note_steps(failure: Row, call: Call) -> None:
+def _note_steps(failure: _Failure, call: Call) -> None:
     steps = failure["steps"]
     if len(steps) > _MOST_STEPS:
         return
     if call.steps:
         for key, text in changes_made(call):
-            if not key.startswith(_PAPERWORK) or _failed(failure).words[0] in ("git", "gh"):
-                steps.setdefault(_for_any_file(key, failure["error"]), [call.tool, text])
-    elif call.kind == "read" and failure["operation"] == f"write {call.target}":
-        steps.setdefault("read", [call.tool, SAME_FILE])
-    elif call.kind == "other" and call.tool != _failed(failure).tool and not _only_talks(call.tool):
-        steps.setdefault(call.tool, [call.tool, call.tool])
-    for operation in call.operations:
-        edit = [call.tool, operation[6:]]
-        if operation.startswith("write ") and edit not in failure["edits"] and len(failure["edits"]) < 2:
+            if not key.startswith(_PAPERWORK) or failure["attempt"]["words"][0] in ("git", "gh"):
+                steps.setdefault(_for_any_file(key, failure["error"]), _Action(tool=call.tool, text=text))
+    elif call.kind == "read" and failure["file"] == call.target:
+        steps.setdefault("read", _Action(tool=call.tool, text=SAME_FILE))
+    elif call.kind == "other" and call.tool != failure["attempt"]["tool"] and not _only_talks(call.tool):
+        steps.setdefault(call.tool, _Action(tool=call.tool, text=call.tool))
+    for file in call.written:
+        edit = _Action(tool=call.tool, text=file)
+        if edit not in failure["edits"] and len(failure["edits"]) < 2:
             failure["edits"].append(edit)
 
 
@@ -133,22 +160,22 @@ def _for_any_file(step: str, error: str) -> str:
     return " ".join("<file>" if name in error and name not in general else word for word, name in names.items())
 
 
-def _worked(failure: Row, event: Event) -> bool | None:
-    """Whether the call got past the error; None if it cannot be told."""
-    if event["status"] == "error":
-        return False if family_of(event["signature"].text)[0] == failure["lesson"] else None
-    call = event["call"]
-    unseen = "log" not in event and any(step.is_filter for step in call.steps) and failure["category"] != "usage"
-    return None if unseen or not proves_itself(call, event.get("exit_code")) else True
+def _worked(failure: _Failure, event: PreparedEvent) -> bool | None:
+    """Tell whether the call got past the error, or None if it cannot be told."""
+    if event.status == "error":
+        return False if family_of(event.signature.text)[0] == failure["lesson"] else None
+    call = event.call
+    unseen = not event.log and any(step.is_filter for step in call.steps) and failure["category"] != "usage"
+    return None if unseen or not proves_itself(call, event.exit_code) else True
 
 
-def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
-    call, worked = event["call"], _worked(failure, event)
-    if len(call.operations) > 1 and call.steps and call.operations[0] != failure["operation"]:
+def _judge_retry(failure: _Failure, event: PreparedEvent, session: int, lesson: LessonRow) -> None:
+    call, worked = event.call, _worked(failure, event)
+    if len(call.operations) > 1 and call.steps and call.operations[0] != failure["attempt"]["operation"]:
         # The step may be in the same command: `npm ci && npm test`.
         _note_steps(failure, call)
         failure["steps"] = {key: step for key, step in failure["steps"].items() if not _is_the_retry(step, failure)}
-    steps, edits, writes = failure["steps"], failure["edits"], failure["operation"].startswith("write ")
+    steps, edits, writes = failure["steps"], failure["edits"], failure["file"] is not None
     if writes:
         steps, edits = {key: step for key, step in steps.items() if key == "read"}, []
     if not steps and not edits:
@@ -157,23 +184,24 @@ def _judge_retry(failure: Row, event: Event, session: int, lesson: Row) -> None:
         elif worked and not writes:
             passed_unaided(lesson)
         return
-    environmental = failure["category"] in ENVIRONMENTAL and not failure["ordinary"]
-    if not steps and len(edits) == 1 and environmental and _could_be_cause(edits[0][1], failure["error"]):
-        steps = {f"write {edits[0][1]}": edits[0]}
+    environmental = failure["category"] in ENVIRONMENTAL and not failure["is_red_check"]
+    if not steps and len(edits) == 1 and environmental and _could_be_cause(edits[0]["text"], failure["error"]):
+        steps = {f"write {edits[0]['text']}": edits[0]}
     # Where the code was edited too, the edit is the likelier cause, unless the error was not about the code.
     if worked is None or len(steps) > _MOST_STEPS or (edits and not environmental) or _passes_by_itself(failure):
         return
-    for position, (key, (tool, text)) in enumerate(steps.items()):
-        if not is_reckless(text):
+    for position, (key, step) in enumerate(steps.items()):
+        if not is_reckless(step["text"]):
             # An agent retries once it has done what it thinks will help, so the last step is the likeliest.
-            fix = {"kind": "first", "tool": tool, "text": text, "share": (1 + position / 10) / len(steps)}
-            judge_fix(lesson, f"first {key}", fix | _scope(failure), session, worked=worked)
+            share = (1 + position / 10) / len(steps)
+            fix = TriedFix(f"first {key}", "first", step["tool"], step["text"], *_scope(failure), share=share)
+            judge_fix(lesson, fix, session, worked=worked)
 
 
-def _scope(failure: Row) -> Row:
-    """What the fix was seen to work on, so that it is not offered for another program or another missing file."""
+def _scope(failure: _Failure) -> tuple[str, str | None]:
+    """Return the program and the error that a fix was seen to work on, so that it is not offered for others."""
     about_a_file = failure["category"] in ENVIRONMENTAL and family_of(failure["error"])[1] != failure["error"]
-    return {"program": _failed(failure).words[0], "error": failure["error"] if about_a_file else None}
+    return failure["attempt"]["words"][0], failure["error"] if about_a_file else None
 
 
 def _could_be_cause(file: str, error: str) -> bool:
@@ -181,24 +209,24 @@ def _could_be_cause(file: str, error: str) -> bool:
     return name in error or name.startswith(".env") or name.endswith(_SETTINGS_FILES)
 
 
-def _passes_by_itself(failure: Row) -> bool:
+def _passes_by_itself(failure: _Failure) -> bool:
     remote = failure["category"] == "network" and not any(word in failure["error"].lower() for word in _LOCAL_SERVICE)
     return remote or failure["category"] in _PASSING
 
 
-def _is_the_retry(step: list[str], failure: Row) -> bool:
-    return bool(step[1].endswith(spell(_failed(failure).words)))
+def _is_the_retry(step: _Action, failure: _Failure) -> bool:
+    return step["text"].endswith(spell(failure["attempt"]["words"]))
 
 
-def _wording(failure: Row, call: Call) -> list[str]:
+def _wording(failure: _Failure, call: Call) -> list[str]:
     return list(wording(up_to_culprit(call), with_filters=failure["category"] == "usage"))
 
 
-def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> None:
-    call, worked = event["call"], _worked(failure, event)
-    if worked is None and event["status"] == "error" and not failure["ordinary"]:
+def _judge_variant(failure: _Failure, event: PreparedEvent, session: int, lesson: LessonRow) -> None:
+    call, worked = event.call, _worked(failure, event)
+    if worked is None and event.status == "error" and not failure["is_red_check"]:
         # A command that now runs and finds red tests has got past the error. One that cannot run either has not.
-        worked = True if is_ordinary(event) else False if event["signature"].category in ENVIRONMENTAL else None
+        worked = True if event.is_red_check else False if event.signature.category in ENVIRONMENTAL else None
     old, new = failure["wording"], _wording(failure, call)
     removed, added = [word for word in old if word not in new], [word for word in new if word not in old]
     if worked is None or not (removed or added) or is_reckless(spell(new)):
@@ -206,6 +234,7 @@ def _judge_variant(failure: Row, event: Event, session: int, lesson: Row) -> Non
     if old[0] == "cd" == new[0] and old[1] != new[1] and failure["category"] not in ENVIRONMENTAL:
         # Another folder's tests are other tests.
         return
-    replaces = [word for word in removed if word in _failed(failure).words]
-    fix = {"kind": "instead", "tool": call.tool, "text": spell(new), "replaces": replaces, "of": spell(old)}
-    judge_fix(lesson, f"instead {spell(removed)} > {spell(added)}", fix | _scope(failure), session, worked=worked)
+    replaces = tuple(word for word in removed if word in failure["attempt"]["words"])
+    key = f"instead {spell(removed)} > {spell(added)}"
+    fix = TriedFix(key, "instead", call.tool, spell(new), *_scope(failure), failed_call=spell(old), replaces=replaces)
+    judge_fix(lesson, fix, session, worked=worked)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ekglog.advice.answers import Fix, Lesson
 from ekglog.base.text import one_line, quoted
 from ekglog.base.times import format_time
 from ekglog.calls.tools import tool_kind
-from ekglog.calls.variants import read_attempt
+from ekglog.calls.variants import Attempt
+from ekglog.lessons.answers import Fix, Lesson
 from ekglog.lessons.fixes import SAME_FILE
-from ekglog.lessons.tracker import FADING, working_fixes
+from ekglog.lessons.tracker import FADING, LESSONS, FixRow, LessonRow, working_fixes
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.store.table import Tables
 from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.sessions import sessions_so_far
 
@@ -23,12 +23,12 @@ _FADED = 0.015
 
 
 def list_lessons(store: Store, *, hidden_too: bool = False) -> list[Lesson]:
-    """Those marked helpful, which do not fade; then the most likely to be repeated."""
+    """List those marked helpful, which do not fade; then the most likely to be repeated."""
     sessions = sessions_so_far(store.tables)
     # The weight of an error that came in every session, and of one more so that few sessions prove little.
     every_time = (1 - FADING ** (sessions + 1)) / (1 - FADING)
     lessons = []
-    for key, row in store["lessons"].newest(_MOST_LISTED, shortlisted=True):
+    for key, row in store[LESSONS].newest(_MOST_LISTED, shortlisted=True):
         chance = row["weight"] * FADING ** (sessions - row["latest"]) / every_time
         verdict = verdict_on(key, store.tables)
         if hidden_too or verdict == "helpful" or (chance >= _FADED and verdict != "unhelpful"):
@@ -40,7 +40,7 @@ def _order(lesson: Lesson) -> tuple[object, ...]:
     return lesson.feedback != "helpful", -lesson.chance, lesson.fix is None, -lesson.count, lesson.id
 
 
-def _lesson(key: str, row: Row, chance: float, verdict: str) -> Lesson:
+def _lesson(key: str, row: LessonRow, chance: float, verdict: str) -> Lesson:
     fix = next(map(_as_fix, working_fixes(row)), None)
     call = _usual_call(row)
     failed = f"{quoted(call, 80)} failed" if call else "Tasks failed"
@@ -59,18 +59,24 @@ def _lesson(key: str, row: Row, chance: float, verdict: str) -> Lesson:
     )
 
 
-def _usual_call(row: Row) -> str | None:
-    """The command that failed in most of the sessions, as exactly as they agree on it; else the tool."""
-    usual: list[str] = [text for text, sessions in row.get("calls", {}).items() if sessions > row["sessions"] / 2]
+def _usual_call(row: LessonRow) -> str | None:
+    """Return the command that failed in most of the sessions, as exactly as they agree on it; else the tool."""
+    usual: list[str] = [text for text, sessions in row["calls"].items() if sessions > row["sessions"] / 2]
     longest = max(usual, key=len, default="")
-    return longest if usual and all(text.split()[-1] in longest for text in usual if text) else row.get("tool")
+    return longest if usual and all(text.split()[-1] in longest for text in usual if text) else row["tool"]
 
 
-def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[str] = ()) -> Fix | None:
-    """The best fix that applies to this error and to the calls that met it."""
+def fixes_for(tables: Tables, lesson_id: str) -> list[Fix]:
+    """Return the fixes that hold, best first."""
+    row = tables[LESSONS][lesson_id]
+    return [_as_fix(fix) for fix in working_fixes(row)] if row else []
+
+
+def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[Attempt] = ()) -> Fix | None:
+    """Return the best fix that applies to this error and to the calls that met it."""
     for key in lesson_ids:
-        row = store["lessons"][key]
-        if not row or not row["marked"] or verdict_on(key, store.tables) == "unhelpful":
+        row = store[LESSONS][key]
+        if not row or not row["is_lesson"] or verdict_on(key, store.tables) == "unhelpful":
             continue
         for fix in working_fixes(row):
             if _applies(fix, error, attempts):
@@ -78,20 +84,20 @@ def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Ite
     return None
 
 
-def _applies(fix: Row, error: str, attempts: Iterable[str]) -> bool:
+def _applies(fix: FixRow, error: str, attempts: Iterable[Attempt]) -> bool:
     if len(fix["errors"]) == 1 and error not in fix["errors"]:
         return False
-    commands = (read_attempt(attempt).words for attempt in attempts)
+    commands = (attempt["words"] for attempt in attempts)
     fitting = [words[0] in fix["programs"] and set(words).issuperset(fix["replaces"]) for words in commands]
     return fix["kind"] == "first" or not fitting or any(fitting)
 
 
-def _as_fix(fix: Row) -> Fix:
+def _as_fix(fix: FixRow) -> Fix:
     texts = fix["texts"]
     text = max(reversed(texts), key=texts.__getitem__)
     if texts[text] < 2:
         text = _in_common(text, texts)
-    replaced = _in_common(fix["of"][-1], fix["of"]) if "of" in fix else None
+    replaced = _in_common(fix["failed_calls"][-1], fix["failed_calls"]) if fix["failed_calls"] else None
     return Fix(kind=fix["kind"], tool=fix["tool"], text=text, sessions=fix["sessions"], instead_of=replaced)
 
 

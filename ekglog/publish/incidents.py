@@ -15,8 +15,7 @@ from ekglog.base.layout import Layout
 from ekglog.base.text import one_line
 from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
-from ekglog.store.table import Row
-from ekglog.trackers.incidents import QUIET_PERIOD
+from ekglog.trackers.incidents import QUIET_PERIOD, PendingIncident, has_pending, take_pending
 
 _AT_ONCE = 2000
 # The signature stands unquoted, for ClawGo to find. A space after these keeps it from becoming a link or a tag.
@@ -24,34 +23,29 @@ _OPENS_MARKUP = r"(?i)\](?=\()|!(?=\[)|<(?=!--|https?:|(?:a|img|script|iframe|sv
 
 
 def write_incidents(follower: Follower, settings: Settings) -> None:
-    """Notes that cannot be written must not fail a query: their incidents stay pending, and `status` says so."""
+    """Write the pending incidents. If the notes cannot be written, they stay pending and `status` says so."""
     store = follower.store
     with suppress(UnusableFile):
         while True:
             with store.reading():
-                if not store["incidents"].newest(1, shortlisted=True):
+                if not has_pending(store.tables):
                     return
             with follower.lock(), store.writing():
-                rows = store["incidents"].newest(_AT_ONCE, shortlisted=True)
-                _append_new(follower.layout, settings, rows)
-                for signature_id, row in rows:
-                    store["incidents"][signature_id] = {"last": row["last"], "pending": []}
+                _append_new(follower.layout, settings, take_pending(store.tables, _AT_ONCE))
 
 
-def _append_new(layout: Layout, settings: Settings, rows: list[tuple[str, Row]]) -> None:
+def _append_new(layout: Layout, settings: Settings, pending: list[PendingIncident]) -> None:
     now = time.time()
-    recent = [
-        (key, incident) for key, row in reversed(rows) for incident in row["pending"] if now - incident["at"] < DAY
-    ]
+    recent = [incident for incident in pending if now - incident.at < DAY]
     long_term, *daily = note_paths(layout, now)
     for paths in (daily, [long_term]) if settings.incidents_in_memory_md else (daily,):
         noted: dict[str | None, list[float]] = {}
         for known in incidents_in(paths) if recent else ():
             noted.setdefault(known.signature_id, []).append(known.at or 0)
         lines = [
-            _line(key, incident)
-            for key, incident in recent
-            if all(abs(int(incident["at"]) - at) >= QUIET_PERIOD for at in noted.get(key, ()))
+            _line(incident)
+            for incident in recent
+            if all(abs(int(incident.at) - at) >= QUIET_PERIOD for at in noted.get(incident.signature_id, ()))
         ]
         try:
             if lines:
@@ -60,9 +54,9 @@ def _append_new(layout: Layout, settings: Settings, rows: list[tuple[str, Row]])
             raise UnusableFile("write an incident", error) from error
 
 
-def _line(signature_id: str, incident: Row) -> str:
-    errsig, task = (re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(incident[key], 241)) for key in ("classic", "task"))
+def _line(incident: PendingIncident) -> str:
+    errsig, task = (re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(text, 241)) for text in (incident.classic, incident.task))
     return (
-        f"- {MARKER} errsig={errsig} task={task} sig={signature_id} "
-        f"reason={';'.join(REPEATED)} time={format_time(int(incident['at']))}\n"
+        f"- {MARKER} errsig={errsig} task={task} sig={incident.signature_id} "
+        f"reason={';'.join(REPEATED)} time={format_time(int(incident.at))}\n"
     )

@@ -1,24 +1,32 @@
-"""What people and agents have said of a pattern, an insight or a lesson. The latest word stands."""
+"""What people and agents have said of a pattern, an insight or a lesson. The latest verdict stands."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from ekglog.base.text import safe_name
-from ekglog.events import Event
-from ekglog.store.table import TableName
-from ekglog.trackers import Tables
+from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers.prepared import PreparedEvent
 
 VERDICTS = ("helpful", "neutral", "unhelpful")
 
-FEEDBACK: TableName[Any] = TableName("feedback")
+
+class _Feedback(Timed):
+    # One of `VERDICTS`.
+    verdict: str
 
 
-def note(event: Event, tables: Tables) -> None:
-    if "item" in event and (verdict := event.get("value")) in VERDICTS:
-        tables["feedback"][safe_name(event["item"])] = {"last": event["at"], "verdict": verdict}
+# The key is the item's id.
+FEEDBACK = TableName[_Feedback]("feedback")
+
+
+def note(event: PreparedEvent, tables: Tables) -> None:
+    if "item" in event.written and (verdict := event.written.get("value", "")) in VERDICTS:
+        tables[FEEDBACK][safe_name(event.written["item"])] = {"last": event.at, "verdict": verdict}
 
 
 def verdict_on(item: str, tables: Tables) -> str:
-    row = tables["feedback"][item]
+    row = tables[FEEDBACK][item]
     return row["verdict"] if row else "neutral"
+
+
+def all_verdicts(tables: Tables) -> dict[str, str]:
+    return {item: row["verdict"] for item, row in tables[FEEDBACK].newest()}

@@ -1,36 +1,48 @@
-"""`stuck[checkout]` lists the chains that escalated there and that no task there has got past since."""
+"""The chains that escalated in a checkout, and that no task there has got past since."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
 from ekglog.base.text import safe_name
-from ekglog.events import Event
-from ekglog.store.table import TableName
-from ekglog.trackers import Tables
-from ekglog.trackers.chains import resolved
+from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers import chains
+from ekglog.trackers.prepared import PreparedEvent
 
 _MOST_LISTED = 8
 
-STUCK: TableName[Any] = TableName("stuck", lambda settings: 2 * settings.longest_window)
+
+class _StuckChain(TypedDict):
+    # The task that the chain belongs to, and the chain's id.
+    task: str
+    id: str
 
 
-def note_stuck(event: Event, tables: Tables) -> None:
-    checkout, entry = safe_name(event["checkout"]), [event["task"], event["signature"].id]
-    row = tables["stuck"][checkout]
+class _Stuck(Timed):
+    # The oldest comes first.
+    chains: list[_StuckChain]
+
+
+# The key is the checkout.
+STUCK = TableName[_Stuck]("stuck", chains.chain_retention)
+
+
+def note_stuck(event: PreparedEvent, tables: Tables) -> None:
+    checkout, entry = safe_name(event.checkout), _StuckChain(task=event.task, id=event.signature.id)
+    row = tables[STUCK][checkout]
     others = [known for known in row["chains"] if known != entry] if row else []
-    tables["stuck"][checkout] = {"last": event["at"], "chains": [*others, entry][-_MOST_LISTED:]}
+    tables[STUCK][checkout] = {"last": event.at, "chains": [*others, entry][-_MOST_LISTED:]}
 
 
-def note_success(event: Event, tables: Tables) -> None:
-    checkout = safe_name(event["checkout"])
-    if row := tables["stuck"][checkout]:
-        row["chains"] = [entry for entry in row["chains"] if _is_still_stuck(entry, event, tables)]
+def note_success(event: PreparedEvent, tables: Tables) -> None:
+    checkout = safe_name(event.checkout)
+    if row := tables[STUCK][checkout]:
+        row["chains"] = [entry for entry in row["chains"] if chains.survives(entry["task"], entry["id"], event, tables)]
         if not row["chains"]:
-            tables["stuck"][checkout] = None
+            tables[STUCK][checkout] = None
 
 
-def _is_still_stuck(entry: list[str], event: Event, tables: Tables) -> bool:
-    chains = tables["chains"][entry[0]]
-    chain = chains and chains["open"].get(entry[1])
-    return bool(chain) and not (event["kind"] == "tool" and resolved(event, {entry[1]: chain}))
+def stuck_in(tables: Tables, checkout: str) -> list[tuple[str, str]]:
+    """Return the task and the id of each chain, newest first."""
+    row = tables[STUCK][safe_name(checkout)]
+    return [(entry["task"], entry["id"]) for entry in reversed(row["chains"])] if row else []

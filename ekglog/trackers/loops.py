@@ -1,23 +1,22 @@
 """Loops that are not one error: a call, or a cycle of up to four, that comes round again with the same results.
 
-`recent[task]` holds the task's last four calls, and for each cycle length how many calls in a row have matched the
-call that far back. A loop that has gone on long enough is kept as a chain of the task, until a call breaks it.
+A loop that has gone on long enough is kept as a chain of the task, until a call breaks it.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TypedDict
 from zlib import crc32
 
 from ekglog.base.text import one_line
 from ekglog.base.times import HOUR
 from ekglog.calls.call import Call
 from ekglog.calls.remedies import spell, wording
-from ekglog.events import Event
 from ekglog.signatures import says_nothing, signature_id
-from ekglog.store.table import TableName
-from ekglog.trackers import Row, Tables
+from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers import chains
+from ekglog.trackers.prepared import PreparedEvent
 
 LOOP = ("repeated_call_loop", "the same calls keep giving the same results")
 RUNAWAY_POLL = ("runaway_poll", "the same poll is repeated hundreds of times an hour")
@@ -36,83 +35,110 @@ _NOISE = (
     r"(?i)\d[\d.]{0,20} ?(?:[mµun]?s|secs?|seconds?)\b|\b(?:pid|pgid|process)\W{0,3}\d+|\d\d:\d\d(?::\d\d[.,]?\d*)?"
     r"|0x[0-9a-f]+|digest \w+|clipped \d+"
 )
-_FINGERPRINT, _RESULT, _AT, _BATCH, _ROLE, _LABEL = range(6)
-
-RECENT_CALLS: TableName[Any] = TableName("recent", lambda settings: 2 * settings.longest_window)
 
 
-def follow(event: Event, tables: Tables) -> bool:
-    """True if the call has just completed a loop."""
-    task, at = event["task"], event["at"]
-    if "args" not in event:
+class _RecentCall(TypedDict):
+    # These are as in the call's `PreparedEvent`.
+    result_hash: int
+    at: float
+    batch: int | None
+    # Only a call that looks like a repeat gets the rest: a closer hash of its result, its `_role` and its `_label`.
+    close_hash: int | None
+    role: str
+    label: str
+
+
+class _Run(TypedDict):
+    # How many calls in a row have matched the call one cycle before, and when the first cycle began.
+    matched: int
+    since: float
+
+
+class _RecentCalls(Timed):
+    # The task's last few calls, oldest first.
+    calls: list[_RecentCall]
+    # The run for each length of cycle from one up. It is empty while no call is a repeat.
+    runs: list[_Run | None]
+    # The id of the chain that stands for the loop, if there is one.
+    chain: str | None
+
+
+# The key is the task.
+RECENT_CALLS = TableName[_RecentCalls]("recent", chains.chain_retention)
+
+
+def follow(event: PreparedEvent, tables: Tables) -> bool:
+    """Take in a tool call, and return whether it has just completed a loop."""
+    task, at = event.task, event.at
+    if not event.has_args:
         # Such calls of one tool cannot be told apart, and batch work would look like a loop.
         end_loop(task, tables)
         return False
-    row = tables["recent"][task]
+    row = tables[RECENT_CALLS][task]
     if row is None or abs(at - row["last"]) > PAUSE:
         end_loop(task, tables)
-        row = tables["recent"][task] = {"last": at, "calls": [], "runs": None, "chain": None}
+        row = tables[RECENT_CALLS][task] = {"last": at, "calls": [], "runs": [], "chain": None}
     row["last"] = at
-    calls, batch, mark = row["calls"], event.get("batch"), event["mark"]
-    entry = [mark, None, at, batch, None, None]
+    calls, batch, hashed = row["calls"], event.batch, event.result_hash
+    entry: _RecentCall = {"result_hash": hashed, "at": at, "batch": batch, "close_hash": None, "role": "", "label": ""}
     for earlier in calls:
-        if earlier[_FINGERPRINT] == mark:
+        if earlier["result_hash"] == hashed:
             was_looping = row["chain"]
-            if batch is None or all(known[_FINGERPRINT] != mark or known[_BATCH] != batch for known in calls):
+            if batch is None or all(known["result_hash"] != hashed or known["batch"] != batch for known in calls):
                 _repeat(row, entry, event, tables)
             return bool(row["chain"] and not was_looping)
     _push(calls, entry)
     if row["runs"]:
-        row["runs"] = None
+        row["runs"] = []
         _drop_chain(row, task, tables)
     return False
 
 
-def _push(calls: list[list[object]], entry: list[object]) -> None:
+def _push(calls: list[_RecentCall], entry: _RecentCall) -> None:
     calls.append(entry)
     if len(calls) > _LONGEST_CYCLE:
         del calls[0]
 
 
-def _repeat(row: Row, entry: list[object], event: Event, tables: Tables) -> None:
-    """A call that looks like a recent one: compare closely, and see whether a loop has formed."""
-    calls, at = row["calls"], event["at"]
-    entry[_RESULT] = crc32(re.sub(_NOISE, "", event["log"]).encode()) if "log" in event else 0
-    entry[_ROLE], entry[_LABEL] = _role(event), _label(event["call"])
-    runs = row["runs"] or [None] * _LONGEST_CYCLE
+def _repeat(row: _RecentCalls, entry: _RecentCall, event: PreparedEvent, tables: Tables) -> None:
+    """Compare a call closely with the recent ones that it looks like, and see whether a loop has formed."""
+    calls = row["calls"]
+    entry["close_hash"] = crc32(re.sub(_NOISE, "", event.log).encode())
+    entry["role"], entry["label"] = _role(event), _label(event.call)
+    runs = row["runs"] = row["runs"] or [None] * _LONGEST_CYCLE
     for length in range(1, _LONGEST_CYCLE + 1):
         before = calls[-length] if length <= len(calls) else None
-        if before and before[_FINGERPRINT] == entry[_FINGERPRINT] and before[_RESULT] in (None, entry[_RESULT]):
-            matched, since = runs[length - 1] or (0, before[_AT])
-            runs[length - 1] = [matched + 1, since]
+        if (
+            before
+            and before["result_hash"] == entry["result_hash"]
+            and before["close_hash"] in (None, entry["close_hash"])
+        ):
+            run = runs[length - 1] = runs[length - 1] or {"matched": 0, "since": before["at"]}
+            run["matched"] += 1
         else:
             runs[length - 1] = None
-    row["runs"] = runs
     _push(calls, entry)
-    if chain := _as_chain(row, at):
-        if chain["id"] != row["chain"]:
-            _drop_chain(row, event["task"], tables)
-        row["chain"] = chain["id"]
-        chains = tables["chains"][event["task"]] = tables["chains"][event["task"]] or {"last": at, "open": {}}
-        chains["last"] = max(at, chains["last"])
-        chains["open"][chain["id"]] = chains["open"].get(chain["id"], {}) | chain
-    else:
-        _drop_chain(row, event["task"], tables)
+    loop = _find_loop(row, event.at)
+    if loop is None or loop.id != row["chain"]:
+        _drop_chain(row, event.task, tables)
+    if loop:
+        row["chain"] = loop.id
+        chains.set_loop(event, loop, tables)
 
 
-def _role(event: Event) -> str:
-    call = event["call"]
-    if event["status"] == "error":
+def _role(event: PreparedEvent) -> str:
+    call = event.call
+    if event.status == "error":
         return "error"
     if call.kind == "edit":
         return "edit"
-    found_nothing = call.kind == "search" and (event.get("exit_code") == 1 or _found_nothing(event.get("log")))
+    found_nothing = call.kind == "search" and (event.exit_code == 1 or _found_nothing(event.log))
     polls = call.kind == "wait" or is_polling(_verbs(call))
     return "poll" if found_nothing or polls else "other"
 
 
 def _verbs(call: Call) -> str:
-    """What a call does, without the files that it does it to."""
+    """Return what a call does, without the files that it does it to."""
     words = (word for step in call.steps if not step.is_filter for word in step.words[:3])
     return " ".join(word for word in words if "." not in word or word.startswith("./")) if call.steps else call.tool
 
@@ -121,56 +147,41 @@ def is_polling(command_or_tool: str) -> bool:
     return bool(re.search(_POLLING, command_or_tool))
 
 
-def _found_nothing(output: str | None) -> bool:
-    return output is not None and (says_nothing(output) or output.lower().startswith(("no match", "no files")))
+def _found_nothing(output: str) -> bool:
+    return bool(output) and (says_nothing(output) or output.lower().startswith(("no match", "no files")))
 
 
 def _label(call: Call) -> str:
     return (spell(wording(call)) if call.steps else f"{call.tool} {call.target}".strip())[:80]
 
 
-def _as_chain(row: Row, at: float) -> Row | None:
-    length, (matched, since) = max(
-        ((length, run or (0, at)) for length, run in enumerate(row["runs"], 1)), key=lambda pair: pair[1][0] + pair[0]
-    )
+def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
+    runs = {length: run or _Run(matched=0, since=at) for length, run in enumerate(row["runs"], 1)}
+    length = max(runs, key=lambda length: runs[length]["matched"] + length)
+    matched, since = runs[length]["matched"], runs[length]["since"]
     rounds = matched // length + 1
     if rounds < (_ROUNDS_OF_ONE_CALL if length == 1 else _ROUNDS_OF_A_CYCLE):
         return None
     cycle = row["calls"][-length:]
-    roles = {entry[_ROLE] for entry in cycle}
+    roles = {entry["role"] for entry in cycle}
     # One failing call is a chain already, and repeats of one call are no cycle of several.
-    if roles == {"error"} or (length > 1 and len({entry[_FINGERPRINT] for entry in cycle}) == 1):
+    if roles == {"error"} or (length > 1 and len({entry["result_hash"] for entry in cycle}) == 1):
         return None
     gap = (at - since) / (matched + length - 1)
     polling = "edit" not in roles and (gap >= _SANE_PACE_SEC or "poll" in roles)
     if polling and (gap * length >= _SANE_PACE_SEC or rounds < _RUNAWAY_ROUNDS):
         return None
-    text = one_line(", ".join(sorted({entry[_LABEL] for entry in cycle})))
-    return {
-        "id": signature_id(f"loop {text}"),
-        "strikes": rounds,
-        "first": since,
-        "last": at,
-        "kind": "tool",
-        "text": text,
-        "category": "loop",
-        "reason": list(RUNAWAY_POLL if polling else LOOP),
-        "wait": None,
-        "classic": "",
-        "tried": [],
-        "word": None,
-    }
+    text = one_line(", ".join(sorted({entry["label"] for entry in cycle})))
+    return chains.Loop(signature_id(f"loop {text}"), text, rounds, since, RUNAWAY_POLL if polling else LOOP)
 
 
-def _drop_chain(row: Row, task: str, tables: Tables) -> None:
-    if row["chain"] and (chains := tables["chains"][task]):
-        chains["open"].pop(row["chain"], None)
-        if not chains["open"]:
-            tables["chains"][task] = None
+def _drop_chain(row: _RecentCalls, task: str, tables: Tables) -> None:
+    if row["chain"]:
+        chains.drop(task, row["chain"], tables)
     row["chain"] = None
 
 
 def end_loop(task: str, tables: Tables) -> None:
-    if row := tables["recent"][task]:
+    if row := tables[RECENT_CALLS][task]:
         _drop_chain(row, task, tables)
-        tables["recent"][task] = None
+        tables[RECENT_CALLS][task] = None

@@ -1,0 +1,90 @@
+"""What is worth saying to an agent at each point of its session."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.answers import ESCALATED_BACKOFF
+from ekglog.base.text import quoted, safe_name
+from ekglog.base.times import HOUR, format_span
+from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
+from ekglog.trackers import chains, handover, sessions
+
+# A client that crashes or is killed reports no end.
+_PRESUMED_ENDED = 2 * HOUR
+_MOST_HANDED_OVER = 2
+_BRIEF_CHARS = 2000
+_REMARK_CHARS = 590
+_CLOSE_MATCH = 0.5
+
+
+class Remark(NamedTuple):
+    # The text for the model.
+    text: str
+    # The fields of the `shown` event that keeps it from being said again.
+    item: str
+    value: str
+
+
+def opening_brief(advisor: Advisor, checkout: str, session: str) -> str:
+    """Return what to say at a session's start: the escalations left open in the checkout, then the top lessons."""
+    lessons = [lesson.message for lesson in list_lessons(advisor.store)[:TOP_LESSONS]]
+    text = ""
+    for line in _left_open(advisor, checkout, session) + lessons:
+        if len(text) + len(line) < _BRIEF_CHARS - 150:
+            text += f"\n- {line}"
+    return text and f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}"
+
+
+def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
+    """Describe the escalations that ended sessions left open, newest first. A resumed session hears of its own too."""
+    tables = advisor.store.tables
+    told: dict[str, str] = {}
+    for task, chain_id in handover.stuck_in(tables, checkout):
+        for chain in advisor.open_chains(task):
+            if chain.id != chain_id or advisor.at - chain.last > advisor.settings.window(chain.kind):
+                continue
+            own = bool(chain.session) and chain.session == safe_name(session)
+            if own or sessions.has_ended(tables, chain.session or task, advisor.at - _PRESUMED_ENDED):
+                who = "This session was" if own else "An earlier session in this checkout ended"
+                told.setdefault(chain_id, f"{who} stuck. {advisor.advise_on(chain).message}")
+    return list(told.values())[:_MOST_HANDED_OVER]
+
+
+def similar_task_reminder(advisor: Advisor, task: str, prompt: str) -> Remark | None:
+    """Recall the past task that is most like the prompt, if it is close and met an error that has a lesson."""
+    from ekglog.learning.similar import similar_tasks
+
+    store, task = advisor.store, safe_name(task)
+    past = [found for found in similar_tasks(store, prompt, 2) if found.task_id != task]
+    if not past or past[0].score < _CLOSE_MATCH:
+        return None
+    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task))
+    for lesson in list_lessons(store, hidden_too=True):
+        if lesson.id in met and lesson.feedback != "unhelpful":
+            text = f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met a known error. {lesson.message}"
+            return Remark(text, lesson.id, "similar")
+    return None
+
+
+def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
+    """Give the known fix or the escalation for a chain that was struck at or after `since`, unless it was given."""
+    struck = [chain for chain in advisor.open_chains(safe_name(task)) if since and chain.last >= since]
+    advised = [(advisor.advise_on(chain), chain) for chain in struck]
+    for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
+        if (advice.should_escalate or advice.fix) and advice.action not in chain.shown:
+            return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.id, advice.action)
+    return None
+
+
+def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
+    """Say why a call should not run, if it is an exact, unchanged repeat of one that has escalated."""
+    task = safe_name(task)
+    struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
+    for chain in advisor.open_chains(task):
+        left = chain.last + ESCALATED_BACKOFF - advisor.at
+        if chain.id == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
+            allowed = f"It can run again after a change, or in {format_span(left)}."
+            return f"nothing has changed since it last failed. {advice.message} {allowed}"
+    return None

@@ -1,0 +1,88 @@
+"""Answers questions about chains. `newest` is the time of the log's newest event, by which they expire."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ekglog.base.config import Settings
+from ekglog.calls.variants import Attempt
+from ekglog.store.table import Tables
+from ekglog.trackers.chains.rows import CHAINS, STREAKS, Chain
+
+
+class OpenChain(NamedTuple):
+    """A chain that is inside its window. The fields are those of the stored `Chain`, except as noted."""
+
+    id: str
+    text: str
+    category: str
+    kind: str
+    strikes: int
+    first: float
+    last: float
+    wait: float | None
+    tried: list[Attempt]
+    classic_source: str
+    text_id: str
+    session: str
+    provider: str
+    model: str
+    loop_reason: list[str]
+    shown: list[str]
+    # The strikes of the session's streak, if this chain is part of one.
+    streak: int
+
+
+def open_chains(tables: Tables, task: str, newest: float, settings: Settings) -> list[OpenChain]:
+    """Return the task's open chains. A session stands for the task in it that failed last."""
+    row = tables[CHAINS][task]
+    found = list(row["open"].values()) if row else []
+    streak = tables[STREAKS][task]
+    if streak and streak["task"] != task and (row := tables[CHAINS][streak["task"]]):
+        found += [chain for chain in row["open"].values() if chain["id"] == streak["id"]]
+    return [_view(chain, tables) for chain in found if newest - chain["last"] <= settings.window(chain["kind"])]
+
+
+def _view(chain: Chain, tables: Tables) -> OpenChain:
+    streak = tables[STREAKS][chain["session"]] if chain["kind"] == "task" and chain["session"] else None
+    in_a_row = streak["strikes"] if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"] else 0
+    return OpenChain(
+        id=chain["id"],
+        text=chain["text"],
+        category=chain["category"],
+        kind=chain["kind"],
+        strikes=chain["strikes"],
+        first=chain["first"],
+        last=chain["last"],
+        wait=chain["wait"],
+        tried=chain["tried"],
+        classic_source=chain["classic_source"],
+        text_id=chain["text_id"],
+        session=chain["session"],
+        provider=chain["provider"],
+        model=chain["model"],
+        loop_reason=chain["loop_reason"],
+        shown=chain["shown"],
+        streak=in_a_row,
+    )
+
+
+def tasks_with_open_chains(tables: Tables, limit: int, newest: float, settings: Settings) -> list[str]:
+    """Return the tasks that have an open chain, most recently struck first."""
+    table, window = tables[CHAINS], settings.window
+    rows = dict(table.newest(2 * limit, since=newest - window("tool")))
+    rows.update(table.newest(2 * limit, since=newest - window("task"), shortlisted=True))
+    struck = {}
+    for task, row in rows.items():
+        times = [chain["last"] for chain in row["open"].values() if newest - chain["last"] <= window(chain["kind"])]
+        if times:
+            struck[task] = max(times)
+            table.setdefault(task, row)
+    return sorted(struck, key=lambda task: (-struck[task], task))[:limit]
+
+
+def chain_of_unchanged_call(tables: Tables, task: str, fingerprint: int) -> str | None:
+    """Return the id of the chain that exactly this call struck, if the task has changed nothing since."""
+    row = tables[CHAINS][task]
+    calls = reversed(row["unchanged"]) if row else ()
+    return next((call["chain"] for call in calls if call["fingerprint"] == fingerprint), None)

@@ -1,0 +1,100 @@
+"""`CHAINS` is keyed by task, and `STREAKS` by session."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ekglog.base.config import Settings
+from ekglog.calls.variants import Attempt
+from ekglog.store.table import TableName, Timed
+
+
+class Chain(Timed):
+    # The signature's id, text and category.
+    id: str
+    text: str
+    category: str
+    # The kind of the latest event.
+    kind: str
+    strikes: int
+    # The time of the first strike.
+    first: float
+    # The seconds after `last` that the other side asked the task to wait.
+    wait: float | None
+    # The latest calls that met the error, and the batches that have been counted.
+    tried: list[Attempt]
+    batches: list[int]
+    # The longest word of the text, by which a result that repeats the error is spotted quickly.
+    word: str
+    # These are as in the latest `PreparedEvent` that had them.
+    classic_source: str
+    text_id: str
+    session: str
+    provider: str
+    model: str
+    # For a loop, the reason that advice gives. It is empty for an error.
+    loop_reason: list[str]
+    # The actions that the agent has been told of.
+    shown: list[str]
+    # The chain has reached the threshold.
+    escalated: bool
+
+
+class FailedCall(TypedDict):
+    # The exact call, and the id of the chain that it struck.
+    fingerprint: int
+    chain: str
+
+
+class TaskChains(Timed):
+    # The key is the signature's id.
+    open: dict[str, Chain]
+    # The calls that failed since the task last changed anything.
+    unchanged: list[FailedCall]
+    # A `task` event has failed, and its strikes count for longer than a call's.
+    has_failed_outcome: bool
+
+
+class Streak(Timed):
+    """The `task` events of a session that failed in a row with one signature, whatever their task ids."""
+
+    # The signature's id.
+    id: str
+    strikes: int
+    # The time of the first strike.
+    first: float
+    # The batch and the task of the latest event.
+    batch: int | None
+    task: str
+
+
+def chain_retention(settings: Settings) -> float:
+    return 2 * settings.longest_window
+
+
+CHAINS = TableName[TaskChains]("chains", chain_retention, shortlists=lambda row: row["has_failed_outcome"])
+STREAKS = TableName[Streak]("streaks", chain_retention)
+
+
+def new_chain(chain_id: str, at: float) -> Chain:
+    return {
+        "id": chain_id,
+        "text": "",
+        "category": "",
+        "kind": "",
+        "strikes": 0,
+        "first": at,
+        "last": at,
+        "wait": None,
+        "tried": [],
+        "batches": [],
+        "word": "",
+        "classic_source": "",
+        "text_id": "",
+        "session": "",
+        "provider": "",
+        "model": "",
+        "loop_reason": [],
+        "shown": [],
+        "escalated": False,
+    }

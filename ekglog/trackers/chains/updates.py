@@ -1,0 +1,207 @@
+"""Opens, strikes and closes chains."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ekglog.base.config import Settings
+from ekglog.base.text import safe_log, safe_name
+from ekglog.base.times import HOUR
+from ekglog.calls.outcome import proves_itself
+from ekglog.calls.remedies import may_change_things
+from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
+from ekglog.signatures import says_nothing, sign
+from ekglog.signatures.classic import classic_signature
+from ekglog.store.table import Tables
+from ekglog.trackers.chains.rows import CHAINS, STREAKS, Chain, TaskChains, new_chain
+from ekglog.trackers.prepared import NO_SIGNATURE, PreparedEvent
+
+MOST_CHAINS = 256
+_REMEMBERED = 4
+_REMEMBERED_BATCHES = 32
+
+
+def strike(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
+    """Count an error against its task, and return the strikes of its chain."""
+    at, signature = event.at, event.signature
+    row = _row_of(event, tables)
+    chain = row["open"].get(signature.id)
+    if chain is None or at - chain["last"] > settings.window(chain["kind"]):
+        _make_room(row["open"], at, settings)
+        chain = row["open"][signature.id] = new_chain(signature.id, at)
+    elif chain["last"] - at > settings.window(chain["kind"]):
+        return chain["strikes"]
+    if event.batch is None or event.batch not in chain["batches"]:
+        chain["strikes"] += 1
+        if event.batch is not None:
+            chain["batches"] = [*chain["batches"], event.batch][-_REMEMBERED_BATCHES:]
+    if at >= chain["last"]:
+        _describe(chain, event)
+    if event.kind == "tool":
+        if (attempt := attempt_of(event.culprit, signature.category)) not in chain["tried"]:
+            chain["tried"] = [*chain["tried"], attempt][-_REMEMBERED * 2 :]
+        if chain["strikes"] >= settings.threshold - 1:
+            row["unchanged"] = [
+                *row["unchanged"][-_REMEMBERED:],
+                {"fingerprint": event.fingerprint, "chain": signature.id},
+            ]
+    row["last"] = max(row["last"], at)
+    row["has_failed_outcome"] |= event.kind == "task"
+    return chain["strikes"]
+
+
+def note_escalation(event: PreparedEvent, tables: Tables) -> bool:
+    """Note that the error's chain has escalated, and return whether it had not before."""
+    chain = _row_of(event, tables)["open"][event.signature.id]
+    is_new, chain["escalated"] = not chain["escalated"], True
+    return is_new
+
+
+def _row_of(event: PreparedEvent, tables: Tables) -> TaskChains:
+    row = tables[CHAINS][event.task]
+    if row is None:
+        row = tables[CHAINS][event.task] = {"last": event.at, "open": {}, "unchanged": [], "has_failed_outcome": False}
+    return row
+
+
+def _describe(chain: Chain, event: PreparedEvent) -> None:
+    signature = event.signature
+    wait = signature.retry_after_sec
+    # An earlier wait stands until it has run out.
+    if (left := chain["last"] + (chain["wait"] or 0) - event.at) > (wait or 0):
+        wait = round(left, 3)
+    chain["last"], chain["kind"] = event.at, event.kind
+    chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
+    chain["word"], chain["classic_source"] = _longest_word(signature.text), event.classic_source
+    chain["text_id"] = event.text_id or chain["text_id"]
+    chain["session"] = event.session or chain["session"]
+    chain["provider"] = event.provider or chain["provider"]
+    chain["model"] = event.model or chain["model"]
+
+
+@lru_cache(maxsize=1024)
+def _longest_word(text: str) -> str:
+    return max((word for word in text.split() if word.isalpha()), key=len, default="")
+
+
+def _make_room(chains: dict[str, Chain], at: float, settings: Settings) -> None:
+    if len(chains) >= MOST_CHAINS:
+
+        def worth(key: str) -> tuple[bool, int, float]:
+            chain = chains[key]
+            return at - chain["last"] <= settings.window(chain["kind"]), chain["strikes"], chain["last"]
+
+        for key in sorted(chains, key=worth)[: MOST_CHAINS // 8]:
+            del chains[key]
+
+
+def close(event: PreparedEvent, tables: Tables) -> None:
+    """End the chains that a `success` or `suppressed` event resolves."""
+    row = tables[CHAINS][event.task]
+    if row is None:
+        return
+    if row["unchanged"] and event.kind == "tool" and may_change_things(event.call):
+        row["unchanged"] = []
+    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
+    latest = event.at + (0 if event.source == "import" else HOUR)
+    for key in [key for key, chain in row["open"].items() if chain["last"] <= latest and _resolves(event, chain)]:
+        drop(event.task, key, tables)
+
+
+def survives(task: str, chain_id: str, event: PreparedEvent, tables: Tables) -> bool:
+    """Tell whether a chain is open, and is not one that this tool call, perhaps another task's, gets past."""
+    row = tables[CHAINS][task]
+    chain = row["open"].get(chain_id) if row else None
+    return chain is not None and not (event.kind == "tool" and _resolves(event, chain))
+
+
+def _resolves(event: PreparedEvent, chain: Chain) -> bool:
+    if event.status == "success":
+        if event.kind == "task" or event.kind == chain["kind"] == "llm":
+            return True
+        if event.kind == "tool":
+            for attempt in chain["tried"]:
+                related = relation_to_failure(attempt, event.call) is not Relation.UNRELATED
+                if related and proves_itself(event.call, event.exit_code):
+                    return True
+    return _has_signature_of(event, chain)
+
+
+def _has_signature_of(event: PreparedEvent, chain: Chain) -> bool:
+    if not event.log:
+        return bool(event.errsig) and (
+            event.signature.id == chain["id"] or event.errsig == classic_signature(chain["classic_source"])
+        )
+    if event.signature is not NO_SIGNATURE:
+        return event.signature.id == chain["id"]
+    # Signing every passing call's output would be slow, so first look for a word of the error in it.
+    if chain["loop_reason"] or chain["word"] not in event.log:
+        return False
+    return sign(safe_log(event.log)).id == (chain["text_id"] or chain["id"]) and not says_nothing(event.log)
+
+
+class Loop(NamedTuple):
+    """Calls that keep coming round with the same results."""
+
+    id: str
+    # The calls, for the agent to read.
+    text: str
+    rounds: int
+    since: float
+    # The reason that advice gives for escalating: a code and a phrase.
+    reason: tuple[str, str]
+
+
+def set_loop(event: PreparedEvent, loop: Loop, tables: Tables) -> None:
+    """Keep a loop as a chain of the event's task, so that advice treats both alike."""
+    row = _row_of(event, tables)
+    row["last"] = max(event.at, row["last"])
+    chain = row["open"].setdefault(loop.id, new_chain(loop.id, event.at))
+    chain["strikes"], chain["first"], chain["last"] = loop.rounds, loop.since, event.at
+    chain["kind"], chain["category"], chain["text"] = "tool", "loop", loop.text
+    chain["loop_reason"] = list(loop.reason)
+
+
+def drop(task: str, chain_id: str, tables: Tables) -> None:
+    if row := tables[CHAINS][task]:
+        row["open"].pop(chain_id, None)
+        if not row["open"]:
+            tables[CHAINS][task] = None
+
+
+def follow_streak(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
+    """Take in a `task` event with a session, and return how many have now failed in a row with its signature."""
+    streaks, at, signature = tables[STREAKS], event.at, event.signature.id
+    if event.status != "error":
+        streaks[event.session] = None
+        return 0
+    streak = streaks[event.session]
+    if streak is None or streak["id"] != signature or at - streak["last"] > settings.window("task"):
+        streak = {"id": signature, "strikes": 0, "first": at, "last": at, "batch": None, "task": event.task}
+        streaks[event.session] = streak
+    if event.batch is None or event.batch != streak["batch"]:
+        streak["strikes"] += 1
+    streak["last"], streak["batch"], streak["task"] = max(at, streak["last"]), event.batch, event.task
+    return streak["strikes"]
+
+
+def note_prompt(task: str, tables: Tables) -> None:
+    """Allow denied calls again after a prompt, since the person may have mended the cause."""
+    if row := tables[CHAINS][task]:
+        row["unchanged"] = []
+
+
+def note_shown(event: PreparedEvent, tables: Tables) -> None:
+    """Remember which advice the agent has been given for a chain."""
+    row = tables[CHAINS][event.task]
+    if row and (chain := row["open"].get(event.written.get("item", ""))):
+        chain["shown"] = [*chain["shown"], safe_name(event.written.get("value", ""))][-_REMEMBERED:]
+
+
+def reset(task: str, tables: Tables) -> None:
+    row = tables[CHAINS][task]
+    for chain in row["open"].values() if row else ():
+        if chain["session"] and chain["kind"] == "task":
+            tables[STREAKS][chain["session"]] = None
+    tables[CHAINS][task] = tables[STREAKS][task] = None
