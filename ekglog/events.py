@@ -93,7 +93,9 @@ ATTEMPT_KINDS = ("tool", "llm", "task")
 OWN_KINDS = ("reset", "prompt", "session_end", "shown", "feedback", "template_use")
 CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
 
-FIELD_TYPES: dict[str, type] = {name: get_origin(hint) or hint for name, hint in Event.__annotations__.items()}
+FIELD_TYPES: dict[str, type] = {
+    name: cast(type, get_origin(hint) or hint) for name, hint in Event.__annotations__.items()
+}
 FIELD_TYPES["time"] = str
 
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.

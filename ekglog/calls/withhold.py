@@ -14,7 +14,7 @@ from ekglog.events import Event, coerce
 
 
 def without_source(event: Event) -> Event:
-    event = dict(event)
+    event = event.copy()
     args = coerce("args", event.get("args")) or {}
     call = describe(event["tool"], args, "")
     event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}

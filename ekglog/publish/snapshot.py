@@ -45,7 +45,7 @@ def _events(line: bytes) -> list[dict[str, str]]:
         if "errsig" in event and (safe := redact(log := event.get("log", ""))) != log:
             # In lower case, as in a classic signature, some secrets lose the shape that they are known by.
             event["errsig"] = classic_signature(safe) if event["errsig"] == classic_signature(log) else event["errsig"]
-        events.append({key: excerpt(event[key], _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
+        events.append({key: excerpt(str(event.get(key)), _FIELD_CHARS) for key in CLASSIC_FIELDS if key in event})
     return events
 
 

@@ -29,12 +29,11 @@ class PreparedEvent:
     )
 
     def __init__(self, event: Event, at: float) -> None:
-        get = event.get
         # The event as it was written, for the fields that few events have.
         self.written = event
         self.kind = event["kind"]
         # For a tool call, this is corrected where the exit code misleads.
-        self.status = get("status", "")
+        self.status = event.get("status", "")
         # The time, in epoch seconds.
         self.at = at
         # `at` is the log file's time, because the event has no believable time of its own.
@@ -46,17 +45,17 @@ class PreparedEvent:
         self.session = ""
         self.provider = ""
         self.model = ""
-        self.tool = get("tool", "")
-        self.source = get("source", "")
-        self.channel = get("channel", "")
-        self.agent = get("agent", "")
-        self.checkout = get("checkout", "")
+        self.tool = event.get("tool", "")
+        self.source = event.get("source", "")
+        self.channel = event.get("channel", "")
+        self.agent = event.get("agent", "")
+        self.checkout = event.get("checkout", "")
         # A checksum of the batch's name.
         self.batch: int | None = None
-        self.log = get("log", "")
-        self.errsig = get("errsig", "")
-        self.exit_code = get("exit_code")
-        self.duration_ms = get("duration_ms")
+        self.log = event.get("log", "")
+        self.errsig = event.get("errsig", "")
+        self.exit_code = event.get("exit_code")
+        self.duration_ms = event.get("duration_ms")
         # Without arguments, two calls of one tool cannot be told apart.
         self.has_args = "args" in event
         # What a tool event called.

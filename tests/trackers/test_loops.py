@@ -23,10 +23,9 @@ def reasons(calls, gap=5):
     for number, call in enumerate(calls):
         event = {"time": T0 + number * gap, "session": "s1", "status": "success", **call}
         settle(event)
-        prepare(event, float("inf"), "", replaying=False)
-        route(event, tables, Settings())
+        route(prepare(event, float("inf"), "", replaying=False), tables, Settings())
         chains = (tables["chains"]["s1"] or {"open": {}})["open"].values()
-        seen.update(chain["reason"][0] for chain in chains if "reason" in chain)
+        seen.update(chain["loop_reason"][0] for chain in chains if chain["loop_reason"])
     return seen
 
 
