@@ -18,7 +18,10 @@ _QUIET_SEC = 0.4
 
 def print_json(value: Any) -> None:
     """Print JSON, indented on a terminal. It is all ASCII unless stdout takes UTF-8."""
-    text = to_json(without_surrogates(as_json(value)), indent=sys.stdout.isatty())
+    text = to_json(without_surrogates(as_json(value)), indent=True)
+    if not sys.stdout.isatty():
+        # Scripts may search the one line for `"key": value`, so it keeps its blanks.
+        text = re.sub(r"\n *", "", re.sub(r",\n *", ", ", text))
     print(text if (sys.stdout.encoding or "").lower() == "utf-8" else re.sub(r"[^\0-\x7f]+", _json_escapes, text))
 
 
