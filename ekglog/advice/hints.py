@@ -8,13 +8,15 @@ from ekglog.base.config import Settings
 from ekglog.base.files import stamp
 from ekglog.base.layout import Layout
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.trackers.experience import UnsolvedTask, unsolved_task
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.sessions import Step
+from ekglog.trackers.sessions import latest_calls
+from ekglog.trackers.tasks import record_of
 
 if TYPE_CHECKING:
     from ekglog.learning.knowledge import Knowledge, Lead
 
+_RECENT_CALLS = 10
 _RECENT_FILES = 3
 
 
@@ -27,30 +29,30 @@ def knowledge_of(layout: Layout) -> Knowledge | None:
     return load_knowledge(layout.knowledge, known)
 
 
-def still_trying(store: Store, settings: Settings, task: str) -> Row | None:
+def still_trying(store: Store, settings: Settings, task: str) -> UnsolvedTask | None:
     """How the task has gone, if its last attempt had a strategy and failed."""
-    row: Row | None = store["trying"][task]
-    return row if row and store.progress["last"] - row["last"] <= settings.window("task") else None
+    trying = unsolved_task(store.tables, task)
+    return trying if trying and store.newest - trying.last <= settings.window("task") else None
 
 
 def better_strategy(store: Store, layout: Layout, settings: Settings, task: str) -> tuple[str, str] | None:
     """Its name and the evidence, by the task's family or else by its type."""
     if not (trying := still_trying(store, settings, task)):
         return None
-    knowledge, row = knowledge_of(layout), store["tasks"][task]
-    family = knowledge.family_of(row["terms"].split()) if knowledge and row else None
+    knowledge, record = knowledge_of(layout), record_of(store.tables, task)
+    family = knowledge.family_of(record.terms) if knowledge and record else None
     if family and (best := family["best"]) and verdict_on(best["insight"], store.tables) != "unhelpful":
         from ekglog.learning.knowledge import describe_best
 
-        if trying["failures"].get(best["strategy"], 0) < 2:
-            return (best["strategy"], describe_best(family)) if best["strategy"] != trying["strategy"] else None
+        if trying.failures.get(best["strategy"], 0) < 2:
+            return (best["strategy"], describe_best(family, best)) if best["strategy"] != trying.strategy else None
     from ekglog.learning.strategy import Strategist
 
-    answer = Strategist(store, trying["type"], trying["agent"] or None, trying).by_counts()
-    return (answer.strategy, answer.reasoning) if answer.strategy and answer.strategy != trying["strategy"] else None
+    answer = Strategist(store, trying.task_type, trying.agent or None, trying).by_counts()
+    return (answer.strategy, answer.reasoning) if answer.strategy and answer.strategy != trying.strategy else None
 
 
-def related(store: Store, layout: Layout, lesson_id: str, chain: Row) -> list[Lead]:
+def related(store: Store, layout: Layout, lesson_id: str, session: str) -> list[Lead]:
     """From the error if the graph knows it, else from the files that its session last touched."""
     if not (knowledge := knowledge_of(layout)) or verdict_on(lesson_id, store.tables) == "unhelpful":
         return []
@@ -59,8 +61,6 @@ def related(store: Store, layout: Layout, lesson_id: str, chain: Row) -> list[Le
 
         leads = {insight_id("connection", node, lead.text): lead for lead in knowledge.leads((node,))}
         return [lead for item, lead in leads.items() if verdict_on(item, store.tables) != "unhelpful"]
-    session = store["sessions"][chain["session"]] if "session" in chain else None
-    page = store["steps"][session["page"]] if session and session["calls"] else None
-    steps = map(Step._make, page["steps"][:-11:-1] if page else ())
-    files = dict.fromkeys(f"file:{step.target}" for step in steps if step.target and step.kind in ("read", "edit"))
+    calls = latest_calls(store.tables, session, _RECENT_CALLS) if session else []
+    files = dict.fromkeys(f"file:{call.target}" for call in calls if call.target and call.kind in ("read", "edit"))
     return [lead for lead in knowledge.leads(tuple(files)[:_RECENT_FILES]) if lead.kind == "fix"]

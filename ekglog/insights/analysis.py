@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from ekglog.base.config import Settings
 from ekglog.insights.associations import associations
@@ -13,7 +14,6 @@ from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool,
 from ekglog.insights.warnings import warnings
 from ekglog.insights.waste import waste
 from ekglog.store.database import Store
-from ekglog.store.table import Row
 
 LENGTHS = range(2, 6)
 USUAL_LENGTH = 3
@@ -25,7 +25,7 @@ class Analysis:
     """One look at the recent sessions, or at the one named `session`."""
 
     def __init__(
-        self, store: Store, settings: Settings, consolidated: Iterable[Row] = (), session: str | None = None
+        self, store: Store, settings: Settings, consolidated: Iterable[dict[str, Any]] = (), session: str | None = None
     ) -> None:
         """`consolidated` are the insights of the last consolidation."""
         self._consolidated = consolidated

@@ -37,8 +37,8 @@ def _type_of(rate: float, base_rate: float | None) -> str | None:
 
 def outcome_strata(sessions: list[Session]) -> Strata[Session]:
     """Sessions are compared only with others of about their length: long ones hold more patterns and fail more."""
-    passed = {session: session.passed for session in sessions if session.passed is not None and session.steps}
-    return Strata(passed, by_size({session: session.row["calls"] for session in passed}))
+    passed = {session: session.passed for session in sessions if session.passed is not None and session.calls}
+    return Strata(passed, by_size({session: session.summary.calls for session in passed}))
 
 
 def associations(sessions: list[Session], tallies: dict[Names, Tally], settings: Settings) -> list[Insight]:
@@ -47,7 +47,7 @@ def associations(sessions: list[Session], tallies: dict[Names, Tally], settings:
     varied = {names: found for names, found in tallies.items() if not is_run_of_one_tool(names)}
     openings: dict[str, list[Session]] = {name: [] for name in SESSION_TYPES}
     for session in strata.passed:
-        openings[session_type(((step.name, step.kind) for step in session.steps), settings)].append(session)
+        openings[session_type(((call.name, call.kind) for call in session.calls), settings)].append(session)
     groups: dict[Names | str, list[Session]] = {names: list(found.sessions) for names, found in varied.items()}
     groups.update((name, openings[name]) for name in _OPENINGS)
     compared = {key: strata.compare(group) for key, group in groups.items()} if strata.passed else {}
@@ -76,7 +76,7 @@ def _stories(
             told += 1
         # Where one of its tools goes with the outcome by itself, other patterns with that tool say the same.
         for name in () if isinstance(key, str) else dict.fromkeys(key):
-            users = [session for session in strata.passed if any(step.name == name for step in session.steps)]
+            users = [session for session in strata.passed if any(call.name == name for call in session.calls)]
             if strata.compare(users).p_value <= cutoff:
                 strata = strata.split(users)
         if told == _MOST_STORIES:
@@ -127,16 +127,16 @@ def _compare_last_calls(sessions: list[Session], tallies: dict[Names, Tally]) ->
     failures: Counter[str] = Counter()
     for session in sessions:
         if session.passed is None:
-            calls.update(step.name for step in session.steps)
-            failures.update(step.name for step in session.steps if step.failed)
+            calls.update(call.name for call in session.calls)
+            failures.update(call.name for call in session.calls if call.failed)
     for names, found in tallies.items() if failures else ():
-        counts = [pair for session, pair in found.sessions.items() if session.passed is None]
-        times, failed = sum(pair[0] for pair in counts), sum(pair[1] for pair in counts)
+        counts = [here for session, here in found.sessions.items() if session.passed is None]
+        times, failed = sum(here.times for here in counts), sum(here.last_call_failed for here in counts)
         elsewhere = calls[names[-1]] - times
         if len(counts) >= max(_FEWEST_SESSIONS, len(found.sessions) / 2) and elsewhere >= _FEWEST_SESSIONS:
             overall = failures[names[-1]] / calls[names[-1]]
             # Calls in one session are alike, so each session is one observation.
-            p_value = clustered_p_value(pair[1] - pair[0] * overall for pair in counts)
+            p_value = clustered_p_value(here.last_call_failed - here.times * overall for here in counts)
             # A run of passes proves nothing where passing is the rule.
             if failed < times * overall:
                 p_value = max(p_value, poisson_surprise(failed, times * overall))
@@ -146,7 +146,7 @@ def _compare_last_calls(sessions: list[Session], tallies: dict[Names, Tally]) ->
 def _call_stories(
     sessions: list[Session], tallies: dict[Names, Tally], compared: dict[Names, Comparison], cutoff: float
 ) -> Iterator[Insight]:
-    failures = sum(session.row["failed"] for session in sessions if session.passed is None)
+    failures = sum(session.summary.failed for session in sessions if session.passed is None)
     told: set[str] = set()
     for names, result in sorted(compared.items(), key=lambda item: (item[1].p_value, item[0])):
         type_, found, base_rate = _type_of(result.rate, result.base_rate), tallies[names], result.base_rate or 0.0

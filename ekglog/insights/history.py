@@ -1,12 +1,13 @@
-"""The recent sessions, loaded from the store for analysis."""
+"""Loads the recent sessions from the store for analysis."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ekglog.store.database import Store
-from ekglog.store.table import Row
-from ekglog.trackers.sessions import MEMORY, PAGE, Step, page_key
+from ekglog.trackers.call_pages import RecordedCall
+from ekglog.trackers.sessions import MEMORY, SessionSummary, calls_of, newest_sessions, summary_of
 
 MOST_SESSIONS = 10_000
 MOST_CALLS = 120_000
@@ -14,37 +15,41 @@ MOST_CALLS = 120_000
 
 @dataclass(eq=False)
 class Session:
-    name: str
-    row: Row
-    steps: list[Step]
+    """A session with its recent calls, oldest first."""
+
+    summary: SessionSummary
+    calls: list[RecordedCall]
+
+    @property
+    def name(self) -> str:
+        return self.summary.name
 
     @property
     def passed(self) -> bool | None:
-        """None if the session has no outcome."""
-        return self.row["outcome"] != "error" if "outcome" in self.row else None
+        """Tell whether the session succeeded, or return None if it has no outcome."""
+        return None if self.summary.outcome is None else self.summary.outcome != "error"
 
-    def streams(self) -> list[list[Step]]:
+    def streams(self) -> list[list[RecordedCall]]:
         """The calls of the session itself and of each subagent or task in it, apart."""
-        streams: dict[str, list[Step]] = {}
-        for step in self.steps:
-            streams.setdefault(step.task, []).append(step)
+        streams: dict[str, list[RecordedCall]] = {}
+        for call in self.calls:
+            streams.setdefault(call.task, []).append(call)
         return list(streams.values())
 
 
 def load_sessions(store: Store, only: str | None = None) -> list[Session]:
     """Newest first, up to a bound on sessions and calls, so that the analysis does not grow with the log."""
-    since = store.progress["last"] - MEMORY
+    since = store.newest - MEMORY
+    summaries: Iterable[SessionSummary]
     if only is None:
-        rows = store["sessions"].newest(MOST_SESSIONS, since=since)
+        summaries = newest_sessions(store.tables, MOST_SESSIONS, since)
     else:
-        rows = [(only, row)] if (row := store["sessions"][only]) and row["last"] >= since else []
+        summaries = [found] if (found := summary_of(store.tables, only)) and found.last >= since else []
     sessions, room = [], MOST_CALLS
-    for name, row in rows:
-        pages = range(max(row["calls"] - room, 0) // PAGE, -(-row["calls"] // PAGE))
-        kept = (page for number in pages if (page := store["steps"].fetch(page_key(row, number))))
-        steps = [tuple.__new__(Step, step) for page in kept if page["last"] >= since for step in page["steps"]]
-        sessions.append(Session(name, row, steps))
-        room -= len(steps)
+    for summary in summaries:
+        calls = calls_of(store.tables, summary, room, since)
+        sessions.append(Session(summary, calls))
+        room -= len(calls)
         if room <= 0:
             break
     return sessions

@@ -15,25 +15,36 @@ Names = tuple[str, ...]
 
 
 @dataclass(slots=True)
+class Occurrences:
+    """How often a sequence came in one session, and how often its last call failed."""
+
+    times: int
+    last_call_failed: int
+
+
+@dataclass(slots=True)
 class Tally:
+    """The counts of one sequence over all the sessions."""
+
+    # How often it came: in all, with no failed call, and with a duration for every call.
     frequency: int = 0
     clean: int = 0
     timed: int = 0
+    # The sum over the timed ones.
     duration_ms: float = 0.0
-    # For each session that has the sequence: how often, and how often its last call failed.
-    sessions: dict[Session, list[int]] = field(default_factory=dict)
+    sessions: dict[Session, Occurrences] = field(default_factory=dict)
 
 
 def tally(sessions: list[Session], length: int, min_frequency: int) -> dict[Names, Tally]:
     streams = [(session, stream) for session in sessions for stream in session.streams() if len(stream) >= length]
-    sequences = [_windows([step.name for step in stream], length) for _, stream in streams]
+    sequences = [_windows([call.name for call in stream], length) for _, stream in streams]
     counts: Counter[Names] = Counter()
     for windows in sequences:
         counts.update(windows)
     tallies = {names: Tally(frequency) for names, frequency in counts.items() if frequency >= min_frequency}
     for (session, stream), windows in zip(streams, sequences, strict=True):
-        failures = _windows([step.failed for step in stream], length)
-        durations = _windows([step.duration_ms for step in stream], length)
+        failures = _windows([call.failed for call in stream], length)
+        durations = _windows([call.duration_ms for call in stream], length)
         for names, failed, took in zip(windows, failures, durations, strict=True):
             if found := tallies.get(names):
                 if True not in failed:
@@ -42,10 +53,10 @@ def tally(sessions: list[Session], length: int, min_frequency: int) -> dict[Name
                     found.timed += 1
                     found.duration_ms += sum(took)  # type: ignore[arg-type]
                 if here := found.sessions.get(session):
-                    here[0] += 1
-                    here[1] += failed[-1]
+                    here.times += 1
+                    here.last_call_failed += failed[-1]
                 else:
-                    found.sessions[session] = [1, failed[-1]]
+                    found.sessions[session] = Occurrences(1, failed[-1])
     return tallies
 
 
@@ -65,7 +76,7 @@ def describe(names: Names, found: Tally) -> Pattern:
         sequence=list(names),
         frequency=found.frequency,
         sessions=len(found.sessions),
-        last_seen=format_time(max(session.row["last"] for session in found.sessions)),
+        last_seen=format_time(max(session.summary.last for session in found.sessions)),
         success_rate=round(sum(outcomes) / len(outcomes) if by_outcome else found.clean / found.frequency, 4),
         basis="outcome" if by_outcome else "calls",
         avg_duration_ms=round(found.duration_ms / found.timed, 1) if found.timed else None,

@@ -29,13 +29,13 @@ class Strata(Generic[T]):
         self.stratum = stratum
         self._totals = self._count(passed)
 
-    def _count(self, members: Iterable[T]) -> dict[Hashable, list[int]]:
-        counts: dict[Hashable, list[int]] = {}
+    def _count(self, members: Iterable[T]) -> dict[Hashable, tuple[int, int]]:
+        """Return, for each stratum, how many of the members are in it and how many of those passed."""
+        counts: dict[Hashable, tuple[int, int]] = {}
         for member in members:
             if member in self.passed:
-                pair = counts.setdefault(self.stratum[member], [0, 0])
-                pair[0] += 1
-                pair[1] += self.passed[member]
+                size, passes = counts.get(stratum := self.stratum[member], (0, 0))
+                counts[stratum] = size + 1, passes + self.passed[member]
         return counts
 
     def split(self, group: Iterable[T]) -> Strata[T]:

@@ -4,17 +4,39 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from operator import add
+from typing import Any, TypedDict
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.times import DAY, HOUR, MINUTE, format_time
 from ekglog.store.database import Store
-from ekglog.store.table import Row
-from ekglog.trackers.activity import DIMENSIONS, HEARTBEAT, PERIOD, SUMS
+from ekglog.trackers.activity import HEARTBEAT, PERIOD, Origin, Totals, periods
 
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _MOST_NAMES = 50
 _MOST_SIGNATURES = 10
+
+
+class Figures(TypedDict):
+    """The `Totals` of some calls, as they are shown."""
+
+    calls: int
+    errors: int
+    cancelled: int
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float
+    # Cancelled calls count neither way.
+    error_rate: float
+    # This is None if no call has a duration.
+    avg_duration_ms: float | None
+
+
+class _TopSignature(TypedDict):
+    id: str
+    text: str
+    category: str
+    count: int
 
 
 def window_start(window: str, at: float) -> float:
@@ -28,52 +50,53 @@ def window_start(window: str, at: float) -> float:
 
 def stats(store: Store, window: str, at: float) -> dict[str, Any]:
     since = window_start(window, at)
-    cells: dict[str, list[float]] = {}
-    errors: dict[str, Row] = {}
+    groups: dict[Origin, Totals] = {}
+    errors: dict[str, _TopSignature] = {}
     escalations = 0
-    for row in store["activity"].each(since=since):
-        escalations += row["escalations"]
-        for name, cell in row["cells"].items():
-            cells[name] = summed((cells[name], cell)) if name in cells else cell
-        for key, error in row["errors"].items():
-            blank = {"id": key, "text": error["text"], "category": error["category"], "count": 0}
-            errors.setdefault(key, blank)["count"] += error["count"]
-    named = [(dimensions_of(name), cell) for name, cell in cells.items()]
-    work = [(names, cell) for names, cell in named if names["source"] != HEARTBEAT]
+    for period in periods(store.tables, since):
+        escalations += period.escalations
+        for origin, totals in period.groups:
+            groups[origin] = added(groups[origin], totals) if origin in groups else totals
+        for error in period.errors:
+            blank = _TopSignature(id=error.id, text=error.text, category=error.category, count=0)
+            errors.setdefault(error.id, blank)["count"] += error.times
+    work = {origin: totals for origin, totals in groups.items() if origin.source != HEARTBEAT}
     return {
         "window": window,
         "since": format_time(since) if since else None,
-        **figures(cell for _, cell in work),
+        **figures(work.values()),
         "escalations": escalations,
-        "heartbeats": figures(cell for names, cell in named if names["source"] == HEARTBEAT),
-        **{f"by_{dimension}": _by(dimension, work) for dimension in DIMENSIONS},
+        "heartbeats": figures(totals for origin, totals in groups.items() if origin.source == HEARTBEAT),
+        **{f"by_{dimension}": _by(dimension, work) for dimension in Origin._fields},
         "top_signatures": sorted(errors.values(), key=lambda error: (-error["count"], error["id"]))[:_MOST_SIGNATURES],
     }
 
 
-def dimensions_of(cell_name: str) -> dict[str, str]:
-    return dict(zip(DIMENSIONS, cell_name.split("\t"), strict=True))
+def added(one: Totals, other: Totals) -> Totals:
+    return Totals._make(map(add, one, other))
 
 
-def summed(cells: Iterable[list[float]]) -> list[float]:
-    return [sum(column) for column in zip([0] * len(SUMS), *cells, strict=True)]
-
-
-def figures(cells: Iterable[list[float]]) -> dict[str, Any]:
-    """Cancelled calls count neither way in the error rate."""
-    sums: dict[str, Any] = dict(zip(SUMS, summed(cells), strict=True))
-    timed, duration, judged = sums.pop("timed"), sums.pop("duration_ms"), sums["calls"] - sums["cancelled"]
-    return sums | {
-        "cost_usd": round(sums["cost_usd"], 6),
-        "error_rate": round(sums["errors"] / judged, 4) if judged else 0.0,
-        "avg_duration_ms": round(duration / timed, 1) if timed else None,
+def figures(parts: Iterable[Totals]) -> Figures:
+    """Return the figures of all the parts together."""
+    total = Totals._make(map(sum, zip(Totals(), *parts, strict=True)))
+    judged = total.calls - total.cancelled
+    return {
+        "calls": total.calls,
+        "errors": total.errors,
+        "cancelled": total.cancelled,
+        "tokens_in": total.tokens_in,
+        "tokens_out": total.tokens_out,
+        "cost_usd": round(total.cost_usd, 6),
+        "error_rate": round(total.errors / judged, 4) if judged else 0.0,
+        "avg_duration_ms": round(total.duration_ms / total.timed, 1) if total.timed else None,
     }
 
 
-def _by(dimension: str, cells: list[tuple[dict[str, str], list[float]]]) -> list[dict[str, Any]]:
-    groups: dict[str, list[list[float]]] = {}
-    for names, cell in cells:
-        if names[dimension]:
-            groups.setdefault(names[dimension], []).append(cell)
-    rows = [{"name": name, **figures(group)} for name, group in groups.items()]
+def _by(dimension: str, work: dict[Origin, Totals]) -> list[dict[str, Any]]:
+    """Return the figures for each value of one field of `Origin`, busiest first."""
+    groups: dict[str, list[Totals]] = {}
+    for origin, totals in work.items():
+        if name := getattr(origin, dimension):
+            groups.setdefault(name, []).append(totals)
+    rows: list[dict[str, Any]] = [{"name": name, **figures(group)} for name, group in groups.items()]
     return sorted(rows, key=lambda row: (-row["calls"], row["name"]))[:_MOST_NAMES]

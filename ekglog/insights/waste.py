@@ -11,8 +11,9 @@ from ekglog.base.text import count, quoted
 from ekglog.base.times import format_span
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session
+from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.loops import is_polling
-from ekglog.trackers.sessions import SLOW_MS, Step
+from ekglog.trackers.sessions import SLOW_MS
 
 _LONG_RUN = 5
 _FEWEST_WASTED_CALLS = 5
@@ -28,12 +29,12 @@ class _Waste:
     sessions: Counter[str] = field(default_factory=Counter)
     targets: Counter[str] = field(default_factory=Counter)
 
-    def add(self, session: Session, steps: list[Step]) -> None:
+    def add(self, session: Session, calls: list[RecordedCall]) -> None:
         self.times += 1
-        self.calls += len(steps)
-        self.duration_ms += sum(step.duration_ms or 0 for step in steps)
-        self.sessions[session.name] += len(steps)
-        self.targets.update(step.target for step in steps if step.target)
+        self.calls += len(calls)
+        self.duration_ms += sum(call.duration_ms or 0 for call in calls)
+        self.sessions[session.name] += len(calls)
+        self.targets.update(call.target for call in calls if call.target)
 
     def insight(self, about: str, title: str, description: str, share: float, sequence: list[str]) -> Insight:
         evidence = {
@@ -66,9 +67,9 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
         for run in (run for stream in session.streams() for run in _runs_of_reads(stream)):
             runs.add(session, run[1:])
             readers[run[0].name] += 1
-        for step in _unchanged_repeats(session.steps):
-            (rereads if step.kind == "read" else reruns.setdefault(step.target, _Waste())).add(session, [step])
-    calls = sum(len(session.steps) for session in sessions)
+        for call in _unchanged_repeats(session.calls):
+            (rereads if call.kind == "read" else reruns.setdefault(call.target, _Waste())).add(session, [call])
+    calls = sum(len(session.calls) for session in sessions)
     if runs.calls >= _FEWEST_WASTED_CALLS:
         description = (
             f"{count(runs.times, 'run')} of {_LONG_RUN} or more reads, in {runs.where()}, took "
@@ -83,7 +84,7 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
             "Use what was read before."
         )
         yield rereads.insight("rereads", "Unchanged files are read again", description, rereads.calls / calls, [])
-    total_ms = sum(step.duration_ms or 0 for session in sessions for step in session.steps) if reruns else 0
+    total_ms = sum(call.duration_ms or 0 for session in sessions for call in session.calls) if reruns else 0
     for command, rerun in reruns.items():
         if rerun.duration_ms >= _LEAST_WASTED_MS and rerun.calls > 1:
             title = f"{quoted(command, 80)} is run again with nothing changed"
@@ -94,43 +95,43 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
             yield rerun.insight(command, title, description, rerun.duration_ms / total_ms, [])
 
 
-def _runs_of_reads(stream: list[Step]) -> Iterator[list[Step]]:
+def _runs_of_reads(stream: list[RecordedCall]) -> Iterator[list[RecordedCall]]:
     """Runs over several files, with one read for each turn: the reads of a parallel batch cost one."""
     for is_read, group in groupby(
-        stream, key=lambda step: step.kind == "read" and ":" not in step.name and not step.failed
+        stream, key=lambda call: call.kind == "read" and ":" not in call.name and not call.failed
     ):
         if is_read and len(reads := list(group)) >= _LONG_RUN:
-            turns = list({step.batch or number: step for number, step in enumerate(reads)}.values())
-            if len({step.target or number for number, step in enumerate(turns)}) >= _LONG_RUN:
+            turns = list({call.batch or number: call for number, call in enumerate(reads)}.values())
+            if len({call.target or number for number, call in enumerate(turns)}) >= _LONG_RUN:
                 yield turns
 
 
-def _unchanged_repeats(steps: list[Step]) -> Iterator[Step]:
+def _unchanged_repeats(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
     """Reads and slow commands that a task had made, with the same result, since the last possible change."""
     seen: set[tuple[str, int]] = set()
     files: dict[str, set[tuple[str, int]]] = {}
-    for step in steps:
-        if step.after_break:
+    for call in calls:
+        if call.after_break:
             seen.clear()
             files.clear()
-        key = step.task, step.mark
-        is_file_read = step.kind == "read" and step.target and ":" not in step.name
-        if is_file_read and step.mark and not step.failed:
-            if key in files.setdefault(step.target, set()):
-                yield step
-            files[step.target].add(key)
-        elif step.kind == "edit" and step.target and ":" not in step.name:
-            files.pop(step.target, None)
+        key = call.task, call.result_hash
+        is_file_read = call.kind == "read" and call.target and ":" not in call.name
+        if is_file_read and call.result_hash and not call.failed:
+            if key in files.setdefault(call.target, set()):
+                yield call
+            files[call.target].add(key)
+        elif call.kind == "edit" and call.target and ":" not in call.name:
+            files.pop(call.target, None)
             seen.clear()
-        elif key in seen and step.mark:
-            if step.kind == "read" or ((step.duration_ms or 0) >= SLOW_MS and step.target and not _waits(step)):
-                yield step
-        elif step.kind in _CHANGES_NOTHING:
+        elif key in seen and call.result_hash:
+            if call.kind == "read" or ((call.duration_ms or 0) >= SLOW_MS and call.target and not _waits(call)):
+                yield call
+        elif call.kind in _CHANGES_NOTHING:
             seen.add(key)
         else:
             files.clear()
             seen = {key}
 
 
-def _waits(step: Step) -> bool:
-    return step.kind == "wait" or is_polling(step.target)
+def _waits(call: RecordedCall) -> bool:
+    return call.kind == "wait" or is_polling(call.target)

@@ -13,14 +13,13 @@ from ekglog.insights.history import Session, load_sessions
 from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
 from ekglog.learning.graph import build
-from ekglog.learning.knowledge import VERSION, Knowledge, describe_best
+from ekglog.learning.knowledge import VERSION, BestStrategy, Family, Knowledge, describe_best
 from ekglog.lessons.fixes import SAME_FILE
 from ekglog.lessons.tracker import working_fixes
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.sessions import Step, errors_met
-from ekglog.trackers.tasks import MEMORY
+from ekglog.trackers.tasks import MEMORY, FirstAttempt, TaskRecord, newest_tasks
 
 _MOST_TASKS = 4000
 _SMALLEST_FAMILY = 5
@@ -31,14 +30,14 @@ _FEWEST_TRIALS = 5
 
 def consolidate(store: Store) -> dict[str, Any]:
     sessions = load_sessions(store)
-    steps: dict[str, list[Step]] = {}
+    task_calls: dict[str, list[RecordedCall]] = {}
     for session in sessions:
         for stream in session.streams():
-            steps.setdefault(stream[0].task or session.name, []).extend(stream)
-    tasks = dict(store["tasks"].newest(_MOST_TASKS, since=store.progress["last"] - MEMORY)[::-1])
-    families = _families(tasks, steps)
+            task_calls.setdefault(stream[0].task or session.name, []).extend(stream)
+    tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
+    families = _families(tasks, task_calls)
     labels: dict[str, str] = {}
-    contexts = _contexts(store, sessions, tasks, steps, labels)
+    contexts = _contexts(store, sessions, tasks, task_calls, labels)
     graph = build(list(contexts.values()))
     content = {
         "version": VERSION,
@@ -61,21 +60,23 @@ def summary(content: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _families(tasks: dict[str, Row], steps: dict[str, list[Step]]) -> list[Row]:
+def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedCall]]) -> list[Family]:
     names = list(tasks)
-    features = [(tasks[name]["terms"].split(), sorted({step.name for step in steps.get(name, ())})) for name in names]
-    vectors, families = vectors_of(features), []
+    features = [(tasks[name].terms, sorted({call.name for call in task_calls.get(name, ())})) for name in names]
+    vectors = vectors_of(features)
+    families: list[Family] = []
     for group in [group for group in cluster(vectors) if len(group) >= _SMALLEST_FAMILY][:_MOST_FAMILIES]:
         members = [names[position] for position in group]
-        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name]["summary"]).items()}
+        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name].summary).items()}
         middle = unit({term: w for term, w in centre(vectors[at] for at in group).items() if ":" not in term})
-        family: Row = {
+        family: Family = {
             "about": [words.get(term, term) for term in list(middle)[:4]],
             "size": len(members),
             "examples": members[-EXAMPLES:],
             "centre": {term: round(weight, 3) for term, weight in middle.items()},
+            "best": _best_strategy([attempt for name in members for attempt in tasks[name].first_attempts]),
         }
-        families.append(family | _best_strategy([opening for name in members for opening in tasks[name]["openings"]]))
+        families.append(family)
     cutoff = discovery_cutoff(family["best"]["p_value"] for family in families if family["best"])
     for family in families:
         if family["best"] and family["best"]["p_value"] > cutoff:
@@ -85,43 +86,47 @@ def _families(tasks: dict[str, Row], steps: dict[str, list[Step]]) -> list[Row]:
     return families
 
 
-def _best_strategy(openings: list[tuple[str, bool, str]]) -> Row:
+def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
     """From first attempts only, since retries are made on the harder tasks."""
-    tried = sorted(name for name, n in Counter(opening[0] for opening in openings).items() if n >= _FEWEST_TRIALS)
-    results = {name: _compare(name, openings) for name in tried}
+    tried = sorted(
+        name for name, n in Counter(attempt.strategy for attempt in first_attempts).items() if n >= _FEWEST_TRIALS
+    )
+    results = {name: _compare(name, first_attempts) for name in tried}
     better = [
         name for name, result in results.items() if result.base_rate is not None and result.rate >= result.base_rate
     ]
     if not better:
-        return {"best": None}
+        return None
     name = min(better, key=lambda name: results[name].p_value)
-    shown_by = Counter(agent for strategy, _, agent in openings if strategy == name)
-    attempts = Counter(agent for _, _, agent in openings)
-    best = {
+    shown_by = Counter(attempt.agent for attempt in first_attempts if attempt.strategy == name)
+    attempts = Counter(attempt.agent for attempt in first_attempts)
+    return {
         "strategy": name,
         "trials": results[name].size,
-        "other_trials": len(openings) - results[name].size,
+        "other_trials": len(first_attempts) - results[name].size,
         "success_rate": round(results[name].rate, 4),
         "base_rate": round(results[name].base_rate or 0.0, 4),
         "p_value": float(f"{min(results[name].p_value * max(len(tried) - 1, 1), 1):.2g}"),
         "shown_by": sorted(filter(None, shown_by))[:5],
         "rarely_used_by": sorted(agent for agent, n in attempts.items() if agent and shown_by[agent] < n / 4)[:5],
+        "insight": "",
     }
-    return {"best": best}
 
 
-def _compare(strategy: str, openings: list[tuple[str, bool, str]]) -> Comparison:
+def _compare(strategy: str, first_attempts: list[FirstAttempt]) -> Comparison:
     """Within each agent where they have tried both ways, so that a better agent does not pass for a better strategy."""
-    uses = Counter((agent, name == strategy) for name, _, agent in openings)
+    uses = Counter((attempt.agent, attempt.strategy == strategy) for attempt in first_attempts)
     both_ways = sum(min(times, uses[agent, False]) for (agent, used), times in uses.items() if used) >= _FEWEST_TRIALS
-    passed = {at: opening[1] for at, opening in enumerate(openings)}
-    strata = Strata(passed, {at: opening[2] if both_ways else "" for at, opening in enumerate(openings)})
-    return strata.compare(at for at, opening in enumerate(openings) if opening[0] == strategy)
+    passed = {at: attempt.passed for at, attempt in enumerate(first_attempts)}
+    strata = Strata(passed, {at: attempt.agent if both_ways else "" for at, attempt in enumerate(first_attempts)})
+    return strata.compare(at for at, attempt in enumerate(first_attempts) if attempt.strategy == strategy)
 
 
-def _transfers(families: list[Row]) -> Iterator[Insight]:
-    for family in (family for family in families if family["best"]):
-        best, about = family["best"], quoted(", ".join(family["about"]), 60)
+def _transfers(families: list[Family]) -> Iterator[Insight]:
+    for family in families:
+        if not (best := family["best"]):
+            continue
+        about = quoted(", ".join(family["about"]), 60)
         gain = best["success_rate"] - best["base_rate"]
         learners = ", ".join(quoted(agent, 40) for agent in best["rarely_used_by"])
         advice = f"{learners} could borrow it, having rarely tried it." if learners else "Try it first on such tasks."
@@ -129,40 +134,43 @@ def _transfers(families: list[Row]) -> Iterator[Insight]:
             id=best["insight"],
             type="transfer",
             title=f"{quoted(best['strategy'], 60)} goes with success on tasks about {about}",
-            description=f"{describe_best(family)} {advice}",
+            description=f"{describe_best(family, best)} {advice}",
             impact=impact_of(gain * best["other_trials"] / sum(each["size"] for each in families)),
             evidence={"tasks": family["size"], **best, "examples": family["examples"]},
         )
 
 
 def _contexts(
-    store: Store, sessions: list[Session], tasks: dict[str, Row], steps: dict[str, list[Step]], labels: dict[str, str]
+    store: Store,
+    sessions: list[Session],
+    tasks: dict[str, TaskRecord],
+    task_calls: dict[str, list[RecordedCall]],
+    labels: dict[str, str],
 ) -> dict[str, set[str]]:
     """The nodes of each task."""
     contexts: dict[str, set[str]] = {}
-    for task, calls in steps.items():
-        files = Counter(step.target for step in calls if step.target and step.kind in ("read", "edit"))
+    for task, calls in task_calls.items():
+        files = Counter(call.target for call in calls if call.target and call.kind in ("read", "edit"))
         contexts[task] = {f"file:{name}" for name, _ in files.most_common(_MOST_OF_A_KIND)}
         contexts[task] |= {
-            f"tool:{name}" for name, _ in Counter(step.name for step in calls).most_common(_MOST_OF_A_KIND)
+            f"tool:{name}" for name, _ in Counter(call.name for call in calls).most_common(_MOST_OF_A_KIND)
         }
     for session in sessions:
-        for key, task in errors_met(session.row):
+        for key, task in session.summary.errors:
             nodes = contexts.setdefault(task, set())
             if (lesson := store["lessons"][key]) and verdict_on(key, store.tables) != "unhelpful":
                 nodes.add(f"error:{key}")
                 labels[f"error:{key}"] = lesson["error"]
-                fixes = (fix for fix in working_fixes(lesson) if session.row["number"] in fix["seen_in"])
+                fixes = (fix for fix in working_fixes(lesson) if session.summary.number in fix["seen_in"])
                 nodes.update(
                     f"fix:{max(fix['texts'], key=fix['texts'].get)}" for fix in fixes if SAME_FILE not in fix["texts"]
                 )
-        if "agent" in session.row and session.name in contexts:
-            contexts[session.name].add(f"agent:{session.row['agent']}")
-    for task, row in tasks.items():
-        kinds = {"task_type": "type", "agent": "agent"} | (
-            {"strategy": "strategy"} if row.get("status") == "success" else {}
-        )
-        contexts.setdefault(task, set()).update(f"{kind}:{row[key]}" for key, kind in kinds.items() if key in row)
+        if session.summary.agent is not None and session.name in contexts:
+            contexts[session.name].add(f"agent:{session.summary.agent}")
+    for task, record in tasks.items():
+        winning = record.strategy if record.status == "success" else None
+        names = {"type": record.task_type, "agent": record.agent, "strategy": winning}
+        contexts.setdefault(task, set()).update(f"{kind}:{name}" for kind, name in names.items() if name is not None)
     return contexts
 
 

@@ -6,8 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ekglog.store.table import Row
-from ekglog.trackers.experience import HALF_LIFE, SPEED_WEIGHT
+from ekglog.trackers.experience import HALF_LIFE, SPEED_WEIGHT, StrategyRecord
 
 # Evidence from elsewhere counts for this many of one's own trials at most.
 PRIOR_TRIALS = 6
@@ -15,7 +14,7 @@ _FEWEST_TRIALS = 5
 _Z = 2.1
 
 
-class Usual(NamedTuple):
+class UsualReward(NamedTuple):
     """The rewards of a task type, on whatever scale its agents give them."""
 
     mean: float
@@ -23,6 +22,8 @@ class Usual(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """The weighted sums over some trials, as in a `StrategyRecord`."""
+
     weight: float = 0.0
     successes: float = 0.0
     rewards: float = 0.0
@@ -31,11 +32,22 @@ class Evidence(NamedTuple):
     trials: int = 0
 
     @classmethod
-    def of(cls, cell: Row, newest: float) -> Evidence:
-        return cls._make([*cell["sums"], cell["trials"]]).scaled(math.exp2((cell["last"] - newest) / HALF_LIFE))
+    def of(cls, record: StrategyRecord, newest: float) -> Evidence:
+        """Return the record's evidence, faded up to the time `newest`."""
+        stored = cls(
+            record.weight, record.successes, record.rewards, record.reward_squares, record.weight_squares, record.trials
+        )
+        return stored.scaled(math.exp2((record.last - newest) / HALF_LIFE))
 
     def scaled(self, by: float) -> Evidence:
-        return Evidence._make([*(by * total for total in self[:4]), by**2 * self.weight_squares, self.trials])
+        return Evidence(
+            weight=by * self.weight,
+            successes=by * self.successes,
+            rewards=by * self.rewards,
+            reward_squares=by * self.reward_squares,
+            weight_squares=by**2 * self.weight_squares,
+            trials=self.trials,
+        )
 
     def as_prior(self) -> Evidence:
         if self.weight <= PRIOR_TRIALS:
@@ -56,7 +68,7 @@ class Evidence(NamedTuple):
         """It starts from one imagined success and one imagined failure."""
         return (self.successes + 1) / (self.weight + 2)
 
-    def reward(self, usual: Usual) -> tuple[float, float]:
+    def reward(self, usual: UsualReward) -> tuple[float, float]:
         """The mean and its standard error, starting from two imagined trials like those of all the strategies."""
         mean = (self.rewards + 2 * usual.mean) / (self.weight + 2)
         squares = (self.reward_squares + 2 * (usual.mean**2 + usual.variance)) / (self.weight + 2)
@@ -68,36 +80,36 @@ class Evidence(NamedTuple):
         return [round(max(self.rate - margin, 0), 3), round(min(self.rate + margin, 1), 3)]
 
 
-Table = dict[str, Evidence]
+EvidenceByStrategy = dict[str, Evidence]
 
 
 def pooled(evidence: Iterable[Evidence]) -> Evidence:
     return Evidence._make(map(sum, zip(Evidence(), *evidence, strict=True)))
 
 
-def usual_in(table: Table) -> Usual:
+def usual_in(table: EvidenceByStrategy) -> UsualReward:
     total = pooled(table.values())
     if not total.weight:
-        return Usual(0.0, 1.0)
+        return UsualReward(0.0, 1.0)
     mean = total.rewards / total.weight
-    return Usual(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
+    return UsualReward(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
 
 
-def mean_rewards(table: Table) -> dict[str, float]:
+def mean_rewards(table: EvidenceByStrategy) -> dict[str, float]:
     usual = usual_in(table)
     return {name: evidence.reward(usual)[0] for name, evidence in table.items()}
 
 
-def blended(own: Table, elsewhere: Table) -> Table:
+def blended(own: EvidenceByStrategy, elsewhere: EvidenceByStrategy) -> EvidenceByStrategy:
     prior = {name: evidence.as_prior() for name, evidence in elsewhere.items()}
     return {name: pooled(table[name] for table in (own, prior) if name in table) for name in sorted({*own, *prior})}
 
 
-def rest_of(table: Table, name: str) -> Evidence:
+def rest_of(table: EvidenceByStrategy, name: str) -> Evidence:
     return pooled(evidence for other, evidence in table.items() if other != name)
 
 
-def stands_out(table: Table, name: str) -> bool:
+def stands_out(table: EvidenceByStrategy, name: str) -> bool:
     """Whether `name` beats the others taken together by more than the best of so many would by luck."""
     best, rest = table.get(name, Evidence()), rest_of(table, name)
     if best.is_thin or not rest.weight:

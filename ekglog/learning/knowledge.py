@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 import orjson
 
 from ekglog.base.files import Stamp, read_text
 from ekglog.base.text import quoted
-from ekglog.learning.clusters import cosine, unit
-from ekglog.learning.graph import spread
+from ekglog.learning.clusters import Vector, cosine, unit
+from ekglog.learning.graph import Graph, spread
 
 VERSION = 1
 _MOST_LEADS = 3
@@ -20,6 +20,37 @@ _FAINTEST = 0.03
 _WORTH = {"fix": 4.0, "file": 1.0}
 _DOES = {"fix": "has fixed another error", "file": "is touched"}
 _IN_FAMILY = 0.35
+
+
+class BestStrategy(TypedDict):
+    """The strategy that goes with success in a family, judged by first attempts."""
+
+    strategy: str
+    # The attempts with it, and those with any other.
+    trials: int
+    other_trials: int
+    # The share that succeeded with it, and with any other.
+    success_rate: float
+    base_rate: float
+    p_value: float
+    # The agents that have used it, and those that seldom have.
+    shown_by: list[str]
+    rarely_used_by: list[str]
+    # The id of the insight that reports it.
+    insight: str
+
+
+class Family(TypedDict):
+    """A group of tasks with like words and tools."""
+
+    # Its most typical words.
+    about: list[str]
+    # How many tasks it has, and the ids of the newest few.
+    size: int
+    examples: list[str]
+    # The weights of its terms, by which a new task is matched to it.
+    centre: Vector
+    best: BestStrategy | None
 
 
 @dataclass(kw_only=True)
@@ -35,9 +66,9 @@ class Lead:
 
 class Knowledge:
     def __init__(self, content: dict[str, Any]) -> None:
-        self.families: list[dict[str, Any]] = content.get("families", [])
+        self.families: list[Family] = content.get("families", [])
         self.insights: list[dict[str, Any]] = content.get("insights", [])
-        self.graph = content.get("graph", {})
+        self.graph: Graph = content.get("graph", {})
         self._labels: dict[str, str] = content.get("labels", {})
         self.leads = lru_cache(maxsize=512)(self._leads)
 
@@ -55,14 +86,13 @@ class Knowledge:
                 found.append(Lead(kind=kind, text=text, via=via, strength=round(activation, 3), message=message))
         return tuple(sorted(found, key=lambda lead: (-lead.strength * _WORTH[lead.kind], lead.text))[:_MOST_LEADS])
 
-    def family_of(self, terms: list[str]) -> dict[str, Any] | None:
+    def family_of(self, terms: list[str]) -> Family | None:
         vector = unit(dict.fromkeys(terms, 1.0))
         nearest = max(self.families, key=lambda family: cosine(vector, family["centre"]), default=None)
         return nearest if nearest and cosine(vector, nearest["centre"]) >= _IN_FAMILY else None
 
 
-def describe_best(family: dict[str, Any]) -> str:
-    best = family["best"]
+def describe_best(family: Family, best: BestStrategy) -> str:
     return (
         f"On tasks about {quoted(', '.join(family['about']), 60)}, {quoted(best['strategy'], 60)} succeeded in "
         f"{best['success_rate']:.0%} of {best['trials']} first attempts, against {best['base_rate']:.0%} otherwise."

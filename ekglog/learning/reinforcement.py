@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ekglog.trackers.experience import EpisodeAttempt
+
 RATE = 0.1
 DISCOUNT = 0.95
 _UPDATES = 40_000
@@ -32,12 +34,13 @@ def state_after(failures: int, strategy: str) -> State:
     return min(failures, _DEEPEST_STATE), strategy
 
 
-def transitions_of(attempts: list[tuple[str, float]]) -> Iterator[Transition]:
+def transitions_of(attempts: list[EpisodeAttempt]) -> Iterator[Transition]:
     state = state_after(0, "")
-    for done, (action, reward) in enumerate(attempts, 1):
+    for done, attempt in enumerate(attempts, 1):
+        action, reward = attempt.strategy, attempt.reward
         following = state_after(done, action)
         if done < len(attempts):
-            yield Transition(state, action, reward, following, attempts[done][0])
+            yield Transition(state, action, reward, following, attempts[done].strategy)
         else:
             yield Transition(state, action, reward, None, "")
         state = following
@@ -79,11 +82,13 @@ def _actor_critic(preferences: Values, transitions: list[Transition]) -> Callabl
     """A softmax policy, moved by a critic's surprise. Each step is weighted for how often the agents chose it."""
     critic: defaultdict[State | None, float] = defaultdict(float)
     visits = Counter(step.state for step in transitions)
-    choices = Counter(step[:2] for step in transitions)
+    choices = Counter((step.state, step.action) for step in transitions)
 
     def update(step: Transition) -> None:
         policy = _softmax(preferences[step.state])
-        correction = min(policy[step.action] * visits[step.state] / choices[step[:2]], _LARGEST_CORRECTION)
+        correction = min(
+            policy[step.action] * visits[step.state] / choices[step.state, step.action], _LARGEST_CORRECTION
+        )
         surprise = correction * (step.reward + DISCOUNT * critic[step.next_state] - critic[step.state])
         critic[step.state] += RATE * surprise
         for action, chance in policy.items():

@@ -8,10 +8,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ekglog.base.text import count, quoted
-from ekglog.learning.evidence import Evidence, Table, Usual, blended, mean_rewards, pooled, stands_out, usual_in
+from ekglog.learning.evidence import (
+    Evidence,
+    EvidenceByStrategy,
+    UsualReward,
+    blended,
+    mean_rewards,
+    pooled,
+    stands_out,
+    usual_in,
+)
 from ekglog.learning.reinforcement import state_after, train, transitions_of
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.trackers.experience import UnsolvedTask, newest_episodes, strategy_records
 
 _ALONE_TRIALS = 10
 _FEWEST_VISITS = 5
@@ -44,33 +53,32 @@ class Strategy:
 class Strategist:
     """The record of one task type, as seen by one agent (or by all) in one task's situation (or in any)."""
 
-    def __init__(self, store: Store, task_type: str, agent: str | None, trying: Row | None) -> None:
+    def __init__(self, store: Store, task_type: str, agent: str | None, trying: UnsolvedTask | None) -> None:
         self._store = store
         self._type = task_type
         self._agent = agent
         self._trying = trying
+        self._records, self._newest = strategy_records(store.tables, task_type)
         self._own, self._others = self._gather(own=True), self._gather(own=False)
         self._table = blended(self._own, self._others)
-        self._here: Table = {}
+        self._here: EvidenceByStrategy = {}
         if trying:
-            self._here = blended(*(self._gather(own=own, after=trying["strategy"]) for own in (True, False)))
+            self._here = blended(*(self._gather(own=own, after=trying.strategy) for own in (True, False)))
             self._table = blended(self._here, self._table)
 
-    def _gather(self, *, own: bool, after: str | None = None) -> Table:
-        row = self._store["strategies"][self._type]
-        cells: dict[str, list[Evidence]] = {}
-        for key, cell in row["cells"].items() if row else ():
-            agent, previous, strategy = key.split("\t")
-            if (self._agent in (None, agent)) == own and after in (None, previous):
-                cells.setdefault(strategy, []).append(Evidence.of(cell, row["last"]))
-        return {strategy: pooled(evidence) for strategy, evidence in cells.items()}
+    def _gather(self, *, own: bool, after: str | None = None) -> EvidenceByStrategy:
+        found: dict[str, list[Evidence]] = {}
+        for record in self._records:
+            if (self._agent in (None, record.agent)) == own and after in (None, record.after):
+                found.setdefault(record.strategy, []).append(Evidence.of(record, self._newest))
+        return {strategy: pooled(evidence) for strategy, evidence in found.items()}
 
     def by_counts(self) -> Strategy:
         values = mean_rewards(self._table)
         if not values:
             return self._abstain(values, "No attempt with a strategy is on record for this task type.")
         # Whatever its record, a strategy that has failed this task twice has had its chance.
-        spent = {name for name, times in self._trying["failures"].items() if times > 1} if self._trying else set()
+        spent = {name for name, times in self._trying.failures.items() if times > 1} if self._trying else set()
         table, own, others = (
             {n: e for n, e in t.items() if n not in spent} for t in (self._table, self._own, self._others)
         )
@@ -94,17 +102,17 @@ class Strategist:
             return self.by_counts()
         mean, variance = usual_in(self._table)
         # Outcomes that have all been alike say nothing of how an untried strategy could differ.
-        usual = Usual(mean, max(variance, mean**2))
+        usual = UsualReward(mean, max(variance, mean**2))
         draws = {name: random.gauss(*evidence.reward(usual)) for name, evidence in self._table.items()}
         drawn = max(draws, key=draws.__getitem__)
         return self._name(drawn, mean_rewards(self._table), "It was drawn so as to keep learning.")
 
     def by_learner(self, algorithm: str) -> Strategy:
-        episodes = [row["attempts"] for row in self._store["episodes"].under(f"{self._type}\t", _MOST_EPISODES)]
-        state = state_after(self._trying["attempts"], self._trying["strategy"]) if self._trying else state_after(0, "")
-        own = [episode for episode in episodes if self._agent in (None, episode[0][2])]
+        episodes = newest_episodes(self._store.tables, self._type, _MOST_EPISODES)
+        state = state_after(self._trying.attempts, self._trying.strategy) if self._trying else state_after(0, "")
+        own = [episode for episode in episodes if self._agent in (None, episode[0].agent)]
         for chosen in (own, episodes):
-            transitions = [step for episode in chosen for step in transitions_of([(a[0], a[1]) for a in episode])]
+            transitions = [step for episode in chosen for step in transitions_of(episode)]
             visits = Counter(step.action for step in transitions if step.state == state)
             if len(tried := [action for action, times in visits.items() if times >= _FEWEST_VISITS]) > 1:
                 values = train(algorithm, transitions, state)
@@ -125,7 +133,7 @@ class Strategist:
         own, borrowed = (table[name].trials if name in table else 0 for table in (self._own, self._others))
         basis = count(own, "trial") + (f" of its own and {borrowed:,} borrowed from other agents" if borrowed else "")
         if self._trying and name in self._here:
-            basis += f", {self._here[name].trials:,} of them after {quoted(self._trying['strategy'], 60)} had failed"
+            basis += f", {self._here[name].trials:,} of them after {quoted(self._trying.strategy, 60)} had failed"
         return Strategy(
             strategy=name,
             confidence=round(evidence.rate, 3),
@@ -150,6 +158,6 @@ class Strategist:
         ]
 
 
-def _may_borrow(name: str, own: Table, others: Table) -> bool:
+def _may_borrow(name: str, own: EvidenceByStrategy, others: EvidenceByStrategy) -> bool:
     """Whether other agents' evidence settles it, and the agent's own does not say otherwise."""
     return stands_out(others, name) and own.get(name, Evidence()).interval()[1] >= others[name].interval()[0]

@@ -10,17 +10,19 @@ from ekglog.insights.history import load_sessions
 from ekglog.insights.patterns import tally
 from ekglog.learning.strategy import Strategy
 from ekglog.store.database import Store
+from ekglog.trackers.call_pages import RecordedCall
+from ekglog.trackers.experience import unsolved_task
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.sessions import Step
+from ekglog.trackers.tasks import record_of
 
 
 def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None:
-    steps = steps_of(store, task) if answer.strategy and settings.pattern_boost else []
-    if len(steps) < USUAL_LENGTH:
+    calls = _calls_of_task(store, task) if answer.strategy and settings.pattern_boost else []
+    if len(calls) < USUAL_LENGTH:
         return
-    found = [insight for insight in _associations(store, settings) if _came_up(insight, steps)]
+    found = [insight for insight in _associations(store, settings) if _came_up(insight, calls)]
     # One bad sign, or a failed call inside a good pattern, and there is no boost.
-    if not found or any(i.type != "recommendation" or _came_up(i, steps, failing=True) for i in found):
+    if not found or any(i.type != "recommendation" or _came_up(i, calls, failing=True) for i in found):
         return
     best = max(found, key=lambda insight: insight.evidence["success_rate"])
     odds = _odds(answer.confidence) * _odds(best.evidence["success_rate"]) / _odds(store.memo["overall_rate"])
@@ -32,10 +34,12 @@ def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None
         answer.confidence = raised
 
 
-def steps_of(store: Store, task: str) -> list[Step]:
-    name = (store["tasks"][task] or store["trying"][task] or {}).get("session", task)
+def _calls_of_task(store: Store, task: str) -> list[RecordedCall]:
+    """Return the task's own calls, without those of the other tasks in its session."""
+    known = record_of(store.tables, task) or unsolved_task(store.tables, task)
+    name = known.session if known else task
     own = "" if name == task else task
-    return [step for session in load_sessions(store, name) for step in session.steps if step.task == own]
+    return [call for session in load_sessions(store, name) for call in session.calls if call.task == own]
 
 
 def _associations(store: Store, settings: Settings) -> list[Insight]:
@@ -53,10 +57,10 @@ def _associations(store: Store, settings: Settings) -> list[Insight]:
     return known
 
 
-def _came_up(insight: Insight, steps: list[Step], *, failing: bool = False) -> bool:
-    windows = (steps[at : at + USUAL_LENGTH] for at in range(len(steps)))
+def _came_up(insight: Insight, calls: list[RecordedCall], *, failing: bool = False) -> bool:
+    windows = (calls[at : at + USUAL_LENGTH] for at in range(len(calls)))
     return any(
-        [step.name for step in window] == insight.sequence and (not failing or any(step.failed for step in window))
+        [call.name for call in window] == insight.sequence and (not failing or any(call.failed for call in window))
         for window in windows
     )
 

@@ -23,7 +23,7 @@ def insight_content(analysis: Analysis, at: float) -> dict[str, Any]:
         "version": 1,
         "updated_at": format_time(int(at)),
         "sessions": len(analysis.sessions),
-        "calls": sum(len(session.steps) for session in analysis.sessions),
+        "calls": sum(len(session.calls) for session in analysis.sessions),
         "insights": as_json([found for found in insights if found.id in kept]),
         "patterns": as_json(analysis.patterns(top_varied=_SHOWN_PATTERNS)),
     }

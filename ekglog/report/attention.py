@@ -11,6 +11,7 @@ from ekglog.base.text import count, quoted
 from ekglog.base.times import parse_time
 from ekglog.insights.findings import Insight
 from ekglog.report.wording import minute
+from ekglog.trackers.tasks import record_of
 
 _MOST_OF_A_KIND = 3
 
@@ -32,8 +33,8 @@ def open_chains(advisor: Advisor) -> list[dict[str, Any]]:
         advice = advisor.advise_stored(task, None, ())
         if signature := advice.signature:
             last = max(chain["last"] for chain in advisor.open_chains(task) if chain["id"] == signature.id)
-            about = advisor.store["tasks"][task] or advisor.store["tasks"][task.partition("/")[0]]
-            chains.append({"task": task, "summary": about and about["summary"], "advice": advice, "last": last})
+            about = record_of(advisor.store.tables, task) or record_of(advisor.store.tables, task.partition("/")[0])
+            chains.append({"task": task, "summary": about and about.summary, "advice": advice, "last": last})
     return sorted(chains, key=lambda chain: (not chain["advice"].should_escalate, -chain["advice"].strikes))
 
 

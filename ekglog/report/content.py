@@ -13,7 +13,8 @@ from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
 from ekglog.report.span import choose_span
 from ekglog.report.strips import recent_sessions
-from ekglog.report.timeline import Timeline
+from ekglog.report.timeline import ErrorTrend, Timeline
+from ekglog.trackers import activity
 
 _MOST_PROVIDERS = 6
 _MOST_ERRORS = 12
@@ -29,8 +30,8 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
         "at": advisor.at,
         "window": window,
         "span": span,
-        "newest": store.progress["last"],
-        "has_calls": bool(store["activity"].newest(1)),
+        "newest": store.newest,
+        "has_calls": activity.has_calls(store.tables),
         "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
         "lesson": next((lesson for lesson in list_lessons(store) if lesson.fix), None),
         "chains": chains[:_MOST_CHAINS],
@@ -41,9 +42,9 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
     if span is None:
         return content
     timeline = Timeline(store, span)
-    recurring = [error for error in timeline.errors.values() if error["count"] > 1]
+    recurring = [error for error in timeline.errors.values() if error.count > 1]
     return content | {
-        "has_older": any(row["last"] < span.since for row in store["activity"].each()),
+        "has_older": activity.has_calls_before(store.tables, span.since),
         "total": timeline.pulse.total(),
         "bins": timeline.pulse.bins(),
         "escalations": timeline.pulse.marks,
@@ -72,13 +73,24 @@ def _providers(advisor: Advisor, timeline: Timeline) -> list[dict[str, Any]]:
     ]
 
 
-def _errors(advisor: Advisor, recurring: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any]]:
     store = advisor.store
-    errors = sorted(recurring, key=lambda error: (-error["count"], error["id"]))[:_MOST_ERRORS]
-    examples = find_examples(advisor.layout, {error["id"] for error in errors}, store.progress["last"])
+    errors = sorted(recurring, key=lambda error: (-error.count, error.latest.id))[:_MOST_ERRORS]
+    examples = find_examples(advisor.layout, {error.latest.id for error in errors}, store.newest)
     described = []
     for error in errors:
-        lesson = store["lessons"][error["id"]]
-        fix = lesson and known_fix(store, [error["id"]], lesson["error"])
-        described.append(error | {"example": examples.get(error["id"]), "fix": fix and describe_fix(fix)})
+        lesson = store["lessons"][error.latest.id]
+        fix = lesson and known_fix(store, [error.latest.id], lesson["error"])
+        described.append(
+            {
+                "text": error.latest.text,
+                "category": error.latest.category,
+                "session": error.latest.session,
+                "count": error.count,
+                "last": error.last,
+                "bins": error.bins,
+                "example": examples.get(error.latest.id),
+                "fix": fix and describe_fix(fix),
+            }
+        )
     return described

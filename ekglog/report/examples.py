@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 
 from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
-from ekglog.events import Event, as_event
+from ekglog.events import as_event
 from ekglog.fold.prepare import prepare
 from ekglog.log.decode import decode_line
 from ekglog.log.window import lines_backwards
 from ekglog.signatures import family_of
+from ekglog.trackers.prepared import NO_SIGNATURE, PreparedEvent
 
 _MOST_BYTES = 16 << 20
 _EXAMPLE_CHARS = 600
@@ -23,22 +24,22 @@ def find_examples(layout: Layout, families: Collection[str], newest: float) -> d
     """The newest text of each family of errors, redacted and clipped, where one is within reach."""
     found: dict[str, str] = {}
     for event in _errors(layout, newest) if families else ():
-        key = family_of(event["signature"].text)[0]
+        key = family_of(event.signature.text)[0]
         if key in families and key not in found:
-            lines = _CUT.sub("…", excerpt(event["log"], _EXAMPLE_CHARS)).splitlines()
+            lines = _CUT.sub("…", excerpt(event.log, _EXAMPLE_CHARS)).splitlines()
             found[key] = "\n".join(filter(None, (one_line(line, _EXAMPLE_CHARS) for line in lines)))
             if len(found) == len(families):
                 break
     return found
 
 
-def _errors(layout: Layout, newest: float) -> Iterator[Event]:
+def _errors(layout: Layout, newest: float) -> Iterator[PreparedEvent]:
     room = _MOST_BYTES
     for line in lines_backwards(layout.log):
         if (room := room - len(line)) < 0:
             return
         for raw in decode_line(line)[0] if _MAY_HAVE_FAILED.search(line) else ():
-            if (event := as_event(raw)) and event.get("log"):
-                prepare(event, newest, layout.root)
-                if event.get("status") == "error" and "signature" in event:
+            if (written := as_event(raw)) and written.get("log"):
+                event = prepare(written, newest, layout.root)
+                if event.status == "error" and event.signature is not NO_SIGNATURE:
                     yield event

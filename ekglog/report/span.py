@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ekglog.base.times import DAY, HOUR
 from ekglog.insights.stats import window_start
 from ekglog.store.database import Store
-from ekglog.trackers.activity import PERIOD
+from ekglog.trackers.activity import PERIOD, first_start, summaries
 
 _STEPS = (PERIOD, 2 * PERIOD, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
 _FEWEST_BINS, _MOST_BINS = 12, 96
@@ -34,11 +34,11 @@ class Span:
 
 def choose_span(store: Store, window: str, at: float) -> Span | None:
     """None if there are no calls in the window. A length counts back from `at`, as it does for `stats`."""
-    newest = store.progress["last"]
+    newest = store.newest
     if window == "auto":
         since, until = _recent_start(store), newest
     else:
-        since = min((row["last"] for row in store["activity"].each(since=window_start(window, at))), default=None)
+        since = first_start(store.tables, window_start(window, at))
         until = newest if window == "all" else max(at, newest)
     if since is None:
         return None
@@ -54,10 +54,10 @@ def choose_span(store: Store, window: str, at: float) -> Span | None:
 def _recent_start(store: Store) -> float | None:
     """A month before the newest call, or further back where that month holds little, as in an imported history."""
     start, newest, calls = None, None, 0
-    for row in store["activity"].each():
-        newest = row["last"] if newest is None else newest
-        if newest - row["last"] > (_USUAL_REACH if calls >= _ENOUGH_CALLS else _FURTHEST_REACH):
+    for period in summaries(store.tables):
+        newest = period.start if newest is None else newest
+        if newest - period.start > (_USUAL_REACH if calls >= _ENOUGH_CALLS else _FURTHEST_REACH):
             break
-        start = row["last"]
-        calls += sum(cell[0] for cell in row["cells"].values())
+        start = period.start
+        calls += period.calls
     return start

@@ -10,7 +10,9 @@ from ekglog.base.text import one_line
 from ekglog.base.times import format_span
 from ekglog.insights.history import Session, load_sessions
 from ekglog.store.database import Store
-from ekglog.trackers.sessions import Step, errors_met
+from ekglog.trackers import tasks
+from ekglog.trackers.call_pages import RecordedCall
+from ekglog.trackers.sessions import newest_sessions
 
 MOST_SESSIONS = 20
 _MOST_LOOKED_AT = 2000
@@ -25,32 +27,37 @@ _SHADES = {
 
 
 def recent_sessions(store: Store, since: float) -> list[dict[str, Any]]:
-    names = [name for name, row in store["sessions"].newest(_MOST_LOOKED_AT, since=since) if row["calls"]]
+    names = [summary.name for summary in newest_sessions(store.tables, _MOST_LOOKED_AT, since) if summary.calls]
     loaded = (session for name in names[:MOST_SESSIONS] for session in load_sessions(store, name))
-    return [_describe(store, session) for session in loaded if session.steps]
+    return [_describe(store, session) for session in loaded if session.calls]
 
 
 def _describe(store: Store, session: Session) -> dict[str, Any]:
-    row, steps, task = session.row, session.steps, store["tasks"][session.name]
-    size = math.ceil(len(steps) / _MOST_CELLS)
-    lessons = (store["lessons"][key] for key in dict.fromkeys(lesson for lesson, _ in errors_met(row)))
+    totals, calls = session.summary, session.calls
+    size = math.ceil(len(calls) / _MOST_CELLS)
+    lessons = (store["lessons"][key] for key in dict.fromkeys(met.lesson_id for met in totals.errors))
     return {
-        **{key: row.get(key) for key in ("first", "last", "calls", "failed", "agent", "outcome")},
+        "first": totals.first,
+        "last": totals.last,
+        "calls": totals.calls,
+        "failed": totals.failed,
+        "agent": totals.agent,
+        "outcome": totals.outcome,
         "name": session.name,
-        "summary": task["summary"] if task else None,
+        "summary": tasks.summary_of(store.tables, session.name),
         "calls_per_cell": size,
-        "cells": [_cell(steps[start : start + size]) for start in range(0, len(steps), size)],
-        "tools": Counter(step.name for step in steps).most_common(_MOST_NAMED),
+        "cells": [_cell(calls[start : start + size]) for start in range(0, len(calls), size)],
+        "tools": Counter(call.name for call in calls).most_common(_MOST_NAMED),
         "errors": [lesson["error"] for lesson in lessons if lesson][-_MOST_NAMED:],
     }
 
 
-def _cell(steps: list[Step]) -> tuple[str, str]:
+def _cell(calls: list[RecordedCall]) -> tuple[str, str]:
     """The shade and the label. Several calls are shown as the first that failed, or else as the commonest sort."""
-    shades = ["failed" if step.failed else _SHADES.get(step.kind, "other") for step in steps]
+    shades = ["failed" if call.failed else _SHADES.get(call.kind, "other") for call in calls]
     shade = "failed" if "failed" in shades else Counter(shades).most_common(1)[0][0]
-    step = steps[shades.index(shade)]
+    call = calls[shades.index(shade)]
     label = one_line(
-        f"{step.name} {step.target.rpartition('/')[2] if step.kind in ('read', 'edit') else ''}", _LABEL_CHARS
+        f"{call.name} {call.target.rpartition('/')[2] if call.kind in ('read', 'edit') else ''}", _LABEL_CHARS
     )
-    return shade, f"{label}, {format_span(step.duration_ms / 1000)}" if step.duration_ms else label
+    return shade, f"{label}, {format_span(call.duration_ms / 1000)}" if call.duration_ms else label

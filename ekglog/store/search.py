@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from sqlite3 import Connection
-from typing import Any
 
 import orjson
 
@@ -22,19 +21,20 @@ SCHEMA = (
 )
 
 
-def matching_rows(connection: Connection, terms: Collection[str], limit: int) -> list[tuple[str, Any]]:
-    """The tasks with any of the terms, best match first. Terms hold no quotes, so any text is a safe query."""
+def matching_tasks(connection: Connection, terms: Collection[str], limit: int) -> list[str]:
+    """Return the ids of the tasks with any of the terms, best match first."""
     query = """
-        SELECT key, value FROM (SELECT rowid AS found FROM task_terms(?) ORDER BY rank, rowid DESC LIMIT ?)
+        SELECT key FROM (SELECT rowid AS found FROM task_terms(?) ORDER BY rank, rowid DESC LIMIT ?)
         JOIN tasks ON tasks.rowid = found
     """
+    # Terms hold no quotes, so any text is a safe query.
     any_term = " OR ".join(f'"{term}"' for term in sorted(terms))
     found = connection.execute(query, (any_term, min(limit, 10_000))).fetchall() if terms else []
-    return [(key, orjson.loads(value)) for key, value in found]
+    return [key for (key,) in found]
 
 
 def document_counts(connection: Connection, terms: Collection[str]) -> tuple[int, dict[str, int]]:
-    """About how many tasks there are, and how many have each term."""
+    """Return about how many tasks there are, and how many have each term."""
     (total,) = connection.execute("SELECT coalesce(max(rowid), 0) FROM tasks").fetchone()
     query = "SELECT term, doc FROM json_each(?) CROSS JOIN task_vocabulary ON term = value"
     return total, dict(connection.execute(query, (orjson.dumps(list(terms)).decode(),)))

@@ -10,25 +10,26 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.text import safe_name
 from ekglog.calls.work import OPENING_CALLS
-from ekglog.events import Event, as_event
+from ekglog.events import as_event
 from ekglog.fold.prepare import prepare
 from ekglog.log.decode import decode_line
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Tail
+from ekglog.trackers.prepared import PreparedEvent
 
 
-def opening_calls(layout: Layout, session: str, successes: int) -> list[Event]:
+def opening_calls(layout: Layout, session: str, successes: int) -> list[PreparedEvent]:
     """The session's own calls, prepared, until there are enough to tell its type and `successes` have passed."""
-    calls: list[Event] = []
+    calls: list[PreparedEvent] = []
     seen: set[str] = set()
     try:
         for event in _calls_of(layout, session):
-            if event.get("id") in seen or event["status"] == "cancelled":
+            if event.written.get("id") in seen or event.status == "cancelled":
                 continue
-            if "id" in event:
-                seen.add(event["id"])
+            if "id" in event.written:
+                seen.add(event.written["id"])
             calls.append(event)
-            successes -= event["status"] == "success"
+            successes -= event.status == "success"
             if successes <= 0 and len(calls) >= OPENING_CALLS:
                 break
     except LogMoved:
@@ -36,14 +37,14 @@ def opening_calls(layout: Layout, session: str, successes: int) -> list[Event]:
     return calls
 
 
-def _calls_of(layout: Layout, session: str) -> Iterator[Event]:
+def _calls_of(layout: Layout, session: str) -> Iterator[PreparedEvent]:
     # A part of the name that every JSON writer spells alike, to pass over other lines without parsing them.
     needle = max(re.findall(r"[A-Za-z0-9_-]*", session.partition("[")[0]), key=len).encode()
     name = safe_name(session)
     with closing(Tail(layout.log, {})) as tail:
         for chunk in tail.chunks():
             for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
-                if (event := as_event(raw)) and event["kind"] == "tool":
-                    prepare(event, chunk.mtime, layout.root, replaying=False)
-                    if name in (event.get("session"), event["task"]) and not event["task"].startswith(f"{name}/"):
+                if (written := as_event(raw)) and written["kind"] == "tool":
+                    event = prepare(written, chunk.mtime, layout.root, replaying=False)
+                    if name and name in (event.session, event.task) and not event.task.startswith(f"{name}/"):
                         yield event

@@ -14,15 +14,15 @@ from ekglog.base.errors import EkglogError
 from ekglog.redact import redact_value
 
 Message = dict[str, Any]
-Call = dict[str, Any]
+ExampleCall = dict[str, Any]
 
 FORMATS = ("openai", "anthropic")
 _OPENING = "The next tool calls are examples from an earlier session. Their results may be out of date."
 _CLOSING = "That ends the examples from an earlier session."
-_MARK = "[Example from an earlier session]"
+_EXAMPLE_LABEL = "[Example from an earlier session]"
 
 
-def with_examples(messages: object, calls: list[Call], format: str) -> list[Message]:
+def with_examples(messages: object, calls: list[ExampleCall], format: str) -> list[Message]:
     """A new list. The examples come after the leading system messages; parallel calls share a turn."""
     if format not in FORMATS:
         raise EkglogError(f"unknown format {format!r:.40}; use one of {', '.join(FORMATS)}")
@@ -40,19 +40,19 @@ def with_examples(messages: object, calls: list[Call], format: str) -> list[Mess
     return [*messages[:leading], *examples, *messages[leading:]]
 
 
-def _example(call: Call) -> Call:
+def _example(call: ExampleCall) -> ExampleCall:
     """Redacted again, since a template's file may have been edited or come from elsewhere."""
     call = redact_value(call)
     return {
         "id": f"example_{os.urandom(10).hex()}",
         "name": re.sub(r"[^A-Za-z0-9_-]", "_", call["tool"])[:64] or "tool",
         "args": call.get("args", {}),
-        "result": f"{_MARK}\n{call.get('result') or '(no output was recorded)'}",
+        "result": f"{_EXAMPLE_LABEL}\n{call.get('result') or '(no output was recorded)'}",
         "batch": call.get("batch"),
     }
 
 
-def _openai(turns: list[list[Call]]) -> list[Message]:
+def _openai(turns: list[list[ExampleCall]]) -> list[Message]:
     messages: list[Message] = []
     for turn in turns:
         made = [
@@ -68,7 +68,7 @@ def _openai(turns: list[list[Call]]) -> list[Message]:
     return messages
 
 
-def _anthropic(turns: list[list[Call]]) -> list[Message]:
+def _anthropic(turns: list[list[ExampleCall]]) -> list[Message]:
     messages: list[Message] = [{"role": "user", "content": _OPENING}]
     for turn in turns:
         made = [{"type": "tool_use", "id": call["id"], "name": call["name"], "input": call["args"]} for call in turn]

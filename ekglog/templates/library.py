@@ -19,12 +19,14 @@ from ekglog.base.text import excerpt, one_line, safe_name
 from ekglog.base.times import format_time
 from ekglog.calls.call import relative
 from ekglog.calls.work import SESSION_TYPES, session_type
-from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.log.append import encode
 from ekglog.templates.extract import opening_calls
 from ekglog.templates.inject import Message, with_examples
 from ekglog.templates.template import Template, check_type, existing_path, load, path_of
+from ekglog.trackers.prepared import PreparedEvent
+from ekglog.trackers.tasks import summary_of
+from ekglog.trackers.templates import usage_of
 
 _RESULT_CHARS = 1000
 
@@ -51,21 +53,19 @@ class Templates:
         """Save up to `max` of the session's first successful calls. Only `force` overwrites a template."""
         if max < 1:
             raise EkglogError(f"a template needs at least one call, so max cannot be {max}")
-        row = self._engine.read(lambda store: store["tasks"][safe_name(session)]) or {}
+        summary = self._engine.read(lambda store: summary_of(store.tables, safe_name(session)))
         events = opening_calls(self._layout, session, max)
-        passed = [event for event in events if event["status"] == "success"][:max]
+        passed = [event for event in events if event.status == "success"][:max]
         if not passed:
             cause = "has no successful call" if events else "has no tool calls in the log"
             raise EkglogError(f"session {one_line(session)!r} {cause}; name another")
-        type = type or session_type(
-            ((event["call"].name, event["call"].kind) for event in events), self._engine.settings
-        )
+        type = type or session_type(((event.call.name, event.call.kind) for event in events), self._engine.settings)
         check_type(type)
         template = Template(
             name="-".join((type, *re.findall(r"\w+", safe_name(session))))[:60] if name is None else name,
             id=os.urandom(8).hex(),
             type=type,
-            description=one_line(description or row.get("summary", ""), 500),
+            description=one_line(description or summary or "", 500),
             tags=_tags(tags),
             session=safe_name(session),
             created_at=format_time(int(time.time())),
@@ -87,8 +87,8 @@ class Templates:
 
     def show(self, name: str) -> Template:
         template = load(self._layout.templates, name)
-        if row := self._engine.read(lambda store: store["templates"][safe_name(template.id)]):
-            template.uses, template.successes, template.failures = row["uses"], row["success"], row["error"]
+        usage = self._engine.read(lambda store: usage_of(store.tables, template.id))
+        template.uses, template.successes, template.failures = usage.uses, usage.successes, usage.failures
         return template
 
     def list(self, type: str | None = None, *, tags: Iterable[str] = ()) -> Sequence[Template]:
@@ -139,13 +139,13 @@ def _tags(tags: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, (one_line(tag, 60) for tag in given))))
 
 
-def _stored_call(event: Event, root: str) -> dict[str, Any]:
+def _stored_call(event: PreparedEvent, root: str) -> dict[str, Any]:
     """As the careful writer would have logged it, with paths relative to the checkout."""
-    checkout = event.get("checkout", root).rstrip("/")
-    args = orjson.loads(encode({"status": "success", "args": event.get("args")})).get("args", {})
+    checkout = (event.checkout or root).rstrip("/")
+    args = orjson.loads(encode({"status": "success", "args": event.written.get("args")})).get("args", {})
     call = {
-        "tool": event["call"].tool,
+        "tool": event.call.tool,
         "args": {key: relative(value, checkout) if isinstance(value, str) else value for key, value in args.items()},
-        "result": relative(excerpt(event.get("log", ""), _RESULT_CHARS), checkout),
+        "result": relative(excerpt(event.log, _RESULT_CHARS), checkout),
     }
-    return call | {"batch": f"{event['batch']:08x}"} if "batch" in event else call
+    return call if event.batch is None else call | {"batch": f"{event.batch:08x}"}

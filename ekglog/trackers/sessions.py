@@ -1,142 +1,259 @@
-"""A compact record of each session, for the slow analysis that runs off the tailing path.
+"""Keeps a compact record of each session, for the slow analysis that runs off the tailing path.
 
-`sessions[name]` holds the totals, and a number that counts sessions as they first appear. The tool calls are in
-`steps`, in pages, so that one more call never rewrites a long history. Where events name no session, their task
-stands for one.
+The tool calls are kept apart from the totals, in pages, so that one more call never rewrites a long history. Where
+events name no session, their task stands for one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from itertools import starmap
+from typing import NamedTuple, TypedDict
 
 from ekglog.base.text import safe_name
 from ekglog.base.times import DAY
-from ekglog.events import Event
-from ekglog.store.table import TableName
-from ekglog.trackers import Row, Tables
+from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers.call_pages import CALLS_PER_PAGE, CallPage, RecordedCall, calls_in, new_page
+from ekglog.trackers.prepared import PreparedEvent
 
 # A session that has been silent for longer is forgotten.
 MEMORY = 400 * DAY
-PAGE = 200
 SLOW_MS = 10_000
 _BREAK_SEC = 600
 _MOST_ERRORS = 40
-
-SESSIONS: TableName[Any] = TableName("sessions", 2 * MEMORY)
-SESSION_COUNT: TableName[Any] = TableName("session_count")
-CALL_PAGES: TableName[Any] = TableName("steps", MEMORY)
+_COUNT_KEY = "all"
 
 
-class Step(NamedTuple):
-    """One tool call. It is stored as a plain list."""
+class MetError(NamedTuple):
+    """An error that came in a session, and the task that met it."""
+
+    lesson_id: str
+    task: str
+
+
+class SessionSummary(NamedTuple):
+    """A session without its calls. The fields are those of `SessionRow`."""
 
     name: str
-    kind: str
-    failed: bool
-    duration_ms: float | None
-    # The same for the same call with the same result; 0 if its arguments are unknown.
-    mark: int
-    # The file that was read or edited, or a slow command; else empty.
-    target: str
-    batch: int | None
-    # Empty for the session's own calls.
+    number: int
+    first: float
+    last: float
+    calls: int
+    failed: int
+    agent: str | None
+    outcome: str | None
+    errors: list[MetError]
+
+
+class TemplateCredit(NamedTuple):
+    """Whether a template's session counted as a success before (None if it did not count), and whether it does now."""
+
+    template_id: str
+    passed_before: bool | None
+    passed: bool
+
+
+class _StoredError(TypedDict):
+    # The id of the error's lesson, and the task that met it.
+    lesson_id: str
     task: str
-    # A prompt or a long pause came before it, in which anything may have changed.
-    after_break: bool
 
 
-def session_of(event: Event, tables: Tables) -> Row:
-    name, at = event.get("session") or event["task"], event["at"]
-    row: Row | None = tables["sessions"][name]
+class SessionRow(Timed):
+    """The totals of a session. The key is its name."""
+
+    # Sessions are numbered from 1 as they first appear.
+    number: int
+    # The time and the agent of its first event.
+    first: float
+    agent: str | None
+    # How many tool calls it made, and how many of them failed.
+    calls: int
+    failed: int
+    # The key of the page that has its latest call, or empty.
+    page: str
+    # The time of its latest call, or 0 if a prompt has come since.
+    busy_until: float
+    # Its client has reported its end, and nothing newer has come.
+    ended: bool
+    # The status and the time of its latest `task` event.
+    outcome: str | None
+    outcome_at: float
+    # Its latest distinct errors, oldest first.
+    errors: list[_StoredError]
+    # The ids of the lessons that it was told on account of a similar task.
+    shown: list[str]
+    # For each template that seeded it, whether it has been counted as a success; None before it has an outcome.
+    templates: dict[str, bool | None]
+
+
+class _SessionCount(Timed):
+    # How many sessions there have been.
+    count: int
+
+
+SESSIONS: TableName[SessionRow] = TableName("sessions", 2 * MEMORY)
+SESSION_COUNT: TableName[_SessionCount] = TableName("session_count")
+CALL_PAGES: TableName[CallPage] = TableName("steps", MEMORY)
+
+
+def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
+    """Return the row of the event's session, which is started or brought up to date."""
+    name, at = event.session or event.task, event.at
+    row = tables[SESSIONS][name]
     if row is None or at - row["last"] > MEMORY:
-        total = tables[SESSION_COUNT]["all"] = {"last": at, "count": sessions_so_far(tables) + 1}
+        number = sessions_so_far(tables) + 1
+        tables[SESSION_COUNT][_COUNT_KEY] = {"last": at, "count": number}
         row = {
             "last": at,
+            "number": number,
             "first": at,
-            "number": total["count"],
+            "agent": safe_name(event.agent) if event.agent else None,
             "calls": 0,
             "failed": 0,
-            "ended": False,
+            "page": "",
             "busy_until": 0,
+            "ended": False,
+            "outcome": None,
+            "outcome_at": 0,
+            "errors": [],
+            "shown": [],
+            "templates": {},
         }
-        if "agent" in event:
-            row["agent"] = safe_name(event["agent"])
-        tables["sessions"][name] = row
+        tables[SESSIONS][name] = row
     elif at > row["last"]:
         row["last"] = at
         row["ended"] = False
     return row
 
 
-def add_step(event: Event, session: Row, tables: Tables) -> None:
-    call, failed, took = event["call"], event["status"] == "error", event.get("duration_ms")
-    if not session["calls"] % PAGE:
-        session["page"] = page_key(session, session["calls"] // PAGE)
-    key = session["page"]
-    page = tables["steps"][key]
+def add_step(event: PreparedEvent, session: SessionRow, tables: Tables) -> None:
+    """Add a tool call to its session."""
+    call, failed, took = event.call, event.status == "error", event.duration_ms or 0
+    if not session["calls"] % CALLS_PER_PAGE:
+        session["page"] = _page_key(session["number"], session["calls"] // CALLS_PER_PAGE)
+    page = tables[CALL_PAGES][session["page"]]
     if page is None:
-        page = tables["steps"][key] = {"last": event["at"], "steps": []}
-    named = (took or 0) >= SLOW_MS if call.steps else call.kind == "read" or call.kind == "edit"
-    task = event["task"] if "task_id" in event and event["task"] != event.get("session", event["task"]) else ""
-    pause = event["at"] - (took or 0) / 1000 - session["busy_until"] > _BREAK_SEC
-    page["steps"].append(
-        (
-            call.name,
-            call.kind,
-            failed,
-            took,
-            event["mark"],
-            call.target if named else "",
-            event.get("batch"),
-            task,
-            pause,
-        )
-    )
-    session["busy_until"] = event["at"]
+        page = tables[CALL_PAGES][session["page"]] = new_page()
+    keeps_target = took >= SLOW_MS if call.steps else call.kind == "read" or call.kind == "edit"
+    page["name"].append(call.name)
+    page["kind"].append(call.kind)
+    page["failed"].append(failed)
+    page["duration_ms"].append(event.duration_ms)
+    page["result_hash"].append(event.result_hash)
+    page["target"].append(call.target if keeps_target else "")
+    page["batch"].append(event.batch)
+    page["task"].append(event.task if event.session and event.task != event.session else "")
+    page["after_break"].append(event.at - took / 1000 - session["busy_until"] > _BREAK_SEC)
     page["last"] = session["last"]
+    session["busy_until"] = event.at
     session["calls"] += 1
     session["failed"] += failed
 
 
-def page_key(session: Row, page: int) -> str:
-    return f"{session['number']}.{page}"
+def note_error(session: SessionRow, lesson_id: str, task: str) -> None:
+    met: _StoredError = {"lesson_id": lesson_id, "task": task}
+    if met not in session["errors"]:
+        session["errors"].append(met)
+        del session["errors"][:-_MOST_ERRORS]
 
 
-def note_error(session: Row, lesson: str, task: str) -> None:
-    """`errors` is an ordered set of "LESSON TASK"."""
-    met = session.setdefault("errors", {})
-    met[f"{lesson} {task}"] = None
-    if len(met) > _MOST_ERRORS:
-        del met[next(iter(met))]
+def note_shown(session: SessionRow, lesson_id: str) -> None:
+    session["shown"] = [*session["shown"], safe_name(lesson_id)][-_MOST_ERRORS:]
 
 
-def errors_met(session: Row) -> Iterator[tuple[str, str]]:
-    """Each error's lesson id and task, oldest first."""
-    for met in session.get("errors", ()):
-        lesson, _, task = met.partition(" ")
-        yield lesson, task
+def note_outcome(event: PreparedEvent, session: SessionRow) -> None:
+    if event.at >= session["outcome_at"]:
+        session["outcome"], session["outcome_at"] = event.status, event.at
 
 
-def note_shown(session: Row, item: str) -> None:
-    session["shown"] = [*session.get("shown", ()), safe_name(item)][-_MOST_ERRORS:]
+def note_template(session: SessionRow, template_id: str) -> None:
+    session["templates"].setdefault(template_id, None)
 
 
-def note_outcome(event: Event, session: Row) -> None:
-    if event["at"] >= session.get("outcome_at", 0):
-        session["outcome"], session["outcome_at"] = event["status"], event["at"]
+def credit_templates(session: SessionRow) -> list[TemplateCredit]:
+    """Credit the session's outcome to the templates that seeded it, and return what changes for each."""
+    passed = session["outcome"] != "error"
+    changes = [TemplateCredit(key, before, passed) for key, before in session["templates"].items()]
+    session["templates"] = dict.fromkeys(session["templates"], passed)
+    return changes
 
 
-def note_prompt(session: str, tables: Tables) -> None:
-    if row := tables["sessions"][session]:
+def note_prompt(name: str, tables: Tables) -> None:
+    if row := tables[SESSIONS][name]:
         row["busy_until"] = 0
 
 
-def note_end(session: str, tables: Tables) -> None:
-    if row := tables["sessions"][session]:
+def note_end(name: str, tables: Tables) -> None:
+    if row := tables[SESSIONS][name]:
         row["ended"] = True
 
 
 def sessions_so_far(tables: Tables) -> int:
-    total = tables[SESSION_COUNT]["all"]
+    total = tables[SESSION_COUNT][_COUNT_KEY]
     return total["count"] if total else 0
+
+
+def number_of(session: SessionRow) -> int:
+    return session["number"]
+
+
+def errors_met(session: SessionRow) -> list[MetError]:
+    """Return the session's latest distinct errors, oldest first."""
+    return [MetError(**met) for met in session["errors"]]
+
+
+def lessons_shown(tables: Tables, name: str) -> list[str]:
+    """Return the ids of the lessons that the session was told on account of a similar task."""
+    row = tables[SESSIONS][name]
+    return list(row["shown"]) if row else []
+
+
+def has_ended(tables: Tables, name: str, silent_since: float) -> bool:
+    """Tell whether the session is unknown, has ended, or was last active before `silent_since`."""
+    row = tables[SESSIONS][name]
+    return row is None or row["ended"] or row["last"] < silent_since
+
+
+def summary_of(tables: Tables, name: str) -> SessionSummary | None:
+    row = tables[SESSIONS][name]
+    return _summarize(name, row) if row else None
+
+
+def newest_sessions(tables: Tables, limit: int, since: float) -> Iterator[SessionSummary]:
+    """Yield the sessions that were active at `since` or later, newest first."""
+    return starmap(_summarize, tables[SESSIONS].newest(limit, since=since))
+
+
+def calls_of(tables: Tables, session: SessionSummary, wanted: int, since: float) -> list[RecordedCall]:
+    """Return, in order, the whole pages that hold the last `wanted` calls, except those older than `since`."""
+    calls: list[RecordedCall] = []
+    for number in range(max(session.calls - wanted, 0) // CALLS_PER_PAGE, -(-session.calls // CALLS_PER_PAGE)):
+        if (page := tables[CALL_PAGES].fetch(_page_key(session.number, number))) and page["last"] >= since:
+            calls += calls_in(page)
+    return calls
+
+
+def latest_calls(tables: Tables, name: str, limit: int) -> list[RecordedCall]:
+    """Return up to `limit` calls from the session's last page, newest first."""
+    row = tables[SESSIONS][name]
+    page = tables[CALL_PAGES][row["page"]] if row and row["calls"] else None
+    return calls_in(page, -limit)[::-1] if page else []
+
+
+def _summarize(name: str, row: SessionRow) -> SessionSummary:
+    return SessionSummary(
+        name=name,
+        number=row["number"],
+        first=row["first"],
+        last=row["last"],
+        calls=row["calls"],
+        failed=row["failed"],
+        agent=row["agent"],
+        outcome=row["outcome"],
+        errors=errors_met(row),
+    )
+
+
+def _page_key(session_number: int, page_number: int) -> str:
+    return f"{session_number}.{page_number}"

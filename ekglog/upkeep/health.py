@@ -18,7 +18,7 @@ from ekglog.base.times import format_time
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
-from ekglog.store.table import Row
+from ekglog.trackers.experience import AgentCounts, newest_agents
 from ekglog.trackers.rejects import latest_rejects
 
 _MOST_AGENTS = 20
@@ -110,10 +110,10 @@ def status(store: Store, layout: Layout) -> Status:
         duplicates=progress["duplicates"],
         rejected=progress["rejected"],
         rejects=[Reject(**reject) for reject in latest_rejects(store.tables)],
-        last_event=format_time(progress["last"]) if progress["last"] else None,
+        last_event=format_time(store.newest) if store.newest else None,
         daemon=daemon,
         lag=lag,
-        agents=[_agent(name, row) for name, row in store["agents"].newest(_MOST_AGENTS)],
+        agents=[_agent(counts) for counts in newest_agents(store.tables, _MOST_AGENTS)],
         hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
         problems=_problems(store, layout, daemon, lag),
     )
@@ -141,13 +141,13 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     return report
 
 
-def _agent(name: str, row: Row) -> AgentRecord:
+def _agent(counts: AgentCounts) -> AgentRecord:
     remedy = None
-    if not row["outcomes"]:
+    if not counts.outcomes:
         remedy = "logs calls but no outcomes; to learn strategies, end each task with `ekglog record --kind task …`"
-    elif not row["learned"]:
+    elif not counts.learned:
         remedy = "its outcomes name no strategy; add --task-type and --strategy to learn from them"
-    return AgentRecord(name=name, calls=row["calls"], outcomes=row["outcomes"], learned=row["learned"], remedy=remedy)
+    return AgentRecord(**counts._asdict(), remedy=remedy)
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:

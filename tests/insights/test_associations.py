@@ -6,7 +6,8 @@ from ekglog.base.config import Settings
 from ekglog.insights.associations import associations
 from ekglog.insights.history import Session
 from ekglog.insights.patterns import tally
-from ekglog.trackers.sessions import Step
+from ekglog.trackers.call_pages import RecordedCall
+from ekglog.trackers.sessions import SessionSummary
 
 TOOLS = ["Read", "Edit", "Grep", "Bash:git", "Bash:pytest", "Write", "WebFetch", "Glob"]
 PLANTED = ["Grep", "Write", "Bash:git"]
@@ -15,10 +16,12 @@ KINDS = {"Bash:pytest": "check", "WebFetch": "web"}
 
 def session(number, names, passed=None, failed=lambda position: False):
     steps = [
-        Step(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "", False) for at, name in enumerate(names)
+        RecordedCall(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "", False)
+        for at, name in enumerate(names)
     ]
-    row = {"calls": len(steps), "failed": sum(step.failed for step in steps), "last": 0}
-    return Session(str(number), row if passed is None else row | {"outcome": "success" if passed else "error"}, steps)
+    outcome = None if passed is None else "success" if passed else "error"
+    failures = sum(step.failed for step in steps)
+    return Session(SessionSummary(str(number), number, 0, 0, len(steps), failures, None, outcome, []), steps)
 
 
 def found_in(sessions):
@@ -70,7 +73,7 @@ def test_opening_with_code_is_an_insight_only_where_the_data_agree(chance, expec
     for number in range(400):
         tools, codes = [f"tool{rng.randrange(9999)}" for _ in range(12)], number % 2
         made = session(number, tools, rng.random() < (chance if codes else 0.6))
-        made.steps = [step._replace(kind="run" if codes else "other") for step in made.steps]
+        made.calls = [step._replace(kind="run" if codes else "other") for step in made.calls]
         sessions.append(made)
     assert [(found.type, found.evidence["session_type"]) for found in found_in(sessions)] == expected
 
