@@ -13,7 +13,9 @@ from ekglog.insights.history import Session, load_sessions
 from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
 from ekglog.insights.warnings import warnings
 from ekglog.insights.waste import waste
+from ekglog.lessons.tracker import error_record
 from ekglog.store.database import Store
+from ekglog.trackers.feedback import all_verdicts
 
 LENGTHS = range(2, 6)
 USUAL_LENGTH = 3
@@ -32,7 +34,7 @@ class Analysis:
         self._store = store
         self._settings = settings
         self._only = session
-        self._verdicts = {item: row["verdict"] for item, row in store["feedback"].newest()}
+        self._verdicts = all_verdicts(store.tables)
         self._tallies: dict[tuple[int, int], dict[Names, Tally]] = {}
 
     @cached_property
@@ -84,7 +86,7 @@ class Analysis:
 
     def knows(self, item: str) -> bool:
         """Whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
-        if item in self._verdicts or self._store["lessons"][item]:
+        if item in self._verdicts or error_record(self._store.tables, item):
             return True
         lengths = sorted(LENGTHS, key=lambda length: length != USUAL_LENGTH)
         if item.startswith("p-"):

@@ -14,8 +14,8 @@ from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
 from ekglog.learning.graph import build
 from ekglog.learning.knowledge import VERSION, BestStrategy, Family, Knowledge, describe_best
-from ekglog.lessons.fixes import SAME_FILE
-from ekglog.lessons.tracker import working_fixes
+from ekglog.lessons.ranking import fixes_for, fixes_used_in
+from ekglog.lessons.tracker import error_record
 from ekglog.store.database import Store
 from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.feedback import verdict_on
@@ -158,13 +158,10 @@ def _contexts(
     for session in sessions:
         for key, task in session.summary.errors:
             nodes = contexts.setdefault(task, set())
-            if (lesson := store["lessons"][key]) and verdict_on(key, store.tables) != "unhelpful":
+            if (lesson := error_record(store.tables, key)) and verdict_on(key, store.tables) != "unhelpful":
                 nodes.add(f"error:{key}")
-                labels[f"error:{key}"] = lesson["error"]
-                fixes = (fix for fix in working_fixes(lesson) if session.summary.number in fix["seen_in"])
-                nodes.update(
-                    f"fix:{max(fix['texts'], key=fix['texts'].get)}" for fix in fixes if SAME_FILE not in fix["texts"]
-                )
+                labels[f"error:{key}"] = lesson.error
+                nodes.update(f"fix:{text}" for text in fixes_used_in(store.tables, key, session.summary.number))
         if session.summary.agent is not None and session.name in contexts:
             contexts[session.name].add(f"agent:{session.summary.agent}")
     for task, record in tasks.items():
@@ -178,10 +175,10 @@ def _connections(store: Store, knowledge: Knowledge, contexts: dict[str, set[str
     """Errors with no fix of their own, from which the graph leads to one."""
     errors = Counter(node for nodes in contexts.values() for node in nodes if node.startswith("error:"))
     for node in sorted(errors.keys() & knowledge.graph.keys()):
-        lesson = store["lessons"][node.partition(":")[2]]
+        lesson = error_record(store.tables, node.removeprefix("error:"))
         lead = next((lead for lead in knowledge.leads((node,)) if lead.kind == "fix"), None)
-        if lead and not working_fixes(lesson) and not lesson["needs_fix"]:
-            error = quoted(lesson["error"].removesuffix("."), 100)
+        if lead and lesson and not fixes_for(store.tables, lesson.id) and not lesson.needs_fix:
+            error = quoted(lesson.error.removesuffix("."), 100)
             yield Insight(
                 id=insight_id("connection", node, lead.text),
                 type="connection",

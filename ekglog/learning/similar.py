@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ekglog.base.terms import terms_of
 from ekglog.base.times import format_time
+from ekglog.lessons.tracker import error_record
 from ekglog.store.database import Store
 from ekglog.store.search import document_counts, matching_tasks
 from ekglog.trackers.tasks import MEMORY, TaskRecord, errors_of, record_of
@@ -56,7 +57,7 @@ def _described(store: Store, task: TaskRecord, score: float) -> SimilarTask:
         summary=task.summary,
         status=task.status,
         strategy=task.strategy,
-        errors=[{"id": key, "error": lesson["error"]} for key in met if (lesson := store["lessons"][key])][:10],
+        errors=[{"id": key, "error": lesson.error} for key in met if (lesson := error_record(store.tables, key))][:10],
         score=score,
         last_seen=format_time(task.last),
     )

@@ -72,6 +72,13 @@ def fixes_for(tables: Tables, lesson_id: str) -> list[Fix]:
     return [_as_fix(fix) for fix in working_fixes(row)] if row else []
 
 
+def fixes_used_in(tables: Tables, lesson_id: str, session_number: int) -> list[str]:
+    """Return the commonest text of each fix that holds and worked in the session, unless it is `SAME_FILE`."""
+    row = tables[LESSONS][lesson_id]
+    used = [fix["texts"] for fix in working_fixes(row) if session_number in fix["seen_in"]] if row else []
+    return [max(texts, key=texts.__getitem__) for texts in used if SAME_FILE not in texts]
+
+
 def known_fix(store: Store, lesson_ids: Iterable[str], error: str, attempts: Iterable[Attempt] = ()) -> Fix | None:
     """Return the best fix that applies to this error and to the calls that met it."""
     for key in lesson_ids:

@@ -118,11 +118,14 @@ class ErrorRecord(NamedTuple):
     occurrences: int
     sessions: int
     is_lesson: bool
+    needs_fix: bool
 
 
 def error_record(tables: Tables, family_id: str) -> ErrorRecord | None:
     row = tables[LESSONS][family_id]
-    return ErrorRecord(family_id, row["error"], row["count"], row["sessions"], row["is_lesson"]) if row else None
+    if not row:
+        return None
+    return ErrorRecord(family_id, row["error"], row["count"], row["sessions"], row["is_lesson"], row["needs_fix"])
 
 
 def can_teach(event: PreparedEvent) -> bool:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.answers import Rank
+from ekglog.advice.answers import Advice, Rank
 from ekglog.base.text import count, quoted
 from ekglog.base.times import parse_time
 from ekglog.insights.findings import Insight
 from ekglog.report.wording import minute
+from ekglog.trackers import providers
 from ekglog.trackers.tasks import record_of
 
 _MOST_OF_A_KIND = 3
 
 
 class Concern(NamedTuple):
-    """Text from events is in backticks."""
+    """Something that needs attention. Text from events is in backticks."""
 
     urgent: bool
     label: str
@@ -26,31 +27,40 @@ class Concern(NamedTuple):
     section: str | None = None
 
 
-def open_chains(advisor: Advisor) -> list[dict[str, Any]]:
+class FailingTask(NamedTuple):
+    """A task with an open chain, the advice that it gets, and the time of that chain's last strike."""
+
+    task: str
+    summary: str | None
+    advice: Advice
+    last: float
+
+
+def open_chains(advisor: Advisor) -> list[FailingTask]:
     """The worst chain of each recent task: escalated first, then by strikes."""
     chains = []
     for task in advisor.recent_tasks():
         advice = advisor.advise_stored(task, None, ())
         if signature := advice.signature:
-            last = max(chain["last"] for chain in advisor.open_chains(task) if chain["id"] == signature.id)
+            last = max(chain.last for chain in advisor.open_chains(task) if chain.id == signature.id)
             about = record_of(advisor.store.tables, task) or record_of(advisor.store.tables, task.partition("/")[0])
-            chains.append({"task": task, "summary": about and about.summary, "advice": advice, "last": last})
-    return sorted(chains, key=lambda chain: (not chain["advice"].should_escalate, -chain["advice"].strikes))
+            chains.append(FailingTask(task, about.summary if about else None, advice, last))
+    return sorted(chains, key=lambda chain: (not chain.advice.should_escalate, -chain.advice.strikes))
 
 
 def concerns(
-    advisor: Advisor, chains: list[dict[str, Any]], ranks: list[Rank], insights: list[Insight]
+    advisor: Advisor, chains: list[FailingTask], ranks: list[Rank], insights: list[Insight]
 ) -> Iterator[Concern]:
-    alerts = {name: row["alert"] for name, row in advisor.store["providers"].newest(_MOST_OF_A_KIND, shortlisted=True)}
+    alerts = providers.alerts(advisor.store.tables, _MOST_OF_A_KIND)
     for name, alert in alerts.items():
         fault, remedy = "rejects its credentials", "Renew the key"
-        if alert["category"] == "quota":
+        if alert.category == "quota":
             fault, remedy = "is out of quota", "Add credit or raise the limit"
-        detail = f"It answered {quoted(alert['text'])} and has not succeeded since. {remedy}."
+        detail = f"It answered {quoted(alert.text)} and has not succeeded since. {remedy}."
         yield Concern(True, "Provider", f"{quoted(name, 60)} {fault}", detail)
-    stuck = [chain for chain in chains if chain["advice"].should_escalate]
+    stuck = [chain for chain in chains if chain.advice.should_escalate]
     for chain in stuck[:_MOST_OF_A_KIND]:
-        yield Concern(True, "Escalated", f"{quoted(chain['task'], 60)} is stuck", chain["advice"].message, "chains")
+        yield Concern(True, "Escalated", f"{quoted(chain.task, 60)} is stuck", chain.advice.message, "chains")
     if more := len(stuck[_MOST_OF_A_KIND:]):
         yield Concern(True, "Escalated", f"And {count(more, 'more task')}", "", "chains")
     for rank in [rank for rank in ranks if rank.state == "cooling" and rank.name not in alerts][:_MOST_OF_A_KIND]:

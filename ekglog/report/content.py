@@ -9,12 +9,14 @@ from ekglog.advice.answers import Rank
 from ekglog.advice.ranks import rank_providers
 from ekglog.insights.analysis import Analysis
 from ekglog.lessons.ranking import describe_fix, known_fix, list_lessons
+from ekglog.lessons.tracker import error_record
 from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
 from ekglog.report.span import choose_span
 from ekglog.report.strips import recent_sessions
 from ekglog.report.timeline import ErrorTrend, Timeline
 from ekglog.trackers import activity
+from ekglog.trackers.providers import alert_of
 
 _MOST_PROVIDERS = 6
 _MOST_ERRORS = 12
@@ -64,7 +66,7 @@ def _providers(advisor: Advisor, timeline: Timeline) -> list[dict[str, Any]]:
         {
             "name": name,
             "state": ranks[name].state,
-            "alert": (advisor.store["providers"][name] or {}).get("alert"),
+            "alert": alert_of(advisor.store.tables, name),
             "total": totals[name],
             "bins": timeline.providers[name].bins(),
             "cooldowns": timeline.providers[name].marks,
@@ -79,8 +81,8 @@ def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any
     examples = find_examples(advisor.layout, {error.latest.id for error in errors}, store.newest)
     described = []
     for error in errors:
-        lesson = store["lessons"][error.latest.id]
-        fix = lesson and known_fix(store, [error.latest.id], lesson["error"])
+        lesson = error_record(store.tables, error.latest.id)
+        fix = known_fix(store, [lesson.id], lesson.error) if lesson else None
         described.append(
             {
                 "text": error.latest.text,

@@ -9,6 +9,7 @@ from typing import Any
 from ekglog.base.text import one_line
 from ekglog.base.times import format_span
 from ekglog.insights.history import Session, load_sessions
+from ekglog.lessons.tracker import error_record
 from ekglog.store.database import Store
 from ekglog.trackers import tasks
 from ekglog.trackers.call_pages import RecordedCall
@@ -35,7 +36,7 @@ def recent_sessions(store: Store, since: float) -> list[dict[str, Any]]:
 def _describe(store: Store, session: Session) -> dict[str, Any]:
     totals, calls = session.summary, session.calls
     size = math.ceil(len(calls) / _MOST_CELLS)
-    lessons = (store["lessons"][key] for key in dict.fromkeys(met.lesson_id for met in totals.errors))
+    lessons = (error_record(store.tables, key) for key in dict.fromkeys(met.lesson_id for met in totals.errors))
     return {
         "first": totals.first,
         "last": totals.last,
@@ -48,7 +49,7 @@ def _describe(store: Store, session: Session) -> dict[str, Any]:
         "calls_per_cell": size,
         "cells": [_cell(calls[start : start + size]) for start in range(0, len(calls), size)],
         "tools": Counter(call.name for call in calls).most_common(_MOST_NAMED),
-        "errors": [lesson["error"] for lesson in lessons if lesson][-_MOST_NAMED:],
+        "errors": [lesson.error for lesson in lessons if lesson][-_MOST_NAMED:],
     }
 
 

@@ -18,6 +18,7 @@ from ekglog.base.times import format_time
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
+from ekglog.trackers import incidents
 from ekglog.trackers.experience import AgentCounts, newest_agents
 from ekglog.trackers.rejects import latest_rejects
 
@@ -164,6 +165,6 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
         problems.append(f"{name} is cut off or damaged, and was read as far as it goes. Restore it, then rebuild.")
     if store.inode is None and os.path.exists(layout.log):
         problems.append(f"The store in {layout.derived} cannot be written. Check its permissions and the free space.")
-    elif store["incidents"].newest(1, shortlisted=True):
+    elif incidents.has_pending(store.tables):
         problems.append(f"An incident could not be written to the notes in {layout.memory}. Check their permissions.")
     return problems
