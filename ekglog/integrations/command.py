@@ -95,7 +95,7 @@ def _advice(workspace: Workspace, event: dict[str, Any]) -> str:
     def ask(store: Store) -> str:
         advisor = Advisor(store, workspace.layout, engine.settings, time.time())
         # The chain that this run struck, which need not be the task's worst.
-        chain = max(advisor.open_chains(safe_name(event["task_id"])), key=lambda chain: chain["last"], default=None)
+        chain = max(advisor.open_chains(safe_name(event["task_id"])), key=lambda chain: chain.last, default=None)
         advice = advisor.advise_on(chain) if chain else advisor.advise(None, event.get("log"))
         return f"{advice.action}: {advice.message}"
 
