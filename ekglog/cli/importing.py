@@ -21,7 +21,7 @@ def import_(
 ) -> None:
     """Read agents' past sessions into the log. Importing again adds only what is new.
 
-    Example: ekglog import ~/.claude/projects/my-project
+    Example: ekglog import {path}
     """
     opened = for_writing(workspace)
     with progress_bar("Importing") as progress:
@@ -36,6 +36,9 @@ def import_(
         print_json(vars(result) | {"failed": _listed(result.failed), "rejects": _listed(result.rejects)})
     else:
         _print_result(result)
+
+
+import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
 
 
 def _listed(items: list[FailedFile] | list[Reject]) -> list[dict[str, Any]]:

@@ -3,22 +3,22 @@
 import os
 import textwrap
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ekglog.base.layout import Layout, find_workspace
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
+from ekglog.clients import hooked_clients
 from ekglog.install import Change, Installation, installed_hooks, remove_hooks
 from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
 from ekglog.workspace import Workspace
 
-
-class Agent(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    GEMINI_CLI = "gemini-cli"
+if TYPE_CHECKING:
+    Agent = StrEnum
+else:
+    Agent = StrEnum("Agent", {name: name for name in hooked_clients()})
 
 
 def init(
@@ -34,7 +34,7 @@ def init(
 ) -> None:
     """Make a workspace here, and connect a coding client to it or print what to tell an agent.
 
-    Example: ekglog init --agent claude-code
+    Example: ekglog init --agent {client}
     """
     if not agent and (scope or enforce or remove):
         raise typer.BadParameter("--scope, --enforce and --remove need --agent")
@@ -62,6 +62,9 @@ def init(
         print(textwrap.indent(AGENT_INSTRUCTIONS, "    "))
         print("\n`ekglog daemon start` keeps advice.md current.")
         print(f"These clients need neither step: `ekglog init --agent {'|'.join(Agent)}`.")
+
+
+init.__doc__ = (init.__doc__ or "").format(client=next(iter(Agent)))
 
 
 def _nearest() -> Layout:

@@ -1,1 +1,55 @@
-"""Agent clients' records, turned into events. Nothing is imported here, because a hook pays for every import."""
+"""The registry of coding clients. Each has a folder here, whose parts `contract.py` describes.
+
+A part is imported when it is first asked for, so that the hook loads one client's hook and nothing else.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
+
+if TYPE_CHECKING:
+    from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
+    from ekglog.readers.format import Format
+
+
+class Client:
+    """Loads the parts of one client. A client without a hook has only a transcript format."""
+
+    def __init__(self, name: str, *, has_hook: bool = True) -> None:
+        self.name = name
+        self.has_hook = has_hook
+
+    def package(self) -> ClientPackage:
+        return cast("ClientPackage", self._load(""))
+
+    def hook(self) -> ClientHook:
+        return cast("ClientHook", self._load(".hook"))
+
+    def settings(self) -> ClientSettings:
+        return cast("ClientSettings", self._load(".settings").SETTINGS)
+
+    def format(self) -> Format:
+        return cast("Format", self._load(".transcript").FORMAT)
+
+    def _load(self, part: str) -> Any:
+        return import_module(f"{__name__}.{self.name.replace('-', '_')}{part}")
+
+
+# An import tries the transcript formats in this order, from the most distinctive to the least.
+REGISTRY = (
+    Client("codex"),
+    Client("gemini-cli"),
+    Client("claude-code"),
+    Client("pi", has_hook=False),
+)
+
+
+def hooked_clients() -> dict[str, Client]:
+    """Return the clients that have a hook, by name and in alphabetical order."""
+    return {client.name: client for client in sorted(REGISTRY, key=lambda client: client.name) if client.has_hook}
+
+
+def all_settings() -> dict[str, ClientSettings]:
+    """Load and return the settings of every client that has a hook, by name."""
+    return {name: client.settings() for name, client in hooked_clients().items()}

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Unpack, cast
+
 from ekglog.base.text import excerpt
-from ekglog.clients.moment import DENIAL
 from ekglog.events import Event
+from ekglog.live import DENIAL
 from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
+
+if TYPE_CHECKING:
+    from ekglog.readers.event_fields import CallFields, EventFields
 
 _RANDOM_ID_CHARS = 24
 
@@ -28,7 +33,7 @@ class Author:
             return f"{self.client}:{client_id}"
         return f"{self.client}:{self.task}:{client_id}"
 
-    def event(self, client_id: str, /, **fields: object) -> Event:
+    def event(self, client_id: str, /, **fields: Unpack[EventFields]) -> Event:
         """Fields that are None or empty are left out, and so is the id if the client gave none."""
         who = {
             "id": client_id and self.event_id(client_id),
@@ -36,9 +41,11 @@ class Author:
             "agent": self.client,
             "task_id": self.task if self.task != self.session else None,
         }
-        return {name: value for name, value in (who | fields).items() if value not in (None, "", {})}
+        return cast(Event, {name: value for name, value in {**who, **fields}.items() if value not in (None, "", {})})
 
-    def call(self, call_id: str, tool: str, status: str, text: str, *, is_shell: bool, **fields: object) -> Event:
+    def call(
+        self, call_id: str, tool: str, status: str, text: str, *, is_shell: bool, **fields: Unpack[CallFields]
+    ) -> Event:
         """A tool event. An error keeps all its text, for the writer to clip."""
         if status != "error":
             text = excerpt(text, SHELL_EXCERPT_CHARS if is_shell else EXCERPT_CHARS)

@@ -1,43 +1,51 @@
-"""What the three clients' hooks have in common: the input's frame, the output, and a look at the transcript."""
+"""What clients' hooks share: the meaning of their input, the usual JSON shapes, and a look at the transcript."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import Literal, cast
 
 from ekglog.base.system import open_without_waiting, read_at
 from ekglog.clients.author import Author
-from ekglog.clients.moment import Moment
+from ekglog.events import Event
 from ekglog.readers.values import Record, as_text, parse_object
 
 TAIL_BYTES = 1 << 18
-_STAGES = {
-    "SessionStart": "start",
-    "SubagentStart": "start",
-    "UserPromptSubmit": "prompt",
-    "BeforeAgent": "prompt",
-    "PreToolUse": "before",
-    "BeforeTool": "before",
-    "PostToolUse": "after",
-    "PostToolUseFailure": "after",
-    "PostToolBatch": "after",
-    "AfterTool": "after",
-    "SessionEnd": "end",
-}
+Stage = Literal["start", "prompt", "before", "after", "end", "other"]
+
+
+class HookInput:
+    """What a client's hook input means, in terms that are the same for every client."""
+
+    def __init__(self, stage: Stage, session: str, task: str) -> None:
+        self.stage = stage
+        self.session = session
+        # The session, or the subagent's own task.
+        self.task = task
+        # Calls that have just ended. The session adds `source` and `checkout`, and `time` where it is missing.
+        self.events: list[Event] = []
+        # Calls that an earlier hook may have recorded already. Those whose id is new are appended.
+        self.recovered: list[Event] = []
+        # At the stage `prompt`, what the user typed.
+        self.prompt = ""
+        # At the stage `before`, the call's `tool` and `args`, as its event will have them.
+        self.upcoming: Event | None = None
 
 
 def event_name(payload: Record) -> str:
     return as_text(payload.get("hook_event_name"))
 
 
-def begin(client: str, payload: Record) -> tuple[Moment, Author]:
-    """The moment without its calls, and whose they are."""
+def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]) -> tuple[HookInput, Author]:
+    """The hook_input without its calls, and whose they are."""
     author = Author(client, as_text(payload.get("session_id")), as_text(payload.get("agent_id")))
-    moment = Moment(_STAGES.get(event_name(payload), "other"), author.session, author.task, as_text(payload.get("cwd")))
-    if moment.stage == "prompt":
-        moment.prompt = as_text(payload.get("prompt"))
-    elif moment.stage == "before" and (tool := as_text(payload.get("tool_name"))):
-        moment.upcoming = {"tool": tool, "args": payload.get("tool_input")}
-    return moment, author
+    hook_input = HookInput(stages.get(event_name(payload), "other"), author.session, author.task)
+    if hook_input.stage == "prompt":
+        hook_input.prompt = as_text(payload.get("prompt"))
+    elif hook_input.stage == "before" and (tool := as_text(payload.get("tool_name"))):
+        hook_input.upcoming = {"tool": tool, "args": cast("Record", payload.get("tool_input"))}
+    return hook_input, author
 
 
 def added_context(payload: Record, text: str, heard: tuple[str, ...]) -> Record | None:

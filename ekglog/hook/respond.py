@@ -1,66 +1,67 @@
-"""One run of the hook: record what happened, then decide whether the store needs to be asked at all."""
+"""One run of the hook: translate the client's input for a `LiveSession`, and its reply for the client."""
 
 from __future__ import annotations
 
-import os
-from importlib import import_module
-from zlib import crc32
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, checkout_root, find_workspace
-from ekglog.base.system import read_at
-from ekglog.clients.moment import Moment
-from ekglog.events import Event
-from ekglog.hook.recorder import Recorder
+from ekglog.clients import hooked_clients
+from ekglog.live.session import LiveSession, Reply
 
-CLIENTS = ("claude-code", "codex", "gemini-cli")
-_PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini-cli": "GEMINI_PROJECT_DIR"}
-_TAIL_BYTES = 1 << 17
-# A failing call finds no more than about this much of the log unread.
-_BACKLOG_BYTES = 1 << 18
+if TYPE_CHECKING:
+    from ekglog.clients.hooks import HookInput
 
 
 def respond(arguments: list[str], stdin: bytes, places: list[str], deadline: float) -> bytes:
-    """What to print. The workspace is appended to `places` as soon as it is known."""
-    payload = _parsed(stdin)
+    """Return what to print. The workspace is appended to `places` as soon as it is known."""
+    payload, clients = _parsed(stdin), hooked_clients()
     if isinstance(cwd := payload.get("cwd"), str) and find_workspace(cwd):
         places.append(cwd)
-    if not arguments or arguments[0] not in CLIENTS:
-        raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(CLIENTS)}")
-    client = arguments[0]
-    # An agent may `cd` out of its project.
-    starts = (cwd if isinstance(cwd, str) else ".", os.environ.get(_PROJECT_VARIABLES.get(client, "")))
+    if not arguments or arguments[0] not in clients:
+        raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
+    client = clients[arguments[0]]
+    starts = client.package().project_folders(payload)
     start, root = next(((start, root) for start in starts if start and (root := find_workspace(start))), ("", ""))
     if not root:
         return b""
     places.append(start)
-    adapter = import_module(f"ekglog.clients.{client.replace('-', '_')}.hook")
-    moment: Moment = adapter.read(payload)
-    layout = Layout(root)
-    recorder = Recorder(layout, client, moment, checkout_root(start) or layout.root)
-    recorded = recorder.record()
-    enforcing = moment.stage == "before" and "--enforce" in arguments
-    if not (
-        moment.stage in ("start", "prompt") or enforcing or moment.recovered or _may_call_for_advice(layout, recorded)
-    ):
+    hook, layout = client.hook(), Layout(root)
+    hook_input = hook.read(payload)
+    session = LiveSession(
+        layout,
+        agent=client.name,
+        source="hook",
+        session=hook_input.session,
+        task=hook_input.task,
+        checkout=checkout_root(start) or layout.root,
+        deadline=deadline,
+    )
+    reply = _pass_on(hook_input, session, enforce="--enforce" in arguments)
+    if reply is None or not (output := (hook.deny if reply.denies else hook.tell)(payload, reply.text)):
         return b""
-    from ekglog.hook.counsel import Counsel
-
-    with Counsel(recorder, deadline) as counsel:
-        recorded += counsel.record_recovered()
-        if enforcing and (reason := counsel.denial()):
-            return orjson.dumps(adapter.deny(payload, reason))
-        speak = {"start": counsel.brief, "prompt": counsel.reminder}.get(moment.stage)
-        text, shown = speak() if speak else counsel.remark(recorded)
-        if text and (output := adapter.tell(payload, text)):
-            recorder.append(shown)
-            return orjson.dumps(output)
-    return b""
+    session.mark_shown(reply)
+    return orjson.dumps(output)
 
 
-def _parsed(stdin: bytes) -> Event:
+def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> Reply | None:
+    events, recovered = hook_input.events, hook_input.recovered
+    match hook_input.stage:
+        case "start":
+            return session.start(events, recovered)
+        case "prompt":
+            return session.prompt(hook_input.prompt, events, recovered)
+        case "before":
+            return session.before_call(hook_input.upcoming, events, recovered, enforce=enforce)
+        case "after" | "other":
+            return session.after_call(events, recovered)
+        case "end":
+            return session.end(events, recovered)
+
+
+def _parsed(stdin: bytes) -> dict[str, Any]:
     try:
         payload = orjson.loads(stdin)
     except orjson.JSONDecodeError:
@@ -70,25 +71,3 @@ def _parsed(stdin: bytes) -> Event:
     if not isinstance(payload, dict):
         raise EkglogError("the hook's input was not a JSON object; run it only from a client's hook settings")
     return payload
-
-
-def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
-    calls = [event for event in recorded if "status" in event]
-    if any(event["status"] == "error" for event in calls):
-        return True
-    if not calls:
-        return False
-    with open(layout.log, "rb") as log:
-        size = os.fstat(log.fileno()).st_size
-        lines = read_at(log.fileno(), max(size - _TAIL_BYTES, 0), _TAIL_BYTES).split(b"\n")
-    just_written = sum(map(len, lines[-len(recorded) - 1 :]))
-    return size % _BACKLOG_BYTES <= just_written < size or _may_be_looping(calls[-1], lines)
-
-
-def _may_be_looping(call: Event, lines: list[bytes]) -> bool:
-    """Whether the call has come often enough among its task's last few to complete a loop."""
-    args = call.get("args") or {}
-    task, same = orjson.dumps(call.get("task_id") or call.get("session")), orjson.dumps(args.get("command", args))
-    repeats = sum(same in line for line in [line for line in lines if task in line][-10:])
-    # Past that it has been told already, or is polling, and a look now and then will catch a runaway.
-    return 3 <= repeats <= 5 or (repeats > 5 and crc32(lines[-2]) % 8 == 0)

@@ -1,9 +1,6 @@
-"""The formats that can be imported. To add one, write a module that defines a `Format` and list it here."""
+"""The formats that can be imported. A client's comes from the registry, and any other is listed here."""
 
-from ekglog.clients.claude_code import transcript as claude_code_transcript
-from ekglog.clients.codex import transcript as codex_transcript
-from ekglog.clients.gemini_cli import transcript as gemini_cli_transcript
-from ekglog.clients.pi import transcript as pi_transcript
+from ekglog.clients import REGISTRY
 from ekglog.importing import hermes, openai_messages, otel, own_events
 from ekglog.readers.format import Format
 
@@ -12,13 +9,10 @@ FORMATS: dict[str, Format] = {
     format.name: format
     for format in (
         hermes.FORMAT,
-        codex_transcript.FORMAT,
-        gemini_cli_transcript.FORMAT,
-        claude_code_transcript.FORMAT,
-        pi_transcript.FORMAT,
+        *(client.format() for client in REGISTRY),
         otel.FORMAT,
         openai_messages.FORMAT,
         own_events.FORMAT,
     )
 }
-ALIASES = {"openclaw": "pi", "otlp": "otel", "gemini": "gemini-cli", "events": "ekglog"}
+ALIASES = {alias: format.name for format in FORMATS.values() for alias in format.aliases}

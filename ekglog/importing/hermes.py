@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.readers.format import Format, Leftovers, Start, file_time
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.readers.results import read_result, tool_event
 from ekglog.readers.scratch import fingerprint
 from ekglog.readers.sqlite_copy import is_database, reading
-from ekglog.readers.turns import ToolCall, Turns, as_id, tool_calls
+from ekglog.readers.turns import RequestedCall, Turns, as_id, tool_calls
 from ekglog.readers.values import Record, as_text, content_text
 
 CLIENT = "hermes"
@@ -44,16 +44,16 @@ def detect(path: Path) -> bool:
         return _is_hermes(database)
 
 
-def start(path: Path) -> Start | None:
+def start(path: Path) -> FileStart | None:
     if not detect(path):
         return None
     first: Record = {}
     with suppress(OSError), reading(path, with_wal=False) as database:
         first = next(iter(_sessions(database).values()), {})
-    return Start(parse_time(first.get("started_at")) or file_time(path), str(path))
+    return FileStart(parse_time(first.get("started_at")) or file_time(path), str(path))
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     with reading(path) as database:
         sessions = _sessions(database)
         for session in sessions.values():
@@ -61,9 +61,9 @@ def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
             # Older versions compact by starting a new session with the messages that they keep.
             parent = sessions.get(session.get("parent_session_id"), {})
             if parent.get("end_reason") == "compression":
-                for exchange in _exchanges(database, parent, Leftovers()):
+                for exchange in _exchanges(database, parent, SkippedRecords()):
                     copies.archive(exchange)
-            exchanges = _exchanges(database, session, leftovers)
+            exchanges = _exchanges(database, session, skipped_records)
             yield from _session_events(session, (each for each in exchanges if not copies.has(each)), file_time(path))
 
 
@@ -71,7 +71,7 @@ FORMAT = Format(CLIENT, detect, start, events)
 
 
 class _Exchange(NamedTuple):
-    call: ToolCall
+    call: RequestedCall
     result: str
     time: float | None
     turn: int
@@ -107,8 +107,8 @@ class _Copies:
         return is_copy
 
 
-def _session_events(session: Record, exchanges: Iterator[_Exchange], stand_in: float) -> Iterator[Event]:
-    name, time = as_id(session.get("id")), parse_time(session.get("started_at")) or stand_in
+def _session_events(session: Record, exchanges: Iterator[_Exchange], default_time: float) -> Iterator[Event]:
+    name, time = as_id(session.get("id")), parse_time(session.get("started_at")) or default_time
     seen: Counter[str] = Counter()
     turn, batch = -1, ""
     for exchange in exchanges:
@@ -132,8 +132,8 @@ def _session_events(session: Record, exchanges: Iterator[_Exchange], stand_in: f
         )
 
 
-def _exchanges(database: sqlite3.Connection, session: Record, leftovers: Leftovers) -> Iterator[_Exchange]:
-    turns, turn, previous = Turns(leftovers), 0, None
+def _exchanges(database: sqlite3.Connection, session: Record, skipped_records: SkippedRecords) -> Iterator[_Exchange]:
+    turns, turn, previous = Turns(skipped_records), 0, None
     for row in _rows(database, "messages", _MESSAGE_COLUMNS, "WHERE session_id = ? ORDER BY id", session.get("id")):
         time, content = parse_time(row.get("timestamp")), as_text(row["content"])
         if content.startswith(_JSON_CONTENT):

@@ -18,12 +18,11 @@ from typing import TYPE_CHECKING
 from ekglog.base.system import locked
 from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.events import Event, tidy
-from ekglog.importing.hooked import HookedCalls
 from ekglog.importing.known import KnownEvents
-from ekglog.importing.sources import FailedFile, find_sessions, session_events
+from ekglog.importing.sources import FailedFile, Source, find_sessions, session_events
 from ekglog.log.append import append
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
-from ekglog.readers.format import Leftovers, Reject
+from ekglog.readers.format import DuplicateFilter, Reject, SkippedRecords, event_time
 
 if TYPE_CHECKING:
     from ekglog.workspace import Workspace
@@ -69,7 +68,7 @@ def import_paths(
     A bad file is listed in the result's `failed`; a missing path, an unknown format or nothing recognised raises
     EkglogError.
     """
-    result, leftovers = ImportResult(), Leftovers()
+    result, skipped_records = ImportResult(), SkippedRecords()
     sessions = find_sessions(
         [Path(os.path.expanduser(path)) for path in paths], format, result.failed, workspace.layout.derived
     )
@@ -81,10 +80,14 @@ def import_paths(
             progress(next(files_done), result.files)
 
     report()
-    hooked = HookedCalls(workspace.layout.log, sessions)
-    events = chain.from_iterable(
-        hooked.without(files, session_events(files, leftovers, result.failed, report)) for files in sessions
-    )
+    filters = _duplicate_filters(workspace.layout.log, sessions)
+
+    def read(files: list[Source]) -> Iterator[Event]:
+        found = session_events(files, skipped_records, result.failed, report)
+        duplicates = filters.get(files[0].format.name)
+        return duplicates.without(found) if duplicates else found
+
+    events = chain.from_iterable(map(read, sessions))
     added_sessions: set[str | None] = set()
     with locked(workspace.layout.import_lock, workspace.layout.file_mode()), closing(KnownEvents(workspace)) as known:
         for batch in _new_batches(known, events, result):
@@ -94,11 +97,21 @@ def import_paths(
             append(workspace.layout, (_stamped(event) for event in batch))
             _count(batch, result)
             added_sessions.update(event.get("session") for event in batch)
-    result.duplicates += hooked.matched
+    result.duplicates += sum(duplicates.matched for duplicates in filters.values())
     result.sessions = len(added_sessions - {None})
-    result.skipped, result.unfinished = leftovers.skipped, leftovers.unfinished
-    result.rejects = leftovers.rejects
+    result.skipped, result.unfinished = skipped_records.skipped, skipped_records.unfinished
+    result.rejects = skipped_records.rejects
     return result
+
+
+def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, DuplicateFilter]:
+    """Return a filter for each of these sessions' formats that has one, by the format's name."""
+    firsts = [files[0] for files in sessions]
+    return {
+        format.name: format.duplicate_filter(log, {first.start.session for first in firsts if first.format is format})
+        for format in {first.format for first in firsts}
+        if format.duplicate_filter
+    }
 
 
 def _new_batches(log: KnownEvents, events: Iterator[Event], result: ImportResult) -> Iterator[list[Event]]:
@@ -119,7 +132,7 @@ def _new_batches(log: KnownEvents, events: Iterator[Event], result: ImportResult
 
 
 def _stamped(event: Event) -> Event:
-    return {"source": SOURCE} | event | {"time": format_time(event["time"])}
+    return {"source": SOURCE, **event, "time": format_time(event_time(event))}
 
 
 def _count(batch: list[Event], result: ImportResult) -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from ekglog.base.times import parse_time
 from ekglog.events import Event
-from ekglog.readers.format import Format, Leftovers, Start, file_time
-from ekglog.readers.objects import Found, head, read_objects
-from ekglog.readers.results import Outcome, read_result, tool_event
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
+from ekglog.readers.objects import FoundObject, head, read_objects
+from ekglog.readers.results import ToolResult, read_result, tool_event
 from ekglog.readers.scratch import fingerprint
 from ekglog.readers.turns import Turns, as_id, role_of, tool_calls
 from ekglog.readers.values import Record, as_objects, as_text, content_text, json_text
@@ -34,44 +34,46 @@ def detect(path: Path) -> bool:
     return any(_is_message(message) for record in head(path) for message in _listed(record) or [record])
 
 
-def start(path: Path) -> Start | None:
-    for record, *_ in read_objects(path, Leftovers()):
+def start(path: Path) -> FileStart | None:
+    for record, *_ in read_objects(path, SkippedRecords()):
         if _is_message(first := (_listed(record) or [record])[0]):
-            return Start(_time(first) or _time(record) or file_time(path), str(path))
+            return FileStart(_time(first) or _time(record) or file_time(path), str(path))
     return None
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
-    stand_in = file_time(path)
-    for (_, wrapped), group in groupby(read_objects(path, leftovers), _place):
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    default_time = file_time(path)
+    for (_, wrapped), group in groupby(read_objects(path, skipped_records), _place):
         if wrapped:
             for found in group:
                 listed = (found._replace(record=message) for message in _listed(found.record))
-                messages = _messages(listed, path, leftovers)
-                yield from _conversation(messages, found.record, _time(found.record) or stand_in, leftovers)
+                messages = _messages(listed, path, skipped_records)
+                yield from _conversation(messages, found.record, _time(found.record) or default_time, skipped_records)
         else:
-            yield from _conversation(_messages(group, path, leftovers), {}, stand_in, leftovers)
+            yield from _conversation(_messages(group, path, skipped_records), {}, default_time, skipped_records)
 
 
 FORMAT = Format(NAME, detect, start, events)
 
 
-def _place(found: Found) -> tuple[int, bool]:
+def _place(found: FoundObject) -> tuple[int, bool]:
     return found.array, bool(_listed(found.record))
 
 
-def _messages(records: Iterable[Found], path: Path, leftovers: Leftovers) -> Iterator[Record]:
+def _messages(records: Iterable[FoundObject], path: Path, skipped_records: SkippedRecords) -> Iterator[Record]:
     for record, line, _ in records:
         if role_of(record) in _ROLES:
             yield record
         else:
-            leftovers.reject(path, line, f"unknown role {role_of(record)!r} (use one of {', '.join(_ROLES)})")
+            skipped_records.reject(path, line, f"unknown role {role_of(record)!r} (use one of {', '.join(_ROLES)})")
 
 
-def _conversation(messages: Iterable[Record], about: Record, time: float, leftovers: Leftovers) -> Iterator[Event]:
+def _conversation(
+    messages: Iterable[Record], about: Record, time: float, skipped_records: SkippedRecords
+) -> Iterator[Event]:
     session = next(filter(None, (as_id(about.get(key)) for key in _SESSION_KEYS)), "")
     so_far = fingerprint(session, [as_id(about.get(key)) for key in _RUN_KEYS])
-    turns, batch = Turns(leftovers), ""
+    turns, batch = Turns(skipped_records), ""
     for message in messages:
         role = role_of(message)
         text, calls, stated_time = _text(message.get("content")), tool_calls(message), _time(message)
@@ -86,16 +88,24 @@ def _conversation(messages: Iterable[Record], about: Record, time: float, leftov
             call := turns.answer(as_id(message.get("tool_call_id")), as_text(message.get("name")))
         ):
             session = session or f"chat-{so_far[:12]}"
-            where = {"id": f"{NAME}:{so_far}", "session": session, "time": time, "batch": batch}
-            yield tool_event(call.name, call.args, _outcome(message, text), summary=turns.take_summary(), **where)
+            yield tool_event(
+                call.name,
+                call.args,
+                _outcome(message, text),
+                summary=turns.take_summary(),
+                id=f"{NAME}:{so_far}",
+                session=session,
+                time=time,
+                batch=batch,
+            )
     turns.ask([])
 
 
-def _outcome(message: Record, text: str) -> Outcome:
+def _outcome(message: Record, text: str) -> ToolResult:
     outcome = read_result(text, _FAILURE)
     if stated := _EXIT_CODE.match(outcome.text) if outcome.exit_code is None else None:
         output = outcome.text[stated.end() :].strip().removeprefix("<output>").removesuffix("</output>").strip()
-        outcome = Outcome("error" if int(stated[1]) else "success", output, int(stated[1]))
+        outcome = ToolResult("error" if int(stated[1]) else "success", output, int(stated[1]))
     flagged = message.get("is_error") is True or message.get("status") == "error"
     return outcome._replace(status="error") if flagged and outcome.status == "success" else outcome
 

@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
 from ekglog.base.times import parse_time
 from ekglog.events import Event, coerce
-from ekglog.readers.format import Format, Leftovers, Start, file_time, in_time_order
+from ekglog.readers.event_fields import Circumstances
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import Outcome, elapsed_ms, filled, tool_event
+from ekglog.readers.results import ToolResult, elapsed_ms, filled, tool_event
 from ekglog.readers.scratch import Scratch, fingerprint
 from ekglog.readers.turns import as_id
 from ekglog.readers.values import Record, as_object, as_objects, as_text, json_text
@@ -29,7 +30,8 @@ _KINDS = {
     "execute_tool": "tool",
 }
 # The attributes that a model call's fields come from, the current name first.
-_MODEL_FIELDS = {
+_ModelField = Literal["provider", "model", "tokens_in", "tokens_out", "http_status"]
+_MODEL_FIELDS: dict[_ModelField, tuple[str, ...]] = {
     "provider": ("gen_ai.provider.name", "gen_ai.system"),
     "model": ("gen_ai.request.model", "gen_ai.response.model"),
     "tokens_in": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
@@ -60,27 +62,27 @@ def detect(path: Path) -> bool:
     return any(isinstance(_get(record, "resourceSpans"), list) for record in head(path))
 
 
-def start(path: Path) -> Start | None:
-    span = next(_spans(path, Leftovers()), None)
-    return span and Start(parse_time(_get(span.record, "startTimeUnixNano")) or file_time(path), str(path))
+def start(path: Path) -> FileStart | None:
+    span = next(_spans(path, SkippedRecords()), None)
+    return span and FileStart(parse_time(_get(span.record, "startTimeUnixNano")) or file_time(path), str(path))
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     with closing(Scratch()) as tree:
         # The second reading meets the same fault, after the events before it.
         with suppress(OSError):
-            for span in _spans(path, Leftovers()):
+            for span in _spans(path, SkippedRecords()):
                 tree.put(span.id, orjson.dumps(tuple(_node(span))))
-        stand_in = file_time(path)
-        found = (_event(span, tree, stand_in) for span in _spans(path, leftovers) if span.kind)
+        default_time = file_time(path)
+        found = (_event(span, tree, default_time) for span in _spans(path, skipped_records) if span.kind)
         yield from in_time_order(found, _SORTING_WINDOW)
 
 
-FORMAT = Format(NAME, detect, start, events)
+FORMAT = Format(NAME, detect, start, events, aliases=("otlp",))
 
 
-def _spans(path: Path, leftovers: Leftovers) -> Iterator[_Span]:
-    for batch, *_ in read_objects(path, leftovers):
+def _spans(path: Path, skipped_records: SkippedRecords) -> Iterator[_Span]:
+    for batch, *_ in read_objects(path, skipped_records):
         for resource in as_objects(_get(batch, "resourceSpans")):
             for scope in as_objects(_get(resource, "scopeSpans") or _get(resource, "instrumentationLibrarySpans")):
                 for span in as_objects(scope.get("spans")):
@@ -101,7 +103,7 @@ def _node(span: _Span) -> _Node:
     return _Node(span.id, _key(span.record, "parentSpanId"), span.kind == "task", conversation, agent)
 
 
-def _event(span: _Span, tree: Scratch, stand_in: float) -> Event:
+def _event(span: _Span, tree: Scratch, default_time: float) -> Event:
     lineage = [_node(span)]
     while len(lineage) < _MOST_ANCESTORS and (parent := tree.get(lineage[-1].parent)):
         lineage.append(_Node(*orjson.loads(parent)))
@@ -109,9 +111,9 @@ def _event(span: _Span, tree: Scratch, stand_in: float) -> Event:
     session = named or span.id.partition(":")[0]
     agents = [node.id.rpartition(":")[2] for node in lineage if node.is_agent]
     began, ended = (parse_time(_get(span.record, key)) for key in ("startTimeUnixNano", "endTimeUnixNano"))
-    fields = {
+    fields: Circumstances = {
         "id": f"{NAME}:{span.id}",
-        "time": ended or began or stand_in,
+        "time": ended or began or default_time,
         "session": session,
         "task_id": f"{session}/{agents[0]}" if len(agents) > 1 else None,
         "agent": next((node.agent for node in lineage if node.agent), None),
@@ -127,18 +129,18 @@ def _event(span: _Span, tree: Scratch, stand_in: float) -> Event:
     return filled(kind=span.kind, status=outcome.status, log=outcome.text, **fields)
 
 
-def _outcome(span: _Span) -> Outcome:
+def _outcome(span: _Span) -> ToolResult:
     status, error_type = as_object(span.record.get("status")), as_id(span.attributes.get("error.type"))
     result = span.attributes.get("gen_ai.tool.call.result") or ""
     result = result if isinstance(result, str) else json_text(result)
     if as_id(status.get("code")).upper() not in ("2", "STATUS_CODE_ERROR", "ERROR") and not error_type:
-        return Outcome("success", result)
+        return ToolResult("success", result)
     raised = [event for event in as_objects(span.record.get("events")) if event.get("name") == "exception"]
     exception = _attributes(raised[-1].get("attributes")) if raised else {}
     kind, message = (as_text(exception.get(f"exception.{part}")) for part in ("type", "message"))
     text = f"{kind}: {message}" if kind and message else as_text(status.get("message")) or message or result
     cancelled = (kind or error_type).endswith(_CANCELLATIONS)
-    return Outcome("cancelled" if cancelled else "error", text or kind or error_type)
+    return ToolResult("cancelled" if cancelled else "error", text or kind or error_type)
 
 
 def _attributes(pairs: object) -> Record:

@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import cast
 
 from ekglog.base.times import parse_time
 from ekglog.events import UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
-from ekglog.readers.format import Format, Leftovers, Start, file_time
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.readers.objects import head, read_objects
 from ekglog.readers.scratch import Scratch, fingerprint
 
@@ -30,34 +31,35 @@ def might_be(path: Path) -> bool:
     return any(as_event(record) or "status" in tidy(record) for record in head(path))
 
 
-def start(path: Path) -> Start | None:
+def start(path: Path) -> FileStart | None:
     if not might_be(path) and _first_event(path) is None:
         return None
-    return Start(parse_time((_first_event(path) or {}).get("time")) or file_time(path), str(path))
+    return FileStart(parse_time((_first_event(path) or {}).get("time")) or file_time(path), str(path))
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
-    stand_in = file_time(path)
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    default_time = file_time(path)
     with closing(DerivedIds(path)) as ids:
-        for record, line, _ in read_objects(path, leftovers):
+        for record, line, _ in read_objects(path, skipped_records):
             event = tidy(record)
             try:
                 usable = settle(event)
             except InvalidEvent as invalid:
-                leftovers.reject(path, line, str(invalid))
+                skipped_records.reject(path, line, str(invalid))
                 continue
             if usable:
                 event["id"] = event.get("id") or ids.next(event)
                 at = parse_time(event.get("time"))
                 others = {key: value for key, value in record.items() if not field_name(key)}
-                yield event | others | {"time": stand_in if at is None else at}
+                # Keys that ekglog does not know are kept, for other readers of the log.
+                yield cast(Event, {**event, **others, "time": default_time if at is None else at})
             elif event.get("status") == UNFINISHED:
-                leftovers.unfinished += 1
+                skipped_records.unfinished += 1
             else:
-                leftovers.reject(path, line, f"unknown kind {event['kind']!r}")
+                skipped_records.reject(path, line, f"unknown kind {event['kind']!r}")
 
 
-FORMAT = Format("ekglog", detect, start, events, might_be)
+FORMAT = Format("ekglog", detect, start, events, might_be, aliases=("events",))
 
 
 class DerivedIds:
@@ -80,8 +82,8 @@ class DerivedIds:
 
 def _content(event: Event, scope: str = "") -> str:
     at = parse_time(event.get("time"))
-    return fingerprint(scope, event | {"time": at and round(at * 1000)})
+    return fingerprint(scope, {**event, "time": at and round(at * 1000)})
 
 
 def _first_event(path: Path) -> Event | None:
-    return next(filter(None, (as_event(found.record) for found in read_objects(path, Leftovers()))), None)
+    return next(filter(None, (as_event(found.record) for found in read_objects(path, SkippedRecords()))), None)

@@ -15,7 +15,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.text import one_line
 from ekglog.events import Event
 from ekglog.importing.formats import ALIASES, FORMATS
-from ekglog.readers.format import Format, Leftovers, Start
+from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import read_objects
 from ekglog.readers.records import read_records
 
@@ -27,7 +27,7 @@ _TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\
 class Source(NamedTuple):
     path: Path
     format: Format
-    start: Start
+    start: FileStart
 
 
 class FailedFile(NamedTuple):
@@ -112,31 +112,31 @@ def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
 
 def _why_unknown(path: Path, formats: str) -> str:
     """A transcript that an editor or `jq` has been at is told from a file of some other kind."""
-    leftovers = Leftovers()
-    first = next(read_objects(path, leftovers), None)
-    looks_right = first and not leftovers.rejects and first.record.keys() & {"sessionId", "payload"}
+    skipped_records = SkippedRecords()
+    first = next(read_objects(path, skipped_records), None)
+    looks_right = first and not skipped_records.rejects and first.record.keys() & {"sessionId", "payload"}
     if first and looks_right and not any(read_records(path, first=1)):
         flatten = "jq -c '.[]'" if first.array else "jq -c ."
         return f"a client's transcript has one JSON object a line, which `{flatten}` restores"
-    torn = next((reject for reject in leftovers.rejects[:1] if "invalid JSON" in reject.reason), None)
+    torn = next((reject for reject in skipped_records.rejects[:1] if "invalid JSON" in reject.reason), None)
     return f"not a transcript in a known format ({formats})" + (f"; line {torn.line}: {torn.reason}" if torn else "")
 
 
 def session_events(
-    sources: list[Source], leftovers: Leftovers, failed: list[FailedFile], file_done: Callable[[], None]
+    sources: list[Source], skipped_records: SkippedRecords, failed: list[FailedFile], file_done: Callable[[], None]
 ) -> Iterator[Event]:
     """The files' events, merged by time. A file is opened when its time comes: a session can have hundreds."""
 
     def read(source: Source) -> Iterator[Event]:
         try:
-            yield from source.format.events(source.path, leftovers)
+            yield from source.format.events(source.path, skipped_records)
         except OSError as error:
             failed.append(_failure(source.path, error))
         file_done()
 
     def advance(number: int, stream: Iterator[Event]) -> None:
         if (event := next(stream, None)) is not None:
-            heapq.heappush(heads, (event["time"], number, event, stream))
+            heapq.heappush(heads, (event_time(event), number, event, stream))
 
     heads: list[tuple[float, int, Event, Iterator[Event]]] = []
     unopened = deque(enumerate(sources))

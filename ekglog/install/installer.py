@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout
-from ekglog.install.clients import CLIENTS, Client
+from ekglog.clients import all_settings
+from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.install.git import find_repository
 from ekglog.install.history import import_command
 from ekglog.install.launcher import Launcher
-from ekglog.install.settings import SettingsFile
+
+_CLIENTS = all_settings()
 
 
 @dataclass(kw_only=True)
@@ -50,7 +52,7 @@ class _Project:
             return Launcher.for_user()
         return Launcher.for_project(self.root, self.repository.common if self.repository else None)
 
-    def places(self, client: Client) -> dict[str, str]:
+    def places(self, client: ClientSettings) -> dict[str, str]:
         """The client's distinct settings files, each under the scope that it now has."""
         local, shared, user = (client.settings_path(scope, self.root) for scope in ("local", "project", "user"))
         places = {"local": local, "project": shared, "user": user}
@@ -60,10 +62,10 @@ class _Project:
             del places["project" if self.repository and self.repository.is_hidden(local) else "local"]
         return places
 
-    def installed(self, client: Client) -> Iterator[tuple[str, SettingsFile]]:
+    def installed(self, client: ClientSettings) -> Iterator[tuple[str, HookFile]]:
         for scope, path in self.places(client).items():
             with suppress(EkglogError):
-                if any((settings := SettingsFile(path)).entries()):
+                if (settings := client.open(path)).commands():
                     yield scope, settings
 
 
@@ -72,44 +74,39 @@ class Installation:
 
     def __init__(self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool) -> None:
         self._project = _Project(layout.root)
-        self._steps = [_Step(self._project, CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)]
+        self._pending = [
+            _PendingInstall(self._project, _CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)
+        ]
 
     def apply(self) -> list[Change]:
         try:
-            return [step.apply() for step in self._steps]
+            return [install.apply() for install in self._pending]
         except OSError as error:
             raise UnusableFile("install the hooks", error) from None
 
 
-class _Step:
-    def __init__(self, project: _Project, client: Client, scope: str | None, enforce: bool) -> None:
+class _PendingInstall:
+    def __init__(self, project: _Project, client: ClientSettings, scope: str | None, enforce: bool) -> None:
         self._project, self._client, self._enforce = project, client, enforce
         if list(project.places(client)) == ["user"]:
             scope = "user"
         self._scope = scope or ("local" if "local" in dict(project.installed(client)) else "project")
         self._launcher = launcher = project.launcher(self._scope)
-        self._settings = settings = SettingsFile(client.settings_path(self._scope, project.root))
+        self._settings = settings = client.open(client.settings_path(self._scope, project.root))
         if self._scope == "local" and project.repository and project.repository.tracks(settings.path):
             raise EkglogError(f"git tracks {settings.path}, so it cannot hold local hooks; use --scope project or user")
-        self._found = launcher.found(settings.path) if any(settings.entries()) else settings.found()
+        self._prior = launcher.prior_state(settings.path) if settings.commands() else settings.prior_state()
         # Only the before-tool hook carries the option, so that the others need no new approval when it changes.
-        commands = dict.fromkeys(client.events, launcher.command(client.name))
+        commands = dict.fromkeys(client.events, launcher.command(client))
         if enforce:
-            commands[client.before_tool] = launcher.command(client.name, enforce=True)
-        hooks = {
-            event: {"type": "command", "command": command, "timeout": client.timeout(event)}
-            for event, command in commands.items()
-        }
-        if client.name == "gemini-cli":
-            # Without a name it shows the user the whole command.
-            hooks = {event: {"name": "ekglog", **hook} for event, hook in hooks.items()}
-        settings.put(hooks, self._found)
+            commands[client.before_tool] = launcher.command(client, enforce=True)
+        settings.put(commands, self._prior)
         settings.check_writable()
 
     def apply(self) -> Change:
         path, repository = self._settings.path, self._project.repository
-        changed = self._launcher.enrol(path, self._found) | self._settings.is_changed()
-        self._settings.save(self._found)
+        changed = self._launcher.enrol(path, self._prior) | self._settings.is_changed()
+        self._settings.save(self._prior)
         if repository and self._scope != "user" and repository.is_hidden(path) != (self._scope == "local"):
             (repository.hide if self._scope == "local" else repository.reveal)(path)
             changed = True
@@ -124,7 +121,7 @@ class _Step:
         )
 
     def _notes(self) -> Iterator[str]:
-        path, repository, content = self._settings.path, self._project.repository, self._settings.content
+        path, repository = self._settings.path, self._project.repository
         yield self._client.user_trust if self._scope == "user" else self._client.trust
         if self._scope == "user":
             yield "The hooks act only in projects where `ekglog init` has been run."
@@ -132,15 +129,14 @@ class _Step:
             yield "Git ignores this file, so new worktrees will lack it. --scope user covers them."
         elif repository and (self._settings.is_changed() or not repository.tracks(path)):
             yield "Commit this file, so that new worktrees have it. It does nothing on a machine without ekglog."
-        switches = content.get("hooksConfig")
-        if content.get("disableAllHooks") is True or (isinstance(switches, dict) and switches.get("enabled") is False):
+        if self._settings.turns_hooks_off():
             yield "This file turns all hooks off. They will not run until that setting is changed."
         if problem := self._launcher.problem():
             yield f"The hooks depend on PATH for now: {problem}. Install it with pip or pipx and run this again."
-        yield from _elsewhere(self._project, self._client, self._scope)
+        yield from _notes_on_other_scopes(self._project, self._client, self._scope)
 
 
-def _elsewhere(project: _Project, client: Client, scope: str) -> Iterator[str]:
+def _notes_on_other_scopes(project: _Project, client: ClientSettings, scope: str) -> Iterator[str]:
     for other, settings in project.installed(client):
         if other != scope:
             remedy = f"ekglog init --agent {client.name} --scope {other} --remove"
@@ -150,13 +146,13 @@ def _elsewhere(project: _Project, client: Client, scope: str) -> Iterator[str]:
 def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> list[Change]:
     """From the scope given, else from both of the project's. The log stays."""
     project, changes = _Project(layout.root), []
-    edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, CLIENTS[name], scope)]
+    edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, _CLIENTS[name], scope)]
     try:
         for client, place, settings, changed in edits:
             if changed:
                 launcher = project.launcher(place)
-                settings.save(launcher.found(settings.path))
-                users = (other for each in CLIENTS.values() for other, _ in project.installed(each))
+                settings.save(launcher.prior_state(settings.path))
+                users = (other for each in _CLIENTS.values() for other, _ in project.installed(each))
                 launcher.release(settings.path, keep=any((other == "user") == (place == "user") for other in users))
             if project.repository:
                 project.repository.reveal(settings.path)
@@ -164,22 +160,22 @@ def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> l
     except OSError as error:
         raise UnusableFile("remove the hooks", error) from None
     for change in changes:
-        change.notes = list(_elsewhere(project, CLIENTS[change.client], change.scope))
+        change.notes = list(_notes_on_other_scopes(project, _CLIENTS[change.client], change.scope))
     return changes
 
 
 def _without_hooks(
-    project: _Project, client: Client, scope: str | None
-) -> Iterator[tuple[Client, str, SettingsFile, bool]]:
+    project: _Project, client: ClientSettings, scope: str | None
+) -> Iterator[tuple[ClientSettings, str, HookFile, bool]]:
     places = project.places(client)
     if scope:
         places = {scope: client.settings_path(scope, project.root)}
     elif len(places) > 1:
         del places["user"]
-    files = {place: SettingsFile(path) for place, path in places.items()}
-    holding = {place: settings for place, settings in files.items() if any(settings.entries())}
+    files = {place: client.open(path) for place, path in places.items()}
+    holding = {place: settings for place, settings in files.items() if settings.commands()}
     for place, settings in holding.items():
-        settings.put({}, project.launcher(place).found(settings.path))
+        settings.put({}, project.launcher(place).prior_state(settings.path))
         settings.check_writable()
         yield client, place, settings, True
     if not holding:
@@ -190,10 +186,10 @@ def installed_hooks(layout: Layout) -> list[InstalledHook]:
     """The hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
     project, hooks = _Project(layout.root), []
     causes: dict[str, str | None] = {}
-    for client in CLIENTS.values():
+    for client in _CLIENTS.values():
         for scope, settings in project.installed(client):
             launcher, problem = project.launcher(scope), None
-            commands = [entry.command for entry in settings.entries()]
+            commands = settings.commands()
             enforce = any(command.endswith("--enforce") for command in commands)
             if launcher.path not in causes:
                 causes[launcher.path] = launcher.problem()

@@ -16,9 +16,9 @@ from contextlib import suppress
 
 from ekglog.base.files import read_text, replace_file
 from ekglog.base.system import is_mine
-from ekglog.install.settings import Found
+from ekglog.clients.contract import ClientSettings, PriorState
 
-# Gemini CLI replaces `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
+# A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
 _IN_GIT = 'ekg_sh=.git/ekglog/hook.sh; [ -f "$ekg_sh" ] || ekg_sh=$(git rev-parse --git-common-dir)/ekglog/hook.sh'
 _IN_WORKSPACE = 'ekg_sh=memory/ekg/launcher/hook.sh; until [ -O "$ekg_sh" ] || [ . -ef .. ]; do cd -P .. || break; done'
 _USER_FOLDER = "~/.local/share/ekglog"
@@ -48,12 +48,11 @@ class Launcher:
             return cls(os.path.join(git_folder, "ekglog"), _IN_GIT)
         return cls(os.path.join(project, "memory", "ekg", "launcher"), _IN_WORKSPACE)
 
-    def command(self, client: str, *, enforce: bool = False) -> str:
-        # Claude Code runs hooks wherever the agent's last `cd` led.
-        start = 'cd "$CLAUDE_PROJECT_DIR"; ' if client == "claude-code" else ""
+    def command(self, client: ClientSettings, *, enforce: bool = False) -> str:
+        start = f'cd "${client.start_variable}"; ' if client.start_variable else ""
         run = '([ -O "$ekg_sh" ] && . "$ekg_sh") || ekglog-hook "$@" || cat >/dev/null'
         line = f"exec 2>/dev/null; {start}{self._lookup}; {run}; exit 0"
-        return f"sh -c '{line}' ekglog-hook {client}" + (" --enforce" if enforce else "")
+        return f"sh -c '{line}' ekglog-hook {client.name}" + (" --enforce" if enforce else "")
 
     def problem(self) -> str | None:
         if not os.path.exists(self.path):
@@ -68,13 +67,13 @@ class Launcher:
             return f"the launcher {self.path} names no Python that has ekglog installed"
         return None
 
-    def found(self, settings: str) -> Found:
-        return self._receipt().get(self._key(settings), Found())
+    def prior_state(self, settings: str) -> PriorState:
+        return self._receipt().get(self._key(settings), PriorState())
 
-    def enrol(self, settings: str, found: Found) -> bool:
+    def enrol(self, settings: str, prior: PriorState) -> bool:
         """Returns whether the script had to be written."""
         os.makedirs(self._folder, exist_ok=True)
-        _write(self._receipt_path, json.dumps({**self._receipt(), self._key(settings): found}))
+        _write(self._receipt_path, json.dumps({**self._receipt(), self._key(settings): prior}))
         return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable)))
 
     def release(self, settings: str, *, keep: bool) -> None:
@@ -95,7 +94,7 @@ class Launcher:
         """Relative, so that the project can be moved."""
         return os.path.relpath(os.path.realpath(settings), os.path.realpath(self._folder))
 
-    def _receipt(self) -> dict[str, Found]:
+    def _receipt(self) -> dict[str, PriorState]:
         try:
             receipt = json.loads(read_text(self._receipt_path))
         except ValueError:

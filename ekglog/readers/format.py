@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, cast
 
 from ekglog.base.text import one_line
 from ekglog.events import Event
@@ -15,7 +15,7 @@ from ekglog.events import Event
 _LISTED_REJECTS = 10
 
 
-class Start(NamedTuple):
+class FileStart(NamedTuple):
     """Where a file belongs. Files of one session are merged by time, and sessions go in oldest first."""
 
     time: float
@@ -29,7 +29,7 @@ class Reject(NamedTuple):
 
 
 @dataclass
-class Leftovers:
+class SkippedRecords:
     """What a format read and made no event of."""
 
     skipped: int = 0
@@ -43,6 +43,16 @@ class Leftovers:
             self.rejects.append(Reject(str(path), line, one_line(reason)))
 
 
+class DuplicateFilter(Protocol):
+    """Leaves out of an import the calls that a hook recorded without an id."""
+
+    # How many calls have been left out so far.
+    matched: int
+
+    def without(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Yield those of one session's events that the hook has not recorded."""
+
+
 @dataclass(frozen=True)
 class Format:
     """A kind of file that can be imported. Its functions only read, and raise OSError if they cannot."""
@@ -51,11 +61,22 @@ class Format:
     # Judges by the content, and reads little of it.
     detect: Callable[[Path], bool]
     # None if the file holds no session.
-    start: Callable[[Path], Start | None]
+    start: Callable[[Path], FileStart | None]
     # In time order, each with a stable `id` and with `time` in epoch seconds.
-    events: Callable[[Path, Leftovers], Iterator[Event]]
+    events: Callable[[Path, SkippedRecords], Iterator[Event]]
     # A laxer `detect`, for a file that ought to be a transcript and that no format has claimed.
     might_be: Callable[[Path], bool] | None = None
+    # Other names that `--format` accepts.
+    aliases: tuple[str, ...] = ()
+    # A typical path, for the command's help.
+    example: str = ""
+    # Needed only if the client's hook is told no call ids. It is given the log and the sessions to be imported.
+    duplicate_filter: Callable[[str, set[str]], DuplicateFilter] | None = None
+
+
+def event_time(event: Event) -> float:
+    """Return the time of an event that a format made, which is always in epoch seconds."""
+    return cast(float, event["time"])
 
 
 def file_time(path: Path) -> float:
@@ -69,7 +90,7 @@ def in_time_order(events: Iterable[Event], window: int = 1000) -> Iterator[Event
     failure = None
     try:
         for number, event in enumerate(events):
-            heapq.heappush(held, (event["time"], number, event))
+            heapq.heappush(held, (event_time(event), number, event))
             if len(held) > window:
                 yield heapq.heappop(held)[2]
     except OSError as error:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from ekglog.readers.records import LONGEST_LINE, open_text
 from ekglog.readers.values import Record
 
@@ -27,7 +27,7 @@ _ELEMENT_END = re.compile(r"\n|,(?=[ \t]*\{)")
 _OPENING_LINE = re.compile(r"\n(?=[ \t]*\{)")
 
 
-class Found(NamedTuple):
+class FoundObject(NamedTuple):
     record: Record
     line: int
     # Changes whenever an array opens.
@@ -39,20 +39,20 @@ class _Unreadable(NamedTuple):
     cause: str
 
 
-def read_objects(path: Path, leftovers: Leftovers) -> Iterator[Found]:
+def read_objects(path: Path, skipped_records: SkippedRecords) -> Iterator[FoundObject]:
     for item in _items(path):
-        if isinstance(item, Found):
+        if isinstance(item, FoundObject):
             yield item
         else:
-            leftovers.reject(path, *item)
+            skipped_records.reject(path, *item)
 
 
 def head(path: Path) -> Iterator[Record]:
     """The objects near the start, by which a format is known."""
-    return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, Found))
+    return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, FoundObject))
 
 
-def _items(path: Path) -> Iterator[Found | _Unreadable]:
+def _items(path: Path) -> Iterator[FoundObject | _Unreadable]:
     with open_text(path) as file:
         yield from _Scanner(file).items()
 
@@ -65,12 +65,12 @@ class _Scanner:
         self.starts_line = True
         self.after_punctuation = False
 
-    def items(self) -> Iterator[Found | _Unreadable]:
+    def items(self) -> Iterator[FoundObject | _Unreadable]:
         while self._find_value():
             line = self.line
             records, cause = self._whole_line() or self._object()
             for record in records:
-                yield Found(record, line, self.array)
+                yield FoundObject(record, line, self.array)
             if cause:
                 yield _Unreadable(line, cause)
 

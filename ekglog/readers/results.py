@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Unpack, cast
 
 from ekglog.base.text import excerpt
 from ekglog.calls.tools import tool_kind
 from ekglog.events import Event, coerce
 from ekglog.log.decode import DECODER
+from ekglog.readers.event_fields import Circumstances, EventFields
 from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS, Record, as_object, as_text
 
 _STATUSES = {
@@ -19,7 +20,7 @@ _CANCELLED = re.compile(r"\[?Tool execution (?:cancelled|skipped)|BLOCKED: ")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 
 
-class Outcome(NamedTuple):
+class ToolResult(NamedTuple):
     status: str
     text: str
     exit_code: int | None = None
@@ -38,12 +39,14 @@ def stated_status(details: Record) -> str:
     return "error" if failed else "success"
 
 
-def read_result(text: str, failure: re.Pattern[str]) -> Outcome:
+def read_result(text: str, failure: re.Pattern[str]) -> ToolResult:
     """Judge a result that is a JSON object, perhaps with a remark after it, or else text that `failure` matches."""
     text = text.strip()
     details = _leading_object(text)
     if not details:
-        return Outcome("cancelled" if _CANCELLED.match(text) else "error" if failure.match(text) else "success", text)
+        return ToolResult(
+            "cancelled" if _CANCELLED.match(text) else "error" if failure.match(text) else "success", text
+        )
     status, exit_code = stated_status(details), stated_exit_code(details)
     error = as_text(details.get("error")) or as_text(as_object(details.get("error")).get("message"))
     output = "\n".join(filter(None, (as_text(details.get(key)).strip() for key in _OUTPUT_KEYS)))
@@ -53,7 +56,7 @@ def read_result(text: str, failure: re.Pattern[str]) -> Outcome:
         error = as_text(details.get("message"))
     if error or output or exit_code is not None:
         text = output if error in output else f"{output}\n{error}".strip()
-    return Outcome(status, text, exit_code)
+    return ToolResult(status, text, exit_code)
 
 
 def _leading_object(text: str) -> Record:
@@ -63,17 +66,24 @@ def _leading_object(text: str) -> Record:
         return {}
 
 
-def tool_event(name: str, args: object, outcome: Outcome, **fields: object) -> Event:
+def tool_event(name: str, args: object, outcome: ToolResult, **fields: Unpack[Circumstances]) -> Event:
     status, text, exit_code = outcome
     if status != "error":
         text = excerpt(text, SHELL_EXCERPT_CHARS if tool_kind(name) in ("shell", "wait") else EXCERPT_CHARS)
-    call = {"tool": name or "unknown", "args": coerce("args", args), "exit_code": exit_code}
-    return filled(kind="tool", status=status, **call, log=text, **fields)
+    return filled(
+        kind="tool",
+        status=status,
+        tool=name or "unknown",
+        args=coerce("args", args),
+        exit_code=exit_code,
+        log=text,
+        **fields,
+    )
 
 
-def filled(**fields: object) -> Event:
+def filled(**fields: Unpack[EventFields]) -> Event:
     """An event of the fields that have a value."""
-    return {name: value for name, value in fields.items() if value is not None and value != ""}
+    return cast(Event, {name: value for name, value in fields.items() if value is not None and value != ""})
 
 
 def elapsed_ms(start: float | None, end: float | None) -> int | None:

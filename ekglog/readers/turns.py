@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 from ekglog.base.text import one_line
 from ekglog.events import coerce
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text, content_text
 
 
-class ToolCall(NamedTuple):
+class RequestedCall(NamedTuple):
     id: str
     name: str
     args: Record | None
 
 
-def tool_calls(message: Record) -> list[ToolCall]:
+def tool_calls(message: Record) -> list[RequestedCall]:
     calls = []
     for call in as_objects(message.get("tool_calls")) or as_objects([message.get("function_call")]):
         function = as_object(call.get("function")) or as_object(call.get("custom")) or call
         args = coerce("args", function.get("arguments") or function.get("args") or function.get("input"))
-        calls.append(ToolCall(as_id(call.get("id") or call.get("call_id")), as_text(function.get("name")), args))
+        calls.append(RequestedCall(as_id(call.get("id") or call.get("call_id")), as_text(function.get("name")), args))
     return calls
 
 
@@ -36,24 +36,24 @@ def as_id(value: object) -> str:
 class Turns:
     """One conversation: the calls that wait for a result, and the first prompt."""
 
-    def __init__(self, leftovers: Leftovers) -> None:
-        self._leftovers = leftovers
-        self._waiting: list[ToolCall] = []
+    def __init__(self, skipped_records: SkippedRecords) -> None:
+        self._skipped_records = skipped_records
+        self._waiting: list[RequestedCall] = []
         self._will_run = True
         self._summary: str | None = None
 
-    def ask(self, calls: list[ToolCall], *, will_run: bool = True) -> None:
+    def ask(self, calls: list[RequestedCall], *, will_run: bool = True) -> None:
         """Begin a turn. With no calls, this ends the conversation."""
-        self._leftovers.unfinished += len(self._waiting) if self._will_run else 0
+        self._skipped_records.unfinished += len(self._waiting) if self._will_run else 0
         self._waiting, self._will_run = list(calls), will_run
 
-    def answer(self, call_id: str, name: str) -> ToolCall | None:
+    def answer(self, call_id: str, name: str) -> RequestedCall | None:
         """The call that a result belongs to: the one with its id, else the first that its id and name allow."""
         fitting = [call for call in self._waiting if call_id and call.id == call_id] or [
             call for call in self._waiting if not (call.id and call_id) and name in ("", call.name)
         ]
         if not fitting:
-            self._leftovers.skipped += 1
+            self._skipped_records.skipped += 1
             return None
         call = next((call for call in fitting if call.name == name), fitting[0])
         self._waiting.remove(call)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ekglog.hook.respond import respond
 from ekglog.importing import import_paths
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from tests.support import log_of
 
 _ODD = st.sampled_from([None, True, -1, 1e300, 10**30, "", "\ud83d", "\0", "²", [], [None], [[]], {}, {"text": []}])
@@ -37,8 +37,8 @@ def calls_in(workspace):
 
 
 def read_file(format, path):
-    leftovers = Leftovers()
-    return list(format.events(path, leftovers)), leftovers
+    skipped_records = SkippedRecords()
+    return list(format.events(path, skipped_records)), skipped_records
 
 
 def pick(events, *names):

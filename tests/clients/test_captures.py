@@ -55,9 +55,9 @@ def test_an_import_adds_no_call_that_the_hook_has_recorded(ws, data, client, cal
 def test_no_payload_crashes_an_adapter(data, client, choices):
     capture = choices.draw(st.sampled_from(list(captures(data, client).values())))
     odd = damaged(choices.draw, capture | {"transcript_path": str(data / "payloads" / client / "transcript.jsonl")})
-    moment = adapter(client).read(odd)
+    hook_input = adapter(client).read(odd)
     adapter(client).tell(odd, "advice")
-    assert all(map(encode, moment.events + moment.recovered))
+    assert all(map(encode, hook_input.events + hook_input.recovered))
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code.calls import CLIENT, call_event
+from ekglog.clients.claude_code import CLIENT
+from ekglog.clients.claude_code.calls import call_event
 from ekglog.readers.values import content_text
 
 

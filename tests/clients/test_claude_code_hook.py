@@ -2,7 +2,7 @@ import pytest
 
 from ekglog.clients.claude_code.hook import deny, read, tell
 from ekglog.clients.claude_code.transcript import FORMAT
-from ekglog.clients.moment import DENIAL
+from ekglog.live import DENIAL
 from tests.clients.support import payload, pick, read_file
 from tests.clients.transcripts import prompt, record, reply, result, use, write
 
@@ -19,14 +19,16 @@ def test_a_call_is_the_same_event_as_on_import(tmp_path):
 
 def test_a_subagent_is_a_task_with_a_transcript_of_its_own(tmp_path):
     write(tmp_path / "s1/subagents/agent-a1.jsonl", [reply(0, "m7", use("c1"))])
-    moment = read(payload("PostToolUse", tmp_path / "s1.jsonl", agent_id="a1", tool_response={"stdout": "ok"}, **MAKE))
-    assert moment.task == "s1/a1"
-    assert pick(moment.events, "task_id", "batch", "log") == [("s1/a1", "m7", "ok")]
+    hook_input = read(
+        payload("PostToolUse", tmp_path / "s1.jsonl", agent_id="a1", tool_response={"stdout": "ok"}, **MAKE)
+    )
+    assert hook_input.task == "s1/a1"
+    assert pick(hook_input.events, "task_id", "batch", "log") == [("s1/a1", "m7", "ok")]
 
 
 def test_a_prompt_id_is_no_batch_and_an_interruption_no_error():
-    moment = read(payload("PostToolUseFailure", error="stopped", is_interrupt=True, prompt_id="p1", **MAKE))
-    assert pick(moment.events, "status", "batch") == [("cancelled", None)]
+    hook_input = read(payload("PostToolUseFailure", error="stopped", is_interrupt=True, prompt_id="p1", **MAKE))
+    assert pick(hook_input.events, "status", "batch") == [("cancelled", None)]
 
 
 def test_a_batch_gives_only_the_calls_that_never_ran():
@@ -38,9 +40,9 @@ def test_a_batch_gives_only_the_calls_that_never_ran():
         [{"type": "text", "text": "The user doesn't want to proceed with this tool use."}],
     ]
     calls = [MAKE | {"tool_use_id": f"c{n}", "tool_response": text} for n, text in enumerate(results)]
-    moment = read(payload("PostToolBatch", tool_calls=calls))
-    assert not moment.events
-    assert pick(moment.recovered, "status", "batch") == [("error", "c0"), ("cancelled", "c0"), ("cancelled", "c0")]
+    hook_input = read(payload("PostToolBatch", tool_calls=calls))
+    assert not hook_input.events
+    assert pick(hook_input.recovered, "status", "batch") == [("error", "c0"), ("cancelled", "c0"), ("cancelled", "c0")]
 
 
 def test_a_failed_turn_is_the_same_model_error_as_on_import(tmp_path):

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from ekglog.clients.claude_code.calls import call_event
 from ekglog.clients.claude_code.transcript import FORMAT
 from ekglog.readers import records
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from tests.clients.transcripts import EPOCH, exchange, prompt, record, reply, result, use, write
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(lines, kind=None, leftovers=None):
-        events = FORMAT.events(write(tmp_path / "s1.jsonl", lines), leftovers or Leftovers())
+    def read(lines, kind=None, skipped_records=None):
+        events = FORMAT.events(write(tmp_path / "s1.jsonl", lines), skipped_records or SkippedRecords())
         return [event for event in events if kind in (None, event["kind"])]
 
     return read
@@ -62,9 +62,9 @@ def test_a_result_may_come_before_its_call(read):
 
 
 def test_halves_of_calls_give_no_event(read):
-    leftovers = Leftovers()
-    assert read([reply(0, "m1", use("c1")), result(1, "lost")], "tool", leftovers) == []
-    assert leftovers == Leftovers(skipped=1, unfinished=1)
+    skipped_records = SkippedRecords()
+    assert read([reply(0, "m1", use("c1")), result(1, "lost")], "tool", skipped_records) == []
+    assert skipped_records == SkippedRecords(skipped=1, unfinished=1)
 
 
 def test_the_first_real_prompt_is_the_summary(read):
@@ -133,7 +133,7 @@ def test_a_subagent_reads_the_same_nested_or_in_its_own_file(read, tmp_path):
         [prompt(0, "<local-command-stdout>"), nested(1, prompt(1, "explore")), *(nested(2, r) for r in inner)]
     )
     own = write(tmp_path / "s1" / "subagents" / "agent-a1.jsonl", inner)
-    assert list(FORMAT.events(own, Leftovers())) == events
+    assert list(FORMAT.events(own, SkippedRecords())) == events
     assert [(event["task_id"], event["checkout"]) for event in events] == [("s1/a1", "/src/app")] * 2
 
 
@@ -148,9 +148,9 @@ def test_damaged_lines_are_counted_and_passed_over(tmp_path, monkeypatch):
     damaged = [b'{"type":"us', b"[1]", b"\xff\xfe", b'{"a":' + b"[" * 4000, b'{"a":"' + b"x" * 200_000 + b'"}']
     path = tmp_path / "s1.jsonl"
     path.write_bytes(b"\r\n".join([b"\xef\xbb\xbf" + call, b"", *damaged, answer]))
-    leftovers = Leftovers()
-    assert len(list(FORMAT.events(path, leftovers))) == 2
-    assert leftovers.skipped == len(damaged)
+    skipped_records = SkippedRecords()
+    assert len(list(FORMAT.events(path, skipped_records))) == 2
+    assert skipped_records.skipped == len(damaged)
 
 
 def test_gzip(read, tmp_path):
@@ -158,7 +158,7 @@ def test_gzip(read, tmp_path):
     packed = tmp_path / "packed"
     packed.write_bytes(gzip.compress((tmp_path / "s1.jsonl").read_bytes()))
     assert FORMAT.detect(packed)
-    assert list(FORMAT.events(packed, Leftovers())) == events
+    assert list(FORMAT.events(packed, SkippedRecords())) == events
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_any_one_value_may_be_odd(read, odd):
 @given(order=st.permutations(range(7)))
 def test_records_in_any_order_give_events_in_time_order(tmp_path, order):
     lines = rich_session()
-    events = FORMAT.events(write(tmp_path / "s1.jsonl", [lines[at] for at in order]), Leftovers())
+    events = FORMAT.events(write(tmp_path / "s1.jsonl", [lines[at] for at in order]), SkippedRecords())
     times = [event["time"] for event in events]
     assert len(times) == 5
     assert times == sorted(times)
@@ -229,4 +229,4 @@ def test_a_hook_payload_gives_the_transcripts_event(data, name):
         result=payload["error"],
         is_error=True,
     )
-    assert any(event.items() <= other.items() for other in FORMAT.events(folder / "transcript.jsonl", Leftovers()))
+    assert any(event.items() <= other.items() for other in FORMAT.events(folder / "transcript.jsonl", SkippedRecords()))

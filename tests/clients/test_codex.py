@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ekglog.base.times import format_time
 from ekglog.clients.codex import hook as codex_hook
 from ekglog.clients.codex.transcript import FORMAT
-from ekglog.clients.moment import DENIAL
+from ekglog.live import DENIAL
 from ekglog.log.append import encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.clients.transcripts import EPOCH, write
@@ -88,9 +88,9 @@ def test_a_polled_command_gets_its_own_exit_code_and_all_its_output(rollout):
         *(ask("c2", "write_stdin", session_id=7), answer("c2", "b\n", "exited with code 4")),
         *(ask("c3"), answer("c3", "", "running with session ID 8"), answer("lost", "x")),
     )
-    events, leftovers = read_file(FORMAT, path)
+    events, skipped_records = read_file(FORMAT, path)
     assert pick(events, "tool", "status", "log") == [("write_stdin", "success", None), ("Bash", "error", "a\nb")]
-    assert (leftovers.unfinished, leftovers.skipped) == (1, 1)
+    assert (skipped_records.unfinished, skipped_records.skipped) == (1, 1)
 
 
 def script(call_id, code, *inner, error=None):
@@ -132,8 +132,8 @@ def test_a_fork_s_copy_of_the_history_is_not_counted_again(ws, tmp_path):
 
 def test_the_hook_finds_the_exit_code_and_the_batch_past_a_long_output(rollout):
     path = rollout(ask("c1"), ask("c2"), ran("c1", 0), ran("c2", 2, "x" * 600_000))
-    moment = codex_hook.read(after(path, "c2"))
-    assert pick(moment.events, "status", "exit_code", "batch") == [("error", 2, "c1")] and not moment.recovered
+    hook_input = codex_hook.read(after(path, "c2"))
+    assert pick(hook_input.events, "status", "exit_code", "batch") == [("error", 2, "c1")] and not hook_input.recovered
 
 
 def test_without_its_record_a_command_is_no_success(tmp_path):
@@ -173,6 +173,6 @@ def test_no_record_crashes_it(tmp_path, choices):
     events = read_file(FORMAT, path)[0]
     assert all(event["id"] and event["time"] for event in events)
     for name in ("PostToolUse", "PreToolUse", "Stop"):
-        moment = codex_hook.read(damaged(choices.draw, after(path, "e1") | {"hook_event_name": name}))
-        events += moment.events + moment.recovered
+        hook_input = codex_hook.read(damaged(choices.draw, after(path, "e1") | {"hook_event_name": name}))
+        events += hook_input.events + hook_input.recovered
     assert all(map(encode, events))

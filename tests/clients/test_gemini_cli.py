@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ekglog.base.times import format_time
 from ekglog.clients.gemini_cli import hook as gemini_cli_hook
 from ekglog.clients.gemini_cli.transcript import FORMAT
-from ekglog.clients.moment import DENIAL
+from ekglog.live import DENIAL
 from ekglog.log.append import append, encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.clients.transcripts import EPOCH, write
@@ -74,8 +74,11 @@ def test_the_prompt_is_what_the_user_typed():
 
 def test_only_a_call_of_the_waiting_reply_gets_its_batch(chat):
     path = chat(reply(1, call("a")), reply(2, call("b", "scheduled"), call("c", "scheduled")))
-    moments = [gemini_cli_hook.read(after(path, args=args)) for args in (MAKE, {"command": "a subagent's"})]
-    assert [pick(moment.events + moment.recovered, "batch") for moment in moments] == [[("m2",)], [(None,)]]
+    hook_inputs = [gemini_cli_hook.read(after(path, args=args)) for args in (MAKE, {"command": "a subagent's"})]
+    assert [pick(hook_input.events + hook_input.recovered, "batch") for hook_input in hook_inputs] == [
+        [("m2",)],
+        [(None,)],
+    ]
 
 
 def test_calls_that_fire_no_hook_are_picked_up_once(ws, chat):
@@ -93,14 +96,14 @@ def test_both_forms_of_a_chat_give_the_same_events(chat, tmp_path):
     waiting = reply(2, call("b", "scheduled"))
     document = tmp_path / "chat.json"
     document.write_text(json.dumps(HEADER | {"messages": [asked, done, waiting]}, indent=2))
-    events, leftovers = read_file(FORMAT, chat(asked, reply(1), reply(1, call("a", "scheduled")), done, waiting))
-    assert (events, leftovers) == read_file(FORMAT, document)
+    events, skipped_records = read_file(FORMAT, chat(asked, reply(1), reply(1, call("a", "scheduled")), done, waiting))
+    assert (events, skipped_records) == read_file(FORMAT, document)
     assert pick(events, "kind", "status", "summary", "checkout") == [
         ("llm", "success", "fix it", "/src/app"),
         ("tool", "error", None, "/src/app"),
         ("llm", "success", None, "/src/app"),
     ]
-    assert leftovers.unfinished == 1
+    assert skipped_records.unfinished == 1
 
 
 @pytest.mark.parametrize("hooked", [(), (10,), (20,), (30,), (10, 30), (10, 20, 30)])
@@ -137,5 +140,5 @@ def test_a_subagent_s_calls_are_matched_under_its_session(ws, tmp_path):
 def test_no_record_crashes_it(chat, choices):
     records = [reply(1, call("a"), call("b", "error", error=DENIAL)) | {"tokens": {"input": 1}}, reply(2, call("c"))]
     path = chat(*damaged(choices.draw, records))
-    moment = gemini_cli_hook.read(damaged(choices.draw, after(path, llmContent=FAILED, error={"message": "x"})))
-    assert all(map(encode, read_file(FORMAT, path)[0] + moment.events + moment.recovered))
+    hook_input = gemini_cli_hook.read(damaged(choices.draw, after(path, llmContent=FAILED, error={"message": "x"})))
+    assert all(map(encode, read_file(FORMAT, path)[0] + hook_input.events + hook_input.recovered))

@@ -45,6 +45,6 @@ def test_roles_in_any_case_and_numbers_as_text(tmp_path):
 
 
 def test_a_real_session(data):
-    events, leftovers = read(FORMAT, data / "transcripts" / "pi" / "large-session.jsonl")
+    events, skipped_records = read(FORMAT, data / "transcripts" / "pi" / "large-session.jsonl")
     calls = Counter(event["status"] for event in events if event["kind"] == "tool")
-    assert (calls.total(), calls["error"] + calls["cancelled"], leftovers.skipped) == (373, 19, 0)
+    assert (calls.total(), calls["error"] + calls["cancelled"], skipped_records.skipped) == (373, 19, 0)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.clients.moment import DENIAL
+from ekglog.live import DENIAL
 from tests.install.projects import commit, git
 from tests.support import run, run_json
 

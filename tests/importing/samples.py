@@ -3,14 +3,14 @@
 import json
 
 from ekglog.base.times import format_time
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from tests.clients.transcripts import EPOCH
 
 
 def read(format, path):
-    leftovers = Leftovers()
+    skipped_records = SkippedRecords()
     assert format.detect(path) or format.might_be(path)
-    return list(format.events(path, leftovers)), leftovers
+    return list(format.events(path, skipped_records)), skipped_records
 
 
 def pick(events, *names):

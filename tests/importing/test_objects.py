@@ -6,7 +6,7 @@ import pytest
 
 from ekglog.log.decode import decode_line
 from ekglog.readers import objects
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from ekglog.readers.objects import read_objects
 
 RECORDS = [{"n": n, "text": 'é "}, {" \\ \U0001f600' * n, "inner": [{"a": None}, -1.5e3, False]} for n in range(40)]
@@ -20,9 +20,9 @@ LAYOUTS = {
 
 def read(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
-    leftovers = Leftovers()
-    records = [found.record for found in read_objects(tmp_path / "file", leftovers)]
-    return records, [reject.line for reject in leftovers.rejects]
+    skipped_records = SkippedRecords()
+    records = [found.record for found in read_objects(tmp_path / "file", skipped_records)]
+    return records, [reject.line for reject in skipped_records.rejects]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -61,7 +61,7 @@ def test_a_big_array_is_not_held(tmp_path):
     path.write_text(json.dumps([{"log": "x" * 2000}] * 3000))
     tracemalloc.start()
     try:
-        assert sum(1 for _ in read_objects(path, Leftovers())) == 3000
+        assert sum(1 for _ in read_objects(path, SkippedRecords())) == 3000
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()

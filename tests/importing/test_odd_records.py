@@ -4,7 +4,7 @@ import pytest
 
 from ekglog.importing.formats import FORMATS
 from ekglog.log.append import encode
-from ekglog.readers.format import Leftovers
+from ekglog.readers.format import SkippedRecords
 from tests.clients.transcripts import write
 from tests.importing.samples import chat_exchange, pi_exchange, pi_header, span, span_batch
 
@@ -34,5 +34,5 @@ def test_no_value_crashes_an_adapter(tmp_path, name):
         path = write(tmp_path / "file", records if isinstance(records, list) else [records])
         for other in FORMATS.values():
             other.detect(path)
-        for event in format.events(path, Leftovers()) if format.start(path) else ():
+        for event in format.events(path, SkippedRecords()) if format.start(path) else ():
             assert isinstance(event["id"], str) and event["time"] >= 0 and encode(event)

@@ -31,12 +31,12 @@ def test_how_a_call_ended(tmp_path, content, expected):
 def test_parallel_calls_pair_by_id_and_share_a_batch(tmp_path):
     asked = {"role": "assistant", "tool_calls": [chat_call(name, name) for name in "abc"]}
     answers = [{"role": "tool", "tool_call_id": name, "content": name} for name in "bxa"]
-    events, leftovers = read(FORMAT, write(tmp_path / "chat", [PROMPT, asked, *answers]))
+    events, skipped_records = read(FORMAT, write(tmp_path / "chat", [PROMPT, asked, *answers]))
     assert pick(events, "args", "log", "summary") == [
         ({"command": "b"}, "b", "build it"),
         ({"command": "a"}, "a", None),
     ]
-    assert (events[0]["batch"], leftovers.skipped, leftovers.unfinished) == (events[1]["batch"], 1, 1)
+    assert (events[0]["batch"], skipped_records.skipped, skipped_records.unfinished) == (events[1]["batch"], 1, 1)
 
 
 def test_ids_survive_layout_and_growth_and_tell_conversations_apart(tmp_path):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.install.clients import CLIENTS
+from ekglog.clients import all_settings
 from ekglog.install.history import import_command
+
+CLIENTS = all_settings()
 
 
 def put(name, text=""):

@@ -5,10 +5,12 @@ import pytest
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
+from ekglog.clients import all_settings
 from ekglog.install import Installation, installed_hooks, remove_hooks
-from ekglog.install.clients import CLIENTS
 from tests.install.projects import commit, git
 from tests.support import run, run_json
+
+CLIENTS = all_settings()
 
 THEIRS = {"type": "command", "command": "make lint"}
 CLAUDE = Path(".claude/settings.json")

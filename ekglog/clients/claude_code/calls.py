@@ -10,9 +10,9 @@ import re
 from typing import Any
 
 from ekglog.clients.author import Author, is_denial
+from ekglog.clients.claude_code import CLIENT
 from ekglog.events import Event
 
-CLIENT = "claude-code"
 SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")
 
 # How the client's own message begins when a call was refused, interrupted or dropped for a sibling's failure.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Final, TypedDict
 
 import orjson
 
@@ -12,6 +13,16 @@ from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
 _NOT_TYPED = r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below"
 _COMMAND_PART = r"<command-(?:name|args)>([^<]*)"
+
+
+TOKEN_FIELDS: Final = ("tokens_in", "tokens_out")
+
+
+class Tokens(TypedDict, total=False):
+    """The token counts of one reply. A count of zero is left out."""
+
+    tokens_in: int
+    tokens_out: int
 
 
 def prompt(record: Record) -> str:
@@ -29,15 +40,16 @@ def prompt(record: Record) -> str:
     return ""
 
 
-def tokens(message: Record) -> dict[str, int]:
+def tokens(message: Record) -> Tokens:
     """A reply's token counts. The input includes cached tokens, which the API counts apart."""
     usage = as_object(message.get("usage"))
-    parts = {
-        "tokens_in": ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
-        "tokens_out": ("output_tokens",),
-    }
-    totals = {field: sum(as_count(usage.get(key)) or 0 for key in keys) for field, keys in parts.items()}
-    return {field: total for field, total in totals.items() if total}
+    inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    counts: Tokens = {}
+    if tokens_in := sum(as_count(usage.get(key)) or 0 for key in inputs):
+        counts["tokens_in"] = tokens_in
+    if tokens_out := as_count(usage.get("output_tokens")):
+        counts["tokens_out"] = tokens_out
+    return counts
 
 
 def stated_duration_ms(details: Record) -> int | None:

@@ -8,12 +8,23 @@ from __future__ import annotations
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import fields
-from ekglog.clients.claude_code.calls import CLIENT, call_event, final_error_id, never_ran
-from ekglog.clients.moment import Moment
+from ekglog.clients.claude_code import CLIENT, fields
+from ekglog.clients.claude_code.calls import call_event, final_error_id, never_ran
+from ekglog.clients.hooks import HookInput, Stage
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 
+_STAGES: dict[str, Stage] = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "PostToolUseFailure": "after",
+    "PostToolBatch": "after",
+    "SessionEnd": "end",
+}
+# The events whose added context reaches the model.
 _HEARD = (
     "SessionStart",
     "SubagentStart",
@@ -27,20 +38,20 @@ _HEARD = (
 _NOISE = ("originalFile", "oldString", "newString", "structuredPatch", "durationMs", "durationSeconds")
 
 
-def read(payload: Record) -> Moment:
-    moment, author = hooks.begin(CLIENT, payload)
+def read(payload: Record) -> HookInput:
+    hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
     name = hooks.event_name(payload)
     if name in ("PostToolUse", "PostToolUseFailure"):
         failed = name == "PostToolUseFailure"
         text = content_text(payload.get("error")) if failed else _result_text(payload.get("tool_response"))
-        moment.events.append(_call(payload, payload, text, is_error=failed))
+        hook_input.events.append(_call(payload, payload, text, is_error=failed))
     elif name == "PostToolBatch":
-        moment.recovered = _turned_down(payload)
+        hook_input.recovered = _turned_down(payload)
     elif name == "StopFailure":
-        moment.events.append(_model_error(payload, author))
+        hook_input.events.append(_model_error(payload, author))
     elif name == "Stop":
-        moment.events = _last_reply(payload, author)
-    return moment
+        hook_input.events = _last_reply(payload, author)
+    return hook_input
 
 
 def tell(payload: Record, text: str) -> Record | None:

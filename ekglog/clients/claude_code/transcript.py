@@ -10,14 +10,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import fields
-from ekglog.clients.claude_code.calls import CLIENT, call_event, final_error_id
+from ekglog.clients.claude_code import CLIENT, fields
+from ekglog.clients.claude_code.calls import call_event, final_error_id
 from ekglog.events import Event
-from ekglog.readers.format import Format, Leftovers, Start, in_time_order
+from ekglog.readers.event_fields import EventFields
+from ekglog.readers.format import FileStart, Format, SkippedRecords, in_time_order
 from ekglog.readers.records import read_records
 from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
 
@@ -35,17 +36,17 @@ def detect(path: Path) -> bool:
     return False
 
 
-def start(path: Path) -> Start | None:
+def start(path: Path) -> FileStart | None:
     session = ""
     for record in filter(None, read_records(path)):
         session = session or as_text(record.get("sessionId"))
         if session and (time := parse_time(record.get("timestamp"))):
-            return Start(time, session)
-    return Start(path.stat().st_mtime, session) if session else None
+            return FileStart(time, session)
+    return FileStart(path.stat().st_mtime, session) if session else None
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
-    reader = _Reader(path, leftovers)
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    reader = _Reader(path, skipped_records)
     for event in in_time_order(reader.read()):
         session = event["session"]
         if "task_id" not in event and (summary := reader.summaries.get(session)):
@@ -53,10 +54,10 @@ def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
         yield event
 
 
-FORMAT = Format(CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, detect, start, events, example="~/.claude/projects/my-project")
 
 
-class _Half(NamedTuple):
+class _Unpaired(NamedTuple):
     """A call or a result, waiting for the other."""
 
     block: Record
@@ -68,8 +69,8 @@ class _Half(NamedTuple):
 class _Thread:
     """What is remembered of one conversation: a session's own, or a subagent's."""
 
-    calls: dict[str, _Half] = field(default_factory=dict)
-    results: dict[str, _Half] = field(default_factory=dict)
+    calls: dict[str, _Unpaired] = field(default_factory=dict)
+    results: dict[str, _Unpaired] = field(default_factory=dict)
     replies: dict[str, Event] = field(default_factory=dict)
     model: str = ""
     retry_batch: str = ""
@@ -79,9 +80,9 @@ class _Thread:
 
 
 class _Reader:
-    def __init__(self, path: Path, leftovers: Leftovers) -> None:
+    def __init__(self, path: Path, skipped_records: SkippedRecords) -> None:
         self.path = path
-        self.leftovers = leftovers
+        self.skipped_records = skipped_records
         # A record that lacks these takes them from the one before.
         self.time, self.session = start(path) or (0.0, "")
         self.agent_id = ""
@@ -96,7 +97,7 @@ class _Reader:
     def read(self) -> Iterator[Event]:
         for line, record in enumerate(read_records(self.path)):
             if record is None:
-                self.leftovers.skipped += 1
+                self.skipped_records.skipped += 1
                 continue
             for event in self._take(self._enter(record), line):
                 event.setdefault("time", self.time)
@@ -104,8 +105,8 @@ class _Reader:
                     event["checkout"] = checkout
                 yield event
         for thread in self.threads.values():
-            self.leftovers.unfinished += len(thread.calls)
-            self.leftovers.skipped += len(thread.results)
+            self.skipped_records.unfinished += len(thread.calls)
+            self.skipped_records.skipped += len(thread.results)
 
     def _enter(self, record: Record) -> Record:
         """Note whose record this is, and return it, or the subagent's record that it carries."""
@@ -141,18 +142,19 @@ class _Reader:
             thread.retry_batch, thread.failed_prompt_id = "", thread.prompt_id
         elif kind == "assistant":
             yield from self._reply(as_object(record.get("message")), record_id)
-            yield from self._halves(record, "tool_use", "id", self.thread.calls)
+            yield from self._pair_blocks(record, "tool_use", "id", self.thread.calls)
         elif kind == "user":
             self.thread.prompt_id = as_text(record.get("promptId")) or self.thread.prompt_id
             if not self.agent_id and self.session not in self.summaries and (prompt := fields.prompt(record)):
                 self.summaries[self.session] = prompt
-            yield from self._halves(record, "tool_result", "tool_use_id", self.thread.results)
+            yield from self._pair_blocks(record, "tool_result", "tool_use_id", self.thread.results)
         elif kind == "call-started" and (call := self.thread.calls.get(key := as_text(record.get("toolUseId")))):
             self.thread.calls[key] = call._replace(time=self.time)
 
-    def _model_event(self, client_id: str, **extra: object) -> Event:
+    def _model_event(self, client_id: str, **extra: Unpack[EventFields]) -> Event:
         author = Author(CLIENT, self.session, self.agent_id)
-        return author.event(client_id, kind="llm", provider="anthropic", batch=self.thread.retry_batch, **extra)
+        common: EventFields = {"kind": "llm", "provider": "anthropic", "batch": self.thread.retry_batch}
+        return author.event(client_id, **common | extra)
 
     def _model_error(self, record_id: str, status: int | None, text: str) -> Event:
         # The record names no model. The last one that answered is the best guess, unless the model was not found.
@@ -166,7 +168,10 @@ class _Reader:
         reply_id = as_text(message.get("id")) or record_id
         if reply := thread.replies.get(reply_id):
             # Later records have the fuller count. The event is still held for sorting, so it can be amended.
-            reply.update({name: max(count, reply.get(name, 0)) for name, count in fields.tokens(message).items()})
+            counts = fields.tokens(message)
+            for name in fields.TOKEN_FIELDS:
+                if name in counts:
+                    reply[name] = max(counts[name], reply.get(name, 0))
             return
         reply = self._model_event(reply_id, status="success", model=model, **fields.tokens(message))
         thread.replies[reply_id] = reply
@@ -175,19 +180,19 @@ class _Reader:
         thread.model, thread.retry_batch = model or thread.model, ""
         yield reply
 
-    def _halves(self, record: Record, kind: str, id_key: str, waiting: dict[str, _Half]) -> Iterator[Event]:
+    def _pair_blocks(self, record: Record, kind: str, id_key: str, waiting: dict[str, _Unpaired]) -> Iterator[Event]:
         thread = self.thread
         for block in as_objects(as_object(record.get("message")).get("content")):
             if block.get("type") != kind:
                 continue
             if not (call_id := as_text(block.get(id_key))):
-                self.leftovers.skipped += 1
+                self.skipped_records.skipped += 1
                 continue
-            waiting[call_id] = _Half(block, record, self.time)
+            waiting[call_id] = _Unpaired(block, record, self.time)
             if call_id in thread.calls and call_id in thread.results:
                 yield self._call(call_id, thread.calls.pop(call_id), thread.results.pop(call_id))
 
-    def _call(self, call_id: str, call: _Half, result: _Half) -> Event:
+    def _call(self, call_id: str, call: _Unpaired, result: _Unpaired) -> Event:
         details = as_object(result.record.get("toolUseResult"))
         is_error = result.block.get("is_error") is True
         decision = as_object(result.record.get("permissionDecision")).get("decision")

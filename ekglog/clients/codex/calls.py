@@ -12,7 +12,6 @@ from ekglog.clients.author import Author, is_denial
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
 
-CLIENT = "codex"
 SHELL, PATCH, POLL, SCRIPT = "Bash", "apply_patch", "write_stdin", "exec"
 PATCH_FAILURE = "apply_patch verification failed"
 
@@ -34,7 +33,7 @@ _CANCELLATIONS = ("aborted", "exec command rejected", "patch rejected", "user re
 _REFUSALS = ("blocked by PreToolUse hook", "rejected by user", "aborted by user")
 
 
-class Outcome:
+class CodexResult:
     """`status` is an event's, or `running`, in which case `process` names the command for later polls."""
 
     def __init__(self, status: str, text: str, exit_code: int | None = None) -> None:
@@ -45,7 +44,7 @@ class Outcome:
         self.duration_ms: int | None = None
 
 
-class Call:
+class CodexCall:
     def __init__(self, call_id: str, tool: str, args: object, batch: str = "") -> None:
         self.id = call_id
         self.tool = tool
@@ -53,7 +52,7 @@ class Call:
         self.batch = batch
         self.started: float | None = None
         self.ended: float | None = None
-        self.outcome = Outcome("running", "")
+        self.outcome = CodexResult("running", "")
 
     def event(self, author: Author) -> Event:
         outcome, duration = self.outcome, self.outcome.duration_ms
@@ -104,17 +103,17 @@ def _command(command: object) -> str:
     return shlex.join(words)
 
 
-def completed(item: Record) -> tuple[str, object, Outcome] | None:
+def completed(item: Record) -> tuple[str, object, CodexResult] | None:
     """The tool, arguments and outcome of an `item_completed` record's item, if it is a call."""
     kind, state, args = item.get("type"), item.get("status"), item.get("arguments")
     if kind == "CommandExecution":
         tool, args = SHELL, {"command": _command(item.get("command"))}
         code = item.get("exit_code")
         text = as_text(item.get("aggregated_output")) or content_text([item.get("stdout"), item.get("stderr")])
-        outcome = _exited(code, text) if type(code) is int else Outcome("success", text)
+        outcome = _exited(code, text) if type(code) is int else CodexResult("success", text)
     elif kind == "FileChange":
         tool, args = PATCH, {"command": _patch(as_object(item.get("changes")))}
-        outcome = Outcome("success", content_text([item.get("stdout"), item.get("stderr")]))
+        outcome = CodexResult("success", content_text([item.get("stdout"), item.get("stderr")]))
     elif kind == "McpToolCall":
         tool = f"mcp__{as_text(item.get('server'))}__{as_text(item.get('tool'))}"
         error = as_text(as_object(item.get("error")).get("message")) or as_text(item.get("error"))
@@ -140,12 +139,12 @@ def _patch(changes: Record) -> str:
     return "\n".join([*parts, "*** End Patch\n"])
 
 
-def reported(output: object) -> Outcome:
+def reported(output: object) -> CodexResult:
     """How a call ended, going by the result that the model was sent."""
     if isinstance(output, dict):
         text = content_text(output.get("content")) or json_text(output)
         failed = output.get("isError") is True or output.get("is_error") is True or output.get("success") is False
-        return Outcome("error" if failed else "success", text)
+        return CodexResult("error" if failed else "success", text)
     text = content_text(output)
     if text.startswith('{"output":') and (wrapped := parse_object(text)):
         code = as_object(wrapped.get("metadata")).get("exit_code")
@@ -153,10 +152,10 @@ def reported(output: object) -> Outcome:
             return _exited(code, as_text(wrapped.get("output")))
     if text.startswith(_HEADER_OPENINGS) and (outcome := _under_header(text)):
         return outcome
-    return failure(text) if text.startswith(_FAILURES) or _is_cancellation(text) else Outcome("success", text)
+    return failure(text) if text.startswith(_FAILURES) or _is_cancellation(text) else CodexResult("success", text)
 
 
-def _under_header(text: str) -> Outcome | None:
+def _under_header(text: str) -> CodexResult | None:
     # The echoed command may hold anything, so the header proper is looked for after it.
     start = max(text.find("\nChunk ID: "), 0) if text.startswith("Command: ") else 0
     header, found, body = f"{text[start:]}\n".partition("\nOutput:\n")
@@ -170,25 +169,25 @@ def _under_header(text: str) -> Outcome | None:
         if label in ("Process exited with code", "Exit code:") and _is_number(value):
             return _exited(int(value), body)
         if label == "Process running with session ID":
-            outcome = Outcome("running", body)
+            outcome = CodexResult("running", body)
             outcome.process = value
             return outcome
         if line == "Script failed":
             return failure(body.rpartition("Script error:\n")[2])
-    return Outcome("success", body)
+    return CodexResult("success", body)
 
 
 def _is_number(text: str) -> bool:
     return len(text) < 12 and text.isascii() and text.removeprefix("-").isdigit()
 
 
-def _exited(code: int, text: str) -> Outcome:
-    return Outcome("error" if code else "success", text, code)
+def _exited(code: int, text: str) -> CodexResult:
+    return CodexResult("error" if code else "success", text, code)
 
 
-def failure(message: str) -> Outcome:
+def failure(message: str) -> CodexResult:
     """A call that the client itself says has gone wrong."""
-    return Outcome("cancelled" if _is_cancellation(message) else "error", message)
+    return CodexResult("cancelled" if _is_cancellation(message) else "error", message)
 
 
 def _is_cancellation(message: str) -> bool:

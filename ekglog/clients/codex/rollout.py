@@ -7,35 +7,40 @@ command exit. In code mode the model calls only `exec`, with a script; the calls
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Unpack
 
 from ekglog.base.text import REDACTED_CHARS, clip, digest
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
+from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
-from ekglog.clients.codex.calls import Call, Outcome
+from ekglog.clients.codex.calls import CodexCall, CodexResult
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text
+
+if TYPE_CHECKING:
+    from ekglog.readers.event_fields import EventFields
 
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
-class Calls:
+class CallPairer:
     """Pairs calls with their outcomes."""
 
     def __init__(self) -> None:
-        self.open: dict[str, Call] = {}
+        self.open: dict[str, CodexCall] = {}
         # Results whose call is missing.
         self.orphans = 0
         # The first call of the latest reply names its batch.
         self.batch = ""
         self._replying = False
         self._ended: set[str] = set()
-        self._running: dict[str, Call] = {}
+        self._running: dict[str, CodexCall] = {}
         self._thrown = ""
         self._time: float | None = None
 
-    def take(self, record: Record) -> Iterator[Call]:
+    def take(self, record: Record) -> Iterator[CodexCall]:
         """The calls that end with this record."""
         payload = as_object(record.get("payload"))
         kind, call_id = payload.get("type"), as_text(payload.get("call_id"))
@@ -44,7 +49,7 @@ class Calls:
             if not self._replying:
                 self.batch, self._replying = call_id, True
             self._ended.discard(call_id)
-            self.open[call_id] = Call(call_id, *codex.requested(payload), self.batch)
+            self.open[call_id] = CodexCall(call_id, *codex.requested(payload), self.batch)
             self.open[call_id].started = self._time
         elif kind in _RESULTS:
             self._replying = False
@@ -61,21 +66,21 @@ class Calls:
         elif kind in ("task_started", "turn_aborted"):
             self._replying = False
 
-    def _end(self, call: Call, outcome: Outcome) -> Call:
+    def _end(self, call: CodexCall, outcome: CodexResult) -> CodexCall:
         self.open.pop(call.id, None)
         self._ended.add(call.id)
         call.outcome, call.ended = outcome, self._time
         return call
 
-    def _item(self, item: Record) -> Iterator[Call]:
+    def _item(self, item: Record) -> Iterator[CodexCall]:
         call_id = as_text(item.get("id"))
         if call_id and call_id not in self._ended and (found := codex.completed(item)):
             tool, args, outcome = found
             if tool != codex.SHELL and outcome.status != "success":
                 self._thrown = outcome.text.strip()
-            yield self._end(self.open.get(call_id) or Call(call_id, tool, args, self.batch), outcome)
+            yield self._end(self.open.get(call_id) or CodexCall(call_id, tool, args, self.batch), outcome)
 
-    def _result(self, call: Call, output: object) -> Iterator[Call]:
+    def _result(self, call: CodexCall, output: object) -> Iterator[CodexCall]:
         outcome = codex.reported(output)
         if call.tool == codex.SCRIPT:
             yield from self._script(call, outcome, content_text(output))
@@ -86,12 +91,12 @@ class Calls:
         else:
             yield self._end(call, outcome)
 
-    def _poll(self, poll: Call, outcome: Outcome) -> Iterator[Call]:
+    def _poll(self, poll: CodexCall, outcome: CodexResult) -> Iterator[CodexCall]:
         if outcome.exit_code is None and outcome.status != "running":
             yield self._end(poll, outcome)
             return
         # The output and the exit code are the command's. The poll itself went well.
-        yield self._end(poll, Outcome("success", outcome.text if outcome.status == "running" else ""))
+        yield self._end(poll, CodexResult("success", outcome.text if outcome.status == "running" else ""))
         process = json_text(as_object(poll.args).get("session_id")).strip('"')
         if (command := self._running.pop(process, None)) and command.id in self.open:
             outcome.text = clip(command.outcome.text + outcome.text, 10 * REDACTED_CHARS)
@@ -100,7 +105,7 @@ class Calls:
             else:
                 yield self._end(command, outcome)
 
-    def _script(self, script: Call, outcome: Outcome, text: str) -> Iterator[Call]:
+    def _script(self, script: CodexCall, outcome: CodexResult, text: str) -> Iterator[CodexCall]:
         """A script is an event only for a failure that no other record tells of."""
         self._end(script, outcome)
         thrown, self._thrown = self._thrown, ""
@@ -112,11 +117,11 @@ class Calls:
             yield script
 
 
-class Replies:
+class ReplyReader:
     """Turns the records of model calls into events, and knows whose transcript this is."""
 
     def __init__(self, author: Author | None = None) -> None:
-        self.author = author or Author(codex.CLIENT, "")
+        self.author = author or Author(CLIENT, "")
         self.checkout = ""
         self._provider = "openai"
         self._model = ""
@@ -156,12 +161,13 @@ class Replies:
         owners = (meta.get("session_id"), meta.get("parent_thread_id"), spawn.get("parent_thread_id"))
         parent = next((owner for owner in map(as_text, owners) if owner and owner != thread), "")
         if not self.author.session:
-            self.author = Author(codex.CLIENT, parent or thread, thread if parent else None)
+            self.author = Author(CLIENT, parent or thread, thread if parent else None)
         self.checkout = as_text(meta.get("cwd"))
         self._provider = as_text(meta.get("model_provider")) or self._provider
 
-    def _event(self, client_id: str, **fields: object) -> Event:
-        return self.author.event(client_id, kind="llm", provider=self._provider, model=self._model, **fields)
+    def _event(self, client_id: str, **fields: Unpack[EventFields]) -> Event:
+        common: EventFields = {"kind": "llm", "provider": self._provider, "model": self._model}
+        return self.author.event(client_id, **common | fields)
 
     def _success(self, reply_id: str, usage: object) -> Event:
         tokens_in, tokens_out = (as_count(as_object(usage).get(key)) for key in ("input_tokens", "output_tokens"))

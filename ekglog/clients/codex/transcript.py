@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ekglog.base.text import one_line
 from ekglog.base.times import parse_time
-from ekglog.clients.codex.calls import CLIENT
-from ekglog.clients.codex.rollout import Calls, Replies
+from ekglog.clients.codex import CLIENT
+from ekglog.clients.codex.rollout import CallPairer, ReplyReader
 from ekglog.events import Event
-from ekglog.readers.format import Format, Leftovers, Start, in_time_order
+from ekglog.readers.format import FileStart, Format, SkippedRecords, in_time_order
 from ekglog.readers.records import read_records
+from ekglog.readers.results import filled
 from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_text, content_text
 
 _HEAD_LINES = 50
@@ -24,46 +25,45 @@ def detect(path: Path) -> bool:
     return any(record.get("type") in _RECORD_TYPES and as_object(record.get("payload")) for record in records)
 
 
-def start(path: Path) -> Start | None:
+def start(path: Path) -> FileStart | None:
     time, replies = _opening(path)
-    return Start(time, replies.author.session) if detect(path) else None
+    return FileStart(time, replies.author.session) if detect(path) else None
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
-    return in_time_order(_read(path, leftovers))
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    return in_time_order(_read(path, skipped_records))
 
 
 FORMAT = Format(CLIENT, detect, start, events)
 
 
-def _opening(path: Path) -> tuple[float, Replies]:
+def _opening(path: Path) -> tuple[float, ReplyReader]:
     """When the file begins, and a reader that knows whose it is. If its first record is lost, its name says."""
     records = list(filter(None, read_records(path, first=_HEAD_LINES)))
     time = next(filter(None, (parse_time(record.get("timestamp")) for record in records)), path.stat().st_mtime)
     meta = next((as_object(record.get("payload")) for record in records if record.get("type") == "session_meta"), {})
-    replies = Replies()
+    replies = ReplyReader()
     replies.introduce(meta | {"id": as_text(meta.get("id")) or path.name.partition(".")[0][-_UUID_CHARS:] or path.name})
     return time, replies
 
 
-def _read(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     time, replies = _opening(path)
-    calls, author = Calls(), replies.author
+    calls, author = CallPairer(), replies.author
     summary, wants_summary = "", author.task == author.session
     for record in read_records(path):
         if record is None:
-            leftovers.skipped += 1
+            skipped_records.skipped += 1
             continue
         time = parse_time(record.get("timestamp")) or time
         if wants_summary and (summary := _prompt(record)):
             wants_summary = False
         found = [call.event(author) for call in calls.take(record)]
         for event in filter(None, [*found, replies.take(record)]):
-            added = {"checkout": replies.checkout, "summary": summary}
-            yield event | {name: value for name, value in added.items() if value} | {"time": time}
+            yield event | filled(checkout=replies.checkout, summary=summary, time=time)
             summary = ""
-    leftovers.skipped += calls.orphans
-    leftovers.unfinished += len(calls.open)
+    skipped_records.skipped += calls.orphans
+    skipped_records.unfinished += len(calls.open)
 
 
 def _prompt(record: Record) -> str:

@@ -6,14 +6,19 @@ its arguments as the client gave them, by which an import knows the hook's event
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Final, Unpack
+
 from ekglog.base.text import digest
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author, is_denial
+from ekglog.clients.gemini_cli import CLIENT
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text, json_text, parse_object
 
-CLIENT = "gemini-cli"
-CALL_DIGEST = "call_digest"
+if TYPE_CHECKING:
+    from ekglog.readers.event_fields import Circumstances
+
+CALL_DIGEST: Final = "call_digest"
 SHELL = "run_shell_command"
 FINISHED = ("success", "error", "cancelled")
 
@@ -29,13 +34,20 @@ _CANCELLATIONS = (
 _TIMEOUT = "Command was automatically cancelled"
 
 
+class GeminiEvent(Event, total=False):
+    """An event that can be matched with the same call from the other source, the hook or the transcript."""
+
+    # A digest of the tool and its arguments.
+    call_digest: str
+
+
 def call_digest(name: object, args: object) -> str:
     return digest(json_text([name, args or {}]))
 
 
 def call_event(
-    author: Author, call_id: str, name: str, args: object, status: str, text: str, **fields: object
-) -> Event:
+    author: Author, call_id: str, name: str, args: object, status: str, text: str, **fields: Unpack[Circumstances]
+) -> GeminiEvent:
     """`status` is what the client says, and it calls a failing command a success. `text` is what the model saw."""
     text, exit_code = _unwrap(text), None
     if (status == "error" or name == SHELL) and text.startswith(_CANCELLATIONS):
@@ -55,11 +67,11 @@ def call_event(
         status, text = "cancelled" if is_denial(text) else status, _mcp_complaint(text)
     elif name == SHELL and status == "success" and text.startswith(_TIMEOUT):
         status = "error"
-    fields[CALL_DIGEST] = call_digest(name, args)
-    return author.call(call_id, name, status, text, is_shell=name == SHELL, args=args, exit_code=exit_code, **fields)
+    event = author.call(call_id, name, status, text, is_shell=name == SHELL, args=args, exit_code=exit_code, **fields)
+    return {**event, CALL_DIGEST: call_digest(name, args)}
 
 
-def recorded_event(author: Author, reply: Record, call: Record) -> Event:
+def recorded_event(author: Author, reply: Record, call: Record) -> GeminiEvent:
     """The event for a finished entry of a reply's `toolCalls`, in a transcript."""
     status, text = recorded_result(call)
     name, asked = as_text(call.get("name")), parse_time(reply.get("timestamp"))

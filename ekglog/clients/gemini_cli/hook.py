@@ -8,32 +8,41 @@ from __future__ import annotations
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author, is_denial
+from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
-from ekglog.clients.moment import Moment
+from ekglog.clients.hooks import HookInput, Stage
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
 
+_STAGES: dict[str, Stage] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before",
+    "AfterTool": "after",
+    "SessionEnd": "end",
+}
+# The events whose added context reaches the model.
 _HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
 _INVALID = ("params must ", "params/", 'Tool "')
 
 
-def read(payload: Record) -> Moment:
-    moment, author = hooks.begin(gemini_cli.CLIENT, payload)
-    moment.prompt = gemini_cli.without_hook_context(moment.prompt).strip()
+def read(payload: Record) -> HookInput:
+    hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
+    hook_input.prompt = gemini_cli.without_hook_context(hook_input.prompt).strip()
     name = hooks.event_name(payload)
     if name in ("AfterTool", "AfterAgent"):
         records = hooks.transcript_records(as_text(payload.get("transcript_path")), b'"toolCalls"')
         replies = list({as_text(record.get("id")): record for record in records}.values())
         stopped = _never_ran(replies, author)
         if name == "AfterTool":
-            moment.events.append(_call(payload, author, replies[-1] if replies else {}))
-        if moment.events and "batch" in moment.events[0]:
+            hook_input.events.append(_call(payload, author, replies[-1] if replies else {}))
+        if hook_input.events and "batch" in hook_input.events[0]:
             # They must precede the call, which may be what mends them. If a sibling repeats them, their ids hold.
-            moment.events[:0] = stopped
+            hook_input.events[:0] = stopped
         else:
-            moment.recovered = stopped
-    return moment
+            hook_input.recovered = stopped
+    return hook_input
 
 
 def tell(payload: Record, text: str) -> Record | None:

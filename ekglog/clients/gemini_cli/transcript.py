@@ -13,10 +13,13 @@ from ekglog.base.text import one_line
 from ekglog.base.times import parse_time
 from ekglog.calls.tools import PATH_KEYS
 from ekglog.clients.author import Author
+from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.clients.gemini_cli.hooked import HookedCalls
 from ekglog.events import Event
-from ekglog.readers.format import Format, Leftovers, Start
+from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import head, read_objects
+from ekglog.readers.results import filled
 from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
 
 _LONGEST_PATH = 4096
@@ -26,28 +29,27 @@ def detect(path: Path) -> bool:
     return bool(_header(path))
 
 
-def start(path: Path) -> Start | None:
+def start(path: Path) -> FileStart | None:
     header = _header(path)
-    return Start(_start_time(path, header), _author(path, header).session) if header else None
+    return FileStart(_start_time(path, header), _author(path, header).session) if header else None
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     chat, failure = _Chat(path, _header(path)), None
     try:
-        for found in read_objects(path, leftovers):
+        for found in read_objects(path, skipped_records):
             chat.take(found.record)
     except OSError as error:
         # What was read before the file broke off is still good.
         failure = error
-    leftovers.unfinished += len(chat.unfinished - chat.events.keys())
-    for number, event in enumerate(sorted(chat.events.values(), key=lambda event: event["time"])):
-        added = {"checkout": chat.checkout, "summary": "" if number or "task_id" in event else chat.summary}
-        yield event | {name: value for name, value in added.items() if value}
+    skipped_records.unfinished += len(chat.unfinished - chat.events.keys())
+    for number, event in enumerate(sorted(chat.events.values(), key=event_time)):
+        yield event | filled(checkout=chat.checkout, summary="" if number or "task_id" in event else chat.summary)
     if failure:
         raise failure
 
 
-FORMAT = Format(gemini_cli.CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=HookedCalls)
 
 
 def _header(path: Path) -> Record:
@@ -63,8 +65,8 @@ def _author(path: Path, header: Record) -> Author:
     """A subagent's chat lies in a folder named after the session, which is all that the hook knows its calls by."""
     own, folder = as_text(header.get("sessionId")), path.absolute().parent
     if header.get("kind") == "subagent" and folder.parent.name == "chats":
-        return Author(gemini_cli.CLIENT, folder.name, own)
-    return Author(gemini_cli.CLIENT, own)
+        return Author(CLIENT, folder.name, own)
+    return Author(CLIENT, own)
 
 
 class _Chat:
@@ -100,10 +102,10 @@ class _Chat:
             tokens_out=tokens.get("output", 0) + tokens.get("thoughts", 0) or None,
             time=self._time,
         )
-        self.events[reply["id"]] = self.events.get(reply["id"], {}) | reply
+        self.events[reply["id"]] = self.events.get(reply["id"], Event()) | reply
         for number, call in enumerate(as_objects(message.get("toolCalls"))):
             named = call | {"id": as_text(call.get("id")) or str(number)}
-            event: Event = {"time": self._time} | gemini_cli.recorded_event(self._author, message, named)
+            event = Event(time=self._time) | gemini_cli.recorded_event(self._author, message, named)
             if call.get("status") in gemini_cli.FINISHED:
                 self.events[event["id"]] = event
             else:

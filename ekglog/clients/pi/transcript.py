@@ -14,11 +14,12 @@ from typing import NamedTuple
 from ekglog.base.times import parse_time
 from ekglog.calls.tools import tool_kind
 from ekglog.events import Event, coerce
-from ekglog.readers.format import Format, Leftovers, Start, file_time, in_time_order
+from ekglog.readers.event_fields import Circumstances
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import Outcome, elapsed_ms, filled, stated_exit_code, stated_status, tool_event
+from ekglog.readers.results import ToolResult, elapsed_ms, filled, stated_exit_code, stated_status, tool_event
 from ekglog.readers.scratch import Scratch, fingerprint
-from ekglog.readers.turns import ToolCall, Turns, as_id, role_of
+from ekglog.readers.turns import RequestedCall, Turns, as_id, role_of
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
 
 CLIENT = "pi"
@@ -36,20 +37,20 @@ def detect(path: Path) -> bool:
     return any(map(_is_telling, head(path)))
 
 
-def start(path: Path) -> Start | None:
-    for record, *_ in read_objects(path, Leftovers()):
+def start(path: Path) -> FileStart | None:
+    for record, *_ in read_objects(path, SkippedRecords()):
         if _is_header(record) or _message(record):
             session = as_id(record.get("id")) if _is_header(record) else f"{CLIENT}-{fingerprint(record)[:12]}"
-            return Start(parse_time(record.get("timestamp")) or file_time(path), session)
+            return FileStart(parse_time(record.get("timestamp")) or file_time(path), session)
     return None
 
 
-def events(path: Path, leftovers: Leftovers) -> Iterator[Event]:
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     with closing(Scratch()) as seen:
-        yield from in_time_order(_Reader(path, leftovers, seen).read())
+        yield from in_time_order(_Reader(path, skipped_records, seen).read())
 
 
-FORMAT = Format(CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, detect, start, events, aliases=("openclaw",))
 
 
 def _type(record: Record) -> str:
@@ -75,24 +76,29 @@ class _Reply(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, path: Path, leftovers: Leftovers, seen: Scratch) -> None:
-        self.path, self.leftovers, self.seen = path, leftovers, seen
+    def __init__(self, path: Path, skipped_records: SkippedRecords, seen: Scratch) -> None:
+        self.path, self.skipped_records, self.seen = path, skipped_records, seen
         self.time, self.session = start(path) or (0.0, "")
         self.checkout = self.retry_batch = ""
-        self.turns = Turns(leftovers)
+        self.turns = Turns(skipped_records)
         self.reply = _Reply("", 0)
 
     def read(self) -> Iterator[Event]:
-        for record, *_ in read_objects(self.path, self.leftovers):
+        for record, *_ in read_objects(self.path, self.skipped_records):
             message = _message(record)
             self.time = parse_time(record.get("timestamp")) or parse_time(message.get("timestamp")) or self.time
             if _is_header(record):
                 self.turns.ask([])
                 self.session, self.checkout = as_id(record["id"]), as_text(record.get("cwd"))
-                self.turns = Turns(self.leftovers)
+                self.turns = Turns(self.skipped_records)
             elif event := self._take(message):
-                where = {"session": self.session, "agent": CLIENT, "checkout": self.checkout, "time": self.time}
-                yield event | filled(summary=self.turns.take_summary(), **where)
+                where: Circumstances = {
+                    "session": self.session,
+                    "agent": CLIENT,
+                    "checkout": self.checkout,
+                    "time": self.time,
+                }
+                yield event | filled(**Circumstances(summary=self.turns.take_summary()) | where)
         self.turns.ask([])
 
     def _take(self, message: Record) -> Event | None:
@@ -108,7 +114,7 @@ class _Reader:
 
     def _model_call(self, message: Record) -> Event:
         calls = [
-            ToolCall(as_id(block.get("id")), as_text(block.get("name")), coerce("args", block.get("arguments")))
+            RequestedCall(as_id(block.get("id")), as_text(block.get("name")), coerce("args", block.get("arguments")))
             for block in as_objects(message.get("content"))
             if block.get("type") == "toolCall"
         ]
@@ -130,7 +136,7 @@ class _Reader:
             provider=as_text(message.get("provider")),
             model=model,
             batch=batch,
-            http_status=http_status and int(http_status[0]),
+            http_status=int(http_status[0]) if http_status else None,
             duration_ms=elapsed_ms(asked, self.time),
             tokens_in=sum(coerce("tokens_in", usage.get(part)) or 0 for part in ("input", "cacheRead", "cacheWrite"))
             or None,
@@ -154,13 +160,13 @@ class _Reader:
         )
 
 
-def _outcome(message: Record, tool: str) -> Outcome:
+def _outcome(message: Record, tool: str) -> ToolResult:
     """pi flags a failure. OpenClaw mostly does not, and tells of it in `details`."""
     text, details = content_text(message.get("content")).strip(), as_object(message.get("details"))
     flagged = message.get("isError") is True
     status, exit_code = stated_status(details), stated_exit_code(details)
     if flagged and _CANCELLED.search(text):
-        return Outcome("cancelled", text)
+        return ToolResult("cancelled", text)
     line = _EXIT_LINE.search(text)
     if line and (flagged or exit_code or (line[0].startswith("(") and tool_kind(tool) == "shell")):
         text, exit_code = text[: line.start()].rstrip(), int(line[1])
@@ -168,4 +174,4 @@ def _outcome(message: Record, tool: str) -> Outcome:
         status = "error"
     if status == "error" and text.startswith("{"):
         text = as_text(details.get("error")) or text
-    return Outcome(status, "" if text == "(no output)" else text, exit_code)
+    return ToolResult(status, "" if text == "(no output)" else text, exit_code)

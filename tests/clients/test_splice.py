@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ekglog.install.splice import append, delete
+from ekglog.clients.splice import append, delete
 
 VALUES = st.recursive(
     st.none() | st.integers() | st.text('a"\\,:]} é\n'),

@@ -6,27 +6,20 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import replace_file
 from ekglog.base.system import copy_access
-from ekglog.install import splice
+from ekglog.clients import splice
+from ekglog.clients.contract import PriorState
+from ekglog.readers.values import Record
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
 _OURS = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
 _BOM = "\ufeff"
-
-
-class Found(TypedDict, total=False):
-    """What was there, but empty, before the hooks went in. Removal would otherwise take it for ours."""
-
-    folder: bool
-    text: str
-    hooks: bool
-    events: list[str]
 
 
 class Entry(NamedTuple):
@@ -36,9 +29,15 @@ class Entry(NamedTuple):
     command: str
 
 
-class SettingsFile:
-    def __init__(self, path: str) -> None:
+class JsonHookFile:
+    """Implements `HookFile`. `make_entry` gives the object for an event and a command."""
+
+    def __init__(
+        self, path: str, make_entry: Callable[[str, str], Record], has_off_switch: Callable[[Record], bool]
+    ) -> None:
         self.path = path
+        self._make_entry = make_entry
+        self._has_off_switch = has_off_switch
         self._saved = self._read()
         self._bom = _BOM if (self._saved or "").startswith(_BOM) else ""
         self._text = (self._saved or "").removeprefix(_BOM)
@@ -76,7 +75,7 @@ class SettingsFile:
     def content(self) -> Any:
         return json.loads(self._text)
 
-    def entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[Entry]:
         for event, groups in self.content.get("hooks", {}).items():
             for number, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
@@ -84,28 +83,34 @@ class SettingsFile:
                     if isinstance(hook, dict) and _OURS.fullmatch(command := str(hook.get("command"))):
                         yield Entry(event, number, position, command)
 
-    def found(self) -> Found:
+    def commands(self) -> list[str]:
+        return [entry.command for entry in self._entries()]
+
+    def turns_hooks_off(self) -> bool:
+        return self._has_off_switch(self.content)
+
+    def prior_state(self) -> PriorState:
         folder, hooks = os.path.dirname(self.path), self.content.get("hooks")
-        found = Found(
+        prior = PriorState(
             folder=os.path.isdir(folder),
             hooks=hooks == {},
             events=[event for event, groups in (hooks or {}).items() if groups == []],
         )
         if self._saved is not None and not self.content:
-            found["text"] = self._saved
-        return found
+            prior["text"] = self._saved
+        return prior
 
-    def put(self, wanted: dict[str, dict[str, Any]], found: Found) -> None:
-        """Make our entries exactly `wanted`, a hook for each event. One whose command is right stays as it is."""
+    def put(self, commands: Mapping[str, str], prior: PriorState) -> None:
+        """Make our entries exactly `commands`. An entry whose command is right stays as it is."""
         present = set()
-        for entry in reversed(list(self.entries())):
-            if entry.event not in present and entry.command == wanted.get(entry.event, {}).get("command"):
+        for entry in reversed(list(self._entries())):
+            if entry.event not in present and entry.command == commands.get(entry.event):
                 present.add(entry.event)
             else:
-                self._delete(entry, found)
-        for event, hook in wanted.items():
+                self._delete(entry, prior)
+        for event, command in commands.items():
             if event not in present:
-                self._add(event, {"hooks": [hook]})
+                self._add(event, {"hooks": [self._make_entry(event, command)]})
 
     def _add(self, event: str, group: dict[str, Any]) -> None:
         hooks = self.content.get("hooks")
@@ -118,15 +123,15 @@ class SettingsFile:
         else:
             raise self._refusal(f'its "hooks.{event}" is not a list', "correct it")
 
-    def _delete(self, entry: Entry, found: Found) -> None:
+    def _delete(self, entry: Entry, prior: PriorState) -> None:
         """Along with whatever holds nothing else."""
         hooks = self.content["hooks"]
         path: splice.Path
         if len(hooks[entry.event][entry.group]["hooks"]) > 1:
             path = ["hooks", entry.event, entry.group, "hooks", entry.position]
-        elif len(hooks[entry.event]) > 1 or entry.event in found.get("events", ()):
+        elif len(hooks[entry.event]) > 1 or entry.event in prior.get("events", ()):
             path = ["hooks", entry.event, entry.group]
-        elif len(hooks) > 1 or found.get("hooks"):
+        elif len(hooks) > 1 or prior.get("hooks"):
             path = ["hooks", entry.event]
         else:
             path = ["hooks"]
@@ -139,13 +144,13 @@ class SettingsFile:
         if self._saved is not None and self.is_changed() and not os.access(self.path, os.W_OK):
             raise self._refusal("it is read-only", "make it writable, or choose another --scope,")
 
-    def save(self, found: Found) -> None:
+    def save(self, prior: PriorState) -> None:
         # A symlink stays one, and its target changes.
         target = os.path.realpath(self.path)
-        text = self._bom + self._text if self.content else found.get("text")
+        text = self._bom + self._text if self.content else prior.get("text")
         if text is None:
             os.unlink(target)
-            if not found.get("folder"):
+            if not prior.get("folder"):
                 with suppress(OSError):
                     os.rmdir(os.path.dirname(self.path))
         elif self._saved is None:

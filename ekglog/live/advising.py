@@ -1,9 +1,9 @@
-"""What the hook has to say. It reads the store for a second at most, and says nothing if that is still behind."""
+"""Asks the store what to tell a live session. If the store is still behind at the deadline, nothing is said."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
 import orjson
@@ -14,28 +14,30 @@ from ekglog.advice.handover import left_open
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import format_span, parse_time
 from ekglog.calls.call import identify
-from ekglog.clients.moment import DENIAL
 from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
-from ekglog.hook.recorder import Recorder
 from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
+from ekglog.live import DENIAL
+from ekglog.live.recorder import Recorder
+from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
 
 T = TypeVar("T")
-# The text for the model, and the events that note it as said.
-Words = tuple[str, list[Event]]
 
 _BRIEF_CHARS = 2000
 _REMARK_CHARS = 590
 _CLOSE_MATCH = 0.5
 
 
-class Counsel:
-    def __init__(self, recorder: Recorder, deadline: float) -> None:
+class SessionAdvisor:
+    """Holds the store open for one point of a session. Its `with` block ends quietly if the store is behind."""
+
+    def __init__(self, recorder: Recorder, session: str, task: str, deadline: float) -> None:
         self._recorder = recorder
-        self._moment = recorder.moment
-        self._task = safe_name(recorder.moment.task)
+        self._session = session
+        self._task_id = task
+        self._task = safe_name(task)
         self._engine = Engine(recorder.layout, write_incidents)
         self._deadline = deadline
 
@@ -52,8 +54,9 @@ class Counsel:
             lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())), deadline=self._deadline
         )
 
-    def record_recovered(self) -> list[Event]:
-        events, known = self._moment.recovered, set()
+    def record_recovered(self, events: Sequence[Event]) -> list[Event]:
+        """Append those of the events whose ids are new, and return them."""
+        known: set[str] = set()
         try:
             if events:
                 known = self._ask(lambda advisor: advisor.store.known_ids([event["id"] for event in events]))
@@ -62,26 +65,30 @@ class Counsel:
             recorded = self._recorder.append([event for event in events if event["id"] not in known])
         return recorded
 
-    def brief(self) -> Words:
+    def brief(self) -> Reply | None:
         def lines(advisor: Advisor) -> list[str]:
-            inherited = left_open(advisor, self._recorder.checkout, self._moment.session)
+            inherited = left_open(advisor, self._recorder.checkout, self._session)
             return inherited + [lesson.message for lesson in list_lessons(advisor.store)[:TOP_LESSONS]]
 
         text = ""
         for line in self._ask(lines):
             if len(text) + len(line) < _BRIEF_CHARS - 150:
                 text += f"\n- {line}"
-        return text and f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}", []
+        return (
+            Reply(f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}")
+            if text
+            else None
+        )
 
-    def reminder(self) -> Words:
+    def reminder(self, prompt: str) -> Reply | None:
         """The past task that is most like the prompt, if it is close and met an error that has a lesson."""
         from ekglog.learning.similar import similar_tasks
 
-        def recall(advisor: Advisor) -> Words:
+        def recall(advisor: Advisor) -> Reply | None:
             store = advisor.store
-            past = [task for task in similar_tasks(store, self._moment.prompt, 2) if task.task_id != self._task]
+            past = [task for task in similar_tasks(store, prompt, 2) if task.task_id != self._task]
             if not past or past[0].score < _CLOSE_MATCH:
-                return "", []
+                return None
             met = {error["id"] for error in past[0].errors} - set(
                 (store["sessions"][self._task] or {}).get("shown", ())
             )
@@ -90,31 +97,36 @@ class Counsel:
                     text = (
                         f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met a known error. {lesson.message}"
                     )
-                    return text, [{"kind": "shown", "item": lesson.id, "value": "similar"}]
-            return "", []
+                    return Reply(text, [{"kind": "shown", "item": lesson.id, "value": "similar"}])
+            return None
 
         return self._ask(recall)
 
-    def remark(self, recorded: list[Event]) -> Words:
+    def remark(self, recorded: list[Event]) -> Reply | None:
         """The known fix or the escalation for a chain that these calls struck, unless it has been given."""
         since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
 
-        def news(advisor: Advisor) -> Words:
+        def news(advisor: Advisor) -> Reply | None:
             struck = [chain for chain in advisor.open_chains(self._task) if since and chain["last"] >= since]
             advised = [(advisor.advise_on(chain), chain) for chain in struck]
             for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
                 if (advice.should_escalate or advice.fix) and advice.action not in chain.get("shown", ()):
-                    shown = {"kind": "shown", "task_id": self._moment.task, "item": chain["id"], "value": advice.action}
-                    return f"ekglog: {advice.message}"[:_REMARK_CHARS], [shown]
-            return "", []
+                    shown: Event = {
+                        "kind": "shown",
+                        "task_id": self._task_id,
+                        "item": chain["id"],
+                        "value": advice.action,
+                    }
+                    return Reply(f"ekglog: {advice.message}"[:_REMARK_CHARS], [shown])
+            return None
 
         return self._ask(news)
 
-    def denial(self) -> str | None:
+    def denial(self, upcoming: Event | None) -> Reply | None:
         """Why the call that is about to run is an exact, unchanged repeat of one that has escalated."""
-        if not self._moment.upcoming:
+        if not upcoming:
             return None
-        call = orjson.loads(self._recorder.encode({"status": "success", **self._moment.upcoming}))
+        call = orjson.loads(self._recorder.encode({"status": "success", **upcoming}))
         mark = identify(call["tool"], call.get("args"), "")[1]
 
         def reason(advisor: Advisor) -> str | None:
@@ -128,4 +140,5 @@ class Counsel:
                     ]
             return None
 
-        return self._ask(reason)
+        text = self._ask(reason)
+        return Reply(text, denies=True) if text else None

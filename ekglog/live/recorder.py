@@ -1,36 +1,35 @@
-"""Appends what the hook saw, leaving out what the settings say to keep out of the log."""
+"""Appends what a live session saw, leaving out what the settings say to keep out of the log."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 import orjson
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
-from ekglog.clients.moment import Moment
 from ekglog.events import Event
 from ekglog.log.append import encode, write_lines
 from ekglog.readers.values import SUMMARY_CHARS
 
 
 class Recorder:
-    def __init__(self, layout: Layout, client: str, moment: Moment, checkout: str) -> None:
+    """Writes one session's events. `origin` holds the fields that they all share."""
+
+    def __init__(self, layout: Layout, origin: Event, checkout: str) -> None:
         self.layout = layout
-        self.moment = moment
         self.checkout = checkout
-        self._origin = {"session": moment.session, "agent": client, "source": "hook"}
+        self._origin = origin
         self._prompts, self._excerpts = _what_to_record(layout)
 
-    def record(self) -> list[Event]:
-        moment = self.moment
-        if moment.stage == "prompt":
-            summary = one_line(excerpt(moment.prompt, 5000), SUMMARY_CHARS) if self._prompts else None
-            return self.append([*moment.events, {"kind": "prompt", "summary": summary}])
-        return self.append([*moment.events, {"kind": "session_end"}] if moment.stage == "end" else moment.events)
+    def prompt_event(self, text: str) -> Event:
+        if not self._prompts:
+            return {"kind": "prompt"}
+        return {"kind": "prompt", "summary": one_line(excerpt(text, 5000), SUMMARY_CHARS)}
 
-    def append(self, events: list[Event]) -> list[Event]:
+    def append(self, events: Iterable[Event]) -> list[Event]:
         """Returns the events as they now stand in the log."""
         lines = [self.encode(event) for event in events]
         if lines:

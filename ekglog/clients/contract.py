@@ -1,0 +1,113 @@
+"""What a client's folder must provide. The hook never imports this module at run time.
+
+| Module          | Provides                            | Needed by             |
+|-----------------|-------------------------------------|-----------------------|
+| `transcript.py` | `FORMAT`, a `readers.format.Format` | every client          |
+| `__init__.py`   | the functions of `ClientPackage`    | a client with a hook  |
+| `hook.py`       | the functions of `ClientHook`       | a client with a hook  |
+| `settings.py`   | `SETTINGS`, a `ClientSettings`      | a client with a hook  |
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypedDict
+
+from ekglog.clients.hooks import HookInput
+from ekglog.readers.values import Record
+
+
+class ClientPackage(Protocol):
+    """The part that loads even outside a workspace, and so imports next to nothing."""
+
+    def project_folders(self, payload: Record, /) -> Sequence[str | None]:
+        """Return the folders from which to look for the workspace, the likeliest first."""
+
+
+class ClientHook(Protocol):
+    """Translates the hook's input and output. It must load without the client's settings and transcript."""
+
+    def read(self, payload: Record, /) -> HookInput:
+        """Return what the hook's input means. Any value in it may be missing or of the wrong type."""
+
+    def tell(self, payload: Record, text: str, /) -> Record | None:
+        """Return the output that puts `text` before the model, or None if this hook event cannot."""
+
+    def deny(self, payload: Record, reason: str, /) -> Record:
+        """Return the output that stops the call that is about to run."""
+
+
+class PriorState(TypedDict, total=False):
+    """What was there, but empty, before the hooks went in. Removal leaves these in place."""
+
+    # Whether the file's folder existed.
+    folder: bool
+    # The file's text, if it held no setting.
+    text: str
+    # Whether the file had an empty `hooks` object.
+    hooks: bool
+    # The events that had an empty list of hooks.
+    events: list[str]
+
+
+class HookFile(Protocol):
+    """The file that makes a client run the hook: JSON settings, or a script that starts the command.
+
+    Only `save` writes. The other methods raise `EkglogError` if the file must be left alone.
+    """
+
+    path: str
+
+    def commands(self) -> list[str]:
+        """Return the ekglog commands that the file holds."""
+
+    def prior_state(self) -> PriorState:
+        """Return what removal has to restore. This is asked before the first hooks go in."""
+
+    def put(self, commands: Mapping[str, str], prior: PriorState) -> None:
+        """Make ekglog's hooks exactly `commands`, a shell command for each event. An empty mapping removes them."""
+
+    def turns_hooks_off(self) -> bool:
+        """Return whether a switch in this file keeps all hooks from running."""
+
+    def is_changed(self) -> bool:
+        """Return whether there is anything to save."""
+
+    def check_writable(self) -> None:
+        """Raise if there is something to save and the file is read-only."""
+
+    def save(self, prior: PriorState) -> None:
+        """Write the file, or delete it if it held only ekglog's hooks."""
+
+
+class PastSessions(NamedTuple):
+    """The transcripts of one project."""
+
+    # Files, or folders of them.
+    paths: list[Path]
+    # If there are too many to list, a command that prints them, each ended by a NUL.
+    search: Sequence[str] = ()
+
+
+class ClientSettings(Protocol):
+    """Tells the installer where a client keeps its hooks and its history."""
+
+    name: str
+    # The events that ekglog listens to, and the one that it adds in order to deny calls.
+    events: tuple[str, ...]
+    before_tool: str
+    # What the user must do before the hooks run, after an install in the project and after one for the user.
+    trust: str
+    user_trust: str
+    # The variable that names the project, if the client may run its hooks from some other folder.
+    start_variable: str | None
+
+    def settings_path(self, scope: str, project: str) -> str:
+        """Return the hook file for `local`, `project` or `user`. Two scopes may share one."""
+
+    def open(self, path: str) -> HookFile:
+        """Read a hook file, which need not exist."""
+
+    def past_sessions(self, project: str) -> PastSessions:
+        """Find the project's transcripts. This may raise OSError."""

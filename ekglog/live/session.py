@@ -1,0 +1,116 @@
+"""One agent's session: what to record and what to say at each point of it.
+
+A passing call must stay cheap, so the store is opened, and its modules imported, only if there may be advice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+import orjson
+
+from ekglog.base.layout import Layout
+from ekglog.events import Event
+from ekglog.live.recorder import Recorder
+from ekglog.log.window import tail_lines
+
+if TYPE_CHECKING:
+    from ekglog.live.advising import SessionAdvisor
+
+_TAIL_BYTES = 1 << 17
+# A failing call finds no more than about this much of the log unread.
+_BACKLOG_BYTES = 1 << 18
+
+
+class Reply:
+    """Text for the model. Pass it to `LiveSession.mark_shown` once it is certain to be delivered."""
+
+    def __init__(self, text: str, shown: Sequence[Event] = (), *, denies: bool = False) -> None:
+        self.text = text
+        # The events that keep the text from being said again.
+        self.shown = shown
+        # Whether the call that is about to run should be stopped, with the text as the reason.
+        self.denies = denies
+
+
+class LiveSession:
+    """Records a session's events, and returns what the model should be told, if anything.
+
+    Every point of the session takes `events`, the attempts that have just ended, and `recovered`, attempts that may
+    have been recorded before and are appended only if their ids are new. `task` is the session, or a subagent's own
+    task. If the store has not caught up with the log by `deadline`, on the monotonic clock, nothing is said.
+    """
+
+    def __init__(
+        self, layout: Layout, *, agent: str, source: str, session: str, task: str, checkout: str, deadline: float
+    ) -> None:
+        self._recorder = Recorder(layout, {"session": session, "agent": agent, "source": source}, checkout)
+        self._session = session
+        self._task = task
+        self._deadline = deadline
+
+    def start(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
+        """Return the opening brief."""
+        self._recorder.append(events)
+        return self._ask(recovered, lambda advisor, _: advisor.brief())
+
+    def prompt(self, text: str, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
+        """Record the user's prompt, and return a reminder of a similar task."""
+        self._recorder.append([*events, self._recorder.prompt_event(text)])
+        return self._ask(recovered, lambda advisor, _: advisor.reminder(text))
+
+    def before_call(
+        self, call: Event | None, events: Sequence[Event] = (), recovered: Sequence[Event] = (), *, enforce: bool
+    ) -> Reply | None:
+        """Return a denial if `enforce` is set and the call, a `tool` with `args`, repeats one that has escalated."""
+        if not enforce:
+            return self.after_call(events, recovered)
+        recorded = self._recorder.append(events)
+        return self._ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
+
+    def after_call(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
+        """Record tool calls or model calls, and return a known fix or an escalation."""
+        recorded = self._recorder.append(events)
+        if not recovered and not _may_call_for_advice(self._recorder.layout, recorded):
+            return None
+        return self._ask(recovered, lambda advisor, new: advisor.remark(recorded + new))
+
+    def end(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
+        """Record the end of the session, with its last attempts."""
+        return self.after_call([*events, {"kind": "session_end"}], recovered)
+
+    def mark_shown(self, reply: Reply) -> None:
+        """Record that the model has been told, so that it is not told again."""
+        self._recorder.append(reply.shown)
+
+    def _ask(
+        self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
+    ) -> Reply | None:
+        from ekglog.live.advising import SessionAdvisor
+
+        with SessionAdvisor(self._recorder, self._session, self._task, self._deadline) as advisor:
+            return question(advisor, advisor.record_recovered(recovered))
+        return None
+
+
+def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
+    """Return whether a call failed, may have completed a loop, or has left the store too far behind the log."""
+    calls = [event for event in recorded if "status" in event]
+    if any(event["status"] == "error" for event in calls):
+        return True
+    if not calls:
+        return False
+    size, lines = tail_lines(layout.log, _TAIL_BYTES)
+    just_written = sum(map(len, lines[-len(recorded) - 1 :]))
+    return size % _BACKLOG_BYTES <= just_written < size or _may_be_looping(calls[-1], lines)
+
+
+def _may_be_looping(call: Event, lines: list[bytes]) -> bool:
+    """Return whether the call has come often enough among its task's last few to complete a loop."""
+    args = call.get("args") or {}
+    task, same = orjson.dumps(call.get("task_id") or call.get("session")), orjson.dumps(args.get("command", args))
+    repeats = sum(same in line for line in [line for line in lines if task in line][-10:])
+    # Past five, the agent has been told already or is polling, and an occasional look will catch a runaway.
+    return 3 <= repeats <= 5 or (repeats > 5 and crc32(lines[-2]) % 8 == 0)

@@ -1,0 +1,143 @@
+"""What every client in the registry must do. A new client is tested here by being listed there."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ekglog
+from ekglog.base.layout import Layout
+from ekglog.clients import REGISTRY, contract, hooked_clients
+from ekglog.importing.formats import ALIASES, FORMATS
+from ekglog.install import Installation, installed_hooks, installer, remove_hooks
+from ekglog.readers.format import SkippedRecords
+
+PACKAGE = Path(ekglog.__file__).parent
+every_client = pytest.mark.parametrize("client", REGISTRY, ids=lambda client: client.name)
+every_hook = pytest.mark.parametrize("client", hooked_clients().values(), ids=hooked_clients())
+
+
+def members(protocol):
+    return {name for name in (*vars(protocol), *protocol.__annotations__) if not name.startswith("_")}
+
+
+def test_every_folder_is_in_the_registry():
+    folders = {path.parent.name for path in PACKAGE.glob("clients/*/__init__.py")}
+    assert folders == {client.name.replace("-", "_") for client in REGISTRY}
+
+
+@every_client
+def test_the_format_has_the_client_s_name_and_claims_no_other_file(client, tmp_path):
+    (path := tmp_path / "other.jsonl").write_text('{"colour": "red"}\nnot JSON\n')
+    format, skipped = FORMATS[client.name], SkippedRecords()
+    assert format is client.format()
+    assert not format.detect(path) and format.start(path) is None
+    assert list(format.events(path, skipped)) == [] and skipped.skipped == 1
+
+
+@every_hook
+def test_each_part_has_the_members_of_its_protocol(client, tmp_path):
+    for part, protocol in (
+        (client.package(), contract.ClientPackage),
+        (client.hook(), contract.ClientHook),
+        (client.settings(), contract.ClientSettings),
+        (client.settings().open(str(tmp_path / "absent")), contract.HookFile),
+    ):
+        assert members(protocol) and not [name for name in members(protocol) if not hasattr(part, name)]
+    assert client.settings().name == client.name
+
+
+@every_hook
+def test_the_hook_takes_empty_input_and_can_deny(client):
+    hook_input = client.hook().read({})
+    assert (hook_input.stage, hook_input.events, hook_input.recovered) == ("other", [], [])
+    assert any(client.package().project_folders({}))
+    assert "a reason" in json.dumps(client.hook().deny({}, "a reason"))
+
+
+@every_hook
+def test_the_installed_events_reach_the_stages_of_a_session(client):
+    hook, settings = client.hook(), client.settings()
+    payloads = {hook.read(payload := {"hook_event_name": event}).stage: payload for event in settings.events}
+    assert {"start", "prompt", "after"} <= payloads.keys() and "before" not in payloads
+    assert hook.read({"hook_event_name": settings.before_tool}).stage == "before"
+    assert "some advice" in json.dumps(hook.tell(payloads["after"], "some advice"))
+
+
+@every_hook
+def test_the_hook_loads_alone(client):
+    code = f"import sys, ekglog.hook.respond, {client.hook().__name__}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    others = "|".join(other.package().__name__ for other in REGISTRY if other is not client)
+    unwanted = rf"{others}|ekglog\.clients.*\.(settings|transcript|contract)|ekglog\.(store|advice)|dataclasses|sqlite3"
+    assert [name for name in loaded if re.match(unwanted, name)] == []
+
+
+def install_and_remove(name, project):
+    project.mkdir()
+    layout = Layout(str(project))
+    [change] = Installation(layout, [name], None, enforce=True).apply()
+    assert f"ekglog-hook {name} --enforce" in Path(change.file).read_text()
+    assert [(hook.client, hook.enforce) for hook in installed_hooks(layout)] == [(name, True)]
+    assert not Installation(layout, [name], None, enforce=True).apply()[0].changed
+    remove_hooks(layout, [name], None)
+    assert not Path(change.file).exists()
+
+
+@every_hook
+def test_the_hooks_go_in_once_and_come_out(client, tmp_path):
+    install_and_remove(client.name, tmp_path / "project")
+
+
+class ScriptFile(contract.HookFile):
+    def __init__(self, path):
+        self.path = path
+        self.saved = self.text = Path(path).read_text() if Path(path).exists() else ""
+
+    def commands(self):
+        return list(json.loads(self.text.removeprefix("export default ") or "{}").values())
+
+    def prior_state(self):
+        return {}
+
+    def put(self, commands, prior):
+        self.text = f"export default {json.dumps(commands)}" if commands else ""
+
+    def is_changed(self):
+        return self.text != self.saved
+
+    def save(self, prior):
+        Path(self.path).write_text(self.text) if self.text else Path(self.path).unlink()
+
+
+class ScriptSettings:
+    name, events, before_tool, trust, user_trust, start_variable = "scripted", ("after",), "before", "", "", None
+    open = ScriptFile
+
+    def settings_path(self, scope, project):
+        return f"{project}/{scope}.js"
+
+    def past_sessions(self, project):
+        return contract.PastSessions([])
+
+
+def test_a_client_may_keep_its_hooks_in_a_script(tmp_path, monkeypatch):
+    monkeypatch.setitem(installer._CLIENTS, "scripted", ScriptSettings())
+    install_and_remove("scripted", tmp_path / "project")
+
+
+@pytest.mark.parametrize("folder", ["hook", "install", "importing", "cli", "live"])
+def test_no_client_is_named_outside_its_folder(folder):
+    names = [client.name for client in REGISTRY] + [name for client in REGISTRY for name in client.format().aliases]
+    named = re.compile(rf"(?i)(?<![a-z])({'|'.join(name.partition('-')[0] for name in names)})(?![a-z])")
+    files = list((PACKAGE / folder).rglob("*.py"))
+    assert files and [(file.name, word) for file in files for word in named.findall(file.read_text())] == []
+
+
+def test_the_released_formats_keep_their_order_and_aliases():
+    released = ["hermes", "codex", "gemini-cli", "claude-code", "pi", "otel", "openai", "ekglog"]
+    assert [name for name in FORMATS if name in released] == released
+    assert ALIASES.items() >= {"openclaw": "pi", "otlp": "otel", "gemini": "gemini-cli", "events": "ekglog"}.items()
