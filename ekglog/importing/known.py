@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +14,7 @@ from ekglog.events import as_event
 from ekglog.importing.own_events import DERIVED_ID, DerivedIds
 from ekglog.log.append import encode
 from ekglog.log.decode import decode_line
-from ekglog.log.parts import rotated_parts
-from ekglog.readers.records import open_text
+from ekglog.log.history import LogReader
 from ekglog.readers.scratch import Scratch
 from ekglog.redact import redact
 from ekglog.store.database import Store
@@ -32,9 +30,10 @@ class KnownEvents:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._open = ExitStack()
-        self._derived = self._open.enter_context(closing(Scratch()))
-        self._live: tuple[Iterable[bytes], DerivedIds] | None = None
+        self._log = LogReader(workspace.layout.log)
+        self._derived = Scratch()
+        # Derives the ids for the part of the log that is being read.
+        self._ids: DerivedIds | None = None
 
     def among(self, ids: list[str]) -> set[str]:
         written = {event_id: _as_written(event_id) for event_id in ids}
@@ -49,19 +48,18 @@ class KnownEvents:
         return known
 
     def close(self) -> None:
-        self._open.close()
+        self._derived.close()
+        if self._ids:
+            self._ids.close()
 
     def _catch_up(self) -> None:
-        """The live log stays open, since it may be the very file that is being imported, and growing."""
-        if self._live is None:
-            log = Path(self._workspace.layout.log)
-            for part in map(Path, rotated_parts(str(log))):
-                # The fold, too, reads a damaged part as far as it goes.
-                with suppress(OSError), open_text(part) as text, closing(DerivedIds(part)) as ids:
-                    self._note((line.encode() for line in text), ids)
-            lines = self._open.enter_context(log.open("rb")) if log.exists() else ()
-            self._live = lines, self._open.enter_context(closing(DerivedIds(log)))
-        self._note(*self._live)
+        """Read what is new in the log, which may be the very file that is being imported, and growing."""
+        for chunk in self._log.new_chunks():
+            if self._ids is None or chunk.first_line == 1:
+                if self._ids:
+                    self._ids.close()
+                self._ids = DerivedIds(Path(self._workspace.layout.log).with_name(chunk.file))
+            self._note(chunk.lines or (), self._ids)
 
     def _note(self, lines: Iterable[bytes], ids: DerivedIds) -> None:
         for line in lines:

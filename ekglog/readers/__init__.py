@@ -1,1 +1,1 @@
-"""The readers that clients and importable formats share. Nothing is imported here, because the hook would pay for it."""
+"""The readers that clients and importable formats share. This file imports nothing, for the hook's sake."""
