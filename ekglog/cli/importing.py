@@ -1,4 +1,4 @@
-"""`import`."""
+"""Implements `ekglog import`."""
 
 from typing import Annotated, Any
 
@@ -42,7 +42,7 @@ import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each
 
 
 def _listed(items: list[FailedFile] | list[Reject]) -> list[dict[str, Any]]:
-    """A file's name need not be valid UTF-8, but JSON must be."""
+    """Return the items as JSON objects. A file's name need not be valid UTF-8, but JSON must be."""
     return [item._asdict() | {"path": item.path.encode(errors="replace").decode()} for item in items]
 
 

@@ -1,4 +1,4 @@
-"""`init`."""
+"""Implements `ekglog init`."""
 
 import os
 import textwrap
@@ -68,7 +68,10 @@ init.__doc__ = (init.__doc__ or "").format(client=next(iter(Agent)))
 
 
 def _nearest() -> Layout:
-    """A worktree shares the main checkout's workspace, but has settings files of its own."""
+    """Return the nearest place with hooks.
+
+    A worktree shares the main checkout's workspace, but has settings files of its own.
+    """
     here = Layout(os.getcwd())
     if any(hook.scope != "user" for hook in installed_hooks(here)):
         return here

@@ -1,4 +1,4 @@
-"""What the three coding clients' events have in common. On a hook's path: keep its imports light."""
+"""Builds the events of a client's session. This module is on the hook's path, so its imports must stay light."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _RANDOM_ID_CHARS = 24
 
 
 class Author:
-    """Whose events these are: a session of a client, or a subagent in it."""
+    """Builds the events of one session of a client, or of a subagent in it."""
 
     def __init__(self, client: str, session: str, agent_id: str | None = None) -> None:
         self.client = client
@@ -24,7 +24,7 @@ class Author:
         self.task = f"{session}/{agent_id}" if agent_id else session
 
     def event_id(self, client_id: str) -> str:
-        """The id for a call, a reply or a record.
+        """Return the id for a call, a reply or a record.
 
         An API's long random ids stand alone, so history copied into a forked session is not counted again.
         Gateways and local models hand out short ones, such as `call_1`, which mean something only within a task.
@@ -34,7 +34,7 @@ class Author:
         return f"{self.client}:{self.task}:{client_id}"
 
     def event(self, client_id: str, /, **fields: Unpack[EventFields]) -> Event:
-        """Fields that are None or empty are left out, and so is the id if the client gave none."""
+        """Return an event. Fields that are None or empty are left out, and so is the id if the client gave none."""
         who = {
             "id": client_id and self.event_id(client_id),
             "session": self.session,
@@ -46,12 +46,12 @@ class Author:
     def call(
         self, call_id: str, tool: str, status: str, text: str, *, is_shell: bool, **fields: Unpack[CallFields]
     ) -> Event:
-        """A tool event. An error keeps all its text, for the writer to clip."""
+        """Return a tool event. An error keeps all its text, for the writer to clip."""
         if status != "error":
             text = excerpt(text, SHELL_EXCERPT_CHARS if is_shell else EXCERPT_CHARS)
         return self.event(call_id, kind="tool", status=status, tool=tool or "unknown", log=text, **fields)
 
 
 def is_denial(message: str) -> bool:
-    """Whether ekglog stopped the call. A client may put a few words of its own before the reason."""
+    """Return whether ekglog stopped the call. A client may put a few words of its own before the reason."""
     return DENIAL in message[:200].partition("\n")[0]

@@ -38,7 +38,7 @@ def event_name(payload: Record) -> str:
 
 
 def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]) -> tuple[HookInput, Author]:
-    """The hook_input without its calls, and whose they are."""
+    """Return the hook_input without its calls, and whose they are."""
     author = Author(client, as_text(payload.get("session_id")), as_text(payload.get("agent_id")))
     hook_input = HookInput(stages.get(event_name(payload), "other"), author.session, author.task)
     if hook_input.stage == "prompt":
@@ -49,7 +49,7 @@ def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]
 
 
 def added_context(payload: Record, text: str, heard: tuple[str, ...]) -> Record | None:
-    """Exactly these keys: Codex drops the context if there is one that it does not know."""
+    """Return the output that adds context, if the event is in `heard`. Codex drops it if it has any other key."""
     name = event_name(payload)
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if name in heard else None
 
@@ -60,7 +60,7 @@ def refusal(reason: str) -> Record:
 
 
 def transcript_records(path: str, *marks: bytes, size: int = TAIL_BYTES, head: bool = False) -> list[Record]:
-    """The records in a file's last (or first) `size` bytes that hold one of the marks. Empty on a fault."""
+    """Return the records in a file's last (or first) `size` bytes that hold one of the marks. Empty on a fault."""
     try:
         fd = open_without_waiting(path)
         try:

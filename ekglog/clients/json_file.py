@@ -124,7 +124,7 @@ class JsonHookFile:
             raise self._refusal(f'its "hooks.{event}" is not a list', "correct it")
 
     def _delete(self, entry: Entry, prior: PriorState) -> None:
-        """Along with whatever holds nothing else."""
+        """Delete the entry, and any list or object that holds nothing else."""
         hooks = self.content["hooks"]
         path: splice.Path
         if len(hooks[entry.event][entry.group]["hooks"]) > 1:

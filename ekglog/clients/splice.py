@@ -50,7 +50,7 @@ def delete(text: str, path: Path) -> str:
 
 
 def _container(text: str, path: Path) -> tuple[int, list[_Member], int]:
-    """Where its opening bracket is, its members, and where its closing bracket is."""
+    """Return the position of a container's opening bracket, its members, and the position of its closing bracket."""
     opening = _skip(text, 0)
     members, closing = _members(text, opening)
     for key in path:
@@ -71,7 +71,7 @@ def _members(text: str, opening: int) -> tuple[list[_Member], int]:
 
 
 def _index(members: list[_Member], key: str | int) -> int:
-    """Of a repeated key, parsers keep the last."""
+    """Return a member's position. Of a repeated key it is the last, which is the one that parsers keep."""
     return max(index for index, member in enumerate(members) if member.key == key)
 
 

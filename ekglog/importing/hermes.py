@@ -176,7 +176,7 @@ def _columns(database: sqlite3.Connection, table: str) -> set[str]:
 def _rows(
     database: sqlite3.Connection, table: str, wanted: tuple[str, ...], clause: str, *values: object
 ) -> Iterator[Record]:
-    """Rows with those of the wanted columns that this version has."""
+    """Yield rows with those of the wanted columns that this version has."""
     names = sorted(_columns(database, table).intersection(wanted))
     for row in database.execute(f"SELECT {', '.join(names)} FROM {table} {clause}", values):
         yield dict(zip(names, row, strict=True))

@@ -115,7 +115,7 @@ def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, Dupl
 
 
 def _new_batches(log: KnownEvents, events: Iterator[Event], result: ImportResult) -> Iterator[list[Event]]:
-    """The events that the log lacks. Each batch must be appended before the next is asked for."""
+    """Yield the events that the log lacks. Each batch must be appended before the next is asked for."""
     batch: dict[str, Event] = {}
     while chunk := list(islice(events, _LOOKUP_SIZE)):
         known = log.among([event["id"] for event in chunk])

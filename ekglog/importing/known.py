@@ -1,4 +1,4 @@
-"""Which events the log has already."""
+"""Tells which events the log has already."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _SHORT_ID_CHARS = 200
 
 
 class KnownEvents:
-    """The store knows the log's ids. Its events that have none are given the ids that an import would derive."""
+    """Tells which ids the log has. Its events that have no id are given the ids that an import would derive."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -69,7 +69,7 @@ class KnownEvents:
 
 
 def _as_written(event_id: str) -> str:
-    """The writer redacts and clips ids like any other text."""
+    """Return the id as the log has it. The writer redacts and clips ids like any other text."""
     if event_id.startswith(DERIVED_ID) or (len(event_id) <= _SHORT_ID_CHARS and redact(event_id) == event_id):
         return event_id
     return str(orjson.loads(encode({"id": event_id, "status": "success"}))["id"])

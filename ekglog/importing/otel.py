@@ -165,7 +165,7 @@ def _key(span: Record, id_field: str) -> str:
 
 
 def _get(record: Record, name: str) -> Any:
-    """A field by its JSON name, or by its name in the protocol's definition, which some exporters write."""
+    """Return a field by its JSON name, or by its name in the protocol's definition, which some exporters write."""
     if name in record:
         return record[name]
     return record.get("".join(f"_{char.lower()}" if char.isupper() else char for char in name))

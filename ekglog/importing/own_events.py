@@ -63,7 +63,7 @@ FORMAT = Format("ekglog", detect, start, events, might_be, aliases=("events",))
 
 
 class DerivedIds:
-    """Ids for those of a file's events that have none, asked for in the file's order."""
+    """Derives ids for those of a file's events that have none. They must be asked for in the file's order."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

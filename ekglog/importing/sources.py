@@ -1,4 +1,4 @@
-"""From the paths that the user gave to sessions, oldest first, each a stream of events in time order."""
+"""Turns the paths that the user gave into sessions, oldest first, each a stream of events in time order."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class FailedFile(NamedTuple):
 def find_sessions(
     paths: list[Path], format: str | None, failed: list[FailedFile], passed_over: str
 ) -> list[list[Source]]:
-    """The files of each session, all sorted by their start. Files that cannot be used are added to `failed`.
+    """Return the files of each session, all sorted by their start. Files that cannot be used are added to `failed`.
 
     The folder `passed_over` is not searched: closing a file there would release this process's locks on it.
     """
@@ -74,7 +74,7 @@ def find_sessions(
 
 
 def _files(paths: list[Path], failed: list[FailedFile], passed_over: str) -> Iterator[tuple[Path, bool]]:
-    """Each regular file once, and whether it ought to be a transcript."""
+    """Yield each regular file once, and whether it ought to be a transcript."""
     seen: set[str] = set()
     for given in paths:
         in_folder = given.is_dir()
@@ -111,7 +111,10 @@ def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
 
 
 def _why_unknown(path: Path, formats: str) -> str:
-    """A transcript that an editor or `jq` has been at is told from a file of some other kind."""
+    """Explain why a file was not recognised.
+
+    A transcript that an editor or `jq` has reformatted gets its own remedy.
+    """
     skipped_records = SkippedRecords()
     first = next(read_objects(path, skipped_records), None)
     looks_right = first and not skipped_records.rejects and first.record.keys() & {"sessionId", "payload"}
@@ -125,7 +128,7 @@ def _why_unknown(path: Path, formats: str) -> str:
 def session_events(
     sources: list[Source], skipped_records: SkippedRecords, failed: list[FailedFile], file_done: Callable[[], None]
 ) -> Iterator[Event]:
-    """The files' events, merged by time. A file is opened when its time comes: a session can have hundreds."""
+    """Yield the files' events, merged by time. A file is opened when its time comes: a session can have hundreds."""
 
     def read(source: Source) -> Iterator[Event]:
         try:

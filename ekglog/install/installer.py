@@ -20,7 +20,7 @@ _CLIENTS = all_settings()
 
 @dataclass(kw_only=True)
 class InstalledHook:
-    """`problem` names its remedy."""
+    """Describes ekglog's hooks in one settings file. `problem` says what is wrong with them and how to mend it."""
 
     client: str
     scope: str
@@ -31,7 +31,7 @@ class InstalledHook:
 
 @dataclass(kw_only=True)
 class Change:
-    """`notes` are what is left for the user to do or know."""
+    """Describes what an install or a removal did to one file. `notes` are what is left for the user to do or know."""
 
     client: str
     scope: str
@@ -53,7 +53,7 @@ class _Project:
         return Launcher.for_project(self.root, self.repository.common if self.repository else None)
 
     def places(self, client: ClientSettings) -> dict[str, str]:
-        """The client's distinct settings files, each under the scope that it now has."""
+        """Return the client's distinct settings files, each under the scope that it now has."""
         local, shared, user = (client.settings_path(scope, self.root) for scope in ("local", "project", "user"))
         places = {"local": local, "project": shared, "user": user}
         if os.path.realpath(shared) == os.path.realpath(user):
@@ -70,7 +70,7 @@ class _Project:
 
 
 class Installation:
-    """Making one raises if any of the files must be left alone; `apply` writes them."""
+    """Plans an install, and raises if any of the files must be left alone. Nothing is written until `apply`."""
 
     def __init__(self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool) -> None:
         self._project = _Project(layout.root)
@@ -144,7 +144,7 @@ def _notes_on_other_scopes(project: _Project, client: ClientSettings, scope: str
 
 
 def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> list[Change]:
-    """From the scope given, else from both of the project's. The log stays."""
+    """Remove the hooks from the scope given, or else from both of the project's. The log stays."""
     project, changes = _Project(layout.root), []
     edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, _CLIENTS[name], scope)]
     try:
@@ -183,7 +183,7 @@ def _without_hooks(
 
 
 def installed_hooks(layout: Layout) -> list[InstalledHook]:
-    """The hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
+    """Return the hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
     project, hooks = _Project(layout.root), []
     causes: dict[str, str | None] = {}
     for client in _CLIENTS.values():

@@ -30,7 +30,9 @@ exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"
 
 
 class Launcher:
-    """Beside the script is a receipt: the settings files that use it, and what each was like before."""
+    """Manages the launcher script and its receipt, which lists the settings files that use it and what each was like
+    before.
+    """
 
     def __init__(self, folder: str, lookup: str) -> None:
         self._folder = folder
@@ -71,13 +73,16 @@ class Launcher:
         return self._receipt().get(self._key(settings), PriorState())
 
     def enrol(self, settings: str, prior: PriorState) -> bool:
-        """Returns whether the script had to be written."""
+        """Note that a settings file uses the launcher, and return whether the script had to be written."""
         os.makedirs(self._folder, exist_ok=True)
         _write(self._receipt_path, json.dumps({**self._receipt(), self._key(settings): prior}))
         return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable)))
 
     def release(self, settings: str, *, keep: bool) -> None:
-        """The last settings file to go takes the launcher with it, unless `keep`."""
+        """Note that a settings file has stopped using the launcher.
+
+        The last one to go deletes it, unless `keep` is set.
+        """
         receipt = self._receipt()
         receipt.pop(self._key(settings), None)
         if keep or any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
@@ -91,7 +96,7 @@ class Launcher:
             os.rmdir(self._folder)
 
     def _key(self, settings: str) -> str:
-        """Relative, so that the project can be moved."""
+        """Return the file's key in the receipt. It is a relative path, so that the project can be moved."""
         return os.path.relpath(os.path.realpath(settings), os.path.realpath(self._folder))
 
     def _receipt(self) -> dict[str, PriorState]:

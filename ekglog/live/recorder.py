@@ -30,7 +30,7 @@ class Recorder:
         return {"kind": "prompt", "summary": one_line(excerpt(text, 5000), SUMMARY_CHARS)}
 
     def append(self, events: Iterable[Event]) -> list[Event]:
-        """Returns the events as they now stand in the log."""
+        """Append the events, and return them as they now stand in the log."""
         lines = [self.encode(event) for event in events]
         if lines:
             write_lines(self.layout, b"".join(lines))
@@ -64,7 +64,7 @@ class Recorder:
 
 
 def _what_to_record(layout: Layout) -> tuple[bool, bool]:
-    """Prompts, and excerpts. Settings that cannot be read may have forbidden both."""
+    """Return whether to record prompts, and excerpts. Settings that cannot be read may have forbidden both."""
     if not os.path.exists(layout.settings):
         return True, True
     from ekglog.base.config import load_settings

@@ -49,7 +49,7 @@ class Tracked:
 
 
 def outcome_of(error: BaseException) -> dict[str, Any]:
-    """Event fields for an exception, with the HTTP status and Retry-After that SDKs attach to theirs."""
+    """Return the event fields for an exception, with the HTTP status and Retry-After that SDKs attach to theirs."""
     if isinstance(error, SystemExit):
         return {"status": "error", "log": f"SystemExit: {error.code}"} if error.code else {}
     if not isinstance(error, Exception):
@@ -73,7 +73,7 @@ def outcome_of(error: BaseException) -> dict[str, Any]:
 
 
 def _body(error: Exception) -> str | None:
-    """httpx and requests name only the status and the URL. The body tells a spent quota from a rate limit."""
+    """Return the body of an httpx or requests error. Only the body tells a spent quota from a rate limit."""
     if not any(kind.__name__ in ("HTTPStatusError", "HTTPError") for kind in type(error).__mro__):
         return None
     response = _attribute(error, "response")

@@ -1,4 +1,4 @@
-"""What a transcript format gives the importer."""
+"""Defines what a transcript format gives the importer."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _LISTED_REJECTS = 10
 
 
 class FileStart(NamedTuple):
-    """Where a file belongs. Files of one session are merged by time, and sessions go in oldest first."""
+    """Gives a file's session and first time.
+
+    Files of one session are merged by time, and sessions go in oldest first.
+    """
 
     time: float
     session: str
@@ -30,7 +33,7 @@ class Reject(NamedTuple):
 
 @dataclass
 class SkippedRecords:
-    """What a format read and made no event of."""
+    """Counts the records that a format read and made no event of."""
 
     skipped: int = 0
     unfinished: int = 0
@@ -80,7 +83,7 @@ def event_time(event: Event) -> float:
 
 
 def file_time(path: Path) -> float:
-    """The time for records that have none."""
+    """Return the time for records that have none."""
     return min(max(path.stat().st_mtime, 0), time.time())
 
 

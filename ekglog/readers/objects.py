@@ -48,7 +48,7 @@ def read_objects(path: Path, skipped_records: SkippedRecords) -> Iterator[FoundO
 
 
 def head(path: Path) -> Iterator[Record]:
-    """The objects near the start, by which a format is known."""
+    """Yield the objects near the start, by which a format is known."""
     return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, FoundObject))
 
 
@@ -100,7 +100,7 @@ class _Scanner:
                 return False
 
     def _whole_line(self) -> tuple[list[Record], None] | None:
-        """The quick way, for an object that has a line to itself."""
+        """Parse an object that has a line to itself, which is the quick case."""
         if not self.starts_line:
             return None
         self.starts_line = False

@@ -32,7 +32,7 @@ def stated_exit_code(details: Record) -> int | None:
 
 
 def stated_status(details: Record) -> str:
-    """What a structured result says of itself."""
+    """Return what a structured result says of itself."""
     if status := _STATUSES.get(as_text(details.get("status")).lower()):
         return status
     failed = stated_exit_code(details) or details.get("error") or details.get("success") is False
@@ -82,7 +82,7 @@ def tool_event(name: str, args: object, outcome: ToolResult, **fields: Unpack[Ci
 
 
 def filled(**fields: Unpack[EventFields]) -> Event:
-    """An event of the fields that have a value."""
+    """Return an event of the fields that have a value."""
     return cast(Event, {name: value for name, value in fields.items() if value is not None and value != ""})
 
 

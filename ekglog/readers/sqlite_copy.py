@@ -28,7 +28,7 @@ def is_database(path: Path) -> bool:
 
 @contextmanager
 def reading(path: Path, *, with_wal: bool = True) -> Iterator[sqlite3.Connection]:
-    """A connection whose faults come as OSError. Without the write-ahead log it may show an older state."""
+    """Open a connection whose faults come as OSError. Without the write-ahead log it may show an older state."""
     path = Path(os.path.realpath(path))
     try:
         if with_wal and _wal_header(path):

@@ -34,7 +34,7 @@ def as_id(value: object) -> str:
 
 
 class Turns:
-    """One conversation: the calls that wait for a result, and the first prompt."""
+    """Follows one conversation, keeping its first prompt and the calls that wait for a result."""
 
     def __init__(self, skipped_records: SkippedRecords) -> None:
         self._skipped_records = skipped_records
@@ -48,7 +48,7 @@ class Turns:
         self._waiting, self._will_run = list(calls), will_run
 
     def answer(self, call_id: str, name: str) -> RequestedCall | None:
-        """The call that a result belongs to: the one with its id, else the first that its id and name allow."""
+        """Return the call that a result belongs to: the one with its id, else the first that its id and name allow."""
         fitting = [call for call in self._waiting if call_id and call.id == call_id] or [
             call for call in self._waiting if not (call.id and call_id) and name in ("", call.name)
         ]
@@ -64,7 +64,7 @@ class Turns:
             self._summary = one_line(content_text(content), SUMMARY_CHARS) or None
 
     def take_summary(self) -> str | None:
-        """The first prompt, once."""
+        """Return the first prompt the first time that this is asked, and nothing afterwards."""
         summary = self._summary
         self._summary = summary and ""
         return summary

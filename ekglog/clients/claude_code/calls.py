@@ -42,7 +42,7 @@ _NO_OUTPUT = "(Bash completed with no output)"
 
 
 def final_error_id(prompt_id: str) -> str:
-    """The id of the API error that ended a turn. The prompt's id is all that the hook is told of it."""
+    """Return the id of the API error that ended a turn. The prompt's id is all that the hook is told of it."""
     return prompt_id and f"{prompt_id}:failed"
 
 
@@ -58,7 +58,7 @@ def call_event(
     details: dict[str, Any] | None = None,
     cancelled: bool = False,
 ) -> Event:
-    """The event for a finished call. The caller adds `time`, `source`, `checkout`, `batch` and `duration_ms`.
+    """Return the event for a finished call. The caller adds `time`, `source`, `checkout`, `batch` and `duration_ms`.
 
     `result` is the text that the model saw. `details` is the structured result, if there is one: a transcript's
     `toolUseResult` or a hook's `tool_response`. Pass `cancelled` when the client says so outside the text.
@@ -81,12 +81,12 @@ def call_event(
 
 
 def never_ran(result: str) -> bool:
-    """Whether the client turned the call down itself, in which case it fires no hook for that call alone."""
+    """Return whether the client turned the call down itself, in which case it fires no hook for that call alone."""
     return result.startswith("<tool_use_error>") or _is_cancellation(result, ran=False)
 
 
 def _unwrap(text: str) -> str:
-    """A result without what the client put around it for the model."""
+    """Return a result without what the client put around it for the model."""
     text = text.rstrip()
     while text.endswith("</system-reminder>") and (start := text.rfind("<system-reminder>")) >= 0:
         text = text[:start].rstrip()
@@ -109,7 +109,10 @@ def _is_cancellation(text: str, *, ran: bool) -> bool:
 
 
 def _exited_zero(args: object, details: dict[str, Any]) -> bool:
-    """The client also calls it a success when a command is still running, or when `grep` exits 1."""
+    """Return whether a successful command exited with 0.
+
+    The client also reports success while a command is still running, or when `grep` exits 1.
+    """
     if isinstance(args, dict) and args.get("run_in_background"):
         return False
     return not any(details.get(key) for key in ("backgroundTaskId", "returnCodeInterpretation", "exitMeaning"))

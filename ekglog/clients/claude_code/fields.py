@@ -26,7 +26,7 @@ class Tokens(TypedDict, total=False):
 
 
 def prompt(record: Record) -> str:
-    """What the user asked for in a `user` record, on one line; empty if the client wrote the record."""
+    """Return what the user asked for in a `user` record, on one line; empty if the client wrote the record."""
     if record.get("isMeta") or record.get("isCompactSummary"):
         return ""
     content = as_object(record.get("message")).get("content")
@@ -41,7 +41,7 @@ def prompt(record: Record) -> str:
 
 
 def tokens(message: Record) -> Tokens:
-    """A reply's token counts. The input includes cached tokens, which the API counts apart."""
+    """Return a reply's token counts. The input includes cached tokens, which the API counts apart."""
     usage = as_object(message.get("usage"))
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     counts: Tokens = {}
@@ -53,13 +53,16 @@ def tokens(message: Record) -> Tokens:
 
 
 def stated_duration_ms(details: Record) -> int | None:
-    """The time that a tool measured itself. Few do."""
+    """Return the time that a tool measured itself. Few do."""
     stated = (as_count(details.get(key)) for key in ("durationMs", "totalDurationMs"))
     return next((duration for duration in stated if duration is not None), None)
 
 
 def retried_error(record: Record) -> tuple[int | None, str]:
-    """The HTTP status and text of an `api_error` record. Only named parts are taken: its headers hold cookies."""
+    """Return the HTTP status and text of an `api_error` record.
+
+    Only named parts are taken: its headers hold cookies.
+    """
     error = as_object(record.get("error"))
     status = as_count(error.get("status"))
     text = as_text(error.get("message")) or as_text(error.get("formatted")) or as_text(record.get("error"))
@@ -73,7 +76,7 @@ def retried_error(record: Record) -> tuple[int | None, str]:
 
 
 def _body(body: Record) -> str:
-    """An error response in the form that the client prints, so that a retry and the final failure read alike."""
+    """Return an error response in the form that the client prints, so that a retry and the final failure read alike."""
     inner = as_object(body.get("error")) or body
     error = {key: inner[key] for key in ("type", "message") if as_text(inner.get(key))}
     if not error:
@@ -88,7 +91,7 @@ def _body(body: Record) -> str:
 
 
 def final_error(record: Record) -> tuple[int | None, str]:
-    """The HTTP status and text of the made-up reply with which the client gives up on a request."""
+    """Return the HTTP status and text of the made-up reply with which the client gives up on a request."""
     text = content_text(as_object(record.get("message")).get("content")).strip()
     status = as_count(record.get("apiErrorStatus"))
     if not status and (found := re.search(r"API Error: (?:[A-Za-z ]{0,40}\()?([45]\d\d)\b", text)):

@@ -91,7 +91,7 @@ def _turned_down(payload: Record) -> list[Event]:
 
 
 def _result_text(response: object) -> str:
-    """What a passing call gave. The hook gets the structured result, not the text that the model saw."""
+    """Return what a passing call gave. The hook gets the structured result, not the text that the model saw."""
     if not isinstance(response, dict):
         return content_text(response)
     if "stdout" in response or "stderr" in response:
@@ -130,7 +130,7 @@ def _model_error(payload: Record, author: Author) -> Event:
 
 
 def _first_retry(payload: Record) -> str:
-    """The batch that an import gives the retries of the request that has just failed."""
+    """Return the batch that an import gives the retries of the request that has just failed."""
     first = ""
     for record in hooks.transcript_records(_transcript(payload), b'"api_error"', b'"user"', b'"assistant"'):
         if record.get("subtype") == "api_error":
@@ -141,7 +141,7 @@ def _first_retry(payload: Record) -> str:
 
 
 def _last_reply(payload: Record, author: Author) -> list[Event]:
-    """One success for a turn that ended well. Without it, the provider's last failure would stand for good."""
+    """Return one success for a turn that ended well. Without it, the provider's last failure would stand for good."""
     for record in reversed(hooks.transcript_records(_transcript(payload), b'"assistant"')):
         message = as_object(record.get("message"))
         if record.get("type") == "assistant" and not record.get("isSidechain"):

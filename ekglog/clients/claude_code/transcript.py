@@ -218,7 +218,7 @@ class _Reader:
 
 
 def _parent_checkout(path: Path, session: str) -> str:
-    """The session's first folder, for a subagent's file: the subagent may have started after a `cd`."""
+    """Return the session's first folder, for a subagent's file: the subagent may have started after a `cd`."""
     for folder in path.absolute().parents[:5]:
         try:
             parent = (folder / "_").with_name(f"{session}.jsonl")

@@ -34,7 +34,10 @@ _REFUSALS = ("blocked by PreToolUse hook", "rejected by user", "aborted by user"
 
 
 class CodexResult:
-    """`status` is an event's, or `running`, in which case `process` names the command for later polls."""
+    """Says how a call ended.
+
+    `status` is an event's, or `running`, in which case `process` names the command for later polls.
+    """
 
     def __init__(self, status: str, text: str, exit_code: int | None = None) -> None:
         self.status = status
@@ -73,7 +76,7 @@ class CodexCall:
 
 
 def requested(item: Record) -> tuple[str, Record]:
-    """The tool and arguments of a call as the model made it."""
+    """Return the tool and arguments of a call as the model made it."""
     name = as_text(item.get("name")) or ("local_shell" if "action" in item else "")
     raw = item.get("arguments") or item.get("input") or item.get("action")
     if isinstance(raw, str) and item.get("type") == "custom_tool_call":
@@ -104,7 +107,7 @@ def _command(command: object) -> str:
 
 
 def completed(item: Record) -> tuple[str, object, CodexResult] | None:
-    """The tool, arguments and outcome of an `item_completed` record's item, if it is a call."""
+    """Return the tool, arguments and outcome of an `item_completed` record's item, if it is a call."""
     kind, state, args = item.get("type"), item.get("status"), item.get("arguments")
     if kind == "CommandExecution":
         tool, args = SHELL, {"command": _command(item.get("command"))}
@@ -140,7 +143,7 @@ def _patch(changes: Record) -> str:
 
 
 def reported(output: object) -> CodexResult:
-    """How a call ended, going by the result that the model was sent."""
+    """Return how a call ended, going by the result that the model was sent."""
     if isinstance(output, dict):
         text = content_text(output.get("content")) or json_text(output)
         failed = output.get("isError") is True or output.get("is_error") is True or output.get("success") is False
@@ -186,7 +189,7 @@ def _exited(code: int, text: str) -> CodexResult:
 
 
 def failure(message: str) -> CodexResult:
-    """A call that the client itself says has gone wrong."""
+    """Return the result of a call that the client itself says has gone wrong."""
     return CodexResult("cancelled" if _is_cancellation(message) else "error", message)
 
 
@@ -196,7 +199,7 @@ def _is_cancellation(message: str) -> bool:
 
 
 def patch_in_script(script: str) -> str:
-    """The last patch that a code-mode script spells out, so that its failure is tied to its files."""
+    """Return the last patch that a code-mode script spells out, so that its failure is tied to its files."""
     start = script.rfind("*** Begin Patch")
     if start < 0:
         return ""

@@ -73,7 +73,7 @@ def _ended(path: str, size: int = hooks.TAIL_BYTES) -> tuple[list[CodexCall], Ca
 
 
 def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
-    """The call that the hook is about, and the others that have ended in the transcript's tail."""
+    """Return the call that the hook is about, and the others that have ended in the transcript's tail."""
     call = CodexCall(as_text(payload.get("tool_use_id")), as_text(payload.get("tool_name")), payload.get("tool_input"))
     ended, calls = _ended(path)
     if call.tool == codex.SHELL and all(known.id != call.id for known in ended):
@@ -92,7 +92,10 @@ def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
 
 
 def _outcome_unknown(call: CodexCall, output: str) -> CodexResult:
-    """With no exit code, only a plain failure counts. A guess of success would close a chain or teach a false fix."""
+    """Judge a call that has no exit code.
+
+    Only a plain failure counts, since a guess of success would close a chain or teach a false fix.
+    """
     from ekglog.calls.call import describe
     from ekglog.signatures import shows_failure
 
@@ -105,7 +108,10 @@ def _fired_no_hook(call: CodexCall) -> bool:
 
 
 def _missed(ended: list[CodexCall], batch: str = "") -> list[CodexCall]:
-    """The hookless failures since the last call whose hook has run. The hooks of this batch may all be running now."""
+    """Return the hookless failures since the last call whose hook has run.
+
+    The hooks of this batch may all be running now.
+    """
     missed: list[CodexCall] = []
     for call in ended:
         if _fired_no_hook(call):

@@ -41,7 +41,7 @@ class CallPairer:
         self._time: float | None = None
 
     def take(self, record: Record) -> Iterator[CodexCall]:
-        """The calls that end with this record."""
+        """Yield the calls that end with this record."""
         payload = as_object(record.get("payload"))
         kind, call_id = payload.get("type"), as_text(payload.get("call_id"))
         self._time = parse_time(record.get("timestamp")) or self._time
@@ -106,7 +106,7 @@ class CallPairer:
                 yield self._end(command, outcome)
 
     def _script(self, script: CodexCall, outcome: CodexResult, text: str) -> Iterator[CodexCall]:
-        """A script is an event only for a failure that no other record tells of."""
+        """Yield a script as a call only for a failure that no other record tells of."""
         self._end(script, outcome)
         thrown, self._thrown = self._thrown, ""
         code = as_text(as_object(script.args).get("code"))
@@ -152,7 +152,10 @@ class ReplyReader:
         return None
 
     def introduce(self, meta: Record) -> None:
-        """The first of these records is the file's own. A fork goes on with its ancestors'."""
+        """Note whose transcript this is.
+
+        The first `session_meta` is the file's own, and a fork goes on with its ancestors'.
+        """
         thread, first = as_text(meta.get("id")), not self._lineage
         self._lineage = thread or self._lineage
         if not first:

@@ -38,7 +38,7 @@ FORMAT = Format(CLIENT, detect, start, events)
 
 
 def _opening(path: Path) -> tuple[float, ReplyReader]:
-    """When the file begins, and a reader that knows whose it is. If its first record is lost, its name says."""
+    """Return when the file begins, and a reader that knows whose it is. If its first record is lost, its name says."""
     records = list(filter(None, read_records(path, first=_HEAD_LINES)))
     time = next(filter(None, (parse_time(record.get("timestamp")) for record in records)), path.stat().st_mtime)
     meta = next((as_object(record.get("payload")) for record in records if record.get("type") == "session_meta"), {})
@@ -67,7 +67,7 @@ def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
 
 
 def _prompt(record: Record) -> str:
-    """What the user typed. The `user` messages sent to the model also hold the client's own instructions."""
+    """Return what the user typed. The `user` messages sent to the model also hold the client's own instructions."""
     payload = as_object(record.get("payload"))
     item = as_object(payload.get("item"))
     if item.get("type") == "UserMessage":

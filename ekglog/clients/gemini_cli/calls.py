@@ -48,7 +48,10 @@ def call_digest(name: object, args: object) -> str:
 def call_event(
     author: Author, call_id: str, name: str, args: object, status: str, text: str, **fields: Unpack[Circumstances]
 ) -> GeminiEvent:
-    """`status` is what the client says, and it calls a failing command a success. `text` is what the model saw."""
+    """Return the event for a finished call.
+
+    `status` is the client's, which calls a failing command a success, and `text` is what the model saw.
+    """
     text, exit_code = _unwrap(text), None
     if (status == "error" or name == SHELL) and text.startswith(_CANCELLATIONS):
         status = "cancelled"
@@ -72,7 +75,7 @@ def call_event(
 
 
 def recorded_event(author: Author, reply: Record, call: Record) -> GeminiEvent:
-    """The event for a finished entry of a reply's `toolCalls`, in a transcript."""
+    """Return the event for a finished entry of a reply's `toolCalls`, in a transcript."""
     status, text = recorded_result(call)
     name, asked = as_text(call.get("name")), parse_time(reply.get("timestamp"))
     ended = parse_time(call.get("timestamp")) or asked
@@ -96,7 +99,7 @@ def recorded_result(call: Record) -> tuple[str, str]:
 
 
 def without_hook_context(text: str) -> str:
-    """Inside the tags, the client escapes angle brackets."""
+    """Remove the context that hooks added. Inside its tags, the client escapes angle brackets."""
     first, *rest = text.split("<hook_context>")
     parts = (part.partition("</hook_context>") for part in rest)
     return first + "".join(after if closed else f"<hook_context>{inside}" for inside, closed, after in parts)
@@ -110,7 +113,7 @@ def _unwrap(text: str) -> str:
 
 
 def _split_footer(text: str) -> tuple[str, dict[str, str]]:
-    """A command's output, and the labelled lines under it that say something."""
+    """Return a command's output, and the labelled lines under it that say something."""
     old_style = text.startswith("Command: ")
     text = text.partition("\nOutput: ")[2] if old_style else text.removeprefix("Output: ")
     footer = {}
@@ -125,7 +128,7 @@ def _split_footer(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _mcp_complaint(text: str) -> str:
-    """The server's own words. The client's message also holds the arguments, which would split the signature."""
+    """Return the server's own words. The client's message also holds the arguments, which would split the signature."""
     if not text.startswith("MCP tool '"):
         return text
     parts = as_objects((parse_object(f'{{"parts":{text.partition("} with response: ")[2]}}}') or {}).get("parts"))

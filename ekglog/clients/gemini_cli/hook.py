@@ -79,7 +79,7 @@ def _call(payload: Record, author: Author, reply: Record) -> Event:
 
 
 def _never_ran(replies: list[Record], author: Author) -> list[Event]:
-    """The calls that fired no hook, back to the last reply in which one did."""
+    """Return the calls that fired no hook, back to the last reply in which one did."""
     events: list[Event] = []
     for reply in reversed(replies):
         finished = [call for call in as_objects(reply.get("toolCalls")) if call.get("status") in gemini_cli.FINISHED]

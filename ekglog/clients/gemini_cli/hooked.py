@@ -33,7 +33,7 @@ class HookedCalls:
         self._times: dict[tuple[str, str], list[float]] = defaultdict(list)
 
     def without(self, events: Iterable[Event]) -> Iterator[Event]:
-        """One session's events, less the calls that the hook has recorded."""
+        """Yield one session's events, less the calls that the hook has recorded."""
         # The hook writes before the client does, so once the chat has been read the log holds all that it will of it.
         chat = list(events)
         for chunk in self._log.new_chunks():
@@ -58,7 +58,7 @@ class HookedCalls:
 
 
 def _nearest(calls: dict[str, float], times: list[float]) -> Iterator[str]:
-    """For each time, the id of the nearest call that has not been taken."""
+    """Yield, for each time, the id of the nearest call that has not been taken."""
     left = sorted((time, call) for call, time in calls.items())
     for time in sorted(times)[: len(left)]:
         after = bisect_left(left, (time, ""))

@@ -62,7 +62,10 @@ def _start_time(path: Path, header: Record) -> float:
 
 
 def _author(path: Path, header: Record) -> Author:
-    """A subagent's chat lies in a folder named after the session, which is all that the hook knows its calls by."""
+    """Return whose chat this is.
+
+    A subagent's lies in a folder named after the session, which is all that the hook knows its calls by.
+    """
     own, folder = as_text(header.get("sessionId")), path.absolute().parent
     if header.get("kind") == "subagent" and folder.parent.name == "chats":
         return Author(CLIENT, folder.name, own)
@@ -113,7 +116,7 @@ class _Chat:
             self.checkout = self.checkout or self._project_folder(as_object(call.get("args")))
 
     def _project_folder(self, args: Record) -> str:
-        """A chat names its folder only by a hash, but the paths in its calls lie inside that folder."""
+        """Find the project's folder. A chat names it only by a hash, but the paths in its calls lie inside it."""
         for key in (*PATH_KEYS, "dir_path"):
             path = PurePosixPath(as_text(args.get(key))[:_LONGEST_PATH])
             for folder in map(str, (path, *path.parents) if path.is_absolute() else ()):

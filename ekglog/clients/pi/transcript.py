@@ -161,7 +161,7 @@ class _Reader:
 
 
 def _outcome(message: Record, tool: str) -> ToolResult:
-    """pi flags a failure. OpenClaw mostly does not, and tells of it in `details`."""
+    """Return how a call ended. pi flags a failure, while OpenClaw mostly tells of it only in `details`."""
     text, details = content_text(message.get("content")).strip(), as_object(message.get("details"))
     flagged = message.get("isError") is True
     status, exit_code = stated_status(details), stated_exit_code(details)
