@@ -38,7 +38,7 @@ def event_name(payload: Record) -> str:
 
 
 def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]) -> tuple[HookInput, Author]:
-    """Return the hook_input without its calls, and whose they are."""
+    """Return the input without its calls, and whose they are."""
     author = Author(client, as_text(payload.get("session_id")), as_text(payload.get("agent_id")))
     hook_input = HookInput(stages.get(event_name(payload), "other"), author.session, author.task)
     if hook_input.stage == "prompt":

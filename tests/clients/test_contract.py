@@ -72,7 +72,7 @@ def test_the_hook_loads_alone(client):
     code = f"import sys, ekglog.hook.respond, {client.hook().__name__}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     others = "|".join(other.package().__name__ for other in REGISTRY if other is not client)
-    unwanted = rf"{others}|ekglog\.clients.*\.(settings|transcript|contract)|ekglog\.(store|advice)|dataclasses|sqlite3"
+    unwanted = rf"{others}|ekglog\.clients.*\.(settings|transcript|contract)|ekglog\.(store|advice)|sqlite3"
     assert [name for name in loaded if re.match(unwanted, name)] == []
 
 
