@@ -1,4 +1,4 @@
-"""What the learners can add to advice: a better strategy, and leads for an error that has no fix."""
+"""Finds what the learners can add to advice: a better strategy, and leads for an error that has no fix."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _RECENT_FILES = 3
 
 
 def knowledge_of(layout: Layout) -> Knowledge | None:
-    """The learners load only once there has been a consolidation."""
+    """Return what the last consolidation found. Without one, the learners are not even imported."""
     if (known := stamp(layout.knowledge)) is None:
         return None
     from ekglog.learning.knowledge import load_knowledge
@@ -30,13 +30,13 @@ def knowledge_of(layout: Layout) -> Knowledge | None:
 
 
 def still_trying(store: Store, settings: Settings, task: str) -> UnsolvedTask | None:
-    """How the task has gone, if its last attempt had a strategy and failed."""
+    """Return how the task has gone, if its last attempt had a strategy and failed."""
     trying = unsolved_task(store.tables, task)
     return trying if trying and store.newest - trying.last <= settings.window("task") else None
 
 
 def better_strategy(store: Store, layout: Layout, settings: Settings, task: str) -> tuple[str, str] | None:
-    """Its name and the evidence, by the task's family or else by its type."""
+    """Return a better strategy's name and the evidence, by the task's family or else by its type."""
     if not (trying := still_trying(store, settings, task)):
         return None
     knowledge, record = knowledge_of(layout), record_of(store.tables, task)
@@ -53,7 +53,7 @@ def better_strategy(store: Store, layout: Layout, settings: Settings, task: str)
 
 
 def related(store: Store, layout: Layout, lesson_id: str, session: str) -> list[Lead]:
-    """From the error if the graph knows it, else from the files that its session last touched."""
+    """Return leads from the error if the graph knows it, else from the files that its session last touched."""
     if not (knowledge := knowledge_of(layout)) or verdict_on(lesson_id, store.tables) == "unhelpful":
         return []
     if (node := f"error:{lesson_id}") in knowledge.graph:

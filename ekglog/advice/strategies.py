@@ -22,7 +22,7 @@ def choose_strategy(
     algorithm: str,
     exploring: list[str] | None,
 ) -> Strategy:
-    """`exploring` is None, or the untried strategies to draw from besides the known ones."""
+    """Choose a strategy. `exploring` is None, or the untried strategies to draw from besides the known ones."""
     if algorithm not in ("counts", *ALGORITHMS):
         raise EkglogError(f"unknown algorithm {algorithm!r:.40}; use one of counts, {', '.join(ALGORITHMS)}")
     if exploring is not None and algorithm != "counts":

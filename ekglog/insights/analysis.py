@@ -1,4 +1,4 @@
-"""Patterns and insights as they are listed: with feedback applied, best first."""
+"""Lists patterns and insights with feedback applied, best first."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Analysis:
     def __init__(
         self, store: Store, settings: Settings, consolidated: Iterable[dict[str, Any]] = (), session: str | None = None
     ) -> None:
-        """`consolidated` are the insights of the last consolidation."""
+        """Start an analysis. `consolidated` are the insights of the last consolidation."""
         self._consolidated = consolidated
         self._store = store
         self._settings = settings
@@ -54,7 +54,7 @@ class Analysis:
         hidden_too: bool = False,
         top_varied: int | None = None,
     ) -> list[Pattern]:
-        """Those marked helpful first, then by frequency. `top_varied` keeps that many, and no runs of one tool."""
+        """List the helpful first, then by frequency. `top_varied` keeps that many, and no runs of one tool."""
         tallies = self._tally(length, min_frequency)
         verdicts = {names: self._verdicts.get(pattern_id(names)) for names in tallies} if self._verdicts else {}
         listed = [
@@ -69,7 +69,7 @@ class Analysis:
         return patterns
 
     def insights(self, length: int = USUAL_LENGTH, *, hidden_too: bool = False) -> list[Insight]:
-        """By impact."""
+        """List the insights, highest impact first."""
         found = [
             *warnings(self._store),
             *associations(self.sessions, self._tally(length, MIN_FREQUENCY), self._settings),
@@ -85,7 +85,7 @@ class Analysis:
         return sorted(listed, key=lambda insight: (-insight.impact, insight.feedback != "helpful", insight.id))
 
     def knows(self, item: str) -> bool:
-        """Whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
+        """Tell whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
         if item in self._verdicts or error_record(self._store.tables, item):
             return True
         lengths = sorted(LENGTHS, key=lambda length: length != USUAL_LENGTH)

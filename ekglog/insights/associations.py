@@ -1,4 +1,4 @@
-"""Recommendations and anti-patterns: what goes with success or failure by more than chance."""
+"""Finds recommendations and anti-patterns: what goes with success or failure by more than chance."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ def _type_of(rate: float, base_rate: float | None) -> str | None:
 
 
 def outcome_strata(sessions: list[Session]) -> Strata[Session]:
-    """Sessions are compared only with others of about their length: long ones hold more patterns and fail more."""
+    """Group the sessions by length, since long ones hold more patterns and fail more."""
     passed = {session: session.passed for session in sessions if session.passed is not None and session.calls}
     return Strata(passed, by_size({session: session.summary.calls for session in passed}))
 
 
 def associations(sessions: list[Session], tallies: dict[Names, Tally], settings: Settings) -> list[Insight]:
-    """Every hypothesis counts towards one limit on false discoveries."""
+    """Return what goes with success or failure. Every hypothesis counts towards one limit on false discoveries."""
     strata = outcome_strata(sessions)
     varied = {names: found for names, found in tallies.items() if not is_run_of_one_tool(names)}
     openings: dict[str, list[Session]] = {name: [] for name in SESSION_TYPES}
@@ -63,7 +63,7 @@ def _stories(
     compared: dict[Names | str, Comparison],
     cutoff: float,
 ) -> Iterator[Insight]:
-    """Strongest first. A pattern is a story of its own only if it holds once the stronger are allowed for."""
+    """Yield the findings, strongest first. A pattern counts only if it holds once the stronger are allowed for."""
     significant = [key for key, result in compared.items() if result.p_value <= cutoff]
     told = 0
     for key in sorted(significant, key=lambda key: (compared[key].p_value, str(key))):
@@ -122,7 +122,7 @@ def _rates(result: Comparison) -> dict[str, float]:
 
 
 def _compare_last_calls(sessions: list[Session], tallies: dict[Names, Tally]) -> Iterator[tuple[Names, Comparison]]:
-    """Without outcomes: does a call fail more or less often at the end of this sequence than elsewhere?"""
+    """Compare how often a call fails at the end of each sequence and elsewhere, in sessions with no outcome."""
     calls: Counter[str] = Counter()
     failures: Counter[str] = Counter()
     for session in sessions:

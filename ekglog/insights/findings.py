@@ -1,4 +1,4 @@
-"""The objects that `patterns` and `insights` return."""
+"""Declares the objects that `patterns` and `insights` return."""
 
 from __future__ import annotations
 
@@ -54,5 +54,5 @@ def spelled(sequence: Iterable[str]) -> str:
 
 
 def impact_of(share: float) -> int:
-    """From the share of the failures, calls or time that is at stake. The root keeps small shares apart."""
+    """Score the share of the failures, calls or time that is at stake. The root keeps small shares apart."""
     return max(round(100 * min(share, 1.0) ** 0.5), 1)

@@ -30,7 +30,7 @@ class Session:
         return None if self.summary.outcome is None else self.summary.outcome != "error"
 
     def streams(self) -> list[list[RecordedCall]]:
-        """The calls of the session itself and of each subagent or task in it, apart."""
+        """Return the calls of the session itself and of each subagent or task in it, apart."""
         streams: dict[str, list[RecordedCall]] = {}
         for call in self.calls:
             streams.setdefault(call.task, []).append(call)
@@ -38,7 +38,7 @@ class Session:
 
 
 def load_sessions(store: Store, only: str | None = None) -> list[Session]:
-    """Newest first, up to a bound on sessions and calls, so that the analysis does not grow with the log."""
+    """Return the newest sessions first, up to a bound, so that the analysis does not grow with the log."""
     since = store.newest - MEMORY
     summaries: Iterable[SessionSummary]
     if only is None:

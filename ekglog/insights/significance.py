@@ -1,4 +1,4 @@
-"""Whether a difference is more than chance."""
+"""Tests whether a difference is more than chance."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Strata(Generic[T]):
         return counts
 
     def split(self, group: Iterable[T]) -> Strata[T]:
-        """Strata in which belonging to `group` explains nothing any more."""
+        """Return strata in which belonging to `group` explains nothing any more."""
         inside = set(group)
         return Strata(self.passed, {member: (stratum, member in inside) for member, stratum in self.stratum.items()})
 
@@ -61,7 +61,7 @@ class Strata(Generic[T]):
 
 
 def _p_value(size: float, observed: float, expected: float, variance: float) -> float:
-    """By likelihood ratio, since the usual normal form overstates small groups when failure is rare."""
+    """Test by likelihood ratio, since the usual normal form overstates small groups when failure is rare."""
     if variance <= 0 or abs(observed - expected) <= 0.5:
         return 1.0
     observed -= math.copysign(0.5, observed - expected)
@@ -72,7 +72,7 @@ def _p_value(size: float, observed: float, expected: float, variance: float) -> 
 
 
 def by_size(sizes: Mapping[T, int]) -> dict[T, Hashable]:
-    """Strata of about twenty members of similar size. Members of equal size stay together."""
+    """Return strata of about twenty members of similar size. Members of equal size stay together."""
     strata: dict[T, Hashable] = {}
     stratum = filled = previous = 0
     ordered = sorted(sizes, key=sizes.__getitem__)
@@ -84,21 +84,21 @@ def by_size(sizes: Mapping[T, int]) -> dict[T, Hashable]:
 
 
 def discovery_cutoff(p_values: Iterable[float]) -> float:
-    """The largest p-value that counts, among all that were tried (Benjamini-Hochberg); -1 if none does."""
+    """Return the largest p-value that counts, among all that were tried (Benjamini-Hochberg); -1 if none does."""
     ordered = sorted(p_values)
     limits = (FALSE_DISCOVERIES * rank / len(ordered) for rank in range(1, len(ordered) + 1))
     return max((limit for limit, p in zip(limits, ordered, strict=True) if p <= limit), default=-1.0)
 
 
 def clustered_p_value(residuals: Iterable[float]) -> float:
-    """Whether residuals, one for each independent cluster, lean one way. Few clusters can never prove it."""
+    """Test whether residuals, one for each independent cluster, lean one way. Few clusters can never prove it."""
     values = list(residuals)
     spread = sum(value * value for value in values)
     return math.erfc(abs(sum(values)) / math.sqrt(2 * spread)) if spread else 1.0
 
 
 def poisson_surprise(observed: float, expected: float) -> float:
-    """An upper bound (Chernoff's) on the chance of a count at least this far from the expected one, on its side."""
+    """Return Chernoff's bound on the chance of a count this far or further to its side of the expected."""
     if expected <= 0:
         return 0.0 if observed else 1.0
     return math.exp(observed - expected - (observed * math.log(observed / expected) if observed else 0))

@@ -1,4 +1,4 @@
-"""Totals over a window of time."""
+"""Adds up the calls and errors over a window of time."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class _TopSignature(TypedDict):
 
 
 def window_start(window: str, at: float) -> float:
-    """The start of the quarter of an hour in which the window begins."""
+    """Return the start of the quarter of an hour in which the window begins."""
     if window == "all":
         return 0.0
     if not (given := re.fullmatch(r"([1-9]\d{0,5})([mhdw])", window)):

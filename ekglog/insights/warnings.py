@@ -1,4 +1,4 @@
-"""Warnings: errors that are new, spiking, or back after they had stopped. "Lately" is as of the newest event."""
+"""Warns of errors that are new, spiking, or back after they had stopped. "Lately" is as of the newest event."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_bef
 
 
 def _had_stopped(earlier: list[_Sighting], calls_at_return: int, count_before: int) -> bool:
-    """Whether the silence was far longer than the error's old pace allows."""
+    """Tell whether the silence was far longer than the error's old pace allows."""
     active = earlier[-1].calls_before - earlier[0].calls_before
     silent = calls_at_return - earlier[-1].calls_before
     if count_before < _FEWEST_ERRORS or silent < _FEWEST_CALLS_BEFORE:

@@ -1,4 +1,4 @@
-"""Optimizations: calls and time that bought nothing."""
+"""Finds optimizations: calls and time that bought nothing."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
 
 
 def _runs_of_reads(stream: list[RecordedCall]) -> Iterator[list[RecordedCall]]:
-    """Runs over several files, with one read for each turn: the reads of a parallel batch cost one."""
+    """Yield the runs over several files, with one read for each turn: the reads of a parallel batch cost one."""
     for is_read, group in groupby(
         stream, key=lambda call: call.kind == "read" and ":" not in call.name and not call.failed
     ):
@@ -107,7 +107,7 @@ def _runs_of_reads(stream: list[RecordedCall]) -> Iterator[list[RecordedCall]]:
 
 
 def _unchanged_repeats(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
-    """Reads and slow commands that a task had made, with the same result, since the last possible change."""
+    """Yield the reads and slow commands that a task had made, with the same result, since the last possible change."""
     seen: set[tuple[str, int]] = set()
     files: dict[str, set[tuple[str, int]]] = {}
     for call in calls:

@@ -16,7 +16,7 @@ _ROUNDS = 3
 
 
 def vectors_of(tasks: list[tuple[list[str], list[str]]]) -> list[Vector]:
-    """From each task's terms and tools. Rare features weigh more; those of one task alone can link nothing."""
+    """Weigh each task's terms and tools. Rare ones weigh more, but those of one task alone can link nothing."""
     features = [
         {**{f"tool:{tool}": _TOOL_WEIGHT for tool in tools}, **dict.fromkeys(terms, 1.0)} for terms, tools in tasks
     ]
@@ -51,7 +51,7 @@ def centre(vectors: Iterable[Vector]) -> Vector:
 
 
 def cluster(vectors: list[Vector]) -> list[list[int]]:
-    """The positions in each family, largest family first."""
+    """Return the positions in each family, largest family first."""
     groups = _gather(list(enumerate(vectors)), [], _CLOSE)
     for _ in range(_ROUNDS):
         centres = [centre(vectors[member] for member in group) for group in groups]
@@ -62,7 +62,7 @@ def cluster(vectors: list[Vector]) -> list[list[int]]:
 
 
 def _gather(items: list[tuple[int, Vector]], centres: list[Vector], close: float) -> list[list[int]]:
-    """Each item joins the nearest centre, or founds a group if none is close."""
+    """Put each item with the nearest centre, or in a new group if none is close."""
     index: dict[str, list[tuple[int, float]]] = {}
     groups: list[list[int]] = []
 

@@ -1,4 +1,4 @@
-"""The slow learner: families of tasks and the concept graph. The same log always gives the same result."""
+"""Learns the families of tasks and the concept graph. The same log always gives the same result."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedC
 
 
 def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
-    """From first attempts only, since retries are made on the harder tasks."""
+    """Pick the best strategy by first attempts only, since retries are made on the harder tasks."""
     tried = sorted(
         name for name, n in Counter(attempt.strategy for attempt in first_attempts).items() if n >= _FEWEST_TRIALS
     )
@@ -114,7 +114,7 @@ def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
 
 
 def _compare(strategy: str, first_attempts: list[FirstAttempt]) -> Comparison:
-    """Within each agent where they have tried both ways, so that a better agent does not pass for a better strategy."""
+    """Compare within each agent where it can, so that a better agent does not pass for a better strategy."""
     uses = Counter((attempt.agent, attempt.strategy == strategy) for attempt in first_attempts)
     both_ways = sum(min(times, uses[agent, False]) for (agent, used), times in uses.items() if used) >= _FEWEST_TRIALS
     passed = {at: attempt.passed for at, attempt in enumerate(first_attempts)}
@@ -147,7 +147,7 @@ def _contexts(
     task_calls: dict[str, list[RecordedCall]],
     labels: dict[str, str],
 ) -> dict[str, set[str]]:
-    """The nodes of each task."""
+    """Return the nodes of each task."""
     contexts: dict[str, set[str]] = {}
     for task, calls in task_calls.items():
         files = Counter(call.target for call in calls if call.target and call.kind in ("read", "edit"))
@@ -172,7 +172,7 @@ def _contexts(
 
 
 def _connections(store: Store, knowledge: Knowledge, contexts: dict[str, set[str]]) -> Iterator[Insight]:
-    """Errors with no fix of their own, from which the graph leads to one."""
+    """Yield the errors with no fix of their own, from which the graph leads to one."""
     errors = Counter(node for nodes in contexts.values() for node in nodes if node.startswith("error:"))
     for node in sorted(errors.keys() & knowledge.graph.keys()):
         lesson = error_record(store.tables, node.removeprefix("error:"))

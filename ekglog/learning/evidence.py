@@ -1,4 +1,4 @@
-"""Weighted outcomes of a strategy, and whether one strategy's are better than the others'."""
+"""Weighs the outcomes of a strategy, and tests whether they are better than the others'."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Evidence(NamedTuple):
 
     @property
     def size(self) -> float:
-        """How many trials of equal weight it is worth."""
+        """Return how many trials of equal weight it is worth."""
         return min(self.weight**2 / self.weight_squares, 2 * self.weight) if self.weight_squares else 0.0
 
     @property
@@ -65,17 +65,17 @@ class Evidence(NamedTuple):
 
     @property
     def rate(self) -> float:
-        """It starts from one imagined success and one imagined failure."""
+        """Return the success rate, starting from one imagined success and one imagined failure."""
         return (self.successes + 1) / (self.weight + 2)
 
     def reward(self, usual: UsualReward) -> tuple[float, float]:
-        """The mean and its standard error, starting from two imagined trials like those of all the strategies."""
+        """Return the mean and its standard error, with two imagined trials like those of all the strategies."""
         mean = (self.rewards + 2 * usual.mean) / (self.weight + 2)
         squares = (self.reward_squares + 2 * (usual.mean**2 + usual.variance)) / (self.weight + 2)
         return mean, math.sqrt(max(squares - mean**2, 0) / (self.size + 1))
 
     def interval(self) -> list[float]:
-        """About 95% of the time, the true success rate is inside it."""
+        """Return a range that holds the true success rate about 95% of the time."""
         margin = 2 * math.sqrt(self.rate * (1 - self.rate) / (self.size + 2))
         return [round(max(self.rate - margin, 0), 3), round(min(self.rate + margin, 1), 3)]
 
@@ -110,7 +110,7 @@ def rest_of(table: EvidenceByStrategy, name: str) -> Evidence:
 
 
 def stands_out(table: EvidenceByStrategy, name: str) -> bool:
-    """Whether `name` beats the others taken together by more than the best of so many would by luck."""
+    """Tell whether `name` beats the others taken together by more than the best of so many would by luck."""
     best, rest = table.get(name, Evidence()), rest_of(table, name)
     if best.is_thin or not rest.weight:
         return False

@@ -1,4 +1,4 @@
-"""A graph of the things that tasks share, and the spreading of activation through it.
+"""Builds a graph of the things that tasks share, and spreads activation through it.
 
 A node is `kind:name`. Two are joined when they come up in the same tasks more often than chance would have it, so a
 file that every task touches is joined to nothing.
@@ -31,7 +31,7 @@ class Reached(NamedTuple):
 
 
 def build(contexts: list[set[str]]) -> Graph:
-    """An edge's weight is its log lift, scaled so that 1 means that neither comes without the other."""
+    """Build the graph. An edge's weight is its log lift, scaled to 1 where neither end comes without the other."""
     total, counts = len(contexts), Counter(node for context in contexts for node in context)
     shared = [node for node, count in counts.items() if 2 <= count <= total / _LEAST_LIFT]
     kept = set(sorted(shared, key=lambda node: (-counts[node], node))[:_MOST_NODES])
@@ -50,7 +50,7 @@ def build(contexts: list[set[str]]) -> Graph:
 
 
 def _chance_of_overlap(together: int, one: int, other: int, total: int) -> float:
-    """The hypergeometric tail."""
+    """Return the chance of at least this overlap, which is the hypergeometric tail."""
 
     def log_ways(of: int, choose: int) -> float:
         return math.lgamma(of + 1) - math.lgamma(choose + 1) - math.lgamma(of - choose + 1)

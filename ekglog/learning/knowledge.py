@@ -1,4 +1,4 @@
-"""What the last consolidation found, read from `knowledge.json`. A missing or damaged file knows nothing."""
+"""Reads what the last consolidation found from `knowledge.json`. A missing or damaged file knows nothing."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Three tabular learners, trained on demand by replaying the stored episodes of one task type."""
+"""Trains three tabular learners on demand, by replaying the stored episodes of one task type."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def transitions_of(attempts: list[EpisodeAttempt]) -> Iterator[Transition]:
 
 
 def train(algorithm: str, transitions: list[Transition], state: State) -> dict[str, float]:
-    """Each action's worth in `state`. It is averaged over the later updates, since a fixed rate never settles."""
+    """Return each action's worth in `state`, averaged over the later updates, since a fixed rate never settles."""
     values: Values = defaultdict(dict)
     for transition in transitions:
         values[transition.state][transition.action] = 0.0
@@ -65,12 +65,12 @@ def train(algorithm: str, transitions: list[Transition], state: State) -> dict[s
 
 
 def _q_learning(values: Values, _: list[Transition]) -> Callable[[Transition], None]:
-    """The worth of an action if the best ones follow."""
+    """Return an update that learns the worth of an action if the best ones follow."""
     return lambda step: _move(values, step, max(values[step.next_state].values()) if step.next_state else 0.0)
 
 
 def _sarsa(values: Values, _: list[Transition]) -> Callable[[Transition], None]:
-    """The worth of an action if the agents go on as they really did."""
+    """Return an update that learns the worth of an action if the agents go on as they really did."""
     return lambda step: _move(values, step, values[step.next_state][step.next_action] if step.next_state else 0.0)
 
 
@@ -79,7 +79,7 @@ def _move(values: Values, step: Transition, future: float) -> None:
 
 
 def _actor_critic(preferences: Values, transitions: list[Transition]) -> Callable[[Transition], None]:
-    """A softmax policy, moved by a critic's surprise. Each step is weighted for how often the agents chose it."""
+    """Return an update that moves a softmax policy by a critic's surprise, allowing for what the agents chose."""
     critic: defaultdict[State | None, float] = defaultdict(float)
     visits = Counter(step.state for step in transitions)
     choices = Counter((step.state, step.action) for step in transitions)
@@ -98,7 +98,7 @@ def _actor_critic(preferences: Values, transitions: list[Transition]) -> Callabl
 
 
 def _softmax(preferences: dict[str, float]) -> dict[str, float]:
-    """A tenth is spread evenly, so that an early run of luck cannot shut an action out for good."""
+    """Return each action's chance. A tenth is spread evenly, so that early luck cannot shut an action out."""
     highest = max(preferences.values())
     weights = {action: math.exp(preference - highest) for action, preference in preferences.items()}
     total = sum(weights.values())

@@ -1,4 +1,4 @@
-"""Past tasks like a given text. SQLite's FTS5 finds candidates; their cosine with the text orders them."""
+"""Finds past tasks like a given text. SQLite's FTS5 finds candidates; their cosine with the text orders them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which strategy a task should try."""
+"""Chooses which strategy a task should try."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class Strategist:
         return self._abstain(values, "No strategy stands out from the others by more than chance.")
 
     def by_exploring(self, untried: Sequence[str]) -> Strategy:
-        """Each strategy is picked as often as it is likely to be the best (Thompson sampling)."""
+        """Pick each strategy as often as it is likely to be the best (Thompson sampling)."""
         self._table = dict.fromkeys(untried, Evidence()) | self._table
         if not self._table:
             return self.by_counts()
@@ -159,5 +159,5 @@ class Strategist:
 
 
 def _may_borrow(name: str, own: EvidenceByStrategy, others: EvidenceByStrategy) -> bool:
-    """Whether other agents' evidence settles it, and the agent's own does not say otherwise."""
+    """Tell whether other agents' evidence settles it, and the agent's own does not say otherwise."""
     return stands_out(others, name) and own.get(name, Evidence()).interval()[1] >= others[name].interval()[0]

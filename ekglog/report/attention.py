@@ -1,4 +1,4 @@
-"""What needs attention now, and the open chains."""
+"""Finds what needs attention now, and the open chains."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class FailingTask(NamedTuple):
 
 
 def open_chains(advisor: Advisor) -> list[FailingTask]:
-    """The worst chain of each recent task: escalated first, then by strikes."""
+    """Return the worst chain of each recent task: escalated first, then by strikes."""
     chains = []
     for task in advisor.recent_tasks():
         advice = advisor.advise_stored(task, None, ())

@@ -1,4 +1,4 @@
-"""The geometry of the charts. Positions across are percentages, so charts stretch and their text does not."""
+"""Works out the geometry of the charts. Positions across are percentages, so charts stretch and their text does not."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def ticks(span: Span) -> list[Tick]:
 
 
 def ceiling(values: Sequence[float | None]) -> float:
-    """The top of an axis: a round number, with a whole half, that no value exceeds."""
+    """Return the top of an axis: a round number, with a whole half, that no value exceeds."""
     top = max([2, *filter(None, values)])
     magnitude = 10 ** math.floor(math.log10(top))
     factors = (1, 2, 4, 6, 8, 10) if magnitude == 1 else (1, 1.6, 2, 3, 4, 5, 6, 8, 10)
@@ -45,5 +45,5 @@ def ceiling(values: Sequence[float | None]) -> float:
 
 
 def bar_height(value: float, top: float, room: int) -> float:
-    """In pixels. One error among thousands of calls still shows."""
+    """Return the height in pixels. One error among thousands of calls still shows."""
     return max(round(room * value / top, 1), 2) if value else 0

@@ -21,7 +21,7 @@ _MAY_HAVE_FAILED = re.compile(rb"(?i)err|fail")
 
 
 def find_examples(layout: Layout, families: Collection[str], newest: float) -> dict[str, str]:
-    """The newest text of each family of errors, redacted and clipped, where one is within reach."""
+    """Return the newest text of each family of errors, redacted and clipped, where one is within reach."""
     found: dict[str, str] = {}
     for event in _errors(layout, newest) if families else ():
         key = family_of(event.signature.text)[0]

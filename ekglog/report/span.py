@@ -1,4 +1,4 @@
-"""The stretch of time that the report covers, cut into equal bins."""
+"""Chooses the stretch of time that the report covers, cut into equal bins."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Span:
 
 
 def choose_span(store: Store, window: str, at: float) -> Span | None:
-    """None if there are no calls in the window. A length counts back from `at`, as it does for `stats`."""
+    """Return the span, or None if it has no calls. A length counts back from `at`, as it does for `stats`."""
     newest = store.newest
     if window == "auto":
         since, until = _recent_start(store), newest
@@ -52,7 +52,7 @@ def choose_span(store: Store, window: str, at: float) -> Span | None:
 
 
 def _recent_start(store: Store) -> float | None:
-    """A month before the newest call, or further back where that month holds little, as in an imported history."""
+    """Return a month before the newest call, or earlier if that month holds little, as in an imported history."""
     start, newest, calls = None, None, 0
     for period in summaries(store.tables):
         newest = period.start if newest is None else newest

@@ -1,4 +1,4 @@
-"""The newest sessions, each with a strip of its tool calls."""
+"""Describes the newest sessions, each with a strip of its tool calls."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def _describe(store: Store, session: Session) -> dict[str, Any]:
 
 
 def _cell(calls: list[RecordedCall]) -> tuple[str, str]:
-    """The shade and the label. Several calls are shown as the first that failed, or else as the commonest sort."""
+    """Return the shade and the label of the first call that failed, or else of the commonest sort."""
     shades = ["failed" if call.failed else _SHADES.get(call.kind, "other") for call in calls]
     shade = "failed" if "failed" in shades else Counter(shades).most_common(1)[0][0]
     call = calls[shades.index(shade)]

@@ -1,4 +1,4 @@
-"""The quarter-hour rows of a span, summed into its bins. Heartbeats are left out, as in `stats`."""
+"""Sums the quarter hours of a span into its bins. Heartbeats are left out, as in `stats`."""
 
 from __future__ import annotations
 

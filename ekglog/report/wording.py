@@ -1,4 +1,4 @@
-"""How the page spells numbers, times and quotations."""
+"""Spells the page's numbers, times and quotations."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _EVIDENCE = {
 
 
 def prose(text: str) -> Markup:
-    """A message of ekglog's, in which quotations are in backticks. Every part of it is escaped."""
+    """Escape every part of a message, and set what is in backticks as code."""
     parts = enumerate(text.split("`"))
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
 
@@ -41,7 +41,7 @@ def number(value: float) -> str:
 
 
 def short(value: float) -> str:
-    """Such as `12k`, where there is little room."""
+    """Spell a number briefly, as in `12k`, for where there is little room."""
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if size <= value < 1e12:
             return f"{float(f'{value / size:.3g}'):g}{suffix}"
@@ -57,7 +57,7 @@ def latency(milliseconds: float) -> str:
 
 
 def facts(evidence: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The figures behind an insight, each with its label."""
+    """Yield the figures behind an insight, each with its label."""
     yield from ((label, number(evidence[key])) for key, label in _EVIDENCE.items() if key in evidence)
     if evidence.get("wasted_ms"):
         yield "wasted time", latency(evidence["wasted_ms"])

@@ -19,7 +19,7 @@ from ekglog.trackers.prepared import PreparedEvent
 
 
 def opening_calls(layout: Layout, session: str, successes: int) -> list[PreparedEvent]:
-    """The session's own calls, prepared, until there are enough to tell its type and `successes` have passed."""
+    """Return the session's own calls, until there are enough to tell its type and `successes` have passed."""
     calls: list[PreparedEvent] = []
     seen: set[str] = set()
     try:

@@ -23,7 +23,7 @@ _EXAMPLE_LABEL = "[Example from an earlier session]"
 
 
 def with_examples(messages: object, calls: list[ExampleCall], format: str) -> list[Message]:
-    """A new list. The examples come after the leading system messages; parallel calls share a turn."""
+    """Return a new list with the examples after the leading system messages; parallel calls share a turn."""
     if format not in FORMATS:
         raise EkglogError(f"unknown format {format!r:.40}; use one of {', '.join(FORMATS)}")
     if not isinstance(messages, list) or not all(
@@ -41,7 +41,7 @@ def with_examples(messages: object, calls: list[ExampleCall], format: str) -> li
 
 
 def _example(call: ExampleCall) -> ExampleCall:
-    """Redacted again, since a template's file may have been edited or come from elsewhere."""
+    """Redact the call again, since a template's file may have been edited or come from elsewhere."""
     call = redact_value(call)
     return {
         "id": f"example_{os.urandom(10).hex()}",

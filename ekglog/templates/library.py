@@ -1,4 +1,4 @@
-"""A workspace's templates."""
+"""Creates, lists and injects a workspace's templates."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class Templates:
         return template
 
     def list(self, type: str | None = None, *, tags: Iterable[str] = ()) -> Sequence[Template]:
-        """Those of the type that have all the tags, by name. One that cannot be read is logged and left out."""
+        """List those of the type that have all the tags, by name. One that cannot be read is logged and left out."""
         if type is not None:
             check_type(type)
         folder, wanted, found = self._layout.templates, set(_tags(tags)), []
@@ -105,7 +105,7 @@ class Templates:
         return [template for template in found if type in (None, template.type) and wanted <= set(template.tags)]
 
     def get(self, type: str, *, tags: Iterable[str] = ()) -> Template | None:
-        """The one whose uses went best, and among equals the least used. An untried one counts as even odds."""
+        """Return the one whose uses went best, and among equals the least used. An untried one counts as even odds."""
 
         def order(template: Template) -> tuple[float, int]:
             return -(template.successes + 1) / (template.successes + template.failures + 2), template.uses
@@ -127,7 +127,7 @@ class Templates:
     def inject(
         self, name: str, messages: Sequence[Message], *, format: str = "openai", session: str | None = None
     ) -> Sequence[Message]:
-        """A copy of `messages` with the examples in it. The use is recorded, and judged by how `session` ends."""
+        """Return a copy of `messages` with the examples. The use is recorded, and judged by how `session` ends."""
         template = load(self._layout.templates, name)
         seeded = with_examples(messages, template.calls, format)
         self._record(kind="template_use", item=template.id, value=name, session=session)
@@ -140,7 +140,7 @@ def _tags(tags: Iterable[str]) -> list[str]:
 
 
 def _stored_call(event: PreparedEvent, root: str) -> dict[str, Any]:
-    """As the careful writer would have logged it, with paths relative to the checkout."""
+    """Return the call as it would be logged, redacted and clipped, with paths relative to the checkout."""
     checkout = (event.checkout or root).rstrip("/")
     args = orjson.loads(encode({"status": "success", "args": event.written.get("args")})).get("args", {})
     call = {

@@ -1,4 +1,4 @@
-"""A template, and its file. Templates are user data: every later version must read what this one writes."""
+"""Declares a template and its file, which is user data: every later version must read what this one writes."""
 
 from __future__ import annotations
 

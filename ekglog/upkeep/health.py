@@ -84,7 +84,7 @@ class Status:
 
 
 def daemon_record(layout: Layout) -> dict[str, Any] | None:
-    """What the running daemon has written into its lock file: empty if nothing yet, None if none is running."""
+    """Return what the daemon has written into its lock file: empty if nothing yet, None if none is running."""
     if not is_locked(layout.daemon_lock):
         return None
     try:
@@ -130,13 +130,13 @@ def _lines_published(layout: Layout) -> int:
 
 
 def _has_stalled(layout: Layout) -> bool:
-    """Whether the log's last change is long past. A daemon that has just started has yet to read it."""
+    """Tell whether the log's last change is long past. A daemon that has just started has yet to read it."""
     changed_ns = max((stamp(path) or (0, 0, 0))[2] for path in (layout.log, layout.daemon_lock))
     return time.time() - changed_ns / 1e9 > _STALLED_SEC
 
 
 def add_hooks(report: Status, layout: Layout) -> Status:
-    """Apart from the rest, since it runs git and each hook's Python."""
+    """Add the installed hooks. This is kept apart because it runs git and each hook's Python."""
     report.hooks = installed_hooks(layout)
     report.problems += [hook.problem for hook in report.hooks if hook.problem]
     return report
