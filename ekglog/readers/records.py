@@ -1,4 +1,4 @@
-"""Reading other programs' JSON lines, in any encoding, where any line may be damaged."""
+"""Reads other programs' JSON lines, in any encoding, where any line may be damaged."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """The file's text, whether it is gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+    """Open the file as text, whether it is gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
     with path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
         try:
@@ -63,7 +63,7 @@ def _ends_character(piece: bytes) -> bool:
 
 
 def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | None]:
-    """Each line's object, or None for a line that is not one. `first` limits how many lines are read."""
+    """Yield each line's object, or None for a line that is not one. `first` limits how many lines are read."""
     with open_text(path) as file:
         for line in islice(_lines(file), first):
             if line := line.strip(PADDING):
@@ -71,7 +71,7 @@ def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | N
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    """A line that is too long, or cannot be an object, is cut short rather than held."""
+    """Yield the lines. One that is too long, or cannot be an object, is cut short rather than held."""
     while line := file.readline(min(_PIECE, LONGEST_LINE)):
         if not line.endswith("\n") and line.lstrip(PADDING)[:1] in ("{", ""):
             line += file.readline(LONGEST_LINE - len(line))

@@ -1,4 +1,4 @@
-"""What an import must remember about a file of any size."""
+"""Holds what an import must remember about a file of any size."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import orjson
 
 
 def fingerprint(*values: object) -> str:
-    """Twenty hex digits for JSON values, whatever the order of their keys. Part of event ids: it must not change."""
+    """Return twenty hex digits for JSON values, in any key order. Event ids use this, so it must not change."""
     try:
         data = orjson.dumps(values, option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:
@@ -33,7 +33,7 @@ class Scratch:
         self._run("REPLACE INTO scratch VALUES (?, ?)", key, value)
 
     def numbered(self, key: str) -> str:
-        """The key with its occurrence: `key-1` the first time, then `key-2`."""
+        """Return the key with its occurrence: `key-1` the first time, then `key-2`."""
         count = (self.get(key) or 0) + 1
         self.put(key, count)
         return f"{key}-{count}"

@@ -1,4 +1,4 @@
-"""Taking values from other programs' JSON, where any may have the wrong type. Light enough for a hook."""
+"""Takes values from other programs' JSON, where any may have the wrong type. The hook imports this."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def as_text(value: object) -> str:
 
 
 def as_count(value: object) -> int | None:
-    """A whole number that is not negative and of a believable size. It may be written as text."""
+    """Return a whole number that is not negative and of a believable size. It may be written as text."""
     if isinstance(value, str) and len(value) < 13 and value.isdecimal():
         return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e12:
@@ -52,7 +52,7 @@ def as_count(value: object) -> int | None:
 
 
 def content_text(content: object) -> str:
-    """The text of a message or a result, which is a string or a list of blocks."""
+    """Return the text of a message or a result, which is a string or a list of blocks."""
     blocks = content if isinstance(content, list) else [content]
     return "\n".join(filter(None, map(_block_text, blocks)))
 
@@ -70,7 +70,7 @@ def _block_text(block: object) -> str:
 
 
 def json_text(value: object) -> str:
-    """The same text for the same value, whatever the order of its keys."""
+    """Return the same text for the same value, whatever the order of its keys."""
     try:
         return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
     except orjson.JSONEncodeError:
