@@ -25,10 +25,8 @@ def sessions_of(transcripts: Path, folder: Path) -> list[list[dict]]:
 
 
 def errors_in(session: list[dict]) -> list[str]:
-    events = [dict(event) for event in session if event["kind"] == "tool"]
-    for event in events:
-        prepare(event, float("inf"), "", replaying=False)
-    return [family_of(event["signature"].text)[0] for event in events if event["status"] == "error"]
+    events = [prepare(event, float("inf"), "") for event in session if event["kind"] == "tool"]
+    return [family_of(event.signature.text)[0] for event in events if event.status == "error"]
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ from ekglog.base.times import HOUR, MINUTE
 from ekglog.signatures import Signature, sign
 from ekglog.store.database import Store
 from ekglog.trackers import providers
+from ekglog.trackers.prepared import NO_SIGNATURE, PreparedEvent
 
 NAMES = ("alpha", "beta", "gamma")
 START = 1772359200
@@ -110,10 +111,11 @@ class Ekglog:
         self.tables: dict[str, dict[str, Any]] = {"providers": defaultdict(lambda: None)}
 
     def order(self, request: Request) -> Sequence[str]:
-        return [rank.name for rank in rank_providers(cast(Store, self.tables), NAMES, (), request.at)]
+        return [rank.name for rank in rank_providers(cast(Store, self), NAMES, (), request.at)]
 
     def observe(self, name: str, at: float, error: Signature | None) -> None:
-        event = {"provider": name, "at": at, "status": "error" if error else "success", "signature": error}
+        event = PreparedEvent({"kind": "llm", "status": "error" if error else "success"}, at)
+        event.provider, event.signature = name, error or NO_SIGNATURE
         providers.observe(event, self.tables)
 
 
