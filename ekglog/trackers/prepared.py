@@ -78,15 +78,3 @@ class PreparedEvent:
         """Tell whether the error is a failing test, lint or build, which is the normal course of work."""
         category = self.signature.category
         return category in _RED_CHECKS or (self.call.kind == "check" and category not in ENVIRONMENTAL)
-
-    def __getitem__(self, key):  # type: ignore
-        old = {"mark": "result_hash", "classic": "classic_source", "undated": "is_undated"}
-        key = old.get(key, "is_replayed_undated" if key == "untimely" else key)
-        value = getattr(self, key) if key in self.__slots__ else self.written.get(key)
-        return None if value == "" or value is NO_CALL or value is NO_SIGNATURE else value
-
-    def get(self, key, default=None):  # type: ignore
-        return default if self[key] is None else self[key]
-
-    def __contains__(self, key):  # type: ignore
-        return self[key] is not None
