@@ -62,7 +62,7 @@ class Workspace:
         append(self.layout, [fields])
 
     def track(self, **fields: Any) -> Tracked:
-        """A context manager, sync or async, that records how its block ended and how long it took."""
+        """Return a context manager, sync or async, that records how its block ended and how long it took."""
         from ekglog.live.tracking import Tracked
 
         self.require()
@@ -84,7 +84,7 @@ class Workspace:
         policy: str = "default",
         threshold: int | None = None,
     ) -> Advice:
-        """What `task` should do about `error` (text, an `errsig` or a signature id), or about its worst chain."""
+        """Say what `task` should do about `error` (text, an `errsig` or a signature id), or its worst chain."""
         clock, names, task = _clock(at), _names(candidates), None if task is None else str(task)
         text = None if error is None else str(error)
         if threshold is not None and threshold < 1:
@@ -105,7 +105,7 @@ class Workspace:
         at: When = None,
         policy: str = "default",
     ) -> list[Rank]:
-        """The candidates (`provider` or `provider/model`), best first. With none, the providers in the log."""
+        """Rank the candidates (`provider` or `provider/model`), or else the providers in the log, best first."""
         clock, names = _clock(at), _names(candidates)
         if _is_classic(policy):
             from ekglog.advice.classic import classic_ranks
@@ -116,20 +116,20 @@ class Workspace:
         return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
 
     def lessons(self, *, all: bool = False) -> list[Lesson]:
-        """Errors that recur across sessions, most likely to be repeated first. `all` adds hidden and faded ones."""
+        """List the errors that recur across sessions, the likeliest first. `all` adds hidden and faded ones."""
         return self.engine.read(lambda store: list_lessons(store, hidden_too=all))
 
     def patterns(
         self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False
     ) -> list[Pattern]:
-        """Sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
+        """List sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
         _check_length(length)
         return self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), session)
 
     def insights(
         self, type: str | None = None, limit: int | None = None, *, length: int = 3, all: bool = False
     ) -> list[Insight]:
-        """What the history shows, by impact. `all` adds those marked unhelpful."""
+        """List what the history shows, by impact. `all` adds those marked unhelpful."""
         from ekglog.insights.findings import INSIGHT_TYPES
 
         _check_length(length)
@@ -147,7 +147,7 @@ class Workspace:
         self.record(kind="feedback", item=id, value=verdict)
 
     def stats(self, window: str = "24h", *, at: When = None) -> dict[str, Any]:
-        """Totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
+        """Return the totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
         from ekglog.insights.stats import stats
 
         clock = _clock(at)
@@ -171,7 +171,7 @@ class Workspace:
         explore: bool = False,
         candidates: Iterable[str] | None = None,
     ) -> Strategy:
-        """The best strategy for a type of task. With `explore`, one drawn from those known and the `candidates`."""
+        """Pick the best strategy for a type of task, or with `explore` draw one from those known and `candidates`."""
         from ekglog.advice.strategies import choose_strategy
 
         untried = _names(candidates)
@@ -182,7 +182,7 @@ class Workspace:
         )
 
     def similar(self, text: str, limit: int = 5) -> list[SimilarTask]:
-        """Past tasks and sessions whose summary is like `text`, closest first."""
+        """Find past tasks and sessions whose summary is like `text`, closest first."""
         from ekglog.learning.similar import similar_tasks
 
         return self.engine.read(lambda store: similar_tasks(store, text, limit))
@@ -200,7 +200,7 @@ class Workspace:
 
     @property
     def template(self) -> Templates:
-        """The session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
+        """Give access to the session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
         from ekglog.templates.library import Templates
 
         return Templates(self.engine, self.record)
@@ -214,7 +214,7 @@ class Workspace:
     def overview(
         self, *, candidates: Iterable[str] | None = None, at: When = None, threshold: int | None = None
     ) -> dict[str, Any]:
-        """All current advice, as in `advice.json`."""
+        """Return all current advice, as in `advice.json`."""
         from ekglog.advice.overview import overview
 
         clock, names = _clock(at), _names(candidates)
@@ -223,7 +223,7 @@ class Workspace:
         )
 
     def status(self) -> Status:
-        """The counts, the daemon, the installed hooks, and any problems with their remedies."""
+        """Report the counts, the daemon, the installed hooks, and any problems with their remedies."""
         from ekglog.upkeep.health import add_hooks
 
         return add_hooks(self._counts(), self.layout)
@@ -270,7 +270,7 @@ class Workspace:
         return self.layout.exists() or bool(rotated_parts(self.layout.log))
 
     def require(self) -> None:
-        """Writing makes a workspace only if it was named."""
+        """Raise unless there is a workspace, or one was named for writing to make."""
         if not self._found and not self.layout.exists():
             raise EkglogError(f"no workspace at or above {self.layout.root}; run `ekglog init` or pass --workspace")
 

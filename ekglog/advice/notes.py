@@ -21,7 +21,7 @@ class Incident(NamedTuple):
 
 
 def note_paths(layout: Layout, at: float) -> list[str]:
-    """`MEMORY.md`, today's note and yesterday's."""
+    """Return the paths of `MEMORY.md`, today's note and yesterday's."""
     return [layout.long_term_notes, *(layout.daily_notes(_date(max(at // DAY - ago, 0))) for ago in (0, 1))]
 
 
@@ -31,7 +31,7 @@ def _date(day: float) -> str:
 
 
 def read_note(path: str) -> str:
-    """In lower case. A note that cannot be read holds no incident."""
+    """Return the note in lower case. A note that cannot be read holds no incident."""
     try:
         return go_lower(read_text(path))
     except OSError:

@@ -77,7 +77,7 @@ class Engine:
                 raise self._explained(error) from error
 
     def is_level(self) -> bool:
-        """Whether nothing has changed since the last catching up. It costs a few `stat` calls."""
+        """Tell whether nothing has changed since the last catching up. It costs a few `stat` calls."""
         return self._stamps is not None and list(map(stamp, self._watched)) == self._stamps
 
     def close(self) -> None:
@@ -151,7 +151,7 @@ _paused: list[Engine] = []
 
 
 def _pause_for_fork() -> None:
-    """A SQLite connection must not cross a fork, and neither may a mutex that another thread holds."""
+    """Close every engine and hold its mutex, since neither a connection nor a held mutex may cross a fork."""
     _forking.acquire()
     _paused[:] = _ENGINES
     for engine in _paused:

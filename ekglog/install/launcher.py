@@ -15,6 +15,7 @@ import sys
 from contextlib import suppress
 
 from ekglog.base.files import read_text, replace_file
+from ekglog.base.jsontext import to_json
 from ekglog.base.system import is_mine
 from ekglog.clients.contract import ClientSettings, PriorState
 
@@ -75,7 +76,7 @@ class Launcher:
     def enrol(self, settings: str, prior: PriorState) -> bool:
         """Note that a settings file uses the launcher, and return whether the script had to be written."""
         os.makedirs(self._folder, exist_ok=True)
-        _write(self._receipt_path, json.dumps({**self._receipt(), self._key(settings): prior}))
+        _write(self._receipt_path, to_json({**self._receipt(), self._key(settings): prior}))
         return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable)))
 
     def release(self, settings: str, *, keep: bool) -> None:
@@ -87,7 +88,7 @@ class Launcher:
         receipt.pop(self._key(settings), None)
         if keep or any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
             if os.path.isdir(self._folder):
-                _write(self._receipt_path, json.dumps(receipt))
+                _write(self._receipt_path, to_json(receipt))
             return
         for path in (self.path, self._receipt_path):
             with suppress(FileNotFoundError):

@@ -29,7 +29,7 @@ def render_advice(overview: Overview) -> str:
 
 
 def _fitted(sections: dict[str, list[str]], room: int) -> list[str]:
-    """Sections take a line each in turn, so that a flood in one cannot push out the others. The last goes last."""
+    """Fit the sections into `room`, a line from each in turn, so that one cannot push out the others."""
     shown = {title: 0 for title, lines in sections.items() if lines}
     room -= sum(len(f"\n## {title}\n- and 1000 more in advice.json\n") for title in shown)
     *urgent, least = sections
@@ -46,7 +46,7 @@ def _fitted(sections: dict[str, list[str]], room: int) -> list[str]:
 
 
 def _task_lines(tasks: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """Lines for the escalated tasks and for the others. Tasks in the same trouble share a line."""
+    """Return lines for the escalated tasks and for the others. Tasks in the same trouble share a line."""
     groups: dict[tuple[str, str], list[str]] = {}
     for task in sorted(tasks, key=lambda task: (_URGENCY.index(tasks[task]["action"]), -tasks[task]["strikes"])):
         groups.setdefault((tasks[task]["action"], tasks[task]["signature"]["id"]), []).append(task)

@@ -31,7 +31,7 @@ class Publisher:
         self._layout = engine.layout
 
     def publish_advice(self) -> float | None:
-        """Returns the time at which the advice will change by the clock alone, if it will."""
+        """Write the advice, and return the time at which it will change by the clock alone, if it will."""
         with self._publishing():
             now = time.time()
             content = self._engine.read(
@@ -77,7 +77,7 @@ class Publisher:
 
     @contextmanager
     def _publishing(self, lock: str | None = None) -> Iterator[None]:
-        """The state is read under this lock too, so that an older answer cannot overwrite a newer one."""
+        """Hold a lock while reading and writing, so that an older answer cannot overwrite a newer one."""
         try:
             with locked(lock or self._layout.publish_lock, self._layout.file_mode()):
                 yield

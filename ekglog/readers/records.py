@@ -52,7 +52,11 @@ class _Utf8Lines(RawIOBase):
                 piece += (more := self._file.read(1))
                 if not more:
                     break
-            self._ready = memoryview(piece if piece.isascii() else decode_text(piece).encode())
+            if not piece.isascii():
+                # The line's end stays out of it, or a stray UTF-16 mark would take that along.
+                content = piece.rstrip(b"\r\n")
+                piece = decode_text(content).encode() + piece[len(content) :]
+            self._ready = memoryview(piece)
         size = min(len(buffer), len(self._ready))
         buffer[:size], self._ready = self._ready[:size], self._ready[size:]
         return size

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from ekglog.base.jsontext import to_json
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.json_settings import JsonSettings
@@ -27,7 +28,7 @@ class CodexSettings(JsonSettings):
         paths = [path for path in sessions.rglob("rollout-*.jsonl") if _started_in(path, project)]
         if len(paths) <= _MOST_FILES_LISTED:
             return PastSessions(paths)
-        cwd = '"cwd":' + json.dumps(project, ensure_ascii=False)
+        cwd = '"cwd":' + to_json(project)
         return PastSessions(paths, ["grep", "-rlF", "--null", "-e", cwd, "-e", f"{cwd[:-1]}/", str(sessions)])
 
 
