@@ -21,6 +21,7 @@ from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
 from ekglog.trackers import chains, providers
 from ekglog.trackers.chains import OpenChain
+from ekglog.trackers.loops import LOOP_REASONS
 from ekglog.trackers.providers import NEEDS_A_PERSON
 
 MOST_TASKS = 200
@@ -79,8 +80,8 @@ class Advisor:
         return max(chain.strikes, chain.streak) if chain.streak >= self.threshold else chain.strikes
 
     def _reason(self, chain: OpenChain, strikes: int) -> tuple[str, ...]:
-        if chain.loop_reason:
-            return tuple(chain.loop_reason)
+        if chain.loop_kind:
+            return chain.loop_kind, LOOP_REASONS[chain.loop_kind]
         if strikes >= self.threshold:
             return REPEATED
         if strikes == self.threshold - 1 >= 2:
@@ -93,7 +94,7 @@ class Advisor:
     def _severity(self, chain: OpenChain) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
         needs_a_person = chain.kind == "llm" and chain.category in NEEDS_A_PERSON
-        return bool(self._reason(chain, strikes)), needs_a_person, not chain.loop_reason, strikes, chain.last
+        return bool(self._reason(chain, strikes)), needs_a_person, not chain.loop_kind, strikes, chain.last
 
     def _is_still_refused(self, chain: OpenChain | None, ranks: list[Rank]) -> bool:
         """Tell whether a provider is behind an error of credentials or quota, and has not recovered."""

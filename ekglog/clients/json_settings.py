@@ -38,7 +38,7 @@ class JsonSettings(ClientSettings):
 
     def timeout(self, event: str) -> int:
         """Return how long the client should wait, in its own unit. The hook ends itself sooner."""
-        # Codex allows three seconds at most at a session's end.
+        # Clients allow less time at a session's end.
         return 3 if event == "SessionEnd" else 5
 
     def turns_hooks_off(self, content: Record) -> bool:

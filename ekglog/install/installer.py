@@ -116,7 +116,7 @@ class _PendingInstall:
             file=path,
             changed=changed,
             enforce=self._enforce,
-            notes=list(self._notes()),
+            notes=list(filter(None, self._notes())),
             import_command=import_command(self._client, self._project.root),
         )
 

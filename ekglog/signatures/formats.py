@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ekglog.signatures.regexes import regex
 
 
-class Format(NamedTuple):
+class OutputFormat(NamedTuple):
     needle: str
     """Text that every match holds; without it the pattern is not even compiled."""
     pattern: str
@@ -23,142 +23,144 @@ _TIMING = r"(?: [(\[][\d.]+ ?m?s[)\]])?$"
 
 # The rest of these messages quotes the file or the edit, where anything may stand.
 EDIT_TOOLS = (
-    Format("to replace", r"\A *+(.{0,400}(?:String to replace not found|of the string to replace).*)", "{0}"),
-    Format("Failed to edit", r"\A *+(.{0,80}Failed to edit.*)", "{0}"),
-    Format("Failed to find", r"\A *+(.{0,80}Failed to find (?:expected lines in|context) [^\n:]*+)", "{0}"),
-    Format("replacement was", r"\A(?:ERROR:\n)?(No replacement was performed[^`\n]*+)", "{0}"),
-    Format("Could not find", r"\A *+(.{0,40}Could not find (?:the )?(?:exact|old).*)", "{0}"),
-    Format("SEARCH", r"^#* ?(.{0,60}SEARCH block .{0,30}(?:match|failed).*)", "{0}"),
+    OutputFormat("to replace", r"\A *+(.{0,400}(?:String to replace not found|of the string to replace).*)", "{0}"),
+    OutputFormat("Failed to edit", r"\A *+(.{0,80}Failed to edit.*)", "{0}"),
+    OutputFormat("Failed to find", r"\A *+(.{0,80}Failed to find (?:expected lines in|context) [^\n:]*+)", "{0}"),
+    OutputFormat("replacement was", r"\A(?:ERROR:\n)?(No replacement was performed[^`\n]*+)", "{0}"),
+    OutputFormat("Could not find", r"\A *+(.{0,40}Could not find (?:the )?(?:exact|old).*)", "{0}"),
+    OutputFormat("SEARCH", r"^#* ?(.{0,60}SEARCH block .{0,30}(?:match|failed).*)", "{0}"),
 )
 
 TEST_RUNNERS = (
     # Go
-    Format(
+    OutputFormat(
         "--- FAIL: ",
         r"^(?: *+--- FAIL: (\S++).*\n(?= ++--- FAIL)){0,5} *+--- FAIL: (\S++).*"
         r"(?:\n(?:(?! *+---) .*\n){0,20}?(?: ++(?:\w+_test\.go:\d+: |Error: ++)|(?=panic: ))(.+))?",
         "FAIL: {1} - {2}",
     ),
-    Format("running tests:", r"^panic: (test timed out .+)\n *+running tests:\n *+(\S++)", "FAIL: {1} - {0}"),
+    OutputFormat("running tests:", r"^panic: (test timed out .+)\n *+running tests:\n *+(\S++)", "FAIL: {1} - {0}"),
     # Rust
-    Format("panicked at", r"^thread '([^'\n]*+)'(?: \(\d+\))? panicked at (\S+):" + _NEXT, "{0} panicked at {1}: {2}"),
-    Format("panicked at", r"^thread '([^'\n]*+)' panicked at '(.*)', (\S++)$", "{0} panicked at {2}: {1}"),
-    Format("... FAILED", r"^test (\S.*) \.\.\. FAILED$", "FAILED {0}"),
+    OutputFormat(
+        "panicked at", r"^thread '([^'\n]*+)'(?: \(\d+\))? panicked at (\S+):" + _NEXT, "{0} panicked at {1}: {2}"
+    ),
+    OutputFormat("panicked at", r"^thread '([^'\n]*+)' panicked at '(.*)', (\S++)$", "{0} panicked at {2}: {1}"),
+    OutputFormat("... FAILED", r"^test (\S.*) \.\.\. FAILED$", "FAILED {0}"),
     # Jest, Vitest, Bun, Playwright, Mocha, Node's own runner and TAP
-    Format("● ", r"^ *+● (?!Console$|Deprecation|Validation Warning)(.+)" + _NEXT, "FAIL {0} - {1}"),
-    Format(
+    OutputFormat("● ", r"^ *+● (?!Console$|Deprecation|Validation Warning)(.+)" + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat(
         " FAIL ",
         r"^ *+FAIL {2}(\S++ [>\[] .+)(?:\n *+FAIL .*){0,50}+(?:\n *+(\w*(?:Error|Exception)\b.*))?",
         "FAIL {0} - {1}",
     ),
-    Format("(fail) ", r"^\(fail\) (.+?)" + _TIMING, "FAIL {0}"),
-    Format(" › ", r"^ *+1\) (.{1,200} › [^─\n]++)─*" + _NEXT, "FAIL {0} - {1}"),
-    Format(
+    OutputFormat("(fail) ", r"^\(fail\) (.+?)" + _TIMING, "FAIL {0}"),
+    OutputFormat(" › ", r"^ *+1\) (.{1,200} › [^─\n]++)─*" + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat(
         " failing",
         r"^ *+\d+ failing\n *+1\) (.*[^:\n])(?:\n *+(?:.*[^:\n]\n *+){0,4}?(.+))?:" + _NEXT,
         "FAIL {0} {1} - {2}",
     ),
-    Format("failing tests:", r"^✖ failing tests:\n(?:test at .*\n)?✖ (.+?)" + _TIMING + _NEXT, "FAIL {0} - {1}"),
-    Format(
+    OutputFormat("failing tests:", r"^✖ failing tests:\n(?:test at .*\n)?✖ (.+?)" + _TIMING + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat(
         "not ok ",
         r"^ *+not ok \d+ (?:- )?(?!.*# TODO)(.+)(?:\n(?: .*\n){0,8}? ++error: (?:\|-?\n *+)?(.+))?",
         "FAIL {0} - {1}",
     ),
     # Maven, Gradle, JUnit, .NET, RSpec, PHPUnit and CTest
-    Format(
+    OutputFormat(
         "<<< ",
         r"^(?:\[ERROR\] )?(?!Tests run)(\S++) .{0,60}<<< (?:FAILURE|ERROR)!" + _NEXT,
         "FAIL {0} - {1}",
     ),
-    Format(" FAILED\n", r"^(\w\S*+ > .+) FAILED" + _NEXT, "FAIL {0} - {1}"),
-    Format("Error Message:", r"^ *+Failed (\S++).*\n *+Error Message:" + _NEXT, "FAIL {0} - {1}"),
-    Format("rspec ./", r"^rspec (\S++) # (.+)", "FAIL {0} {1}"),
-    Format("\n1) ", r"^There (?:was|were) \d+ (?:failure|error)s?:\n1\) (.+)" + _NEXT, "FAIL {0} - {1}"),
-    Format("tests FAILED:", r"^The following tests FAILED:\n *+\d+ - (.+)", "FAIL {0}"),
+    OutputFormat(" FAILED\n", r"^(\w\S*+ > .+) FAILED" + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat("Error Message:", r"^ *+Failed (\S++).*\n *+Error Message:" + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat("rspec ./", r"^rspec (\S++) # (.+)", "FAIL {0} {1}"),
+    OutputFormat("\n1) ", r"^There (?:was|were) \d+ (?:failure|error)s?:\n1\) (.+)" + _NEXT, "FAIL {0} - {1}"),
+    OutputFormat("tests FAILED:", r"^The following tests FAILED:\n *+\d+ - (.+)", "FAIL {0}"),
 )
 
 BUILD_TOOLS = (
     # Compilers
-    Format(
+    OutputFormat(
         "--> ",
         r"^(error(?:\[\w+\])?: .+)\n *+--> (\S++)(?:\n(?:[\d ]*+\|.*\n){0,6}? *+\|[ |_-]*+\^++ (expected .+))?",
         "{1}: {0} - {2}",
     ),
-    Format("error TS", r"^ *+(\S+?)(?:\(\d+,\d+\):|:\d+:\d+ -) (error TS\d+: .+)", "{0}: {1}"),
-    Format(
+    OutputFormat("error TS", r"^ *+(\S+?)(?:\(\d+,\d+\):|:\d+:\d+ -) (error TS\d+: .+)", "{0}: {1}"),
+    OutputFormat(
         "symbol:",
         r"\A(?:(?!.*(?:error: |\.java:\[)).*\n)*+(?:\[ERROR\] )?(\S+\.java):\S++ (?:error: )?(cannot find symbol)\n"
         r"(?:.*\n){0,2}?(?:\[ERROR\])? *+symbol: ++(.+)",
         "{0}: error: {1}: {2}",
     ),
-    Format(".java:[", r"^\[ERROR\] (\S+\.java):\[\d+,\d+\] (?:error: )?(.+)", "{0}: error: {1}"),
-    Format(
+    OutputFormat(".java:[", r"^\[ERROR\] (\S+\.java):\[\d+,\d+\] (?:error: )?(.+)", "{0}: error: {1}"),
+    OutputFormat(
         "error",
         r"^ *+((?:[A-Z]:)?[^\s:(]++)(?::\d++(?::\d+)?(?::| -)|\([\d,]++\) ?:) ((?:fatal )?error(?: \w+)?: .+)",
         "{0}: {1}",
     ),
-    Format("undefined reference", r"(undefined reference to .+)", "ld: {0}"),
-    Format("multiple definition", r"(multiple definition of [^;\n]+)", "ld: {0}"),
-    Format("Undefined symbols", r'^Undefined symbols.*\n *+("[^"\n]+")', "ld: undefined symbol {0}"),
-    Format(".go:", r"^(?:vet: )?(?:\./)?(\S+\.go:\d+:\d+: .+)", "{0}"),
-    Format("e: ", r"^e: (\S+\.kts?\b.+)", "{0}"),
-    Format("CMake Error", r"^(CMake Error.*:)" + _NEXT, "{0} {1}"),
+    OutputFormat("undefined reference", r"(undefined reference to .+)", "ld: {0}"),
+    OutputFormat("multiple definition", r"(multiple definition of [^;\n]+)", "ld: {0}"),
+    OutputFormat("Undefined symbols", r'^Undefined symbols.*\n *+("[^"\n]+")', "ld: undefined symbol {0}"),
+    OutputFormat(".go:", r"^(?:vet: )?(?:\./)?(\S+\.go:\d+:\d+: .+)", "{0}"),
+    OutputFormat("e: ", r"^e: (\S+\.kts?\b.+)", "{0}"),
+    OutputFormat("CMake Error", r"^(CMake Error.*:)" + _NEXT, "{0} {1}"),
     # Linters and bundlers
-    Format(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[×✖] (.+?):?$", "{0} {1}: {2}"),
-    Format(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[!⚠] (.+?):?$", "{0} {1}: {2}"),
-    Format(
+    OutputFormat(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[×✖] (.+?):?$", "{0} {1}: {2}"),
+    OutputFormat(" ━━", r"^(?: at )?(\S++) (\S++)[ A-Z]*+━++\n *+[!⚠] (.+?):?$", "{0} {1}: {2}"),
+    OutputFormat(
         "  error  ",
         r"^(\S.*)\n(?: ++\d+:\d+ ++warning .*\n){0,200}+ ++\d+:\d+ ++error ++(.+)",
         "{0}: error: {1}",
     ),
-    Format(
+    OutputFormat(
         "--> ",
         r"^([A-Z]{1,5}\d{3,4}|[a-z]++(?:-[a-z]++)++:|unformatted:) (?:\[\*\] )?(.+)\n *+--> (\S++)",
         "{2}: {0} {1}",
     ),
-    Format(".py:", r"^(\S+\.py):\d+:\d+: ([A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(.+)", "{0}: {1} {2}"),
-    Format("ould reformat", r"^([Ww]ould reformat:? .+)", "{0}"),
-    Format("ERROR in ", r"^ERROR in (\S++).*" + _NEXT, "{0}: {1}"),
-    Format("error during build:", r"^error during build:" + _NEXT, "{0}"),
-    Format("Type error: ", r"^(\S++)\n(Type error: .+)", "{0}: {1}"),
+    OutputFormat(".py:", r"^(\S+\.py):\d+:\d+: ([A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(.+)", "{0}: {1} {2}"),
+    OutputFormat("ould reformat", r"^([Ww]ould reformat:? .+)", "{0}"),
+    OutputFormat("ERROR in ", r"^ERROR in (\S++).*" + _NEXT, "{0}: {1}"),
+    OutputFormat("error during build:", r"^error during build:" + _NEXT, "{0}"),
+    OutputFormat("Type error: ", r"^(\S++)\n(Type error: .+)", "{0}: {1}"),
 )
 
 OTHER_TOOLS = (
     # The root cause of a Java exception is the last one named.
-    Format("Caused by: ", r"(?s:\A.*)^Caused by: ([\w$]++\.[\w.$]++(?:: .*)?)$", "{0}"),
-    Format("Exception in thread", r'^Exception in thread "[^"\n]*+" (.+)', "{0}"),
-    Format("with the reason", r"^(UnhandledPromiseRejection): .* rejected with the reason (.+)", "{0}: {1}"),
-    Format("goroutine ", r"^((?:panic|fatal error): .+)", "{0}"),
-    Format(
+    OutputFormat("Caused by: ", r"(?s:\A.*)^Caused by: ([\w$]++\.[\w.$]++(?:: .*)?)$", "{0}"),
+    OutputFormat("Exception in thread", r'^Exception in thread "[^"\n]*+" (.+)', "{0}"),
+    OutputFormat("with the reason", r"^(UnhandledPromiseRejection): .* rejected with the reason (.+)", "{0}: {1}"),
+    OutputFormat("goroutine ", r"^((?:panic|fatal error): .+)", "{0}"),
+    OutputFormat(
         "Caused by:\n",
         r"^([Ee]rror: .+)\n(?:.*\n){0,3}?(?:Caused by:\n(?: ++(?:\d+: )?(.+)\n?){1,9}+){1,9}+",
         "{0} - {1}",
     ),
-    Format("What went wrong", r"^\* What went wrong:\n(.+)(?:\n *+> (.+))?", "{0} - {1}"),
-    Format(
+    OutputFormat("What went wrong", r"^\* What went wrong:\n(.+)(?:\n *+> (.+))?", "{0} - {1}"),
+    OutputFormat(
         "ERESOLVE",
         r"^npm (?:error|ERR!) (ERESOLVE .+)\n(?:.*\n){0,30}?npm \S++ Could not resolve dependency:\nnpm \S++ (.+)",
         "npm error {0}: {1}",
     ),
-    Format(
+    OutputFormat(
         "npm ",
         r"^npm (?:error|ERR!) code (?!ELIFECYCLE)([A-Z]\w++)\n(?:npm \S++(?: (?:syscall|path|errno|dest) .*)?\n){0,6}+"
         r"npm (?:error|ERR!) (?:[a-z]+ (?=[A-Z])|404 )?(.+)",
         "npm error {0}: {1}",
     ),
-    Format("No test", r"^(No test(?:s| files) found), exiting", "{0}"),
-    Format("No solution found", r"(No solution found).*\n *+╰─▶ (.+)", "{0}: {1}"),
-    Format("No matching distribution", r"^ *+(ERROR: No matching distribution.+)", "{0}"),
-    Format("CONFLICT (", r"^(CONFLICT \(.+)", "{0}"),
-    Format("remote: ", r"^(remote: (?:error: |ERROR: |Permission to|Repository not|Invalid user).+)", "{0}"),
-    Format("rejected]", r"^ ?! (\[(?:remote )?rejected\]) ++(.+)", "git push: {0} {1}"),
-    Format("paths are ignored", r"^(The following paths are ignored.*)" + _NEXT, "{0} {1}"),
-    Format("to commit", r"^((?:nothing|no changes)(?: added)? to commit.*)\Z", "{0}"),
-    Format("hook id: ", r"^(\w[^.\n]*+)\.{3,}+Failed\n- hook id: .*\n- (files were modified.*)", "{0}: {1}"),
+    OutputFormat("No test", r"^(No test(?:s| files) found), exiting", "{0}"),
+    OutputFormat("No solution found", r"(No solution found).*\n *+╰─▶ (.+)", "{0}: {1}"),
+    OutputFormat("No matching distribution", r"^ *+(ERROR: No matching distribution.+)", "{0}"),
+    OutputFormat("CONFLICT (", r"^(CONFLICT \(.+)", "{0}"),
+    OutputFormat("remote: ", r"^(remote: (?:error: |ERROR: |Permission to|Repository not|Invalid user).+)", "{0}"),
+    OutputFormat("rejected]", r"^ ?! (\[(?:remote )?rejected\]) ++(.+)", "git push: {0} {1}"),
+    OutputFormat("paths are ignored", r"^(The following paths are ignored.*)" + _NEXT, "{0} {1}"),
+    OutputFormat("to commit", r"^((?:nothing|no changes)(?: added)? to commit.*)\Z", "{0}"),
+    OutputFormat("hook id: ", r"^(\w[^.\n]*+)\.{3,}+Failed\n- hook id: .*\n- (files were modified.*)", "{0}: {1}"),
 )
 
 
-def first_match(text: str, formats: tuple[Format, ...]) -> str | None:
+def first_match(text: str, formats: tuple[OutputFormat, ...]) -> str | None:
     for needle, pattern, template in formats:
         if needle in text and (found := regex(pattern).search(text)):
             return template.format(*found.groups("")).removesuffix(" - ")

@@ -18,8 +18,12 @@ from ekglog.store.table import TableName, Tables, Timed
 from ekglog.trackers import chains
 from ekglog.trackers.prepared import PreparedEvent
 
-LOOP = ("repeated_call_loop", "the same calls keep giving the same results")
-RUNAWAY_POLL = ("runaway_poll", "the same poll is repeated hundreds of times an hour")
+LOOP = "repeated_call_loop"
+RUNAWAY_POLL = "runaway_poll"
+LOOP_REASONS = {
+    LOOP: "the same calls keep giving the same results",
+    RUNAWAY_POLL: "the same poll is repeated hundreds of times an hour",
+}
 PAUSE = HOUR
 _LONGEST_CYCLE = 4
 _ROUNDS_OF_ONE_CALL = 4

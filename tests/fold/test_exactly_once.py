@@ -168,6 +168,6 @@ def test_a_workspace_that_cannot_hold_a_store_still_answers(ws):
 
 def test_an_event_that_trips_a_bug_does_not_stop_the_fold(ws, monkeypatch):
     route = batch.route
-    monkeypatch.setattr(batch, "route", lambda event, *rest: 1 / 0 if event["task"] == "odd" else route(event, *rest))
+    monkeypatch.setattr(batch, "route", lambda event, *rest: 1 / 0 if event.task == "odd" else route(event, *rest))
     write(ws, error(0, task_id="odd"), error(1))
     assert (ws.advise("t1").strikes, ws.status().rejects[0].line) == (1, 1)

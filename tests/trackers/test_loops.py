@@ -25,7 +25,7 @@ def reasons(calls, gap=5):
         settle(event)
         route(prepare(event, float("inf"), "", replaying=False), tables, Settings())
         chains = (tables["chains"]["s1"] or {"open": {}})["open"].values()
-        seen.update(chain["loop_reason"][0] for chain in chains if chain["loop_reason"])
+        seen.update(chain["loop_kind"] for chain in chains if chain["loop_kind"])
     return seen
 
 

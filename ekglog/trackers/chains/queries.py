@@ -27,7 +27,7 @@ class OpenChain(NamedTuple):
     session: str
     provider: str
     model: str
-    loop_reason: list[str]
+    loop_kind: str
     shown: list[str]
     # The strikes of the session's streak, if this chain is part of one.
     streak: int
@@ -61,7 +61,7 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
         session=chain["session"],
         provider=chain["provider"],
         model=chain["model"],
-        loop_reason=chain["loop_reason"],
+        loop_kind=chain["loop_kind"],
         shown=chain["shown"],
         streak=in_a_row,
     )

@@ -32,8 +32,8 @@ class Chain(Timed):
     session: str
     provider: str
     model: str
-    # For a loop, the reason that advice gives. It is empty for an error.
-    loop_reason: list[str]
+    # For a loop, the code that advice gives as its reason. It is empty for an error.
+    loop_kind: str
     # The actions that the agent has been told of.
     shown: list[str]
     # The chain has reached the threshold.
@@ -94,7 +94,7 @@ def new_chain(chain_id: str, at: float) -> Chain:
         "session": "",
         "provider": "",
         "model": "",
-        "loop_reason": [],
+        "loop_kind": "",
         "shown": [],
         "escalated": False,
     }

@@ -136,7 +136,7 @@ def _has_signature_of(event: PreparedEvent, chain: Chain) -> bool:
     if event.signature is not NO_SIGNATURE:
         return event.signature.id == chain["id"]
     # Signing every passing call's output would be slow, so first look for a word of the error in it.
-    if chain["loop_reason"] or chain["word"] not in event.log:
+    if chain["loop_kind"] or chain["word"] not in event.log:
         return False
     return sign(safe_log(event.log)).id == (chain["text_id"] or chain["id"]) and not says_nothing(event.log)
 
@@ -149,8 +149,8 @@ class Loop(NamedTuple):
     text: str
     rounds: int
     since: float
-    # The reason that advice gives for escalating: a code and a phrase.
-    reason: tuple[str, str]
+    # The code that advice gives as its reason.
+    kind: str
 
 
 def set_loop(event: PreparedEvent, loop: Loop, tables: Tables) -> None:
@@ -160,7 +160,7 @@ def set_loop(event: PreparedEvent, loop: Loop, tables: Tables) -> None:
     chain = row["open"].setdefault(loop.id, new_chain(loop.id, event.at))
     chain["strikes"], chain["first"], chain["last"] = loop.rounds, loop.since, event.at
     chain["kind"], chain["category"], chain["text"] = "tool", "loop", loop.text
-    chain["loop_reason"] = list(loop.reason)
+    chain["loop_kind"] = loop.kind
 
 
 def drop(task: str, chain_id: str, tables: Tables) -> None:
