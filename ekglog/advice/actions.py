@@ -1,7 +1,5 @@
 """From a situation to an action, and to the words for it. Messages state facts; they give no orders."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.advice.answers import MEMORY_LINKED, Fix, Rank

@@ -1,7 +1,5 @@
 """Finds incidents in the user's notes. Only queries look here: the stored state never depends on a note."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import NamedTuple

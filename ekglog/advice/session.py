@@ -1,7 +1,5 @@
 """What is worth saying to an agent at each point of its session."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor

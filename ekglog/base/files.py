@@ -1,7 +1,5 @@
 """Provides small file operations that several layers share."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from stat import S_ISREG

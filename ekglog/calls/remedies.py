@@ -1,7 +1,5 @@
 """Which calls could be the fix for an error, and how to write a fix down."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

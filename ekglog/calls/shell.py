@@ -1,7 +1,5 @@
 """Splits a shell command line into its steps. It reads well enough to compare commands, never to run them."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Judges whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from functools import lru_cache
 from typing import TypedDict

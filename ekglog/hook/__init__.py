@@ -7,6 +7,7 @@ replace the tool's result with the stderr of a hook that fails. It imports only 
 from __future__ import annotations
 
 import _thread
+import gc
 import os
 import sys
 import time
@@ -17,6 +18,8 @@ _GIVE_UP_SEC = 1.6
 
 def main() -> None:
     started = time.monotonic()
+    # The process is too short-lived to need its cycles collected, and collecting slows its imports.
+    gc.disable()
     # Where a fault is noted: the workspace, once the input has named it.
     places = ["."]
     try:

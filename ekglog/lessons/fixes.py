@@ -4,8 +4,6 @@
 `first`: the same call passed, after a step that could have changed something.
 """
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ekglog.base.times import DAY, HOUR

@@ -4,8 +4,6 @@ A row is one family of errors: those that differ only in the file they name. It 
 sessions, and is either no red check or has a fix that holds.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple, TypedDict
 

@@ -4,8 +4,6 @@ Names change and inodes are reused, so a file is known by its first bytes and by
 Cursors hold checksums of these, never the bytes, which may be secret.
 """
 
-from __future__ import annotations
-
 from typing import TypedDict
 from zlib import crc32
 

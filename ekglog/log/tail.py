@@ -4,8 +4,6 @@ A position is plain JSON. It moves only past what has been handed out, so storin
 lines produced counts each line exactly once. A half-written last line is left for a later pass.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 from zlib import crc32

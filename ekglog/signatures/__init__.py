@@ -1,7 +1,5 @@
 """Turns error text into a signature, a category and a stated wait. Everything here is a pure function."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

@@ -11,8 +11,6 @@ A Chinese phrase is a plain substring. Each other phrase is filed under its rare
 depends on the words it has and not on the size of the table.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cache

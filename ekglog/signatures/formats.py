@@ -3,8 +3,6 @@
 Patterns see text with no blank lines, no tabs and no trailing spaces. In each table the first row that matches wins.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.signatures.regexes import regex

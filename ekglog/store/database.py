@@ -4,8 +4,6 @@ Everything written between `writing()` and its end commits together, the log pos
 read stays cached until another connection commits.
 """
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator

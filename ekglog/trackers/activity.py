@@ -3,8 +3,6 @@
 The rows are kept for good. Everything in a row is capped, so that a flood of distinct names cannot grow it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter

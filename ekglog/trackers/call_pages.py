@@ -1,7 +1,5 @@
 """Declares the pages in which `ekglog.trackers.sessions` stores tool calls."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.store.table import Timed

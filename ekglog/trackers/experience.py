@@ -4,8 +4,6 @@ The quick learner reads the fading sums in `STRATEGIES`. The reinforcement learn
 is one task's attempts in order. `TRYING` points to the episode of each task that has not succeeded yet.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from typing import NamedTuple, TypedDict

@@ -1,7 +1,5 @@
 """What people and agents have said of a pattern, an insight or a lesson. The latest verdict stands."""
 
-from __future__ import annotations
-
 from ekglog.base.text import safe_name
 from ekglog.store.table import TableName, Tables, Timed
 from ekglog.trackers.prepared import PreparedEvent

@@ -1,7 +1,5 @@
 """The chains that escalated in a checkout, and that no task there has got past since."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ekglog.base.text import safe_name

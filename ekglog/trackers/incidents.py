@@ -1,7 +1,5 @@
 """Incidents that wait to be written to the user's notes: at most one for a signature in six hours."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, TypedDict
 
 from ekglog.base.times import DAY, HOUR

@@ -3,8 +3,6 @@
 A loop that has gone on long enough is kept as a chain of the task, until a call breaks it.
 """
 
-from __future__ import annotations
-
 import re
 from typing import TypedDict
 from zlib import crc32

@@ -1,7 +1,5 @@
 """The latest lines of the log that were no events, for `status` to list."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ekglog.base.text import one_line

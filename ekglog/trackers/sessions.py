@@ -4,8 +4,6 @@ The tool calls are kept apart from the totals, in pages, so that one more call n
 events name no session, their task stands for one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import starmap
 from typing import NamedTuple, TypedDict

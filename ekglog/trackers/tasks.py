@@ -1,7 +1,5 @@
 """Keeps what each task was about and how it ended. `ekglog.store.search` indexes the terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 

@@ -1,7 +1,5 @@
 """Counts the uses of session templates, and how the sessions that they seeded ended."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.base.text import safe_name

@@ -1,7 +1,5 @@
 """Where the versions of Claude Code keep things in a transcript's records."""
 
-from __future__ import annotations
-
 import re
 from typing import Final, TypedDict
 

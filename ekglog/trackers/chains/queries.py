@@ -1,7 +1,5 @@
 """Answers questions about chains. `newest` is the time of the log's newest event, by which they expire."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ekglog.base.config import Settings

@@ -1,7 +1,5 @@
 """`CHAINS` is keyed by task, and `STREAKS` by session."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ekglog.base.config import Settings

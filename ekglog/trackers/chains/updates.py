@@ -1,7 +1,5 @@
 """Opens, strikes and closes chains."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Answers questions about providers."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from typing import NamedTuple

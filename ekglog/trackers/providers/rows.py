@@ -1,7 +1,5 @@
 """`PROVIDERS` is keyed by the provider's name."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ekglog.base.times import DAY, HOUR
