@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import typer
 
-from ekglog.base.config import Settings
+from ekglog.base.config import SETTINGS, Settings
 from ekglog.cli.app import build_app
 from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
 
@@ -43,7 +42,9 @@ def reference() -> str:
         "",
     ]
     lines += ["| Key | Default | Meaning |", "|---|---|---|"]
-    lines += [f"| `{s.name}` | `{json.dumps(s.default)}` | {s.metadata['meaning']} |" for s in fields(Settings)]
+    lines += [
+        f"| `{key}` | `{json.dumps(value)}` | {SETTINGS[key].meaning} |" for key, value in Settings()._asdict().items()
+    ]
     return "\n".join(lines) + "\n"
 
 

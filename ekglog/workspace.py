@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ekglog.advice.advisor import Advisor, read_error
-from ekglog.advice.answers import Advice, Lesson, Rank
+from ekglog.advice.answers import Advice, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, find_workspace
@@ -17,6 +17,7 @@ from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
+from ekglog.lessons.answers import Lesson
 from ekglog.lessons.ranking import list_lessons
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS

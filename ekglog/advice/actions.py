@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from ekglog.advice.answers import MEMORY_LINKED, Fix, Rank
+from ekglog.advice.answers import Rank
+from ekglog.advice.reasons import MEMORY_LINKED
 from ekglog.base.text import quoted
 from ekglog.base.times import format_span
+from ekglog.lessons.answers import Fix
 from ekglog.lessons.ranking import describe_fix
 from ekglog.signatures import Signature
 from ekglog.trackers.chains import OpenChain

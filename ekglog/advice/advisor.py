@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from ekglog.advice.actions import Situation, choose_action
-from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF, Advice, Rank
-from ekglog.advice.hints import better_strategy, related
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
-from ekglog.advice.ranks import rank_providers
+from ekglog.advice.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF
 from ekglog.base.config import Settings
 from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, safe_log, safe_name
@@ -23,6 +21,9 @@ from ekglog.trackers import chains, providers
 from ekglog.trackers.chains import OpenChain
 from ekglog.trackers.loops import LOOP_REASONS
 from ekglog.trackers.providers import NEEDS_A_PERSON
+
+if TYPE_CHECKING:
+    from ekglog.advice.answers import Advice, Rank
 
 MOST_TASKS = 200
 _OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
@@ -59,6 +60,8 @@ class Advisor:
         return advice
 
     def _add_strategy(self, advice: Advice, task: str) -> None:
+        from ekglog.advice.hints import better_strategy
+
         if better := better_strategy(self.store, self.layout, self.settings, task):
             advice.strategy, evidence = better
             advice.message += f" {evidence}"
@@ -68,6 +71,12 @@ class Advisor:
     def advise_on(self, chain: OpenChain, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
         wait = chain.wait if chain.wait is not None or asked is None else asked.retry_after_sec
         return self._advice(chain, Signature(chain.id, chain.text, chain.category, wait), candidates)
+
+    def may_have_news(self, chain: OpenChain) -> bool:
+        """Tell cheaply whether the advice for a chain could be an escalation or a fix."""
+        if chain.kind != "tool" or self._reason(chain, self._strikes(chain)):
+            return True
+        return known_fix(self.store, family_of(chain.text)[:1], chain.text, chain.tried) is not None
 
     def open_chains(self, task: str) -> list[OpenChain]:
         return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
@@ -111,6 +120,12 @@ class Advisor:
         candidates: Sequence[str],
         other_ids: Sequence[str] = (),
     ) -> Advice:
+        # Most failing calls get no remark, and so the hook need not load these.
+        from ekglog.advice.actions import Situation, choose_action
+        from ekglog.advice.answers import Advice
+        from ekglog.advice.hints import related
+        from ekglog.advice.ranks import rank_providers
+
         is_model_call = chain is not None and chain.kind == "llm"
         strikes = self._strikes(chain) if chain else 0
         ids = (signature.id,) if signature else ()

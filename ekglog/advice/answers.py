@@ -5,17 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ekglog.lessons.answers import Fix as Fix
-from ekglog.lessons.answers import Lesson as Lesson
+from ekglog.advice.reasons import USUAL_BACKOFF
+from ekglog.lessons.answers import Fix
 from ekglog.signatures import Signature
 
 if TYPE_CHECKING:
     from ekglog.learning.knowledge import Lead
-
-USUAL_BACKOFF = 30
-ESCALATED_BACKOFF = 300
-REPEATED = ("repeated_error_signature", "same task and error signature exceeded threshold")
-MEMORY_LINKED = ("memory_linked_repeated_error_signature", "same errsig already recorded in memory incident")
 
 
 @dataclass(kw_only=True)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ekglog.advice.answers import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, Advice, Rank
+from ekglog.advice.answers import Advice, Rank
 from ekglog.advice.notes import MARKER, note_paths, read_note
+from ekglog.advice.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED
 from ekglog.base.layout import Layout
 from ekglog.base.text import one_line, safe_name
 from ekglog.log.window import recent_events

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.answers import ESCALATED_BACKOFF
+from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
 from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
@@ -69,7 +69,7 @@ def similar_task_reminder(advisor: Advisor, task: str, prompt: str) -> Remark | 
 def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
     """Give the known fix or the escalation for a chain that was struck at or after `since`, unless it was given."""
     struck = [chain for chain in advisor.open_chains(safe_name(task)) if since and chain.last >= since]
-    advised = [(advisor.advise_on(chain), chain) for chain in struck]
+    advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
         if (advice.should_escalate or advice.fix) and advice.action not in chain.shown:
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.id, advice.action)

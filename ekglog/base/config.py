@@ -1,49 +1,55 @@
 """Reads the optional settings in `ekglog.toml`."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import read_text
 from ekglog.base.times import DAY, HOUR
 
 
-def _setting(default: Any, meaning: str, *, within: tuple[float, float] | None = None, folds: bool = False) -> Any:
-    """`folds` marks a setting that shapes the stored state, so that changing it starts a rebuild."""
-    return field(default=default, metadata={"meaning": meaning, "within": within, "folds": folds})
+class Setting(NamedTuple):
+    """What the manual and the checks need to know of a setting."""
+
+    meaning: str
+    # The lowest and the highest value of a number.
+    within: tuple[float, float] | None = None
+    # It shapes the stored state, so changing it starts a rebuild.
+    folds: bool = False
 
 
-@dataclass(frozen=True)
-class Settings:
-    threshold: int = _setting(3, "Strikes at which a chain escalates.", within=(1, 1000), folds=True)
-    call_window_hours: float = _setting(
-        24.0, "How long a failed call's strike counts.", within=(0.001, 100_000), folds=True
+class Settings(NamedTuple):
+    """The values of the settings. It is no dataclass, because importing those would slow the hook by a tenth."""
+
+    threshold: Annotated[int, Setting("Strikes at which a chain escalates.", within=(1, 1000), folds=True)] = 3
+    call_window_hours: Annotated[
+        float, Setting("How long a failed call's strike counts.", within=(0.001, 100_000), folds=True)
+    ] = 24.0
+    task_window_days: Annotated[
+        float, Setting("How long a failed `task` event's strike counts.", within=(0.001, 10_000), folds=True)
+    ] = 8.0
+    incidents_in_memory_md: Annotated[bool, Setting("Write incidents to `MEMORY.md` as well as to the day's note.")] = (
+        False
     )
-    task_window_days: float = _setting(
-        8.0, "How long a failed `task` event's strike counts.", within=(0.001, 10_000), folds=True
-    )
-    incidents_in_memory_md: bool = _setting(False, "Write incidents to `MEMORY.md` as well as to the day's note.")
-    record_prompts: bool = _setting(True, "Let the hook record the start of each prompt.")
-    record_excerpts: bool = _setting(
-        True, "Let the hook record excerpts of passing calls and the text of edits, which may be source code."
-    )
-    code_tools: tuple[str, ...] = _setting((), "More tools or programs that count as running code.")
-    file_tools: tuple[str, ...] = _setting((), "More tools or programs that count as file work.")
-    research_tools: tuple[str, ...] = _setting((), "More tools or programs that count as research.")
-    pattern_boost: float = _setting(
-        0.3, "The most by which supporting patterns may raise a strategy's confidence, as a share.", within=(0, 1)
-    )
-    consolidate_after_sec: float = _setting(
-        300.0, "How long the log must be quiet before the daemon consolidates.", within=(0, DAY)
-    )
-    rotate_at_mb: float = _setting(
-        0.0, "The size of the live log at which the daemon rotates it; 0 for never.", within=(0, 1_000_000)
-    )
+    record_prompts: Annotated[bool, Setting("Let the hook record the start of each prompt.")] = True
+    record_excerpts: Annotated[
+        bool, Setting("Let the hook record excerpts of passing calls and the text of edits, which may be source code.")
+    ] = True
+    code_tools: Annotated[tuple[str, ...], Setting("More tools or programs that count as running code.")] = ()
+    file_tools: Annotated[tuple[str, ...], Setting("More tools or programs that count as file work.")] = ()
+    research_tools: Annotated[tuple[str, ...], Setting("More tools or programs that count as research.")] = ()
+    pattern_boost: Annotated[
+        float,
+        Setting("The most by which supporting patterns may raise a strategy's confidence, as a share.", within=(0, 1)),
+    ] = 0.3
+    consolidate_after_sec: Annotated[
+        float, Setting("How long the log must be quiet before the daemon consolidates.", within=(0, DAY))
+    ] = 300.0
+    rotate_at_mb: Annotated[
+        float, Setting("The size of the live log at which the daemon rotates it; 0 for never.", within=(0, 1_000_000))
+    ] = 0.0
 
     def window(self, kind: str) -> float:
-        """Seconds after which a strike of an event of this kind no longer counts."""
+        """Return the seconds after which a strike of an event of this kind no longer counts."""
         return self.task_window_days * DAY if kind == "task" else self.call_window_hours * HOUR
 
     @property
@@ -52,9 +58,10 @@ class Settings:
         return max(self.window("task"), self.window("tool"))
 
     def folding(self) -> list[Any]:
-        return [getattr(self, setting.name) for setting in fields(self) if setting.metadata["folds"]]
+        return [getattr(self, name) for name, setting in SETTINGS.items() if setting.folds]
 
 
+SETTINGS: dict[str, Setting] = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", tuple: "a list of names"}
 
 
@@ -76,15 +83,14 @@ def load_settings(path: str) -> Settings:
 
 
 def _checked(path: str, key: str, value: Any) -> Any:
-    known = {setting.name: setting for setting in fields(Settings)}
-    if key not in known:
+    if key not in SETTINGS:
         import difflib
 
-        close = difflib.get_close_matches(key.lower(), known, 1)
-        remedy = f"did you mean {close[0]!r}?" if close else f"the settings are {', '.join(known)}"
+        close = difflib.get_close_matches(key.lower(), SETTINGS, 1)
+        remedy = f"did you mean {close[0]!r}?" if close else f"the settings are {', '.join(SETTINGS)}"
         inside = f" (holding {', '.join(map(repr, value))})" if isinstance(value, dict) and value else ""
         raise EkglogError(f"{path}: unknown setting {key!r}{inside}; {remedy}")
-    wanted, within = type(known[key].default), known[key].metadata["within"]
+    wanted, within = type(Settings._field_defaults[key]), SETTINGS[key].within
     if wanted is float and type(value) is int and abs(value) < 2**53:
         value = float(value)
     if wanted is tuple and type(value) is list and all(isinstance(name, str) for name in value):

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ekglog.base.text import one_line, quoted
 from ekglog.base.times import format_time
 from ekglog.calls.tools import tool_kind
 from ekglog.calls.variants import Attempt
-from ekglog.lessons.answers import Fix, Lesson
 from ekglog.lessons.fixes import SAME_FILE
 from ekglog.lessons.tracker import FADING, LESSONS, FixRow, LessonRow, working_fixes
 from ekglog.store.database import Store
 from ekglog.store.table import Tables
 from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.sessions import sessions_so_far
+
+if TYPE_CHECKING:
+    from ekglog.lessons.answers import Fix, Lesson
 
 TOP_LESSONS = 5
 _MOST_LISTED = 200
@@ -41,6 +44,8 @@ def _order(lesson: Lesson) -> tuple[object, ...]:
 
 
 def _lesson(key: str, row: LessonRow, chance: float, verdict: str) -> Lesson:
+    from ekglog.lessons.answers import Lesson
+
     fix = next(map(_as_fix, working_fixes(row)), None)
     call = _usual_call(row)
     failed = f"{quoted(call, 80)} failed" if call else "Tasks failed"
@@ -100,6 +105,8 @@ def _applies(fix: FixRow, error: str, attempts: Iterable[Attempt]) -> bool:
 
 
 def _as_fix(fix: FixRow) -> Fix:
+    from ekglog.lessons.answers import Fix
+
     texts = fix["texts"]
     text = max(reversed(texts), key=texts.__getitem__)
     if texts[text] < 2:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from gzip import BadGzipFile, GzipFile
+from typing import TYPE_CHECKING
 
 from ekglog.base.files import Stamp, stamp
 from ekglog.base.system import read_at
+
+if TYPE_CHECKING:
+    from gzip import GzipFile
 
 # A `.backup` is where logrotate puts a log that a writer made just before logrotate could.
 _SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"
@@ -90,6 +93,8 @@ class Part:
 
     def _read_compressed(self, offset: int, size: int) -> bytes:
         """Read on from the last offset where possible, because going back means decompressing from the start."""
+        from gzip import BadGzipFile, GzipFile
+
         if self._gzip is None or offset < self._held_at:
             self._gzip = GzipFile(fileobj=_RawReader(self), mode="rb")
             self._held, self._held_at = bytearray(), 0

@@ -6,8 +6,8 @@ import re
 import time
 from contextlib import suppress
 
-from ekglog.advice.answers import REPEATED
 from ekglog.advice.notes import MARKER, incidents_in, note_paths
+from ekglog.advice.reasons import REPEATED
 from ekglog.base.config import Settings
 from ekglog.base.errors import UnusableFile
 from ekglog.base.files import append_lines

@@ -86,7 +86,7 @@ def surface(workspace):
     yield from integration_surface()
     for name, command in commands():
         yield from (f"command {name} {flag}" for option in command.params for flag in option.opts if flag[0] == "-")
-    yield from (f"setting {setting.name}" for setting in fields(Settings))
+    yield from (f"setting {name}" for name in Settings._fields)
     yield from (f"field {name}" for name in FIELD_TYPES)
     for name in ekglog.__all__:
         exported = getattr(ekglog, name)
