@@ -27,6 +27,8 @@ class Settings(NamedTuple):
     task_window_days: Annotated[
         float, Setting("How long a failed `task` event's strike counts.", within=(0.001, 10_000), folds=True)
     ] = 8.0
+    write_incidents: Annotated[bool, Setting("Write a line in the day's note when a chain escalates.")] = True
+    write_snapshot: Annotated[bool, Setting("Keep `ekg-snapshot.json`, which only ClawGo reads.")] = True
     incidents_in_memory_md: Annotated[bool, Setting("Write incidents to `MEMORY.md` as well as to the day's note.")] = (
         False
     )
@@ -46,6 +48,10 @@ class Settings(NamedTuple):
     ] = 300.0
     rotate_at_mb: Annotated[
         float, Setting("The size of the live log at which the daemon rotates it; 0 for never.", within=(0, 1_000_000))
+    ] = 0.0
+    compress_parts: Annotated[bool, Setting("Have the daemon and `sync` compress the rotated parts.")] = False
+    keep_days: Annotated[
+        float, Setting("Have the daemon and `sync` erase older events; 0 keeps everything.", within=(0, 100_000))
     ] = 0.0
 
     def window(self, kind: str) -> float:
