@@ -35,6 +35,13 @@ def redact(text: str) -> str:
     return text
 
 
+def may_hold_secret(text: str) -> bool:
+    """Tell whether the text is unfit to show to others. This is stricter than `redact`, and errs towards yes."""
+    from ekglog.redact.strict import looks_secret
+
+    return REDACTED in redact(text) or looks_secret(text)
+
+
 def _hidden(text: str, spans: list[tuple[int, int]]) -> str:
     # Hiding one secret can uncover the edge of another.
     for _ in range(8):
