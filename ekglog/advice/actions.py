@@ -33,7 +33,19 @@ _REQUEST_FAULTS = {
     "bad_request": ("change_approach", "The request was refused as invalid; the same one will be refused again."),
 }
 _PASSING_TROUBLE = ("timeout", "network", "server_error")
-_BOUND_TO_REPEAT = ("not_found", "usage", "permission", "edit_mismatch")
+_BOUND_TO_REPEAT = ("not_found", "usage", "permission", "edit_mismatch", "auth")
+# A whole task writes its code anew at each attempt, but a call only runs it again.
+_BOUND_TO_REPEAT_IN_A_TOOL = (
+    "test_failure",
+    "lint_error",
+    "build_error",
+    "exception",
+    "bad_request",
+    "context_overflow",
+    "content_filter",
+    "model_not_found",
+    "quota",
+)
 _WORTH_A_WAIT = ("rate_limit", "overloaded")
 
 
@@ -49,6 +61,8 @@ class Situation(NamedTuple):
     fix: Fix | None
     # A provider is still refusing over credentials or quota.
     refused: bool
+    # Another model of the provider that still works, where only one is out of quota.
+    sibling: str | None
 
     @property
     def kind(self) -> str | None:
@@ -81,7 +95,11 @@ def choose_action(situation: Situation) -> Decision:
         noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
         other = _other_provider(situation) if kind == "llm" else None
         way_out = f"{quoted(other)} is available" if other else "it needs a different approach or a person"
-        remedy = fix or f"Retrying has not helped; {way_out}."
+        if situation.chain and situation.chain.denied:
+            message = f"A rule has denied the same call {_times(strikes)}: {error}."
+            return Decision("escalate", f"{message} It needs another way, or a person to allow it.", reason)
+        tried = "The changes so far have" if situation.chain and situation.chain.changed else "Retrying has"
+        remedy = fix or f"{tried} not helped; {way_out}."
         return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
     if fix:
         return Decision("change_approach", f"This error is known from earlier sessions: {error}. {fix}")
@@ -95,8 +113,10 @@ def choose_action(situation: Situation) -> Decision:
         return Decision("retry", f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
     if signature.category in _WORTH_A_WAIT:
         return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
-    if kind == "tool" and signature.category in _BOUND_TO_REPEAT:
+    if signature.category in _BOUND_TO_REPEAT or (kind == "tool" and signature.category in _BOUND_TO_REPEAT_IN_A_TOOL):
         return Decision("change_approach", f"Failed {_times(strikes)} with {error}; unchanged, it will fail again.")
+    if signature.category == "conflict" and "lock" not in signature.text.lower():
+        return Decision("change_approach", f"Failed {_times(strikes)} with {error}; it stands until it is resolved.")
     if strikes == 1 or signature.category in _PASSING_TROUBLE:
         return Decision("retry", f"Failed {_times(strikes)} with {error}.")
     return Decision("change_approach", f"Failed {_times(strikes)} with {error}; another retry is unlikely to help.")
@@ -139,7 +159,7 @@ def _other_provider(situation: Situation) -> str | None:
     for name in ready:
         if name not in (provider, f"{provider}/{model}") and not (whole and name.startswith(f"{provider}/")):
             return name
-    return None
+    return situation.sibling
 
 
 def _times(count: int) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING
 
 from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
@@ -11,13 +12,13 @@ from ekglog.advice.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, US
 from ekglog.base.config import Settings
 from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, safe_log, safe_name
-from ekglog.base.times import format_time
+from ekglog.base.times import HOUR, format_time
 from ekglog.fold.prepare import own_fingerprint
 from ekglog.lessons.ranking import known_fix
 from ekglog.signatures import Signature, explain, family_of, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
-from ekglog.trackers import chains, providers
+from ekglog.trackers import chains, providers, sessions
 from ekglog.trackers.chains import OpenChain
 from ekglog.trackers.loops import LOOP_REASONS
 from ekglog.trackers.providers import NEEDS_A_PERSON
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from ekglog.advice.answers import Advice, Rank
 
 MOST_TASKS = 200
+# After this, a session that has ended, or a client's session that has gone silent, is long over.
+_OVER_WHEN_ENDED, _OVER_WHEN_SILENT = 2 * HOUR, 12 * HOUR
 _OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
 
 
@@ -82,8 +85,23 @@ class Advisor:
         return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
 
     def recent_tasks(self) -> list[str]:
-        """Return the tasks with an open chain, most recent first."""
-        return chains.tasks_with_open_chains(self.store.tables, MOST_TASKS, self.store.newest, self.settings)
+        """Return the tasks with an open chain whose sessions are not long over, the escalated ones first."""
+        found = chains.tasks_with_open_chains(self.store.tables, MOST_TASKS, self.store.newest, self.settings)
+        return list(islice(filterfalse(self._is_long_over, found), MOST_TASKS))
+
+    def _is_long_over(self, task: str) -> bool:
+        """Tell whether the task is a session, or a subagent of one, that nobody is working in any more."""
+        chain = max(self.open_chains(task), key=lambda chain: chain.last)
+        if chain.kind == "task" or not chain.session or not f"{task}/".startswith(f"{chain.session}/"):
+            return False
+        ended, last = sessions.last_sign_of(self.store.tables, chain.session)
+        silence = self.at - max(last, chain.last)
+        return silence > _OVER_WHEN_ENDED if ended else chain.from_client and silence > _OVER_WHEN_SILENT
+
+    def escalations(self, task: str) -> list[OpenChain]:
+        """Return the task's chains that have reached the threshold, and its loop, the worst first."""
+        found = [chain for chain in self.open_chains(task) if self._reason(chain, self._strikes(chain))]
+        return sorted(found, key=self._severity, reverse=True)
 
     def _strikes(self, chain: OpenChain) -> int:
         return max(chain.strikes, chain.streak) if chain.streak >= self.threshold else chain.strikes
@@ -93,7 +111,8 @@ class Advisor:
             return chain.loop_kind, LOOP_REASONS[chain.loop_kind]
         if strikes >= self.threshold:
             return REPEATED
-        if strikes == self.threshold - 1 >= 2:
+        # A note names only a signature, which for a chain with a subject may have been about another file or id.
+        if strikes == self.threshold - 1 >= 2 and chain.key == chain.id:
             if self._incidents is None:
                 self._incidents = incidents_in(note_paths(self.layout, self.at))
             if is_remembered(self._incidents, chain.id, _classic(chain.classic_source)):
@@ -109,7 +128,7 @@ class Advisor:
         """Tell whether a provider is behind an error of credentials or quota, and has not recovered."""
         tables = self.store.tables
         if chain and providers.is_known(tables, chain.provider):
-            return providers.has_refused_since(tables, chain.provider, chain.last)
+            return providers.has_refused_since(tables, chain.provider, chain.model, chain.last)
         never_seen = bool(ranks) and all(rank.state == "unknown" for rank in ranks)
         return bool(chain or never_seen or providers.alerts(tables, 1))
 
@@ -142,7 +161,12 @@ class Advisor:
             if fix is None and not is_model_call and signature.category != "loop":
                 leads = related(self.store, self.layout, lesson_ids[0], chain.session if chain else "")
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
-        situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused)
+        sibling = None
+        if chain and is_model_call and chain.category == "quota":
+            sibling = providers.working_sibling(self.store.tables, chain.provider, chain.model)
+            if sibling and candidates and sibling not in candidates:
+                sibling = None
+        situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused, sibling)
         action, message, reason = choose_action(situation)
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)

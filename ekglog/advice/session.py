@@ -38,15 +38,23 @@ def opening_brief(advisor: Advisor, checkout: str, session: str) -> str:
 def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     """Describe the escalations that ended sessions left open, newest first. A resumed session hears of its own too."""
     tables = advisor.store.tables
+    own = safe_name(session)
     told: dict[str, str] = {}
-    for task, chain_id in handover.stuck_in(tables, checkout):
+    # Compaction, or a resume, may have taken the first telling out of the model's context.
+    for chain in advisor.escalations(own):
+        if advisor.at - chain.last <= advisor.settings.window(chain.kind):
+            told[chain.key] = f"This session was stuck. {advisor.advise_on(chain).message}"
+    for task, key in handover.stuck_in(tables, checkout):
         for chain in advisor.open_chains(task):
-            if chain.id != chain_id or advisor.at - chain.last > advisor.settings.window(chain.kind):
-                continue
-            own = bool(chain.session) and chain.session == safe_name(session)
-            if own or sessions.has_ended(tables, chain.session or task, advisor.at - _PRESUMED_ENDED):
-                who = "This session was" if own else "An earlier session in this checkout ended"
-                told.setdefault(chain_id, f"{who} stuck. {advisor.advise_on(chain).message}")
+            is_current = chain.key == key and advisor.at - chain.last <= advisor.settings.window(chain.kind)
+            if (
+                is_current
+                and chain.session != own
+                and sessions.has_ended(tables, chain.session or task, advisor.at - _PRESUMED_ENDED)
+            ):
+                told.setdefault(
+                    key, f"An earlier session in this checkout ended stuck. {advisor.advise_on(chain).message}"
+                )
     return list(told.values())[:_MOST_HANDED_OVER]
 
 
@@ -72,7 +80,7 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
     advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
         if (advice.should_escalate or advice.fix) and advice.action not in chain.shown:
-            return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.id, advice.action)
+            return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
 
 
@@ -82,7 +90,7 @@ def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
     struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
     for chain in advisor.open_chains(task):
         left = chain.last + ESCALATED_BACKOFF - advisor.at
-        if chain.id == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
+        if chain.key == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
             allowed = f"It can run again after a change, or in {format_span(left)}."
             return f"nothing has changed since it last failed. {advice.message} {allowed}"
     return None

@@ -12,7 +12,7 @@ import orjson
 from ekglog.base.text import clip, safe_name
 from ekglog.calls import programs
 from ekglog.calls.shell import Step, main_steps, split_steps
-from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind
+from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind, without_commentary
 from ekglog.redact import redact
 
 _COMMAND_CHARS = 8000
@@ -31,7 +31,7 @@ _NAMES_BY_CATEGORY = {
 class Call:
     """One object is shared by all equal calls and hashes by identity, so caches keyed on it are quick."""
 
-    __slots__ = ("kind", "muted", "name", "operations", "steps", "target", "tool", "written")
+    __slots__ = ("command", "kind", "muted", "name", "operations", "steps", "target", "tool", "written")
 
     def __init__(
         self,
@@ -43,6 +43,7 @@ class Call:
         steps: tuple[Step, ...] = (),
         muted: bool = False,
         written: tuple[str, ...] = (),
+        command: str = "",
     ) -> None:
         self.tool = tool
         # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
@@ -58,6 +59,8 @@ class Call:
         self.muted = muted
         # The files whose text the call replaces.
         self.written = written
+        # A shell call's whole command line, of which `target` may be only the ends.
+        self.command = command
 
     @property
     def command_name(self) -> str:
@@ -69,9 +72,7 @@ def identify(tool: str, args: dict[str, Any] | None, checkout: str) -> tuple[Cal
     """Return the call and its fingerprint, which is the same for exactly the same call."""
     if not args:
         return _identify(tool, b"{}", checkout)
-    if "description" in args and "command" in args:
-        # A command's description is not part of what it does.
-        args = {key: value for key, value in args.items() if key != "description"}
+    args = without_commentary(tool, args)
     spelled = orjson.dumps(args, option=orjson.OPT_SORT_KEYS)
     if len(spelled) <= _CACHED_BYTES:
         return _identify(tool, spelled, checkout)
@@ -156,10 +157,10 @@ def _shell_call(tool: str, command: str, checkout: str) -> Call:
     steps = split_steps(command)[-2 * _MOST_STEPS :]
     if not steps:
         return _plain_call(tool, "shell", command, checkout)
-    return _call_of_steps(tool, clip(command, _TARGET_CHARS), steps)
+    return _call_of_steps(tool, command, steps)
 
 
-def _call_of_steps(tool: str, target: str, steps: list[Step]) -> Call:
+def _call_of_steps(tool: str, command: str, steps: list[Step]) -> Call:
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
     kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))
@@ -171,7 +172,9 @@ def _call_of_steps(tool: str, target: str, steps: list[Step]) -> Call:
         if step_kind == kind
     )
     operations = (*(f"write {file}" for file in written), *ran)
-    return Call(tool, kind, target, operations, f"{tool}:{name}", tuple(steps), muted, written)
+    return Call(
+        tool, kind, clip(command, _TARGET_CHARS), operations, f"{tool}:{name}", tuple(steps), muted, written, command
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -189,7 +192,7 @@ def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
     end = call.steps.index(max(reversed(main), key=suspicion)) + 1
     while end < len(call.steps) and call.steps[end].is_filter:
         end += 1
-    return _call_of_steps(call.tool, call.target, list(call.steps[:end]))
+    return _call_of_steps(call.tool, call.command, list(call.steps[:end]))
 
 
 @lru_cache(maxsize=4096)

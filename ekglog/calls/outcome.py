@@ -1,4 +1,4 @@
-"""Corrects the two ways in which a shell command's exit code misleads."""
+"""Works out how a call really ended, where its exit code or status misleads."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from ekglog.calls import programs
 from ekglog.calls.call import Call, describe_step
 from ekglog.calls.shell import main_steps
+from ekglog.calls.shell_errors import shell_error
 from ekglog.signatures import says_nothing, shows_failure
 
 _COMPLAINT = (
@@ -15,6 +16,54 @@ _COMPLAINT = (
 )
 NO_TEXT = "no error text"
 _HARMLESS_KINDS = ("read", "search", "inspect")
+_POLLING = (
+    r"(?i)(?<![a-z])(?:sleep|wait|poll|watch|status|progress|health\w*|ping|ps|pgrep|logs?|jobs?|checks|curl|screenshot"
+    r"|snapshot|scroll|next|tail|describe|inspect|gh run|kubectl get)(?![a-z])"
+)
+_ASKS_FOR_STATE = r"(?i)(?<![a-z])(?:checks|status|poll|watch|gh run|ci)(?![a-z])"
+_PENDING = r"(?i)\b(?:pending|queued|in[ _]progress|still running)\b"
+_WENT_WRONG = r"(?i)(?<!\b0 )\b(?:fail\w*|error\w*|fatal|denied|not found|timed out)\b"
+_GH_CHECKS_PENDING = 8
+_DENIED = r"(?i)denied|permissions? to|not (?:allowed|permitted)|approval|polic(?:y|ies)|blocked|forbidden"
+_BY_SOMEONE = (
+    r"(?i)user doesn't|user (?:rejected|denied|cancel)|by (?:the )?user(?! approval)|interrupt|sibling|parallel|ekglog"
+)
+
+
+def true_status(call: Call, status: str, exit_code: int | None, output: str) -> str:
+    """Return the status that a call deserves. `suppressed` stands for an outcome that is not known yet."""
+    if status == "success":
+        return "error" if output and hides_failure(call, output) else status
+    if status != "error":
+        return status
+    if is_no_match_exit(call, exit_code, output):
+        return "success"
+    return "suppressed" if _is_pending(call, exit_code, output) else status
+
+
+def _is_pending(call: Call, exit_code: int | None, output: str) -> bool:
+    """Tell whether a command that asks for a job's state failed only because the job has not ended."""
+    if not call.steps or call.kind == "check" or not re.search(_ASKS_FOR_STATE, verbs_of(call)):
+        return False
+    if exit_code == _GH_CHECKS_PENDING and "gh pr checks" in verbs_of(call):
+        return True
+    return bool(re.search(_PENDING, output)) and not re.search(_WENT_WRONG, output)
+
+
+def is_automatic_denial(output: str) -> bool:
+    """Tell whether a cancelled call was denied by a rule, and not by a person or by ekglog."""
+    opening = output[:500]
+    return bool(re.search(_DENIED, opening)) and not re.search(_BY_SOMEONE, opening)
+
+
+def verbs_of(call: Call) -> str:
+    """Return what a call does, without the files that it does it to."""
+    words = (word for step in call.steps if not step.is_filter for word in step.words[:3])
+    return " ".join(word for word in words if "." not in word or word.startswith("./")) if call.steps else call.tool
+
+
+def is_polling(command_or_tool: str) -> bool:
+    return bool(re.search(_POLLING, command_or_tool))
 
 
 def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
@@ -29,14 +78,18 @@ def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
         return False
     if says_nothing(output):
         return True
-    if re.search(_COMPLAINT, output):
+    if re.search(_COMPLAINT, output) or shell_error(call.command, output):
         return False
     return all(describe_step(step)[0] in _HARMLESS_KINDS for step in call.steps[:-1])
 
 
 def hides_failure(call: Call, output: str) -> bool:
-    """Tell whether a test, build or lint command plainly failed, and lost its status to a pipe or a later step."""
-    if call.kind != "check" or len(call.steps) < 2:
+    """Tell whether a pipe or a later step hid that the shell refused a command, or that a check plainly failed."""
+    if len(call.steps) < 2:
+        return False
+    if shell_error(call.command, output) and all(step.joiner != "||" for step in call.steps):
+        return True
+    if call.kind != "check":
         return False
     checks = [step for step in main_steps(list(call.steps)) if describe_step(step)[0] == "check"]
     return any(step.joiner not in ("", "&&") for step in checks) and shows_failure(output)

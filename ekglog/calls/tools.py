@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 _NAMES = {
     "shell": "bash sh shell exec exec_command run_shell_command terminal local_shell shell_command execute_bash "
     "execute_command run_command run_terminal_cmd powershell",
@@ -17,8 +19,21 @@ TOOL_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.spl
 COMMAND_KEYS = ("command", "cmd", "input", "script")
 PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "notebook_path", "file", "filename", "target_file")
 TARGET_KEYS = ("pattern", "query", "url", "skill", *PATH_KEYS, "dir_path", "id", "name")
+_THINKING_KEYS = frozenset(
+    ("explanation", "rationale", "reasoning", "thought", "thoughts", "justification", "intent", "purpose", "why")
+)
+_COMMENTARY_KEYS = _THINKING_KEYS | {"description", "reason", "comment", "note", "summary", "goal", "instruction"}
 
 
 def tool_kind(tool: str) -> str:
     name = tool.lower()
     return TOOL_KINDS.get(name) or ("web" if name.startswith("browser_") else "other")
+
+
+def without_commentary(tool: str, args: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the arguments in which the agent only says why it makes the call."""
+    if _COMMENTARY_KEYS.isdisjoint(args):
+        return args
+    # For a tool of unknown purpose, a description or a reason may be the very thing that it stores.
+    keys = _COMMENTARY_KEYS if "command" in args or tool_kind(tool) != "other" else _THINKING_KEYS
+    return {key: value for key, value in args.items() if key not in keys} or args

@@ -110,6 +110,11 @@ def _does_less_or_other(old: Words, new: Words) -> bool:
     )
 
 
+def leaves_work_out(words: Words) -> bool:
+    """Tell whether a command has a flag that skips some of its usual work."""
+    return any(word.startswith("-") and word.lstrip("-").startswith(_NARROWING) for word in words)
+
+
 def _covers(failed: Words, tried: Words) -> bool:
     """Tell whether a check runs all that the failed one did: `pytest` or `pytest tests` covers `pytest tests/a.py`."""
     old, new = programs.launched(failed), programs.launched(tried)

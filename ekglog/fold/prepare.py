@@ -8,7 +8,7 @@ from zlib import crc32
 from ekglog.base.text import one_line, safe_log, safe_name
 from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
-from ekglog.calls.outcome import hides_failure, is_no_match_exit, silent_failure
+from ekglog.calls.outcome import is_automatic_denial, silent_failure, true_status
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
@@ -16,6 +16,7 @@ from ekglog.trackers.prepared import NO_CALL, PreparedEvent
 
 _CLASSIC_SOURCE_CHARS = 300
 _LONGEST_WAIT = 400 * DAY
+_LIMITS = ("rate_limit", "quota")
 
 
 def prepare(written: Event, mtime: float, root: str, replaying: bool = False) -> PreparedEvent:
@@ -38,24 +39,34 @@ def prepare(written: Event, mtime: float, root: str, replaying: bool = False) ->
         # It is only ever compared, so a checksum does, and needs no redacting.
         event.batch = crc32(written["batch"].encode())
     if event.kind == "tool":
-        _prepare_call(event, event.checkout.rstrip("/") if event.checkout else root)
+        _prepare_call(event, _checkout(written, root))
     elif event.status in ("error", "suppressed") or event.errsig:
         _add_signature(event)
     return event
 
 
+def judged_status(event: Event, root: str) -> str:
+    """Return the status that the fold will count a settled event under."""
+    status = event.get("status", "")
+    if event["kind"] != "tool":
+        return status
+    call, _ = identify(event.get("tool", "tool"), event.get("args"), _checkout(event, root))
+    return true_status(call, status, event.get("exit_code"), event.get("log", ""))
+
+
+def _checkout(event: Event, root: str) -> str:
+    return event["checkout"].rstrip("/") if "checkout" in event else root
+
+
 def _prepare_call(event: PreparedEvent, checkout: str) -> None:
     call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
     event.call, event.fingerprint = call, fingerprint
-    status, log = event.status, event.log
-    if status == "error":
-        if is_no_match_exit(call, event.exit_code, log):
-            status = event.status = "success"
-    elif log and status == "success" and hides_failure(call, log):
-        status = event.status = "error"
-    if status == "error" or status == "suppressed" or event.errsig:
+    log = event.log
+    status = event.status = true_status(call, event.status, event.exit_code, log)
+    event.is_denial = status == "cancelled" and is_automatic_denial(log)
+    if status == "error" or status == "suppressed" or event.errsig or event.is_denial:
         _add_signature(event)
-    if status == "error":
+    if status == "error" or event.is_denial:
         signature = event.signature
         event.culprit = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
         result = signature.id.encode()
@@ -97,7 +108,12 @@ def _add_signature(event: PreparedEvent) -> None:
             signature.category,
             min(wait, _LONGEST_WAIT) if wait >= 0 else None,
         )
-    event.signature = signature
+    if signature.retry_after_sec is None and signature.category in _LIMITS and not event.is_undated:
+        from ekglog.signatures.resets import stated_reset
+
+        if reset := stated_reset(log, event.at):
+            signature = signature._replace(retry_after_sec=min(round(reset - event.at, 3), _LONGEST_WAIT))
+    event.signature = signature._replace(category="permission") if event.is_denial else signature
 
 
 def _is_classic(errsig: str, log: str) -> bool:

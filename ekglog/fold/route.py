@@ -26,11 +26,12 @@ from ekglog.trackers import (
 from ekglog.trackers.prepared import PreparedEvent
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 11
+FOLD_VERSION = 12
 
 
 TABLES: tuple[TableName[Any], ...] = (
-    *(chains.CHAINS, chains.STREAKS, loops.RECENT_CALLS, handover.STUCK, incidents.INCIDENTS, providers.PROVIDERS),
+    *(chains.CHAINS, chains.STREAKS, chains.URGENT, chains.SUCCEEDED),
+    *(loops.RECENT_CALLS, handover.STUCK, incidents.INCIDENTS, providers.PROVIDERS),
     *(lessons.LESSONS, fixes.REPAIRS, feedback.FEEDBACK, rejects.REJECTS),
     *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
     *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
@@ -49,6 +50,8 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     if task and "summary" in event.written:
         tasks.describe(event, tables)
     if status == "cancelled":
+        if task and event.is_denial and _strike(event, 0, tables, settings):
+            activity.count_escalation(event, period)
         return
     streak = 0
     if kind == "llm":
@@ -91,7 +94,9 @@ def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> 
     tasks.conclude(event, session, tables, opened=opened)
     templates.note_outcome(session, tables)
     loops.end_loop(event.task, tables)
-    return chains.follow_streak(event, tables, settings) if event.session else 0
+    return (
+        chains.follow_streak(event, tables, settings) if event.session and not chains.is_outdated(event, tables) else 0
+    )
 
 
 def _learn_from_error(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -> str:
@@ -102,14 +107,20 @@ def _learn_from_error(event: PreparedEvent, session: sessions.SessionRow, tables
 
 def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Settings) -> bool:
     """Strike the error's chain, and return whether it has just reached the threshold."""
-    strikes = max(chains.strike(event, tables, settings), streak)
+    if chains.is_outdated(event, tables):
+        return False
+    key = chains.chain_key(event)
+    strikes = max(chains.strike(event, key, tables, settings), streak)
     if strikes < settings.threshold:
+        needs_a_person = event.kind == "llm" and event.signature.category in providers.NEEDS_A_PERSON
+        if needs_a_person or (strikes == settings.threshold - 1 and incidents.is_known(tables, key)):
+            chains.note_urgent(event, tables)
         return False
     if not event.is_replayed_undated:
         incidents.raise_incident(event, tables)
     if event.checkout:
-        handover.note_stuck(event, tables)
-    return chains.note_escalation(event, tables) and strikes == settings.threshold
+        handover.note_stuck(event, key, tables)
+    return chains.note_escalation(event, key, tables) and strikes == settings.threshold
 
 
 def _route_own(event: PreparedEvent, tables: Tables) -> None:

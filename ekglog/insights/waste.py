@@ -9,10 +9,10 @@ from itertools import groupby
 
 from ekglog.base.text import count, quoted
 from ekglog.base.times import format_span
+from ekglog.calls.outcome import is_polling
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session
 from ekglog.trackers.call_pages import RecordedCall
-from ekglog.trackers.loops import is_polling
 from ekglog.trackers.sessions import SLOW_MS
 
 _LONG_RUN = 5

@@ -162,6 +162,8 @@ def _worked(failure: _Failure, event: PreparedEvent) -> bool | None:
     """Tell whether the call got past the error, or None if it cannot be told."""
     if event.status == "error":
         return False if family_of(event.signature.text)[0] == failure["lesson"] else None
+    if event.status != "success":
+        return None
     call = event.call
     unseen = not event.log and any(step.is_filter for step in call.steps) and failure["category"] != "usage"
     return None if unseen or not proves_itself(call, event.exit_code) else True

@@ -54,9 +54,10 @@ class Recorder:
         if not event.get("log") or not isinstance(command, str) or not any(mark in command for mark in "|;\n"):
             return False
         from ekglog.calls.call import describe
+        from ekglog.calls.shell_errors import may_hold_shell_error
 
         call = describe(event["tool"], event["args"], self.checkout)
-        if call.kind != "check":
+        if call.kind != "check" and not may_hold_shell_error(event["log"]):
             return False
         from ekglog.calls.outcome import hides_failure
 

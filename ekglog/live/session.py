@@ -12,6 +12,7 @@ from zlib import crc32
 import orjson
 
 from ekglog.base.layout import Layout
+from ekglog.calls.tools import without_commentary
 from ekglog.events import Event
 from ekglog.live.recorder import Recorder
 from ekglog.log.window import tail_lines
@@ -19,7 +20,9 @@ from ekglog.log.window import tail_lines
 if TYPE_CHECKING:
     from ekglog.live.advising import SessionAdvisor
 
-_TAIL_BYTES = 1 << 17
+_TAIL_BYTES = 1 << 18
+# As in the tracker of loops, which the hook cannot afford to load for every call.
+_LONGEST_CYCLE, _MOST_ROUNDS = 8, 8
 # A failing call finds no more than about this much of the log unread.
 _BACKLOG_BYTES = 1 << 18
 
@@ -96,9 +99,9 @@ class LiveSession:
 
 
 def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
-    """Return whether a call failed, may have completed a loop, or has left the store too far behind the log."""
+    """Return whether a call failed or was denied, may have completed a loop, or has left the store far behind."""
     calls = [event for event in recorded if "status" in event]
-    if any(event["status"] == "error" for event in calls):
+    if any(event["status"] in ("error", "cancelled") for event in calls):
         return True
     if not calls:
         return False
@@ -108,9 +111,12 @@ def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
 
 
 def _may_be_looping(call: Event, lines: list[bytes]) -> bool:
-    """Return whether the call has come often enough among its task's last few to complete a loop."""
-    args = call.get("args") or {}
-    task, same = orjson.dumps(call.get("task_id") or call.get("session")), orjson.dumps(args.get("command", args))
-    repeats = sum(same in line for line in [line for line in lines if task in line][-10:])
-    # Past five, the agent has been told already or is polling, and an occasional look will catch a runaway.
-    return 3 <= repeats <= 5 or (repeats > 5 and crc32(lines[-2]) % 8 == 0)
+    """Return whether the call has come at even steps, and often enough, to complete a loop."""
+    task = orjson.dumps(call.get("task_id") or call.get("session"))
+    args = without_commentary(call.get("tool", ""), call.get("args") or {})
+    parts = [orjson.dumps({key: value})[1:-1] for key, value in args.items()]
+    own = [line for line in lines if task in line and b'"tool":' in line]
+    is_same = [all(part in line for part in parts) for line in reversed(own[-_LONGEST_CYCLE * (_MOST_ROUNDS + 1) :])]
+    rounds = max([*is_same[::length], False].index(False) for length in range(1, _LONGEST_CYCLE + 1))
+    # Later on, the agent has been told already or is polling, and an occasional look will catch a runaway.
+    return 3 <= rounds <= _MOST_ROUNDS or (rounds > _MOST_ROUNDS and crc32(lines[-2]) % 8 == 0)

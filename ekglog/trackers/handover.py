@@ -11,9 +11,9 @@ _MOST_LISTED = 8
 
 
 class _StuckChain(TypedDict):
-    # The task that the chain belongs to, and the chain's id.
+    # The task that the chain belongs to, and the chain's key.
     task: str
-    id: str
+    key: str
 
 
 class _Stuck(Timed):
@@ -25,8 +25,8 @@ class _Stuck(Timed):
 STUCK = TableName[_Stuck]("stuck", chains.chain_retention)
 
 
-def note_stuck(event: PreparedEvent, tables: Tables) -> None:
-    checkout, entry = safe_name(event.checkout), _StuckChain(task=event.task, id=event.signature.id)
+def note_stuck(event: PreparedEvent, key: str, tables: Tables) -> None:
+    checkout, entry = safe_name(event.checkout), _StuckChain(task=event.task, key=key)
     row = tables[STUCK][checkout]
     others = [known for known in row["chains"] if known != entry] if row else []
     tables[STUCK][checkout] = {"last": event.at, "chains": [*others, entry][-_MOST_LISTED:]}
@@ -35,12 +35,14 @@ def note_stuck(event: PreparedEvent, tables: Tables) -> None:
 def note_success(event: PreparedEvent, tables: Tables) -> None:
     checkout = safe_name(event.checkout)
     if row := tables[STUCK][checkout]:
-        row["chains"] = [entry for entry in row["chains"] if chains.survives(entry["task"], entry["id"], event, tables)]
+        row["chains"] = [
+            entry for entry in row["chains"] if chains.survives(entry["task"], entry["key"], event, tables)
+        ]
         if not row["chains"]:
             tables[STUCK][checkout] = None
 
 
 def stuck_in(tables: Tables, checkout: str) -> list[tuple[str, str]]:
-    """Return the task and the id of each chain, newest first."""
+    """Return the task and the key of each chain, newest first."""
     row = tables[STUCK][safe_name(checkout)]
-    return [(entry["task"], entry["id"]) for entry in reversed(row["chains"])] if row else []
+    return [(entry["task"], entry["key"]) for entry in reversed(row["chains"])] if row else []

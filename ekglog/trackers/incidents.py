@@ -44,6 +44,10 @@ def raise_incident(event: PreparedEvent, tables: Tables) -> None:
     tables[INCIDENTS][signature] = {"last": at, "pending": pending}
 
 
+def is_known(tables: Tables, signature_id: str) -> bool:
+    return tables[INCIDENTS][signature_id] is not None
+
+
 def has_pending(tables: Tables) -> bool:
     return bool(tables[INCIDENTS].newest(1, shortlisted=True))
 

@@ -1,4 +1,4 @@
-"""Loops that are not one error: a call, or a cycle of up to four, that comes round again with the same results.
+"""Loops that are not one error: a call, or a cycle of up to eight, that comes round again with the same results.
 
 A loop that has gone on long enough is kept as a chain of the task, until a call breaks it.
 """
@@ -8,8 +8,9 @@ from typing import TypedDict
 from zlib import crc32
 
 from ekglog.base.text import one_line
-from ekglog.base.times import HOUR
+from ekglog.base.times import HOUR, MINUTE
 from ekglog.calls.call import Call
+from ekglog.calls.outcome import is_polling, verbs_of
 from ekglog.calls.remedies import spell, wording
 from ekglog.signatures import says_nothing, signature_id
 from ekglog.store.table import TableName, Tables, Timed
@@ -23,15 +24,20 @@ LOOP_REASONS = {
     RUNAWAY_POLL: "the same poll is repeated hundreds of times an hour",
 }
 PAUSE = HOUR
-_LONGEST_CYCLE = 4
+_LONGEST_CYCLE = 8
 _ROUNDS_OF_ONE_CALL = 4
 _ROUNDS_OF_A_CYCLE = 3
 # Slower than this, repeating a call that changes nothing is polling.
 _SANE_PACE_SEC = 20
 _RUNAWAY_ROUNDS = 100
-_POLLING = (
-    r"(?i)(?<![a-z])(?:sleep|wait|poll|watch|status|progress|health\w*|ping|ps|pgrep|logs?|jobs?|checks|curl|screenshot"
-    r"|snapshot|scroll|next|tail|describe|inspect|gh run|kubectl get)(?![a-z])"
+# Slow repeats that only look at the project's own files are a loop after this many times the usual rounds.
+_SLOW_FACTOR = 2
+# Calls further apart than this run on a schedule.
+_SCHEDULED_SEC = 5 * MINUTE
+# Another process writes such files, so reading one again and again is waiting for it.
+_OUTPUT_FILE = (
+    r"(?i)\.(?:log|out|output|txt|jsonl|pid|lock|done|csv)\b"
+    r"|(?<![a-z])(?:tmp|temp|logs?|out|status|progress|proc|results?)(?![a-z])"
 )
 _NOISE = (
     r"(?i)\d[\d.]{0,20} ?(?:[mµun]?s|secs?|seconds?)\b|\b(?:pid|pgid|process)\W{0,3}\d+|\d\d:\d\d(?::\d\d[.,]?\d*)?"
@@ -135,18 +141,11 @@ def _role(event: PreparedEvent) -> str:
     if call.kind == "edit":
         return "edit"
     found_nothing = call.kind == "search" and (event.exit_code == 1 or _found_nothing(event.log))
-    polls = call.kind == "wait" or is_polling(_verbs(call))
-    return "poll" if found_nothing or polls else "other"
-
-
-def _verbs(call: Call) -> str:
-    """Return what a call does, without the files that it does it to."""
-    words = (word for step in call.steps if not step.is_filter for word in step.words[:3])
-    return " ".join(word for word in words if "." not in word or word.startswith("./")) if call.steps else call.tool
-
-
-def is_polling(command_or_tool: str) -> bool:
-    return bool(re.search(_POLLING, command_or_tool))
+    polls = call.kind == "wait" or is_polling(verbs_of(call))
+    if found_nothing or polls:
+        return "poll"
+    looks = call.kind in ("read", "search") and not re.search(_OUTPUT_FILE, call.target)
+    return "look" if looks else "other"
 
 
 def _found_nothing(output: str) -> bool:
@@ -159,10 +158,11 @@ def _label(call: Call) -> str:
 
 def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
     runs = {length: run or _Run(matched=0, since=at) for length, run in enumerate(row["runs"], 1)}
-    length = max(runs, key=lambda length: runs[length]["matched"] + length)
+    length = max(runs, key=lambda length: runs[length]["matched"] + length if runs[length]["matched"] else 0)
     matched, since = runs[length]["matched"], runs[length]["since"]
     rounds = matched // length + 1
-    if rounds < (_ROUNDS_OF_ONE_CALL if length == 1 else _ROUNDS_OF_A_CYCLE):
+    enough = _ROUNDS_OF_ONE_CALL if length == 1 else _ROUNDS_OF_A_CYCLE
+    if rounds < enough:
         return None
     cycle = row["calls"][-length:]
     roles = {entry["role"] for entry in cycle}
@@ -170,7 +170,8 @@ def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
     if roles == {"error"} or (length > 1 and len({entry["result_hash"] for entry in cycle}) == 1):
         return None
     gap = (at - since) / (matched + length - 1)
-    polling = "edit" not in roles and (gap >= _SANE_PACE_SEC or "poll" in roles)
+    is_slow_loop = roles <= {"look", "error"} and rounds >= _SLOW_FACTOR * enough and gap < _SCHEDULED_SEC
+    polling = "edit" not in roles and ((gap >= _SANE_PACE_SEC and not is_slow_loop) or "poll" in roles)
     if polling and (gap * length >= _SANE_PACE_SEC or rounds < _RUNAWAY_ROUNDS):
         return None
     text = one_line(", ".join(sorted({entry["label"] for entry in cycle})))

@@ -25,7 +25,7 @@ class PreparedEvent:
         *("kind", "status", "at", "is_undated", "is_replayed_undated", "task", "session"),
         *("provider", "model", "tool", "source", "channel", "agent", "checkout", "batch", "log", "errsig"),
         *("exit_code", "duration_ms", "has_args", "call", "culprit", "fingerprint", "result_hash"),
-        *("signature", "classic_source", "text_id", "written"),
+        *("signature", "classic_source", "text_id", "written", "is_denial"),
     )
 
     def __init__(self, event: Event, at: float) -> None:
@@ -58,6 +58,8 @@ class PreparedEvent:
         self.duration_ms = event.get("duration_ms")
         # Without arguments, two calls of one tool cannot be told apart.
         self.has_args = "args" in event
+        # A rule, and no person, cancelled the call. It has a signature and a culprit, as a failure does.
+        self.is_denial = False
         # What a tool event called.
         self.call = NO_CALL
         # A failed call, cut off after the step that most likely failed.

@@ -213,6 +213,12 @@ def has_ended(tables: Tables, name: str, silent_since: float) -> bool:
     return row is None or row["ended"] or row["last"] < silent_since
 
 
+def last_sign_of(tables: Tables, name: str) -> tuple[bool, float]:
+    """Return whether the session has reported its end, and when it was last active."""
+    row = tables[SESSIONS][name]
+    return (row["ended"], row["last"]) if row else (False, 0)
+
+
 def summary_of(tables: Tables, name: str) -> SessionSummary | None:
     row = tables[SESSIONS][name]
     return _summarize(name, row) if row else None

@@ -285,7 +285,7 @@ def test_a_stated_wait_replaces_the_backoff_until_it_runs_out(ws):
 
 def test_a_tool_that_mentions_429_is_no_provider_error(ws):
     write(ws, shell(0, "pytest", "FAILED test_api.py::test_rate_limit - assert 200 == 429", provider="alpha"))
-    assert (ws.advise("s1").action, ws.rank(["alpha"], at=T0)[0].state) == ("retry", "unknown")
+    assert (ws.advise("s1").action, ws.rank(["alpha"], at=T0)[0].state) == ("change_approach", "unknown")
 
 
 def test_rejected_credentials_stay_in_the_files_until_a_success(ws):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from ekglog.base.config import Settings
 from ekglog.calls.variants import Attempt
 from ekglog.store.table import Tables
-from ekglog.trackers.chains.rows import CHAINS, STREAKS, Chain
+from ekglog.trackers.chains.rows import CHAINS, STREAKS, URGENT, Chain
 
 
 class OpenChain(NamedTuple):
     """A chain that is inside its window. The fields are those of the stored `Chain`, except as noted."""
 
+    key: str
     id: str
     text: str
     category: str
@@ -27,6 +28,9 @@ class OpenChain(NamedTuple):
     model: str
     loop_kind: str
     shown: list[str]
+    changed: bool
+    denied: bool
+    from_client: bool
     # The strikes of the session's streak, if this chain is part of one.
     streak: int
 
@@ -45,6 +49,7 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
     streak = tables[STREAKS][chain["session"]] if chain["kind"] == "task" and chain["session"] else None
     in_a_row = streak["strikes"] if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"] else 0
     return OpenChain(
+        key=chain["key"],
         id=chain["id"],
         text=chain["text"],
         category=chain["category"],
@@ -61,26 +66,31 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
         model=chain["model"],
         loop_kind=chain["loop_kind"],
         shown=chain["shown"],
+        changed=chain["changed"],
+        denied=chain["denied"],
+        from_client=chain["from_client"],
         streak=in_a_row,
     )
 
 
 def tasks_with_open_chains(tables: Tables, limit: int, newest: float, settings: Settings) -> list[str]:
-    """Return the tasks that have an open chain, most recently struck first."""
+    """Return tasks with an open chain, the escalated and then the latest first. It may be more than `limit`."""
     table, window = tables[CHAINS], settings.window
     rows = dict(table.newest(2 * limit, since=newest - window("tool")))
     rows.update(table.newest(2 * limit, since=newest - window("task"), shortlisted=True))
+    urgent = {task for task, _ in tables[URGENT].newest(2 * limit, since=newest - settings.longest_window)}
+    rows.update((task, row) for task in urgent - rows.keys() if (row := table[task]))
     struck = {}
     for task, row in rows.items():
         times = [chain["last"] for chain in row["open"].values() if newest - chain["last"] <= window(chain["kind"])]
         if times:
             struck[task] = max(times)
             table.setdefault(task, row)
-    return sorted(struck, key=lambda task: (-struck[task], task))[:limit]
+    return sorted(struck, key=lambda task: (task not in urgent, -struck[task], task))
 
 
 def chain_of_unchanged_call(tables: Tables, task: str, fingerprint: int) -> str | None:
-    """Return the id of the chain that exactly this call struck, if the task has changed nothing since."""
+    """Return the key of the chain that exactly this call struck, if the task has changed nothing since."""
     row = tables[CHAINS][task]
     calls = reversed(row["unchanged"]) if row else ()
     return next((call["chain"] for call in calls if call["fingerprint"] == fingerprint), None)

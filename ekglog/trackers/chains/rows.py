@@ -1,4 +1,4 @@
-"""`CHAINS` is keyed by task, and `STREAKS` by session."""
+"""`STREAKS` is keyed by session, and the other tables by task."""
 
 from typing import TypedDict
 
@@ -8,6 +8,8 @@ from ekglog.store.table import TableName, Timed
 
 
 class Chain(Timed):
+    # The chain's key, from `chain_key`.
+    key: str
     # The signature's id, text and category.
     id: str
     text: str
@@ -36,16 +38,24 @@ class Chain(Timed):
     shown: list[str]
     # The chain has reached the threshold.
     escalated: bool
+    # The task has changed something, or tried another call, since the first strike.
+    changed: bool
+    # The strikes are denials by a rule.
+    denied: bool
+    # A coding client's hook or history gave the latest strike.
+    from_client: bool
+    # The name of the test that fails, if the error gives one.
+    test: str
 
 
 class FailedCall(TypedDict):
-    # The exact call, and the id of the chain that it struck.
+    # The exact call, and the key of the chain that it struck.
     fingerprint: int
     chain: str
 
 
 class TaskChains(Timed):
-    # The key is the signature's id.
+    # The chains are listed by their keys.
     open: dict[str, Chain]
     # The calls that failed since the task last changed anything.
     unchanged: list[FailedCall]
@@ -72,11 +82,16 @@ def chain_retention(settings: Settings) -> float:
 
 CHAINS = TableName[TaskChains]("chains", chain_retention, shortlists=lambda row: row["has_failed_outcome"])
 STREAKS = TableName[Streak]("streaks", chain_retention)
+# The tasks that have escalated, so that a flood of milder ones cannot hide them.
+URGENT = TableName[Timed]("urgent", chain_retention)
+# When each task last succeeded, so that an older error that is logged late does not count.
+SUCCEEDED = TableName[Timed]("succeeded", chain_retention)
 
 
-def new_chain(chain_id: str, at: float) -> Chain:
+def new_chain(key: str, signature_id: str, at: float) -> Chain:
     return {
-        "id": chain_id,
+        "key": key,
+        "id": signature_id,
         "text": "",
         "category": "",
         "kind": "",
@@ -95,4 +110,8 @@ def new_chain(chain_id: str, at: float) -> Chain:
         "loop_kind": "",
         "shown": [],
         "escalated": False,
+        "changed": False,
+        "denied": False,
+        "from_client": False,
+        "test": "",
     }

@@ -1,33 +1,39 @@
 """Opens, strikes and closes chains."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 from ekglog.base.config import Settings
 from ekglog.base.text import safe_log, safe_name
 from ekglog.base.times import HOUR
+from ekglog.calls.checks import may_have_run, name_of_test, reports_passing, runs_tests, selections_of
 from ekglog.calls.outcome import proves_itself
+from ekglog.calls.programs import launched
 from ekglog.calls.remedies import may_change_things
 from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
 from ekglog.signatures import says_nothing, sign
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.table import Tables
-from ekglog.trackers.chains.rows import CHAINS, STREAKS, Chain, TaskChains, new_chain
-from ekglog.trackers.prepared import NO_SIGNATURE, PreparedEvent
+from ekglog.trackers.chains.rows import CHAINS, STREAKS, SUCCEEDED, URGENT, Chain, TaskChains, new_chain
+from ekglog.trackers.prepared import ENVIRONMENTAL, NO_SIGNATURE, PreparedEvent
 
 MOST_CHAINS = 256
+_CLIENT_SOURCES = ("hook", "import")
 _REMEMBERED = 4
 _REMEMBERED_BATCHES = 32
 
 
-def strike(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
-    """Count an error against its task, and return the strikes of its chain."""
+def strike(event: PreparedEvent, key: str, tables: Tables, settings: Settings) -> int:
+    """Count an error against its task's chain of this key, and return the chain's strikes."""
     at, signature = event.at, event.signature
+    if signature.category == "test_failure":
+        _close_other_tests(event, key, tables)
     row = _row_of(event, tables)
-    chain = row["open"].get(signature.id)
+    chain = row["open"].get(key)
     if chain is None or at - chain["last"] > settings.window(chain["kind"]):
         _make_room(row["open"], at, settings)
-        chain = row["open"][signature.id] = new_chain(signature.id, at)
+        chain = row["open"][key] = new_chain(key, signature.id, at)
     elif chain["last"] - at > settings.window(chain["kind"]):
         return chain["strikes"]
     if event.batch is None or event.batch not in chain["batches"]:
@@ -38,20 +44,40 @@ def strike(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
         _describe(chain, event)
     if event.kind == "tool":
         if (attempt := attempt_of(event.culprit, signature.category)) not in chain["tried"]:
+            chain["changed"] |= bool(chain["tried"])
             chain["tried"] = [*chain["tried"], attempt][-_REMEMBERED * 2 :]
         if chain["strikes"] >= settings.threshold - 1:
-            row["unchanged"] = [
-                *row["unchanged"][-_REMEMBERED:],
-                {"fingerprint": event.fingerprint, "chain": signature.id},
-            ]
+            row["unchanged"] = [*row["unchanged"][-_REMEMBERED:], {"fingerprint": event.fingerprint, "chain": key}]
     row["last"] = max(row["last"], at)
     row["has_failed_outcome"] |= event.kind == "task"
     return chain["strikes"]
 
 
-def note_escalation(event: PreparedEvent, tables: Tables) -> bool:
-    """Note that the error's chain has escalated, and return whether it had not before."""
-    chain = _row_of(event, tables)["open"][event.signature.id]
+def _close_other_tests(event: PreparedEvent, key: str, tables: Tables) -> None:
+    """End the chains of the tests that this failing run covered and does not name."""
+    row = tables[CHAINS][event.task]
+    for chain in list(row["open"].values()) if row and "[clipped " not in event.log else ():
+        if chain["key"] != key and chain["test"] and chain["test"] not in event.log and _has_run(event, chain):
+            drop(event.task, chain["key"], tables)
+
+
+def is_outdated(event: PreparedEvent, tables: Tables) -> bool:
+    """Tell whether an error happened before a success of its task that was logged earlier."""
+    row = tables[SUCCEEDED][event.task]
+    # Writers differ in the precision of their times.
+    return row is not None and event.at < math.floor(row["last"])
+
+
+def note_urgent(event: PreparedEvent, tables: Tables) -> None:
+    """Keep the event's task among those that are listed first."""
+    row = tables[URGENT][event.task]
+    tables[URGENT][event.task] = {"last": max(event.at, row["last"]) if row else event.at}
+
+
+def note_escalation(event: PreparedEvent, key: str, tables: Tables) -> bool:
+    """Note that a chain has escalated, and return whether it had not before."""
+    note_urgent(event, tables)
+    chain = _row_of(event, tables)["open"][key]
     is_new, chain["escalated"] = not chain["escalated"], True
     return is_new
 
@@ -72,6 +98,8 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
     chain["last"], chain["kind"] = event.at, event.kind
     chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
     chain["word"], chain["classic_source"] = _longest_word(signature.text), event.classic_source
+    chain["denied"], chain["from_client"] = event.is_denial, event.source in _CLIENT_SOURCES
+    chain["test"] = name_of_test(signature.text) if signature.category == "test_failure" else ""
     chain["text_id"] = event.text_id or chain["text_id"]
     chain["session"] = event.session or chain["session"]
     chain["provider"] = event.provider or chain["provider"]
@@ -96,21 +124,32 @@ def _make_room(chains: dict[str, Chain], at: float, settings: Settings) -> None:
 
 def close(event: PreparedEvent, tables: Tables) -> None:
     """End the chains that a `success` or `suppressed` event resolves."""
-    row = tables[CHAINS][event.task]
-    if row is None:
-        return
-    if row["unchanged"] and event.kind == "tool" and may_change_things(event.call):
+    if event.kind == "task" and event.status == "success" and not event.is_undated:
+        known = tables[SUCCEEDED][event.task]
+        tables[SUCCEEDED][event.task] = {"last": max(event.at, known["last"]) if known else event.at}
+    if row := tables[CHAINS][event.task]:
+        _close(event, event.task, row, tables)
+    # A subagent works in its session's checkout, so what it gets past is over for the session too.
+    if event.kind == "tool" and event.task.startswith(f"{event.session}/") and (row := tables[CHAINS][event.session]):
+        _close(event, event.session, row, tables)
+
+
+def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> None:
+    changes = event.kind == "tool" and may_change_things(event.call)
+    if changes:
         row["unchanged"] = []
     # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
     latest = event.at + (0 if event.source == "import" else HOUR)
-    for key in [key for key, chain in row["open"].items() if chain["last"] <= latest and _resolves(event, chain)]:
-        drop(event.task, key, tables)
+    for key, chain in list(row["open"].items()):
+        chain["changed"] |= changes
+        if chain["last"] <= latest and _resolves(event, chain):
+            drop(task, key, tables)
 
 
-def survives(task: str, chain_id: str, event: PreparedEvent, tables: Tables) -> bool:
+def survives(task: str, key: str, event: PreparedEvent, tables: Tables) -> bool:
     """Tell whether a chain is open, and is not one that this tool call, perhaps another task's, gets past."""
     row = tables[CHAINS][task]
-    chain = row["open"].get(chain_id) if row else None
+    chain = row["open"].get(key) if row else None
     return chain is not None and not (event.kind == "tool" and _resolves(event, chain))
 
 
@@ -118,12 +157,27 @@ def _resolves(event: PreparedEvent, chain: Chain) -> bool:
     if event.status == "success":
         if event.kind == "task" or event.kind == chain["kind"] == "llm":
             return True
-        if event.kind == "tool":
-            for attempt in chain["tried"]:
-                related = relation_to_failure(attempt, event.call) is not Relation.UNRELATED
-                if related and proves_itself(event.call, event.exit_code):
+        if event.kind == "tool" and chain["tried"]:
+            if chain["test"] and reports_passing(event.log, chain["test"]):
+                return True
+            if proves_itself(event.call, event.exit_code):
+                for attempt in chain["tried"]:
+                    if relation_to_failure(attempt, event.call) is not Relation.UNRELATED:
+                        return True
+                if _has_run(event, chain):
                     return True
     return _has_signature_of(event, chain)
+
+
+def _has_run(event: PreparedEvent, chain: Chain) -> bool:
+    """Tell whether the chain is a failing test, and the call, by whatever command, ran that test."""
+    if not chain["tried"] or not selections_of(event.call):
+        return False
+    words = tuple(chain["tried"][-1]["words"])
+    is_test = chain["category"] == "test_failure" or (
+        chain["category"] not in ENVIRONMENTAL and runs_tests(launched(words))
+    )
+    return is_test and may_have_run(event.call, " ".join((chain["text"], *words)))
 
 
 def _has_signature_of(event: PreparedEvent, chain: Chain) -> bool:
@@ -155,17 +209,22 @@ def set_loop(event: PreparedEvent, loop: Loop, tables: Tables) -> None:
     """Keep a loop as a chain of the event's task, so that advice treats both alike."""
     row = _row_of(event, tables)
     row["last"] = max(event.at, row["last"])
-    chain = row["open"].setdefault(loop.id, new_chain(loop.id, event.at))
+    chain = row["open"].setdefault(loop.id, new_chain(loop.id, loop.id, event.at))
     chain["strikes"], chain["first"], chain["last"] = loop.rounds, loop.since, event.at
     chain["kind"], chain["category"], chain["text"] = "tool", "loop", loop.text
-    chain["loop_kind"] = loop.kind
+    chain["loop_kind"], chain["session"], chain["from_client"] = (
+        loop.kind,
+        event.session,
+        event.source in _CLIENT_SOURCES,
+    )
+    note_urgent(event, tables)
 
 
-def drop(task: str, chain_id: str, tables: Tables) -> None:
+def drop(task: str, key: str, tables: Tables) -> None:
     if row := tables[CHAINS][task]:
-        row["open"].pop(chain_id, None)
+        row["open"].pop(key, None)
         if not row["open"]:
-            tables[CHAINS][task] = None
+            tables[CHAINS][task] = tables[URGENT][task] = None
 
 
 def follow_streak(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
@@ -202,4 +261,4 @@ def reset(task: str, tables: Tables) -> None:
     for chain in row["open"].values() if row else ():
         if chain["session"] and chain["kind"] == "task":
             tables[STREAKS][chain["session"]] = None
-    tables[CHAINS][task] = tables[STREAKS][task] = None
+    tables[CHAINS][task] = tables[STREAKS][task] = tables[URGENT][task] = None

@@ -11,6 +11,7 @@ from ekglog.trackers.providers.queries import (
     health_of,
     is_known,
     recent_providers,
+    working_sibling,
 )
 from ekglog.trackers.providers.rows import HALF_LIFE, PROVIDERS
 from ekglog.trackers.providers.updates import CALLERS_FAULTS, NEEDS_A_PERSON, cooldown_set_by, observe, reset
@@ -33,4 +34,5 @@ __all__ = [
     "observe",
     "recent_providers",
     "reset",
+    "working_sibling",
 ]

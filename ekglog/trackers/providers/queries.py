@@ -118,7 +118,23 @@ def _alert(row: Provider) -> Alert | None:
     return Alert(refusal["at"], refusal["category"], refusal["text"]) if refusal else None
 
 
-def has_refused_since(tables: Tables, provider: str, at: float) -> bool:
-    """Tell whether the provider has an alert, or has had no success since `at`."""
+def has_refused_since(tables: Tables, provider: str, model: str, at: float) -> bool:
+    """Tell whether the provider has an alert or no success since `at`, or the model is still out of quota."""
     row = tables[PROVIDERS][provider]
-    return row is not None and (row["refusal"] is not None or row["ok_at"] < at)
+    if row is None:
+        return False
+    cooldown = row["models"][model]["cooldown"] if model in row["models"] else None
+    return row["refusal"] is not None or row["ok_at"] < at or (cooldown is not None and cooldown["category"] == "quota")
+
+
+def working_sibling(tables: Tables, provider: str, model: str) -> str | None:
+    """Return `provider/model` for another model that has worked within a day, if this one alone is out of quota."""
+    row = tables[PROVIDERS][provider]
+    if row is None or row["refusal"] or row["cooldown"] or not model:
+        return None
+    working = {
+        name: other["ok_at"]
+        for name, other in row["models"].items()
+        if name not in ("", model) and not other["cooldown"] and other["ok_at"] > row["last"] - DAY
+    }
+    return f"{provider}/{max(working, key=working.__getitem__)}" if working else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from ekglog.base.times import HOUR, MINUTE
 from ekglog.signatures import Signature
@@ -28,6 +29,10 @@ _HIGHEST_START, _RELIEF = 3.0, 0.5
 # A success after this many failures in a row ends an outage, and leaves the next cooldown to start afresh.
 _OUTAGE_FAILURES = 3
 
+_ONE_MODEL = (
+    r"(?i)(?:this|that|for|per|on)[ _-]?model(?!s)|\bmodel: |(?:tokens|requests) per day|\b(?:opus|sonnet) .{0,12}limit"
+)
+_ACCOUNT_WIDE = r"(?i)balance|credit|insufficient_quota|payment|suspended|spend(?:ing)? (?:cap|limit)"
 _MOST_MODELS = 32
 _MOST_SIGNATURES = 8
 
@@ -114,14 +119,21 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
         hits[key] = max(at, hits.get(key, 0))
     while len(hits) > _MOST_SIGNATURES:
         del hits[min(hits, key=hits.__getitem__)]
-    holder: Coolable = row if signature.category in _WHOLE_PROVIDER else model
+    is_provider_wide = signature.category in _WHOLE_PROVIDER and not _is_one_models_quota(event)
+    holder: Coolable = row if is_provider_wide else model
     if at < math.floor(holder["ok_at"]) or event.is_replayed_undated:
         return
     # Writers differ in the precision of their times, and a stand-in time can be well after the event.
     since = at - HOUR if event.is_undated else math.floor(at)
-    if signature.category in NEEDS_A_PERSON and (not row["refusal"] or at >= row["refusal"]["at"]):
+    if is_provider_wide and signature.category in NEEDS_A_PERSON and (not row["refusal"] or at >= row["refusal"]["at"]):
         row["refusal"] = {"at": at, "since": since, "category": signature.category, "text": signature.text}
     _cool(holder, model, event, since)
+
+
+def _is_one_models_quota(event: PreparedEvent) -> bool:
+    if event.signature.category != "quota" or not event.model or re.search(_ACCOUNT_WIDE, event.log):
+        return False
+    return event.model.rpartition("/")[2].lower() in event.log.lower() or bool(re.search(_ONE_MODEL, event.log))
 
 
 def _cool(holder: Coolable, model: Model, event: PreparedEvent, since: float) -> None:
