@@ -15,6 +15,14 @@ NAME_CHARS = 200
 _MARKER_CHARS = 60
 _TERMINAL_CODES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
 
+# Not a login for ssh or in a URL, a package's version, an image's scale or a systemd unit. A classic signature has
+# `<n>` for its numbers.
+_ADDRESS = (
+    r"(?a)(?<![\w.+%-])(?<!://)(?<!<n>)(?!git@)(?:[\w.+%-]|<n>){1,64}+@(?!v?(?:\d+|<n>)\.(?:\d|<n>))"
+    r"(?:(?:[A-Za-z\d-]|<n>){1,63}+\.){1,8}(?!(?:png|jpe?g|webp|svg|gif|[jt]sx?|json|service|socket|timer)\b)"
+    r"[A-Za-z]{2,24}+(?![\w-]|\.\w|:[\w/~]|: [Pp]ermission denied|'s password)"
+)
+
 
 def digest(text: str) -> str:
     """Return sixteen hex digits that tell texts apart. They are quick to compute, but no defence against forgery."""
@@ -49,6 +57,17 @@ def one_line(text: str, limit: int = 200) -> str:
         text = "".join(char if char.isprintable() else " " for char in text[: limit * 20])
     text = " ".join(text.split())
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def mask_addresses(text: str) -> str:
+    """Return the text with each e-mail address replaced by `<email>`."""
+    return re.sub(_ADDRESS, "<email>", text) if "@" in text else text
+
+
+def code_span(line: str) -> str:
+    """Return a Markdown code span that holds the line unchanged, whatever backticks it has."""
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
 
 
 def count(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from contextlib import suppress
@@ -12,13 +13,14 @@ from ekglog.base.config import Settings
 from ekglog.base.errors import UnusableFile
 from ekglog.base.files import append_lines
 from ekglog.base.layout import Layout
-from ekglog.base.text import one_line
+from ekglog.base.text import code_span, mask_addresses, one_line
 from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
+from ekglog.publish.ignoring import ignore_notes
 from ekglog.trackers.incidents import QUIET_PERIOD, PendingIncident, has_pending, take_pending
 
 _AT_ONCE = 2000
-# The signature stands unquoted, for ClawGo to find. A space after these keeps it from becoming a link or a tag.
+# A space after these keeps the text from becoming a link or a tag, even for a reader that knows no code spans.
 _OPENS_MARKUP = r"(?i)\](?=\()|!(?=\[)|<(?=!--|https?:|(?:a|img|script|iframe|svg|style|link|object|embed|meta)\b)"
 
 
@@ -36,7 +38,7 @@ def write_incidents(follower: Follower, settings: Settings) -> None:
 
 def _append_new(layout: Layout, settings: Settings, pending: list[PendingIncident]) -> None:
     now = time.time()
-    recent = [incident for incident in pending if now - incident.at < DAY]
+    recent = [incident for incident in pending if settings.write_incidents and now - incident.at < DAY]
     long_term, *daily = note_paths(layout, now)
     for paths in (daily, [long_term]) if settings.incidents_in_memory_md else (daily,):
         noted: dict[str | None, list[float]] = {}
@@ -49,13 +51,20 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
         ]
         try:
             if lines:
+                if paths is daily:
+                    ignore_notes(layout, about_to_create=None if os.path.lexists(paths[0]) else paths[0])
                 append_lines(paths[0], "".join(lines).encode(), layout.file_mode())
         except OSError as error:
             raise UnusableFile("write an incident", error) from error
 
 
 def _line(incident: PendingIncident) -> str:
-    errsig, task = (re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(text, 241)) for text in (incident.classic, incident.task))
+    errsig, task = (
+        re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(mask_addresses(text), 241))
+        for text in (incident.classic, incident.task)
+    )
+    # ClawGo looks for the signature anywhere in the note, so it may stand in a code span but must not be escaped.
+    errsig, task = code_span(errsig), task if re.fullmatch(r"[\w.:/-]+", task) else code_span(task)
     return (
         f"- {MARKER} errsig={errsig} task={task} sig={incident.signature_id} "
         f"reason={';'.join(REPEATED)} time={format_time(int(incident.at))}\n"

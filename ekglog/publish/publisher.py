@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from ekglog.fold.engine import Engine
 from ekglog.insights.analysis import Analysis
 from ekglog.log.tail import live_line_count
 from ekglog.publish.brief import render_advice
+from ekglog.publish.ignoring import ignore_notes
 from ekglog.publish.insight_files import insight_content, render_insights
 from ekglog.publish.snapshot import snapshot
 from ekglog.store.database import Store
@@ -34,16 +36,24 @@ class Publisher:
         """Write the advice, and return the time at which it will change by the clock alone, if it will."""
         with self._publishing():
             now = time.time()
-            content = self._engine.read(
-                lambda store: overview(Advisor(store, self._layout, self._engine.settings, now)), must_store=True
-            )
+            content = self._engine.read(lambda store: self._advice(store, now), must_store=True)
             self.write_json(self._layout.advice_json, content, orjson.OPT_INDENT_2)
             self.write_text(self._layout.advice_md, render_advice(content))
         deadlines = (parse_time(item["retry_at"]) for item in (*content["tasks"].values(), *content["providers"]))
         return min((deadline for deadline in deadlines if deadline and deadline > now), default=None)
 
+    def _advice(self, store: Store, now: float) -> dict[str, Any]:
+        content = overview(Advisor(store, self._layout, self._engine.settings, now))
+        # The count comes early, since `status` reads only the file's start.
+        return {"version": content["version"], "line_count": live_line_count(store.progress["position"])} | content
+
     def publish_snapshot(self) -> None:
+        """Write the snapshot, or remove an old one if the settings turn it off."""
         with self._publishing():
+            if not self._engine.settings.write_snapshot:
+                with suppress(FileNotFoundError):
+                    os.unlink(self._layout.snapshot)
+                return
             lines = self._engine.read(lambda store: live_line_count(store.progress["position"]), must_store=True)
             self.write_json(self._layout.snapshot, snapshot(self._layout.log, lines, time.time()))
 
@@ -53,6 +63,8 @@ class Publisher:
             content = self._insights()
             self.write_json(self._layout.insights_json, content, orjson.OPT_INDENT_2)
             self.write_text(self._layout.insights_md, render_insights(content))
+            with suppress(OSError):  # Release 0.1 leaves its notes in sight of git.
+                ignore_notes(self._layout)
 
     def export_insights(self, path: str) -> None:
         self._layout.check_not_log(path, "the export")

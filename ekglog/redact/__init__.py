@@ -7,7 +7,7 @@ The finders that most text has no need of are imported late, to spare the hook.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,7 +19,9 @@ _DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's r
 _OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
 _TOKEN_RUN = "x" * 16
 _INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
-_KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential")
+_KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "psk")
+_READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
+_LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
 _TRIGGERS = tuple({*_KEYWORDS, *PLACES})
 
 
@@ -70,28 +72,43 @@ def _walk(name: object, value: Any, depth: int) -> Any:
         return redact(value)
     if isinstance(value, dict):
         # Headers and variables are often listed as {"name": ..., "value": ...}.
-        names = {"value": value.get("name") or value.get("key")}
+        names = {key: value[label] for label, key in _LABELS if label in value}
         return {
             redact(key) if isinstance(key, str) else key: _walk(names.get(key, key), item, depth - 1)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
+        value = _as_command(value)
         flags = (word if isinstance(word, str) and word[:2] == "--" and "=" not in word else None for word in value)
         return [_walk(flag, item, depth - 1) for flag, item in zip((None, *flags), value, strict=False)]
     return value
 
 
+def _as_command(words: Sequence[Any]) -> Sequence[Any]:
+    """Redact a list of arguments as the one line that it stands for, since `-p` means something only in its command."""
+    if all(isinstance(word, str) and " " not in word for word in words) and any(word[:1] == "-" for word in words):
+        hidden = redact(" ".join(words)).split(" ")
+        if len(hidden) == len(words):
+            return hidden
+    return words
+
+
 def _holds_secret(name: object, value: object) -> bool:
     if not isinstance(name, str) or not value or value is True or not _has_keyword(name[-60:]):
         return False
-    from ekglog.redact.named import holds_secret
+    from ekglog.redact.names import holds_secret
 
     return holds_secret(name[-60:], value)
 
 
 @lru_cache(maxsize=4096)
 def _has_keyword(name: str) -> bool:
-    return any(word in name.lower() for word in _KEYWORDS)
+    return any(word in name.lower() for word in _KEYWORDS) or _names_access_token(name.lower())
+
+
+def _names_access_token(low: str) -> bool:
+    """Tell whether the text may hold a name such as `GITHUB_PAT`, without taking every `file_path` for one."""
+    return "_pat" in low and low.count("_pat") > low.count("_path")
 
 
 @cache
@@ -102,10 +119,13 @@ def _assigned() -> Callable[[str, str], Spans]:
 
 
 def _find(text: str) -> list[tuple[int, int]]:
+    whole = text
+    if "\\" in text:  # A continued line is one line. Blanks take the place of the break, so that offsets hold.
+        text = text.replace("\\\n", "  ").replace("\\\r\n", "   ").replace("  \t", "   ")
     data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
     spans = shaped(text) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
     low = data.lower().decode()
-    named = False
+    named = _names_access_token(low)
     for trigger in _TRIGGERS:
         if trigger in low:
             named = named or trigger in _KEYWORDS
@@ -115,10 +135,16 @@ def _find(text: str) -> list[tuple[int, int]]:
         for command, source in COMMANDS:
             if command in text:
                 spans += placed(text, text, (source,))
+    if ("<<" in text or ("|" in text and ("echo " in text or "printf " in text))) and any(
+        word in text for word in _READERS
+    ):
+        from ekglog.redact.piped import piped
+
+        spans += piped(text)
     if named:
         spans += _assigned()(text, low)
         if "PRIVATE KEY" in text:
             from ekglog.redact.private_keys import private_keys
 
-            spans += private_keys(text)
+            spans += private_keys(whole)
     return spans

@@ -20,6 +20,14 @@ _SHAPE_ROWS = (
     ("gh", r"[pousr]_[A-Za-z0-9]{20,}"),
     ("xox", r"[a-z]-[\w-]{16,}"),
     ("dapi dop_v1_ shpat_ shpss_", r"[a-f0-9]{32,}"),
+    (
+        "AQ. gldt- glptt- glsa_ dp.st. dp.pt. hvb. ops_eyJ pul- sk.eyJ tskey- xoxe. PMAK- NRAK-",
+        r"[\w-]{24,}(?:\.[\w-]+){0,3}",
+    ),
+    (
+        "vcp_ vck_ nfp_ rnd_ napi_ pscale_pw_ pscale_tkn_ figd_ phx_ jina_ e2b_ rpa_ bkua_ sgp_",
+        r"(?=[A-Za-z_-]{0,60}\d)[\w-]{28,}",
+    ),
     ("SG.", r"[\w-]{16,64}\.[\w-]{16,}"),
     ("eyJ", r"[\w-]{8,}(?:\.[\w-]+){0,4}"),  # A JWT, if it has a dot.
 )
@@ -33,8 +41,9 @@ _SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)"
 _SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
 _DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
 
-_ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
+ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
 _SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
+_USER_AND_PASSWORD = r"""\((?:["'][^"'\n]{1,100}["']|[\w.]{1,60}), ?["']([^"'\s]{1,200})["']\)"""
 # Secrets that are known by their place: a trigger, and patterns whose last group is the secret. All in lower case.
 PLACES = {
     "@": (
@@ -55,11 +64,18 @@ PLACES = {
         r"api[ _-]?key(?: provided:| is:?|:)? +['\"`]?(?=[a-z_-]{0,100}\d)([\w-]{16,})",
     ),
     "pass": (
-        rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {_ARGUMENT}",
+        rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {ARGUMENT}",
         r"(?:with|encrypted|login) password '([^'\n]{1,200})'",
-        r"<password>([^<\n]{1,200})</",
+        r"\b(?:user|role) \S{1,80} password '([^'\n]{1,200})'",
     ),
-    "identified by": (r"identified by '([^'\n]{1,200})'",),
+    "identified ": (r"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'",),
+    "login(": (rf"login{_USER_AND_PASSWORD}",),
+    "auth(": (rf"auth{_USER_AND_PASSWORD}",),
+    "auth=(": (rf"auth={_USER_AND_PASSWORD}",),
+    "vault login": (r"vault login (?=[a-z.-]{0,60}\d)([\w.][\w.-]{7,})(?![\w=.-])",),
+    "rabbitmqctl": (rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {ARGUMENT}",),
+    "sqlplus": (r"sqlplus (?:-\w{1,10} ){0,3}\w{1,60}/([^\s@]{1,200})",),
+    ":5432:": (r":5432:[\w*-]{1,63}:[\w*.-]{1,63}:(\S{1,200})",),  # A line of `.pgpass`.
     "secret": (r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})",),
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
@@ -68,17 +84,27 @@ COMMANDS = (
     ("curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
     ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
     ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
-    ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{_ARGUMENT}"),
-    ("mariadb", rf"mariadb{_SAME_COMMAND} -p{_ARGUMENT}"),
-    ("sshpass", rf"sshpass -p ?{_ARGUMENT}"),
-    ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}"),
-    ("mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {_ARGUMENT}"),
-    (" login", rf"(?:docker|podman|az|oc|registry) login{_SAME_COMMAND} -p {_ARGUMENT}"),
+    ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("mariadb", rf"mariadb{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("sshpass", rf"sshpass -p ?{ARGUMENT}"),
+    ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {ARGUMENT}"),
+    ("mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {ARGUMENT}"),
+    (" login", rf"(?:docker|podman|az|oc|cf|buildah|skopeo|oras|registry) login{_SAME_COMMAND} -p {ARGUMENT}"),
+    ("htpasswd", rf"htpasswd -(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|[^\sn]{{1,5}} \S{{1,200}}) \S{{1,100}} {ARGUMENT}"),
+    ("ldap", rf"ldap(?:search|add|modify|delete|whoami|passwd){_SAME_COMMAND} -w {ARGUMENT}"),
+    ("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{ARGUMENT}"),
+    ("zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
+    ("7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("smbclient", rf"""smbclient{_SAME_COMMAND} -U ?["']?[^\s%]{{1,100}}%([^\s"']+)"""),
+    ("ssh-keygen", rf"ssh-keygen{_SAME_COMMAND} -[NP] {ARGUMENT}"),
+    ("security add-", rf"security add-\w{{1,10}}-password{_SAME_COMMAND} -w (?!-){ARGUMENT}"),
+    (" secret", rf" secrets? (?:set|create|put){_SAME_COMMAND} (?:--value|--body|-b)[ =]{ARGUMENT}"),
+    ("-AsPlainText", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
 )
 # What stands for a secret without being one: a variable, a template's slot, a placeholder, or a name
 # that was redacted before and given a digest.
 REFERENCE = (
-    r"\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%[#+]?[a-z]$"
+    r"\$\d$|\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%[#+]?[a-z]$"
     r"|(?:[a-z]{1,8}[_-]){0,3}[*.x…]{3,}$|\W{1,2}$|\[REDACTED\](?:~[0-9a-f]{8})?$"
 )
 

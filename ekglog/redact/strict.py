@@ -6,12 +6,10 @@ from ekglog.redact.known import REFERENCE, pattern
 
 _TELLING = r"(?i:secret|passw(?:or)?d|passphrase|credential|apikey|token(?!s|iz))"
 _TELLING_PART = r"(?<![A-Za-z])(?i:key|pass|pwd|pw|pat|pin|auth|salt|dsn|cookie|psk)(?![a-z])|(?<=[a-z])Key(?![a-z])"
-_GIVEN = r"""(?<![\w.-])(?:([\w.-]++)["']?(?:=|: ?)|(--[\w-]++) +(?!-))(?=["']?([^\s"']{1,200}))"""
+_GIVEN = r"""(?<![\w./-])(?:([\w.-]++)["']?(?:=|:(?!:) ?)|(--[\w-]++) +(?!-))(?=["']?([^\s"']{1,200}))"""
 _HARMLESS_VALUE = r"(?i)(?:true|false|yes|no|on|off|none|null|\d{1,3})$|[.~]{0,2}/"
 # A user other than git's own before the host, or an address in the path or the query.
-_PERSON_IN_URL = (
-    r"://(?:(?!git@)[^\s/@]{1,500}@|[^\s'\"]{0,500}?[\w+-](?:@|%40)[A-Za-z][\w-]{0,60}\.[A-Za-z]{2,}(?![\w.]*:))"
-)
+_PERSON_IN_URL = r"://(?:(?!git@)[^\s/@]{1,500}@|[^\s'\"/?]{0,200}+[^\s'\"]{1,500}?[\w+-](?:@|%40)[A-Za-z][\w-]{0,60}\.[A-Za-z]{2,}(?![\w.]*:))"
 _RUN = r"[A-Za-z0-9]{12,}"
 _WORD = r"(?=.*[aeiouy])[A-Z]?[a-z]+"
 _HASH_LENGTHS = (40, 64)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ekglog.base.text import digest, safe_log
+from ekglog.base.text import digest, mask_addresses, safe_log
 from ekglog.signatures.categories import categorize
 from ekglog.signatures.cleaning import clean, is_bare_line
 from ekglog.signatures.headline import headline
@@ -35,7 +35,7 @@ def explain(text: str) -> Signature:
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
     """Return the signature of text that has been through `safe_log`. `kind` and `http_status` affect the category."""
-    shown, shown_id = _identity(mask_tokens(text if is_bare_line(text) else _cause(text)))
+    shown, shown_id = _identity(mask_tokens(mask_addresses(text if is_bare_line(text) else _cause(text))))
     return Signature(shown_id, shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
 
 

@@ -6,6 +6,7 @@ error explains the task runner's complaint after it. In any other text the first
 
 from __future__ import annotations
 
+from ekglog.base.text import mask_addresses
 from ekglog.signatures import envelopes, python_output
 from ekglog.signatures.cleaning import LINE_CHARS
 from ekglog.signatures.formats import BUILD_TOOLS, EDIT_TOOLS, OTHER_TOOLS, TEST_RUNNERS, first_match
@@ -109,4 +110,4 @@ def _is_envelope(lines: list[str]) -> bool:
 
 def _joined(lines: list[str]) -> str:
     """Return the lines as one, without repeats."""
-    return " ".join({mask_tokens(line): line for line in lines}.values())
+    return " ".join({mask_tokens(mask_addresses(line)): line for line in lines}.values())

@@ -122,8 +122,8 @@ def status(store: Store, layout: Layout) -> Status:
 
 def _lines_published(layout: Layout) -> int:
     try:
-        with open(layout.snapshot, "rb") as snapshot:
-            stated = re.search(rb'"line_count": ?(\d{1,15})', snapshot.read(200))
+        with open(layout.advice_json, "rb") as advice:
+            stated = re.search(rb'"line_count": ?(\d{1,15})', advice.read(200))
     except OSError:
         return 0
     return int(stated[1]) if stated else 0

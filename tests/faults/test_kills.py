@@ -106,7 +106,7 @@ def test_every_event_counts_once_however_often_the_daemon_is_killed(ws, processe
     assert (status.events, status.rejected, status.problems) == (2 * sum(rounds.values()), 0, [])
     assert bool(parts) == rotating
     notes = "".join(path.read_text() for path in Path("memory").glob("*.md"))
-    assert notes.count("errsig=disk full") == 1
+    assert notes.count("errsig=`disk full`") == 1
     # Two writers' lines on either side of a rotation have no order, so what they share may be folded either way.
     at = time.time()
     before = answers(ws, writers.names, at, shared=not rotating)

@@ -27,7 +27,7 @@ def test_an_incident_is_written_once_by_whoever_folds_it(ws):
     ws.rebuild()
     (only,) = incidents(ws)
     assert re.fullmatch(
-        rf"- \[EKG_INCIDENT\] errsig=disk <n> full task=t1 sig={explain('Disk 3 full').id} "
+        rf"- \[EKG_INCIDENT\] errsig=`disk <n> full` task=t1 sig={explain('Disk 3 full').id} "
         r"reason=repeated_error_signature;same task and error signature exceeded threshold time=20\S+Z",
         only,
     )
