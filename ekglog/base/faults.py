@@ -7,9 +7,10 @@ import time
 from typing import NamedTuple
 
 from ekglog.base.files import append_lines, read_text
-from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.layout import Layout
 from ekglog.base.text import one_line
 from ekglog.base.times import format_time
+from ekglog.base.trust import find_trusted_workspace
 
 _FILE = "hook-faults.log"
 _MOST_BYTES = 16_000
@@ -22,7 +23,7 @@ class Fault(NamedTuple):
 
 
 def note_fault(start: str, fault: str) -> None:
-    if root := find_workspace(start):
+    if root := find_trusted_workspace(start):
         layout = Layout(root)
         path = layout.own(_FILE)
         os.makedirs(layout.derived, exist_ok=True)

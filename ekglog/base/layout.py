@@ -65,19 +65,20 @@ class Layout:
         return 0o666
 
 
+def named_workspace() -> str | None:
+    return os.environ.get("EKGLOG_WORKSPACE") or None
+
+
 def find_workspace(start: str) -> str | None:
     """Return `EKGLOG_WORKSPACE`, else the nearest workspace at or above `start`, else the main checkout's."""
-    if named := os.environ.get("EKGLOG_WORKSPACE"):
-        return named
-    for folder in _up_to_checkout(start):
-        if Layout(folder).exists():
-            return folder
-    checkout = checkout_root(start)
-    main = main_checkout(checkout) if checkout else None
-    if checkout and main:
-        twin = os.path.join(main, os.path.relpath(start, checkout))
-        return next((folder for folder in _up_to_checkout(twin) if Layout(folder).exists()), None)
-    return None
+    return named_workspace() or next((folder for folder in nearby_folders(start) if Layout(folder).exists()), None)
+
+
+def nearby_folders(start: str) -> Iterator[str]:
+    """Yield the folders that may hold the workspace for `start`, the nearest first."""
+    yield from _up_to_checkout(start)
+    if (checkout := checkout_root(start)) and (main := main_checkout(checkout)):
+        yield from _up_to_checkout(os.path.join(main, os.path.relpath(start, checkout)))
 
 
 def checkout_root(start: str) -> str | None:
@@ -87,14 +88,31 @@ def checkout_root(start: str) -> str | None:
 
 def main_checkout(checkout: str) -> str | None:
     """Return the checkout that a linked git worktree was made from, or None for any other folder."""
+    common = common_git_folder(checkout)
+    return os.path.dirname(common) if common != git_folder(checkout) and os.path.basename(common) == ".git" else None
+
+
+def git_folder(checkout: str) -> str:
+    """Return the folder that holds the checkout's index. In a linked worktree or a submodule, `.git` points to it."""
+    dot_git = os.path.join(checkout, ".git")
+    return _pointed_to(dot_git) or dot_git
+
+
+def common_git_folder(checkout: str) -> str:
+    """Return the folder that all of a repository's worktrees share."""
+    private = git_folder(checkout)
+    return _pointed_to(os.path.join(private, "commondir")) or private
+
+
+def _pointed_to(pointer: str) -> str | None:
+    if not os.path.isfile(pointer):
+        return None
     try:
-        with open(os.path.join(checkout, ".git"), encoding="utf-8") as pointer:
-            git_dir = os.path.join(checkout, pointer.readline().removeprefix("gitdir:").strip())
-        with open(os.path.join(git_dir, "commondir"), encoding="utf-8") as pointer:
-            common = os.path.abspath(os.path.join(git_dir, pointer.readline().strip()))
+        with open(pointer, encoding="utf-8") as file:
+            target = file.readline().removeprefix("gitdir:").strip()
     except (OSError, ValueError):
         return None
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else None
+    return os.path.abspath(os.path.join(os.path.dirname(pointer), target))
 
 
 def _up_to_checkout(start: str) -> Iterator[str]:

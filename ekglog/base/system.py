@@ -100,6 +100,19 @@ def is_mine(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
 
 
+def trusted_users() -> tuple[int, int]:
+    """Return the ids of this user and of root, who could change this user's files anyway."""
+    return os.geteuid(), 0
+
+
+def outlast_stop_signals() -> None:
+    """Carry on when asked to stop. Unlike an ignored signal, a handled one is not passed on to children."""
+    import signal
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+
+
 def open_without_waiting(path: str) -> int:
     """Open a file for reading, without blocking if it is a pipe that has no writer."""
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -1,15 +1,18 @@
 """Implements `ekglog init`."""
 
 import os
+import sys
 import textwrap
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.trust import accept
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json
+from ekglog.cli.output import print_json, warn
 from ekglog.clients import hooked_clients
 from ekglog.install import Change, Installation, installed_hooks, remove_hooks
 from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
@@ -29,6 +32,10 @@ def init(
     ] = None,
     enforce: Annotated[bool, typer.Option("--enforce", help="Deny unchanged repeats of an escalated call.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take the hooks out again. The log stays.")] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Take out the project's hooks, and delete the files that ekglog made.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --purge, do not ask.")] = False,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -36,11 +43,16 @@ def init(
 
     Example: ekglog init --agent {client}
     """
+    named, clients = workspace or os.environ.get("EKGLOG_WORKSPACE"), [each.value for each in agent or ()]
+    if purge:
+        if agent or scope or enforce:
+            raise typer.BadParameter("--purge covers every client, so it takes no --agent, --scope or --enforce")
+        _purge(Layout(named) if named else _nearest(), yes, json)
+        return
     if not agent and (scope or enforce or remove):
         raise typer.BadParameter("--scope, --enforce and --remove need --agent")
     if enforce and remove:
         raise typer.BadParameter("--remove takes out every hook; to stop enforcing, run init without --enforce")
-    named, clients = workspace or os.environ.get("EKGLOG_WORKSPACE"), [each.value for each in agent or ()]
     if remove:
         _remove(Layout(named) if named else _nearest(), clients, scope, json)
         return
@@ -48,6 +60,7 @@ def init(
     layout = opened.layout
     installation = Installation(layout, clients, scope, enforce=enforce)
     make_workspace(layout)
+    _accept(layout)
     changes = installation.apply()
     opened.sync()
     if json:
@@ -65,6 +78,39 @@ def init(
 
 
 init.__doc__ = (init.__doc__ or "").format(client=next(iter(Agent)))
+
+
+def _accept(layout: Layout) -> None:
+    try:
+        for reason in accept(layout):
+            warn(f"warning: {reason}; the hook uses it from now on")
+    except OSError as error:
+        raise UnusableFile("note that the workspace is trusted", error) from None
+
+
+def _purge(layout: Layout, yes: bool, json: bool) -> None:
+    from ekglog.daemon.control import stop
+    from ekglog.upkeep.purge import own_files, purge
+
+    if not yes:
+        print(f"This takes ekglog's hooks out of {layout.root}, and deletes:", file=sys.stderr)
+        for path in own_files(layout):
+            warn(f"  {os.path.relpath(path, layout.root)}")
+        if not sys.stdin.isatty():
+            raise EkglogError("nothing was deleted; add --yes to go ahead")
+        typer.confirm("Go ahead?", abort=True, err=True)
+    installed = [hook for hook in installed_hooks(layout) if hook.scope != "user"]
+    changes = remove_hooks(layout, [hook.client for hook in installed], None)
+    stop(layout)
+    deleted, kept = purge(layout)
+    if json:
+        print_json({"workspace": layout.root, "log": layout.log, "hooks": changes, "deleted": deleted, "kept": kept})
+        return
+    print(f"Deleted {len(deleted)} of ekglog's files in {layout.memory}.")
+    if kept:
+        print(f"What is left there is yours to keep or delete: {', '.join(map(os.path.basename, kept))}")
+    for change in changes:
+        _print_change(change, "hooks removed from")
 
 
 def _nearest() -> Layout:

@@ -1,52 +1,60 @@
 """`ekglog-hook CLIENT`: runs inside a coding client, after each of its tool calls.
 
-Whatever happens, it exits 0 within two seconds and prints either one whole JSON object or nothing: clients
-replace the tool's result with the stderr of a hook that fails. It imports only what the event in hand needs.
+Whatever happens, it exits 0 and prints either one whole JSON object or nothing: clients replace the tool's result
+with the stderr of a hook that fails. It ends within two seconds, unless recording alone takes longer. It imports only
+what the event in hand needs.
 """
 
 from __future__ import annotations
 
-import _thread
 import gc
 import os
 import sys
-import time
 
-_CATCH_UP_SEC = 1.0
-_GIVE_UP_SEC = 1.6
+from ekglog.base.system import outlast_stop_signals, wait_until_ready
+from ekglog.hook.run import Run
+
+# This is under the five seconds that a client waits, so that the fault can still be noted.
+_SILENT_INPUT_SEC = 4.0
+_UNCLOSED_INPUT_SEC = 0.2
 
 
 def main() -> None:
-    started = time.monotonic()
     # The process is too short-lived to need its cycles collected, and collecting slows its imports.
     gc.disable()
-    # Where a fault is noted: the workspace, once the input has named it.
-    places = ["."]
+    run = Run()
     try:
-        _thread.start_new_thread(_give_up, (places,))
+        # A client that tires of waiting, or is closed, must not stop the record. The timers end the process.
+        outlast_stop_signals()
+        run.start_timers()
         from ekglog.hook.respond import respond
 
-        output = respond(sys.argv[1:], sys.stdin.buffer.read(), places, deadline=started + _CATCH_UP_SEC)
+        output = respond(sys.argv[1:], _read_input(), run)
         while output:
             output = output[os.write(1, output) :]
     except BaseException as fault:
-        _note(places, str(fault) if type(fault).__module__.startswith("ekglog") else repr(fault))
+        run.note(fault)
     finally:
         os._exit(0)
 
 
-def _give_up(places: list[str]) -> None:
-    time.sleep(_GIVE_UP_SEC)
-    # The disk may be what hangs, so even the note gets only a moment.
-    _thread.start_new_thread(_note, (places, f"gave up after {_GIVE_UP_SEC} s; check the disk and the machine's load"))
-    time.sleep(0.1)
-    os._exit(0)
+def _read_input() -> bytes:
+    """Read stdin to its end, or until it falls silent, which is soon if it has given a whole object."""
+    received = bytearray()
+    while wait_until_ready(0, timeout=_UNCLOSED_INPUT_SEC) or (
+        not _is_whole(received) and wait_until_ready(0, timeout=_SILENT_INPUT_SEC)
+    ):
+        if not (more := os.read(0, 1 << 20)):
+            break
+        received += more
+    return bytes(received)
 
 
-def _note(places: list[str], fault: str) -> None:
+def _is_whole(received: bytearray) -> bool:
+    import orjson
+
     try:
-        from ekglog.base.faults import note_fault
-
-        note_fault(places[-1], fault)
-    except BaseException:
-        return
+        orjson.loads(received)
+    except orjson.JSONDecodeError:
+        return False
+    return True

@@ -2,48 +2,94 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, checkout_root, find_workspace
+from ekglog.base.layout import Layout, checkout_root
+from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooked_clients
+from ekglog.hook.run import TOO_LATE, Run
 from ekglog.live.session import LiveSession, Reply
 
 if TYPE_CHECKING:
     from ekglog.clients.hooks import HookInput
+    from ekglog.events import Event
+    from ekglog.live.advising import SessionAdvisor
 
 
-def respond(arguments: list[str], stdin: bytes, places: list[str], deadline: float) -> bytes:
-    """Return what to print. The workspace is appended to `places` as soon as it is known."""
+class _TimedSession(LiveSession):
+    """Lets the run's timer cut in only while the store is being asked, by when the session's events are in the log."""
+
+    run: Run
+
+    def _ask(
+        self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
+    ) -> Reply | None:
+        if self.run.is_too_late_to_advise():
+            self._recorder.append(recovered)
+            self.run.note(TOO_LATE)
+            return None
+        # Until the store has said which of these are new, a repeated line is better than a lost one.
+        owed = list(recovered)
+
+        def once_recorded(advisor: SessionAdvisor, new: list[Event]) -> Reply | None:
+            owed.clear()
+            return question(advisor, new)
+
+        self.run.allow_cut(lambda: self._recorder.append(list(owed)))
+        try:
+            reply = super()._ask(recovered, once_recorded)
+            owed.clear()
+            return reply
+        finally:
+            self.run.forbid_cut()
+            self._recorder.append(owed)
+
+
+def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
+    """Return what to print."""
     payload, clients = _parsed(stdin), hooked_clients()
-    if isinstance(cwd := payload.get("cwd"), str) and find_workspace(cwd):
-        places.append(cwd)
     if not arguments or arguments[0] not in clients:
+        if isinstance(cwd := payload.get("cwd"), str) and find_trusted_workspace(cwd):
+            run.place = cwd
         raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
     client = clients[arguments[0]]
-    starts = client.package().project_folders(payload)
-    start, root = next(((start, root) for start in starts if start and (root := find_workspace(start))), ("", ""))
-    if not root:
+    starts = [start for start in client.package().project_folders(payload) if start]
+    if not (found := _first(starts, find_trusted_workspace) or _first(starts, _resume)):
         return b""
-    places.append(start)
+    start, root = found
+    run.place = start
     hook, layout = client.hook(), Layout(root)
     hook_input = hook.read(payload)
-    session = LiveSession(
+    session = _TimedSession(
         layout,
         agent=client.name,
         source="hook",
         session=hook_input.session,
         task=hook_input.task,
         checkout=checkout_root(start) or layout.root,
-        deadline=deadline,
+        deadline=run.deadline,
     )
+    session.run = run
     reply = _pass_on(hook_input, session, enforce="--enforce" in arguments)
     if reply is None or not (output := (hook.deny if reply.denies else hook.tell)(payload, reply.text)):
         return b""
     session.mark_shown(reply)
     return orjson.dumps(output)
+
+
+def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:
+    """Return the first folder from which a workspace is found, and that workspace."""
+    return next(((start, root) for start in starts if (root := find(start))), None)
+
+
+def _resume(start: str) -> str | None:
+    from ekglog.hook.resume import resume_workspace
+
+    return resume_workspace(start)
 
 
 def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> Reply | None:

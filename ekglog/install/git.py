@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 
 from ekglog.base.files import append_lines
+from ekglog.base.tracked import run_git
 
 _MARK = b"# Written by `ekglog init --scope local`.\n"
 
@@ -59,8 +59,4 @@ def find_repository(project: str) -> Repository | None:
 
 
 def _git(folder: str, *arguments: str) -> str:
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError:
-        return ""
-    return "" if done.returncode else os.fsdecode(done.stdout)
+    return run_git(folder, *arguments) or ""

@@ -12,9 +12,10 @@ import orjson
 
 from ekglog.base.faults import last_fault
 from ekglog.base.files import read_text, stamp
-from ekglog.base.layout import Layout
+from ekglog.base.layout import Layout, named_workspace
 from ekglog.base.system import is_locked
 from ekglog.base.times import format_time
+from ekglog.base.trust import objection
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
@@ -139,7 +140,29 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     """Add the installed hooks. This is kept apart because it runs git and each hook's Python."""
     report.hooks = installed_hooks(layout)
     report.problems += [hook.problem for hook in report.hooks if hook.problem]
+    if foreign := foreign_workspace_problem(layout):
+        report.problems.insert(0, foreign)
+    elif report.hooks and not layout.exists():
+        report.problems.append(
+            f"There is no workspace in {layout.root}; `git clean -x` deletes one. Run `ekglog init` there to record."
+        )
     return report
+
+
+def foreign_workspace_problem(layout: Layout) -> str | None:
+    """Return why the hook leaves this workspace alone, with the remedy, or None if it does not."""
+    if (named := named_workspace()) and Layout(named).root == layout.root:
+        return None
+    try:
+        here = os.getcwd()
+    except FileNotFoundError:
+        here = layout.root
+    if not layout.exists() or not (reason := objection(layout, here)):
+        return None
+    return (
+        f"The hook does not use the workspace in {layout.root}, because {reason}. "
+        "If you trust what is there, run `ekglog init` in that folder."
+    )
 
 
 def _agent(counts: AgentCounts) -> AgentRecord:

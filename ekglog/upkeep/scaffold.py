@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from ekglog.base.errors import UnusableFile
-from ekglog.base.files import append_lines, read_text
+from ekglog.base.files import append_lines, read_text, replace_file
 from ekglog.base.layout import LOG_NAME, Layout
 
+_HEADING = ("# Written by `ekglog init`.", "/.gitignore")
 _OWN_FILES = (f"/{LOG_NAME}*", "/ekg-snapshot.json", "/.ekg-snapshot.json.tmp", "/ekg/")
 
 AGENT_INSTRUCTIONS = f"""\
@@ -22,9 +23,29 @@ def make_workspace(layout: Layout) -> None:
     ignore_file = os.path.join(layout.memory, ".gitignore")
     try:
         layout.create()
+        # Git reads no rules through a link, and the link may lead to any file.
+        if os.path.islink(ignore_file):
+            return
         listed = read_text(ignore_file).splitlines()
-        wanted = _OWN_FILES if listed else ("# Written by `ekglog init`.", "/.gitignore", *_OWN_FILES)
+        wanted = _OWN_FILES if listed else (*_HEADING, *_OWN_FILES)
         if missing := [line for line in wanted if line not in listed]:
             append_lines(ignore_file, "".join(f"{line}\n" for line in missing).encode(), 0o666)
     except OSError as error:
         raise UnusableFile("make the workspace", error) from None
+
+
+def remove_ignore_rules(layout: Layout) -> None:
+    """Take ekglog's lines out of `memory/.gitignore`, and delete the file if it has no others."""
+    ignore_file = os.path.join(layout.memory, ".gitignore")
+    if os.path.islink(ignore_file) or not os.path.isfile(ignore_file):
+        return
+    with open(ignore_file, "rb") as file:
+        lines = file.readlines()
+    texts = [line.decode(errors="replace").rstrip("\r\n") for line in lines]
+    ours = (*_HEADING, *_OWN_FILES) if _HEADING[0] in texts else _OWN_FILES
+    kept = [line for line, text in zip(lines, texts, strict=True) if text not in ours]
+    if kept != lines:
+        if kept:
+            replace_file(ignore_file, b"".join(kept), os.stat(ignore_file).st_mode & 0o777)
+        else:
+            os.unlink(ignore_file)

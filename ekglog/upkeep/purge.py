@@ -1,0 +1,63 @@
+"""Deletes the files that ekglog made in a workspace, and no others."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from ekglog.base.errors import UnusableFile
+from ekglog.base.layout import Layout
+from ekglog.base.tracked import tracked_files
+from ekglog.base.trust import withdraw
+from ekglog.log.parts import rotated_parts
+from ekglog.upkeep.scaffold import remove_ignore_rules
+
+# These are the files of `memory/ekg` that `Layout` has no name for.
+_UNNAMED = ("report.html", "hook-faults.log", "rotate.lock", "templates.lock")
+# A file may have a draft, a journal or an older copy beside it.
+_COMPANIONS = r"\.?(?:{})(?:-wal|-shm|-journal|\.tmp|\.\d+)?"
+
+
+def own_files(layout: Layout) -> list[str]:
+    """Return the files that ekglog made. A link is the user's, and so is a file that git tracks."""
+    parts = rotated_parts(layout.log)
+    paths = [layout.log, *parts, *(f"{part}.gz" for part in parts), layout.snapshot]
+    paths.append(os.path.join(layout.memory, f".{os.path.basename(layout.snapshot)}.tmp"))
+    named = [os.path.basename(path) for path in vars(layout).values() if os.path.dirname(path) == layout.derived]
+    known = _COMPANIONS.format("|".join(map(re.escape, (*named, *_UNNAMED))))
+    tracked = tracked_files(layout)
+    if "memory" in tracked:
+        return []
+    if not os.path.islink(layout.derived):
+        paths += _matching(layout.derived, known) + _matching(layout.templates, r".*\.json")
+    return [
+        path
+        for path in paths
+        if os.path.isfile(path) and not os.path.islink(path) and os.path.relpath(path, layout.root) not in tracked
+    ]
+
+
+def purge(layout: Layout) -> tuple[list[str], list[str]]:
+    """Delete ekglog's files, and the folders that this empties. Return what went, and what stays in `memory/`."""
+    try:
+        deleted = own_files(layout)
+        for path in deleted:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        for folder in (layout.templates, layout.derived):
+            with suppress(OSError):
+                os.rmdir(folder)
+        remove_ignore_rules(layout)
+        withdraw(layout)
+    except OSError as error:
+        raise UnusableFile("delete the workspace", error) from None
+    with suppress(OSError):
+        os.rmdir(layout.memory)
+    return deleted, _matching(os.path.realpath(layout.memory), ".*")
+
+
+def _matching(folder: str, pattern: str) -> list[str]:
+    if os.path.islink(folder) or not os.path.isdir(folder):
+        return []
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if re.fullmatch(pattern, name)]
