@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ekglog.readers.event_fields import CallFields, EventFields
 
 _RANDOM_ID_CHARS = 24
+# Ends the id of the event that tells how a command ended after its call had returned.
+LATE_OUTCOME = ":ended"
 
 
 class Author:
@@ -50,6 +52,11 @@ class Author:
         if status != "error":
             text = excerpt(text, SHELL_EXCERPT_CHARS if is_shell else EXCERPT_CHARS)
         return self.event(call_id, kind="tool", status=status, tool=tool or "unknown", log=text, **fields)
+
+
+def is_late_outcome(event: Event) -> bool:
+    """Return whether the event tells how a background command ended. Its call is another event."""
+    return event.get("id", "").endswith(LATE_OUTCOME)
 
 
 def is_denial(message: str) -> bool:

@@ -15,12 +15,16 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import orjson
+
 from ekglog.base.system import locked
 from ekglog.base.times import DAY, format_time, parse_time
-from ekglog.events import Event, tidy
+from ekglog.clients.author import is_late_outcome
+from ekglog.events import Event, as_event, tidy
+from ekglog.fold.prepare import prepare
 from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, Source, find_sessions, session_events
-from ekglog.log.append import append
+from ekglog.log.append import encode, write_lines
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
 from ekglog.readers.format import DuplicateFilter, Reject, SkippedRecords, event_time
 
@@ -94,8 +98,9 @@ def import_paths(
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
                 warn(warning)
-            append(workspace.layout, (_stamped(event) for event in batch))
-            _count(batch, result)
+            lines = [encode(_stamped(event)) for event in batch]
+            write_lines(workspace.layout, b"".join(lines))
+            _count(lines, workspace.layout.root, result)
             added_sessions.update(event.get("session") for event in batch)
     result.duplicates += sum(duplicates.matched for duplicates in filters.values())
     result.sessions = len(added_sessions - {None})
@@ -135,13 +140,15 @@ def _stamped(event: Event) -> Event:
     return {"source": SOURCE, **event, "time": format_time(event_time(event))}
 
 
-def _count(batch: list[Event], result: ImportResult) -> None:
-    result.imported += len(batch)
-    for event in batch:
-        result.tool_calls += event.get("kind") == "tool"
-        result.model_calls += event.get("kind") == "llm"
-        result.errors += event.get("status") == "error"
-        result.cancelled += event.get("status") == "cancelled"
+def _count(lines: list[bytes], root: str, result: ImportResult) -> None:
+    """Count the events as they were written and as the fold will judge them, so that `stats` agrees."""
+    result.imported += len(lines)
+    for event in filter(None, (as_event(orjson.loads(line)) for line in lines)):
+        status = prepare(event, time.time(), root).status
+        result.tool_calls += event["kind"] == "tool" and not is_late_outcome(event)
+        result.model_calls += event["kind"] == "llm"
+        result.errors += status == "error"
+        result.cancelled += status == "cancelled"
 
 
 def _window_warning(log: str, adding: int) -> str | None:

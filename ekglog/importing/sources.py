@@ -17,7 +17,7 @@ from ekglog.events import Event
 from ekglog.importing.formats import ALIASES, FORMATS
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import read_objects
-from ekglog.readers.records import read_records
+from ekglog.readers.records import TOO_LARGE, read_records
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.
@@ -117,6 +117,8 @@ def _why_unknown(path: Path, formats: str) -> str:
     """
     skipped_records = SkippedRecords()
     first = next(read_objects(path, skipped_records), None)
+    if large := next((reject for reject in skipped_records.rejects if reject.reason == TOO_LARGE), None):
+        return f"line {large.line}: {large.reason}"
     looks_right = first and not skipped_records.rejects and first.record.keys() & {"sessionId", "payload"}
     if first and looks_right and not any(read_records(path, first=1)):
         flatten = "jq -c '.[]'" if first.array else "jq -c ."

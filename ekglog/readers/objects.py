@@ -13,11 +13,14 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
+from ekglog.readers.extent import ObjectExtent
 from ekglog.readers.format import SkippedRecords
-from ekglog.readers.records import LONGEST_LINE, open_text
+from ekglog.readers.records import LONGEST_LINE, TOO_LARGE, open_text
 from ekglog.readers.values import Record
 
 _PIECE = 2**16
+# Past this many characters, an object is measured before it is parsed.
+_LARGE = 2**20
 _HEAD_OBJECTS = 50
 # A literal or an escape that the end of the buffer cuts fails this far before that end, at most.
 _LONGEST_TOKEN = 12
@@ -105,7 +108,9 @@ class _Scanner:
             return None
         self.starts_line = False
         while (end := self.text.find("\n", self.at)) < 0:
-            if len(self.text) - self.at > LONGEST_LINE or not self._fill():
+            if len(self.text) - self.at > _LARGE:
+                return None
+            if not self._fill():
                 end = len(self.text)
                 break
         if not (line := self.text[self.at : end].rstrip()).endswith("}"):
@@ -117,6 +122,7 @@ class _Scanner:
         return records, None
 
     def _object(self) -> tuple[list[Record], str | None]:
+        measured = False
         while self.text.startswith("{", self.at):
             try:
                 record, end = DECODER.raw_decode(self.text, self.at)
@@ -125,10 +131,12 @@ class _Scanner:
             except json.JSONDecodeError as error:
                 if error.pos < len(self.text) - _LONGEST_TOKEN and not error.msg.startswith("Unterminated"):
                     break
-                if len(self.text) - self.at > LONGEST_LINE:
-                    self._pass(_LINE_END)
-                    return [], f"an object is larger than {LONGEST_LINE >> 20} MiB; write one a line, in smaller parts"
-                if not self._fill():
+                if measured:
+                    break
+                if measured := len(self.text) - self.at > _LARGE:
+                    if not self._fill_object():
+                        return [], TOO_LARGE
+                elif not self._fill():
                     break
             else:
                 source = self.text[self.at : end].encode()
@@ -137,6 +145,29 @@ class _Scanner:
                     return [], TOO_DEEP
                 return [without_surrogates(record) if b"\\ud" in source.lower() else record], None
         return self._salvage()
+
+    def _fill_object(self) -> bool:
+        """Read to the end of a large object. If it is past the limit, move beyond it and return False."""
+        piece, self.text, self.at = self.text[self.at :], "", 0
+        extent = ObjectExtent(one_line="\n" not in piece)
+        # Held as UTF-8, since one wide character would make a string four times as large.
+        held, size, lines = [], 0, 0
+        while piece:
+            end = extent.end_in(piece)
+            held.append(piece[:end].encode())
+            size, lines = size + len(held[-1]), lines + held[-1].count(b"\n")
+            if size > LONGEST_LINE:
+                held.clear()
+            if end is not None:
+                self.text = piece[end:]
+                break
+            piece = self.file.read(_PIECE)
+        if size > LONGEST_LINE:
+            self.line += lines
+            return False
+        held.append(self.text.encode())
+        self.text = b"".join(held).decode()
+        return True
 
     def _salvage(self) -> tuple[list[Record], str | None]:
         if self.after_punctuation:
@@ -153,7 +184,7 @@ class _Scanner:
     def _pass(self, boundary: re.Pattern[str]) -> str:
         """Move to the next boundary, and return the text on the way, or the end of it if there is too much."""
         while not (found := boundary.search(self.text, self.at)):
-            if len(self.text) - self.at > LONGEST_LINE:
+            if len(self.text) - self.at > 4 * _LARGE:
                 self._move(len(self.text) - _PIECE)
             if not self._fill():
                 break

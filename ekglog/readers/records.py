@@ -13,10 +13,12 @@ from typing import Any, TextIO
 
 from ekglog.base.decoding import JSON_SAMPLE_BYTES, decode_text, utf_16_codec
 from ekglog.log.decode import PADDING
+from ekglog.readers.format import SkippedRecords
 from ekglog.readers.values import Record, parse_object
 
 # Transcripts hold whole images and documents, so their lines run longer than the log's.
 LONGEST_LINE = 64 * 2**20
+TOO_LARGE = f"an object is larger than {LONGEST_LINE >> 20} MiB; write one a line, in smaller parts"
 _PIECE = 2**16
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -66,20 +68,40 @@ def _ends_character(piece: bytes) -> bool:
     return not piece[-4:].decode(errors="replace").endswith("\ufffd")
 
 
-def read_records(path: Path, *, first: int | None = None) -> Iterator[Record | None]:
-    """Yield each line's object, or None for a line that is not one. `first` limits how many lines are read."""
+def read_records(
+    path: Path, skipped_records: SkippedRecords | None = None, *, first: int | None = None
+) -> Iterator[Record | None]:
+    """Yield each line's object, or None for a line that is not one. `first` limits how many lines are read.
+
+    The lines that give None are counted in `skipped_records`.
+    """
+    skipped_records = skipped_records or SkippedRecords()
     with open_text(path) as file:
-        for line in islice(_lines(file), first):
-            if line := line.strip(PADDING):
-                yield parse_object(line) if line.startswith("{") else None
+        for number, line in enumerate(islice(_lines(file), first), 1):
+            if line is None:
+                skipped_records.reject(path, number, TOO_LARGE)
+                yield None
+            elif line := line.strip(PADDING):
+                record = parse_object(line) if line.startswith("{") else None
+                skipped_records.skipped += record is None
+                yield record
 
 
-def _lines(file: TextIO) -> Iterator[str]:
-    """Yield the lines. One that is too long, or cannot be an object, is cut short rather than held."""
+def _lines(file: TextIO) -> Iterator[str | None]:
+    """Yield the lines, and None for one that is too long. One that cannot be an object is cut short."""
     while line := file.readline(min(_PIECE, LONGEST_LINE)):
-        if not line.endswith("\n") and line.lstrip(PADDING)[:1] in ("{", ""):
-            line += file.readline(LONGEST_LINE - len(line))
-        piece = line
+        if line.endswith("\n"):
+            yield line
+            continue
+        wanted = line.lstrip(PADDING)[:1] in ("{", "")
+        # Held as UTF-8, since one wide character would make a string four times as large.
+        piece, held = line, [line.encode()]
+        size = len(held[0])
         while piece and not piece.endswith("\n"):
             piece = file.readline(_PIECE)
-        yield line
+            if wanted and size <= LONGEST_LINE:
+                held.append(piece.encode())
+                size += len(held[-1])
+        whole = b"".join(held).decode() if size <= LONGEST_LINE else None
+        held.clear()
+        yield whole

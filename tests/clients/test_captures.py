@@ -27,11 +27,11 @@ def captures(data, client):
 @pytest.mark.parametrize(
     ("source", "calls", "errors"),
     [
-        ("transcripts/codex", 298, 13),
-        ("payloads/codex/transcript.jsonl", 6, 4),
+        ("transcripts/codex", 298, 11),
+        ("payloads/codex/transcript.jsonl", 6, 3),
         ("payloads/codex/transcript.code-mode.jsonl", 5, 4),
         ("payloads/codex/transcript.api-error.jsonl", 0, 1),
-        ("payloads/gemini-cli/transcript.jsonl", 8, 5),
+        ("payloads/gemini-cli/transcript.jsonl", 8, 4),
     ],
 )
 def test_totals(ws, data, source, calls, errors):

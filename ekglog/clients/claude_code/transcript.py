@@ -95,9 +95,8 @@ class _Reader:
         return self.threads[self.session, self.agent_id]
 
     def read(self) -> Iterator[Event]:
-        for line, record in enumerate(read_records(self.path)):
+        for line, record in enumerate(read_records(self.path, self.skipped_records)):
             if record is None:
-                self.skipped_records.skipped += 1
                 continue
             for event in self._take(self._enter(record), line):
                 event.setdefault("time", self.time)

@@ -51,10 +51,7 @@ def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     time, replies = _opening(path)
     calls, author = CallPairer(), replies.author
     summary, wants_summary = "", author.task == author.session
-    for record in read_records(path):
-        if record is None:
-            skipped_records.skipped += 1
-            continue
+    for record in filter(None, read_records(path, skipped_records)):
         time = parse_time(record.get("timestamp")) or time
         if wants_summary and (summary := _prompt(record)):
             wants_summary = False
