@@ -13,7 +13,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 soak: $(READY)
-	SOAK_KILLS=100 SOAK_ROTATIONS=50 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
+	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -23,6 +23,7 @@ from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
 
 if TYPE_CHECKING:
+    from ekglog.forgetting import Forgotten
     from ekglog.insights.analysis import Analysis
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.learning.similar import SimilarTask
@@ -236,11 +237,17 @@ class Workspace:
 
     def sync(self, *, progress: Progress | None = None) -> Status:
         """Catch up and write the published files. `progress` gets the bytes read and the bytes to read."""
+        from ekglog.base.config import load_settings
+        from ekglog.forgetting import apply_retention
         from ekglog.publish.publisher import Publisher
 
         if self.exists():
+            consolidated = os.path.exists(self.layout.knowledge)
+            apply_retention(self.layout, load_settings(self.layout.settings))
             self.engine.read(lambda _: None, progress=progress, must_store=True)
             publisher = Publisher(self.engine)
+            if consolidated and not os.path.exists(self.layout.knowledge):
+                publisher.publish_knowledge()
             publisher.publish_advice()
             publisher.publish_snapshot()
             publisher.publish_insights()
@@ -260,6 +267,29 @@ class Workspace:
         from ekglog.log.rotate import rotate
 
         return rotate(self.layout)
+
+    def forget(
+        self,
+        *,
+        session: str | None = None,
+        task: str | None = None,
+        where: str | None = None,
+        text: str | None = None,
+        before: When = None,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Erase a session, a task, the events `where` FIELD=VALUE or `before` a time, or a text. It does not ask."""
+        from ekglog.forgetting import choose, forget
+
+        selection = choose(session=session, task=task, where=where, text=text, before=before)
+        if not self.exists():
+            raise EkglogError(f"no workspace at {self.layout.root}, so there is nothing to forget; pass --workspace")
+        consolidated = os.path.exists(self.layout.knowledge)
+        forgotten = forget(self.layout, selection, dry_run=dry_run)
+        if not dry_run:
+            self.close()
+            (self.consolidate if consolidated else self.sync)()
+        return forgotten
 
     def close(self) -> None:
         """Let go of the store. The next query opens it again."""

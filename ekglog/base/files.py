@@ -1,12 +1,13 @@
 """Provides small file operations that several layers share."""
 
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from stat import S_ISREG
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ekglog.base.decoding import decode_text
-from ekglog.base.system import read_at
+from ekglog.base.system import copy_access, read_at
 
 
 class Stamp(NamedTuple):
@@ -46,6 +47,30 @@ def replace_file(path: str, content: bytes, mode: int) -> None:
         with suppress(OSError):
             os.unlink(draft)
         raise
+
+
+@contextmanager
+def drafted(
+    path: str, like: os.stat_result, before_replacing: Callable[[BinaryIO], object] | None = None
+) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is on disk, with the owner, mode and times in `like`."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.tmp")
+    with suppress(FileNotFoundError):
+        os.unlink(draft)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            os.utime(draft, ns=(like.st_atime_ns, like.st_mtime_ns))
+            copy_access(like, draft)
+            if before_replacing:
+                before_replacing(file)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 def append_lines(path: str, lines: bytes, mode: int) -> None:

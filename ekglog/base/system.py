@@ -84,6 +84,23 @@ def _try_lock(fd: int, how: int) -> bool:
     return True
 
 
+def is_open_for_writing(path: str) -> bool | None:
+    """Tell whether any process has the file open for writing. Only Linux says, and only to the owner."""
+    import signal
+
+    with open(path, "rb") as file:
+        try:
+            # A writer that comes while the lease is held sends this signal, which unlike the usual one is ignored.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        except BlockingIOError:
+            return True
+        except (AttributeError, OSError):
+            return None
+    return False
+
+
 def read_at(fd: int, offset: int, size: int) -> bytes:
     return os.pread(fd, size, offset)
 

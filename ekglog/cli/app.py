@@ -35,6 +35,7 @@ _COMMANDS = {
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),
     "rotate": ("upkeep", "rotate", "Keep it running"),
+    "forget": ("forget", "forget", "Keep it running"),
     "demo": ("demo", "demo", "Keep it running"),
 }
 

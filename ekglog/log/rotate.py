@@ -45,7 +45,7 @@ def _swap(log: str) -> str:
         # A rotation that was killed halfway has given the log its second name already.
         part = next((path for path in parts if os.path.samefile(path, log)), None)
         if not part:
-            part = f"{log}-{_next_date(max((date_digits(log, path) for path in parts), default=''))}"
+            part = next_part(log)
             if not _link(log, part):
                 _move(log, part)
                 return part
@@ -54,6 +54,11 @@ def _swap(log: str) -> str:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(fresh)
+
+
+def next_part(log: str) -> str:
+    """Return a free path for a part that sorts after all the other dated ones."""
+    return f"{log}-{_next_date(max((date_digits(log, path) for path in rotated_parts(log)), default=''))}"
 
 
 def _link(log: str, part: str) -> bool:

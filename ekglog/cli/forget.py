@@ -1,0 +1,52 @@
+"""Defines `forget`."""
+
+import os
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ekglog.base.errors import EkglogError
+from ekglog.base.text import count, one_line
+from ekglog.cli.options import JsonOption, WorkspaceOption
+from ekglog.cli.output import print_json, warn
+from ekglog.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ekglog.forgetting import Forgotten
+
+
+def forget(
+    session: Annotated[str | None, typer.Option(help="Remove this session's events, with its subagents'.")] = None,
+    task: Annotated[str | None, typer.Option(help="Remove this task's events, with its subagents'.")] = None,
+    where: Annotated[str | None, typer.Option(metavar="FIELD=VALUE", help="Remove the events with this value.")] = None,
+    text: Annotated[str | None, typer.Option(help="Blank this text, in any letter case, and keep the events.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="TIME", help="Remove the events before this time.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and change nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
+    opened = Workspace(workspace)
+    erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)
+    would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
+    if not (yes or dry_run):
+        print(_account(f"Would {would}", erase(dry_run=True), opened.layout.root), file=sys.stderr)
+        if not sys.stdin.isatty():
+            raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
+        if not typer.confirm("This cannot be undone. Go ahead?", err=True):
+            raise EkglogError("nothing was changed")
+    found = erase(dry_run=dry_run)
+    if json:
+        print_json(found)
+    else:
+        print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
+    for path in found.left_in:
+        warn(f"the text also stands in your own lines of {path}, which ekglog leaves alone")
+
+
+def _account(verb: str, found: "Forgotten", root: str) -> str:
+    paths = "".join(f"\n  {one_line(os.path.relpath(path, root))}" for path in found.paths)
+    return f"{verb} {count(found.events, 'event')}, changing {count(found.files, 'file')}{':' if paths else '.'}{paths}"

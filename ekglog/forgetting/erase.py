@@ -1,0 +1,133 @@
+"""Carries out an erasure, in an order of steps that running it again completes.
+
+The log comes last, since it alone says what was copied from the events. The stores are deleted before it is touched,
+and stay locked until it is done, so whenever this is killed they are rebuilt from the files as they then are.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import Stamp, stamp
+from ekglog.base.layout import Layout
+from ekglog.events import RawEvent
+from ekglog.forgetting.copies import Copies
+from ekglog.forgetting.derived import delete_derived, holding, writers_locks
+from ekglog.forgetting.selection import Selection, erased
+from ekglog.forgetting.tombstones import Tombstones, kept_path, make_folder
+from ekglog.log.parts import LogMoved, Part, list_parts
+from ekglog.log.patch import Edit, edit_file, edited_lines, finish_edit
+from ekglog.log.shrink import compact, finish_compacting
+
+_JOURNAL = "journal.json"
+
+
+@dataclass
+class Forgotten:
+    """Says what an erasure did, or would do."""
+
+    # How many events are removed, or have the text blanked.
+    events: int = 0
+    # How many files of the log, notes and templates change, and their paths. Derived files are not counted.
+    files: int = 0
+    paths: list[str] = field(default_factory=list)
+    # These notes hold the text in the user's own lines, which are left alone.
+    left_in: list[str] = field(default_factory=list)
+
+
+def forget(layout: Layout, selection: Selection, *, dry_run: bool = False, by_age: bool = False) -> Forgotten:
+    """Erase the selection, and leave the derived files for the next `sync` to make again.
+
+    `by_age` is for `keep_days`: it keeps the templates, leaves no tombstone, and does nothing if nothing is selected.
+    """
+    try:
+        if dry_run:
+            return _survey(layout, selection, Copies(layout, selection, templates_too=not by_age))[0]
+        with holding(layout, layout.import_lock, layout.own("rotate.lock")):
+            finish_interrupted(layout)
+            return _erase(layout, selection, by_age=by_age)
+    except LogMoved:
+        raise EkglogError("the log was rotated while it was being read; run this again") from None
+    except OSError as error:
+        raise UnusableFile("forget", error) from None
+
+
+def is_interrupted(layout: Layout) -> bool:
+    prefix = f"{os.path.basename(layout.log)}.copied-"
+    set_aside = any(name.startswith(prefix) for name in os.listdir(layout.memory))
+    return set_aside or os.path.exists(kept_path(layout, _JOURNAL))
+
+
+def finish_interrupted(layout: Layout) -> None:
+    """Finish the step in which an erasure was killed. The caller holds the rotation's lock."""
+    if is_interrupted(layout):
+        with holding(layout, *writers_locks(layout)):
+            delete_derived(layout)
+            finish_edit(layout.log, kept_path(layout, _JOURNAL))
+            finish_compacting(layout.log)
+
+
+def _erase(layout: Layout, selection: Selection, *, by_age: bool) -> Forgotten:
+    copies = Copies(layout, selection, templates_too=not by_age)
+    found, clean = _survey(layout, selection, copies)
+    if by_age and not found.files:
+        return found
+    for path in found.paths:
+        if not os.access(path, os.W_OK) and not path.endswith(".gz"):
+            raise UnusableFile("forget", f"{path} is read-only")
+    make_folder(layout)
+    if not by_age:
+        Tombstones.load(layout).add(selection, layout)
+    with holding(layout, *writers_locks(layout)):
+        # Even with nothing in the log, a store may remember events of a part that has been deleted.
+        delete_derived(layout)
+        # A long-lived reader looks at its store again when this folder changes.
+        os.utime(layout.memory)
+        copies.erase()
+        for listed in _files(layout.log):
+            if listed.stamp not in clean and (known := stamp(listed.path)):
+                part = Part(listed.path, known, live=listed.live)
+                edit_file(part, _editor(selection, part), kept_path(layout, _JOURNAL))
+                if not part.compressed and part.path in found.paths:
+                    compact(layout.log, part.path)
+    return found
+
+
+def _survey(layout: Layout, selection: Selection, copies: Copies) -> tuple[Forgotten, set[Stamp]]:
+    """Return what would go, and the stamps of the log's files that hold none of it."""
+    found, clean = Forgotten(), set()
+
+    def note(raw: RawEvent, part: Part) -> None:
+        is_twin = part.compressed and os.path.exists(part.path.removesuffix(".gz"))
+        found.events += not is_twin
+        copies.note(raw, part.mtime_ns / 1e9)
+
+    for part in _files(layout.log):
+        if sum(old != new for _, old, new in edited_lines(part, _editor(selection, part, note))):
+            found.paths.append(part.path)
+        else:
+            clean.add(part.stamp)
+    found.paths += copies.changes()
+    found.files, found.left_in = len(found.paths), copies.users_own()
+    return found, clean
+
+
+def _editor(selection: Selection, part: Part, note: Callable[[RawEvent, Part], None] | None = None) -> Edit:
+    def edit(line: bytes) -> bytes:
+        new, gone = erased(line, selection, part.mtime_ns / 1e9)
+        if note:
+            for raw in gone:
+                note(raw, part)
+        return new
+
+    return edit
+
+
+def _files(log: str) -> list[Part]:
+    """Return the log's files, with the gzip twins that readers pass over."""
+    parts = list_parts(log)
+    twins = (f"{part.path}.gz" for part in parts if not part.live)
+    return parts + [Part(path, known, live=False) for path in twins if (known := stamp(path))]

@@ -1,0 +1,133 @@
+"""Remembers what was forgotten, as salted hashes, so that an import does not bring it back."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import accumulate, compress, count
+from operator import sub
+from typing import Any
+
+import orjson
+
+from ekglog.base.config import load_settings
+from ekglog.base.errors import EkglogError
+from ekglog.base.files import read_text, replace_file
+from ekglog.base.layout import Layout
+from ekglog.base.times import DAY
+from ekglog.events import Event
+from ekglog.forgetting.blanking import Blanker, folded
+from ekglog.forgetting.selection import Before, Named, Selection, names_of
+
+FOLDER = "ekg-forgotten"
+_FILE = "tombstones.json"
+
+
+def kept_path(layout: Layout, name: str) -> str:
+    """Return the path of a file of the erasure's own, which unlike a derived file is not safe to delete."""
+    return os.path.join(layout.memory, FOLDER, name)
+
+
+def make_folder(layout: Layout) -> None:
+    if not os.path.exists(ignore_file := kept_path(layout, ".gitignore")):
+        os.makedirs(os.path.dirname(ignore_file), exist_ok=True)
+        replace_file(ignore_file, b"*\n", 0o666)
+
+
+@dataclass
+class _Stored:
+    """Declares the file, which is user data: every later version must read what this one writes."""
+
+    version: int = 1
+    # It goes into every hash, so that no table made beforehand reverses one.
+    salt: str = field(default_factory=lambda: os.urandom(16).hex())
+    # Events from before this time, in epoch seconds, were forgotten.
+    before: float = 0.0
+    # These are the hashes of the forgotten names, by their scope.
+    names: dict[str, list[str]] = field(default_factory=dict)
+    # Each text has its length in bytes and the sum of those, which find places that may hold it, and its hash.
+    texts: list[list[Any]] = field(default_factory=list)
+
+
+class Tombstones:
+    def __init__(self, stored: _Stored, oldest_kept: float) -> None:
+        self._stored = stored
+        self._too_old = Before(max(stored.before, oldest_kept))
+
+    @classmethod
+    def load(cls, layout: Layout) -> Tombstones:
+        """Return the workspace's tombstones, which also keep out what is older than its `keep_days`."""
+        path = kept_path(layout, _FILE)
+        try:
+            stored = _Stored(**orjson.loads(read_text(path) or "{}"))
+        except (orjson.JSONDecodeError, TypeError):
+            raise EkglogError(f"{path} is damaged; restore it, or delete it to let forgotten events return") from None
+        days = load_settings(layout.settings).keep_days
+        return cls(stored, time.time() - days * DAY if days else 0.0)
+
+    def add(self, selection: Selection, layout: Layout) -> None:
+        """Remember the selection, and save the file."""
+        stored = self._stored
+        if isinstance(selection, Before):
+            stored.before = max(stored.before, min(selection.time, time.time()))
+        elif isinstance(selection, Named):
+            hashes = {*stored.names.get(selection.scope, ()), self._hash(_bytes(selection.name))}
+            stored.names[selection.scope] = sorted(hashes)
+        else:
+            data = _bytes(folded(selection.text))
+            if (text := [len(data), sum(data), self._hash(data)]) not in stored.texts:
+                stored.texts.append(text)
+        make_folder(layout)
+        replace_file(kept_path(layout, _FILE), orjson.dumps(vars(stored)) + b"\n", layout.file_mode())
+
+    def filter(self, event: Event) -> Event | None:
+        """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""
+        if self._too_old.time and self._too_old.selects(event, time.time()):
+            return None
+        for scope, hashes in self._stored.names.items():
+            if any(self._hash(_bytes(name)) in hashes for name in names_of(event, scope)):
+                return None
+        for text in set(self._texts_in(event)) if self._stored.texts else ():
+            try:
+                event = orjson.loads(Blanker(text).blank(orjson.dumps(event, default=str)))
+            except (EkglogError, TypeError):
+                # The event cannot be kept without the text.
+                return None
+        return event
+
+    def _texts_in(self, event: Event) -> Iterator[str]:
+        data = _bytes(folded("\0".join(_strings(event))))
+        sums = [0, *accumulate(data)]
+        for size, total, wanted in self._stored.texts:
+            for start in compress(count(), map(total.__eq__, map(sub, sums[size:], sums))):
+                if self._hash(found := data[start : start + size]) == wanted:
+                    yield found.decode(errors="replace")
+
+    def _hash(self, data: bytes) -> str:
+        return blake2b(data, digest_size=16, key=self._stored.salt.encode()).hexdigest()
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _strings(value: object) -> Iterator[str]:
+    """Yield every key and value as text, and also what JSON inside a string spells with escapes."""
+    if isinstance(value, dict | list):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _strings(item)
+        return
+    yield (text := str(value))
+    if "\\" in text:
+        yield re.sub(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+', _unescaped, text)
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    try:
+        return str(orjson.loads(f'"{escapes[0]}"'))
+    except orjson.JSONDecodeError:
+        return str(escapes[0])

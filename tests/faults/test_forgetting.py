@@ -1,0 +1,48 @@
+"""Kills `forget` at each of its steps in turn, while writers that take no lock keep writing."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.faults.writers import Writers
+from tests.support import error, log_of, write
+
+ROUNDS = int(os.environ.get("SOAK_FORGETS", "4"))
+_KILLED = """
+import os, sys, ekglog
+left = int(sys.argv[1])
+def fatal(call):
+    def counted(*arguments, **options):
+        global left
+        if (left := left - 1) < 0:
+            os.kill(os.getpid(), 9)
+        return call(*arguments, **options)
+    return counted
+for name in ("replace", "link", "write", "utime", "fsync", "rename"):
+    setattr(os, name, fatal(getattr(os, name)))
+ekglog.Workspace(".").forget(**{sys.argv[2]: sys.argv[3]})
+"""
+
+
+def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes):
+    processes.daemon(watching=ws)
+    writers = Writers(processes, ["api", "shell", *["node"] * bool(shutil.which("node"))])
+    killed = 0
+    for number in range(ROUNDS):
+        what = ("text", "zanzibar") if number % 2 else ("task", f"zanzibar{number}")
+        write(ws, error(task_id=f"zanzibar{number}", log="in Zanzibar " * 400), error(task_id="kept"))
+        if number % 3 == 2:
+            ws.rotate()
+        step = str((3 + number * 3) % 17)
+        killed += subprocess.run([sys.executable, "-c", _KILLED, step, *what]).returncode == -9
+        ws.forget(**dict([what]))
+        for path in log_of(ws).parent.rglob("*"):
+            if path.is_file() and path.suffix != ".tmp":
+                assert b"zanzibar" not in path.read_bytes().lower(), path
+    rounds = writers.stop()
+    assert killed
+    assert {name: ws.advise(task=name).strikes for name in rounds} == rounds
+    status = ws.status()
+    assert (status.events, status.rejected) == (2 * sum(rounds.values()) + ROUNDS + ROUNDS // 2, 0)
+    print(f"{killed} kills of forget, {status.events} events, none lost or repeated")
