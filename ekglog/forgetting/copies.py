@@ -20,7 +20,9 @@ from ekglog.forgetting.blanking import Blanker
 from ekglog.forgetting.selection import Before, Named, Selection
 from ekglog.trackers.prepared import PreparedEvent
 
-_INCIDENT = rb"- %b errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*" % re.escape(MARKER).encode()
+_INCIDENT = (
+    rb"(?:\xef\xbb\xbf)?- %b errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*" % re.escape(MARKER).encode()
+)
 
 
 class Copies:

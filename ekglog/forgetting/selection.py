@@ -16,6 +16,7 @@ from ekglog.base.times import HOUR, parse_time
 from ekglog.events import OWN_KINDS, InvalidEvent, RawEvent, field_name, settle, tidy
 from ekglog.forgetting.blanking import MEMBER, Blanker
 from ekglog.log.decode import decode_in_full, decode_line
+from ekglog.log.patch import padding
 
 _LASTING_KINDS = ("feedback", "reset", "template_use")
 _CONTENT = ("log", "errsig", "summary", "args")
@@ -125,7 +126,7 @@ def erased(line: bytes, selection: Selection, mtime: float) -> tuple[bytes, list
     kept = b"".join(orjson.dumps(raw) for raw in others if not selection.selects(raw, mtime))
     if len(kept) > len(line):
         raise EkglogError("a line of the log holds several events that cannot be told apart; split it, and try again")
-    return kept.ljust(len(line)), gone
+    return kept + padding(len(line) - len(kept)), gone
 
 
 def torn_fields(line: bytes) -> RawEvent:

@@ -1,7 +1,7 @@
 """Appends the events of transcripts that the log does not have yet.
 
-Nothing is remembered about files. An event is new if its id is, so an import that was cut short is finished by
-running it again.
+Nothing is remembered about files. An event is new if its id is and it has not been forgotten, so an import that was
+cut short is finished by running it again.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.clients.author import is_late_outcome
 from ekglog.events import Event, as_event, tidy
 from ekglog.fold.prepare import prepare
+from ekglog.forgetting import Tombstones
 from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, Source, find_sessions, session_events
 from ekglog.log.append import encode, write_lines
@@ -94,7 +95,8 @@ def import_paths(
     events = chain.from_iterable(map(read, sessions))
     added_sessions: set[str | None] = set()
     with locked(workspace.layout.import_lock, workspace.layout.file_mode()), closing(KnownEvents(workspace)) as known:
-        for batch in _new_batches(known, events, result):
+        remembered = filter(None, map(Tombstones.load(workspace.layout).filter, map(_stamped, events)))
+        for batch in _new_batches(known, remembered, result):
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
                 warn(warning)

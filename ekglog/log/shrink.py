@@ -18,6 +18,7 @@ from ekglog.base.system import is_open_for_writing
 from ekglog.base.times import DAY
 from ekglog.log.bulk import LINE_LIMIT
 from ekglog.log.parts import Part, date_digits, rotated_parts
+from ekglog.log.patch import padding
 from ekglog.log.rotate import next_part
 
 _BLOCK = 1 << 20
@@ -82,7 +83,7 @@ def finish_compacting(log: str) -> None:
                 continue
             with open(path, "r+b") as file:
                 for start in range(0, copied, _BLOCK):
-                    file.write(b"\n".rjust(min(_BLOCK, copied - start)))
+                    file.write(padding(min(_BLOCK, copied - start) - 1) + b"\n")
             os.rename(path, next_part(log))
 
 

@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,17 @@ def test_the_mode_the_time_and_an_open_writer_survive(ws, held):
         if held:
             writer.write(error(task_id="late"))
     assert [event["task_id"] for event in events(ws)] == ["t1", "gone-not", "late"][: 2 + held]
+
+
+def test_files_that_start_with_blanked_lines_are_not_taken_for_copies(ws):
+    with ExitStack() as writers:
+        for number in range(3):
+            writers.enter_context(log_of(ws).open("ab"))
+            write(ws, error(task_id="gone", log="x" * 5000), error(number), error(task_id="gone", log="y" * 500))
+            if number < 2:
+                ws.rotate()
+        ws.forget(task="gone")
+    assert ws.status().events == 3
 
 
 def test_tombstones_filter_without_holding_the_text(ws):
