@@ -19,7 +19,7 @@ from ekglog.base.system import is_mine
 RECORDS = "ekglog-trust"
 CACHE = "tracked.json"
 _LINK = "120000"
-_OWN_FILE = rf"(?is)memory/(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json|ekg(?:/.*)?)"
+_OWN_FILE = rf"(?is)memory/\.?(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json|ekg(?:-forgotten)?(?:/.*)?)"
 _NOTE = r"(?i)memory\.md|memory/\d{4}-\d\d-\d\d\.md"
 
 
@@ -101,7 +101,7 @@ def _named_in(index: str, prefix: str) -> dict[str, str]:
         content = file.read().decode("latin-1")
     # An entry has its mode, 34 bytes of other fields, and its name.
     link = rf"\0\0\xa0\0.{{34}}(?:[^\0]*/)?(memory|memory\.md|{prefix}[\d-]{{10}}\.md)\0"
-    own = rf"({prefix}(?:ekg-events\.jsonl[^\0]*|ekg-snapshot\.json|ekg(?:/[^\0]*)?))\0"
+    own = rf"({prefix}\.?(?:ekg-events\.jsonl[^\0]*|ekg-snapshot\.json|ekg(?:-forgotten)?(?:/[^\0]*)?))\0"
     return {name: "" for pattern in (link, own) for name in re.findall(pattern, content, re.I | re.S)}
 
 

@@ -7,14 +7,18 @@ import re
 from contextlib import suppress
 
 from ekglog.base.errors import UnusableFile
-from ekglog.base.layout import Layout
+from ekglog.base.layout import LOG_NAME, Layout
 from ekglog.base.tracked import tracked_files
 from ekglog.base.trust import withdraw
 from ekglog.log.parts import rotated_parts
 from ekglog.upkeep.scaffold import remove_ignore_rules
 
-# These are the files of `memory/ekg` that `Layout` has no name for.
-_UNNAMED = ("report.html", "hook-faults.log", "rotate.lock", "templates.lock")
+# These match the files of `memory/ekg` that `Layout` has no name for.
+_UNNAMED = (
+    r"report\.html|hook-faults\.log|retention\.json|last-brief[-\w]*\.txt",
+    r"state-[-\w.]+\.(?:db|lock)|state\.takeovers|(?:rotate|templates|retention|catch-up)\.lock",
+)
+_FORGOTTEN = "ekg-forgotten"
 # A file may have a draft, a journal or an older copy beside it.
 _COMPANIONS = r"\.?(?:{})(?:-wal|-shm|-journal|\.tmp|\.\d+)?"
 
@@ -23,9 +27,11 @@ def own_files(layout: Layout) -> list[str]:
     """Return the files that ekglog made. A link is the user's, and so is a file that git tracks."""
     parts = rotated_parts(layout.log)
     paths = [layout.log, *parts, *(f"{part}.gz" for part in parts), layout.snapshot]
-    paths.append(os.path.join(layout.memory, f".{os.path.basename(layout.snapshot)}.tmp"))
+    paths += _matching(layout.memory, rf"\.(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json\.tmp)")
+    paths += _matching(layout.memory, rf"{re.escape(LOG_NAME)}.*\.copied-\d+")
+    paths += _matching(os.path.join(layout.memory, _FORGOTTEN), ".*")
     named = [os.path.basename(path) for path in vars(layout).values() if os.path.dirname(path) == layout.derived]
-    known = _COMPANIONS.format("|".join(map(re.escape, (*named, *_UNNAMED))))
+    known = _COMPANIONS.format("|".join((*map(re.escape, named), *_UNNAMED)))
     tracked = tracked_files(layout)
     if "memory" in tracked:
         return []
@@ -45,7 +51,7 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
         for path in deleted:
             with suppress(FileNotFoundError):
                 os.unlink(path)
-        for folder in (layout.templates, layout.derived):
+        for folder in (layout.templates, layout.derived, os.path.join(layout.memory, _FORGOTTEN)):
             with suppress(OSError):
                 os.rmdir(folder)
         remove_ignore_rules(layout)

@@ -41,11 +41,10 @@ def remove_ignore_rules(layout: Layout) -> None:
         return
     with open(ignore_file, "rb") as file:
         lines = file.readlines()
-    texts = [line.decode(errors="replace").rstrip("\r\n") for line in lines]
-    ours = (*_HEADING, *_OWN_FILES) if _HEADING[0] in texts else _OWN_FILES
-    kept = [line for line, text in zip(lines, texts, strict=True) if text not in ours]
-    if kept != lines:
-        if kept:
-            replace_file(ignore_file, b"".join(kept), os.stat(ignore_file).st_mode & 0o777)
-        else:
+    kept = [line for line in lines if line.decode(errors="replace").strip() not in _OWN_FILES]
+    # The heading stays while it hides other rules, such as those for incident notes.
+    if [line.decode(errors="replace").strip() for line in kept] in ([], list(_HEADING)):
+        if kept != lines:
             os.unlink(ignore_file)
+    elif kept != lines:
+        replace_file(ignore_file, b"".join(kept), os.stat(ignore_file).st_mode & 0o777)

@@ -52,6 +52,7 @@ def give_away(*paths):
         (LOG, None),
         (f"{LOG}.2.gz", None),
         ("memory/ekg/state.db", None),
+        ("memory/ekg-forgotten/tombstones.json", None),
         ("memory/ekg/knowledge.json", None),
         ("memory/ekg/templates/deploy.json", None),
         ("memory/ekg/state.lock", "../../../elsewhere"),
@@ -195,6 +196,8 @@ def test_purging_asks_first_and_deletes_only_what_ekglog_made():
     mine = files()
     run("init", "--agent", "codex")
     run("record", "--status", "error", "--log", "boom")
+    run("forget", "--text", "boom", "--yes")
+    fire("SessionStart")
     for command in ("sync", "report"):
         run(command)
     Path(f"{LOG}.1").touch()
