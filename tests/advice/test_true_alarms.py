@@ -43,6 +43,16 @@ def test_different_things_are_no_chain_but_one_thing_is(ws, miss):
     assert ws.advise("s1").should_escalate
 
 
+def test_another_look_at_the_output_is_no_strike(ws):
+    write(ws, *(shell(0, f"pytest{view}", RED) for view in ("", " | tail", " | grep FAILED", " | grep FAILED")))
+    assert ws.advise("s1").strikes == 2
+
+
+def test_each_commit_of_a_rebase_has_its_own_conflict(ws):
+    write(ws, *(shell(n, "git rebase --continue", "CONFLICT (content): Merge conflict in a.py") for n in range(3)))
+    assert ws.advise("s1").strikes == 1
+
+
 def test_an_outage_is_one_chain_whatever_is_asked_for(ws):
     write(ws, *(tool(n, "get_order", {"order_id": n}, "503 Service Unavailable") for n in range(3)))
     assert ws.advise("s1").should_escalate

@@ -12,6 +12,7 @@ from ekglog.trackers.prepared import PreparedEvent
 
 # These stop a call whatever it is about.
 _OUTAGES = ("network", "server_error", "rate_limit", "overloaded", "auth", "quota", "resource")
+_ABOUT_THE_TARGET = ("not_found", "permission", "conflict")
 _NAMES_NOTHING = r"(?i)<(?:n|id|hex|tmp|time|dir|email)>|…|\b404\b|^(?:\w+: )?not found"
 _MISSING = (
     r"(?i)(\S{1,200})\s(?:was |is )?(?:not found|does not exist|doesn't exist)"
@@ -42,6 +43,9 @@ def _subject(event: PreparedEvent) -> str:
         operands = [word for word in words if not word.startswith("-")]
         if event.is_denial or category == "timeout" or NO_TEXT in text:
             return " ".join(operands)
+        if category == "conflict" and "--continue" in words:
+            # A rebase that goes on to another commit's conflict is making progress.
+            return str(event.at)
         if category != "not_found":
             return ""
         if re.search(_NAMES_NOTHING, text):
@@ -53,4 +57,5 @@ def _subject(event: PreparedEvent) -> str:
         return "" if category == "not_found" else call.target
     if call.kind == "other" and category == "not_found" and not (call.target and call.target in text):
         return str(event.fingerprint)
-    return "" if call.kind == "other" and category == "timeout" else call.target
+    is_about_target = category in _ABOUT_THE_TARGET or call.target in re.findall(r"[\w#-]+", event.log[:2000])
+    return call.target if call.kind != "other" or is_about_target else ""

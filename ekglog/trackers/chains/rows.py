@@ -38,8 +38,10 @@ class Chain(Timed):
     shown: list[str]
     # The chain has reached the threshold.
     escalated: bool
-    # The task has changed something, or tried another call, since the first strike.
+    # The task has changed something since the first strike.
     changed: bool
+    # The fingerprint of the latest strike's call, until the task changes something.
+    last_call: int | None
     # The strikes are denials by a rule.
     denied: bool
     # A coding client's hook or history gave the latest strike.
@@ -111,6 +113,7 @@ def new_chain(key: str, signature_id: str, at: float) -> Chain:
         "shown": [],
         "escalated": False,
         "changed": False,
+        "last_call": None,
         "denied": False,
         "from_client": False,
         "test": "",

@@ -36,21 +36,28 @@ def strike(event: PreparedEvent, key: str, tables: Tables, settings: Settings) -
         chain = row["open"][key] = new_chain(key, signature.id, at)
     elif chain["last"] - at > settings.window(chain["kind"]):
         return chain["strikes"]
-    if event.batch is None or event.batch not in chain["batches"]:
+    if (event.batch is None or event.batch not in chain["batches"]) and not _is_another_look(event, chain):
         chain["strikes"] += 1
         if event.batch is not None:
             chain["batches"] = [*chain["batches"], event.batch][-_REMEMBERED_BATCHES:]
     if at >= chain["last"]:
         _describe(chain, event)
     if event.kind == "tool":
+        chain["last_call"] = event.fingerprint
         if (attempt := attempt_of(event.culprit, signature.category)) not in chain["tried"]:
-            chain["changed"] |= bool(chain["tried"])
             chain["tried"] = [*chain["tried"], attempt][-_REMEMBERED * 2 :]
         if chain["strikes"] >= settings.threshold - 1:
             row["unchanged"] = [*row["unchanged"][-_REMEMBERED:], {"fingerprint": event.fingerprint, "chain": key}]
     row["last"] = max(row["last"], at)
     row["has_failed_outcome"] |= event.kind == "task"
     return chain["strikes"]
+
+
+def _is_another_look(event: PreparedEvent, chain: Chain) -> bool:
+    """Tell whether a check is run again only to see another part of its output, as with `| grep` or `| tail`."""
+    if event.call.kind != "check" or chain["last_call"] in (None, event.fingerprint):
+        return False
+    return any(step.is_filter for step in event.call.steps)
 
 
 def _close_other_tests(event: PreparedEvent, key: str, tables: Tables) -> None:
@@ -141,7 +148,8 @@ def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> 
     # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
     latest = event.at + (0 if event.source == "import" else HOUR)
     for key, chain in list(row["open"].items()):
-        chain["changed"] |= changes
+        if changes:
+            chain["changed"], chain["last_call"] = True, None
         if chain["last"] <= latest and _resolves(event, chain):
             drop(task, key, tables)
 
