@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.redaction import SECRETS, forms
 from ekglog.redact import REDACTED, may_hold_secret, redact, redact_value
 
 RANDOM = "aB3dE6gH9" * 4
@@ -13,6 +14,7 @@ WORD = "hunter" + "2"
 KEY_LINE = "MIIEv" + "Qx7+/a" * 10
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 PREFIXES = ["sk-", "sk-ant-api03-", "sk_live_", "gsk_", "xai-", "hf_", "AIza", "ghp_", "github_pat_", "glpat-", "xoxb-"]
+PREFIXES += ["AQ.", "glsa_", "vcp_"]
 TOKENS = [
     *(prefix + RANDOM for prefix in PREFIXES),
     "AKIA" + "A2B3" * 4,
@@ -57,6 +59,17 @@ PLACES = [
     "x-api-key: §",
     "Cookie: §",
     "ALTER USER a WITH PASSWORD '§'",
+    "API_KEY_STAGING=§ ./deploy.sh",
+    "DB_PASSWORD_REPLICA=§",
+    "PASSWORD=${DB_PASSWORD:-§}",
+    "- name: DB_PASSWORD\n  value: §\n- name: HOST\n  value: db1",
+    r"{\"name\": \"DB_PASSWORD\", \"value\": \"§\"}",
+    "<apiKey>§</apiKey>",
+    "ENV API_TOKEN §",
+    "getenv('DB_PASSWORD', '§')",
+    "echo '§' | sudo -S ls",
+    "docker login --password-stdin <<< §",
+    "mysql -u root \\\n\t-p§ shop",
     "密码错误 İ password=§ 请重试",
 ]
 INNOCENT = [
@@ -91,6 +104,15 @@ INNOCENT = [
     "docker login --password-stdin",
     "the --token flag is required",
     "Bearer authentication failed",
+    "PASSWORD_MIN_LENGTH=8 SECRET_NAME=foo TOKEN_URL=https://example.com/t AUTH_MODE=oauth2 API_KEY_FILE=key1.txt",
+    'TOKEN_PLUS = "plus"; SECRET_ROTATION_DAYS=30; password_reset_view = make_view(2)',
+    'need = ("API_KEY", "DB_PASSWORD"); os.getenv("API_KEY", "")',
+    "${DB_PASSWORD:?is missing} ${API_TOKEN:-} ${API_TOKEN:-$OTHER} ${API_TOKEN:0:4}",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db",
+    'echo "$TOKEN" | docker login --password-stdin; echo hello | grep login; echo y | sudo apt install a',
+    "name,password,role\nid,required,admin",
+    "tests/test_password_reset.py::test_token_v2 PASSED",
+    "file_path=src/a1b2c3d4.py --token-file token.txt",
     f"expected {BEGIN} at the start",
 ]
 
@@ -159,6 +181,20 @@ def test_values():
     assert json.dumps(value) == before
 
 
+def test_structured_pairs_and_argument_lists():
+    def args(secret):
+        return [{"API_KEY_STAGING": secret}, {"Name": "DB_PASSWORD", "Value": secret}, ["mysql", f"-p{secret}", "shop"]]
+
+    assert redact_value(args(WORD)) == args(REDACTED)
+
+
+@pytest.mark.parametrize("form", forms())
+def test_the_forms_of_real_tools(form):
+    for secret in SECRETS:
+        hidden = redact(form.replace("§", secret))
+        assert secret not in hidden and redact(hidden) == hidden
+
+
 def test_a_value_may_nest_to_any_depth():
     value = []
     for _ in range(5_000):
@@ -167,6 +203,9 @@ def test_a_value_may_nest_to_any_depth():
 
 
 PIECES = [*"=:\"'\\ \n@&;,)}[$", "password", "token", "--", "://", "Bearer ", "Cookie: ", "curl -u ", "mysql -p", "a"]
+
+
+PIECES += ["${", ":-", "_OLD", "value", "<", ">", "</", "echo ", " | sudo -S", "(", RANDOM[:12]]
 
 
 @settings(max_examples=500)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from ekglog.redact.known import COMMANDS, PLACES, Spans, pattern, placed, shaped
+from ekglog.redact.known import PLACES, WITHIN, Spans, flagged, pattern, placed, shaped
 
 REDACTED = "[REDACTED]"
 
@@ -22,7 +22,7 @@ _INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
 _KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "psk")
 _READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
 _LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
-_TRIGGERS = tuple({*_KEYWORDS, *PLACES})
+_TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
 
 
 def redact(text: str) -> str:
@@ -108,7 +108,7 @@ def _has_keyword(name: str) -> bool:
 
 def _names_access_token(low: str) -> bool:
     """Tell whether the text may hold a name such as `GITHUB_PAT`, without taking every `file_path` for one."""
-    return "_pat" in low and low.count("_pat") > low.count("_path")
+    return low.count("_pat") > low.count("_path")
 
 
 @cache
@@ -123,18 +123,19 @@ def _find(text: str) -> list[tuple[int, int]]:
     if "\\" in text:  # A continued line is one line. Blanks take the place of the break, so that offsets hold.
         text = text.replace("\\\n", "  ").replace("\\\r\n", "   ").replace("  \t", "   ")
     data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
-    spans = shaped(text) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
+    spans = shaped(text, data) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
     low = data.lower().decode()
-    named = _names_access_token(low)
+    named = "_pat" in low and _names_access_token(low)
     for trigger in _TRIGGERS:
         if trigger in low:
             named = named or trigger in _KEYWORDS
             if trigger in PLACES:
                 spans += placed(text, low, PLACES[trigger])
+            for longer, shorter in WITHIN.items():
+                if shorter == trigger and longer in low:
+                    spans += placed(text, low, PLACES[longer])
     if " -" in text:
-        for command, source in COMMANDS:
-            if command in text:
-                spans += placed(text, text, (source,))
+        spans += flagged(text)
     if ("<<" in text or ("|" in text and ("echo " in text or "printf " in text))) and any(
         word in text for word in _READERS
     ):

@@ -37,6 +37,7 @@ _PREFIXES = [
     (mark, [prefix for prefix in _SHAPES if next(filter(prefix.__contains__, "_-A."), "") == mark])
     for mark in ("_", "-", "A", ".", "")
 ]
+_TOKEN_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"_-+/=." else 32 for byte in range(256))
 _SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)", r"(?<=[\[;\d]\dm§)", r"(?<=\[m§)")
 _SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
 _DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
@@ -79,33 +80,44 @@ PLACES = {
     "secret": (r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})",),
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
+# A trigger that is looked for only in text that holds the shorter one, since each search of a long text takes time.
+WITHIN = {"auth(": "auth", "auth=(": "auth", "login(": "login", "vault login": "login", "sqlplus": "@"}
 # Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
-COMMANDS = (
-    ("curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
-    ("curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
-    ("curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
-    ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("mariadb", rf"mariadb{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("sshpass", rf"sshpass -p ?{ARGUMENT}"),
-    ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {ARGUMENT}"),
-    ("mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {ARGUMENT}"),
-    (" login", rf"(?:docker|podman|az|oc|cf|buildah|skopeo|oras|registry) login{_SAME_COMMAND} -p {ARGUMENT}"),
-    ("htpasswd", rf"htpasswd -(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|[^\sn]{{1,5}} \S{{1,200}}) \S{{1,100}} {ARGUMENT}"),
-    ("ldap", rf"ldap(?:search|add|modify|delete|whoami|passwd){_SAME_COMMAND} -w {ARGUMENT}"),
-    ("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{ARGUMENT}"),
-    ("zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
-    ("7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("smbclient", rf"""smbclient{_SAME_COMMAND} -U ?["']?[^\s%]{{1,100}}%([^\s"']+)"""),
-    ("ssh-keygen", rf"ssh-keygen{_SAME_COMMAND} -[NP] {ARGUMENT}"),
-    ("security add-", rf"security add-\w{{1,10}}-password{_SAME_COMMAND} -w (?!-){ARGUMENT}"),
-    (" secret", rf" secrets? (?:set|create|put){_SAME_COMMAND} (?:--value|--body|-b)[ =]{ARGUMENT}"),
-    ("-AsPlainText", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
+# A row has the letters that its flag may start with ("" for any), a word of the command, and the pattern.
+_COMMAND_ROWS = (
+    ("", "curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
+    ("", "curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
+    ("", "curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
+    ("p", "mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("p", "mariadb", rf"mariadb{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("p", "sshpass", rf"sshpass -p ?{ARGUMENT}"),
+    ("a", "redis-cli", rf"redis-cli{_SAME_COMMAND} -a {ARGUMENT}"),
+    ("p", "mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {ARGUMENT}"),
+    ("p", " login", rf"(?:docker|podman|az|oc|cf|buildah|skopeo|oras|registry) login{_SAME_COMMAND} -p {ARGUMENT}"),
+    (
+        "bcnB",
+        "htpasswd",
+        rf"htpasswd -(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|[^\sn]{{1,5}} \S{{1,200}}) \S{{1,100}} {ARGUMENT}",
+    ),
+    ("w", "ldap", rf"ldap(?:search|add|modify|delete|whoami|passwd){_SAME_COMMAND} -w {ARGUMENT}"),
+    ("P", "sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{ARGUMENT}"),
+    ("P", "zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
+    ("p", "7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),
+    ("U", "smbclient", rf"""smbclient{_SAME_COMMAND} -U ?["']?[^\s%]{{1,100}}%([^\s"']+)"""),
+    ("NP", "ssh-keygen", rf"ssh-keygen{_SAME_COMMAND} -[NP] {ARGUMENT}"),
+    ("w", "security add-", rf"security add-\w{{1,10}}-password{_SAME_COMMAND} -w (?!-){ARGUMENT}"),
+    ("b-", " secret", rf" secrets? (?:set|create|put){_SAME_COMMAND} (?:--value|--body|-b)[ =]{ARGUMENT}"),
+    ("A", "-AsPlainText", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
 )
+_COMMANDS: dict[str, list[tuple[str, str]]] = {}
+for _letters, _command, _source in _COMMAND_ROWS:
+    for _letter in _letters or [""]:
+        _COMMANDS.setdefault(_letter, []).append((_command, _source))
 # What stands for a secret without being one: a variable, a template's slot, a placeholder, or a name
 # that was redacted before and given a digest.
 REFERENCE = (
-    r"\$\d$|\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$|%[#+]?[a-z]$"
-    r"|(?:[a-z]{1,8}[_-]){0,3}[*.x…]{3,}$|\W{1,2}$|\[REDACTED\](?:~[0-9a-f]{8})?$"
+    r"\$\d$|\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_]+$|\$[({]|\$env:|\{\{|\{[\w.\[\]'()]*\}?$|<[\w .-]*>?$|%\w+%$"
+    r"|%[#+]?[a-z]$|(?:[a-z]{1,8}[_-]){0,3}[*.x…]{3,}$|\W{1,2}$|\[REDACTED\](?:~[0-9a-f]{8})?$"
 )
 
 
@@ -121,14 +133,17 @@ def _shape(prefix: str) -> re.Pattern[str]:
     return re.compile(source.replace("§", re.escape(prefix)), re.ASCII)
 
 
-def shaped(text: str) -> list[tuple[int, int]]:
+def shaped(text: str, data: bytes) -> list[tuple[int, int]]:
+    """Find the tokens of a known shape. `data` is the text in ASCII."""
+    # Only long words can be tokens, and they are a small part of any text.
+    words = b" ".join([word for word in data.translate(_TOKEN_BYTES).split() if len(word) > 18]).decode()
     spans: list[tuple[int, int]] = []
     for mark, prefixes in _PREFIXES:
-        if mark in text:
+        if mark in words:
             for prefix in prefixes:
-                if prefix in text:
+                if prefix in words:
                     spans += _with_prefix(text, prefix)
-    if "." in text:
+    if "." in words and pattern(_DOTTED_KEY).search(words):
         spans += [(match.start() - 32, match.end()) for match in pattern(_DOTTED_KEY).finditer(text)]
     return spans
 
@@ -145,3 +160,10 @@ def placed(text: str, subject: str, sources: tuple[str, ...]) -> Spans:
             start, end = match.span(match.lastindex or 0)
             if not pattern(REFERENCE).match(text, start, end):
                 yield start, end
+
+
+def flagged(text: str) -> Spans:
+    for letter in {"", *(piece[:1] for piece in text.split(" -")[1:])}:
+        for command, source in _COMMANDS.get(letter, ()):
+            if command in text:
+                yield from placed(text, text, (source,))

@@ -6,13 +6,17 @@ from ekglog.redact.known import Spans, pattern
 from ekglog.redact.names import AMBIGUOUS, CODE, LOCATION, SECRET, fits, is_literal, looks_random, rank_of
 from ekglog.redact.pairs import beside, value_at
 
-_NAME_END = r"(?:key|token|secret|pass|pwd|auth|cookie|credential|psk|_pat(?![a-z]))[\w-]{0,60}+"
+_NAME_END = (
+    r"(?:key(?!word|board)|token(?!iz)|secret|pass(?!e[ds]|ing)|pwd|auth(?!or(?!iz))|cookie|credential|psk"
+    r"|_pat(?![a-z]))[\w-]{0,60}+"
+)
 _SIGN = (
     r"""(?P<quote>\\{0,8}["']\]?)?"""
     r"(?P<sign>[ \t]{0,40}(?::=|=>|=(?![=~])|:(?!:)(?: &?str(?:ing)? =| [|>]-?\r?\n)?)[ \t]{0,40})"
     r"""|\\{0,8}["'], ?(?=[\\"'])| {1,40}"""
 )
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_DIRECTIVES = ("-storepass", "-keypass", "requirepass", "masterauth")
 _NAME = r"[A-Za-z_][A-Za-z_.?-]*[:!]?"
 _PROSE = r"[,)]? |(?:\S{1,20} ){0,4}(?:is required|field is|must (?:be|have|contain)|cannot be)\b"
 
@@ -22,7 +26,7 @@ def assigned(text: str, low: str) -> Spans:
     done = 0
     for match in pattern(_NAME_END).finditer(low):
         at = match.end()
-        if match.start() < done:
+        if match.start() < done or text[at : at + 1] in "./(":
             continue
         head = text[max(at - 80, 0) : at]
         before = head.rstrip(_NAME_CHARS)
@@ -32,7 +36,7 @@ def assigned(text: str, low: str) -> Spans:
             name = name.partition("-")[0]
         elif name.lower() == "key" and before.endswith("."):
             name = before[:-1].rpartition(".")[2][-20:] + ".key"
-        if not rank_of(name):
+        if name == "key" or not rank_of(name) or _is_prose(name, text[at : at + 24]):
             continue
         start, end, secret = _assignment(text, name, before, at)
         if secret:
@@ -44,15 +48,25 @@ def assigned(text: str, low: str) -> Spans:
             done = end
 
 
+def _is_prose(name: str, after: str) -> bool:
+    """Tell whether the name is a word in a sentence, which spares most text the search for a value."""
+    if not (name.isalpha() and name[1:].islower() and after[:1] == " ") or name in _DIRECTIVES:
+        return False
+    word = after[1:].partition(" ")[0]
+    return word.isalpha() and len(word) < 16 and word not in ("is", "or")
+
+
 def _assignment(text: str, name: str, before: str, at: int) -> tuple[int, int, bool]:
     """Return where the value assigned to the name that ends at `at` starts and ends, and whether it is a secret."""
     match = pattern(_SIGN).match(text, at)
     if not match:
         return at, at, False
     sign = match["sign"] or " "
-    if (sign == " " and not name.startswith("--")) or (sign != "=" and before.endswith(("/", "${", "$"))):
-        if not (sign.strip() == "=" and before.endswith("$")):
-            return at, at, False
+    is_variable = before.endswith("$") and sign.strip() == "="
+    if sign == " " and not name.startswith("--") and name not in _DIRECTIVES:
+        return at, at, False
+    if sign != "=" and before.endswith(("/", "${", "$")) and not is_variable:
+        return at, at, False
     start, end, quoted = value_at(text, match.end())
     value = text[start:end]
     if not is_literal(value):

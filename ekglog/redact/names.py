@@ -9,9 +9,10 @@ from ekglog.redact.known import REFERENCE, pattern
 # How much a name says: nothing, that a random value is a secret, that any literal is, or that the value just is.
 INNOCENT, HINTING, QUALIFIED, SECRET = range(4)
 
-_KEY_KINDS = frozenset(
-    ["api", "access", "secret", "private", "signing", "encryption", "master", "license", "account", "subscription", "auth", "app", "role", "admin", "shared"]
+_KEY_KINDS = (
+    "api access secret private signing encryption master license account subscription auth app role admin shared"
 )
+_KEY_ENDINGS = tuple(_KEY_KINDS.split())
 _STRONG = ("password", "passwd", "passphrase", "passcode", "secret", "authorization", "credential", "token", "cookie")
 _STRONG += ("storepass", "keypass", "requirepass", "masterauth", "dbpass")
 _WHOLE_WORDS = ("pass", "auth", "pwd", "pat", "psk")
@@ -69,9 +70,9 @@ def _is_telling(words: list[str], at: int) -> bool:
     word = words[at]
     if word in _WHOLE_WORDS:
         return at > 0 or word in ("pass", "auth", "psk")
-    word = word if word.endswith("tokens") else word.removesuffix("s")
+    word = word if word.endswith(("tokens", "pass")) else word.removesuffix("s")
     if word.endswith("key"):
-        return (word[:-3] or (words[at - 1] if at else "")).endswith(tuple(_KEY_KINDS))
+        return (word[:-3] or (words[at - 1] if at else "")).endswith(_KEY_ENDINGS)
     return word.endswith(_STRONG)
 
 

@@ -60,11 +60,12 @@ def beside(text: str, low: str, name: str, at: int) -> Spans:
         if fits(name, value) and ((is_data and name.lower() not in AMBIGUOUS) or looks_generated(value)):
             yield start, end
             return
-    if rank_of(name) == SECRET and (after[:1] in ",\t\r\n)" or after[:2] in (" |", "  ")):
-        if before.endswith((",", ", ", "\t", "| ", "|", "  ", "(")) or after[:1] in ",\t":
-            from ekglog.redact.columns import column_under
+    closes_cell = after[:1] in ",|\t\r\n)" or after[:2] in (" |", "  ")
+    opens_cell = before.endswith((",", ", ", "\t", "| ", "|", "  ", "(")) or after[:1] in ",\t"
+    if opens_cell and closes_cell and rank_of(name) == SECRET:
+        from ekglog.redact.columns import column_under
 
-            yield from column_under(text, first, at)
+        yield from column_under(text, first, at)
 
 
 def _candidates(text: str, low: str, name: str, at: int, before: str, after: str) -> list[tuple[int, int, bool]]:

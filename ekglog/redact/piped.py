@@ -6,7 +6,8 @@ from ekglog.redact.known import ARGUMENT, Spans, placed
 
 _READER = (
     r"(?:sudo(?: -\w{1,8}){0,3} -[a-z]{0,3}S\b|(?:sudo )?(?:chpasswd|passwd|kinit|cryptsetup)\b"
-    r"|(?!grep|rg|sed|awk|jq|tee|cat)[\w./-]{1,60}(?: [^\n|;&<]{0,200}?)? (?:login(?![\w./-])|secrets? (?:set|put|create|versions)"
+    r"|(?!grep|rg|sed|awk|jq|tee|cat)[\w./-]{1,60}(?: [^\n|;&<]{0,200}?)? "
+    r"(?:login(?![\w./-])|secrets? (?:set|put|create|versions)"
     r"|--?(?:pass(?:word|phrase)?|token|secret|api-key)-(?:stdin|fd)|--with-(?:token|api-key)))"
 )
 _FED = (

@@ -48,7 +48,8 @@ VERDICTS = (
         compilation failed/error/failure/terminated | failed to compile | build failed/failure
         c/cc/cpp/h/hpp/swift/java/kt/py/pyi/m # error | c/cc/cpp/h/hpp/swift/py # # error/fatal
         go # # & !panic & !goroutine | undefined reference to | undefined symbol/symbols | linker command failed
-        ld returned | cannot find symbol | syntax error & !near unexpected & !json & !sql/sqlite/psycopg/bash/sh
+        ld returned | cannot find symbol
+        syntax error & !near unexpected & !json & !sql/sqlite/psycopg/bash/sh & !awk syntax
         indentation error | tab error | failed building wheel | failed to build | transform failed | c make error
         mismatched types | error during build
         """,
@@ -89,6 +90,8 @@ CAUSES = (
         read only file system | 403 forbidden | returned error 403 | http error 403 | must be root | are you root
         password is required | permission to * denied | requires approval | requested permissions
         blocked by * hook/sandbox/policy | was blocked | dubious ownership | externally managed environment
+        running scripts is disabled | unauthorized access exception | access to the path * denied | requires elevation
+        is not digitally signed | developer cannot be verified
         protected branch | insufficient permissions/privileges
         权限不够 | 拒绝访问 | 权限不足
         """,
@@ -102,7 +105,7 @@ CAUSES = (
         eaddrinuse | already in use | already allocated | port * in use | eresolve | resolution impossible
         conflicting dependencies | duplicate key | unique constraint failed | ebusy | resource busy
         directory not empty | enotempty | you have unstaged changes | already checked out
-        another * process & running/using
+        another * process & running/using | being used by another process | directory is not empty
         已存在 | 冲突 | 被占用
         """,
     ),
@@ -120,6 +123,7 @@ CAUSES = (
         econnreset | econnrefused | enotfound | eai again | ehostunreach | enetunreach
         connection refused/reset/error/aborted/closed | could not resolve host/hostname | name or service not known
         name resolution | temporary failure resolving | no such host | no route to host | network is unreachable
+        nodename nor servname | remote name could not be resolved | actively refused
         failed/unable to connect | cannot/not/t connect to | socket hang up | fetch failed | certificate verify failed
         ssl error/certificate | self signed certificate | x 509 certificate | dial tcp | getaddrinfo
         remote end hung up | empty reply from server | network error | net err
@@ -138,6 +142,22 @@ CAUSES = (
         unexpected eof while looking | bad substitution | is a directory | eisdir | exceeds maximum allowed
         too many arguments | unknown json field | regex parse error | failed to parse function arguments
         must be absolute | paths are ignored by
+        invalid command code | extra characters at/after * command | command * expects followed by text & sed
+        unterminated substitute/regular/s/address & sed | bad flag in substitute | undefined label & sed
+        unescaped newline inside substitute | sed & re error | sed & not defined in the re | sed & invalid reference #
+        sed e expression # | sed # & expected/unbalanced/unexpected/expects | in place editing only works
+        may not be used with stdin | illegal time/date format | illegal line/byte count | illegal byte sequence
+        unknown primary or operator | unknown predicate | repetition operator operand invalid | empty sub expression
+        grep/sed & parentheses/brackets/braces * not balanced | awk & illegal statement | awk & bailing out
+        read only variable | readonly variable | parse error near | zsh/eval & parse error & !jq & !json & !php
+        bad pattern & zsh/eval | bad math expression | zsh/eval # unmatched | ^ zsh unmatched
+        not valid in this context
+        zsh/eval & condition expected | unknown file attribute | not a valid identifier | unary/binary operator expected
+        not a valid statement separator | parameter cannot be found that | cannot bind parameter/argument
+        parameter name * is ambiguous | missing an argument for parameter | string is missing the terminator
+        ampersand character is not allowed | operator is reserved for future use | in expression or statement
+        category info parser error | syntax of the command is incorrect | was unexpected at this time
+        volume label syntax is incorrect
         """,
     ),
     (
@@ -148,6 +168,7 @@ CAUSES = (
         did not match any | unknown revision/skill/tool | bad revision/object | invalid reference | not a valid object
         no matching distribution/version | missing script | no rule to make target | cannot/not/t resolve
         no required module provides | cannot import name | no matches found | not installed | not a directory | e 404
+        invalid active developer path | library not loaded | bad interpreter | no available formula
         error/code 404 | exit/exited code/status 127
         不存在 | 未找到 | 找不到 | 没有那个文件
         """,

@@ -21,6 +21,8 @@ _NOISE = (
     r"|(?i:(?:npm |\[|error: (?=usage))?(?:warn(?:ing)?|hint|note|notice|help|info|debug|usage)\b)"
     r"|\S{1,200}+(?<=:) (?:\w*[Ww]arning|note):|For more information|Try '|See '"
     r"|[✓✔√]|ok |PASS|\(pass\)|--- PASS|=== RUN|.*(?:\.\.\. ok| PASSED.{0,80})$"
+    r"|(?=.*❌)(?:✅|\[ *(?:PASS(?:ED)?|OK) *\]|Passed |std(?:out|err) \| |"
+    r".*(?:[✓✔✅]|\b(?:ok|OK|PASS|passed))(?: \([\d.]+ ?m?s\))?$)"
     r"|(?:Compiling|Downloading|Downloaded|Collecting|Installing|Checking|Requirement already) "
     r"|npm (?:error|ERR!)(?:$| A complete log| ++/| (?:path|workspace|location|errno|code) )"
 )
@@ -34,6 +36,8 @@ _RELAYED = (
     r"|(?:\[\w+\] )?BUILD FAIL|FAILURE: Build|Found \d+ error|\d+ errors?\b|(?:Error: )?Command failed"
     r"|fatal: Could not read from remote|error during build|Failed to compile|× Some \w+ were emitted"
 )
+_PASSED = r"[✓✔√✅]|ok |PASS|\(pass\)|--- PASS|\[ *(?:PASS|OK)|.*(?:\.\.\. ok| PASSED.{0,80})$"
+_TALLY = r"(?i)\b(?:\d+|some)(?: of \d+)? (?:\w+ )?(?:fail|error)|\b(?:tests?|checks?) failed\W*$"
 _STRONG = (
     r"(?:\S{1,60} ){0,4}?[\[(]?"
     r"(?:[\w.$]{0,80}(?:Error|Exception)(?: \[\w+\])?|(?i:error|fatal|panic|critical)(?:\[\w+\])?):"
@@ -82,6 +86,8 @@ def _telling_line(indented: list[str]) -> str:
     noise, relayed = regex(_NOISE), regex(_RELAYED)
     said = [line for line in lines if not noise.match(line) and any(map(str.isalnum, line))] or lines
     causes = [line for line in said if not relayed.match(line)]
+    if any("❌" in line for line in causes):
+        causes = _without_passing_crosses(lines, causes)
     line = next(filter(regex(_STRONG).match, causes), None)
     if line is None and len(said) <= _SHORT_LINES:
         return _joined(causes if any(map(regex(_WEAK).search, causes)) else said)
@@ -89,6 +95,18 @@ def _telling_line(indented: list[str]) -> str:
     if line is None:
         return _joined([said[0], said[-1]])
     return _completed(line, lines[lines.index(line) + 1 :])
+
+
+def _without_passing_crosses(lines: list[str], causes: list[str]) -> list[str]:
+    """Drop the lines with a ❌ among passing tests, which name or print it, if another failure follows them all."""
+    last_pass = max((at for at, line in enumerate(lines) if regex(_PASSED).match(line)), default=0)
+    ending = set(lines[last_pass:])
+    if any(
+        line in ending and "❌" not in line and not regex(_TALLY).search(line) and regex(_STRONG).match(line)
+        for line in causes
+    ):
+        return [line for line in causes if "❌" not in line or line in ending]
+    return causes
 
 
 def _completed(line: str, following: list[str]) -> str:

@@ -1,9 +1,10 @@
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
-from ekglog import explain
+from ekglog import Workspace, explain
 from ekglog.advice.notes import note_paths
 from ekglog.base.times import HOUR
 from tests.support import T0, error, line, log_of, model_call, published, run, shell, write
@@ -138,3 +139,49 @@ def test_files_are_no_more_readable_than_the_log(ws):
     write(ws, error() * 3)
     ws.sync()
     assert {path.stat().st_mode & 0o077 for path in derived_files(ws)} == {0}
+
+
+def escalate(ws, text="disk full"):
+    write(ws, *[error(ago(10), text)] * 3)
+    ws.sync()
+
+
+def seen_by_git(ws):
+    subprocess.run(["git", "init", "-q"], cwd=ws.layout.root, check=True)
+    command = ["git", "ls-files", "--others", "--exclude-standard", "memory/2*.md"]
+    return subprocess.run(command, cwd=ws.layout.root, check=True, capture_output=True, text=True).stdout.split()
+
+
+def test_only_the_notes_that_ekglog_made_stay_out_of_git(ws):
+    escalate(ws)
+    (ours,) = incidents(ws)
+    Path(ws.layout.daily_notes("2026-01-01")).write_text(ours.replace("`", "") + "\n")
+    Path(ws.layout.daily_notes("2026-01-02")).write_text(f"My day\n{ours}\n")
+    ws.sync()
+    assert seen_by_git(ws) == ["memory/2026-01-02.md"]
+
+
+def test_the_users_note_of_today_stays_visible(ws):
+    ws.layout.create()
+    Path(note_paths(ws.layout, time.time())[1]).write_text("My day\n")
+    escalate(ws)
+    assert len(incidents(ws)) == 2 and len(seen_by_git(ws)) == 1
+
+
+def test_an_incident_quotes_its_text_and_masks_addresses(ws):
+    escalate(ws, "Run `pay` for ann.7@example.com")
+    assert "errsig=`` run `pay` for <email> `` task=t1" in incidents(ws)[0]
+
+
+def test_incidents_and_the_snapshot_can_be_turned_off(ws):
+    write(ws, line(status="success"))
+    ws.sync()
+    assert os.path.exists(ws.layout.snapshot)
+    Path(ws.layout.settings).write_text("write_incidents = false\nwrite_snapshot = false\n")
+    quiet = Workspace(ws.layout.root)
+    escalate(quiet)
+    assert not incidents(ws) and not os.path.exists(ws.layout.snapshot)
+    assert (quiet.status().lag, quiet.status().problems) == (0, [])
+    Path(ws.layout.settings).unlink()
+    Workspace(ws.layout.root).sync()
+    assert not incidents(ws)

@@ -175,7 +175,35 @@ app.py:1:8: F401 `os` imported but unused
 [edit_mismatch]
 String to replace not found in file.⏎String: raise RateLimitError("429")
 error: patch failed: a.py:3
+[permission]
+File C:\\app\\run.ps1 cannot be loaded because running scripts is disabled on this system.
+[not_found]
+zsh: no matches found: *.log
+xcrun: error: invalid active developer path (/Library/Developer/CommandLineTools)
+The system cannot find the path specified.
+'make' is not recognized as an internal or external command, operable program or batch file.
+[conflict]
+The process cannot access the file because it is being used by another process.
 [usage]
+sed: 1: "notes.txt": invalid command code n
+sed: 1: "pom.xml": extra characters at the end of p command
+sed: 1: "app.py": command a expects \\ followed by text
+sed: 1: "tests/a.py": undefined label 'ests/a.py'
+sed: 1: "setup.py": unterminated substitute pattern
+sed: 1: "s/a/b/c/": bad flag in substitute command: 'c'
+sed: -e expression #1, char 7: unterminated `s' command
+date: illegal option -- d
+head: illegal line count -- -1
+find: -printf: unknown primary or operator
+awk: syntax error at source line 1⏎awk: illegal statement at source line 1
+(eval):1: read-only variable: status
+zsh: parse error near `done'
+(eval):3: parse error in command substitution
+zsh: bad substitution
+(eval):1: unmatched "
+At line:1 char:6⏎The token '&&' is not a valid statement separator in this version.
+Get-ChildItem : A parameter cannot be found that matches parameter name 'la'.
+The syntax of the command is incorrect.
 ls: unrecognized option '--colour'
 InputValidationError: The required parameter `path` is missing
 [conflict]
