@@ -136,7 +136,7 @@ def _find(text: str) -> list[tuple[int, int]]:
                     spans += placed(text, low, PLACES[longer])
     if " -" in text:
         spans += flagged(text)
-    if ("<<" in text or ("|" in text and ("echo " in text or "printf " in text))) and any(
+    if (("<" in text and "<<" in text) or ("|" in text and ("echo " in text or "printf " in text))) and any(
         word in text for word in _READERS
     ):
         from ekglog.redact.piped import piped

@@ -135,8 +135,10 @@ def _shape(prefix: str) -> re.Pattern[str]:
 
 def shaped(text: str, data: bytes) -> list[tuple[int, int]]:
     """Find the tokens of a known shape. `data` is the text in ASCII."""
-    # Only long words can be tokens, and they are a small part of any text.
-    words = b" ".join([word for word in data.translate(_TOKEN_BYTES).split() if len(word) > 18]).decode()
+    # Only long words can be tokens, and they are a small part of a long text.
+    words = text
+    if len(text) > 200:
+        words = b" ".join([word for word in data.translate(_TOKEN_BYTES).split() if len(word) > 18]).decode()
     spans: list[tuple[int, int]] = []
     for mark, prefixes in _PREFIXES:
         if mark in words:

@@ -92,7 +92,7 @@ def test_the_advice_files_stay_small_and_put_the_urgent_first(ws):
     assert len(brief) < 2000 and brief.index("stuck") < brief.index("task1")
     write(ws, *(error(500 + n, task_id=f"late{n}") for n in range(300)))
     ws.sync()
-    assert list(published(ws.layout.advice_json)["tasks"]) == [f"late{n}" for n in range(299, 99, -1)]
+    assert list(published(ws.layout.advice_json)["tasks"]) == ["stuck", *(f"late{n}" for n in range(299, 100, -1))]
 
 
 def test_unchanged_files_are_not_written_again(ws):
