@@ -47,6 +47,16 @@ class FileLock:
             os.close(self._fd)
             self._fd = None
 
+    def bequeath(self) -> int:
+        """Keep the lock held across an `exec`, and return the descriptor for `inherit`."""
+        assert self._fd is not None, "acquire it first"
+        os.set_inheritable(self._fd, True)
+        return self._fd
+
+    def inherit(self, fd: int) -> None:
+        os.set_inheritable(fd, False)
+        self._fd = fd
+
     def is_intact(self) -> bool:
         """Tell whether the lock still excludes others, which ends when its file is deleted or replaced."""
         try:

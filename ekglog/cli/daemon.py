@@ -10,6 +10,7 @@ from ekglog.base.config import load_settings
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.daemon import control
+from ekglog.fold.builds import other_daemon_problems
 from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
@@ -29,7 +30,7 @@ def run(
     logging.raiseExceptions = False
     if not quiet:
         logging.basicConfig(format="%(asctime)s %(message)s")
-    Daemon(opened).run()
+    Daemon(opened, quiet=quiet).run()
 
 
 @app.command()
@@ -41,6 +42,8 @@ def start(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
         print_json(daemon_state(layout))
     else:
         print(f"{'Watching' if started else 'Already watching'} {layout.log} (pid {pid}).")
+        for problem in other_daemon_problems(layout):
+            print(problem)
 
 
 @app.command()
@@ -57,13 +60,16 @@ def stop(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
 @app.command()
 def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Say whether the daemon is running; exit 3 if it is not."""
-    state = daemon_state(Workspace(workspace).layout)
+    layout = Workspace(workspace).layout
+    state = daemon_state(layout)
     if json:
         print_json(state)
     else:
         print(f"Running (pid {state.pid})." if state.running else "Not running.")
         if state.error:
             print(f"Its last pass failed: {state.error}")
+        for problem in other_daemon_problems(layout):
+            print(problem)
     if not state.running:
         raise typer.Exit(3)
 

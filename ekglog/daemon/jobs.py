@@ -68,6 +68,7 @@ class BackgroundJob:
         if self._child:
             self._child.kill()
             self._child.communicate()
+            self._child = None
 
 
 def _end_with_parent() -> None:
@@ -76,7 +77,7 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _run_job(name: str, root: str) -> None:
+def run_job(name: str, root: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     workspace = Workspace(root)
     try:
@@ -89,4 +90,4 @@ def _run_job(name: str, root: str) -> None:
 
 
 if __name__ == "__main__":
-    _run_job(*sys.argv[1:])
+    run_job(*sys.argv[1:])

@@ -18,8 +18,11 @@ from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import restrict, stamp
 from ekglog.base.system import FileLock, is_locked, process_birth
 from ekglog.base.text import one_line
+from ekglog.daemon.control import run_command
 from ekglog.daemon.jobs import BackgroundJob
+from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.daemon.watcher import Watcher
+from ekglog.fold.builds import BUILD
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
 from ekglog.upkeep.health import daemon_state
@@ -35,6 +38,8 @@ _LOCK_WAIT_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _LOG_BYTES = 256_000
+# It names the descriptor of the lock, which a daemon keeps while it restarts so that it can always be stopped.
+_LOCK_VARIABLE = "EKGLOG_DAEMON_LOCK_FD"
 
 log = logging.getLogger("ekglog")
 
@@ -44,7 +49,9 @@ class _Stopped(BaseException):
 
 
 class Daemon:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
+        self._command = [*run_command(workspace.layout), *(["--quiet"] if quiet else [])]
+        self._upgrade = UpgradeWatch()
         self._engine = workspace.engine
         self._layout = workspace.layout
         self._publisher = Publisher(workspace.engine)
@@ -54,6 +61,7 @@ class Daemon:
         self._log_file: logging.Handler | None = None
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
+        self._jobs = (self._insights, self._consolidation)
         self._folded: object = None
         self._last_change = time.monotonic()
         self._stopping = False
@@ -67,10 +75,12 @@ class Daemon:
         self._snapshot_written = self._missing_since = -math.inf
 
     def run(self) -> None:
-        """Run until SIGTERM or Ctrl-C, or until the workspace is deleted."""
+        """Run until SIGTERM or Ctrl-C, or until the workspace is deleted. An upgrade restarts it, with the same pid."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
         try:
+            if inherited := os.environ.pop(_LOCK_VARIABLE, ""):
+                self._lock.inherit(int(inherited))
             if not self._take_lock():
                 pid = daemon_state(self._layout).pid
                 raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
@@ -79,17 +89,30 @@ class Daemon:
                 while not self._stopping and os.path.isdir(self._layout.root):
                     self._wake.clear()
                     self._attempt_pass()
+                    if self._upgrade.is_ready() and self._lock.is_intact():
+                        self._restart()
                     time.sleep(_LEAST_PAUSE_SEC)
                     self._wake.wait(self._pause())
             log.info("stopped")
         except OSError as error:
             raise UnusableFile("start the daemon", error) from error
         finally:
-            self._insights.cancel()
-            self._consolidation.cancel()
-            self._watcher.stop()
-            self._engine.close()
+            self._wind_down()
             self._lock.release()
+
+    def _wind_down(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+        self._watcher.stop()
+        self._engine.close()
+
+    def _restart(self) -> None:
+        log.info("another version has been installed; restarting")
+        self._wind_down()
+        # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if not self._stopping:
+            os.execve(self._command[0], self._command, {**os.environ, _LOCK_VARIABLE: str(self._lock.bequeath())})
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stopping = True
@@ -103,12 +126,13 @@ class Daemon:
     def _take_lock(self) -> bool:
         self._layout.create()
         self._match_log_permissions()
-        self._lock.release()
-        # Whoever asks whether a daemon runs holds the lock for an instant, which a loaded machine can stretch.
-        give_up = time.monotonic() + _LOCK_WAIT_SEC
-        while not self._lock.acquire(0.3):
-            if is_locked(self._lock.path) or time.monotonic() > give_up:
-                return False
+        if not self._lock.is_intact():
+            self._lock.release()
+            # Whoever asks whether a daemon runs holds the lock for an instant, which a loaded machine can stretch.
+            give_up = time.monotonic() + _LOCK_WAIT_SEC
+            while not self._lock.acquire(0.3):
+                if is_locked(self._lock.path) or time.monotonic() > give_up:
+                    return False
         self._open_log()
         self._watcher.keep_watching()
         self._write_lock_record()
@@ -132,7 +156,7 @@ class Daemon:
         log.setLevel(logging.INFO)
 
     def _write_lock_record(self) -> None:
-        record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "error": self._error}
+        record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "build": BUILD, "error": self._error}
         # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
         with open(self._layout.daemon_lock, "r+b") as file:
             file.write(orjson.dumps(record).ljust(2048))
@@ -142,8 +166,9 @@ class Daemon:
         try:
             if self._has_folder():
                 self._run_pass()
-                self._present = list(filter(os.path.exists, (self._layout.log, self._layout.store, *self._published())))
-                error = self._insights.error or self._consolidation.error
+                files = (self._layout.log, self._engine.store_path, *self._published())
+                self._present = list(filter(os.path.exists, files))
+                error = next((job.error for job in self._jobs if job.error), None)
         except Exception as fault:
             error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
             self._seen = None
@@ -174,7 +199,7 @@ class Daemon:
             log.info("another daemon has taken over")
             raise _Stopped
         self._watcher.keep_watching()
-        if not os.path.exists(self._layout.store):
+        if not os.path.exists(self._engine.store_path):
             self._engine.close()
         self._match_log_permissions()
         seen = self._read_inputs()
@@ -186,16 +211,21 @@ class Daemon:
         if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
             self._publisher.publish_snapshot()
             self._snapshot_stale, self._snapshot_written = False, time.monotonic()
+        if limit := self._engine.settings.rotate_at_mb:
+            rotate(self._layout, math.ceil(limit * 1e6))
+        # A job runs the code on disk, which may be half installed.
+        if not self._upgrade.is_installing():
+            self._poll_jobs()
+
+    def _poll_jobs(self) -> None:
         if not self._insights.is_running:
             self._insights.wanted |= not all(
                 map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))
             )
         self._insights.poll()
-        now = time.monotonic()
-        quiet = now - self._last_change >= self._engine.settings.consolidate_after_sec
+        now, settings = time.monotonic(), self._engine.settings
+        quiet = now - self._last_change >= settings.consolidate_after_sec
         self._consolidation.poll(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
-        if limit := self._engine.settings.rotate_at_mb:
-            rotate(self._layout, math.ceil(limit * 1e6))
 
     def _is_due_by_clock(self) -> bool:
         """Tell whether a wait has run out, or the clock has been set, which can bring one back."""
@@ -204,7 +234,8 @@ class Daemon:
         return stepped or time.time() >= self._advice_due
 
     def _published(self) -> tuple[str, ...]:
-        return self._layout.advice_json, self._layout.advice_md, self._layout.snapshot
+        advice = self._layout.advice_json, self._layout.advice_md
+        return (*advice, self._layout.snapshot) if self._engine.settings.write_snapshot else advice
 
     def _read_inputs(self) -> object:
         """Catch up, and return everything but the clock that the published files depend on."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Iterable
 from typing import cast
@@ -24,18 +25,22 @@ _USUAL_LINE_BYTES = 16_000
 _NAME_CHARS = 4000
 # Few enough for their events to stay in the processor's cache between decoding and folding.
 _LINES_AT_ONCE = 128
+_MOST_ROOTS = 8
 
 
 # An event, and the number of its line.
 _Numbered = tuple[Event, int]
 
 
-def new_progress(version: list[object] | None, generation: str, *, replaying: bool) -> FoldProgress:
+def new_progress(
+    version: list[object] | None, generation: str, *, replaying: bool, roots: Iterable[str] = ()
+) -> FoldProgress:
     return {
         "version": version,
         "generation": generation,
         "replaying": replaying,
         "position": {},
+        "roots": list(roots),
         "events": 0,
         "skipped": 0,
         "rejected": 0,
@@ -43,6 +48,19 @@ def new_progress(version: list[object] | None, generation: str, *, replaying: bo
         "last": 0,
         "pruned_at": 0,
     }
+
+
+def with_root(roots: list[str], root: str) -> list[str]:
+    """Return the workspace's known paths, with this one and the real path behind it."""
+    return list(dict.fromkeys([*roots, root, os.path.realpath(root)]))[-_MOST_ROOTS:]
+
+
+def _root_named_in(event: Event, roots: list[str], root: str) -> str:
+    """Return the longest of the workspace's paths that the call mentions, or else `root`."""
+    if "checkout" in event or "args" not in event:
+        return root
+    args = repr(event["args"])
+    return max((known for known in roots if known in args), key=len, default=root)
 
 
 def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
@@ -57,6 +75,7 @@ def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> Non
 def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
     progress, tables, mtime = store.progress, store.tables, chunk.mtime
     replaying, newest, folded = progress["replaying"], progress["last"], 0
+    roots = progress["roots"]
     ids = [event["id"] for event, _ in events if "id" in event]
     unseen = admit_ids(store.connection, ids) if ids else set()
     for event, line in events:
@@ -66,7 +85,7 @@ def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: 
                 continue
             unseen.remove(event["id"])
         try:
-            prepared = prepare(event, mtime, root, replaying)
+            prepared = prepare(event, mtime, _root_named_in(event, roots, root) if len(roots) > 1 else root, replaying)
             route(prepared, tables, settings)
         except (sqlite3.Error, OSError, MemoryError):
             raise

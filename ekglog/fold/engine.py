@@ -76,6 +76,11 @@ class Engine:
             except (OSError, sqlite3.Error) as error:
                 raise self._explained(error) from error
 
+    @property
+    def store_path(self) -> str:
+        """Return the path of the store that was used last."""
+        return self._shared.path
+
     def is_level(self) -> bool:
         """Tell whether nothing has changed since the last catching up. It costs a few `stat` calls."""
         return self._stamps is not None and list(map(stamp, self._watched)) == self._stamps
@@ -135,7 +140,7 @@ class Engine:
             return error
         if isinstance(error, OSError):
             return UnusableFile("catch up with the log", error)
-        return UnusableFile(f"use {os.path.relpath(self.layout.store, self.layout.root)}", str(error))
+        return UnusableFile(f"use {os.path.relpath(self.store_path, self.layout.root)}", str(error))
 
 
 def _empty_store() -> Store:

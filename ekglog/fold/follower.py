@@ -6,6 +6,7 @@ go. So any number of processes can catch up at once, and any of them can be kill
 
 from __future__ import annotations
 
+import errno
 import os
 import sqlite3
 import time
@@ -14,14 +15,17 @@ from contextlib import contextmanager, suppress
 
 from ekglog.base.config import Settings
 from ekglog.base.errors import EkglogError
-from ekglog.base.files import stamp
+from ekglog.base.files import Stamp, file_size, stamp
 from ekglog.base.layout import Layout
 from ekglog.base.system import FileLock
-from ekglog.fold.batch import fold_chunk, new_progress, prune
+from ekglog.fold import builds
+from ekglog.fold.batch import fold_chunk, new_progress, prune, with_root
 from ekglog.fold.route import FOLD_VERSION, TABLES
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Chunk, Position, Tail
 from ekglog.store.database import FoldProgress, Store, delete_store
+from ekglog.store.ownership import Ownership, ownership
+from ekglog.trackers.incidents import has_pending, take_pending
 from ekglog.version import __version__
 
 # Called with the bytes read and the bytes there were to read.
@@ -30,6 +34,9 @@ Progress = Callable[[int, int], None]
 _BATCH_SEC = 0.25
 _STUCK_SEC = 10.0
 _MOST_MOVES = 50
+_INCIDENTS_AT_ONCE = 2000
+# The size of the lock's file records where this log has been folded before. It is 0 until it has been.
+_IN_USUAL_STORE, _IN_SIDE_STORE_ONLY = 1, 2
 
 
 class Behind(Exception):
@@ -40,12 +47,18 @@ class StoreBusy(EkglogError):
     """Another process holds the store's lock and makes no progress."""
 
 
+class _TakenOver(Exception):
+    """Another build has taken the store since it was opened."""
+
+
 class Follower:
     def __init__(self, layout: Layout, *, private: bool = False) -> None:
         """A `private` follower works on a temporary store that starts as a copy of the real one."""
         self.layout = layout
         self.private = private
         self.generation = ""
+        # The store in use: the usual one, or this build's side store.
+        self.path = layout.store
         self._store: Store | None = None
         self._settings = Settings()
         self._deadline: float | None = None
@@ -62,7 +75,10 @@ class Follower:
         for _ in range(_MOST_MOVES):
             try:
                 self._fold_new_lines(progress)
+                self._leave_incidents_to_other_daemon()
                 return
+            except _TakenOver:
+                self._open(settings)
             except LogMoved:
                 time.sleep(0.002)
         raise EkglogError(f"{self.layout.log} keeps being replaced while it is read; stop whatever rewrites it")
@@ -77,8 +93,8 @@ class Follower:
         """Delete a damaged store, unless another process has replaced it already."""
         if self._store and not self.private:
             with self.lock():
-                if self._is_attached():
-                    delete_store(self.layout.store)
+                if self._is_attached() and self._ownership(self.path) is not Ownership.FOREIGN:
+                    delete_store(self.path)
         self.close()
 
     def close(self) -> None:
@@ -94,59 +110,116 @@ class Follower:
             return
         lock = FileLock(self.layout.fold_lock, self.layout.file_mode())
         while True:
-            before = stamp(self.layout.store + "-wal")
+            before = self._commits()
             if lock.acquire(self._patience()):
                 break
             if self._deadline is not None:
                 raise Behind
-            if stamp(self.layout.store + "-wal") == before:
+            if self._commits() == before:
                 raise StoreBusy(f"a stalled process holds {lock.path}; resume it or end it")
         try:
             yield
         finally:
             lock.release()
 
+    def _commits(self) -> list[Stamp | None]:
+        return [stamp(path + "-wal") for path in builds.store_paths(self.layout)]
+
     def _patience(self) -> float:
         return _STUCK_SEC if self._deadline is None else max(self._deadline - time.monotonic(), 0.0)
 
     def _version(self) -> list[object]:
-        return [__version__, FOLD_VERSION, self.layout.root, *self._settings.folding()]
+        return [__version__, FOLD_VERSION, *self._settings.folding()]
 
     def _is_attached(self) -> bool:
-        return self.private or (stamp(self.layout.store) or (None,))[0] == self.store.inode
+        return self.private or (stamp(self.path) or (None,))[0] == self.store.inode
+
+    def _ownership(self, path: str) -> Ownership:
+        found = ownership(path)
+        # An unreadable file is taken for a garbled store only where there has been a store.
+        had_store = path != self.layout.store or file_size(self.layout.fold_lock) == _IN_USUAL_STORE
+        return Ownership.FOREIGN if found is Ownership.UNREADABLE and not had_store else found
 
     def _open(self, settings: Settings) -> None:
         self._settings = settings
-        if self._store and not self._is_attached():
-            self.close()
-        if not self._store:
-            self._connect()
-        if self.store.version() != self._version():
-            with self.lock():
-                if self.store.version() != self._version():
-                    self._empty_store()
-
-    def _connect(self) -> None:
-        path = self.layout.store
         if self.private:
+            self._open_private()
+        elif builds.has_other_daemon(self.layout) or not self._open_at(self.layout.store):
+            side = builds.side_store(self.layout)
+            if not self._open_at(side):
+                raise FileExistsError(errno.EEXIST, "the file is not a store of ekglog's", side)
+
+    def _open_private(self) -> None:
+        if not self._store:
             self._store = Store("", TABLES)
-            with suppress(sqlite3.Error):
-                self._store.copy_from(path)
-            return
-        if not (stamp(path) or (0, 0))[1]:
-            with self.lock():
-                if not (stamp(path) or (0, 0))[1]:
-                    delete_store(path)
-                    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, self.layout.file_mode()))
-                    self._store = Store(path, TABLES, patience=self._patience())
-                    self._empty_store()
-                    return
-        self._store = Store(path, TABLES, patience=self._patience())
+            side = builds.side_store(self.layout)
+            path = side if os.path.exists(side) else self.layout.store
+            with suppress(sqlite3.Error, OSError):
+                if ownership(path) is Ownership.OURS:
+                    self._store.copy_from(path)
+        if self.store.version() != self._version():
+            self._empty_store()
+
+    def _open_at(self, path: str) -> bool:
+        """Open the store at `path`, emptied if it is of another version. Return False if it must be left alone."""
+        if self._store and self.path == path and self._is_attached() and self.store.version() == self._version():
+            return True
+        self.close()
+        self.path = path
+        found = self._ownership(path)
+        if found is Ownership.FOREIGN:
+            return False
+        if found is Ownership.OURS:
+            self._store = Store(path, TABLES, patience=self._patience())
+            if self.store.version() == self._version():
+                return True
+            if self._is_left_to_other_build():
+                return False
+            self.close()
+        with self.lock():
+            return self._claim()
+
+    def _claim(self) -> bool:
+        """Make the store this build's, if it still may be. The caller holds the lock."""
+        found = self._ownership(self.path)
+        if found is Ownership.FOREIGN:
+            return False
+        if found is not Ownership.OURS:
+            delete_store(self.path)
+            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self.layout.file_mode()))
+        self._store = Store(self.path, TABLES, patience=self._patience())
+        if (version := self.store.version()) != self._version():
+            if self._is_left_to_other_build():
+                return False
+            self._empty_store()
+            if builds.build_of(version) != builds.BUILD:
+                builds.note_takeover(self.layout, builds.build_of(version))
+            builds.delete_unused_stores(self.layout, self.path)
+        return True
+
+    def _is_left_to_other_build(self) -> bool:
+        is_other = self.path == self.layout.store and builds.build_of(self.store.version()) != builds.BUILD
+        return is_other and builds.must_leave_usual_store(self.layout)
 
     def _empty_store(self) -> None:
-        # The lock's file doubles as the sign that this log has been folded before, and that this is a rebuild.
-        replaying = bool((stamp(self.layout.fold_lock) or (0, 0))[1])
-        self.store.start_over(new_progress(self._version(), os.urandom(8).hex(), replaying=replaying))
+        roots = self.store.progress.get("roots", []) if self.store.version() else []
+        self.store.start_over(
+            new_progress(
+                self._version(),
+                os.urandom(8).hex(),
+                replaying=bool(file_size(self.layout.fold_lock)),
+                roots=with_root(roots, self.layout.root),
+            )
+        )
+
+    def _leave_incidents_to_other_daemon(self) -> None:
+        """Drop the pending incidents while a daemon of another build notes them, perhaps under other signatures."""
+        while self.path != self.layout.store and builds.has_other_daemon(self.layout):
+            with self.store.reading():
+                if not has_pending(self.store.tables):
+                    return
+            with self.lock(), self.store.writing():
+                take_pending(self.store.tables, _INCIDENTS_AT_ONCE)
 
     def _fold_new_lines(self, progress: Progress | None) -> None:
         with self.store.reading():
@@ -168,6 +241,7 @@ class Follower:
                             tail = Tail(self.layout.log, known["position"])
                             chunks, self.generation = tail.chunks(), known["generation"]
                         if not tail.edited:
+                            known["roots"] = with_root(known["roots"], self.layout.root)
                             finished = self._fold_batch(chunks)
                             position = known["position"] = tail.position()
                             known["replaying"] &= not finished
@@ -183,6 +257,8 @@ class Follower:
 
     def _own_progress(self) -> FoldProgress:
         known = self.store.progress
+        if builds.build_of(known.get("version")) != builds.BUILD:
+            raise _TakenOver
         if known.get("version") != self._version():
             raise StoreBusy("another process is folding this log with other settings; restart it")
         return known
@@ -200,5 +276,6 @@ class Follower:
         return finished
 
     def _note_folded(self) -> None:
-        if not self.private and not (stamp(self.layout.fold_lock) or (0, 0))[1]:
-            os.truncate(self.layout.fold_lock, 1)
+        mark = _IN_USUAL_STORE if self.path == self.layout.store else _IN_SIDE_STORE_ONLY
+        if not self.private and file_size(self.layout.fold_lock) not in (mark, _IN_USUAL_STORE):
+            os.truncate(self.layout.fold_lock, mark)

@@ -1,9 +1,14 @@
-"""Asks the store what to tell a live session. If the store is still behind at the deadline, nothing is said."""
+"""Asks the store what to tell a live session.
+
+If the store is still behind at the deadline, it catches up in the background, and only the last brief is given.
+"""
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Self, TypeVar
 
 import orjson
@@ -16,6 +21,8 @@ from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
+from ekglog.live.catching_up import catch_up_in_background
+from ekglog.live.last_brief import keep_brief, last_brief
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
@@ -44,9 +51,15 @@ class SessionAdvisor:
 
     def _ask(self, question: Callable[[Advisor], T]) -> T:
         engine = self._engine
-        return engine.read(
-            lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())), deadline=self._deadline
-        )
+        try:
+            return engine.read(
+                lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())),
+                deadline=self._deadline,
+            )
+        except Behind:
+            with suppress(OSError):
+                catch_up_in_background(engine.layout)
+            raise
 
     def record_recovered(self, events: Sequence[Event]) -> list[Event]:
         """Append those of the events whose ids are new, and return them."""
@@ -61,7 +74,14 @@ class SessionAdvisor:
 
     def brief(self) -> Reply | None:
         """Return the escalations that earlier sessions left open in this checkout, and the top lessons."""
-        text = self._ask(lambda advisor: opening_brief(advisor, self._recorder.checkout, self._session))
+        layout, agent = self._recorder.layout, self._recorder.agent
+        # What is kept is the brief for no checkout, since another session must not be told of stale escalations.
+        checkouts = self._recorder.checkout, os.devnull
+        try:
+            text, lasting = self._ask(lambda advisor: [opening_brief(advisor, at, self._session) for at in checkouts])
+            keep_brief(layout, agent, lasting)
+        except Behind:
+            text = last_brief(layout, agent)
         return Reply(text) if text else None
 
     def reminder(self, prompt: str) -> Reply | None:

@@ -21,6 +21,7 @@ class Recorder:
     def __init__(self, layout: Layout, origin: Event, checkout: str) -> None:
         self.layout = layout
         self.checkout = checkout
+        self.agent = origin.get("agent", "")
         self._origin = origin
         self._prompts, self._excerpts = _what_to_record(layout)
 

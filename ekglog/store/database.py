@@ -14,6 +14,9 @@ from ekglog.log.tail import Position
 from ekglog.store import ids, search
 from ekglog.store.table import Row, Table, TableName, Tables, Timed
 
+# It stands in the header of every store, and spells "EKGL".
+APPLICATION_ID = 0x454B474C
+
 _CACHED_ROWS = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_IOERR_SHORT_READ", "SQLITE_CONSTRAINT")
 
@@ -28,6 +31,8 @@ class FoldProgress(Timed):
     # The log has been folded before, and this build has not reached its end yet.
     replaying: bool
     position: Position
+    # The paths by which the workspace has been reached, newest last. Calls that name no checkout are relative to one.
+    roots: list[str]
     # Lines that were folded, passed over quietly, refused, or dropped for a repeated id.
     events: int
     skipped: int
@@ -76,6 +81,8 @@ class Store:
 
     def start_over(self, progress: FoldProgress) -> None:
         if self._on_disk:
+            # Before the write-ahead log begins, so that the id is in the main file from the start.
+            self.connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self.connection.execute("PRAGMA journal_mode = WAL")
         with self.writing():
             # Virtual tables first, since each takes its own hidden tables with it.
@@ -92,11 +99,7 @@ class Store:
 
     def copy_from(self, path: str) -> None:
         """Take the content of a store that may be in a read-only folder."""
-        from urllib.parse import quote
-
-        # Without a write-ahead log nobody is writing, and SQLite must not try to make one.
-        mode = "mode=ro" if os.path.exists(path + "-wal") else "mode=ro&immutable=1"
-        with closing(sqlite3.connect(f"file:{quote(path)}?{mode}", uri=True, timeout=1)) as source:
+        with closing(open_read_only(path, with_wal=os.path.exists(os.path.realpath(path) + "-wal"))) as source:
             if source.execute("PRAGMA quick_check").fetchone() == ("ok",):
                 source.backup(self.connection)
 
@@ -145,6 +148,12 @@ class Store:
     def close(self) -> None:
         with suppress(sqlite3.Error):
             self.connection.close()
+
+
+def open_read_only(path: str, *, with_wal: bool) -> sqlite3.Connection:
+    """Open a database for reading. Without `with_wal`, SQLite reads the main file alone, and makes no other."""
+    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+    return sqlite3.connect(f"file:{escaped}?mode=ro&immutable={int(not with_wal)}", uri=True, timeout=1)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

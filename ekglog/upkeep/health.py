@@ -16,6 +16,7 @@ from ekglog.base.layout import Layout, named_workspace
 from ekglog.base.system import is_locked
 from ekglog.base.times import format_time
 from ekglog.base.trust import objection
+from ekglog.fold.builds import other_daemon_problems
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
@@ -180,6 +181,7 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
         problems.append(f"The daemon's last pass failed, and it keeps retrying: {daemon.error}")
     elif daemon.running and lag and _has_stalled(layout):
         problems.append("The daemon has stopped publishing. Run `ekglog daemon stop`, then `ekglog daemon start`.")
+    problems += other_daemon_problems(layout)
     if position.get("copytruncate"):
         problems.append(
             "The log was rotated by copy-and-truncate, which can lose lines. Use logrotate's `create` mode."
