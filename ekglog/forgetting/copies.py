@@ -20,7 +20,8 @@ from ekglog.forgetting.blanking import Blanker
 from ekglog.forgetting.selection import Before, Named, Selection
 from ekglog.trackers.prepared import PreparedEvent
 
-_INCIDENT = (
+_BULLET = rb"(?:\xef\xbb\xbf)?- " + re.escape(MARKER).encode()
+_INCIDENT = _BULLET + rb" errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*"
     rb"(?:\xef\xbb\xbf)?- %b errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*" % re.escape(MARKER).encode()
 )
 

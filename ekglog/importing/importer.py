@@ -100,7 +100,7 @@ def import_paths(
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
                 warn(warning)
-            lines = [encode(_stamped(event)) for event in batch]
+            lines = [encode(event) for event in batch]
             write_lines(workspace.layout, b"".join(lines))
             _count(lines, workspace.layout.root, result)
             added_sessions.update(event.get("session") for event in batch)
