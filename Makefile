@@ -13,11 +13,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 soak: $(READY)
-<<<<<<< HEAD
-	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
-=======
-	SOAK_UPGRADES=20 SOAK_KILLS=100 SOAK_ROTATIONS=50 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
->>>>>>> 983a916 (Survive upgrades and moves, and leave foreign databases alone)
+	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 SOAK_UPGRADES=20 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
 
 lint: $(READY)
 	$(BIN)/ruff check .
