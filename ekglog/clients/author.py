@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Unpack, cast
 
 from ekglog.base.text import excerpt
+from ekglog.clients.reused_ids import RANDOM_ID_CHARS, is_counter
 from ekglog.events import Event
 from ekglog.live import DENIAL
 from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
@@ -12,7 +13,8 @@ from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
 if TYPE_CHECKING:
     from ekglog.readers.event_fields import CallFields, EventFields
 
-_RANDOM_ID_CHARS = 24
+# Comes before a long id that is only a count. Logs of release 0.1 hold such an id without its task.
+LONG_COUNTER = ":="
 # Ends the id of the event that tells how a command ended after its call had returned.
 LATE_OUTCOME = ":ended"
 
@@ -31,9 +33,12 @@ class Author:
         An API's long random ids stand alone, so history copied into a forked session is not counted again.
         Gateways and local models hand out short ones, such as `call_1`, which mean something only within a task.
         """
-        if len(client_id) >= _RANDOM_ID_CHARS:
-            return f"{self.client}:{client_id}"
-        return f"{self.client}:{self.task}:{client_id}"
+        given = client_id.partition("#")[0]
+        if len(given) < RANDOM_ID_CHARS:
+            return f"{self.client}:{self.task}:{client_id}"
+        if is_counter(given):
+            return f"{self.client}:{self.task}{LONG_COUNTER}{client_id}"
+        return f"{self.client}:{client_id}"
 
     def event(self, client_id: str, /, **fields: Unpack[EventFields]) -> Event:
         """Return an event. Fields that are None or empty are left out, and so is the id if the client gave none."""
@@ -52,6 +57,18 @@ class Author:
         if status != "error":
             text = excerpt(text, SHELL_EXCERPT_CHARS if is_shell else EXCERPT_CHARS)
         return self.event(call_id, kind="tool", status=status, tool=tool or "unknown", log=text, **fields)
+
+
+def late_outcome(started: Event, status: str, text: str, exit_code: int | None) -> Event:
+    """Return the event that says how a command ended, given the event of the call that left it running."""
+    fields = {
+        "id": f"{started['id']}{LATE_OUTCOME}",
+        **{name: started.get(name) for name in ("session", "agent", "task_id", "kind", "tool", "args")},
+        "status": status,
+        "exit_code": exit_code,
+        "log": text if status == "error" else excerpt(text, SHELL_EXCERPT_CHARS),
+    }
+    return cast(Event, {name: value for name, value in fields.items() if value not in (None, "")})
 
 
 def is_late_outcome(event: Event) -> bool:

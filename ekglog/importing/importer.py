@@ -21,7 +21,7 @@ from ekglog.base.system import locked
 from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.clients.author import is_late_outcome
 from ekglog.events import Event, as_event, tidy
-from ekglog.fold.prepare import prepare
+from ekglog.fold.prepare import judged_status
 from ekglog.forgetting import Tombstones
 from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, Source, find_sessions, session_events
@@ -146,7 +146,7 @@ def _count(lines: list[bytes], root: str, result: ImportResult) -> None:
     """Count the events as they were written and as the fold will judge them, so that `stats` agrees."""
     result.imported += len(lines)
     for event in filter(None, (as_event(orjson.loads(line)) for line in lines)):
-        status = prepare(event, time.time(), root).status
+        status = judged_status(event, root)
         result.tool_calls += event["kind"] == "tool" and not is_late_outcome(event)
         result.model_calls += event["kind"] == "llm"
         result.errors += status == "error"

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ekglog.base.errors import UnusableFile
+from ekglog.clients.author import LONG_COUNTER
+from ekglog.clients.reused_ids import is_counter
 from ekglog.events import as_event
 from ekglog.importing.own_events import DERIVED_ID, DerivedIds
 from ekglog.log.append import encode
@@ -37,9 +39,12 @@ class KnownEvents:
 
     def among(self, ids: list[str]) -> set[str]:
         written = {event_id: _as_written(event_id) for event_id in ids}
-        stored = self._workspace.engine.read(partial(Store.known_ids, event_ids=list({*ids, *written.values()})))
+        taskless = {event_id: _without_task(event_id) for event_id in ids if LONG_COUNTER in event_id}
+        asked = list({*ids, *written.values(), *taskless.values()})
+        stored = self._workspace.engine.read(partial(Store.known_ids, event_ids=asked))
         known = {event_id for event_id in ids if event_id in stored or written[event_id] in stored}
-        if derived := [event_id for event_id in ids if event_id.startswith(DERIVED_ID) and event_id not in known]:
+        unknown = (event_id for event_id in ids if event_id not in known)
+        if derived := [each for each in unknown if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
             try:
                 self._catch_up()
             except OSError as error:
@@ -64,8 +69,22 @@ class KnownEvents:
     def _note(self, lines: Iterable[bytes], ids: DerivedIds) -> None:
         for line in lines:
             for record in decode_line(line)[0]:
-                if (event := as_event(record)) and "id" not in event:
+                if not (event := as_event(record)):
+                    continue
+                if "id" not in event:
                     self._derived.put(ids.next(event), 1)
+                    continue
+                client, _, client_id = event["id"].partition(":")
+                # Of the lines that share an id, only the first was counted.
+                if is_counter(client_id) and not self._derived.get(event["id"]):
+                    self._derived.put(event["id"], 1)
+                    task = event.get("task_id") or event.get("session")
+                    self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
+
+
+def _without_task(event_id: str) -> str:
+    """Return the id that release 0.1 gave to a call whose id is a long name and a count."""
+    return f"{event_id.partition(':')[0]}:{event_id.partition(LONG_COUNTER)[2]}"
 
 
 def _as_written(event_id: str) -> str:

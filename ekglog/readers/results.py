@@ -17,6 +17,7 @@ _STATUSES = {
     **dict.fromkeys(("cancelled", "interrupted", "blocked", "approval_required", "approval-pending"), "cancelled"),
 }
 _CANCELLED = re.compile(r"\[?Tool execution (?:cancelled|skipped)|BLOCKED: ")
+_BACKGROUND_KEYS = ("background", "run_in_background", "is_background")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 
 
@@ -68,6 +69,8 @@ def _leading_object(text: str) -> Record:
 
 def tool_event(name: str, args: object, outcome: ToolResult, **fields: Unpack[Circumstances]) -> Event:
     status, text, exit_code = outcome
+    if status == "success" and tool_kind(name) == "shell" and True in map(as_object(args).get, _BACKGROUND_KEYS):
+        status, exit_code = "suppressed", None
     if status != "error":
         text = excerpt(text, SHELL_EXCERPT_CHARS if tool_kind(name) in ("shell", "wait") else EXCERPT_CHARS)
     return filled(

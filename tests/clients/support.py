@@ -6,6 +6,7 @@ import os
 from hypothesis import strategies as st
 
 from ekglog.hook.respond import respond
+from ekglog.hook.run import Run
 from ekglog.importing import import_paths
 from ekglog.readers.format import SkippedRecords
 from tests.support import log_of
@@ -23,7 +24,9 @@ def payload(event, transcript="", **fields):
 
 
 def fire(client, hook_input):
-    output = respond([client], json.dumps(hook_input).encode(), [], deadline=float("inf"))
+    run = Run()
+    run.deadline = float("inf")
+    output = respond([client], json.dumps(hook_input).encode(), run)
     return json.loads(output) if output else None
 
 

@@ -60,7 +60,6 @@ def test_wrappers_are_removed(result, log):
         "Exit code 137\n[Request interrupted by user for tool use]",
         "Permission to use Bash with command rm -r\nbuild has been denied.",
         "Claude requested permissions to write to a.txt, but you haven't granted it yet.",
-        "PreToolUse:Bash hook error: [guard]: not on this branch",
     ],
 )
 def test_refusals_are_cancelled(text):

@@ -6,13 +6,18 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def call_id(call, fresh):
+    """A scripted call may bring an id of its own, as a third item."""
+    return call[2] if len(call) > 2 else fresh
+
+
 def anthropic(call):
     unique = uuid.uuid4().hex
     usage = {"input_tokens": 10, "output_tokens": 5}
     message = {"id": f"msg_{unique}", "type": "message", "role": "assistant", "model": "claude-mock", "usage": usage}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
     if call:
-        block = {"type": "tool_use", "id": f"toolu_{unique}", "name": call[0], "input": {}}
+        block = {"type": "tool_use", "id": call_id(call, f"toolu_{unique}"), "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     return [
         {"type": "message_start", "message": {**message, "content": []}},
@@ -31,6 +36,8 @@ def responses(call):
         item = {"type": "custom_tool_call", "call_id": f"call_{unique}", "name": call[0], "input": call[1]}
     elif call:
         item = {"type": "function_call", "call_id": f"call_{unique}", "name": call[0], "arguments": json.dumps(call[1])}
+    if call:
+        item["call_id"] = call_id(call, item["call_id"])
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     return [
         {"type": "response.created", "response": {"id": f"resp_{unique}"}},

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ekglog.live import DENIAL
+from tests.e2e.clients import ClaudeCode, Codex
 from tests.install.projects import commit, git
 from tests.support import run, run_json
 
@@ -102,3 +103,27 @@ def test_user_scope_records_and_is_harmless_once_ekglog_is_gone(client, project)
     _, after = client.session(project, [client.shell(BUILD)])
     assert ERROR in after and "ekglog-hook" not in after
     assert len(calls(project)) == 1
+
+
+@pytest.mark.parametrize("client", [ClaudeCode], indirect=True)
+def test_a_background_failure_is_recorded_when_it_is_told(client, project):
+    run("init", "--agent", client.name)
+    started = ("Bash", {"command": BUILD, "run_in_background": True})
+    client.session(project, [started, client.shell("sleep 1; sleep 1"), client.shell("echo fine")])
+    before = calls(project)
+    builds = [call for call in before if call["args"]["command"] == BUILD]
+    assert [(call["status"], call.get("exit_code")) for call in builds] == [("suppressed", None), ("error", 1)]
+    assert ERROR in builds[1]["log"]
+    assert "task-notification" not in (project / "memory/ekg-events.jsonl").read_text()
+    import_past_sessions(client)
+    assert calls(project) == before
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Codex], indirect=True)
+def test_calls_that_share_an_id_all_count_once(client, project):
+    run("init", "--agent", client.name)
+    client.session(project, [(*client.shell(BUILD), "call_0")] * 4)
+    before = calls(project)
+    assert [call["status"] for call in before] == ["error"] * 4
+    import_past_sessions(client)
+    assert calls(project) == before

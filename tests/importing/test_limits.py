@@ -49,4 +49,4 @@ def test_import_counts_failures_as_the_fold_does(ws, tmp_path):
     for at, (command, text, error) in enumerate(calls):
         lines += [reply(at, f"m{at}", use(f"c{at}", command=command)), result(at, f"c{at}", text, error=error)]
     assert bring(ws, write(tmp_path / "s.jsonl", lines)).errors == 2
-    assert sum(row["errors"] for row in run_json("stats")["tools"]) == 2
+    assert run_json("stats", "--window", "all")["errors"] == 2

@@ -7,13 +7,19 @@ This module is on a hook's path: keep its imports light.
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.claude_code import CLIENT
+from ekglog.clients.claude_code.saved_output import saved_output
 from ekglog.events import Event
+from ekglog.readers.values import as_object, as_text, content_text
 
-SHELL_TOOLS = ("Bash", "PowerShell", "BashOutput", "TaskOutput")
+_COMMAND_TOOLS = ("Bash", "PowerShell")
+OUTPUT_TOOLS = ("BashOutput", "TaskOutput")
+SHELL_TOOLS = (*_COMMAND_TOOLS, *OUTPUT_TOOLS)
+# The field in which a call's event keeps the client's name for the command that it left running.
+BACKGROUND_ID = "background_id"
 
 # How the client's own message begins when a call was refused, interrupted or dropped for a sibling's failure.
 _CANCELLATIONS = (
@@ -32,11 +38,9 @@ _CANCELLATIONS = (
     "This command contains multiple operations",
     "This Bash command contains multiple operations",
 )
-_REFUSAL_OPENINGS = ("Permission ", "PreToolUse:", "Hook PreToolUse:")
-_REFUSAL = (
-    r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied"
-    r"|(?:Hook )?PreToolUse:\S+ (?:hook error|denied)"
-)
+_REFUSAL = r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied"
+_HOOK_REFUSAL = r"(?:Hook )?PreToolUse:\S+ (?:hook (?:blocking )?error|denied)"
+_BACKGROUNDED = r"Command (?:running in|[^\n]{0,200}?(?:moved to|backgrounded))[^\n]{0,40}?\bID: ([\w-]+)"
 _INTERRUPTION = "[Request interrupted by user for tool use]"
 _NO_OUTPUT = "(Bash completed with no output)"
 
@@ -69,20 +73,34 @@ def call_event(
     if is_error and (line := re.match(r"Exit code (-?\d{1,10})(?:\r?\n|$)", text)):
         exit_code, text = int(line[1]), text[line.end() :]
 
+    background_id = _background_id(text, details) if name in _COMMAND_TOOLS and not is_error else ""
     interrupted = details.get("interrupted") is True and "Command timed out" not in text
-    if cancelled or interrupted or (is_error and _is_cancellation(text, ran=exit_code is not None)):
+    if is_error and exit_code is None and _is_hook_refusal(text):
+        status = "cancelled" if is_denial(text) else "error"
+    elif background_id:
+        status, text = "suppressed", ""
+    elif cancelled or interrupted or (is_error and _is_cancellation(text, ran=exit_code is not None)):
         status = "cancelled"
+    elif is_error:
+        status = "error"
+    elif name in _COMMAND_TOOLS and as_object(args).get("run_in_background"):
+        status = "suppressed"
     else:
-        status = "error" if is_error else "success"
-    if status == "success" and name == "Bash" and _exited_zero(args, details):
+        status = "success"
+    if name in _COMMAND_TOOLS and status in ("success", "error"):
+        text = _whole_output(result, details) or text
+    # The client also reports success when `grep` exits 1.
+    excused = details.get("returnCodeInterpretation") or details.get("exitMeaning")
+    if status == "success" and name == "Bash" and not excused:
         exit_code = 0
     author = Author(CLIENT, session, agent_id)
-    return author.call(call_id, name, status, text, is_shell=name in SHELL_TOOLS, args=args, exit_code=exit_code)
+    event = author.call(call_id, name, status, text, is_shell=name in SHELL_TOOLS, args=args, exit_code=exit_code)
+    return cast(Event, {**event, BACKGROUND_ID: background_id}) if background_id else event
 
 
 def never_ran(result: str) -> bool:
     """Return whether the client turned the call down itself, in which case it fires no hook for that call alone."""
-    return result.startswith("<tool_use_error>") or _is_cancellation(result, ran=False)
+    return result.startswith("<tool_use_error>") or _is_hook_refusal(result) or _is_cancellation(result, ran=False)
 
 
 def _unwrap(text: str) -> str:
@@ -105,14 +123,23 @@ def _is_cancellation(text: str, *, ran: bool) -> bool:
         return text.startswith(_INTERRUPTION) or text.endswith(_INTERRUPTION)
     if text.startswith(_CANCELLATIONS) or is_denial(text):
         return True
-    return text.startswith(_REFUSAL_OPENINGS) and re.match(_REFUSAL, text) is not None
+    return text.startswith("Permission ") and re.match(_REFUSAL, text) is not None
 
 
-def _exited_zero(args: object, details: dict[str, Any]) -> bool:
-    """Return whether a successful command exited with 0.
+def _is_hook_refusal(text: str) -> bool:
+    return text.startswith(("PreToolUse:", "Hook PreToolUse:")) and re.match(_HOOK_REFUSAL, text) is not None
 
-    The client also reports success while a command is still running, or when `grep` exits 1.
-    """
-    if isinstance(args, dict) and args.get("run_in_background"):
-        return False
-    return not any(details.get(key) for key in ("backgroundTaskId", "returnCodeInterpretation", "exitMeaning"))
+
+def _background_id(text: str, details: dict[str, Any]) -> str:
+    """Return the client's name for a command that is still running. A subagent's result has only the text."""
+    stated = as_text(details.get("backgroundTaskId"))
+    found = not stated and text.startswith("Command ") and re.match(_BACKGROUNDED, text)
+    return found[1] if found else stated
+
+
+def _whole_output(result: str, details: dict[str, Any]) -> str:
+    """Return the output that the client saved to a file for its length, or failing that the most that it kept."""
+    path = as_text(details.get("persistedOutputPath"))
+    if not path and "<persisted-output>" in result[:100]:
+        path = result[:5000].partition("Full output saved to: ")[2].partition("\n")[0]
+    return path and (saved_output(path) or content_text([details.get("stdout"), details.get("stderr")])).rstrip()

@@ -12,7 +12,8 @@ from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as
 _NOT_TYPED = r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below"
 _COMMAND_PART = r"<command-(?:name|args)>([^<]*)"
 
-
+# How a prompt begins that the client wrote to say that something in the background has ended.
+NOTIFICATIONS: Final = ("<task-notification>", "<bash-notification>")
 TOKEN_FIELDS: Final = ("tokens_in", "tokens_out")
 
 

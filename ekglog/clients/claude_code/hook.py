@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, fields
-from ekglog.clients.claude_code.calls import call_event, final_error_id, never_ran
+from ekglog.clients.claude_code import CLIENT, fields, lookup
+from ekglog.clients.claude_code.calls import OUTPUT_TOOLS, call_event, final_error_id, never_ran
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.reused_ids import is_random
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 
@@ -45,6 +46,11 @@ def read(payload: Record) -> HookInput:
         failed = name == "PostToolUseFailure"
         text = content_text(payload.get("error")) if failed else _result_text(payload.get("tool_response"))
         hook_input.events.append(_call(payload, payload, text, is_error=failed))
+        if payload.get("tool_name") in OUTPUT_TOOLS:
+            hook_input.recovered = _late_outcomes(payload, text)
+    elif hook_input.prompt.lstrip().startswith(fields.NOTIFICATIONS):
+        hook_input.recovered = _late_outcomes(payload, hook_input.prompt)
+        hook_input.stage, hook_input.prompt = "after", ""
     elif name == "PostToolBatch":
         hook_input.recovered = _turned_down(payload)
     elif name == "StopFailure":
@@ -63,7 +69,7 @@ def deny(payload: Record, reason: str) -> Record:
 
 
 def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
-    call_id = as_text(call.get("tool_use_id"))
+    call_id, reply_id = lookup.call_and_reply(payload, call)
     event = call_event(
         session=as_text(payload.get("session_id")),
         agent_id=as_text(payload.get("agent_id")),
@@ -77,7 +83,7 @@ def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
     )
     if (duration := as_count(call.get("duration_ms"))) is not None:
         event["duration_ms"] = duration
-    if call_id and (reply_id := _reply_id(payload, call_id)):
+    if reply_id:
         event["batch"] = reply_id
     return event
 
@@ -87,7 +93,18 @@ def _turned_down(payload: Record) -> list[Event]:
     results = ((call, content_text(call.get("tool_response"))) for call in calls)
     events = [_call(payload, call, text, is_error=True) for call, text in results if never_ran(text)]
     batch = next((event["batch"] for event in events if "batch" in event), None)
-    return [event | {"batch": batch or calls[0]["tool_use_id"]} for event in events]
+    return [event | {"batch": batch or lookup.call_and_reply(payload, calls[0])[0]} for event in events]
+
+
+def _late_outcomes(payload: Record, text: str) -> list[Event]:
+    """Return the outcomes of the background commands that a notification or a call for their output tells of."""
+    from ekglog.clients.claude_code import background
+
+    if "tool_name" in payload:
+        endings = background.polled(payload.get("tool_input"), text, as_object(payload.get("tool_response")))
+    else:
+        endings = background.notified(text)
+    return [ending.outcome(call) for ending in endings if (call := lookup.started(payload, ending.background_id))]
 
 
 def _result_text(response: object) -> str:
@@ -98,21 +115,6 @@ def _result_text(response: object) -> str:
         return content_text([response.get("stdout"), response.get("stderr")])
     text = as_text(as_object(response.get("file")).get("content")) or content_text(response.get("content"))
     return text or json_text({key: value for key, value in response.items() if key not in _NOISE})
-
-
-def _transcript(payload: Record) -> str:
-    path, agent_id = as_text(payload.get("transcript_path")), as_text(payload.get("agent_id"))
-    if agent_id and not path.endswith(f"agent-{agent_id}.jsonl"):
-        return f"{path.removesuffix('.jsonl')}/subagents/agent-{agent_id}.jsonl"
-    return path
-
-
-def _reply_id(payload: Record, call_id: str) -> str:
-    for record in reversed(hooks.transcript_records(_transcript(payload), call_id.encode(errors="replace"))):
-        message = as_object(record.get("message"))
-        if any(block.get("id") == call_id for block in as_objects(message.get("content"))):
-            return as_text(message.get("id"))
-    return ""
 
 
 def _model_error(payload: Record, author: Author) -> Event:
@@ -132,7 +134,7 @@ def _model_error(payload: Record, author: Author) -> Event:
 def _first_retry(payload: Record) -> str:
     """Return the batch that an import gives the retries of the request that has just failed."""
     first = ""
-    for record in hooks.transcript_records(_transcript(payload), b'"api_error"', b'"user"', b'"assistant"'):
+    for record in hooks.transcript_records(lookup.transcript(payload), b'"api_error"', b'"user"', b'"assistant"'):
         if record.get("subtype") == "api_error":
             first = first if first and record.get("retryAttempt") != 1 else as_text(record.get("uuid"))
         elif record.get("type") in ("user", "assistant") and not record.get("isApiErrorMessage"):
@@ -142,12 +144,14 @@ def _first_retry(payload: Record) -> str:
 
 def _last_reply(payload: Record, author: Author) -> list[Event]:
     """Return one success for a turn that ended well. Without it, the provider's last failure would stand for good."""
-    for record in reversed(hooks.transcript_records(_transcript(payload), b'"assistant"')):
+    for record in reversed(hooks.transcript_records(lookup.transcript(payload), b'"assistant"')):
         message = as_object(record.get("message"))
         if record.get("type") == "assistant" and not record.get("isSidechain"):
             reply_id, model = as_text(message.get("id")), as_text(message.get("model"))
             if not reply_id or model == "<synthetic>" or record.get("isApiErrorMessage"):
                 break
+            if not is_random(reply_id):
+                reply_id = lookup.whole_conversation(payload)[0].reply
             tokens = fields.tokens(message)
             return [author.event(reply_id, kind="llm", status="success", provider="anthropic", model=model, **tokens)]
     return []

@@ -14,8 +14,9 @@ from typing import NamedTuple, Unpack
 
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, fields
-from ekglog.clients.claude_code.calls import call_event, final_error_id
+from ekglog.clients.claude_code import CLIENT, background, fields
+from ekglog.clients.claude_code.calls import BACKGROUND_ID, OUTPUT_TOOLS, call_event, final_error_id
+from ekglog.clients.claude_code.naming import NamedCall, Names
 from ekglog.events import Event
 from ekglog.readers.event_fields import EventFields
 from ekglog.readers.format import FileStart, Format, SkippedRecords, in_time_order
@@ -57,8 +58,8 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
 FORMAT = Format(CLIENT, detect, start, events, example="~/.claude/projects/my-project")
 
 
-class _Unpaired(NamedTuple):
-    """A call or a result, waiting for the other."""
+class _Result(NamedTuple):
+    """A `tool_result` block, with its record and its time."""
 
     block: Record
     record: Record
@@ -69,8 +70,11 @@ class _Unpaired(NamedTuple):
 class _Thread:
     """What is remembered of one conversation: a session's own, or a subagent's."""
 
-    calls: dict[str, _Unpaired] = field(default_factory=dict)
-    results: dict[str, _Unpaired] = field(default_factory=dict)
+    names: Names = field(default_factory=Names)
+    # When each call without a result began, by its name.
+    started: dict[str, float] = field(default_factory=dict)
+    # The results that came before their call, by the client's id.
+    results: dict[str, _Result] = field(default_factory=dict)
     replies: dict[str, Event] = field(default_factory=dict)
     model: str = ""
     retry_batch: str = ""
@@ -89,6 +93,8 @@ class _Reader:
         self.threads: dict[tuple[str, str], _Thread] = defaultdict(_Thread)
         self.checkouts: dict[str, str] = {}
         self.summaries: dict[str, str] = {}
+        # The calls whose commands are still running, by session and background id.
+        self.running: dict[tuple[str, str], Event] = {}
 
     @property
     def thread(self) -> _Thread:
@@ -104,7 +110,7 @@ class _Reader:
                     event["checkout"] = checkout
                 yield event
         for thread in self.threads.values():
-            self.skipped_records.unfinished += len(thread.calls)
+            self.skipped_records.unfinished += len(thread.started)
             self.skipped_records.skipped += len(thread.results)
 
     def _enter(self, record: Record) -> Record:
@@ -140,15 +146,37 @@ class _Reader:
             yield self._model_error(error_id, *fields.final_error(record))
             thread.retry_batch, thread.failed_prompt_id = "", thread.prompt_id
         elif kind == "assistant":
+            calls = self.thread.names.take_reply(record)
             yield from self._reply(as_object(record.get("message")), record_id)
-            yield from self._pair_blocks(record, "tool_use", "id", self.thread.calls)
+            self.skipped_records.skipped += len(_blocks(record, "tool_use")) - len(calls)
+            for call in calls:
+                self.thread.started[call.name] = self.time
+                if early := self.thread.results.pop(call.block["id"], None):
+                    yield from self._answer(early)
         elif kind == "user":
             self.thread.prompt_id = as_text(record.get("promptId")) or self.thread.prompt_id
             if not self.agent_id and self.session not in self.summaries and (prompt := fields.prompt(record)):
                 self.summaries[self.session] = prompt
-            yield from self._pair_blocks(record, "tool_result", "tool_use_id", self.thread.results)
-        elif kind == "call-started" and (call := self.thread.calls.get(key := as_text(record.get("toolUseId")))):
-            self.thread.calls[key] = call._replace(time=self.time)
+            self.thread.names.take_user()
+            for block in _blocks(record, "tool_result"):
+                yield from self._answer(_Result(block, record, self.time))
+            yield from self._notified(as_object(record.get("message")).get("content"))
+        elif kind == "attachment":
+            yield from self._notified(as_object(record.get("attachment")).get("prompt"))
+        elif kind == "queue-operation":
+            yield from self._notified(record.get("content"))
+        elif kind == "call-started":
+            for call in self.thread.names.waiting.get(as_text(record.get("toolUseId")), [])[:1]:
+                self.thread.started[call.name] = self.time
+
+    def _notified(self, content: object) -> Iterator[Event]:
+        for block in content if isinstance(content, list) else [content]:
+            yield from self._ended(background.notified(content_text(block)))
+
+    def _ended(self, endings: list[background.Ending]) -> Iterator[Event]:
+        for ending in endings:
+            if started := self.running.pop((self.session, ending.background_id), None):
+                yield ending.outcome(started)
 
     def _model_event(self, client_id: str, **extra: Unpack[EventFields]) -> Event:
         author = Author(CLIENT, self.session, self.agent_id)
@@ -164,7 +192,7 @@ class _Reader:
         thread, model = self.thread, as_text(message.get("model"))
         if not message or model == "<synthetic>":
             return
-        reply_id = as_text(message.get("id")) or record_id
+        reply_id = thread.names.reply or record_id
         if reply := thread.replies.get(reply_id):
             # Later records have the fuller count. The event is still held for sorting, so it can be amended.
             counts = fields.tokens(message)
@@ -179,26 +207,28 @@ class _Reader:
         thread.model, thread.retry_batch = model or thread.model, ""
         yield reply
 
-    def _pair_blocks(self, record: Record, kind: str, id_key: str, waiting: dict[str, _Unpaired]) -> Iterator[Event]:
-        thread = self.thread
-        for block in as_objects(as_object(record.get("message")).get("content")):
-            if block.get("type") != kind:
-                continue
-            if not (call_id := as_text(block.get(id_key))):
-                self.skipped_records.skipped += 1
-                continue
-            waiting[call_id] = _Unpaired(block, record, self.time)
-            if call_id in thread.calls and call_id in thread.results:
-                yield self._call(call_id, thread.calls.pop(call_id), thread.results.pop(call_id))
+    def _answer(self, result: _Result) -> Iterator[Event]:
+        if not (call_id := as_text(result.block.get("tool_use_id"))):
+            self.skipped_records.skipped += 1
+        elif call := self.thread.names.answer(call_id):
+            event = self._call(call, self.thread.started.pop(call.name, result.time), result)
+            if background_id := as_text(event.get(BACKGROUND_ID)):
+                self.running[self.session, background_id] = event
+            yield event
+            if event["tool"] in OUTPUT_TOOLS:
+                text, details = content_text(result.block.get("content")), result.record.get("toolUseResult")
+                yield from self._ended(background.polled(event.get("args"), text, as_object(details)))
+        else:
+            self.thread.results[call_id] = result
 
-    def _call(self, call_id: str, call: _Unpaired, result: _Unpaired) -> Event:
+    def _call(self, call: NamedCall, started: float, result: _Result) -> Event:
         details = as_object(result.record.get("toolUseResult"))
         is_error = result.block.get("is_error") is True
         decision = as_object(result.record.get("permissionDecision")).get("decision")
         event = call_event(
             session=self.session,
             agent_id=self.agent_id,
-            call_id=call_id,
+            call_id=call.name,
             name=as_text(call.block.get("name")) or "unknown",
             args=call.block.get("input"),
             result=content_text(result.block.get("content")),
@@ -206,14 +236,18 @@ class _Reader:
             details=details,
             cancelled=is_error and decision in ("reject", "deny"),
         )
-        event["time"] = max(call.time, result.time)
-        if reply_id := as_text(as_object(call.record.get("message")).get("id")):
-            event["batch"] = reply_id
+        event["time"] = max(started, result.time)
+        if call.reply:
+            event["batch"] = call.reply
         if (stated := fields.stated_duration_ms(details)) is not None:
             event["duration_ms"] = stated
-        elif result.time > call.time and event["status"] != "cancelled":
-            event["duration_ms"] = round((result.time - call.time) * 1000)
+        elif result.time > started and event["status"] != "cancelled":
+            event["duration_ms"] = round((result.time - started) * 1000)
         return event
+
+
+def _blocks(record: Record, kind: str) -> list[Record]:
+    return [block for block in as_objects(as_object(record.get("message")).get("content")) if block.get("type") == kind]
 
 
 def _parent_checkout(path: Path, session: str) -> str:

@@ -30,7 +30,8 @@ _FAILURES = (
     "unsupported custom tool call",
 )
 _CANCELLATIONS = ("aborted", "exec command rejected", "patch rejected", "user rejected", "user cancelled")
-_REFUSALS = ("blocked by PreToolUse hook", "rejected by user", "aborted by user")
+_HOOK_REFUSAL = "blocked by PreToolUse hook"
+_REFUSALS = ("rejected by user", "aborted by user")
 
 
 class CodexResult:
@@ -50,6 +51,8 @@ class CodexResult:
 class CodexCall:
     def __init__(self, call_id: str, tool: str, args: object, batch: str = "") -> None:
         self.id = call_id
+        # The id, made unique within the conversation.
+        self.name = call_id
         self.tool = tool
         self.args = args
         self.batch = batch
@@ -62,7 +65,7 @@ class CodexCall:
         if duration is None and self.started and self.ended and outcome.status != "cancelled":
             duration = round(max(self.ended - self.started, 0) * 1000)
         return author.call(
-            self.id,
+            self.name,
             self.tool,
             outcome.status,
             outcome.text.rstrip(),
@@ -155,7 +158,8 @@ def reported(output: object) -> CodexResult:
             return _exited(code, as_text(wrapped.get("output")))
     if text.startswith(_HEADER_OPENINGS) and (outcome := _under_header(text)):
         return outcome
-    return failure(text) if text.startswith(_FAILURES) or _is_cancellation(text) else CodexResult("success", text)
+    refused = _HOOK_REFUSAL in text[:200].partition("\n")[0] or _is_cancellation(text)
+    return failure(text) if refused or text.startswith(_FAILURES) else CodexResult("success", text)
 
 
 def _under_header(text: str) -> CodexResult | None:
@@ -195,6 +199,8 @@ def failure(message: str) -> CodexResult:
 
 def _is_cancellation(message: str) -> bool:
     opening = message[:200].partition("\n")[0]
+    if _HOOK_REFUSAL in opening:
+        return is_denial(opening)
     return opening.startswith(_CANCELLATIONS) or is_denial(opening) or any(words in opening for words in _REFUSALS)
 
 

@@ -6,6 +6,8 @@ or a failed model call. All of these are read from the end of the transcript.
 
 from __future__ import annotations
 
+import time
+
 from ekglog.base.times import parse_time
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
@@ -14,6 +16,7 @@ from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_object, as_text, content_text
 
@@ -32,6 +35,12 @@ _CALL_MARKS = (b'"call_id"', b'"item_completed"', b'"task_started"', b'"turn_abo
 _REPLY_MARKS = (b'"turn_context"', b'"token_usage_record"', b'"task_complete"')
 # A command's record holds its output, which the client caps at about a megabyte.
 _LONG_TAIL_BYTES = 1 << 22
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_COMPLAINTS = ("no such file", "not found", "permission denied", "no module named", "no matches found", "*** ")
+_NO_TRANSCRIPT = (
+    "Codex kept no transcript (as with --ephemeral), so exit codes are unknown and only plain failures are seen; "
+    "run it without --ephemeral"
+)
 
 
 def read(payload: Record) -> HookInput:
@@ -40,6 +49,8 @@ def read(payload: Record) -> HookInput:
     path = as_text(payload.get("agent_transcript_path" if name == "SubagentStop" else "transcript_path"))
     if name == "PostToolUse":
         call, others = _this_call(payload, path)
+        if not path and call.tool == codex.SHELL:
+            _note_no_transcript(as_text(payload.get("cwd")) or ".")
         events = [known.event(author) for known in (*_missed(others, call.batch), call)]
         # Order matters: a patch that works closes the chain of the one that failed before it.
         (hook_input.recovered if len(events) > 1 and call.id else hook_input.events).extend(events)
@@ -69,7 +80,9 @@ def deny(payload: Record, reason: str) -> Record:
 def _ended(path: str, size: int = hooks.TAIL_BYTES) -> tuple[list[CodexCall], CallPairer]:
     calls = CallPairer()
     records = hooks.transcript_records(path, *_CALL_MARKS, size=size)
-    return [call for record in records for call in calls.take(record)], calls
+    ended = [call for record in records for call in calls.take(record)]
+    reuses_ids = calls.names.repeated or not all(is_random(call.id) for call in (*ended, *calls.open.values()))
+    return _ended(path, WHOLE_TRANSCRIPT_BYTES) if reuses_ids and size < WHOLE_TRANSCRIPT_BYTES else (ended, calls)
 
 
 def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
@@ -79,9 +92,14 @@ def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
     if call.tool == codex.SHELL and all(known.id != call.id for known in ended):
         ended, calls = _ended(path, _LONG_TAIL_BYTES)
     found = next((known for known in reversed(ended) if known.id == call.id), None)
+    if waiting := calls.open.get(call.id):
+        found, call.name = None, waiting.name
+    elif not path and call.id and not is_random(call.id):
+        # Nothing tells the uses of this id apart, and no import will see them.
+        call.name = f"{call.id}#{time.time_ns()}"
     response = payload.get("tool_response")
     if found:
-        call.outcome, call.batch = found.outcome, found.batch
+        call.outcome, call.batch, call.name = found.outcome, found.batch, found.name
         call.outcome.text = call.outcome.text or content_text(response)
     else:
         call.outcome = codex.reported(response)
@@ -100,7 +118,29 @@ def _outcome_unknown(call: CodexCall, output: str) -> CodexResult:
     from ekglog.signatures import shows_failure
 
     ran_something = describe(call.tool, as_object(call.args), "").kind in ("check", "run")
-    return CodexResult("error", output) if ran_something and shows_failure(output) else CodexResult("suppressed", "")
+    command = as_text(as_object(call.args).get("command"))
+    failed = _ends_in_complaint(command, output) or (ran_something and shows_failure(output))
+    return CodexResult("error" if failed else "suppressed", output)
+
+
+def _ends_in_complaint(command: str, output: str) -> bool:
+    """Return whether the last line is a complaint of the shell, or of one of the command's own programs."""
+    speaker, _, message = output.rstrip().rpartition("\n")[2].partition(": ")
+    speaker, words = speaker.rpartition("/")[2].partition(":")[0], command.split()
+    if speaker == "fatal":
+        return "git" in words
+    programs = {word.rpartition("/")[2] for word in words if word == words[0] or word.isalpha()}
+    return (speaker in _SHELLS or speaker in programs) and any(each in message.lower() for each in _COMPLAINTS)
+
+
+def _note_no_transcript(folder: str) -> None:
+    from ekglog.base.faults import last_fault, note_fault
+    from ekglog.base.layout import Layout
+    from ekglog.base.trust import find_trusted_workspace
+
+    root = find_trusted_workspace(folder)
+    if root and not ((last := last_fault(Layout(root))) and last.error == _NO_TRANSCRIPT):
+        note_fault(root, _NO_TRANSCRIPT)
 
 
 def _fired_no_hook(call: CodexCall) -> bool:
@@ -123,12 +163,15 @@ def _missed(ended: list[CodexCall], batch: str = "") -> list[CodexCall]:
 
 def _model_calls(path: str, author: Author) -> list[Event]:
     replies = ReplyReader(author)
-    records = hooks.transcript_records(path, b'"session_meta"', head=True)
-    records += hooks.transcript_records(path, *_REPLY_MARKS)
+    records = hooks.transcript_records(path, *_REPLY_MARKS)
+    reply_ids = (as_text(as_object(record.get("payload")).get("response_id")) for record in records)
+    if not all(map(is_random, filter(None, reply_ids))):
+        records = hooks.transcript_records(path, *_REPLY_MARKS, size=WHOLE_TRANSCRIPT_BYTES)
+    records[:0] = hooks.transcript_records(path, b'"session_meta"', head=True)
     events = []
     for record in records:
         if event := replies.take(record):
-            if (time := parse_time(record.get("timestamp"))) is not None:
-                event["time"] = time
+            if (at := parse_time(record.get("timestamp"))) is not None:
+                event["time"] = at
             events.append(event)
     return events

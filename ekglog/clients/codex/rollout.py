@@ -15,6 +15,7 @@ from ekglog.clients.author import Author
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
+from ekglog.clients.reused_ids import Occurrences, is_random
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text
 
@@ -34,6 +35,9 @@ class CallPairer:
         self.orphans = 0
         # The first call of the latest reply names its batch.
         self.batch = ""
+        self.names = Occurrences()
+        # The calls of one reply that share an id with an open call, in order.
+        self._queued: list[CodexCall] = []
         self._replying = False
         self._ended: set[str] = set()
         self._running: dict[str, CodexCall] = {}
@@ -46,17 +50,16 @@ class CallPairer:
         kind, call_id = payload.get("type"), as_text(payload.get("call_id"))
         self._time = parse_time(record.get("timestamp")) or self._time
         if kind in _REQUESTS and call_id:
-            if not self._replying:
-                self.batch, self._replying = call_id, True
-            self._ended.discard(call_id)
-            self.open[call_id] = CodexCall(call_id, *codex.requested(payload), self.batch)
-            self.open[call_id].started = self._time
+            self._request(CodexCall(call_id, *codex.requested(payload)))
         elif kind in _RESULTS:
             self._replying = False
             if call := self.open.get(call_id):
                 yield from self._result(call, payload.get("output"))
             elif call_id not in self._ended:
                 self.orphans += 1
+            if queued := next((call for call in self._queued if call.id == call_id), None):
+                self._queued.remove(queued)
+                self.open[call_id] = queued
         elif kind == "item_completed":
             yield from self._item(as_object(payload.get("item")))
         elif kind == "mcp_tool_call_end":
@@ -66,14 +69,37 @@ class CallPairer:
         elif kind in ("task_started", "turn_aborted"):
             self._replying = False
 
+    @property
+    def unfinished(self) -> int:
+        """Return how many calls have no outcome yet."""
+        calls = {*self.open.values(), *self._running.values(), *self._queued}
+        return sum(call.outcome.status == "running" for call in calls)
+
+    def _request(self, call: CodexCall) -> None:
+        # A random id that comes again with the same arguments is a copy of the record.
+        call.name = self.names.name(call.id, digest(json_text(call.args)) if is_random(call.id) else None)
+        rival = self.open.get(call.id)
+        if not self._replying:
+            self.batch, self._replying = call.name, True
+        call.batch, call.started = self.batch, self._time
+        self._ended.discard(call.id)
+        if rival and rival.name != call.name and rival.batch == call.batch:
+            self._queued.append(call)
+        else:
+            self.open[call.id] = call
+
     def _end(self, call: CodexCall, outcome: CodexResult) -> CodexCall:
-        self.open.pop(call.id, None)
-        self._ended.add(call.id)
+        if self.open.get(call.id, call) is call:
+            self.open.pop(call.id, None)
+            self._ended.add(call.id)
         call.outcome, call.ended = outcome, self._time
         return call
 
     def _item(self, item: Record) -> Iterator[CodexCall]:
         call_id = as_text(item.get("id"))
+        # Where calls share an id, only their results say which is which.
+        if any(call.id == call_id for call in self._queued):
+            return
         if call_id and call_id not in self._ended and (found := codex.completed(item)):
             tool, args, outcome = found
             if tool != codex.SHELL and outcome.status != "success":
@@ -98,7 +124,7 @@ class CallPairer:
         # The output and the exit code are the command's. The poll itself went well.
         yield self._end(poll, CodexResult("success", outcome.text if outcome.status == "running" else ""))
         process = json_text(as_object(poll.args).get("session_id")).strip('"')
-        if (command := self._running.pop(process, None)) and command.id in self.open:
+        if (command := self._running.pop(process, None)) and command.outcome.status == "running":
             outcome.text = clip(command.outcome.text + outcome.text, 10 * REDACTED_CHARS)
             if outcome.status == "running":
                 command.outcome, self._running[process] = outcome, command
@@ -128,6 +154,7 @@ class ReplyReader:
         self._lineage = ""
         self._has_usage_records = False
         self._last_count = ""
+        self._names = Occurrences()
 
     def take(self, record: Record) -> Event | None:
         payload = as_object(record.get("payload"))
@@ -138,9 +165,9 @@ class ReplyReader:
             self._model = as_text(payload.get("model")) or self._model
         elif kind == "token_usage_record":
             self._has_usage_records, self._model = True, as_text(payload.get("model")) or self._model
-            return self._success(
-                as_text(payload.get("response_id")) or digest(json_text(payload)), payload.get("usage")
-            )
+            if reply_id := as_text(payload.get("response_id")):
+                reply_id = self._names.name(reply_id, json_text(payload.get("usage")) if is_random(reply_id) else None)
+            return self._success(reply_id or digest(json_text(payload)), payload.get("usage"))
         elif kind == "token_count" and not self._has_usage_records and (info := as_object(payload.get("info"))):
             # The count is repeated until the next reply, and a fork copies it, so the running total names the reply.
             count = digest(json_text(info.get("total_token_usage")))

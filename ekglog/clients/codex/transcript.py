@@ -60,7 +60,7 @@ def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
             yield event | filled(checkout=replies.checkout, summary=summary, time=time)
             summary = ""
     skipped_records.skipped += calls.orphans
-    skipped_records.unfinished += len(calls.open)
+    skipped_records.unfinished += calls.unfinished
 
 
 def _prompt(record: Record) -> str:

@@ -12,6 +12,7 @@ from ekglog.base.text import digest
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.gemini_cli import CLIENT
+from ekglog.clients.reused_ids import Occurrences
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text, json_text, parse_object
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 CALL_DIGEST: Final = "call_digest"
 SHELL = "run_shell_command"
 FINISHED = ("success", "error", "cancelled")
+HOOK_REFUSAL = "Tool execution blocked"
+POLICY_DENIAL = "Tool execution denied by policy"
 
 _FOOTER_LABELS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error")
 _CANCELLATIONS = (
@@ -28,9 +31,9 @@ _CANCELLATIONS = (
     "Command was cancelled by user",
     "User denied",
     "User cancelled",
-    "Tool execution denied by policy",
-    "Tool execution blocked",
+    POLICY_DENIAL,
 )
+_BACKGROUNDED = ("Command moved to background", "Command is running in background")
 _TIMEOUT = "Command was automatically cancelled"
 
 
@@ -55,6 +58,10 @@ def call_event(
     text, exit_code = _unwrap(text), None
     if (status == "error" or name == SHELL) and text.startswith(_CANCELLATIONS):
         status = "cancelled"
+    elif (status == "error" or name == SHELL) and text.startswith(HOOK_REFUSAL):
+        status = "cancelled" if is_denial(text) else "error"
+    elif name == SHELL and status == "success" and text.startswith(_BACKGROUNDED):
+        status, text = "suppressed", ""
     elif name == SHELL and text.startswith(("Output: ", "Command: ")):
         text, footer = _split_footer(text)
         code = footer.get("Exit Code", "")
@@ -70,8 +77,16 @@ def call_event(
         status, text = "cancelled" if is_denial(text) else status, _mcp_complaint(text)
     elif name == SHELL and status == "success" and text.startswith(_TIMEOUT):
         status = "error"
+    if name == SHELL and status == "success" and exit_code is None and as_object(args).get("is_background"):
+        status = "suppressed"
     event = author.call(call_id, name, status, text, is_shell=name == SHELL, args=args, exit_code=exit_code, **fields)
     return {**event, CALL_DIGEST: call_digest(name, args)}
+
+
+def named_calls(reply: Record) -> list[Record]:
+    """Return a reply's calls, each with an id that no other in the reply has."""
+    names, calls = Occurrences(), enumerate(as_objects(reply.get("toolCalls")))
+    return [call | {"id": names.name(as_text(call.get("id")) or str(number))} for number, call in calls]
 
 
 def recorded_event(author: Author, reply: Record, call: Record) -> GeminiEvent:

@@ -25,6 +25,7 @@ _STAGES: dict[str, Stage] = {
 _HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
 _INVALID = ("params must ", "params/", 'Tool "')
+_STOPPED = (*_INVALID, gemini_cli.HOOK_REFUSAL, gemini_cli.POLICY_DENIAL)
 
 
 def read(payload: Record) -> HookInput:
@@ -82,8 +83,8 @@ def _never_ran(replies: list[Record], author: Author) -> list[Event]:
     """Return the calls that fired no hook, back to the last reply in which one did."""
     events: list[Event] = []
     for reply in reversed(replies):
-        finished = [call for call in as_objects(reply.get("toolCalls")) if call.get("status") in gemini_cli.FINISHED]
-        stopped = [call for call in finished if as_text(call.get("id")) and _was_stopped(call)]
+        finished = [call for call in gemini_cli.named_calls(reply) if call.get("status") in gemini_cli.FINISHED]
+        stopped = [call for call in finished if _was_stopped(call)]
         events[:0] = (gemini_cli.recorded_event(author, reply, call) for call in stopped)
         if len(stopped) < len(finished):
             break
@@ -92,4 +93,4 @@ def _never_ran(replies: list[Record], author: Author) -> list[Event]:
 
 def _was_stopped(call: Record) -> bool:
     status, text = gemini_cli.recorded_result(call)
-    return status != "success" and (text.startswith(_INVALID) or is_denial(text))
+    return status != "success" and (text.startswith(_STOPPED) or is_denial(text))

@@ -106,9 +106,8 @@ class _Chat:
             time=self._time,
         )
         self.events[reply["id"]] = self.events.get(reply["id"], Event()) | reply
-        for number, call in enumerate(as_objects(message.get("toolCalls"))):
-            named = call | {"id": as_text(call.get("id")) or str(number)}
-            event = Event(time=self._time) | gemini_cli.recorded_event(self._author, message, named)
+        for call in gemini_cli.named_calls(message):
+            event = Event(time=self._time) | gemini_cli.recorded_event(self._author, message, call)
             if call.get("status") in gemini_cli.FINISHED:
                 self.events[event["id"]] = event
             else:

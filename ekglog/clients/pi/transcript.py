@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ekglog.base.times import parse_time
 from ekglog.calls.tools import tool_kind
+from ekglog.clients.author import late_outcome
 from ekglog.events import Event, coerce
 from ekglog.readers.event_fields import Circumstances
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
@@ -82,6 +83,8 @@ class _Reader:
         self.checkout = self.retry_batch = ""
         self.turns = Turns(skipped_records)
         self.reply = _Reply("", 0)
+        # The calls whose commands are still running, by OpenClaw's name for the process.
+        self.running: dict[str, Event] = {}
 
     def read(self) -> Iterator[Event]:
         for record, *_ in read_objects(self.path, self.skipped_records):
@@ -91,7 +94,8 @@ class _Reader:
                 self.turns.ask([])
                 self.session, self.checkout = as_id(record["id"]), as_text(record.get("cwd"))
                 self.turns = Turns(self.skipped_records)
-            elif event := self._take(message):
+                continue
+            for event in self._take(message):
                 where: Circumstances = {
                     "session": self.session,
                     "agent": CLIENT,
@@ -101,16 +105,15 @@ class _Reader:
                 yield event | filled(**Circumstances(summary=self.turns.take_summary()) | where)
         self.turns.ask([])
 
-    def _take(self, message: Record) -> Event | None:
+    def _take(self, message: Record) -> Iterator[Event]:
         role = role_of(message)
         if role == "user":
             self.turns.prompt(message.get("content"))
             self.retry_batch = ""
         elif role == "assistant" and message.get("model") not in _NOT_MODELS:
-            return self._model_call(message)
+            yield self._model_call(message)
         elif role == "toolresult":
-            return self._tool_call(message)
-        return None
+            yield from self._tool_call(message)
 
     def _model_call(self, message: Record) -> Event:
         calls = [
@@ -145,19 +148,29 @@ class _Reader:
             log=error,
         )
 
-    def _tool_call(self, message: Record) -> Event | None:
+    def _tool_call(self, message: Record) -> Iterator[Event]:
         call = self.turns.answer(as_id(message.get("toolCallId")), as_text(message.get("toolName")))
         if call is None:
-            return None
-        timed = coerce("duration_ms", as_object(message.get("details")).get("durationMs"))
-        return tool_event(
+            return
+        details, outcome = as_object(message.get("details")), _outcome(message, call.name)
+        process = as_text(details.get("sessionId"))
+        has_ended = call.name == "process" and details.get("status") in ("completed", "failed")
+        # A poll that sees the command end went well itself. The outcome is the command's.
+        started = self.running.pop(process, None) if has_ended and outcome.exit_code is not None else None
+        timed = coerce("duration_ms", details.get("durationMs"))
+        event = tool_event(
             call.name,
             call.args,
-            _outcome(message, call.name),
+            ToolResult("success", "") if started else outcome,
             id=f"{CLIENT}:{self.seen.numbered(fingerprint(self.reply.id, call.id))}",
             batch=self.reply.id,
             duration_ms=timed or elapsed_ms(self.reply.time, self.time),
         )
+        yield event
+        if started:
+            yield late_outcome(started, *outcome)
+        elif process and event["status"] == "suppressed":
+            self.running[process] = event
 
 
 def _outcome(message: Record, tool: str) -> ToolResult:
@@ -167,6 +180,8 @@ def _outcome(message: Record, tool: str) -> ToolResult:
     status, exit_code = stated_status(details), stated_exit_code(details)
     if flagged and _CANCELLED.search(text):
         return ToolResult("cancelled", text)
+    if not flagged and details.get("status") == "running" and tool_kind(tool) == "shell":
+        return ToolResult("suppressed", "")
     line = _EXIT_LINE.search(text)
     if line and (flagged or exit_code or (line[0].startswith("(") and tool_kind(tool) == "shell")):
         text, exit_code = text[: line.start()].rstrip(), int(line[1])
