@@ -22,8 +22,6 @@ from ekglog.trackers.prepared import PreparedEvent
 
 _BULLET = rb"(?:\xef\xbb\xbf)?- " + re.escape(MARKER).encode()
 _INCIDENT = _BULLET + rb" errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*"
-    rb"(?:\xef\xbb\xbf)?- %b errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*" % re.escape(MARKER).encode()
-)
 
 
 class Copies:
