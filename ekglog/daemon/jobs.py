@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 
+from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.system import lower_priority
 from ekglog.base.text import one_line
@@ -81,7 +82,12 @@ def run_job(name: str, root: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     workspace = Workspace(root)
     try:
-        if workspace.exists():
+        if workspace.exists() and name == "retention":
+            from ekglog.forgetting import apply_retention
+
+            # At the usual priority, since it holds the fold's lock while it erases.
+            apply_retention(workspace.layout, load_settings(workspace.layout.settings))
+        elif workspace.exists():
             # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
             publisher = Publisher(Engine(workspace.layout, lambda *_: lower_priority()))
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()

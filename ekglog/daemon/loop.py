@@ -23,6 +23,7 @@ from ekglog.daemon.jobs import BackgroundJob
 from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.daemon.watcher import Watcher
 from ekglog.fold.builds import BUILD
+from ekglog.log.parts import rotated_parts
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
 from ekglog.upkeep.health import daemon_state
@@ -37,6 +38,7 @@ _REMOVAL_SEC = 0.3
 _LOCK_WAIT_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
+_RETENTION_SEC = 3600
 _LOG_BYTES = 256_000
 # It names the descriptor of the lock, which a daemon keeps while it restarts so that it can always be stopped.
 _LOCK_VARIABLE = "EKGLOG_DAEMON_LOCK_FD"
@@ -61,7 +63,8 @@ class Daemon:
         self._log_file: logging.Handler | None = None
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
-        self._jobs = (self._insights, self._consolidation)
+        self._retention = BackgroundJob("retention", self._layout.root)
+        self._jobs = (self._insights, self._consolidation, self._retention)
         self._folded: object = None
         self._last_change = time.monotonic()
         self._stopping = False
@@ -69,6 +72,7 @@ class Daemon:
         self._seen: object = None
         self._advice_due = math.inf
         self._clock_offset = time.time() - time.monotonic()
+        self._parts: set[str] = set()
         self._mode: int | None = None
         self._present: list[str] = []
         self._snapshot_stale = False
@@ -226,6 +230,14 @@ class Daemon:
         now, settings = time.monotonic(), self._engine.settings
         quiet = now - self._last_change >= settings.consolidate_after_sec
         self._consolidation.poll(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
+        if retains := bool(settings.keep_days or settings.compress_parts):
+            # A new part is a rotation, whoever made it.
+            parts = {path.removesuffix(".gz") for path in rotated_parts(self._layout.log)}
+            self._retention.wanted |= bool(parts - self._parts) or now - self._retention.started >= _RETENTION_SEC
+            self._parts = parts
+        else:
+            self._retention.error = None
+        self._retention.poll(may_start=retains)
 
     def _is_due_by_clock(self) -> bool:
         """Tell whether a wait has run out, or the clock has been set, which can bring one back."""
