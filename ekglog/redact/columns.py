@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from ekglog.redact.known import Spans, pattern
-from ekglog.redact.names import is_literal, looks_generated
+from ekglog.redact.names import SECRET, is_literal, looks_generated, rank_of
 
 _LINE_CHARS = 300
 _TABLE_CHARS = 20_000
@@ -22,24 +24,30 @@ def column_under(text: str, start: int, end: int) -> Spans:
         mark = next((mark for mark in "|\t," if mark in heading), None)
         cell = rf"(?:^|(?<=[{mark}]))[^{mark}]*" if mark else r"\S+(?: \S+)*"
         names = list(pattern(cell).finditer(heading))
-        if len(names) > 1 and all(pattern(_HEADING).fullmatch(name[0].strip()) for name in names):
+        if len(names) > 1 and _are_headings(names):
             column = sum(name.end() <= len(left) for name in names)
-            yield from _cells(text, end + len(right) + 1, cell, column, len(names), text[start:end])
+            yield from _cells(text, end + len(right) + 1, cell, column, len(names))
 
 
-def _cells(text: str, start: int, cell: str, column: int, width: int, name: str) -> Spans:
+def _are_headings(cells: list[re.Match[str]]) -> bool:
+    return all(pattern(_HEADING).fullmatch(cell[0].strip()) for cell in cells)
+
+
+def _cells(text: str, start: int, cell: str, column: int, width: int) -> Spans:
     last = min(start + _TABLE_CHARS, len(text))
     while start < last:
         row = text[start : start + 4 * _LINE_CHARS].partition("\n")[0]
         if row.strip("-+=|: \r"):
             cells = list(pattern(cell).finditer(row))
-            # Another heading has its own turn, so that no row is read once for each heading above it.
-            if len(cells) != width or name in row:
+            if len(cells) != width:
                 return
             value = cells[column][0].strip(' "\r')
             if is_literal(value) and looks_generated(value):
                 first = start + row.index(value, cells[column].start())
                 yield first, first + len(value)
+            # Another heading has its own turn, so that no row is read once for each heading above it.
+            if rank_of(value.rpartition(" ")[2][-80:]) == SECRET and _are_headings(cells):
+                return
         start += len(row) + 1
 
 

@@ -87,7 +87,7 @@ def _is_bare_secret(name: str, sign: str, value: str, after: str) -> bool:
     """Tell an unquoted secret from the code or the sentence that may stand in the same place."""
     if sign == "=" and (name.isupper() or name.startswith("--")):
         return not (name == "PASS" and value.isdigit()) and not value.startswith(("os.", "process."))
-    if pattern(CODE).match(value) or value.lower() == name.lower():
+    if pattern(CODE).match(value) or value.lower() == name.lower().lstrip("_"):
         return False
     is_name = bool(pattern(_NAME).fullmatch(value)) and not looks_random(value, 20)
     if sign == "=":

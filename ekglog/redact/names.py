@@ -13,8 +13,22 @@ _KEY_KINDS = (
     "api access secret private signing encryption master license account subscription auth app role admin shared"
 )
 _KEY_ENDINGS = tuple(_KEY_KINDS.split())
-_STRONG = ("password", "passwd", "passphrase", "passcode", "secret", "authorization", "credential", "token", "cookie")
-_STRONG += ("storepass", "keypass", "requirepass", "masterauth", "dbpass")
+_STRONG = (
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "authorization",
+    "credential",
+    "token",
+    "cookie",
+    "storepass",
+    "keypass",
+    "requirepass",
+    "masterauth",
+    "dbpass",
+)
 _WHOLE_WORDS = ("pass", "auth", "pwd", "pat", "psk")
 _QUALIFIERS = "base value prod production dev development test live staging stage old new ci data b64 base64"
 # After a telling word, these name something about the secret.
@@ -23,7 +37,7 @@ _ABOUT = (
     "len min max size count limit limits usage used budget ttl timeout expiry expires expiration lifetime age at "
     "header prefix suffix field label pattern regex policy provider store source env var enabled required version "
     "algorithm error errors message format domain host port user username email helper command stdin scope scopes "
-    "issuer audience manager rounds"
+    "issuer audience manager rounds placeholder"
 )
 _INNOCENT_TOKENS = (
     "next prev page continuation cancel cancellation bos eos pad unk sep cls mask stop start end first last per "

@@ -16,16 +16,17 @@ _LONGEST = 4_000
 _LEADS = (
     (
         ("value", "default"),
-        rf"{_QUOTE}(?:</\w{{1,20}}>)?(?:[^a-z}}\]]|\\[nr]|type\W{{1,8}}\w{{1,20}}){{1,60}}?"
+        rf"{_QUOTE}(?:</\w{{1,20}}>)?(?:[^a-z}}\]]|\\[nr]|(?:type|scope)\W{{1,8}}+\w{{1,20}}+){{1,60}}?"
         rf"(?:parameter_?|default_?)?(?:value|default){_QUOTE}(?: {{0,20}}[:=] ?|>)",
     ),
-    (("<string>",), r"</key>\s{0,40}<string>"),
+    (("<string>", '">'), r'</key>\s{0,40}<string>|">'),
     ((" --", " -b"), rf"{_QUOTE}(?: --[a-z-]{{1,20}}(?: \w{{1,40}})?){{0,3}}? (?:--value|--body|--secret-string)[ =]"),
     (("||", "??", " or ", ") { "), rf"""{_QUOTE}[)\]]? (?:\|\||\?\?|or|\{{) (?=\\{{0,8}}["'])"""),
 )
 _VALUE_FIRST = (
     rf"""value{_QUOTE}: ?{_QUOTE}([^\s"'\\]{{1,200}}){_QUOTE},?\s{{0,40}}{_QUOTE}(?:name|key){_QUOTE}: ?{_QUOTE}\Z"""
 )
+_LABEL = rf"(?:(?:name|key){_QUOTE} ?[:=>] ?|variable ){_QUOTE}[\w./]*\Z"
 _SETTER = rf"(?:get|env|define|set|put|fetch|add|header|property|default|config|var)\w{{0,20}}\( ?{_QUOTE}[\w.]*\Z"
 _DECLARATION = (
     r"(?:(?:^|\n|\\n|\d\W)[ \t+]*(?:ENV|ARG)|#define|\b(?:setx|[sS]et[eE]nv|set(?: -\w+)+|config(?:ure)? set)) \Z"
@@ -82,7 +83,8 @@ def _candidates(text: str, low: str, name: str, at: int, before: str, after: str
 
     for words, lead in _LEADS:
         if any(word in after for word in words) and (match := pattern(lead).match(low, at)):
-            add(match.end(), "name" in before.lower() or "key" in before.lower() or "_" in name)
+            is_labelled = "value" not in words or bool(pattern(_LABEL).search(before.lower()))
+            add(match.end(), is_labelled and match[0] != '">' and (name.isupper() or "value" in words or "_" in name))
     if before.endswith("${"):
         if match := pattern(r"(?::?[-=]|:(?![?+\d ]))([^}\n]{1,200})\}").match(text, at):
             found.append((*match.span(1), True))
