@@ -16,7 +16,7 @@ from ekglog.base.text import one_line
 from ekglog.events import Event
 from ekglog.importing.formats import ALIASES, FORMATS
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
-from ekglog.readers.objects import read_objects
+from ekglog.readers.objects import check_not_one_oversized, read_objects
 from ekglog.readers.records import TOO_LARGE, read_records
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
@@ -54,6 +54,9 @@ def find_sessions(
     recognised = False
     for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
         try:
+            if expected or path.name.lower().endswith((".json", ".json.gz")):
+                # Asked first, or every format would read the whole of it again.
+                check_not_one_oversized(path)
             if found := _recognise(path, format, expected):
                 recognised = True
                 if start := found.start(path):

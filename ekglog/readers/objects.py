@@ -55,6 +55,14 @@ def head(path: Path) -> Iterator[Record]:
     return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, FoundObject))
 
 
+def check_not_one_oversized(path: Path) -> None:
+    """Raise OSError if all that the file holds is one object past the limit."""
+    items = _items(path)
+    first = next(items, None)
+    if isinstance(first, _Unreadable) and first.cause == TOO_LARGE and next(items, None) is None:
+        raise OSError(f"line {first.line}: {TOO_LARGE}")
+
+
 def _items(path: Path) -> Iterator[FoundObject | _Unreadable]:
     with open_text(path) as file:
         yield from _Scanner(file).items()
