@@ -21,7 +21,7 @@ from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
-from ekglog.live.catching_up import catch_up_in_background
+from ekglog.live.catching_up import catch_up_in_background, is_catching_up
 from ekglog.live.last_brief import keep_brief, last_brief
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
@@ -75,6 +75,8 @@ class SessionAdvisor:
     def brief(self) -> Reply | None:
         """Return the escalations that earlier sessions left open in this checkout, and the top lessons."""
         layout, agent = self._recorder.layout, self._recorder.agent
+        if is_catching_up(layout) and (kept := last_brief(layout, agent)):
+            return Reply(kept)
         # What is kept is the brief for no checkout, since another session must not be told of stale escalations.
         checkouts = self._recorder.checkout, os.devnull
         try:

@@ -18,9 +18,13 @@ _LOCK_NAME = "catch-up.lock"
 _SMALL_LOG_BYTES = 1 << 18
 
 
+def is_catching_up(layout: Layout) -> bool:
+    return is_locked(layout.own(_LOCK_NAME))
+
+
 def catch_up_in_background(layout: Layout) -> None:
     """Start the process, unless the log is small or another process is seeing to it."""
-    if is_locked(layout.own(_LOCK_NAME)) or (is_locked(layout.daemon_lock) and not has_other_daemon(layout)):
+    if is_catching_up(layout) or (is_locked(layout.daemon_lock) and not has_other_daemon(layout)):
         return
     if file_size(layout.log) > _SMALL_LOG_BYTES or rotated_parts(layout.log):
         # It must load the same build as this process, so it heeds PYTHONPATH only if this one does.

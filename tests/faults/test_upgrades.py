@@ -135,6 +135,7 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
     with locked(ws.layout.fold_lock):
         assert eventually(lambda: brief(upgraded)) == before
         eventually(lambda: is_locked(background))
+        assert eventually(lambda: brief(upgraded)) == before
     eventually(lambda: not is_locked(background))
     progress = stored(ws.layout.store)
     assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006)
