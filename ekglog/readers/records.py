@@ -6,7 +6,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase, BufferedReader, RawIOBase, TextIOWrapper
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -39,7 +39,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 class _Utf8Lines(RawIOBase):
     """Streams a file as UTF-8. Each line is decoded by itself, because several programs may have written them."""
 
-    def __init__(self, file: BufferedIOBase) -> None:
+    def __init__(self, file: BufferedReader | gzip.GzipFile) -> None:
         self._file = file
         self._ready = memoryview(b"")
 
@@ -47,6 +47,8 @@ class _Utf8Lines(RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if not self._ready:
+            self._ready = memoryview(self._plain_lines())
         if not self._ready:
             piece = self._file.readline(_PIECE)
             # A long line comes in pieces, which must not end inside a character.
@@ -62,6 +64,13 @@ class _Utf8Lines(RawIOBase):
         size = min(len(buffer), len(self._ready))
         buffer[:size], self._ready = self._ready[:size], self._ready[size:]
         return size
+
+    def _plain_lines(self) -> bytes:
+        """Read the whole lines that are buffered, if they are plain UTF-8. Short lines are slow one at a time."""
+        ahead = self._file.peek(_PIECE)
+        lines = ahead[: ahead.rfind(b"\n") + 1]
+        text = lines.decode(errors="replace")
+        return b"" if "\ufffd" in text or "\ufeff" in text or "\0" in text else self._file.read(len(lines))
 
 
 def _ends_character(piece: bytes) -> bool:
