@@ -98,6 +98,8 @@ FIELD_TYPES: dict[str, type] = {
 }
 FIELD_TYPES["time"] = str
 
+# The id of the event that tells how a background command ended is its call's id with this ending.
+LATE_OUTCOME = ":ended"
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
 LARGEST_NUMBER = 10**12
 _LONGEST_JSON_ARGUMENTS = 500_000

@@ -24,6 +24,10 @@ _ASKS_FOR_STATE = r"(?i)(?<![a-z])(?:checks|status|poll|watch|gh run|ci)(?![a-z]
 _PENDING = r"(?i)\b(?:pending|queued|in[ _]progress|still running)\b"
 _WENT_WRONG = r"(?i)(?<!\b0 )\b(?:fail\w*|error\w*|fatal|denied|not found|timed out)\b"
 _GH_CHECKS_PENDING = 8
+_HOOK_REFUSAL = (
+    r"(?:Hook )?PreToolUse:\S+ (?:hook error|denied[^:\n]*):?(?: \[.*?\]:)?|[\w ]{0,30}blocked by PreToolUse hook:?"
+    r"|Tool execution blocked:?"
+)
 _DENIED = r"(?i)denied|permissions? to|not (?:allowed|permitted)|approval|polic(?:y|ies)|blocked|forbidden"
 _BY_SOMEONE = (
     r"(?i)user doesn't|user (?:rejected|denied|cancel)|by (?:the )?user(?! approval)|interrupt|sibling|parallel|ekglog"
@@ -54,6 +58,13 @@ def is_automatic_denial(output: str) -> bool:
     """Tell whether a cancelled call was denied by a rule, and not by a person or by ekglog."""
     opening = output[:500]
     return bool(re.search(_DENIED, opening)) and not re.search(_BY_SOMEONE, opening)
+
+
+def hook_refusal(output: str) -> str | None:
+    """Return the reason, which may be empty, if one of the project's own hooks refused the call."""
+    opening = output[:2000].lstrip()
+    found = re.match(_HOOK_REFUSAL, opening) if "ook" in opening or "blocked" in opening else None
+    return opening[found.end() :].strip() if found else None
 
 
 def verbs_of(call: Call) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ekglog.base.config import load_settings
+from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.daemon import control
@@ -25,7 +26,7 @@ def run(
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
     from ekglog.daemon.loop import Daemon
 
-    opened = Workspace(workspace)
+    opened = opening.opened(workspace)
     load_settings(opened.layout.settings)
     logging.raiseExceptions = False
     if not quiet:

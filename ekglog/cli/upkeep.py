@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ekglog.base.text import count
+from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.upkeep.health import Status
@@ -11,17 +12,17 @@ from ekglog.workspace import Workspace
 
 def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Do one pass of the daemon's work: read new events and write the files."""
-    _run_pass(Workspace(workspace), Workspace.sync, json)
+    _run_pass(opening.opened(workspace), Workspace.sync, json)
 
 
 def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Throw the derived state away and read the whole log again."""
-    _run_pass(Workspace(workspace), Workspace.rebuild, json)
+    _run_pass(opening.opened(workspace), Workspace.rebuild, json)
 
 
 def rotate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Turn the live log into a dated part of the history, and start a new one. Writers need not stop."""
-    opened = Workspace(workspace)
+    opened = opening.opened(workspace)
     if not opened.exists():
         warn(f"no workspace at {opened.layout.root}, so there is nothing to rotate; see `ekglog init`")
     part = opened.rotate()

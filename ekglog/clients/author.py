@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 from ekglog.base.text import excerpt
 from ekglog.clients.reused_ids import RANDOM_ID_CHARS, is_counter
+from ekglog.events import LATE_OUTCOME as LATE_OUTCOME
 from ekglog.events import Event
 from ekglog.live import DENIAL
 from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 
 # Comes before a long id that is only a count. Logs of release 0.1 hold such an id without its task.
 LONG_COUNTER = ":="
-# Ends the id of the event that tells how a command ended after its call had returned.
-LATE_OUTCOME = ":ended"
 
 
 class Author:

@@ -39,7 +39,7 @@ class JsonSettings(ClientSettings):
     def timeout(self, event: str) -> int:
         """Return how long the client should wait, in its own unit. The hook ends itself sooner."""
         # Clients allow less time at a session's end.
-        return 3 if event == "SessionEnd" else 5
+        return 3 if event == "SessionEnd" else 15
 
     def turns_hooks_off(self, content: Record) -> bool:
         """Return whether the file holds either of the switches that clients with this layout use."""

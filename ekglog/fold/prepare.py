@@ -8,7 +8,7 @@ from zlib import crc32
 from ekglog.base.text import one_line, safe_log, safe_name
 from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
-from ekglog.calls.outcome import is_automatic_denial, silent_failure, true_status
+from ekglog.calls.outcome import hook_refusal, is_automatic_denial, silent_failure, true_status
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
@@ -113,7 +113,8 @@ def _add_signature(event: PreparedEvent) -> None:
 
         if reset := stated_reset(log, event.at):
             signature = signature._replace(retry_after_sec=min(round(reset - event.at, 3), _LONGEST_WAIT))
-    event.signature = signature._replace(category="permission") if event.is_denial else signature
+    is_refused = event.is_denial or hook_refusal(log) is not None
+    event.signature = signature._replace(category="permission") if is_refused else signature
 
 
 def _is_classic(errsig: str, log: str) -> bool:

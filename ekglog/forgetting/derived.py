@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from glob import escape, glob
-from urllib.parse import quote
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import LOG_NAME, Layout
@@ -60,7 +58,4 @@ def _matching(folder: str, *patterns: str) -> list[str]:
 
 def _is_ours(store: str) -> bool:
     """Tell whether ekglog made the database. One that is damaged or empty counts, unless a link leads to it."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{quote(store)}?mode=ro", uri=True)) as database:
-        if tables := {name for (name,) in database.execute("SELECT name FROM sqlite_master")}:
-            return {"meta", "seen_lately"} <= tables
-    return not os.path.islink(store)
+    return ownership(store) is not Ownership.FOREIGN

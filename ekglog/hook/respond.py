@@ -25,11 +25,11 @@ class _TimedSession(LiveSession):
 
     run: Run
 
-    def _ask(
+    def ask(
         self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
     ) -> Reply | None:
         if self.run.is_too_late_to_advise():
-            self._recorder.append(recovered)
+            self.recorder.append(recovered)
             self.run.note(TOO_LATE)
             return None
         # Until the store has said which of these are new, a repeated line is better than a lost one.
@@ -39,14 +39,14 @@ class _TimedSession(LiveSession):
             owed.clear()
             return question(advisor, new)
 
-        self.run.allow_cut(lambda: self._recorder.append(list(owed)))
+        self.run.allow_cut(lambda: self.recorder.append(list(owed)))
         try:
-            reply = super()._ask(recovered, once_recorded)
+            reply = super().ask(recovered, once_recorded)
             owed.clear()
             return reply
         finally:
             self.run.forbid_cut()
-            self._recorder.append(owed)
+            self.recorder.append(owed)
 
 
 def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:

@@ -24,7 +24,7 @@ def resume_workspace(start: str) -> str | None:
         return None
     settings = [os.path.normpath(os.path.join(launcher, key)) for key in read_record(receipt)]
     for folder in nearby_folders(start):
-        # A settings file lies in a client's own folder, such as `.codex`, and not in a project further down.
+        # A settings file lies in a client's own folder, and not in a project further down.
         own_settings = re.escape(os.path.realpath(folder)) + r"/\.[^/]+(?:/[^./][^/]*)+"
         if any(re.fullmatch(own_settings, path) and os.path.exists(path) for path in settings):
             layout = Layout(folder)

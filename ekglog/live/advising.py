@@ -78,9 +78,9 @@ class SessionAdvisor:
         if is_catching_up(layout) and (kept := last_brief(layout, agent)):
             return Reply(kept)
         # What is kept is the brief for no checkout, since another session must not be told of stale escalations.
-        checkouts = self._recorder.checkout, os.devnull
+        views = (self._recorder.checkout, self._session), (os.devnull, "")
         try:
-            text, lasting = self._ask(lambda advisor: [opening_brief(advisor, at, self._session) for at in checkouts])
+            text, lasting = self._ask(lambda advisor: [opening_brief(advisor, *view) for view in views])
             keep_brief(layout, agent, lasting)
         except Behind:
             text = last_brief(layout, agent)

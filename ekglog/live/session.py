@@ -49,20 +49,20 @@ class LiveSession:
     def __init__(
         self, layout: Layout, *, agent: str, source: str, session: str, task: str, checkout: str, deadline: float
     ) -> None:
-        self._recorder = Recorder(layout, {"session": session, "agent": agent, "source": source}, checkout)
+        self.recorder = Recorder(layout, {"session": session, "agent": agent, "source": source}, checkout)
         self._session = session
         self._task = task
         self._deadline = deadline
 
     def start(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Return the opening brief."""
-        self._recorder.append(events)
-        return self._ask(recovered, lambda advisor, _: advisor.brief())
+        self.recorder.append(events)
+        return self.ask(recovered, lambda advisor, _: advisor.brief())
 
     def prompt(self, text: str, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record the user's prompt, and return a reminder of a similar task."""
-        self._recorder.append([*events, self._recorder.prompt_event(text)])
-        return self._ask(recovered, lambda advisor, _: advisor.reminder(text))
+        self.recorder.append([*events, self.recorder.prompt_event(text)])
+        return self.ask(recovered, lambda advisor, _: advisor.reminder(text))
 
     def before_call(
         self, call: Event | None, events: Sequence[Event] = (), recovered: Sequence[Event] = (), *, enforce: bool
@@ -70,15 +70,15 @@ class LiveSession:
         """Return a denial if `enforce` is set and the call, a `tool` with `args`, repeats one that has escalated."""
         if not enforce:
             return self.after_call(events, recovered)
-        recorded = self._recorder.append(events)
-        return self._ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
+        recorded = self.recorder.append(events)
+        return self.ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
 
     def after_call(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record tool calls or model calls, and return a known fix or an escalation."""
-        recorded = self._recorder.append(events)
-        if not recovered and not _may_call_for_advice(self._recorder.layout, recorded):
+        recorded = self.recorder.append(events)
+        if not recovered and not _may_call_for_advice(self.recorder.layout, recorded):
             return None
-        return self._ask(recovered, lambda advisor, new: advisor.remark(recorded + new))
+        return self.ask(recovered, lambda advisor, new: advisor.remark(recorded + new))
 
     def end(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record the end of the session, with its last attempts."""
@@ -86,14 +86,15 @@ class LiveSession:
 
     def mark_shown(self, reply: Reply) -> None:
         """Record that the model has been told, so that it is not told again."""
-        self._recorder.append(reply.shown)
+        self.recorder.append(reply.shown)
 
-    def _ask(
+    def ask(
         self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
     ) -> Reply | None:
+        """Open the store and put a question to it. All other events are in the log by the time this is called."""
         from ekglog.live.advising import SessionAdvisor
 
-        with SessionAdvisor(self._recorder, self._session, self._task, self._deadline) as advisor:
+        with SessionAdvisor(self.recorder, self._session, self._task, self._deadline) as advisor:
             return question(advisor, advisor.record_recovered(recovered))
         return None
 

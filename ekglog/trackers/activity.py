@@ -10,6 +10,7 @@ from typing import NamedTuple, TypedDict
 
 from ekglog.base.text import safe_name
 from ekglog.base.times import MINUTE
+from ekglog.events import LATE_OUTCOME
 from ekglog.signatures import family_of
 from ekglog.store.table import TableName, Tables, Timed
 from ekglog.trackers.prepared import PreparedEvent
@@ -138,7 +139,8 @@ def count(event: PreparedEvent, tables: Tables) -> PeriodRow:
         tables[ACTIVITY][key] = period
     key, origin = _keyed(event.kind, event.tool, event.provider, event.model, event.source, event.channel, event.agent)
     group = period["groups"].get(key) or _add_group(period["groups"], key, origin)
-    group["calls"] += 1
+    if not event.written.get("id", "").endswith(LATE_OUTCOME):
+        group["calls"] += 1
     if event.status == "error":
         group["errors"] += 1
         if event.source != HEARTBEAT:
