@@ -10,6 +10,7 @@ from glob import escape, glob
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import LOG_NAME, Layout
 from ekglog.base.system import FileLock
+from ekglog.store.ownership import Ownership, ownership
 
 _PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
 _OTHERS = ("last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
