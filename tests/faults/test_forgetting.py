@@ -5,10 +5,14 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.faults.writers import Writers
 from tests.support import error, log_of, write
 
-ROUNDS = int(os.environ.get("SOAK_FORGETS", "4"))
+# The log grows while each round runs, so a long soak takes a fresh workspace after every few.
+ROUNDS = 4
+KILLS = int(os.environ.get("SOAK_FORGETS", ROUNDS))
 _KILLED = """
 import os, sys, ekglog
 left = int(sys.argv[1])
@@ -25,7 +29,8 @@ ekglog.Workspace(".").forget(**{sys.argv[2]: sys.argv[3]})
 """
 
 
-def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes):
+@pytest.mark.parametrize("first", range(0, KILLS, ROUNDS))
+def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes, first):
     processes.daemon(watching=ws)
     writers = Writers(processes, ["api", "shell", *["node"] * bool(shutil.which("node"))])
     killed = 0
@@ -34,7 +39,7 @@ def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes):
         write(ws, error(task_id=f"zanzibar{number}", log="in Zanzibar " * 400), error(task_id="kept"))
         if number % 3 == 2:
             ws.rotate()
-        step = str((3 + number * 3) % 17)
+        step = str((3 + (first + number) * 3) % 17)
         killed += subprocess.run([sys.executable, "-c", _KILLED, step, *what]).returncode == -9
         ws.forget(**dict([what]))
         for path in log_of(ws).parent.rglob("*"):
