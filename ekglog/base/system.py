@@ -27,6 +27,9 @@ class FileLock:
         """Wait for the lock, for ever if `timeout` is None."""
         if not os.path.isdir(folder := os.path.dirname(self.path)):
             os.makedirs(folder, exist_ok=True)
+        # Some holders write to their lock, and a link from a cloned repository may lead to any file.
+        if os.path.islink(self.path):
+            raise PermissionError(errno.EACCES, "the lock is a symbolic link, so delete it", self.path)
         fd = os.open(self.path, os.O_RDWR | os.O_CREAT, self._mode)
         give_up = None if timeout is None else time.monotonic() + timeout
         try:

@@ -77,3 +77,15 @@ def test_a_move_keeps_the_store_and_calls_under_either_path_compare_equal(tmp_pa
         assert "python3" in lessons[0].message and str(tmp_path) not in repr(lessons)
         moved.rebuild()
         assert moved.lessons() == lessons
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_lock_that_is_a_link_is_not_followed(ws, tmp_path, exists):
+    theirs = tmp_path / "theirs.txt"
+    if exists:
+        theirs.write_text("mine\n")
+    os.makedirs(ws.layout.derived, exist_ok=True)
+    os.symlink(theirs, ws.layout.fold_lock)
+    write(ws, error(0), error(1))
+    assert ws.advise("t1").strikes == 2
+    assert theirs.read_text() == "mine\n" if exists else not theirs.exists()
