@@ -144,6 +144,8 @@ def _role(event: PreparedEvent) -> str:
     polls = call.kind == "wait" or is_polling(verbs_of(call))
     if found_nothing or polls:
         return "poll"
+    if event.status == "suppressed":
+        return "start"
     looks = call.kind in ("read", "search") and not re.search(_OUTPUT_FILE, call.target)
     return "look" if looks else "other"
 
@@ -167,7 +169,7 @@ def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
     cycle = row["calls"][-length:]
     roles = {entry["role"] for entry in cycle}
     # One failing call is a chain already, and repeats of one call are no cycle of several.
-    if roles == {"error"} or (length > 1 and len({entry["result_hash"] for entry in cycle}) == 1):
+    if roles in ({"error"}, {"start", "error"}) or (length > 1 and len({entry["result_hash"] for entry in cycle}) == 1):
         return None
     gap = (at - since) / (matched + length - 1)
     is_slow_loop = roles <= {"look", "error"} and rounds >= _SLOW_FACTOR * enough and gap < _SCHEDULED_SEC

@@ -246,3 +246,13 @@ def test_a_session_that_is_long_over_is_not_listed(ws, ending, over_after):
     write(ws, *[shell(0, "make", "boom", source="hook")] * 3, *[error(0)] * 3, *ending)
     listed = [set(ws.overview(at=format_time(T0 + hours * HOUR))["tasks"]) for hours in (1, over_after)]
     assert listed == [{"s1", "t1"}, {"t1"}]
+
+
+def test_a_retry_in_the_background_is_neither_a_change_nor_a_second_alarm(ws):
+    session = live(ws)
+    call = {"tool": "Bash", "args": {"command": "cargo build"}}
+    for _ in range(3):
+        session.after_call([{**call, "status": "suppressed"}])
+        session.after_call([{**call, "status": "error", "log": "error: linker `cc` not found"}])
+    brief = session.start().text
+    assert brief.count("This session was stuck") == 1 and "Retrying has not helped" in brief

@@ -142,7 +142,11 @@ def close(event: PreparedEvent, tables: Tables) -> None:
 
 
 def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> None:
-    changes = event.kind == "tool" and may_change_things(event.call)
+    # Starting the failed call again in the background is a retry.
+    is_retry = event.status == "suppressed" and any(
+        chain["last_call"] == event.fingerprint for chain in row["open"].values()
+    )
+    changes = event.kind == "tool" and not is_retry and may_change_things(event.call)
     if changes:
         row["unchanged"] = []
     # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
