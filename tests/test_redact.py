@@ -33,6 +33,7 @@ PLACES = [
     "curl -sSu 'me:§' https://example.com",
     "mysql -u root -p§ shop",
     "sshpass -p § ssh box",
+    "cargo login §",
     "docker login -u me -p § registry",
     "export DB_PASSWORD=§",
     'PGPASSWORD="§" psql',

@@ -75,6 +75,7 @@ PLACES = {
     "auth(": (rf"auth{_USER_AND_PASSWORD}",),
     "auth=(": (rf"auth={_USER_AND_PASSWORD}",),
     "vault login": (r"vault login (?=[a-z.-]{0,60}\d)([\w.][\w.-]{7,})(?![\w=.-])",),
+    "cargo login": (r"cargo login (?:--registry[ =]\S{1,100} )?(?=[a-z]{0,60}\d)(\w[\w.-]{5,})",),
     "rabbitmqctl": (rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {ARGUMENT}",),
     "sqlplus": (r"sqlplus (?:-\w{1,10} ){0,3}\w{1,60}/([^\s@]{1,200})",),
     ":5432:": (r":5432:[\w*-]{1,63}:[\w*.-]{1,63}:(\S{1,200})",),  # A line of `.pgpass`.
@@ -82,7 +83,14 @@ PLACES = {
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
 # A trigger that is looked for only in text that holds the shorter one, since each search of a long text takes time.
-WITHIN = {"auth(": "auth", "auth=(": "auth", "login(": "login", "vault login": "login", "sqlplus": "@"}
+WITHIN = {
+    "cargo login": "login",
+    "auth(": "auth",
+    "auth=(": "auth",
+    "login(": "login",
+    "vault login": "login",
+    "sqlplus": "@",
+}
 # Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
 # A row has the letters that its flag may start with ("" for any), a word of the command, and the pattern.
 _COMMAND_ROWS = (
