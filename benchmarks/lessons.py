@@ -1,50 +1,52 @@
-"""Replays real sessions in order: of the errors that an earlier session had hit, how many did the brief name?"""
+"""Replays real projects in order: of the mistakes that came again, how many did the brief name beforehand?"""
 
+import argparse
+import re
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 import orjson
 
 from benchmarks.data import DATA
-from ekglog import Workspace
-from ekglog.fold.prepare import prepare
-from ekglog.importing import import_paths
-from ekglog.lessons.ranking import TOP_LESSONS
-from ekglog.signatures import family_of
+from benchmarks.replay import PlayedSession, replay, show
+
+_POINTS = 5
 
 
-def sessions_of(transcripts: Path, folder: Path) -> list[list[dict]]:
-    workspace = Workspace(folder)
-    import_paths(workspace, [transcripts], warn=print)
-    sessions = defaultdict(list)
-    for line in Path(workspace.layout.log).read_bytes().splitlines():
-        event = orjson.loads(line)
-        sessions[event["session"]].append(event)
-    return list(sessions.values())
+def score(project: Path, played: list[PlayedSession]) -> Counter:
+    """Count the third and later sessions of each listed mistake, and those whose brief matched it."""
+    briefs, counts = {session.name: session.brief for session in played}, Counter()
+    for mistake in map(orjson.loads, (project / "mistakes.jsonl").read_bytes().splitlines()):
+        sort = "rules" if mistake["kind"] == "rule" else "calls"
+        for session in mistake["sessions"][2:]:
+            counts[sort] += 1
+            counts[f"{sort} named"] += bool(re.search(mistake["named_by"], briefs.get(session, "")))
+    return counts
 
 
-def errors_in(session: list[dict]) -> list[str]:
-    events = [prepare(event, float("inf"), "") for event in session if event["kind"] == "tool"]
-    return [family_of(event.signature.text)[0] for event in events if event.status == "error"]
+def describe(counts: Counter) -> str:
+    shares = (f"{sort} {counts[f'{sort} named']} of {counts[sort]}" for sort in ("calls", "rules"))
+    return ", ".join(shares)
 
 
 def main() -> None:
-    counts, seen = Counter(), set()
-    with tempfile.TemporaryDirectory() as folder:
-        replay = Workspace(Path(folder, "replay"))
-        for session in sessions_of(DATA / "transcripts/claude-code/context-evaluator", Path(folder, "source")):
-            brief, errors = {lesson.id: lesson for lesson in replay.lessons()[:TOP_LESSONS]}, errors_in(session)
-            for error in errors:
-                fixed = error in brief and brief[error].fix is not None
-                counts.update(errors=1, repeated=int(error in seen), named=int(error in brief), fixed=int(fixed))
-            seen.update(errors)
-            for event in session:
-                replay.record(**event)
-        print(f"{counts['errors']} tool errors, of which {counts['repeated']} had come in an earlier session")
-        for label, key in (("named in the brief beforehand", "named"), ("named with a fix", "fixed")):
-            print(f"{label}: {counts[key]} ({counts[key] / counts['repeated']:.0%}); the classic policy has no brief")
-        print(*(lesson.message for lesson in replay.lessons()), sep="\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("projects", nargs="*", help="the names of the projects; by default all")
+    parser.add_argument("--show", action="store_true", help="print the brief at five points, and every remark")
+    options, total = parser.parse_args(), Counter()
+    for name in options.projects or sorted(path.name for path in (DATA / "projects").iterdir()):
+        with tempfile.TemporaryDirectory() as folder:
+            played = list(replay(DATA / "projects" / name / "sessions", Path(folder)))
+        total += (counts := score(DATA / "projects" / name, played))
+        longest = max(len(session.brief) for session in played)
+        print(f"{name}: named {describe(counts)}; the longest brief has {longest} characters")
+        for point in range(1, _POINTS + 1) if options.show else ():
+            number = len(played) * point // _POINTS
+            print(f"\nSession {number}: {played[number - 1].brief}\n")
+        for remark in (remark for session in played for remark in session.remarks) if options.show else ():
+            show(remark, 1)
+    print(f"all: named {describe(total)}")
 
 
 if __name__ == "__main__":

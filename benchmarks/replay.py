@@ -52,10 +52,15 @@ def replay(transcripts: Path, folder: Path) -> Iterator[PlayedSession]:
             live = _live(workspace, events[0])
             if brief := live.start():
                 live.mark_shown(brief)
+        waiting = []
         for event in events:
+            waiting.append(event)
             calls += [event] * (event["kind"] == "tool")
+            if event["kind"] != "tool" and event is not events[-1]:
+                continue
             live = _live(workspace, event)
-            if reply := live.after_call([event]):
+            reply, waiting = live.after_call(waiting), []
+            if reply:
                 remarks.append(Remark(reply.text, list(calls)))
                 with mock.patch("time.time", return_value=parse_time(event["time"])):
                     live.mark_shown(reply)

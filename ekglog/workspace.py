@@ -12,13 +12,14 @@ from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.layout import Layout, checkout_root, find_workspace
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
-from ekglog.lessons.answers import Lesson
-from ekglog.lessons.ranking import list_lessons
+from ekglog.lessons.answers import Brief, Lesson
+from ekglog.lessons.queries import as_lesson
+from ekglog.lessons.ranking import rank_lessons
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
 
@@ -118,8 +119,21 @@ class Workspace:
         return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
 
     def lessons(self, *, all: bool = False) -> list[Lesson]:
-        """List the errors that recur across sessions, the likeliest first. `all` adds hidden and faded ones."""
-        return self.engine.read(lambda store: list_lessons(store, hidden_too=all))
+        """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
+        ranked = self.engine.read(lambda store: rank_lessons(store.tables, self.layout.root, every=all))
+        return list(map(as_lesson, ranked))
+
+    def brief(self, agent: str | None = None) -> Brief:
+        """Return what the hook says at the start of a session, for one client or for any."""
+        from ekglog.advice.session import opening_brief
+
+        checkout = checkout_root(self.layout.root) or self.layout.root
+        found = self.engine.read(
+            lambda store: opening_brief(
+                Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
+            )
+        )
+        return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)))
 
     def patterns(
         self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False

@@ -6,8 +6,6 @@ from ekglog.advice.answers import Rank
 from ekglog.advice.reasons import MEMORY_LINKED
 from ekglog.base.text import quoted
 from ekglog.base.times import format_span
-from ekglog.lessons.answers import Fix
-from ekglog.lessons.ranking import describe_fix
 from ekglog.signatures import Signature
 from ekglog.trackers.chains import OpenChain
 
@@ -58,7 +56,8 @@ class Situation(NamedTuple):
     ranks: list[Rank]
     # The wait that the provider stated, if it has not run out.
     wait: float | None
-    fix: Fix | None
+    # The lesson about this very subject, if it has a fix.
+    lesson: str | None
     # A provider is still refusing over credentials or quota.
     refused: bool
     # Another model of the provider that still works, where only one is out of quota.
@@ -85,7 +84,7 @@ def choose_action(situation: Situation) -> Decision:
     if signature is None:
         return Decision("proceed", "No open failure is on record.")
     error = quoted(signature.text.removesuffix("."))
-    fix = situation.fix and describe_fix(situation.fix)
+    fix = situation.lesson
     if signature.category == "loop":
         message = f"The same calls have given the same results {_times(strikes)} in a row: {error}."
         return Decision(
@@ -102,7 +101,7 @@ def choose_action(situation: Situation) -> Decision:
         remedy = fix or f"{tried} not helped; {way_out}."
         return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
     if fix:
-        return Decision("change_approach", f"This error is known from earlier sessions: {error}. {fix}")
+        return Decision("change_approach", fix)
     if kind != "tool" and signature.category in _REQUEST_FAULTS:
         return Decision(*_REQUEST_FAULTS[signature.category])
     if _is_provider_fault(situation, signature.category):

@@ -14,8 +14,9 @@ from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, safe_log, safe_name
 from ekglog.base.times import HOUR, format_time
 from ekglog.fold.prepare import own_fingerprint
-from ekglog.lessons.ranking import known_fix
-from ekglog.signatures import Signature, explain, family_of, signature_id
+from ekglog.lessons.queries import as_fix, is_self_explanatory, lesson_with_fix, lessons_for_text
+from ekglog.lessons.wording import lesson_line
+from ekglog.signatures import Signature, explain, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
 from ekglog.trackers import chains, providers, sessions
@@ -55,7 +56,7 @@ class Advisor:
             signature, ids = read_error(error)
             found = _matching(found, error, ids)
         if not found:
-            return self._advice(None, signature, candidates, ids)
+            return self._advice(None, signature, candidates, error or "")
         chain = found[0] if len(found) == 1 else max(found, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
         if task and advice.action in _OPEN_TO_STRATEGY:
@@ -79,7 +80,9 @@ class Advisor:
         """Tell cheaply whether the advice for a chain could be an escalation or a fix."""
         if chain.kind != "tool" or self._reason(chain, self._strikes(chain)):
             return True
-        return known_fix(self.store, family_of(chain.text)[:1], chain.text, chain.tried) is not None
+        lesson = lesson_with_fix(self.store.tables, chain.lesson_ids, self.layout.root)
+        # An error that names its own fix needs no remark.
+        return bool(lesson and lesson.fix and not is_self_explanatory(lesson))
 
     def open_chains(self, task: str) -> list[OpenChain]:
         return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
@@ -137,7 +140,7 @@ class Advisor:
         chain: OpenChain | None,
         signature: Signature | None,
         candidates: Sequence[str],
-        other_ids: Sequence[str] = (),
+        asked: str = "",
     ) -> Advice:
         # Most failing calls get no remark, and so the hook need not load these.
         from ekglog.advice.actions import Situation, choose_action
@@ -154,19 +157,22 @@ class Advisor:
         last = chain.last if chain else self.at
         waiting = wait if wait is not None and last + wait > self.at else None
         reason = self._reason(chain, strikes) if chain else ()
-        fix, leads = None, []
+        lesson, leads = None, []
         if signature:
-            lesson_ids = (family_of(signature.text)[0], *other_ids)
-            fix = known_fix(self.store, lesson_ids, signature.text, chain.tried if chain else ())
-            if fix is None and not is_model_call and signature.category != "loop":
-                leads = related(self.store, self.layout, lesson_ids[0], chain.session if chain else "")
+            tables = self.store.tables
+            lesson_ids = chain.lesson_ids if chain else lessons_for_text(tables, signature, asked)
+            lesson = lesson_with_fix(tables, lesson_ids, self.layout.root)
+            if lesson is None and not is_model_call and signature.category != "loop":
+                leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
+        fix = as_fix(lesson.fix) if lesson and lesson.fix else None
+        told = lesson_line(lesson.row, lesson.fix) if lesson else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
         sibling = None
         if chain and is_model_call and chain.category == "quota":
             sibling = providers.working_sibling(self.store.tables, chain.provider, chain.model)
             if sibling and candidates and sibling not in candidates:
                 sibling = None
-        situation = Situation(chain, signature, strikes, reason, ranks, waiting, fix, refused, sibling)
+        situation = Situation(chain, signature, strikes, reason, ranks, waiting, told, refused, sibling)
         action, message, reason = choose_action(situation)
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)

@@ -8,8 +8,11 @@ from typing import Any
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import as_json
 from ekglog.advice.ranks import rank_providers
+from ekglog.advice.session import LESSON_CHARS
 from ekglog.base.times import format_time
-from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
+from ekglog.lessons.brief import lesson_lines
+from ekglog.lessons.queries import as_lesson
+from ekglog.lessons.ranking import rank_lessons
 from ekglog.trackers.providers import alerts as provider_alerts
 
 _MOST_ALERTS = 20
@@ -24,10 +27,12 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
     for rank in providers:
         if alert := alerts.get(rank["name"]):
             rank["alert"] = {"category": alert.category, "error": alert.text, "time": format_time(alert.at)}
+    ranked = rank_lessons(store.tables, advisor.layout.root)
+    told = {key for line in lesson_lines(ranked, LESSON_CHARS) for key in line.lesson_ids}
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(advisor.advise_stored(task, None, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
-        "lessons": as_json(list_lessons(store)[:TOP_LESSONS]),
+        "lessons": as_json([as_lesson(lesson) for lesson in ranked if lesson.id in told]),
     }

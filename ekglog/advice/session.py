@@ -1,18 +1,24 @@
 """What is worth saying to an agent at each point of its session."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
-from ekglog.lessons.ranking import TOP_LESSONS, list_lessons
+from ekglog.lessons.brief import is_worth_telling, lesson_lines
+from ekglog.lessons.ranking import Ranked, rank_lessons
+from ekglog.lessons.wording import lesson_line
 from ekglog.trackers import chains, handover, sessions
 
 # A client that crashes or is killed reports no end.
 _PRESUMED_ENDED = 2 * HOUR
 _MOST_HANDED_OVER = 2
-_BRIEF_CHARS = 2000
+_BRIEF_CHARS = 1200
+_HEADING = "From ekglog's record of earlier sessions here (backticks quote the log):"
+LESSON_CHARS = _BRIEF_CHARS - len(_HEADING)
+_ESCALATION_CHARS = 400
 _REMARK_CHARS = 590
 _CLOSE_MATCH = 0.5
 
@@ -25,14 +31,31 @@ class Remark(NamedTuple):
     value: str
 
 
-def opening_brief(advisor: Advisor, checkout: str, session: str) -> str:
-    """Return what to say at a session's start: the escalations left open in the checkout, then the top lessons."""
-    lessons = [lesson.message for lesson in list_lessons(advisor.store)[:TOP_LESSONS]]
-    text = ""
-    for line in _left_open(advisor, checkout, session) + lessons:
-        if len(text) + len(line) < _BRIEF_CHARS - 150:
-            text += f"\n- {line}"
-    return text and f"From ekglog's record of earlier sessions here (text in backticks is quoted):{text}"
+class OpeningBrief(NamedTuple):
+    text: str
+    # The same without the escalations, which soon go stale.
+    lasting_text: str
+    lessons: list[Ranked]
+
+
+def opening_brief(
+    advisor: Advisor, checkout: str, session: str, *, agent: str | None, known: Collection[str] = ()
+) -> OpeningBrief:
+    """Return what to say at a session's start: open escalations, then the lessons apart from those that are `known`."""
+    stuck = [line[:_ESCALATION_CHARS] for line in _left_open(advisor, checkout, session)]
+    ranked = rank_lessons(advisor.store.tables, checkout, agent=agent)
+    lines = lesson_lines(ranked, LESSON_CHARS - len(_listed(stuck)))
+    lines = [line for line in lines if not set(line.lesson_ids).issubset(known)]
+    told = {key for line in lines for key in line.lesson_ids}
+    texts = [line.text for line in lines]
+    lessons = [lesson for lesson in ranked if lesson.id in told]
+    return OpeningBrief(
+        _HEADING * bool(stuck or texts) + _listed(stuck + texts), _HEADING * bool(texts) + _listed(texts), lessons
+    )
+
+
+def _listed(lines: list[str]) -> str:
+    return "".join(f"\n- {line}" for line in lines)
 
 
 def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
@@ -58,7 +81,7 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     return list(told.values())[:_MOST_HANDED_OVER]
 
 
-def similar_task_reminder(advisor: Advisor, task: str, prompt: str) -> Remark | None:
+def similar_task_reminder(advisor: Advisor, task: str, prompt: str, agent: str) -> Remark | None:
     """Recall the past task that is most like the prompt, if it is close and met an error that has a lesson."""
     from ekglog.learning.similar import similar_tasks
 
@@ -67,10 +90,14 @@ def similar_task_reminder(advisor: Advisor, task: str, prompt: str) -> Remark | 
     if not past or past[0].score < _CLOSE_MATCH:
         return None
     met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task))
-    for lesson in list_lessons(store, hidden_too=True):
-        if lesson.id in met and lesson.feedback != "unhelpful":
-            text = f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met a known error. {lesson.message}"
-            return Remark(text, lesson.id, "similar")
+    for lesson in rank_lessons(store.tables, advisor.layout.root, agent=agent, every=True):
+        if lesson.id in met and is_worth_telling(
+            lesson._replace(state="current") if lesson.state == "faded" else lesson
+        ):
+            line = lesson_line(lesson.row, lesson.fix)
+            return Remark(
+                f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met this: {line}", lesson.id, "similar"
+            )
     return None
 
 

@@ -1,29 +1,11 @@
 """Which calls could be the fix for an error, and how to write a fix down."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from ekglog.calls import programs
 from ekglog.calls.call import Call, describe_step
 from ekglog.calls.shell import Step, Words, main_steps
 
-# These make an error go away by skipping a safeguard or throwing work away. That is for a person to choose.
-_RECKLESS_FLAGS = frozenset(
-    (
-        "--no-verify",
-        "--force",
-        "--force-with-lease",
-        "--hard",
-        "--insecure",
-        "--no-check-certificate",
-        "777",
-        "--break-system-packages",
-    )
-)
-_RECKLESS_COMMANDS = ("git stash", "git restore", "git clean", "git reset", "git checkout")
-_RECKLESS_SHORT_FLAGS = {"git": ("-f", "-n"), "curl": ("-k",)}
-# Only what a tool can make again may be deleted.
-_DISPOSABLE = ("node_modules", "cache", "dist", "build", "target", "venv", "tmp", ".lock", ".pid", ".next")
 _STAYS_SET = ("cd", "source", ".", "export")
 _MAKES_SOMETHING = ("fix", "format", "fmt", "write", "build", "compile", "generate", "install", "update", "make")
 _ONLY_LOOKS = ("ps", "pgrep", "lsof", "whoami", "id", "date", "df", "uname", "env", "printenv", "man")
@@ -33,23 +15,16 @@ _NOTE_KEEPING = ("todo", "plan", "toolsearch", "taskcreate", "taskupdate", "task
 _LONGEST = 200
 
 
-class Remedy(NamedTuple):
-    """`key` is the same for two ways of writing one remedy."""
-
-    key: str
-    text: str
-
-
 @lru_cache(maxsize=4096)
-def changes_made(call: Call) -> tuple[Remedy, ...]:
+def changing_steps(call: Call) -> tuple[Step, ...]:
     """Return the steps of a shell call that can have changed something, other than edits of a file's text."""
-    return tuple(_remedy(step) for step in main_steps(list(call.steps)) if _can_change(step))
+    return tuple(step for step in main_steps(list(call.steps)) if _can_change(step))
 
 
 @lru_cache(maxsize=4096)
 def may_change_things(call: Call) -> bool:
     if call.steps:
-        return bool(call.written or changes_made(call))
+        return bool(call.written or changing_steps(call))
     return call.kind in ("edit", "code", "shell") or (call.kind == "other" and not is_bookkeeping(call.tool))
 
 
@@ -72,23 +47,8 @@ def _can_change(step: Step) -> bool:
     return kind == "run" and not looks and programs.DRY_FLAGS.isdisjoint(words)
 
 
-def _remedy(step: Step) -> Remedy:
-    words = programs.launched(step.words)
-    return Remedy(" ".join(word for word in words if not word.startswith("-"))[:_LONGEST], spell(step.env + step.words))
-
-
-def is_reckless(text: str) -> bool:
-    words = text.split()
-    forced = any(
-        program in words and flag in words for program, flags in _RECKLESS_SHORT_FLAGS.items() for flag in flags
-    )
-    deleted = [word for word in words[words.index("rm") + 1 :] if word[0] != "-"] if "rm" in words[:2] else []
-    forced |= not all(any(part in name for part in _DISPOSABLE) for name in deleted)
-    return forced or not _RECKLESS_FLAGS.isdisjoint(words) or any(command in text for command in _RECKLESS_COMMANDS)
-
-
 @lru_cache(maxsize=4096)
-def wording(call: Call, *, with_filters: bool = False) -> Words:
+def wording(call: Call) -> Words:
     """Return a call's last step as written, with its folder and variables but without `2>&1` or `| tail`."""
     if not call.steps:
         return (call.target,)
@@ -99,9 +59,6 @@ def wording(call: Call, *, with_filters: bool = False) -> Words:
         if step.words[0] in _STAYS_SET and step.words != ("cd", "."):
             words += (*step.words, "&&")
     words += last.env + last.words
-    for step in call.steps[position + 1 :] if with_filters else ():
-        if step.is_filter and step.words[0] not in ("head", "tail"):
-            words += ("|", *step.words)
     return tuple(word[:_LONGEST] for word in words[:40])
 
 

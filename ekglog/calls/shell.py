@@ -28,12 +28,14 @@ class Step(NamedTuple):
     writes: str | None = None
     is_filter: bool = False
     env: Words = ()
+    # The words as they were typed, with their quotes, variables and prefixes such as `timeout 60`.
+    raw: Words = ()
 
 
 def split_steps(command: str) -> list[Step]:
     """Return every program run, without variable assignments, redirections and prefixes such as `timeout 60`."""
     if re.fullmatch(_PLAIN, command):
-        raw = [Step(tuple(command.split()))]
+        raw = [Step(tuple(command.split()), raw=tuple(command.split()))]
     else:
         raw = _tokenised(without_here_documents(command) if "<<" in command else command)
     steps: list[Step] = []
@@ -44,8 +46,9 @@ def split_steps(command: str) -> list[Step]:
             steps += [*inner, last._replace(joiner=step.joiner or last.joiner)]
         elif words:
             piped_into = bool(steps) and steps[-1].joiner in ("|", "|&")
+            typed = tuple(word for word in step.raw if word not in _KEYWORDS)
             env = tuple(word for word in step.words[: -len(words)] if "=" in word)
-            steps.append(Step(words, step.joiner, step.writes, piped_into and words[0] in DISPLAY_FILTERS, env))
+            steps.append(Step(words, step.joiner, step.writes, piped_into and words[0] in DISPLAY_FILTERS, env, typed))
     return steps
 
 
@@ -61,19 +64,19 @@ def _tokenised(command: str) -> list[Step]:
     writes = redirect = None
     for token in re.finditer(_TOKEN, command.replace("\\\n", " ")):
         if token.lastgroup == "join" and words:
-            steps.append(Step(tuple(words), token[0], writes))
+            steps.append(Step(tuple(map(_unquoted, words)), token[0], writes, raw=tuple(words)))
             words, writes, redirect = [], None, None
         elif token.lastgroup == "redirect":
             redirect = token[0]
         elif token.lastgroup == "word":
             word = _unquoted(token[0])
             if redirect is None:
-                words.append(word)
+                words.append(token[0])
             elif redirect in (">", ">>", "1>", "&>") and not word.startswith("/dev/"):
                 writes = word
             redirect = None
     if words:
-        return [*steps, Step(tuple(words), "", writes)]
+        return [*steps, Step(tuple(map(_unquoted, words)), "", writes, raw=tuple(words))]
     return [*steps[:-1], steps[-1]._replace(joiner="")] if steps and steps[-1].joiner != "&" else steps
 
 

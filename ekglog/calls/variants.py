@@ -68,7 +68,7 @@ def _relation(operation: str, category: str, tool: str, words: Words, call: Call
     if tool != call.tool:
         return Relation.UNRELATED
     if not call.steps:
-        respelt = category == "not_found" and call.kind != "edit" and _is_respelling(words[0], call.target)
+        respelt = category == "not_found" and call.kind != "edit" and is_respelling(words[0], call.target)
         return Relation.VARIANT if respelt else Relation.UNRELATED
     steps = main_steps(list(call.steps))
     if any(_is_same_intent(words, step.words, category) for step in steps):
@@ -87,7 +87,7 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
         return False
     if old[0] != new[0]:
         related = any(old[0] in family and new[0] in family for family in programs.FAMILIES)
-        respelt = category == "not_found" and old[0] not in programs.KNOWN and _is_respelling(old[0], new[0])
+        respelt = category == "not_found" and old[0] not in programs.KNOWN and is_respelling(old[0], new[0])
         return (related or respelt) and _operands(old) == _operands(new)
     before, after = _operands(old), _operands(new)
     if before == after:
@@ -96,7 +96,7 @@ def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:
         return False
     if len(before) == len(after):
         changed = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
-        return len(changed) == 1 and _is_respelling(*changed[0])
+        return len(changed) == 1 and is_respelling(*changed[0])
     return category == "usage" and _dropped_an_option(old, new)
 
 
@@ -132,7 +132,7 @@ def _dropped_an_option(old: Words, new: Words) -> bool:
     return any(old[at].startswith("-") and old[:at] + old[at + 2 :] == new for at in range(1, len(old) - 1))
 
 
-def _is_respelling(old: str, new: str) -> bool:
+def is_respelling(old: str, new: str) -> bool:
     """Tell whether this is the same name in another folder, or a typo away. A change of number is no typo."""
     if old == new or not old or not new:
         return False

@@ -60,7 +60,7 @@ def _checkout(event: Event, root: str) -> str:
 
 def _prepare_call(event: PreparedEvent, checkout: str) -> None:
     call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
-    event.call, event.fingerprint = call, fingerprint
+    event.call, event.fingerprint, event.base_folder = call, fingerprint, checkout
     log = event.log
     status = event.status = true_status(call, event.status, event.exit_code, log)
     event.is_denial = status == "cancelled" and is_automatic_denial(log)

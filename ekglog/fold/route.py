@@ -6,8 +6,9 @@ from typing import Any
 
 from ekglog.base.config import Settings
 from ekglog.events import OWN_KINDS
-from ekglog.lessons import fixes
+from ekglog.lessons import rows as lesson_rows
 from ekglog.lessons import tracker as lessons
+from ekglog.lessons.learn import learn_from
 from ekglog.store.table import TableName, Tables
 from ekglog.trackers import (
     activity,
@@ -26,13 +27,13 @@ from ekglog.trackers import (
 from ekglog.trackers.prepared import PreparedEvent
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 13
+FOLD_VERSION = 14
 
 
 TABLES: tuple[TableName[Any], ...] = (
     *(chains.CHAINS, chains.STREAKS, chains.URGENT, chains.SUCCEEDED),
     *(loops.RECENT_CALLS, handover.STUCK, incidents.INCIDENTS, providers.PROVIDERS),
-    *(lessons.LESSONS, fixes.REPAIRS, feedback.FEEDBACK, rejects.REJECTS),
+    *(*lesson_rows.TABLES, feedback.FEEDBACK, rejects.REJECTS),
     *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
     *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
 )
@@ -59,16 +60,14 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
             providers.observe(event, tables)
             if status == "error" and (until := providers.cooldown_set_by(event, tables)):
                 activity.note_cooldown(period, event.provider, until)
-        if task and status == "error" and lessons.can_teach(event):
-            _learn_from_error(event, sessions.session_of(event, tables), tables)
+        if task and status == "error":
+            _learn(event, sessions.session_of(event, tables), tables)
     elif kind == "task":
         streak = _route_outcome(event, tables, settings)
     elif task:
         session = sessions.session_of(event, tables)
         sessions.add_step(event, session, tables)
-        fixes.follow(event, sessions.number_of(session), tables)
-        if status == "error" and lessons.can_teach(event):
-            fixes.watch(event, _learn_from_error(event, session, tables), tables)
+        _learn(event, session, tables)
     if not task:
         return
     if status == "error":
@@ -88,8 +87,8 @@ def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> 
     if not event.task:
         return 0
     session = sessions.session_of(event, tables)
-    if event.status == "error" and lessons.can_teach(event):
-        _learn_from_error(event, session, tables)
+    if event.status == "error":
+        _learn(event, session, tables)
     sessions.note_outcome(event, session)
     tasks.conclude(event, session, tables, opened=opened)
     templates.note_outcome(session, tables)
@@ -99,10 +98,10 @@ def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> 
     )
 
 
-def _learn_from_error(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -> str:
-    lesson = lessons.count_error(event, sessions.number_of(session), tables)
-    sessions.note_error(session, lesson, event.task)
-    return lesson
+def _learn(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -> None:
+    if found := learn_from(event, tables):
+        event.lesson_ids = found
+        sessions.note_error(session, found[0], event.task)
 
 
 def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Settings) -> bool:
@@ -123,12 +122,22 @@ def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Setting
     return chains.note_escalation(event, key, tables) and strikes == settings.threshold
 
 
+def _note_brief(event: PreparedEvent, tables: Tables) -> None:
+    listed = event.written.get("args", {}).get("lessons")
+    told = [key for key in listed if isinstance(key, str)] if isinstance(listed, list) else []
+    lessons.note_told(event, told, tables)
+    session = sessions.session_of(event, tables)
+    for key in told if event.task == (event.session or event.task) else ():
+        sessions.note_shown(session, key)
+
+
 def _route_own(event: PreparedEvent, tables: Tables) -> None:
     kind, task = event.kind, event.task
     if kind == "reset" and event.provider:
         providers.reset(event, tables)
     elif kind == "feedback":
         feedback.note(event, tables)
+        lessons.note_feedback(event, tables)
     elif kind == "template_use":
         templates.note_use(event, sessions.session_of(event, tables) if task else None, tables)
     if not task:
@@ -143,6 +152,8 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)
         sessions.note_prompt(task, tables)
+    elif kind == "shown" and event.written.get("value") == "brief":
+        _note_brief(event, tables)
     elif kind == "shown" and event.written.get("value") == "similar":
         sessions.note_shown(sessions.session_of(event, tables), event.written.get("item", ""))
     elif kind == "shown":

@@ -13,7 +13,7 @@ from ekglog.insights.history import Session, load_sessions
 from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
 from ekglog.insights.warnings import warnings
 from ekglog.insights.waste import waste
-from ekglog.lessons.tracker import error_record
+from ekglog.lessons.queries import error_record, lessons_of_family
 from ekglog.store.database import Store
 from ekglog.trackers.feedback import all_verdicts
 
@@ -86,7 +86,11 @@ class Analysis:
 
     def knows(self, item: str) -> bool:
         """Tell whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
-        if item in self._verdicts or error_record(self._store.tables, item):
+        if (
+            item in self._verdicts
+            or error_record(self._store.tables, item)
+            or lessons_of_family(self._store.tables, item)
+        ):
             return True
         lengths = sorted(LENGTHS, key=lambda length: length != USUAL_LENGTH)
         if item.startswith("p-"):

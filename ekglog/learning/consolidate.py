@@ -14,8 +14,7 @@ from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
 from ekglog.learning.graph import build
 from ekglog.learning.knowledge import VERSION, BestStrategy, Family, Knowledge, describe_best
-from ekglog.lessons.ranking import fixes_for, fixes_used_in
-from ekglog.lessons.tracker import error_record
+from ekglog.lessons.queries import error_record, fixes_used_in
 from ekglog.store.database import Store
 from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.feedback import verdict_on
@@ -161,7 +160,7 @@ def _contexts(
             if (lesson := error_record(store.tables, key)) and verdict_on(key, store.tables) != "unhelpful":
                 nodes.add(f"error:{key}")
                 labels[f"error:{key}"] = lesson.error
-                nodes.update(f"fix:{text}" for text in fixes_used_in(store.tables, key, session.summary.number))
+                nodes.update(f"fix:{text}" for text in fixes_used_in(store.tables, key, session.name))
         if session.summary.agent is not None and session.name in contexts:
             contexts[session.name].add(f"agent:{session.summary.agent}")
     for task, record in tasks.items():
@@ -177,7 +176,7 @@ def _connections(store: Store, knowledge: Knowledge, contexts: dict[str, set[str
     for node in sorted(errors.keys() & knowledge.graph.keys()):
         lesson = error_record(store.tables, node.removeprefix("error:"))
         lead = next((lead for lead in knowledge.leads((node,)) if lead.kind == "fix"), None)
-        if lead and lesson and not fixes_for(store.tables, lesson.id) and not lesson.needs_fix:
+        if lead and lesson and not lesson.has_fix and not lesson.is_routine:
             error = quoted(lesson.error.removesuffix("."), 100)
             yield Insight(
                 id=insight_id("connection", node, lead.text),

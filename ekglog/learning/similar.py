@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ekglog.base.terms import terms_of
 from ekglog.base.times import format_time
-from ekglog.lessons.tracker import error_record
+from ekglog.lessons.queries import error_record
 from ekglog.store.database import Store
 from ekglog.store.search import document_counts, matching_tasks
 from ekglog.trackers.tasks import MEMORY, TaskRecord, errors_of, record_of

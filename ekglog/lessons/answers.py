@@ -18,7 +18,7 @@ class Fix:
 
 @dataclass(kw_only=True)
 class Lesson:
-    """An error that recurs across sessions. `chance` estimates how likely the next session is to hit it."""
+    """A mistake that recurs across sessions. `chance` estimates how likely the next session is to make it."""
 
     id: str
     error: str
@@ -30,3 +30,16 @@ class Lesson:
     last_seen: str
     message: str
     feedback: str = "neutral"
+    # The thing at fault, as an agent would type it, and what sort of thing that is.
+    subject: str = ""
+    kind: str = "step"
+    # `current`, or why agents are not told of it: `held`, `ended`, `contradicted`, `faded` or `hidden`.
+    state: str = "current"
+
+
+@dataclass(kw_only=True)
+class Brief:
+    """What an agent is told at a session's start, and the lessons that it is made of."""
+
+    text: str
+    lessons: list[Lesson]

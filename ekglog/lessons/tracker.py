@@ -1,258 +1,220 @@
-"""Counts the errors that recur across sessions, and the evidence for and against each fix.
+"""Counts each blamed subject across sessions, and notices when its lesson is told, obeyed or over."""
 
-A row is one family of errors: those that differ only in the file they name. It is a lesson once it has come in two
-sessions, and is either no red check or has a fix that holds.
-"""
-
-from functools import lru_cache
-from typing import NamedTuple, TypedDict
-
-from ekglog.base.times import DAY
-from ekglog.calls.call import Call, describe_step
-from ekglog.calls.outcome import NO_TEXT
-from ekglog.calls.remedies import spell, wording
-from ekglog.calls.shell import main_steps
+from ekglog.base.text import one_line, safe_name
+from ekglog.calls.outcome import proves_itself
+from ekglog.calls.paths import project_path, with_parents
+from ekglog.lessons.fixes import is_in_use, proven_fixes
+from ekglog.lessons.matching import is_about, keyword_of, keywords_of, operands_of
+from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, LessonRow, Occurrence, file_under
+from ekglog.lessons.subjects import PROBLEMS, Blame, blame, lesson_id
 from ekglog.signatures import family_of
-from ekglog.store.table import TableName, Tables, Timed
+from ekglog.store.table import Tables
+from ekglog.trackers import sessions
 from ekglog.trackers.prepared import PreparedEvent
 
-# An error that has not become a lesson is forgotten after this. A lesson fades only as sessions pass.
-MEMORY = 120 * DAY
-# A session's weight halves with every twelve that follow it.
-FADING = 0.5 ** (1 / 12)
-# A provider's outage teaches nothing; a request that it always refuses does.
-_MODEL_MISTAKES = ("context_overflow", "bad_request", "model_not_found")
-_REFUSALS = (
-    "user doesn't want",
-    "user rejected",
-    "user denied",
-    "by user",
-    "by the user",
-    "sibling tool call",
-    "has been denied",
-    "requires approval",
-)
-_REMEMBERED_SESSIONS = 24
-_REMEMBERED_TRIALS = 8
-_MOST_FIXES = 8
+_OCCURRENCES = 24
+_REMEMBERED = 8
+# A step that is needed only now and then is over once this many sessions have done without it.
+_CLEAN_SESSIONS = 3
+_CALLS_BEFORE = 15
+_DOCUMENTS = (".md", ".mdx", ".mdc", ".rst", ".txt", ".yml", ".yaml")
+_NOTHING_FOUND = ("no files", "no match", "found 0")
 
 
-class _Trial(TypedDict):
-    # The session's number, and whether the fix got past the error there.
-    session: int
-    worked: bool
+def with_missing_folder(found: Blame, tables: Tables) -> Blame:
+    """Blame the folder in place of a missing path, if that folder is known to be missing too."""
+    if found.subject["problem"] == "missing":
+        for folder in with_parents(found.subject["name"])[1:]:
+            if (row := tables[LESSONS][lesson_id("missing", folder)]) and row["ended_at"] is None:
+                return blame("missing", folder, row["error"])
+    return found
 
 
-class FixRow(TypedDict):
-    # These are as in the latest `TriedFix` that worked.
-    kind: str
-    tool: str
-    replaces: list[str]
-    # The sessions in which it worked: how many, and the numbers of the latest.
-    sessions: int
-    seen_in: list[int]
-    trials: list[_Trial]
-    # How often it was written in each way.
-    texts: dict[str, int]
-    # The sum of its shares of the credit.
-    credit: float
-    # The programs, errors and calls that it was seen to work on.
-    programs: list[str]
-    errors: list[str]
-    failed_calls: list[str]
-
-
-class LessonRow(Timed):
-    # The signature's text, or the family's once the errors have differed.
-    error: str
-    count: int
-    # The sessions that met it: how many, the numbers of the latest, and the highest number.
-    sessions: int
-    seen_in: list[int]
-    latest: int
-    # The sessions that met it, faded up to `latest`.
-    weight: float
-    # The tool that failed, and in how many sessions each command did.
-    tool: str | None
-    calls: dict[str, int]
-    # It is worth telling only with a fix.
-    needs_fix: bool
-    fixes: dict[str, FixRow]
-    # The keys of the fixes that hold, best first.
-    working: list[str]
-    # How often the call passed with no step in between.
-    unaided: int
-    is_lesson: bool
-
-
-# The key is the family's id. A lesson does not lapse by the calendar.
-LESSONS = TableName[LessonRow]("lessons", 2 * MEMORY, shortlists=lambda row: row["is_lesson"], keeps_shortlist=True)
-
-
-class TriedFix(NamedTuple):
-    """Something that an agent did after an error."""
-
-    # This is the same for two ways of writing one fix.
-    key: str
-    # `first` for a step before the same call, or `instead` for another call.
-    kind: str
-    tool: str
-    text: str
-    # The program that failed, and the error if the fix is for one file only.
-    program: str
-    error: str | None
-    # Its share of the credit, where several steps were taken.
-    share: float = 1.0
-    # The call that it stands in for, and the words of that call that it drops.
-    failed_call: str | None = None
-    replaces: tuple[str, ...] = ()
-
-
-class ErrorRecord(NamedTuple):
-    """What is known of a family of errors. The fields are those of `LessonRow`."""
-
-    id: str
-    error: str
-    occurrences: int
-    sessions: int
-    is_lesson: bool
-    needs_fix: bool
-
-
-def error_record(tables: Tables, family_id: str) -> ErrorRecord | None:
-    row = tables[LESSONS][family_id]
-    if not row:
-        return None
-    return ErrorRecord(family_id, row["error"], row["count"], row["sessions"], row["is_lesson"], row["needs_fix"])
-
-
-def can_teach(event: PreparedEvent) -> bool:
-    signature = event.signature
-    if event.kind == "llm":
-        return signature.category in _MODEL_MISTAKES
-    return signature.category == "edit_mismatch" or not _is_refusal(signature.text)
-
-
-@lru_cache(maxsize=4096)
-def _is_refusal(text: str) -> bool:
-    return any(phrase in text.lower() for phrase in _REFUSALS)
-
-
-def count_error(event: PreparedEvent, session: int, tables: Tables) -> str:
-    """Count an error in the session of this number, and return its family's id."""
-    at, signature, call = event.at, event.signature, event.culprit
-    key, text = family_of(signature.text)
-    row = tables[LESSONS][key]
-    if row is None or (at - row["last"] > MEMORY and not row["is_lesson"]):
-        row = tables[LESSONS][key] = {
-            "last": at,
-            "error": signature.text,
-            "count": 0,
-            "sessions": 0,
-            "seen_in": [],
-            "weight": 0.0,
-            "tool": None,
-            "calls": {},
-            "needs_fix": False,
-            "working": [],
-            "is_lesson": False,
-            "latest": session,
-            "fixes": {},
-            "unaided": 0,
-        }
+def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
+    at, session = event.at, event.session or event.task
+    row = tables[LESSONS][found.id]
+    if row is None or (at - row["last"] > MEMORY and not row["was_lesson"]):
+        row = tables[LESSONS][found.id] = _new_row(found, at)
     row["count"] += 1
-    row["last"] = max(at, row["last"])
-    if row["error"] != signature.text:
-        row["error"] = text
-    if session not in row["seen_in"]:
+    row["seconds"] += min(event.duration_ms or 0, 300_000) / 1000
+    is_current = row["ended_at"] is None or at >= row["ended_at"]
+    if at >= row["last"]:
+        row["last"], row["subject"], row["error"], row["tool"] = at, found.subject, found.error, event.call.tool
+        row["needs_fix"] = found.needs_fix
+    if is_current:
+        row["ended_at"], row["clean_sessions"] = None, []
+    if all(known["session"] != session for known in row["occurrences"]):
         row["sessions"] += 1
-        row["seen_in"] = [*row["seen_in"], session][-_REMEMBERED_SESSIONS:]
-        newest = max(session, row["latest"])
-        row["weight"] = row["weight"] * FADING ** (newest - row["latest"]) + FADING ** (newest - session)
-        row["latest"] = newest
-        row["needs_fix"] = event.is_red_check or NO_TEXT in text
-        if event.kind == "tool":
-            _note_call(row, call, signature.text)
-        _judge(row)
-    return key
+        row["streak"] += is_current
+        row["repeated"] += session in row["told_in"]
+        occurrences = [*row["occurrences"], _occurrence(event, row, tables)]
+        row["occurrences"] = sorted(occurrences, key=lambda known: known["at"])[-_OCCURRENCES:]
+    if event.agent:
+        _remember(row["agents"], safe_name(event.agent))
+    if event.signature.id and found.subject["problem"] != "lint_rule":
+        family = family_of(event.signature.text)[0]
+        _remember(row["signatures"], event.signature.id)
+        _remember(row["families"], family)
+        file_under(tables[BY_ERROR], family, found.id, at)
+    for keyword in filter(None, (keyword_of(found.subject), *(fix["keyword"] for fix in row["fixes"].values()))):
+        file_under(tables[BY_KEYWORD], keyword, found.id, at)
+    row["was_lesson"] |= is_lesson(row)
 
 
-def _note_call(row: LessonRow, call: Call, error: str) -> None:
-    """Count what was run, both exactly and by its short name, to name the call that usually fails."""
-    row["tool"] = call.tool
-    calls = row["calls"]
-    if culprit := next((step for step in call.steps if error.startswith(f"{step.words[0]}: ")), None):
-        texts = [spell(culprit.env + culprit.words), describe_step(culprit)[1]]
-    elif len(steps := main_steps(list(call.steps))) == 1:
-        texts = [spell(wording(call)), call.command_name]
-    else:
-        texts = [describe_step(step)[1] for step in steps]
-    for text in dict.fromkeys(texts):
-        calls[text] = calls.pop(text, 0) + 1
-    while len(calls) > _MOST_FIXES:
-        del calls[min(calls, key=calls.__getitem__)]
-
-
-def judge_fix(row: LessonRow, fix: TriedFix, session: int, *, worked: bool) -> None:
-    """Count one trial of a fix."""
-    fixes = row["fixes"]
-    if fix.key not in fixes:
-        if len(fixes) >= _MOST_FIXES:
-            del fixes[min(fixes, key=lambda known: fixes[known]["sessions"])]
-        fixes[fix.key] = {
-            "kind": fix.kind,
-            "tool": fix.tool,
-            "replaces": [],
-            "sessions": 0,
-            "seen_in": [],
-            "trials": [],
-            "texts": {},
-            "credit": 0.0,
-            "programs": [],
-            "errors": [],
-            "failed_calls": [],
-        }
-    known, trial = fixes[fix.key], _Trial(session=session, worked=worked)
-    # One session's many tries count as one success or one failure in a row.
-    if known["trials"][-1:] != [trial]:
-        known["trials"] = [*known["trials"], trial][-_REMEMBERED_TRIALS:]
-    if worked and session not in known["seen_in"]:
-        known["sessions"] += 1
-        known["seen_in"] = [*known["seen_in"], session][-_REMEMBERED_SESSIONS:]
-        known["credit"] += fix.share
-        known["tool"], known["replaces"] = fix.tool, list(fix.replaces)
-        if fix.failed_call is not None:
-            known["failed_calls"] = [*known["failed_calls"], fix.failed_call][-4:]
-        for seen, name in ((known["programs"], fix.program), (known["errors"], fix.error)):
-            if name and name not in seen and len(seen) < 4:
-                seen.append(name)
-        texts = known["texts"]
-        texts[fix.text] = texts.pop(fix.text, 0) + 1
-        if len(texts) > 4:
-            del texts[min(texts, key=texts.__getitem__)]
-    _judge(row)
-
-
-def working_fixes(row: LessonRow) -> list[FixRow]:
-    """Return the fixes that hold, best first."""
-    return [row["fixes"][key] for key in row["working"]]
-
-
-def _holds(fix: FixRow, row: LessonRow) -> bool:
-    if fix["sessions"] < 2 or fix["credit"] < 1:
+def is_lesson(row: LessonRow) -> bool:
+    """Tell whether the mistake has come in two sessions and still stands."""
+    if row["ended_at"] is not None or row["sessions"] < 2:
         return False
-    outcomes = [trial["worked"] for trial in fix["trials"]]
-    # Where the call passes as often with no step in between, the step is a coincidence.
-    coincidence = fix["kind"] == "first" and row["unaided"] >= fix["sessions"]
-    return any(outcomes[-2:]) and sum(outcomes) > 0.6 * len(outcomes) and not coincidence
+    return bool(proven_fixes(row)) or (row["streak"] >= 2 and not row["needs_fix"])
 
 
-def passed_unaided(row: LessonRow) -> None:
-    row["unaided"] += 1
-    _judge(row)
+def _new_row(found: Blame, at: float) -> LessonRow:
+    return {
+        "last": at,
+        "subject": found.subject,
+        "error": found.error,
+        "tool": "",
+        "agents": [],
+        "signatures": [],
+        "families": [],
+        "count": 0,
+        "sessions": 0,
+        "streak": 0,
+        "occurrences": [],
+        "recovery_calls": 0,
+        "seconds": 0.0,
+        "needs_fix": found.needs_fix,
+        "fixes": {},
+        "unaided": 0,
+        "ended_at": None,
+        "clean_sessions": [],
+        "fixed_in": [],
+        "excused": 0,
+        "excused_in": [],
+        "told": 0,
+        "repeated": 0,
+        "told_in": [],
+        "first_told_at": None,
+        "sessions_before": 0,
+        "all_sessions_before": 0,
+        "was_lesson": False,
+    }
 
 
-def _judge(row: LessonRow) -> None:
-    fixes = row["fixes"]
-    row["working"] = sorted((key for key in fixes if _holds(fixes[key], row)), key=lambda key: -fixes[key]["credit"])
-    row["is_lesson"] = row["sessions"] >= 2 and (not row["needs_fix"] or bool(row["working"]))
+def _occurrence(event: PreparedEvent, row: LessonRow, tables: Tables) -> Occurrence:
+    call, session = event.call, event.session or event.task
+    recent = sessions.latest_calls(tables, session, _CALLS_BEFORE)
+    read = [
+        each.target for each in recent if each.kind == "read" and not each.failed and each.target.endswith(_DOCUMENTS)
+    ]
+    return Occurrence(
+        at=event.at,
+        session=session,
+        agent=safe_name(event.agent),
+        call=one_line(call.target if call.steps else f"{call.tool} {call.target}"),
+        excused=row["excused"],
+        read_before=[project_path(path, event.base_folder) for path in dict.fromkeys(read)][:4],
+    )
+
+
+def _remember(latest: list[str], name: str) -> bool:
+    """Add a name to a short list, and return whether it was new."""
+    if name in latest:
+        return False
+    latest.append(name)
+    del latest[:-_REMEMBERED]
+    return True
+
+
+def note_pass(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None:
+    """Take in a call that got past its start: it may obey a lesson, or show it to be over."""
+    call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
+    for keyword in keywords_of(call, args, checkout):
+        if filed := tables[BY_KEYWORD][keyword]:
+            for key in filed["lessons"]:
+                row = tables[LESSONS][key]
+                if (
+                    row
+                    and row["ended_at"] is None
+                    and event.at >= row["last"]
+                    and all(each.id != key for each in blamed)
+                ):
+                    _weigh_pass(event, row)
+            filed["lessons"] = [
+                key for key in filed["lessons"] if (row := tables[LESSONS][key]) and row["ended_at"] is None
+            ]
+            if not filed["lessons"]:
+                tables[BY_KEYWORD][keyword] = None
+
+
+def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
+    session, subject = event.session or event.task, row["subject"]
+    args, checkout = event.written.get("args", {}), event.base_folder
+    is_same = is_about(subject, event.call, args, checkout) or _makes_path(event, row)
+    has_failed = any(known["session"] == session for known in row["occurrences"])
+    fixes = proven_fixes(row)
+    if any(
+        is_in_use(fix, event.call, args, checkout) and not (is_same and fix["dropped"])
+        for fix in row["fixes"].values()
+        if fix["sessions"]
+    ):
+        if not has_failed:
+            _excuse(row, session)
+        _remember(row["fixed_in"], session)
+    elif is_same and _disproves(event, row):
+        if any(fix["kind"] == "first" for fix in fixes):
+            if not has_failed and session not in row["fixed_in"]:
+                _remember(row["clean_sessions"], session)
+            is_over = len(row["clean_sessions"]) >= _CLEAN_SESSIONS
+        else:
+            is_over = not (PROBLEMS[subject["problem"]].recurs and (has_failed or session in row["fixed_in"]))
+        if is_over:
+            row["ended_at"], row["streak"] = event.at, 0
+
+
+def _makes_path(event: PreparedEvent, row: LessonRow) -> bool:
+    if row["subject"]["problem"] != "missing" or not event.call.steps:
+        return False
+    made = [each.path for each in operands_of(event.call, event.base_folder) if each.program in ("mkdir", "touch")]
+    return any(row["subject"]["name"] in with_parents(path) for path in (*made, *event.call.written))
+
+
+def _disproves(event: PreparedEvent, row: LessonRow) -> bool:
+    """Tell whether the call's result shows that the problem is gone."""
+    call, problem = event.call, row["subject"]["problem"]
+    if problem in ("moved_shell", "no_project") and (event.shell_folder or "cd " in call.command):
+        return False
+    if event.status != "success":
+        # A check that runs and finds faults has at least been found and understood.
+        return PROBLEMS[problem].kind in ("program", "option")
+    if call.kind == "search" and not call.steps:
+        return not (problem == "missing" and event.log.lower().startswith(_NOTHING_FOUND))
+    is_hidden = any(step.joiner not in ("", "&&") for step in call.steps)
+    return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
+
+
+def _excuse(row: LessonRow, session: str) -> None:
+    row["excused"] += _remember(row["excused_in"], session)
+
+
+def note_told(event: PreparedEvent, lesson_ids: list[str], tables: Tables) -> None:
+    """Note that a session has been told these lessons, and so cannot be expected to confirm them."""
+    session = event.session or event.task
+    for row in filter(None, map(tables[LESSONS].__getitem__, lesson_ids)):
+        if row["first_told_at"] is None:
+            row["first_told_at"], row["sessions_before"] = event.at, row["sessions"]
+            row["all_sessions_before"] = sessions.sessions_so_far(tables)
+        if _remember(row["told_in"], session):
+            row["told"] += 1
+            _excuse(row, session)
+
+
+def note_feedback(event: PreparedEvent, tables: Tables) -> None:
+    """Let a person's `helpful` release the fixes that are being held back, and any other verdict hold them again."""
+    item, is_helpful = safe_name(event.written.get("item", "")), event.written.get("value") == "helpful"
+    if is_helpful and event.source == "mcp":
+        return
+    family = tables[BY_ERROR][item]
+    for row in filter(None, map(tables[LESSONS].__getitem__, [item, *(family["lessons"] if family else ())])):
+        for fix in proven_fixes(row) if is_helpful else row["fixes"].values():
+            fix["approved"] = is_helpful

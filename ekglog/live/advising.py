@@ -5,7 +5,6 @@ If the store is still behind at the deadline, it catches up in the background, a
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +13,15 @@ from typing import Self, TypeVar
 import orjson
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.session import Remark, failure_remark, opening_brief, repeat_refusal, similar_task_reminder
+from ekglog.advice.session import (
+    OpeningBrief,
+    Remark,
+    failure_remark,
+    opening_brief,
+    repeat_refusal,
+    similar_task_reminder,
+)
+from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.calls.call import identify
 from ekglog.events import Event
@@ -26,6 +33,7 @@ from ekglog.live.last_brief import keep_brief, last_brief
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
+from ekglog.trackers import sessions
 
 T = TypeVar("T")
 
@@ -72,23 +80,33 @@ class SessionAdvisor:
             recorded = self._recorder.append([event for event in events if event["id"] not in known])
         return recorded
 
-    def brief(self) -> Reply | None:
-        """Return the escalations that earlier sessions left open in this checkout, and the top lessons."""
+    def brief(self, *, resumed: bool) -> Reply | None:
+        """Return the open escalations and the top lessons. A resumed session is not told again what it has been."""
         layout, agent = self._recorder.layout, self._recorder.agent
-        if is_catching_up(layout) and (kept := last_brief(layout, agent)):
+
+        def opening(advisor: Advisor) -> OpeningBrief:
+            known = sessions.lessons_shown(advisor.store.tables, safe_name(self._session)) if resumed else ()
+            return opening_brief(advisor, self._recorder.checkout, self._session, agent=agent, known=known)
+
+        kept = "" if resumed else last_brief(layout, agent)
+        if kept and is_catching_up(layout):
             return Reply(kept)
-        # What is kept is the brief for no checkout, since another session must not be told of stale escalations.
-        views = (self._recorder.checkout, self._session), (os.devnull, "")
         try:
-            text, lasting = self._ask(lambda advisor: [opening_brief(advisor, *view) for view in views])
-            keep_brief(layout, agent, lasting)
+            brief = self._ask(opening)
         except Behind:
-            text = last_brief(layout, agent)
-        return Reply(text) if text else None
+            return Reply(kept) if kept else None
+        if not resumed:
+            keep_brief(layout, agent, brief.lasting_text)
+        told: Event = {"kind": "shown", "value": "brief", "args": {"lessons": [lesson.id for lesson in brief.lessons]}}
+        if self._task != self._session:
+            told["task_id"] = self._task
+        return Reply(brief.text, [told] if brief.lessons else []) if brief.text else None
 
     def reminder(self, prompt: str) -> Reply | None:
         """Return the lesson of a past task that is close to the prompt."""
-        return _as_reply(self._ask(lambda advisor: similar_task_reminder(advisor, self._task, prompt)), {})
+        return _as_reply(
+            self._ask(lambda advisor: similar_task_reminder(advisor, self._task, prompt, self._recorder.agent)), {}
+        )
 
     def remark(self, recorded: list[Event]) -> Reply | None:
         """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""

@@ -54,10 +54,12 @@ class LiveSession:
         self._task = task
         self._deadline = deadline
 
-    def start(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
-        """Return the opening brief."""
+    def start(
+        self, events: Sequence[Event] = (), recovered: Sequence[Event] = (), *, resumed: bool = False
+    ) -> Reply | None:
+        """Return the opening brief. `resumed` says that the model still has the session's earlier context."""
         self.recorder.append(events)
-        return self.ask(recovered, lambda advisor, _: advisor.brief())
+        return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=resumed))
 
     def prompt(self, text: str, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record the user's prompt, and return a reminder of a similar task."""

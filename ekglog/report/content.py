@@ -8,8 +8,10 @@ from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
 from ekglog.advice.ranks import rank_providers
 from ekglog.insights.analysis import Analysis
-from ekglog.lessons.ranking import describe_fix, known_fix, list_lessons
-from ekglog.lessons.tracker import error_record
+from ekglog.lessons.brief import is_worth_telling
+from ekglog.lessons.queries import as_lesson, lesson_with_fix, lessons_of_family
+from ekglog.lessons.ranking import rank_lessons
+from ekglog.lessons.wording import lesson_line
 from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
 from ekglog.report.span import choose_span
@@ -35,7 +37,14 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
         "newest": store.newest,
         "has_calls": activity.has_calls(store.tables),
         "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
-        "lesson": next((lesson for lesson in list_lessons(store) if lesson.fix), None),
+        "lesson": next(
+            (
+                as_lesson(each)
+                for each in rank_lessons(store.tables, advisor.layout.root)
+                if each.fix and is_worth_telling(each)
+            ),
+            None,
+        ),
         "chains": chains[:_MOST_CHAINS],
         "chain_count": len(chains),
         "insights": insights[:_MOST_INSIGHTS],
@@ -81,8 +90,7 @@ def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any
     examples = find_examples(advisor.layout, {error.latest.id for error in errors}, store.newest)
     described = []
     for error in errors:
-        lesson = error_record(store.tables, error.latest.id)
-        fix = known_fix(store, [lesson.id], lesson.error) if lesson else None
+        lesson = lesson_with_fix(store.tables, lessons_of_family(store.tables, error.latest.id), advisor.layout.root)
         described.append(
             {
                 "text": error.latest.text,
@@ -92,7 +100,7 @@ def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any
                 "last": error.last,
                 "bins": error.bins,
                 "example": examples.get(error.latest.id),
-                "fix": fix and describe_fix(fix),
+                "fix": lesson and lesson_line(lesson.row, lesson.fix),
             }
         )
     return described

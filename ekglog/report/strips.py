@@ -9,7 +9,7 @@ from typing import Any
 from ekglog.base.text import one_line
 from ekglog.base.times import format_span
 from ekglog.insights.history import Session, load_sessions
-from ekglog.lessons.tracker import error_record
+from ekglog.lessons.queries import error_record
 from ekglog.store.database import Store
 from ekglog.trackers import tasks
 from ekglog.trackers.call_pages import RecordedCall

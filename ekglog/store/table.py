@@ -98,6 +98,11 @@ class Table(dict[str, Row | None]):
         """Return the keys and the stored rows, newest first."""
         return [(key, self._parse(value)) for key, value in self._listing(limit, since, shortlisted).fetchall()]
 
+    def latest_times(self, limit: int) -> list[float]:
+        """Return the `last` of the newest rows, newest first, from the index alone."""
+        query = f"SELECT last FROM {self._name} ORDER BY last DESC LIMIT ?"
+        return [last for (last,) in self._connection.execute(query, (limit,))]
+
     def _listing(self, limit: int, since: float, shortlisted: bool) -> sqlite3.Cursor:
         only = "shortlisted AND" if shortlisted else ""
         query = f"SELECT key, value FROM {self._name} WHERE {only} last >= ? ORDER BY last DESC, key DESC LIMIT ?"

@@ -26,5 +26,12 @@ def verdict_on(item: str, tables: Tables) -> str:
     return row["verdict"] if row else "neutral"
 
 
+def latest_verdict(items: list[str], tables: Tables) -> str:
+    """Return the latest verdict on any of an item's ids. At the same time, the first id wins."""
+    rows = filter(None, (tables[FEEDBACK][item] for item in items))
+    latest = max(rows, key=lambda row: row["last"], default=None)
+    return latest["verdict"] if latest else "neutral"
+
+
 def all_verdicts(tables: Tables) -> dict[str, str]:
     return {item: row["verdict"] for item, row in tables[FEEDBACK].newest()}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ekglog.calls.call import Call
 from ekglog.events import Event
 from ekglog.signatures import Signature
@@ -25,7 +27,16 @@ class PreparedEvent:
         *("kind", "status", "at", "is_undated", "is_replayed_undated", "task", "session"),
         *("provider", "model", "tool", "source", "channel", "agent", "checkout", "batch", "log", "errsig"),
         *("exit_code", "duration_ms", "has_args", "call", "culprit", "fingerprint", "result_hash"),
-        *("signature", "classic_source", "text_id", "written", "is_denial"),
+        *(
+            "signature",
+            "classic_source",
+            "text_id",
+            "written",
+            "is_denial",
+            "base_folder",
+            "shell_folder",
+            "lesson_ids",
+        ),
     )
 
     def __init__(self, event: Event, at: float) -> None:
@@ -50,6 +61,11 @@ class PreparedEvent:
         self.channel = event.get("channel", "")
         self.agent = event.get("agent", "")
         self.checkout = event.get("checkout", "")
+        # The folder that a call's paths are relative to: its checkout, or else the workspace.
+        self.base_folder = ""
+        # The learner adds these: where an earlier `cd` left the shell, and the lessons that the error belongs to.
+        self.shell_folder = ""
+        self.lesson_ids: Sequence[str] = ()
         # A checksum of the batch's name.
         self.batch: int | None = None
         self.log = event.get("log", "")

@@ -219,6 +219,11 @@ def last_sign_of(tables: Tables, name: str) -> tuple[bool, float]:
     return (row["ended"], row["last"]) if row else (False, 0)
 
 
+def latest_times(tables: Tables, limit: int) -> list[float]:
+    """Return when each of the latest sessions was last active, oldest first."""
+    return tables[SESSIONS].latest_times(limit)[::-1]
+
+
 def summary_of(tables: Tables, name: str) -> SessionSummary | None:
     row = tables[SESSIONS][name]
     return _summarize(name, row) if row else None

@@ -31,6 +31,7 @@ class OpenChain(NamedTuple):
     changed: bool
     denied: bool
     from_client: bool
+    lesson_ids: list[str]
     # The strikes of the session's streak, if this chain is part of one.
     streak: int
 
@@ -69,6 +70,7 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
         changed=chain["changed"],
         denied=chain["denied"],
         from_client=chain["from_client"],
+        lesson_ids=chain["lesson_ids"],
         streak=in_a_row,
     )
 

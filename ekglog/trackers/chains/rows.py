@@ -48,6 +48,8 @@ class Chain(Timed):
     from_client: bool
     # The name of the test that fails, if the error gives one.
     test: str
+    # The ids of the lessons that the latest error belongs to.
+    lesson_ids: list[str]
 
 
 class FailedCall(TypedDict):
@@ -117,4 +119,5 @@ def new_chain(key: str, signature_id: str, at: float) -> Chain:
         "denied": False,
         "from_client": False,
         "test": "",
+        "lesson_ids": [],
     }

@@ -1,0 +1,47 @@
+"""Writes paths as the project knows them, so that clones, worktrees and systems agree."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import lru_cache
+
+_DRIVE = r"^(?:([A-Za-z]):|/mnt/([a-z])|/([a-z]))(?=/)"
+_WORKTREE = r"^(?:\.\w+/worktrees|\.?worktrees)/[^/]+(?:/|$)"
+_HOME = r"^(?:[a-z]:)?/(?:home|Users)/[^/]+|^/root(?=/)"
+_TEMPORARY = r"^(?:/private)?/(?:tmp|var/folders|var/tmp|dev|proc)/|/AppData/Local/Temp/"
+
+
+@lru_cache(maxsize=4096)
+def project_path(path: str, checkout: str) -> str:
+    """Return the path relative to the checkout, or else with `~` for a home folder. The checkout itself is `.`."""
+    is_windows = checkout[1:2] == ":"
+    path, root = (_with_slashes(each, is_windows) for each in (path, checkout))
+    # An agent in a worktree also reads the main checkout that holds it.
+    main = re.sub(r"/(?:\.\w+/worktrees|\.?worktrees)/.*", "", root)
+    for folder in (root, main):
+        if len(folder) > 1 and (path + "/").startswith(folder + "/"):
+            path = path[len(folder) + 1 :]
+            break
+    return re.sub(_HOME, "~", re.sub(_WORKTREE, "", path)) or "."
+
+
+def _with_slashes(path: str, is_windows: bool) -> str:
+    if is_windows:
+        path = re.sub(_DRIVE, lambda drive: f"{drive[drive.lastindex or 0].lower()}:", path.replace("\\", "/"))
+    return posixpath.normpath(path) if path else path
+
+
+def is_inside(path: str) -> bool:
+    """Tell whether a path from `project_path` lies in the checkout."""
+    return not path.startswith(("/", "~", "..", "$")) and path[1:2] != ":"
+
+
+def is_temporary(path: str) -> bool:
+    return bool(re.search(_TEMPORARY, path))
+
+
+def with_parents(path: str) -> list[str]:
+    """Return the path and the folders above it, nearest first."""
+    parts = path.split("/")
+    return list(filter(None, ("/".join(parts[:end]) for end in range(len(parts), 0, -1))))

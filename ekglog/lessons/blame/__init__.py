@@ -1,0 +1,81 @@
+"""Finds what a call got wrong.
+
+The rules key on the call, not on the message: a word is blamed only if the error names it and the call holds it.
+"""
+
+from __future__ import annotations
+
+from ekglog.calls import programs
+from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
+from ekglog.calls.shell import main_steps
+from ekglog.lessons.blame.commands import blame_program, blame_word
+from ekglog.lessons.blame.environment import blame_environment, blame_guard, blame_import, blame_shell
+from ekglog.lessons.blame.failure import Failure
+from ekglog.lessons.blame.paths import blame_operand, blame_path_argument
+from ekglog.lessons.blame.tools import blame_argument, blame_etiquette, blame_url
+from ekglog.lessons.matching import command_name
+from ekglog.lessons.subjects import Blame, blame
+from ekglog.signatures import family_of
+from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
+
+_COMMAND_RULES = (blame_guard, blame_shell, blame_program, blame_environment, blame_word, blame_operand, blame_import)
+_HIDDEN_RULES = (blame_word, blame_operand)
+_TOOL_RULES = (blame_guard, blame_etiquette, blame_path_argument, blame_url, blame_argument)
+# A provider's outage teaches nothing; a request that it always refuses does.
+_MODEL_MISTAKES = ("context_overflow", "bad_request", "model_not_found")
+# These pass by themselves, or belong to the work in hand.
+_PASSING = ("rate_limit", "overloaded", "timeout", "server_error", "network", "conflict", "exception")
+_BY_A_PERSON = (
+    "user doesn't want",
+    "user rejected",
+    "user denied",
+    "by user",
+    "by the user",
+    "sibling tool call",
+    "has been denied",
+    "requires approval",
+)
+
+
+def blame_event(event: PreparedEvent) -> list[Blame]:
+    """Return what a failed event, or a passing command that complained, got wrong. The main subject comes first."""
+    failure, signature = Failure(event), event.signature
+    if failure.is_hidden:
+        return next(filter(None, (rule(failure) for rule in _HIDDEN_RULES)), [])
+    if signature.category != "edit_mismatch" and any(phrase in signature.text.lower() for phrase in _BY_A_PERSON):
+        return []
+    if event.kind != "tool":
+        if event.kind == "llm" and signature.category not in _MODEL_MISTAKES:
+            return []
+        error = failure.headline()
+        problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
+        return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)]
+    rules = _COMMAND_RULES if event.call.kind == "shell" or event.call.steps else _TOOL_RULES
+    return next(filter(None, (rule(failure) for rule in rules)), None) or [_blame_call(failure)]
+
+
+def _blame_call(failure: Failure) -> Blame:
+    """Blame the call as a whole, for an error that names no part of it."""
+    event, error = failure.event, failure.headline()
+    signature, culprit = event.signature, event.culprit
+    # A command that reports on something else, such as CI, fails when that does.
+    is_report = signature.category == "unknown" and is_polling(verbs_of(culprit))
+    is_vague = NO_TEXT in signature.text or signature.category in _PASSING or is_report
+    if not culprit.steps:
+        key = f"{culprit.tool} {signature.id}"
+        return blame(
+            "failing_tool",
+            culprit.tool,
+            error,
+            owner=culprit.tool,
+            key=key,
+            needs_fix=is_vague or culprit.kind in ("shell", "code"),
+        )
+    words = programs.launched(main_steps(list(culprit.steps))[-1].words)
+    name = command_name(words)
+    if event.is_red_check:
+        key = f"{name} {family_of(signature.text)[0]}"
+        return blame("red_check", name, error, owner=name, key=key, needs_fix=True)
+    # One cause, such as a stale lock file, fails all of a program's subcommands alike.
+    key = f"{name if signature.category == 'timeout' else words[0]} {signature.id}"
+    return blame("failing_command", name, error, owner=name, key=key, needs_fix=is_vague)

@@ -1,0 +1,127 @@
+"""Blames a program, a subcommand, an option or an option's value."""
+
+from __future__ import annotations
+
+import re
+
+from ekglog.calls import programs
+from ekglog.calls.shell import Words
+from ekglog.lessons.blame.failure import Failure
+from ekglog.lessons.matching import command_name, programs_of
+from ekglog.lessons.subjects import Blame, blame
+
+_NO_PROGRAM = (
+    r"(?i)command not found: (\S+)|unknown command: (\S+)$|([^\s:]+): (?:command )?not found$"
+    r"|'([^']+)' is not recognized as"
+    r"|^env: .?([\w.-]+).?: no such file|exec: \"([^\"]+)\": executable file not found|^(python) was not found"
+    r"|failed to (?:spawn|run command):? .([\w.-]+)"
+)
+_REFUSAL = (
+    r"(?i)\b(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|bad|no such|missing(?= script))"
+    r"(?: \w+)? (?:flag|option|argument|switch|parameter|(?:sub)?command|script|task|target|choice|value|field|type"
+    r"|format|primary|predicate|lifecycle|linters?|rule|reporter|package|project|profile|service|script)"
+    r"|flag provided but not defined|no rule to make target|is not an? [\w -]{0,30}(?:command|option)|no task \S+ found"
+    r"|(?:script|task|command|recipe|target|option|flag)\b.{0,80}(?:not (?:be )?found|does not exist|not defined"
+    r"|was replaced"
+    r"|no longer supported|has been removed)|does not contain recipe|know how to build task|parameter cannot be found"
+    r"|couldn't find a script|no projects? matched|no workspaces found|did not match any packages|unknown operand"
+)
+_NEEDLES = (
+    "unknown",
+    "unrecogni",
+    "unexpected",
+    "invalid",
+    "illegal",
+    "unsupported",
+    "bad ",
+    "no ",
+    "not ",
+    "missing",
+    "n't ",
+    "replaced",
+    "removed",
+)
+_ABOUT_A_SUBCOMMAND = r"(?i)command|script|task|target|choice|recipe|lifecycle"
+# Where the call passed, a refusal further into a line than this is more likely text that it printed.
+_LATEST_COLUMN = 40
+
+
+def blame_program(failure: Failure) -> list[Blame]:
+    """Blame a program that the command names and the system lacks."""
+    for found in failure.lines_with(
+        _NO_PROGRAM, ("not found", "not recognized", "env:", "failed to", "unknown command")
+    ):
+        name = found[found.lastindex or 0].lower() if found[7] else found[found.lastindex or 0]
+        unparsed = not failure.call.steps and name in failure.call.target.split()
+        if "/" not in name and (name in programs_of(failure.call) or unparsed):
+            return [blame("no_program", name, failure.shown(found.string))]
+    return []
+
+
+def blame_word(failure: Failure) -> list[Blame]:
+    """Blame the word of a command that a program has refused, by its place: an option, its value or a subcommand."""
+    for found in failure.lines_with(_REFUSAL, _NEEDLES):
+        line = found.string
+        if failure.is_hidden and (found.start() > _LATEST_COLUMN or re.match(r"\S+:\d+[:-]|[-+#/*]", line)):
+            continue
+        # What follows a suggestion or a list of choices is not what was refused.
+        refused = re.split(
+            r"(?i)did you mean|choose from|available|valid (?:values|options)|\bsee '|\brun '|\buse\b", line
+        )[0]
+        named = re.findall(r"[^\s'\"`‘’,()\[\]]*[^\s'\"`‘’,()\[\]:.]", refused)
+        for step in reversed(failure.call.steps):
+            if blamed := _blame_in(
+                step.words, named, failure.shown(line), bool(re.search(_ABOUT_A_SUBCOMMAND, found[0]))
+            ):
+                return [blamed]
+    return []
+
+
+def _blame_in(words: Words, named: list[str], error: str, about_a_subcommand: bool) -> Blame | None:
+    if words[0] in programs.SET_UP or not named or (words[0] in programs.DISPLAY_FILTERS and words[0] not in error):
+        return None
+    is_about_value = bool(re.search(r"(?i)value|field|choice|type|format|linter|rule|reporter|match|workspaces", error))
+    flags = [(at, flag) for at, word in enumerate(words) if at and (flag := _named_flag(word, named, error))]
+    values = [found for at in range(1, len(words)) if (found := _named_value(words, at, named))]
+    if values and (is_about_value or not flags) and not (about_a_subcommand and "choice" not in error):
+        at, flag, value = values[0]
+        owner = _owner(words, at)
+        return blame("bad_value", f"{owner} {flag} {value}", error, owner=owner, word=value)
+    if flags and not about_a_subcommand:
+        at, flag = flags[0]
+        owner = _owner(words, at)
+        return blame("bad_option", f"{owner} {flag}", error, owner=owner, word=flag)
+    plain = [at for at, word in enumerate(words[:6]) if at and word in named and word not in ("run", "script")]
+    if plain and about_a_subcommand:
+        at = plain[-1]
+        owner = _owner(words, at)
+        return blame("no_subcommand", f"{owner} {words[at]}", error, owner=owner, word=words[at])
+    return None
+
+
+def _owner(words: Words, at: int) -> str:
+    """Return the command that the word at this place is given to."""
+    return command_name(programs.launched(words[:at]))
+
+
+def _named_flag(word: str, named: list[str], error: str) -> str | None:
+    if not re.match(r"--?[A-Za-z]", word):
+        return None
+    flag = word.partition("=")[0]
+    if (
+        flag in named
+        or word in named
+        or re.search(rf"(?:[`'\"‘]|: |-- ){re.escape(flag.lstrip('-'))}(?:[`'\"’=]|$)", error)
+    ):
+        return flag
+    letter = re.search(r"(?:option -- |switch |flag: )[`'‘]?(\w)\b", error)
+    return f"-{letter[1]}" if letter and flag[1] != "-" and letter[1] in flag else None
+
+
+def _named_value(words: Words, at: int, named: list[str]) -> tuple[int, str, str] | None:
+    """Return the place of an option, the option, and the part of its value that the error names."""
+    flag, equals, value = words[at].partition("=")
+    if not equals:
+        value = words[at + 1] if at + 1 < len(words) and not words[at + 1].startswith("-") else ""
+    part = next((part for part in value.split(",") if part in named[1:]), None)
+    return (at, flag, part) if part and re.match(r"--?[A-Za-z]", flag) else None

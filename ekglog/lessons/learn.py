@@ -1,0 +1,74 @@
+"""Takes each event through the learner: blame, counting, repairs, and what a passing call shows."""
+
+from __future__ import annotations
+
+from ekglog.calls.paths import is_inside
+from ekglog.lessons import repairs, tracker
+from ekglog.lessons.matching import operands_of
+from ekglog.lessons.rows import SHELL_FOLDERS
+from ekglog.lessons.subjects import Blame, blame
+from ekglog.store.table import Tables
+from ekglog.trackers.prepared import PreparedEvent
+
+# A pipe or a later step can hide the failure of a command that says one of these.
+_COMPLAINTS = (
+    "o such file",
+    "nknown ",
+    "nrecogni",
+    "llegal option",
+    "nvalid option",
+    "nexpected argument",
+    "Missing script",
+    "are ignored by",
+)
+_MOST_LINT_RULES = 12
+
+
+def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
+    """Take in a task's attempt, and return the ids of the lessons that its error belongs to, the main one first."""
+    call, failed = event.call, event.status == "error"
+    if call.steps and (row := tables[SHELL_FOLDERS][event.task]):
+        event.shell_folder = row["folder"]
+    asked: list[Blame] = []
+    if failed or _may_have_complained(event):
+        from ekglog.lessons.blame import blame_event
+
+        asked = blame_event(event)
+    blamed = [tracker.with_missing_folder(each, tables) for each in asked] if asked else asked
+    if event.kind == "tool":
+        repairs.follow(event, blamed, tables)
+        if event.status == "success" or (failed and event.is_red_check and len(call.steps) == 1):
+            tracker.note_pass(event, blamed, tables)
+        if "cd " in call.command:
+            _follow_shell(event, blamed, tables)
+        if event.log and call.kind in ("check", "run"):
+            _count_lint_rules(event, tables)
+    for found, first in zip(blamed, asked, strict=True):
+        tracker.count_mistake(event, found, tables)
+        if event.kind == "tool":
+            repairs.watch(event, found, first.subject["name"], tables)
+    return [each.id for each in blamed] if failed else []
+
+
+def _may_have_complained(event: PreparedEvent) -> bool:
+    steps = event.call.steps
+    if len(steps) < 2 or event.status != "success" or not any(words in event.log for words in _COMPLAINTS):
+        return False
+    # With `||`, the agent has allowed for the failure.
+    joiners = {step.joiner for step in steps}
+    return "||" not in joiners and not joiners <= {"", "&&"}
+
+
+def _follow_shell(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None:
+    """Note the folder that the command's last `cd` went to, in which some clients start the next command."""
+    folders = [each.path for each in operands_of(event.call, event.base_folder) if each.program == "cd"]
+    if folders and not any(each.subject["name"] in (folders[-1], f"cd {folders[-1]}") for each in blamed):
+        has_moved = is_inside(folders[-1]) and folders[-1] != "."
+        tables[SHELL_FOLDERS][event.task] = {"last": event.at, "folder": folders[-1]} if has_moved else None
+
+
+def _count_lint_rules(event: PreparedEvent, tables: Tables) -> None:
+    from ekglog.lessons.lint import broken_rules
+
+    for rule, line in list(broken_rules(event.call, event.log).items())[:_MOST_LINT_RULES]:
+        tracker.count_mistake(event, blame("lint_rule", rule, line), tables)

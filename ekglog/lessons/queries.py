@@ -1,0 +1,123 @@
+"""Answers other layers' questions about lessons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ekglog.base.times import format_time
+from ekglog.lessons.fixes import fix_text, in_common, offered_fixes
+from ekglog.lessons.ranking import Ranked, rank
+from ekglog.lessons.repairs import SAME_FILE
+from ekglog.lessons.rows import BY_ERROR, LESSONS, FixRow
+from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS
+from ekglog.lessons.tracker import is_lesson
+from ekglog.lessons.wording import lesson_line
+from ekglog.signatures import Signature, family_of
+from ekglog.store.table import Tables
+
+if TYPE_CHECKING:
+    from ekglog.lessons.answers import Fix, Lesson
+
+
+class ErrorRecord(NamedTuple):
+    """What is known of a blamed subject, whether or not it is a lesson."""
+
+    id: str
+    error: str
+    sessions: int
+    is_lesson: bool
+    # It is ordinary work, such as a red test, or a client's etiquette.
+    is_routine: bool
+    has_fix: bool
+
+
+def error_record(tables: Tables, lesson_id: str) -> ErrorRecord | None:
+    if (row := tables[LESSONS][lesson_id]) is None:
+        return None
+    is_routine = row["needs_fix"] or row["subject"]["problem"] == "etiquette"
+    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_lesson(row), is_routine, bool(offered_fixes(row)))
+
+
+def lessons_of_family(tables: Tables, family_id: str) -> list[str]:
+    """Return the ids of the subjects whose errors were of this family."""
+    filed = tables[BY_ERROR][family_id]
+    return filed["lessons"] if filed else []
+
+
+def lessons_for_text(tables: Tables, signature: Signature, text: str) -> list[str]:
+    """Return the ids of the lessons that an error's text alone points to, with no call to say what it was about."""
+    found = []
+    for key in (
+        *lessons_of_family(tables, family_of(signature.text)[0]),
+        *lessons_of_family(tables, text.strip()[:64]),
+    ):
+        row = tables[LESSONS][key]
+        if row and (
+            row["subject"]["name"] in text
+            if row["subject"]["problem"] in PATH_PROBLEMS
+            else signature.id in row["signatures"] or text.strip() in row["signatures"]
+        ):
+            found.append(key)
+    return found
+
+
+def lesson_with_fix(tables: Tables, lesson_ids: Iterable[str], checkout: str) -> Ranked | None:
+    """Return the first of the lessons that has a fix to give. One that has faded still does."""
+    for key in lesson_ids:
+        row = tables[LESSONS][key]
+        if row and row["fixes"] and row["subject"]["problem"] != "etiquette":
+            # The call has just failed, so files that say otherwise are not the ones that it saw.
+            lesson = rank(key, row, tables, checkout, [])
+            if lesson.fix and lesson.state in ("current", "contradicted"):
+                return lesson
+    return None
+
+
+def is_self_explanatory(lesson: Ranked) -> bool:
+    """Tell whether the error itself names the fix."""
+    return lesson.fix is not None and lesson.fix["suggested"]
+
+
+def fixes_used_in(tables: Tables, lesson_id: str, session: str) -> list[str]:
+    """Return the steps and commands that may be offered for the lesson and that worked in the session."""
+    row = tables[LESSONS][lesson_id]
+    fixes = offered_fixes(row) if row and row["subject"]["problem"] != "missing" else []
+    return [text for fix in fixes if session in fix["worked_in"] and (text := fix_text(fix)) != SAME_FILE]
+
+
+def as_lesson(lesson: Ranked) -> Lesson:
+    from ekglog.lessons.answers import Lesson
+
+    row, subject = lesson.row, lesson.row["subject"]
+    calls = [each["call"] for each in row["occurrences"] if each["call"]]
+    usual = max(reversed(calls), key=calls.count, default=None)
+    return Lesson(
+        id=lesson.id,
+        subject=subject["name"],
+        kind=PROBLEMS[subject["problem"]].kind,
+        error=row["error"],
+        count=row["count"],
+        sessions=row["sessions"],
+        fix=as_fix(lesson.fix) if lesson.fix else None,
+        call=usual
+        if usual and 2 * calls.count(usual) > len(calls)
+        else _shared_call(subject["name"], subject["problem"], row["tool"]),
+        chance=round(lesson.chance, 3),
+        last_seen=format_time(row["last"]),
+        message=lesson_line(row, lesson.fix),
+        feedback=lesson.verdict,
+        state=lesson.state,
+    )
+
+
+def _shared_call(name: str, problem: str, tool: str) -> str | None:
+    return name if PROBLEMS[problem].kind in ("program", "option", "step", "guard") else tool or None
+
+
+def as_fix(fix: FixRow) -> Fix:
+    from ekglog.lessons.answers import Fix
+
+    failed = fix["failed_calls"]
+    replaced = in_common(failed[-1], failed) if failed else None
+    return Fix(kind=fix["kind"], tool=fix["tool"], text=fix_text(fix), sessions=fix["sessions"], instead_of=replaced)

@@ -1,0 +1,59 @@
+"""Puts a lesson into one short line of fact, subject first. Text from events stands only in code spans."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from ekglog.base.text import count, quoted
+from ekglog.lessons.fixes import fix_text
+from ekglog.lessons.repairs import SAME_FILE
+from ekglog.lessons.rows import FixRow, LessonRow
+from ekglog.lessons.subjects import PROBLEMS
+from ekglog.signatures import family
+
+_ERROR_CHARS = 110
+# A longer fix is given by its changed words alone.
+_SHORT_FIX_CHARS = 48
+
+
+def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:
+    """Return the lesson's message. `note` is added to the count of sessions."""
+    subject = row["subject"]
+    error = _without_file(row["error"]) if subject["problem"] == "red_check" else row["error"]
+    statement = PROBLEMS[subject["problem"]].statement.format(
+        name=quoted(subject["name"], 120),
+        owner=quoted(subject["owner"], 60),
+        error=quoted(error.removesuffix("."), _ERROR_CHARS),
+    )
+    remedy = f"; {_remedy(row, fix)}" if fix else ""
+    return f"{statement}{remedy} ({count(row['sessions'], 'session')}{note})."
+
+
+def _without_file(error: str) -> str:
+    """Leave out the file that a check happened to complain of last."""
+    return re.sub(r"^<file>\S* |:? <file>\S*$", "", family(error)).replace("<file>", "…")
+
+
+def _remedy(row: LessonRow, fix: FixRow) -> str:
+    subject, text = row["subject"], fix_text(fix)
+    if fix["kind"] == "first":
+        return f"it passed after {quoted(fix['tool'], 40) + ' of ' + text if text == SAME_FILE else quoted(text, 100)}"
+    if subject["problem"] == "missing":
+        is_file = "." in posixpath.basename(text)
+        is_beside = posixpath.dirname(text) == posixpath.dirname(subject["name"])
+        return (
+            f"the file is {quoted(posixpath.basename(text) if is_beside else text, 120)}"
+            if is_file
+            else f"look in {quoted(text, 120)}"
+        )
+    if fix["dropped"]:
+        return "it works without" + (
+            "" if subject["name"].endswith(fix["dropped"]) else f" {quoted(fix['dropped'], 40)}"
+        )
+    is_vague = len(text) > _SHORT_FIX_CHARS or fix["replacement"] not in text or subject["problem"] == "unquoted_glob"
+    return f"{quoted(fix['replacement'] if is_vague and fix['replacement'] else text, 100)} worked instead"
+
+
+def lint_line(rules: list[str]) -> str:
+    return f"Lint rules that new code keeps tripping: {', '.join(quoted(rule, 60) for rule in rules)}."
