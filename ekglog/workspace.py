@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.learning.similar import SimilarTask
     from ekglog.learning.strategy import Strategy
+    from ekglog.lessons.evidence import LessonEvidence
     from ekglog.live.tracking import Tracked
     from ekglog.templates.library import Templates
     from ekglog.upkeep.health import Status
@@ -122,6 +123,14 @@ class Workspace:
         """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
         ranked = self.engine.read(lambda store: rank_lessons(store.tables, self.layout.root, every=all))
         return list(map(as_lesson, ranked))
+
+    def lesson(self, id: str) -> LessonEvidence:
+        """Return a lesson with its evidence. Any unique start of its id will do."""
+        from ekglog.lessons.evidence import by_prefix, evidence_for
+
+        ranked = self.engine.read(lambda store: rank_lessons(store.tables, self.layout.root, every=True))
+        found = {lesson.id: lesson for lesson in ranked}
+        return evidence_for(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
 
     def brief(self, agent: str | None = None) -> Brief:
         """Return what the hook says at the start of a session, for one client or for any."""

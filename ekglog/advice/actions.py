@@ -62,6 +62,7 @@ class Situation(NamedTuple):
     refused: bool
     # Another model of the provider that still works, where only one is out of quota.
     sibling: str | None
+    is_one_model: bool
 
     @property
     def kind(self) -> str | None:
@@ -135,12 +136,16 @@ def _is_provider_fault(situation: Situation, category: str) -> bool:
 def _about_provider(situation: Situation, category: str) -> Decision:
     happened, action = _PROVIDER_FAULTS[category]
     provider = situation.provider
+    if situation.chain and category == "quota" and situation.is_one_model:
+        provider = f"{provider}/{situation.chain.model}"
     fact = f"{quoted(provider) if provider else 'The provider'} {happened}"
     if other := _other_provider(situation):
         return Decision("switch_provider", f"{fact}; {quoted(other)} ranks best now.")
     if situation.wait is not None and category != "auth":
         return Decision("wait", f"{fact}.{_stated(situation.wait)}")
     if action == "escalate":
+        if situation.is_one_model:
+            return Decision(action, f"{fact}. It needs another model, or a person.", _NO_WAY_ROUND[category])
         return Decision(
             action, f"{fact}, and no other provider is available. It needs a person.", _NO_WAY_ROUND[category]
         )

@@ -167,12 +167,13 @@ class Advisor:
         fix = as_fix(lesson.fix) if lesson and lesson.fix else None
         told = lesson_line(lesson.row, lesson.fix) if lesson else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
-        sibling = None
+        sibling, is_one_model = None, False
         if chain and is_model_call and chain.category == "quota":
+            is_one_model = bool(chain.model) and not providers.alert_of(self.store.tables, chain.provider)
             sibling = providers.working_sibling(self.store.tables, chain.provider, chain.model)
             if sibling and candidates and sibling not in candidates:
                 sibling = None
-        situation = Situation(chain, signature, strikes, reason, ranks, waiting, told, refused, sibling)
+        situation = Situation(chain, signature, strikes, reason, ranks, waiting, told, refused, sibling, is_one_model)
         action, message, reason = choose_action(situation)
         if action == "escalate":
             backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)

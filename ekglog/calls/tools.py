@@ -22,7 +22,16 @@ TARGET_KEYS = ("pattern", "query", "url", "skill", *PATH_KEYS, "dir_path", "id",
 _THINKING_KEYS = frozenset(
     ("explanation", "rationale", "reasoning", "thought", "thoughts", "justification", "intent", "purpose", "why")
 )
-_COMMENTARY_KEYS = _THINKING_KEYS | {"description", "reason", "comment", "note", "summary", "goal", "instruction"}
+_COMMENTARY_KEYS = _THINKING_KEYS | {
+    "description",
+    "reason",
+    "comment",
+    "note",
+    "summary",
+    "goal",
+    "instruction",
+    "prompt",
+}
 
 
 def tool_kind(tool: str) -> str:

@@ -25,6 +25,7 @@ _VERBS = ("run", "check", "test", "lint", "format", "build")
 _PART_KEYS = ("limit", "offset", "pages", "start_line", "end_line", "view_range", "lines")
 # These fail on a path that is not there.
 _NEED_THEIR_PATHS = programs.READERS | programs.INTERPRETERS | {"cd", "ls", "wc", "stat", "source", ".", "grep", "rg"}
+_CHECK_THEIR_PATHS = programs.CHECKERS | programs.TASK_RUNNERS | {"npx", "uv", "poetry"}
 
 
 class Operand(NamedTuple):
@@ -94,7 +95,13 @@ def paths_needed(call: Call, args: Mapping[str, Any], checkout: str) -> list[str
     """Return the paths that must exist for the call to pass."""
     if not call.steps:
         return [path] if (path := path_argument(call, args, checkout)) else []
-    return [each.path for each in operands_of(call, checkout) if each.is_program or each.program in _NEED_THEIR_PATHS]
+    return [each.path for each in operands_of(call, checkout) if _is_needed(each)]
+
+
+def _is_needed(operand: Operand) -> bool:
+    if operand.is_program or operand.program in _NEED_THEIR_PATHS:
+        return True
+    return operand.program in _CHECK_THEIR_PATHS and bool(re.search(r"[./]", operand.typed))
 
 
 def argument_value(value: object) -> str:
@@ -154,11 +161,7 @@ def _tool_keywords(tool: str, path: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _command_keywords(call: Call, checkout: str) -> tuple[str, ...]:
     operands = operands_of(call, checkout)
-    used = [
-        each.path
-        for each in operands
-        if each.is_program or each.program in _NEED_THEIR_PATHS or each.program in ("git", "mkdir", "touch")
-    ]
+    used = [each.path for each in operands if _is_needed(each) or each.program in ("git", "mkdir", "touch")]
     inner = (programs.launched(step.words)[0] for step in call.steps)
     paths = (parent for path in (*used[:8], *call.written) for parent in with_parents(path))
     return tuple(dict.fromkeys(("$", *map(programs.program_name, programs_of(call)), *inner, *paths)))

@@ -152,7 +152,9 @@ def test_in_the_home_folder_the_project_s_file_is_the_user_s(monkeypatch):
 def test_the_command_line(repository):
     told = run("init", "--agent", "codex", "--agent", "gemini-cli").stdout
     assert "/hooks" in told and "GEMINI_CLI_TRUST_WORKSPACE" in told and "Commit this file" in told
-    assert json.loads(Path(".gemini/settings.json").read_text())["hooks"]["AfterTool"][0]["hooks"][0]["timeout"] == 15000
+    assert (
+        json.loads(Path(".gemini/settings.json").read_text())["hooks"]["AfterTool"][0]["hooks"][0]["timeout"] == 15000
+    )
     run("record", "--status", "ok")
     assert "hooks removed" in run("init", "--agent", "codex", "--remove", cwd="src").stdout
     assert not run_json("init", "--agent", "codex", "--remove")["hooks"][0]["changed"]

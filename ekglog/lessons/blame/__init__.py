@@ -60,7 +60,9 @@ def _blame_call(failure: Failure) -> Blame:
     signature, culprit = event.signature, event.culprit
     # A command that reports on something else, such as CI, fails when that does.
     is_report = signature.category == "unknown" and is_polling(verbs_of(culprit))
-    is_vague = NO_TEXT in signature.text or signature.category in _PASSING or is_report
+    # A path that could not be blamed, such as a temporary one, is no fault of the tool that looked for it.
+    is_lookup = signature.category == "not_found" and culprit.kind in ("read", "search", "edit", "inspect")
+    is_vague = is_lookup or NO_TEXT in signature.text or signature.category in _PASSING or is_report
     if not culprit.steps:
         key = f"{culprit.tool} {signature.id}"
         return blame(

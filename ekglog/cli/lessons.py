@@ -1,0 +1,82 @@
+"""Defines `lessons` and its subcommands."""
+
+from typing import Annotated
+
+import typer
+
+from ekglog.base.text import count, one_line
+from ekglog.base.times import format_span
+from ekglog.cli.opening import for_query
+from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
+from ekglog.cli.output import print_json, print_table
+from ekglog.lessons.evidence import LessonEvidence
+
+IdArgument = Annotated[str, typer.Argument(help="The lesson's id, or the start of it.")]
+_SHOWN_OCCURRENCES = 10
+_STATES = {
+    "held": "a fix is held back; see `lessons show`",
+    "ended": "the call has succeeded since",
+    "contradicted": "the checkout shows otherwise",
+    "faded": "it has not come for many sessions",
+    "hidden": "marked unhelpful",
+}
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def lessons(
+    context: typer.Context, all: AllOption = False, json: JsonOption = False, workspace: WorkspaceOption = None
+) -> None:
+    """List the mistakes that keep coming back, and their fixes, the most useful first.
+
+    Example: ekglog lessons
+    """
+    if context.invoked_subcommand:
+        if all or json or workspace:
+            raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
+        return
+    found = for_query(workspace).lessons(all=all)
+    if json:
+        print_json({"lessons": found})
+    elif found:
+        notes = (f" [{_STATES[lesson.state]}]" if lesson.state in _STATES else "" for lesson in found)
+        rows = [(lesson.id, lesson.count, lesson.message + note) for lesson, note in zip(found, notes, strict=True)]
+        print_table(("id", "errors", "lesson"), rows)
+    else:
+        print("No lessons yet: a lesson needs the same mistake in two sessions. `ekglog import` reads past ones.")
+
+
+@app.command()
+def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Show the evidence for a lesson, any fix that is held back, and whether telling it has helped.
+
+    Example: ekglog lessons show 3f9a
+    """
+    lesson = for_query(workspace).lesson(id)
+    print_json(lesson) if json else _print_evidence(lesson)
+
+
+def _print_evidence(lesson: LessonEvidence) -> None:
+    cost, told = lesson.cost, lesson.told
+    print(f"{lesson.message}\n\nId: {lesson.id} ({lesson.kind})")
+    if lesson.state in _STATES and lesson.state != "held":
+        print(f"Agents are not told: {_STATES[lesson.state]}.")
+    if lesson.occurrences:
+        took = f", {format_span(cost.seconds)}" if cost.seconds >= 1 else ""
+        print(f"Error: {lesson.error}")
+        print(f"Cost: {count(cost.failed_calls, 'failed call')}, {cost.recovery_calls} more to recover{took}")
+    if told.sessions:
+        before = f" Before that it came in {told.before} of {told.sessions_before}." if told.before else ""
+        print(f"Told in {count(told.sessions, 'session')}; the mistake came anyway in {told.repeated}.{before}")
+    else:
+        print("No session has been told yet.")
+    for fix in lesson.fixes:
+        trials = f"worked in {sum(fix.trials)} of its last {count(len(fix.trials), 'trial')}"
+        print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials}")
+    if any(fix.state == "held" for fix in lesson.fixes):
+        print(f"A held fix is not known to be harmless. `ekglog feedback {lesson.id} helpful` lets agents hear it.")
+    for each in lesson.occurrences[:_SHOWN_OCCURRENCES]:
+        print(f"\n{each.time[:19]}  {each.resume or each.session}\n  {one_line(each.call, 110)}", end="")
+    more = lesson.sessions - min(len(lesson.occurrences), _SHOWN_OCCURRENCES)
+    print(f"\nand {count(more, 'earlier session')}" if more > 0 else "")

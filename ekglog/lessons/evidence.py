@@ -1,0 +1,113 @@
+"""Gathers what a person needs in order to believe a lesson, and to see whether it has helped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ekglog.base.errors import EkglogError
+from ekglog.base.text import one_line
+from ekglog.base.times import format_time
+from ekglog.lessons.answers import Lesson
+from ekglog.lessons.fixes import fix_text, proven_fixes
+from ekglog.lessons.queries import as_lesson
+from ekglog.lessons.ranking import Ranked
+from ekglog.lessons.rows import FixRow, LessonRow
+
+
+@dataclass(kw_only=True)
+class Sighting:
+    """The first time that a session made the mistake."""
+
+    time: str
+    session: str
+    call: str
+    agent: str | None
+    # The command that reopens the session, where its client has one.
+    resume: str | None = None
+
+
+@dataclass(kw_only=True)
+class FixRecord:
+    """Something that was tried after the mistake. `trials` are the latest, oldest first: true where it worked."""
+
+    kind: str
+    text: str
+    sessions: int
+    trials: list[bool]
+    # `offered` to agents, `held` until a person marks the lesson helpful, or `unproven`.
+    state: str
+
+
+@dataclass(kw_only=True)
+class Cost:
+    """The calls that failed, the further calls until a fix, and the time that both took where it is known."""
+
+    failed_calls: int = 0
+    recovery_calls: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class Told:
+    """The sessions whose brief had the lesson, and those of them that made the mistake anyway."""
+
+    sessions: int = 0
+    repeated: int = 0
+    # Before it was first told: the sessions that made the mistake, and all that there were.
+    before: int = 0
+    sessions_before: int = 0
+
+
+@dataclass(kw_only=True)
+class LessonEvidence(Lesson):
+    """A lesson with its latest occurrences, newest first, and all else that speaks for it."""
+
+    occurrences: list[Sighting] = field(default_factory=list)
+    fixes: list[FixRecord] = field(default_factory=list)
+    cost: Cost = field(default_factory=Cost)
+    told: Told = field(default_factory=Told)
+
+
+def evidence_for(lesson: Ranked) -> LessonEvidence:
+    row = lesson.row
+    sightings = [
+        Sighting(time=format_time(each["at"]), session=each["session"], call=each["call"], agent=each["agent"] or None)
+        for each in reversed(row["occurrences"])
+    ]
+    fixes = sorted((fix for fix in row["fixes"].values() if fix["texts"]), key=lambda fix: -fix["credit"])
+    return LessonEvidence(
+        **vars(as_lesson(lesson)),
+        occurrences=sightings,
+        fixes=[_record(fix, row) for fix in fixes],
+        cost=cost_of(row),
+        told=Told(
+            sessions=row["told"],
+            repeated=row["repeated"],
+            before=row["sessions_before"],
+            sessions_before=row["all_sessions_before"],
+        ),
+    )
+
+
+def cost_of(row: LessonRow) -> Cost:
+    return Cost(failed_calls=row["count"], recovery_calls=row["recovery_calls"], seconds=round(row["seconds"], 1))
+
+
+def _record(fix: FixRow, row: LessonRow) -> FixRecord:
+    state = "unproven" if fix not in proven_fixes(row) else "offered" if fix["harmless"] or fix["approved"] else "held"
+    trials = [trial["worked"] for trial in fix["trials"]]
+    # A person approves every form of a held fix, and so must see them all.
+    text = " or ".join(fix["texts"]) if state == "held" else fix_text(fix)
+    return FixRecord(kind=fix["kind"], text=text, sessions=fix["sessions"], trials=trials, state=state)
+
+
+def by_prefix(prefix: str, names: list[str], what: str, remedy: str) -> str:
+    """Return the one name that starts with `prefix`."""
+    found = [prefix] if prefix in names else sorted({name for name in names if prefix and name.startswith(prefix)})
+    if len(found) > 1:
+        raise EkglogError(
+            f"more than one {what} starts with {one_line(prefix, 60)!r}: {', '.join(found[:4])}; give more of it"
+        )
+    if not found:
+        raise EkglogError(f"no {what} starts with {one_line(prefix, 60)!r}; {remedy}")
+    return found[0]
