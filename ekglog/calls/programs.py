@@ -90,8 +90,10 @@ def _is_subcommand(word: str, before: str) -> bool:
 def is_check(name: str) -> bool:
     """Tell whether a command, by its short name, tests, builds or lints."""
     program, _, rest = name.partition(" ")
-    if program in CHECKERS or name == "npm ci":
-        return program in CHECKERS
+    if program in CHECKERS:
+        return True
+    if name == "npm ci":
+        return False
     script = rest if program in TASK_RUNNERS else program if program.endswith((".sh", ".py")) else ""
     return not CHECK_WORDS.isdisjoint(script.translate(_WORD_BREAKS).split())
 
