@@ -236,4 +236,12 @@ def _is_allowed(failure: OpenFailure, new: list[str]) -> bool:
     if subject["problem"] == "client_hook" and subject["name"] in map(programs.program_name, new):
         # The same program under another spelling or wrapper is a way round the hook.
         return False
-    return is_harmless_variant(" ".join(failure["written"]), " ".join(new))
+    old = failure["written"]
+    if (
+        subject["problem"] == "no_subcommand"
+        and subject["owner"] in old[:-1]
+        and subject["owner"] not in programs.KNOWN
+    ):
+        # A wrapper that must be taught each program is no sandbox, so leaving it out turns nothing off.
+        old = [word for word in old if word != subject["owner"]]
+    return is_harmless_variant(" ".join(old), " ".join(new))

@@ -68,6 +68,7 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
         path=path,
         only_looks=call.kind in ("read", "search", "inspect"),
         is_filter=bool(step and step.is_filter),
+        own_steps=[spell(list(each.words)) for each in changing_steps(event.call)],
         calls=0,
         steps={},
         edited=False,
@@ -159,7 +160,8 @@ def _steps_before_retry(failure: OpenFailure, call: Call) -> list[Step]:
         if list(step.words[:2]) == failure["attempt"]["words"][:2]:
             break
         before.append(step)
-    return [step for step in changing_steps(call) if step in before and step.words[0] not in programs.SET_UP]
+    new = (step for step in changing_steps(call) if spell(list(step.words)) not in failure["own_steps"])
+    return [step for step in new if step in before and step.words[0] not in programs.SET_UP]
 
 
 def _note_call(failure: OpenFailure, call: Call) -> None:

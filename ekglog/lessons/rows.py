@@ -135,6 +135,8 @@ class OpenFailure(TypedDict):
     only_looks: bool
     # The step at fault only filtered the output of another.
     is_filter: bool
+    # The steps of the failed command, which cannot be what mends it.
+    own_steps: list[str]
     # What came since: the number of calls, the steps by their keys, and whether any file was edited.
     calls: int
     steps: dict[str, Action]
