@@ -127,7 +127,7 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
     subject, old = failure["subject"], tuple(failure["attempt"]["words"])
     is_word = subject["problem"] in _ONE_WORD
     for step in call.steps:
-        if step.words[0] in programs.SET_UP or step.is_filter != failure["is_filter"]:
+        if step.words[0] in programs.SET_UP or (step.is_filter != failure["is_filter"] and step.words[0] != old[0]):
             continue
         one = Call(call.tool, call.kind, "", (f"run {' '.join(step.words)}",), call.name, (step,))
         relation, new = relation_to_failure(failure["attempt"], one), written_form(call, step, checkout)
@@ -167,6 +167,8 @@ def _replaces(failure: OpenFailure, call: Call, step: Step) -> bool:
         or not programs.DRY_FLAGS.isdisjoint(new)
         or command_name(old) == command_name(new)
     ):
+        return False
+    if failure["subject"]["problem"] in ("bad_option", "bad_value") and old[0] != new[0]:
         return False
     if _purpose(old) or _purpose(new):
         return _purpose(old) == _purpose(new)

@@ -1,7 +1,7 @@
 """Lists the lessons that stand, by how much they are expected to save.
 
-A lesson's age is the number of later sessions, by event time. Sessions that were told of it or used its fix do not
-count, since they show that it is being obeyed and not that it has stopped mattering.
+A lesson's age is the number of later sessions, by event time. Sessions that were told of it or used its fix never
+make it fade, since they show that it is being obeyed and not that it has stopped mattering.
 """
 
 from bisect import bisect_right
@@ -18,13 +18,15 @@ from ekglog.trackers import sessions
 from ekglog.trackers.feedback import latest_verdict
 
 _MOST_LISTED = 400
-# A session's weight halves with every thirty that follow it.
-_FADING = 0.5 ** (1 / 30)
+# A session's weight halves with every sixty that follow it.
+_FADING = 0.5 ** (1 / 60)
+# A session that obeyed a lesson might not have needed it, so in the order, though not in fading, it counts for this.
+_EXCUSED_SHARE = 0.5
 _FADED_AFTER = 120
 _MOST_SESSIONS = 2000
 # Costs are in calls. A minute counts as one, and a known fix makes a lesson that much more use.
-_DEAREST = 8.0
-_FIX_FACTOR = 1.5
+_DEAREST = 6.0
+_FIX_FACTOR = 1.25
 
 
 class Ranked(NamedTuple):
@@ -61,17 +63,16 @@ def applies_to(row: LessonRow, agent: str | None) -> bool:
 
 def rank(key: str, row: LessonRow, tables: Tables, checkout: str, times: list[float]) -> Ranked:
     """Judge one lesson. `times` are those of the latest sessions, oldest first."""
-    ages = [
-        max(len(times) - bisect_right(times, each["at"]) - row["excused"] + each["excused"], 0)
-        for each in row["occurrences"]
-    ]
+    later = [len(times) - bisect_right(times, each["at"]) for each in row["occurrences"]]
+    excused = [row["excused"] - each["excused"] for each in row["occurrences"]]
+    ages = [max(age - (1 - _EXCUSED_SHARE) * count, 0) for age, count in zip(later, excused, strict=True)]
     # One more session than there have been, so that a few prove little.
     every_time = (1 - _FADING ** (len(times) + 1)) / (1 - _FADING)
     chance = min(sum(_FADING**age for age in ages) / every_time, 1.0)
     fix = next(
         (fix for fix in offered_fixes(row) if not contradicts_fix(row["subject"], fix_text(fix), checkout)), None
     )
-    cost = 1 + (row["count"] + row["recovery_calls"] + row["seconds"] / 60) / row["sessions"]
+    cost = 2 + (row["count"] + row["recovery_calls"] + row["seconds"] / 60) / row["sessions"]
     verdict = latest_verdict([key, *row["families"]], tables)
     if verdict == "unhelpful":
         state = "hidden"
@@ -79,7 +80,7 @@ def rank(key: str, row: LessonRow, tables: Tables, checkout: str, times: list[fl
         state = "ended"
     elif contradicts_subject(row["subject"], checkout):
         state = "contradicted"
-    elif min(ages) > _FADED_AFTER and verdict != "helpful":
+    elif later[-1] - excused[-1] > _FADED_AFTER and verdict != "helpful":
         state = "faded"
     else:
         state = "held" if fix is None and (row["needs_fix"] or row["streak"] < 2) else "current"

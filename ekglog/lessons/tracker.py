@@ -153,11 +153,7 @@ def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
     is_same = is_about(subject, event.call, args, checkout) or _makes_path(event, row)
     has_failed = any(known["session"] == session for known in row["occurrences"])
     fixes = proven_fixes(row)
-    if any(
-        is_in_use(fix, event.call, args, checkout) and not (is_same and fix["dropped"])
-        for fix in row["fixes"].values()
-        if fix["sessions"]
-    ):
+    if any(is_in_use(fix, event.call, args, checkout) and not (is_same and fix["dropped"]) for fix in fixes):
         if not has_failed:
             _excuse(row, session)
         _remember(row["fixed_in"], session)
