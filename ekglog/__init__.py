@@ -12,13 +12,26 @@ if TYPE_CHECKING:
     from ekglog.advice.answers import Advice, Rank
     from ekglog.base.errors import EkglogError
     from ekglog.insights.findings import Insight, Pattern
-    from ekglog.lessons.answers import Fix, Lesson
+    from ekglog.lessons.answers import Brief, Fix, Lesson
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
 
-__all__ = ["Advice", "EkglogError", "Fix", "Insight", "Lesson", "Pattern", "Rank", "Signature", "Workspace", "explain"]
+__all__ = [
+    "Advice",
+    "Brief",
+    "EkglogError",
+    "Fix",
+    "Insight",
+    "Lesson",
+    "Pattern",
+    "Rank",
+    "Signature",
+    "Workspace",
+    "explain",
+]
 _HOMES = {
     "Advice": "advice.answers",
+    "Brief": "lessons.answers",
     "EkglogError": "base.errors",
     "Fix": "lessons.answers",
     "Insight": "insights.findings",

@@ -133,10 +133,15 @@ class Workspace:
         return evidence_for(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
 
     def brief(self, agent: str | None = None) -> Brief:
-        """Return what the hook says at the start of a session, for one client or for any."""
+        """Return what the hook says at the start of a session in the current folder, for one client or for any."""
         from ekglog.advice.session import opening_brief
 
-        checkout = checkout_root(self.layout.root) or self.layout.root
+        # A worktree shares the workspace, but has files and stuck sessions of its own.
+        found_here = find_workspace(os.getcwd())
+        is_here = found_here is not None and os.path.realpath(Layout(found_here).root) == os.path.realpath(
+            self.layout.root
+        )
+        checkout = checkout_root(os.getcwd() if is_here else self.layout.root) or self.layout.root
         found = self.engine.read(
             lambda store: opening_brief(
                 Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
@@ -163,13 +168,13 @@ class Workspace:
         found = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all))
         return [insight for insight in found if type in (None, insight.type)][:limit]
 
-    def feedback(self, id: str, verdict: str) -> None:
-        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`."""
+    def feedback(self, id: str, verdict: str, *, source: str | None = None) -> None:
+        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`. `source` says by what route."""
         if verdict not in VERDICTS:
             raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
         if not self._analyse(lambda analysis: analysis.knows(safe_name(id))):
             raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
-        self.record(kind="feedback", item=id, value=verdict)
+        self.record(kind="feedback", item=id, value=verdict, source=source)
 
     def stats(self, window: str = "24h", *, at: When = None) -> dict[str, Any]:
         """Return the totals since `window` (such as `6h`, `7d` or `all`) before `at`."""

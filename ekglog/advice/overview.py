@@ -8,11 +8,9 @@ from typing import Any
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import as_json
 from ekglog.advice.ranks import rank_providers
-from ekglog.advice.session import LESSON_CHARS
+from ekglog.advice.session import brief_lessons
 from ekglog.base.times import format_time
-from ekglog.lessons.brief import lesson_lines
 from ekglog.lessons.queries import as_lesson
-from ekglog.lessons.ranking import rank_lessons
 from ekglog.trackers.providers import alerts as provider_alerts
 
 _MOST_ALERTS = 20
@@ -27,12 +25,10 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
     for rank in providers:
         if alert := alerts.get(rank["name"]):
             rank["alert"] = {"category": alert.category, "error": alert.text, "time": format_time(alert.at)}
-    ranked = rank_lessons(store.tables, advisor.layout.root)
-    told = {key for line in lesson_lines(ranked, LESSON_CHARS) for key in line.lesson_ids}
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(advisor.advise_stored(task, None, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
-        "lessons": as_json([as_lesson(lesson) for lesson in ranked if lesson.id in told]),
+        "lessons": as_json([as_lesson(lesson) for lesson in brief_lessons(advisor).lessons]),
     }

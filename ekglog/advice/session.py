@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.reasons import ESCALATED_BACKOFF
+from ekglog.base.layout import checkout_root
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
 from ekglog.lessons.brief import is_worth_telling, lesson_lines
@@ -38,20 +39,41 @@ class OpeningBrief(NamedTuple):
     lessons: list[Ranked]
 
 
+class BriefLessons(NamedTuple):
+    # One line for each lesson, and one for all lint rules.
+    lines: list[str]
+    # The lessons in the order in which the lines name them.
+    lessons: list[Ranked]
+
+
 def opening_brief(
-    advisor: Advisor, checkout: str, session: str, *, agent: str | None, known: Collection[str] = ()
+    advisor: Advisor, checkout: str, session: str | None, *, agent: str | None, known: Collection[str] = ()
 ) -> OpeningBrief:
-    """Return what to say at a session's start: open escalations, then the lessons apart from those that are `known`."""
-    stuck = [line[:_ESCALATION_CHARS] for line in _left_open(advisor, checkout, session)]
-    ranked = rank_lessons(advisor.store.tables, checkout, agent=agent)
-    lines = lesson_lines(ranked, LESSON_CHARS - len(_listed(stuck)))
-    lines = [line for line in lines if not set(line.lesson_ids).issubset(known)]
-    told = {key for line in lines for key in line.lesson_ids}
-    texts = [line.text for line in lines]
-    lessons = [lesson for lesson in ranked if lesson.id in told]
+    """Return the open escalations, if a `session` is named, and then the lessons that are not `known`."""
+    stuck = [] if session is None else [line[:_ESCALATION_CHARS] for line in _left_open(advisor, checkout, session)]
+    lines, lessons = brief_lessons(advisor, checkout, agent, room=LESSON_CHARS - len(_listed(stuck)), known=known)
     return OpeningBrief(
-        _HEADING * bool(stuck or texts) + _listed(stuck + texts), _HEADING * bool(texts) + _listed(texts), lessons
+        _HEADING * bool(stuck or lines) + _listed(stuck + lines), _HEADING * bool(lines) + _listed(lines), lessons
     )
+
+
+def brief_lessons(
+    advisor: Advisor,
+    checkout: str | None = None,
+    agent: str | None = None,
+    *,
+    room: int = LESSON_CHARS,
+    known: Collection[str] = (),
+) -> BriefLessons:
+    """Choose the lessons that agents are told, by any route. The checkout is by default the workspace's own."""
+    root = advisor.layout.root
+    ranked = rank_lessons(advisor.store.tables, checkout or checkout_root(root) or root, agent=agent)
+    by_id = {lesson.id: lesson for lesson in ranked}
+    lines = lesson_lines(ranked, room)
+    if known:
+        # Lessons that did not fit the first time do not move up into the room that the known ones leave.
+        lines = lesson_lines([by_id[key] for line in lines for key in line.lesson_ids if key not in known], room)
+    return BriefLessons([line.text for line in lines], [by_id[key] for line in lines for key in line.lesson_ids])
 
 
 def _listed(lines: list[str]) -> str:
@@ -59,11 +81,11 @@ def _listed(lines: list[str]) -> str:
 
 
 def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
-    """Describe the escalations that ended sessions left open, newest first. A resumed session hears of its own too."""
+    """Describe the escalations that ended sessions left open, newest first. A compacted one hears of its own too."""
     tables = advisor.store.tables
     own = safe_name(session)
     told: dict[str, str] = {}
-    # Compaction, or a resume, may have taken the first telling out of the model's context.
+    # Compaction may have taken the first telling out of the model's context.
     for chain in advisor.escalations(own):
         if advisor.at - chain.last <= advisor.settings.window(chain.kind):
             told[chain.key] = f"This session was stuck. {advisor.advise_on(chain).message}"
@@ -81,16 +103,18 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     return list(told.values())[:_MOST_HANDED_OVER]
 
 
-def similar_task_reminder(advisor: Advisor, task: str, prompt: str, agent: str) -> Remark | None:
-    """Recall the past task that is most like the prompt, if it is close and met an error that has a lesson."""
+def similar_task_reminder(
+    advisor: Advisor, task: str, prompt: str, agent: str, checkout: str, known: Collection[str] = ()
+) -> Remark | None:
+    """Recall the past task that is most like the prompt, if it is close and met a lesson that has not been told."""
     from ekglog.learning.similar import similar_tasks
 
     store, task = advisor.store, safe_name(task)
     past = [found for found in similar_tasks(store, prompt, 2) if found.task_id != task]
     if not past or past[0].score < _CLOSE_MATCH:
         return None
-    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task))
-    for lesson in rank_lessons(store.tables, advisor.layout.root, agent=agent, every=True):
+    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)
+    for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True):
         if lesson.id in met and is_worth_telling(
             lesson._replace(state="current") if lesson.state == "faded" else lesson
         ):

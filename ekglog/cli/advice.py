@@ -1,4 +1,4 @@
-"""Defines `advise`, `lessons`, `rank` and `explain`."""
+"""Defines `advise`, `brief`, `lessons`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -10,7 +10,7 @@ from ekglog.base.text import one_line
 from ekglog.cli.advising import give_advice
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, AtOption, JsonOption, PolicyOption, WorkspaceOption
-from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.cli.output import print_facts, print_json, print_table, warn
 
 ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
 
@@ -53,6 +53,27 @@ def lessons(all: AllOption = False, json: JsonOption = False, workspace: Workspa
         print_table(("id", "errors", "lesson"), [(lesson.id, lesson.count, lesson.message) for lesson in found])
     else:
         print("No lessons yet: a lesson needs the same error in two sessions. `ekglog import` reads past ones.")
+
+
+def brief(
+    agent: Annotated[
+        str | None, typer.Option(metavar="CLIENT", help="A client, or your own agent's name. Default: any.")
+    ] = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print what the hook tells an agent at the start of a session in this folder.
+
+    Example: ekglog brief --agent claude-code
+    """
+    found = for_query(workspace).brief(agent)
+    if json:
+        print_json(found)
+    elif found.text:
+        print(found.text)
+    else:
+        # Stdout may be piped into a prompt.
+        warn("the brief is empty: there is nothing specific to say")
 
 
 def rank(

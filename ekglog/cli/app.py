@@ -18,6 +18,7 @@ _COMMANDS = {
     "status": ("status", "status", "Everyday"),
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),
+    "brief": ("advice", "brief", "Ask"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),

@@ -6,7 +6,7 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,22 @@ from ekglog.cli.options import WorkspaceOption
 from ekglog.daemon.control import run_command
 from ekglog.log.append import append
 from ekglog.log.history import LogReader
+from ekglog.workspace import Workspace
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.
 _STORIES = {
     "recurring-mistake": (
         "A recurring mistake",
         ((None, "Three sessions each run `npm test` in a pnpm project before they find the right command."),),
+    ),
+    "wrong-guesses": (
+        "Wrong guesses",
+        (
+            (
+                None,
+                "Three sessions misspell a file, pass an option that is gone, and trip the same lint rules.",
+            ),
+        ),
     ),
     "stuck-task": (
         "A stuck task",
@@ -58,6 +68,9 @@ def demo(workspace: WorkspaceOption = None) -> None:
                 print(f"\n{caption} After {count(len(scene), 'more event')}, advice.md changes:")
                 _print_changes(shown, advice)
                 shown = advice
+        print("\n== The brief ==\n\nThe next session starts with this, which `ekglog brief` prints:")
+        with closing(Workspace(layout.root)) as watched:
+            _print_wrapped(watched.brief().text.splitlines())
     print("\nTo use it on your own work, run `ekglog init` in a project.")
 
 
@@ -93,5 +106,9 @@ def _play(layout: Layout, scene: list[dict[str, Any]]) -> list[str]:
 def _print_changes(before: list[str], after: list[str]) -> None:
     added = [f"+ {line}" for line in after if line not in before]
     removed = [f"- {textwrap.shorten(line, 70)}" for line in before if line not in after]
-    for line in removed + added or ["(nothing)"]:
+    _print_wrapped(removed + added or ["(nothing)"])
+
+
+def _print_wrapped(lines: list[str]) -> None:
+    for line in lines:
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))

@@ -27,6 +27,9 @@ class HookInput:
         self.events: list[Event] = []
         # Calls that an earlier hook may have recorded already. Those whose id is new are appended.
         self.recovered: list[Event] = []
+        # At the stage `start`, whether the model still has an earlier context, and whether that is another session's.
+        self.resumed = False
+        self.forked = False
         # At the stage `prompt`, what the user typed.
         self.prompt = ""
         # At the stage `before`, the call's `tool` and `args`, as its event will have them.
@@ -41,7 +44,10 @@ def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]
     """Return the input without its calls, and whose they are."""
     author = Author(client, as_text(payload.get("session_id")), as_text(payload.get("agent_id")))
     hook_input = HookInput(stages.get(event_name(payload), "other"), author.session, author.task)
-    if hook_input.stage == "prompt":
+    if hook_input.stage == "start":
+        source = as_text(payload.get("source"))
+        hook_input.resumed, hook_input.forked = source in ("resume", "fork"), source == "fork"
+    elif hook_input.stage == "prompt":
         hook_input.prompt = as_text(payload.get("prompt"))
     elif hook_input.stage == "before" and (tool := as_text(payload.get("tool_name"))):
         hook_input.upcoming = {"tool": tool, "args": cast("Record", payload.get("tool_input"))}

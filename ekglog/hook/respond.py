@@ -77,6 +77,11 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     reply = _pass_on(hook_input, session, enforce="--enforce" in arguments)
     if reply is None or not (output := (hook.deny if reply.denies else hook.tell)(payload, reply.text)):
         return b""
+    if hook_input.stage == "start":
+        from ekglog.hook.scopes import is_first_to_brief
+
+        if not is_first_to_brief(layout, hook_input.task, "user" if "--user" in arguments else "project"):
+            return b""
     session.mark_shown(reply)
     return orjson.dumps(output)
 
@@ -96,7 +101,7 @@ def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> R
     events, recovered = hook_input.events, hook_input.recovered
     match hook_input.stage:
         case "start":
-            return session.start(events, recovered)
+            return session.start(events, recovered, resumed=hook_input.resumed, forked=hook_input.forked)
         case "prompt":
             return session.prompt(hook_input.prompt, events, recovered)
         case "before":

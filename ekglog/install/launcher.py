@@ -26,7 +26,7 @@ _USER_FOLDER = "~/.local/share/ekglog"
 # -E and -P keep the project's PYTHONPATH and files from standing in for our imports.
 _SCRIPT = """\
 # Written by `ekglog init --agent`, and sourced by the hook command in the client's settings.
-exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"
+exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"{options}
 """
 
 
@@ -35,15 +35,16 @@ class Launcher:
     before.
     """
 
-    def __init__(self, folder: str, lookup: str) -> None:
+    def __init__(self, folder: str, lookup: str, options: str = "") -> None:
         self._folder = folder
         self._lookup = lookup
+        self._options = options
         self.path = os.path.join(folder, "hook.sh")
         self._receipt_path = os.path.join(folder, "installed.json")
 
     @classmethod
     def for_user(cls) -> Launcher:
-        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh")
+        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh", " --user")
 
     @classmethod
     def for_project(cls, project: str, git_folder: str | None) -> Launcher:
@@ -77,7 +78,7 @@ class Launcher:
         """Note that a settings file uses the launcher, and return whether the script had to be written."""
         os.makedirs(self._folder, exist_ok=True)
         _write(self._receipt_path, to_json({**self._receipt(), self._key(settings): prior}))
-        return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable)))
+        return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options))
 
     def release(self, settings: str, *, keep: bool) -> None:
         """Note that a settings file has stopped using the launcher.

@@ -13,7 +13,7 @@ from pydantic import Field
 import ekglog
 from ekglog.advice.answers import as_json
 from ekglog.base.errors import EkglogError
-from ekglog.publish.brief import render_advice
+from ekglog.publish.brief import render_advice, with_lint_in_one
 from ekglog.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -102,12 +102,12 @@ class _Tools:
         """
         return {"providers": self._workspace.rank(candidates, error)}
 
-    def lessons(self, limit: _Limit = 10) -> Answer:
-        """List the errors that keep coming back in this project, and what fixed them, most likely to recur first.
+    def lessons(self, limit: _Limit = 10, agent: _Agent = None) -> Answer:
+        """List the mistakes that keep coming back in this project, and what fixed them, the most useful first.
 
         Call it before starting work, to avoid the mistakes of earlier sessions.
         """
-        return {"lessons": self._workspace.lessons()[:limit]}
+        return {"lessons": with_lint_in_one(as_json(self._workspace.brief(agent).lessons))[:limit]}
 
     def strategy(self, task_type: _TaskType = None, task: _Task = None, agent: _Agent = None) -> Answer:
         """Ask which approach has worked best for a type of task. Give `task` too once an attempt has failed.
@@ -130,7 +130,7 @@ class _Tools:
         verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
     ) -> Answer:
         """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
-        self._workspace.feedback(id, verdict)
+        self._workspace.feedback(id, verdict, source="mcp")
         return {"id": id, "feedback": verdict}
 
     def brief(self) -> str:

@@ -16,6 +16,7 @@ from ekglog.advice.advisor import Advisor
 from ekglog.advice.session import (
     OpeningBrief,
     Remark,
+    brief_lessons,
     failure_remark,
     opening_brief,
     repeat_refusal,
@@ -29,7 +30,7 @@ from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
 from ekglog.live.catching_up import catch_up_in_background, is_catching_up
-from ekglog.live.last_brief import keep_brief, last_brief
+from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
@@ -80,33 +81,51 @@ class SessionAdvisor:
             recorded = self._recorder.append([event for event in events if event["id"] not in known])
         return recorded
 
-    def brief(self, *, resumed: bool) -> Reply | None:
-        """Return the open escalations and the top lessons. A resumed session is not told again what it has been."""
+    def brief(self, *, resumed: bool, forked: bool) -> Reply | None:
+        """Return the open escalations and the top lessons. A subagent or a resumed session gets only lessons.
+
+        A resumed session is not told again what it has been. A fork is taken to have heard all from its original.
+        """
         layout, agent = self._recorder.layout, self._recorder.agent
+        is_fresh_session = not resumed and self._task == self._session
 
         def opening(advisor: Advisor) -> OpeningBrief:
             known = sessions.lessons_shown(advisor.store.tables, safe_name(self._session)) if resumed else ()
-            return opening_brief(advisor, self._recorder.checkout, self._session, agent=agent, known=known)
+            session = self._session if is_fresh_session else None
+            return opening_brief(advisor, self._recorder.checkout, session, agent=agent, known=known)
 
-        kept = "" if resumed else last_brief(layout, agent)
+        kept = None if resumed else last_brief(layout, agent)
         if kept and is_catching_up(layout):
-            return Reply(kept)
+            return self._briefing(*kept)
         try:
             brief = self._ask(opening)
         except Behind:
-            return Reply(kept) if kept else None
-        if not resumed:
-            keep_brief(layout, agent, brief.lasting_text)
-        told: Event = {"kind": "shown", "value": "brief", "args": {"lessons": [lesson.id for lesson in brief.lessons]}}
+            return self._briefing(*kept) if kept else None
+        told = [lesson.id for lesson in brief.lessons]
+        if is_fresh_session:
+            keep_brief(layout, agent, KeptBrief(brief.lasting_text, told))
+        reply = self._briefing(brief.text, told)
+        if reply and forked:
+            self._recorder.append(reply.shown)
+            return None
+        return reply
+
+    def _briefing(self, text: str, lesson_ids: list[str]) -> Reply | None:
+        told: Event = {"kind": "shown", "value": "brief", "args": {"lessons": lesson_ids}}
         if self._task != self._session:
             told["task_id"] = self._task
-        return Reply(brief.text, [told] if brief.lessons else []) if brief.text else None
+        return Reply(text, [told] if lesson_ids else []) if text else None
 
     def reminder(self, prompt: str) -> Reply | None:
         """Return the lesson of a past task that is close to the prompt."""
-        return _as_reply(
-            self._ask(lambda advisor: similar_task_reminder(advisor, self._task, prompt, self._recorder.agent)), {}
-        )
+        agent, checkout = self._recorder.agent, self._recorder.checkout
+
+        def recall(advisor: Advisor) -> Remark | None:
+            # The store does not keep what a subagent was told, which is the brief as it stands.
+            briefed = brief_lessons(advisor, checkout, agent).lessons if self._task != self._session else []
+            return similar_task_reminder(advisor, self._task, prompt, agent, checkout, [each.id for each in briefed])
+
+        return _as_reply(self._ask(recall), {})
 
     def remark(self, recorded: list[Event]) -> Reply | None:
         """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""

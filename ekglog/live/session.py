@@ -55,11 +55,19 @@ class LiveSession:
         self._deadline = deadline
 
     def start(
-        self, events: Sequence[Event] = (), recovered: Sequence[Event] = (), *, resumed: bool = False
+        self,
+        events: Sequence[Event] = (),
+        recovered: Sequence[Event] = (),
+        *,
+        resumed: bool = False,
+        forked: bool = False,
     ) -> Reply | None:
-        """Return the opening brief. `resumed` says that the model still has the session's earlier context."""
+        """Return the opening brief.
+
+        `resumed` says that the model still has its earlier context, and `forked` that this was another session's.
+        """
         self.recorder.append(events)
-        return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=resumed))
+        return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=resumed or forked, forked=forked))
 
     def prompt(self, text: str, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record the user's prompt, and return a reminder of a similar task."""

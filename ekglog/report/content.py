@@ -7,10 +7,10 @@ from typing import Any
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
 from ekglog.advice.ranks import rank_providers
+from ekglog.advice.session import brief_lessons
 from ekglog.insights.analysis import Analysis
 from ekglog.lessons.brief import is_worth_telling
-from ekglog.lessons.queries import as_lesson, lesson_with_fix, lessons_of_family
-from ekglog.lessons.ranking import rank_lessons
+from ekglog.lessons.queries import lesson_with_fix, lessons_of_family
 from ekglog.lessons.wording import lesson_line
 from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
@@ -37,14 +37,7 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
         "newest": store.newest,
         "has_calls": activity.has_calls(store.tables),
         "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
-        "lesson": next(
-            (
-                as_lesson(each)
-                for each in rank_lessons(store.tables, advisor.layout.root)
-                if each.fix and is_worth_telling(each)
-            ),
-            None,
-        ),
+        "lessons": brief_lessons(advisor).lines,
         "chains": chains[:_MOST_CHAINS],
         "chain_count": len(chains),
         "insights": insights[:_MOST_INSIGHTS],
@@ -100,7 +93,7 @@ def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any
                 "last": error.last,
                 "bins": error.bins,
                 "example": examples.get(error.latest.id),
-                "fix": lesson and lesson_line(lesson.row, lesson.fix),
+                "fix": lesson_line(lesson.row, lesson.fix) if lesson and is_worth_telling(lesson) else None,
             }
         )
     return described

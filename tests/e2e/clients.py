@@ -15,13 +15,16 @@ class Client:
         self.home = home
         self.environment = {"PATH": path, "HOME": str(home)}
 
-    def session(self, folder: Path, calls) -> list[str]:
+    def session(self, folder: Path, calls, options=()) -> list[str]:
         """What the client sent to the model: one request before each call, and one after the last."""
         with MockModel(calls) as model:
             arguments, variables = self.prepare(model.url, folder)
-            output = self.run(*arguments, cwd=folder, **variables)
+            output = self.run(*self.with_options(arguments, options), cwd=folder, **variables)
         assert len(model.requests) == len(calls) + 1, output
         return model.requests
+
+    def with_options(self, arguments, options):
+        return [*arguments, *options]
 
     def run(self, *arguments, cwd=None, **variables) -> str:
         done = subprocess.run(
@@ -44,11 +47,18 @@ class Client:
 class ClaudeCode(Client):
     name, program_name, package = "claude-code", "claude", "@anthropic-ai/claude-code"
     edit_tool = "Edit"
+    resume = ("--continue",)
+
+    def fork(self, session):
+        return "--resume", session, "--fork-session"
+
+    def subagent(self, prompt):
+        return "Agent", {"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"}
 
     def prepare(self, url, folder):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         variables = dict.fromkeys((*quiet, "DISABLE_ERROR_REPORTING", "CLAUDE_CODE_MAX_RETRIES"), "1")
-        arguments = ["-p", PROMPT, "--permission-mode", "default", "--allowedTools", "Bash,Read,Edit"]
+        arguments = ["-p", PROMPT, "--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Agent"]
         variables |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
         return [*arguments, "--output-format", "json"], variables
 
@@ -64,6 +74,13 @@ class Codex(Client):
     name, program_name, package = "codex", "codex", "@openai/codex"
     edit_tool = "apply_patch"
     model = "gpt-5.5"
+    resume = ("resume", "--last")
+
+    def with_options(self, arguments, options):
+        return [*arguments[:-1], *options, PROMPT]
+
+    def fork(self, session):
+        return "fork", session
 
     def prepare(self, url, folder):
         settings = f"""
@@ -102,6 +119,9 @@ class CodexCodeMode(Codex):
     def shell(self, command):
         return self.script(*super().shell(command))
 
+    def subagent(self, prompt):
+        return "spawn_agent", {"task_name": "help", "message": prompt, "fork_turns": "none"}
+
     def failing_edit(self, path):
         return [self.script(*call) for call in super().failing_edit(path)]
 
@@ -112,6 +132,7 @@ class CodexCodeMode(Codex):
 class Gemini(Client):
     name, program_name, package = "gemini-cli", "gemini", "@google/gemini-cli"
     edit_tool = "replace"
+    resume = ("--resume", "latest")
 
     def prepare(self, url, folder):
         file = self.home / ".gemini/settings.json"

@@ -16,6 +16,7 @@ class ClaudeCodeSettings(JsonSettings):
     home_variable = "CLAUDE_CONFIG_DIR"
     events = (
         "SessionStart",
+        "SubagentStart",
         "UserPromptSubmit",
         "PostToolUse",
         "PostToolUseFailure",

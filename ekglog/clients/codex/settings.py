@@ -17,7 +17,7 @@ class CodexSettings(JsonSettings):
     folder = ".codex"
     file = local_file = "hooks.json"
     home_variable = "CODEX_HOME"
-    events = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop", "SessionEnd")
+    events = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop", "SessionEnd")
     before_tool = "PreToolUse"
     trust = f"Start Codex here, trust the project, then {_REVIEW}"
     user_trust = f"Start Codex and {_REVIEW}"

@@ -1,0 +1,36 @@
+"""Keeps hooks that are installed at both the user's and the project's scope from giving one brief twice."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ekglog.base.layout import Layout
+from ekglog.base.system import read_at
+from ekglog.base.text import digest
+
+# A client runs all the hooks of an event within this time.
+_SAME_EVENT_SEC = 10
+_MOST_BYTES = 16_000
+
+
+def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
+    """Claim the task's brief, and return whether no hook of the other scope has just done so.
+
+    The two may run at once, so each appends its claim before it reads the others. A fault never costs the brief.
+    """
+    now, key = int(time.time()), digest(task)
+    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        fd = os.open(layout.own("last-brief-claims.txt"), flags, layout.file_mode())
+        try:
+            if os.fstat(fd).st_size > _MOST_BYTES:
+                os.ftruncate(fd, 0)
+            os.write(fd, f"{key} {now} {scope}\n".encode())
+            claims = [line.split() for line in read_at(fd, 0, 2 * _MOST_BYTES).decode().splitlines()]
+        finally:
+            os.close(fd)
+        recent = [by for name, at, by in claims if name == key and abs(now - int(at)) <= _SAME_EVENT_SEC]
+    except (OSError, ValueError):
+        return True
+    return not recent or recent[0] == scope
