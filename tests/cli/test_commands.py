@@ -133,5 +133,6 @@ def test_version_and_help():
 
 def test_the_demo_tells_its_stories_and_leaves_nothing_behind():
     shown = run("demo").stdout
+    assert "the file is `compose.yaml`" in shown.partition("== The brief ==")[2]
     assert "**escalate**" in shown and "is cooling" in shown and "`pnpm test` worked" in " ".join(shown.split())
     assert os.listdir() == []

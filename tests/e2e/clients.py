@@ -23,6 +23,13 @@ class Client:
         assert len(model.requests) == len(calls) + 1, output
         return model.requests
 
+    def subagent_requests(self, folder: Path) -> list[str]:
+        """What a subagent sent to the model. It is told nothing of the user's prompt."""
+        with MockModel(self.delegate("Look around."), only_with=PROMPT) as model:
+            arguments, variables = self.prepare(model.url, folder)
+            self.run(*arguments, cwd=folder, **variables)
+        return [request for request in model.requests if PROMPT not in request]
+
     def with_options(self, arguments, options):
         return [*arguments, *options]
 
@@ -52,8 +59,8 @@ class ClaudeCode(Client):
     def fork(self, session):
         return "--resume", session, "--fork-session"
 
-    def subagent(self, prompt):
-        return "Agent", {"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"}
+    def delegate(self, prompt):
+        return [("Agent", {"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"})]
 
     def prepare(self, url, folder):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
@@ -119,8 +126,9 @@ class CodexCodeMode(Codex):
     def shell(self, command):
         return self.script(*super().shell(command))
 
-    def subagent(self, prompt):
-        return "spawn_agent", {"task_name": "help", "message": prompt, "fork_turns": "none"}
+    def delegate(self, prompt):
+        spawn = {"task_name": "help", "message": prompt, "fork_turns": "none"}
+        return [("collaboration.spawn_agent", spawn), ("collaboration.wait_agent", {"timeout_ms": 20_000})]
 
     def failing_edit(self, path):
         return [self.script(*call) for call in super().failing_edit(path)]

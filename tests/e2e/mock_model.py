@@ -36,6 +36,8 @@ def responses(call):
         item = {"type": "custom_tool_call", "call_id": f"call_{unique}", "name": call[0], "input": call[1]}
     elif call:
         item = {"type": "function_call", "call_id": f"call_{unique}", "name": call[0], "arguments": json.dumps(call[1])}
+    if call and "." in call[0]:
+        item["namespace"], item["name"] = call[0].split(".")
     if call:
         item["call_id"] = call_id(call, item["call_id"])
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
@@ -59,10 +61,12 @@ FORMATS = {"/v1/messages": anthropic, "/v1/responses": responses, ":streamGenera
 class MockModel(ThreadingHTTPServer):
     """`requests[n]` is the body that the client sent once it had the results of `n` calls."""
 
-    def __init__(self, calls):
+    def __init__(self, calls, only_with=""):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = iter(calls)
+        # A request without this text, such as a subagent's, gets none of the calls.
+        self.only_with = only_with
         self.requests = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -85,7 +89,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in reply(next(self.server.calls, None) if in_conversation else None):
+        for event in reply(
+            next(self.server.calls, None) if in_conversation and self.server.only_with in body else None
+        ):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 

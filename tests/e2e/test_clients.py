@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ekglog.live import DENIAL
-from tests.e2e.clients import ClaudeCode, Codex
+from tests.e2e.clients import ClaudeCode, Codex, CodexCodeMode, Gemini
 from tests.install.projects import commit, git
-from tests.support import run, run_json
+from tests.support import file_call, run, run_json
 
 BUILD = "sh build.sh"
 ERROR = "libfrob.so"
@@ -78,6 +78,32 @@ def test_escalation_then_a_lesson_in_a_new_worktree(client, project):
     import_past_sessions(client)
     assert calls(project) == before
     assert run_json("status")["hook_fault"] is None
+
+
+def teach(project):
+    with (project / "memory/ekg-events.jsonl").open("ab") as log:
+        log.writelines(file_call(None, "Read", "ci.yml", "File does not exist.", session) for session in "ab")
+    run("sync")
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, CodexCodeMode], indirect=True)
+def test_a_subagent_hears_the_brief(client, project):
+    run("init", "--agent", client.name)
+    teach(project)
+    first, *_ = client.subagent_requests(project)
+    assert first.count(BRIEF) == 1 and "`ci.yml` does not exist" in first
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini], indirect=True)
+def test_the_model_has_the_brief_once_with_two_scopes_and_after_a_resume_or_a_fork(client, project):
+    run("init", "--agent", client.name)
+    run("init", "--agent", client.name, "--scope", "user")
+    teach(project)
+    requests = client.session(project, []) + client.session(project, [], client.resume)
+    if hasattr(client, "fork"):
+        last = json.loads((project / "memory/ekg-events.jsonl").read_text().splitlines()[-1])
+        requests += client.session(project, [], client.fork(last["session"]))
+    assert [request.count(BRIEF) for request in requests] == [1] * len(requests)
 
 
 def test_enforcing_denies_the_fourth_call(client, project):

@@ -73,6 +73,26 @@ def test_a_session(ws):
     converse(talk)
 
 
+def test_lint_rules_come_as_one_lesson_and_a_held_fix_stays_held_whatever_the_model_says(ws):
+    lint = "a.go:1:2: not checked (errcheck)\na.go:3:4: must be closed (bodyclose)"
+    failure = 'ERROR: relation "orders" already exists'
+    for session in "abc":
+        steps = (("golangci-lint run", lint), ("./migrate", failure), ("dropdb shop", None), ("./migrate", None))
+        write(ws, *(shell(None, *step, session) for step in steps))
+    (held,) = [lesson.id for lesson in ws.lessons(all=True) if "migrate" in lesson.subject]
+
+    async def talk(client):
+        await answer(client, "feedback", id=held, verdict="helpful")
+        lessons = (await answer(client, "lessons"))["lessons"]
+        assert [set(lesson["rules"]) for lesson in lessons if lesson["kind"] == "lint"] == [{"errcheck", "bodyclose"}]
+        said = [lessons, await answer(client, "advise", error=failure), await answer(client, "insights")]
+        assert "dropdb" not in str([*said, await client.read_resource("ekglog://brief")])
+        ws.feedback(held, "helpful")
+        assert "dropdb" in str(await answer(client, "lessons"))
+
+    converse(talk)
+
+
 def test_a_workspace_may_be_made_after_the_start():
     async def talk(client):
         assert "ekglog init" in (await answer(client, "lessons"))["warning"]

@@ -12,9 +12,10 @@ README = (SAMPLES / "README.md").read_text()
 # For each log, what the command beside it prints.
 SHOWN = {
     "recurring-mistake": ["`pnpm test` worked instead"],
+    "wrong-guesses": ["the file is `compose.yaml`", "--out-format` is not a valid option", "`errcheck`, `bodyclose`"],
     "stuck-task": ["New error: `psycopg.OperationalError"],
     "outage": ["alpha-large"],
-    "format-first": ["It passed after `make format`"],
+    "format-first": ["it passed after `make format`"],
     "loop": ["escalate", "The same calls have given the same results"],
     "provider-week": ["rejected credentials", "on average"],
     "untested-edits": ["`Edit` → `Bash:git add` → `Bash:git push` goes with failure"],

@@ -31,6 +31,8 @@ _STOPPED = (*_INVALID, gemini_cli.HOOK_REFUSAL, gemini_cli.POLICY_DENIAL)
 def read(payload: Record) -> HookInput:
     hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
     hook_input.prompt = gemini_cli.without_hook_context(hook_input.prompt).strip()
+    # The client leaves what a hook added out of the history that it resumes from.
+    hook_input.resumed = hook_input.forked = False
     name = hooks.event_name(payload)
     if name in ("AfterTool", "AfterAgent"):
         records = hooks.transcript_records(as_text(payload.get("transcript_path")), b'"toolCalls"')
