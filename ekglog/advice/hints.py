@@ -10,14 +10,10 @@ from ekglog.base.layout import Layout
 from ekglog.store.database import Store
 from ekglog.trackers.experience import UnsolvedTask, unsolved_task
 from ekglog.trackers.feedback import verdict_on
-from ekglog.trackers.sessions import latest_calls
 from ekglog.trackers.tasks import record_of
 
 if TYPE_CHECKING:
     from ekglog.learning.knowledge import Knowledge, Lead
-
-_RECENT_CALLS = 10
-_RECENT_FILES = 3
 
 
 def knowledge_of(layout: Layout) -> Knowledge | None:
@@ -53,14 +49,9 @@ def better_strategy(store: Store, layout: Layout, settings: Settings, task: str)
 
 
 def related(store: Store, layout: Layout, lesson_id: str, session: str) -> list[Lead]:
-    """Return leads from the error if the graph knows it, else from the files that its session last touched."""
-    if not (knowledge := knowledge_of(layout)) or verdict_on(lesson_id, store.tables) == "unhelpful":
+    """Return what the last consolidation links with an error that has no fix."""
+    if not (knowledge := knowledge_of(layout)):
         return []
-    if (node := f"error:{lesson_id}") in knowledge.graph:
-        from ekglog.insights.findings import insight_id
+    from ekglog.learning.leads import leads_for
 
-        leads = {insight_id("connection", node, lead.text): lead for lead in knowledge.leads((node,))}
-        return [lead for item, lead in leads.items() if verdict_on(item, store.tables) != "unhelpful"]
-    calls = latest_calls(store.tables, session, _RECENT_CALLS) if session else []
-    files = dict.fromkeys(f"file:{call.target}" for call in calls if call.target and call.kind in ("read", "edit"))
-    return [lead for lead in knowledge.leads(tuple(files)[:_RECENT_FILES]) if lead.kind == "fix"]
+    return leads_for(knowledge, store.tables, lesson_id, session)

@@ -11,19 +11,13 @@ from ekglog.calls.work import SESSION_TYPES, session_type
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id, pattern_id, spelled
 from ekglog.insights.history import Session
 from ekglog.insights.patterns import Names, Tally, is_run_of_one_tool
-from ekglog.insights.significance import (
-    Comparison,
-    Strata,
-    by_size,
-    clustered_p_value,
-    discovery_cutoff,
-    poisson_surprise,
-)
+from ekglog.insights.significance import Comparison, Strata, by_size, discovery_cutoff
 
 _GOOD = 0.8
 _BAD = 0.5
 _FEWEST_SESSIONS = 5
 _MOST_STORIES = 12
+_EVERYDAY_KINDS = ("read", "search", "inspect", "edit", "wait")
 _OPENINGS = {"code": "running code", "file": "file work", "research": "research"}
 
 
@@ -52,9 +46,10 @@ def associations(sessions: list[Session], tallies: dict[Names, Tally], settings:
     groups.update((name, openings[name]) for name in _OPENINGS)
     compared = {key: strata.compare(group) for key, group in groups.items()} if strata.passed else {}
     compared = {key: result for key, result in compared.items() if result.size >= _FEWEST_SESSIONS}
-    by_calls = dict(_compare_last_calls(sessions, varied))
-    cutoff = discovery_cutoff(result.p_value for result in (*compared.values(), *by_calls.values()))
-    return [*_stories(strata, groups, compared, cutoff), *_call_stories(sessions, varied, by_calls, cutoff)]
+    cutoff = discovery_cutoff(result.p_value for result in compared.values())
+    # That a session fails when its calls do is no finding; the lessons say what is wrong with those calls.
+    failing: set[Names | str] = {names for names, found in varied.items() if 2 * found.clean < found.frequency}
+    return list(_stories(strata, groups, compared, cutoff, failing))
 
 
 def _stories(
@@ -62,21 +57,26 @@ def _stories(
     groups: dict[Names | str, list[Session]],
     compared: dict[Names | str, Comparison],
     cutoff: float,
+    failing: set[Names | str],
 ) -> Iterator[Insight]:
     """Yield the findings, strongest first. A pattern counts only if it holds once the stronger are allowed for."""
     significant = [key for key, result in compared.items() if result.p_value <= cutoff]
-    told = 0
+    told, by_length = 0, strata
     for key in sorted(significant, key=lambda key: (compared[key].p_value, str(key))):
         if told and strata.compare(groups[key]).p_value > cutoff:
             continue
-        if type_ := _type_of(compared[key].rate, compared[key].base_rate):
-            yield _outcome_insight(type_, key, compared[key], groups[key], strata)
+        type_ = _type_of(compared[key].rate, compared[key].base_rate)
+        if type_ and (key not in failing or type_ == "recommendation"):
+            # A bare sequence must not use up a story that another can tell with an action.
+            if not (advice := _advice(type_, key, groups[key], by_length)):
+                continue
+            yield _outcome_insight(type_, key, compared[key], groups[key], strata, advice)
         if type_ or not isinstance(key, str):
             strata = strata.split(groups[key])
             told += 1
         # Where one of its tools goes with the outcome by itself, other patterns with that tool say the same.
         for name in () if isinstance(key, str) else dict.fromkeys(key):
-            users = [session for session in strata.passed if any(call.name == name for call in session.calls)]
+            users = _users(name, strata)
             if strata.compare(users).p_value <= cutoff:
                 strata = strata.split(users)
         if told == _MOST_STORIES:
@@ -84,15 +84,13 @@ def _stories(
 
 
 def _outcome_insight(
-    type_: str, key: Names | str, result: Comparison, group: list[Session], strata: Strata[Session]
+    type_: str, key: Names | str, result: Comparison, group: list[Session], strata: Strata[Session], advice: str
 ) -> Insight:
     good, base_rate = type_ == "recommendation", result.base_rate or 0.0
     if isinstance(key, str):
         subject, doing = f"Opening with {_OPENINGS[key]}", f"that opened with {_OPENINGS[key]}"
-        advice = f"Seed sessions with a `{key}` template." if good else "Try opening sessions another way."
     else:
         subject, doing = spelled(key), "with this sequence"
-        advice = "Prefer it where it fits." if good else "When it comes up, stop and check the approach."
     failures = sum(not passed for passed in strata.passed.values())
     at_stake = abs(result.rate - base_rate) * result.size
     return Insight(
@@ -106,72 +104,51 @@ def _outcome_insight(
         evidence={
             "basis": "outcome",
             "sessions": result.size,
-            **_rates(result),
+            "success_rate": round(result.rate, 4),
+            "base_rate": round(base_rate, 4),
+            "p_value": float(f"{result.p_value:.2g}"),
             "examples": [session.name for session in group if session.passed is good][:EXAMPLES],
             **({"session_type": key} if isinstance(key, str) else {"pattern": pattern_id(key)}),
         },
     )
 
 
-def _rates(result: Comparison) -> dict[str, float]:
-    return {
-        "success_rate": round(result.rate, 4),
-        "base_rate": round(result.base_rate or 0.0, 4),
-        "p_value": float(f"{result.p_value:.2g}"),
-    }
+def _advice(type_: str, key: Names | str, group: list[Session], strata: Strata[Session]) -> str | None:
+    """Return what a reader can do about a finding, or None if it is a bare sequence."""
+    good = type_ == "recommendation"
+    if isinstance(key, str):
+        return f"Seed sessions with a `{key}` template." if good else None
+    kinds = {call.name: call.kind for session in group for call in session.calls}
+    checks = [name for name in key if kinds[name] == "check"]
+    if good and checks:
+        return f"Run {quoted(checks[-1], 50)} at this point."
+    if not good and not checks and (skipped := _skipped_check(group, strata)):
+        when = "after editing" if any(kinds[name] == "edit" for name in key) else "too"
+        return f"Most of them never ran {quoted(skipped, 50)}, as most that succeeded did. Run it {when}."
+    # Every session reads, searches and edits, so only a command or a tool with a purpose is a choice.
+    choices = [name for name in key if kinds[name] not in _EVERYDAY_KINDS and name not in checks]
+    if not choices:
+        return None
+    choice = min(choices, key=lambda name: strata.compare(_users(name, strata)).p_value)
+    if good:
+        return f"Use {quoted(choice, 50)} at this point."
+    return f"Find out why these sessions turned to {quoted(choice, 50)}, and give agents another way."
 
 
-def _compare_last_calls(sessions: list[Session], tallies: dict[Names, Tally]) -> Iterator[tuple[Names, Comparison]]:
-    """Compare how often a call fails at the end of each sequence and elsewhere, in sessions with no outcome."""
-    calls: Counter[str] = Counter()
-    failures: Counter[str] = Counter()
-    for session in sessions:
-        if session.passed is None:
-            calls.update(call.name for call in session.calls)
-            failures.update(call.name for call in session.calls if call.failed)
-    for names, found in tallies.items() if failures else ():
-        counts = [here for session, here in found.sessions.items() if session.passed is None]
-        times, failed = sum(here.times for here in counts), sum(here.last_call_failed for here in counts)
-        elsewhere = calls[names[-1]] - times
-        if len(counts) >= max(_FEWEST_SESSIONS, len(found.sessions) / 2) and elsewhere >= _FEWEST_SESSIONS:
-            overall = failures[names[-1]] / calls[names[-1]]
-            # Calls in one session are alike, so each session is one observation.
-            p_value = clustered_p_value(here.last_call_failed - here.times * overall for here in counts)
-            # A run of passes proves nothing where passing is the rule.
-            if failed < times * overall:
-                p_value = max(p_value, poisson_surprise(failed, times * overall))
-            yield names, Comparison(times, 1 - failed / times, 1 - (failures[names[-1]] - failed) / elsewhere, p_value)
+def _users(name: str, strata: Strata[Session]) -> list[Session]:
+    return [session for session in strata.passed if any(call.name == name for call in session.calls)]
 
 
-def _call_stories(
-    sessions: list[Session], tallies: dict[Names, Tally], compared: dict[Names, Comparison], cutoff: float
-) -> Iterator[Insight]:
-    failures = sum(session.summary.failed for session in sessions if session.passed is None)
-    told: set[str] = set()
-    for names, result in sorted(compared.items(), key=lambda item: (item[1].p_value, item[0])):
-        type_, found, base_rate = _type_of(result.rate, result.base_rate), tallies[names], result.base_rate or 0.0
-        good = type_ == "recommendation"
-        # Sequences that end in the same call tell one story.
-        if result.p_value > cutoff or not type_ or names[-1] in told:
-            continue
-        if good and found.clean < _GOOD * found.frequency:
-            continue
-        told.add(names[-1])
-        last = quoted(names[-1], 50)
-        yield Insight(
-            id=insight_id(*names),
-            type=type_,
-            title=f"{spelled(names)} goes with {'fewer' if good else 'more'} errors",
-            description=f"At the end of this sequence {last} passed {result.rate:.0%} of {result.size} times, against "
-            f"{base_rate:.0%} elsewhere. {'Prefer this order.' if good else 'Look for a step that it is missing.'}",
-            impact=impact_of(abs(result.rate - base_rate) * result.size / failures),
-            sequence=list(names),
-            evidence={
-                "basis": "calls",
-                "sessions": len(found.sessions),
-                "occurrences": result.size,
-                **_rates(result),
-                "examples": [session.name for session in found.sessions][:EXAMPLES],
-                "pattern": pattern_id(names),
-            },
-        )
+def _skipped_check(group: list[Session], strata: Strata[Session]) -> str | None:
+    """Return a test, lint or build that most other sessions that succeeded ran, and that the group seldom did."""
+    members = set(group)
+    others = [session for session, passed in strata.passed.items() if passed and session not in members]
+    here = _checks_run(group)
+    for name, sessions in _checks_run(others).most_common():
+        if 2 * sessions > len(others) and 4 * here[name] < len(group):
+            return name
+    return None
+
+
+def _checks_run(sessions: list[Session]) -> Counter[str]:
+    return Counter(name for each in sessions for name in sorted({c.name for c in each.calls if c.kind == "check"}))

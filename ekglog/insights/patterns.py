@@ -15,14 +15,6 @@ Names = tuple[str, ...]
 
 
 @dataclass(slots=True)
-class Occurrences:
-    """How often a sequence came in one session, and how often its last call failed."""
-
-    times: int
-    last_call_failed: int
-
-
-@dataclass(slots=True)
 class Tally:
     """The counts of one sequence over all the sessions."""
 
@@ -32,7 +24,8 @@ class Tally:
     timed: int = 0
     # The sum over the timed ones.
     duration_ms: float = 0.0
-    sessions: dict[Session, Occurrences] = field(default_factory=dict)
+    # The sessions that had it, as an ordered set.
+    sessions: dict[Session, None] = field(default_factory=dict)
 
 
 def tally(sessions: list[Session], length: int, min_frequency: int) -> dict[Names, Tally]:
@@ -52,11 +45,7 @@ def tally(sessions: list[Session], length: int, min_frequency: int) -> dict[Name
                 if None not in took:
                     found.timed += 1
                     found.duration_ms += sum(took)  # type: ignore[arg-type]
-                if here := found.sessions.get(session):
-                    here.times += 1
-                    here.last_call_failed += failed[-1]
-                else:
-                    found.sessions[session] = Occurrences(1, failed[-1])
+                found.sessions[session] = None
     return tallies
 
 

@@ -90,13 +90,6 @@ def discovery_cutoff(p_values: Iterable[float]) -> float:
     return max((limit for limit, p in zip(limits, ordered, strict=True) if p <= limit), default=-1.0)
 
 
-def clustered_p_value(residuals: Iterable[float]) -> float:
-    """Test whether residuals, one for each independent cluster, lean one way. Few clusters can never prove it."""
-    values = list(residuals)
-    spread = sum(value * value for value in values)
-    return math.erfc(abs(sum(values)) / math.sqrt(2 * spread)) if spread else 1.0
-
-
 def poisson_surprise(observed: float, expected: float) -> float:
     """Return Chernoff's bound on the chance of a count this far or further to its side of the expected."""
     if expected <= 0:

@@ -10,8 +10,11 @@ from ekglog.base.text import quoted
 from ekglog.base.times import DAY, HOUR, format_span, format_time
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.significance import poisson_surprise
+from ekglog.lessons.queries import error_record, lessons_of_family
 from ekglog.store.database import Store
+from ekglog.store.table import Tables
 from ekglog.trackers.activity import PERIOD, PeriodError, summaries
+from ekglog.trackers.feedback import latest_verdict
 
 _LOOK_BACK = 60 * DAY
 _LATELY = {DAY: "day", HOUR: "hour"}
@@ -20,6 +23,8 @@ _FEWEST_ERRORS = 3
 _SPIKE_FACTOR = 3
 _SMALLEST_SPIKE = 5
 _SURPRISING = 0.001
+# These teach no lesson, since they pass by themselves, but a rise in them is news.
+_OUTAGES = ("rate_limit", "overloaded", "timeout", "server_error", "network", "exception")
 
 
 class _Sighting(NamedTuple):
@@ -37,6 +42,8 @@ class _ErrorHistory:
     about: PeriodError
     periods: list[_Sighting] = field(default_factory=list)
     sessions: dict[str, None] = field(default_factory=dict)
+    # It has come as a failing test, lint or build.
+    is_red_check: bool = False
 
 
 def warnings(store: Store) -> Iterator[Insight]:
@@ -47,6 +54,7 @@ def warnings(store: Store) -> Iterator[Insight]:
         for error in period.errors:
             history = histories.setdefault(error.id, _ErrorHistory(error))
             history.periods.append(_Sighting(period.start, error.times, calls))
+            history.is_red_check |= error.is_red_check
             if error.session:
                 history.sessions[error.session] = None
         calls += period.calls
@@ -54,8 +62,24 @@ def warnings(store: Store) -> Iterator[Insight]:
     for key, history in histories.items():
         for span, before in calls_before.items():
             if before >= _FEWEST_CALLS_BEFORE and (found := _judge(key, history, newest, span, before, calls - before)):
-                yield found
+                if _is_news(history, store.tables):
+                    yield found
                 break
+
+
+def _is_news(history: _ErrorHistory, tables: Tables) -> bool:
+    """Tell whether the error is one thing that is wrong, and neither ordinary work nor a client's etiquette."""
+    error = history.about
+    subjects = [found for key in lessons_of_family(tables, error.id) if (found := error_record(tables, key))]
+    if history.is_red_check or error.category == "edit_mismatch":
+        return False
+    if latest_verdict([error.id, *(each.id for each in subjects)], tables) == "unhelpful":
+        return False
+    if error.category in _OUTAGES or not subjects:
+        return True
+    # Different paths that are missing share a family, and their sum says nothing of any of them.
+    is_mixture = "<file>" in error.text and len({each.error for each in subjects}) > 1
+    return not is_mixture and not all(each.is_routine for each in subjects)
 
 
 def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_before: int, calls: int) -> Insight | None:
@@ -66,15 +90,14 @@ def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_bef
         return None
     error = quoted(history.about.text.removesuffix("."), 120)
     seen = f"It came {count} time{'s' * (count != 1)} in the log's last {_LATELY[span]}"
-    # A red test that is new or back is the normal course of work.
-    remarkable = not history.about.is_red_check
+    look = f"Look at what changed around {format_time(lately[0].start)}."
     if not earlier:
         by_chance = (calls / (calls + calls_before)) ** count
-        if count < _FEWEST_ERRORS or by_chance > _SURPRISING or not remarkable:
+        if count < _FEWEST_ERRORS or by_chance > _SURPRISING:
             return None
         kind, title = "new", f"New error: {error}"
-        description = f"{seen}, and never in the {calls_before:,} calls before. Look at what changed."
-    elif remarkable and _had_stopped(earlier, lately[0].calls_before, count_before):
+        description = f"{seen}, and never in the {calls_before:,} calls before. {look}"
+    elif _had_stopped(earlier, lately[0].calls_before, count_before):
         kind, title = "back", f"An error is back: {error}"
         gap = format_span(lately[0].start - earlier[-1].start)
         description = f"{seen}, after {gap} without it; it had come {count_before} times. Check if its fix was undone."
@@ -85,7 +108,7 @@ def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_bef
             return None
         kind, title = "spiking", f"An error is spiking: {error}"
         usual = count_before / calls_before
-        description = f"{seen}: {count / calls:.1%} of calls, against {usual:.1%} before. Look at what changed."
+        description = f"{seen}: {count / calls:.1%} of calls, against {usual:.1%} before. {look}"
     return Insight(
         id=insight_id("warning", kind, key),
         type="warning",

@@ -17,6 +17,9 @@ from ekglog.trackers.sessions import SLOW_MS
 
 _LONG_RUN = 5
 _FEWEST_WASTED_CALLS = 5
+_LEAST_SHARE_OF_CALLS = 0.02
+# The log does not show compactions, so only a read that is this few calls back is taken to be still in view.
+_IN_VIEW = 10
 _LEAST_WASTED_MS = 30_000
 _CHANGES_NOTHING = ("read", "search", "inspect", "web")
 
@@ -27,14 +30,12 @@ class _Waste:
     calls: int = 0
     duration_ms: float = 0.0
     sessions: Counter[str] = field(default_factory=Counter)
-    targets: Counter[str] = field(default_factory=Counter)
 
     def add(self, session: Session, calls: list[RecordedCall]) -> None:
         self.times += 1
         self.calls += len(calls)
         self.duration_ms += sum(call.duration_ms or 0 for call in calls)
         self.sessions[session.name] += len(calls)
-        self.targets.update(call.target for call in calls if call.target)
 
     def insight(self, about: str, title: str, description: str, share: float, sequence: list[str]) -> Insight:
         evidence = {
@@ -60,7 +61,8 @@ class _Waste:
 
 
 def waste(sessions: list[Session]) -> Iterator[Insight]:
-    runs, rereads = _Waste(), _Waste()
+    runs = _Waste()
+    rereads: dict[str, _Waste] = {}
     reruns: dict[str, _Waste] = {}
     readers: Counter[str] = Counter()
     for session in sessions:
@@ -68,22 +70,24 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
             runs.add(session, run[1:])
             readers[run[0].name] += 1
         for call in _unchanged_repeats(session.calls):
-            (rereads if call.kind == "read" else reruns.setdefault(call.target, _Waste())).add(session, [call])
+            (rereads if _is_file_read(call) else reruns).setdefault(call.target, _Waste()).add(session, [call])
     calls = sum(len(session.calls) for session in sessions)
-    if runs.calls >= _FEWEST_WASTED_CALLS:
+    if runs.calls >= max(_FEWEST_WASTED_CALLS, _LEAST_SHARE_OF_CALLS * calls):
+        reader = readers.most_common(1)[0][0]
         description = (
             f"{count(runs.times, 'run')} of {_LONG_RUN} or more reads, in {runs.where()}, took "
-            f"{runs.calls} more turns than asking for them at once. Read in parallel, or search first."
+            f"{runs.calls} more turns than asking for them at once. "
+            f"Tell agents to send such {quoted(reader, 50)} calls in one turn."
         )
-        sequence = [readers.most_common(1)[0][0]] * 3
+        sequence = [reader] * 3
         yield runs.insight("reads", "Files are read one at a time", description, runs.calls / calls, sequence)
-    if rereads.calls >= _FEWEST_WASTED_CALLS:
-        worst = "".join(f", {n} of them of {quoted(name, 80)}" for name, n in rereads.targets.most_common(1) if n > 1)
+    if files := {name: found for name, found in rereads.items() if found.calls >= _FEWEST_WASTED_CALLS}:
+        name, worst = max(files.items(), key=lambda item: item[1].calls)
         description = (
-            f"{rereads.calls} reads in {rereads.where()} repeated an earlier one with nothing changed between{worst}. "
-            "Use what was read before."
+            f"{worst.calls} reads of {quoted(name, 80)} in {worst.where()} repeated one made just before, with "
+            "nothing changed between. Use what was read before."
         )
-        yield rereads.insight("rereads", "Unchanged files are read again", description, rereads.calls / calls, [])
+        yield worst.insight("rereads", "Unchanged files are read again", description, worst.calls / calls, [])
     total_ms = sum(call.duration_ms or 0 for session in sessions for call in session.calls) if reruns else 0
     for command, rerun in reruns.items():
         if rerun.duration_ms >= _LEAST_WASTED_MS and rerun.calls > 1:
@@ -97,34 +101,42 @@ def waste(sessions: list[Session]) -> Iterator[Insight]:
 
 def _runs_of_reads(stream: list[RecordedCall]) -> Iterator[list[RecordedCall]]:
     """Yield the runs over several files, with one read for each turn: the reads of a parallel batch cost one."""
-    for is_read, group in groupby(
-        stream, key=lambda call: call.kind == "read" and ":" not in call.name and not call.failed
-    ):
+    for is_read, group in groupby(stream, key=lambda call: _is_file_read(call) and not call.failed):
         if is_read and len(reads := list(group)) >= _LONG_RUN:
             turns = list({call.batch or number: call for number, call in enumerate(reads)}.values())
             if len({call.target or number for number, call in enumerate(turns)}) >= _LONG_RUN:
                 yield turns
 
 
+def _is_file_read(call: RecordedCall) -> bool:
+    return call.kind == "read" and ":" not in call.name
+
+
 def _unchanged_repeats(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
-    """Yield the reads and slow commands that a task had made, with the same result, since the last possible change."""
+    """Yield the reads and slow commands that a task had made, with the same result, since the last possible change.
+
+    A failure counts as a change, since looking or trying again is the right response to one.
+    """
     seen: set[tuple[str, int]] = set()
-    files: dict[str, set[tuple[str, int]]] = {}
-    for call in calls:
-        if call.after_break:
+    # For each file, the position of each task's latest read with each result.
+    files: dict[str, dict[tuple[str, int], int]] = {}
+    for position, call in enumerate(calls):
+        if call.after_break or call.failed:
             seen.clear()
             files.clear()
+        if call.failed:
+            continue
         key = call.task, call.result_hash
-        is_file_read = call.kind == "read" and call.target and ":" not in call.name
-        if is_file_read and call.result_hash and not call.failed:
-            if key in files.setdefault(call.target, set()):
+        if _is_file_read(call):
+            reads = files.setdefault(call.target, {})
+            if call.target and call.result_hash and key in reads and position - reads[key] <= _IN_VIEW:
                 yield call
-            files[call.target].add(key)
+            reads[key] = position
         elif call.kind == "edit" and call.target and ":" not in call.name:
             files.pop(call.target, None)
             seen.clear()
         elif key in seen and call.result_hash:
-            if call.kind == "read" or ((call.duration_ms or 0) >= SLOW_MS and call.target and not _waits(call)):
+            if (call.duration_ms or 0) >= SLOW_MS and call.target and not _waits(call):
                 yield call
         elif call.kind in _CHANGES_NOTHING:
             seen.add(key)

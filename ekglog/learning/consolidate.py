@@ -7,23 +7,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from ekglog.base.terms import terms_of
-from ekglog.base.text import count, quoted
+from ekglog.base.text import quoted
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
-from ekglog.insights.history import Session, load_sessions
+from ekglog.insights.history import load_sessions
 from ekglog.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.learning.clusters import centre, cluster, unit, vectors_of
+from ekglog.learning.connections import connections, nodes_by_task
 from ekglog.learning.graph import build
-from ekglog.learning.knowledge import VERSION, BestStrategy, Family, Knowledge, describe_best
-from ekglog.lessons.queries import error_record, fixes_used_in
+from ekglog.learning.knowledge import VERSION, BestStrategy, Family, describe_best
 from ekglog.store.database import Store
 from ekglog.trackers.call_pages import RecordedCall
-from ekglog.trackers.feedback import verdict_on
 from ekglog.trackers.tasks import MEMORY, FirstAttempt, TaskRecord, newest_tasks
 
 _MOST_TASKS = 4000
 _SMALLEST_FAMILY = 5
 _MOST_FAMILIES = 100
-_MOST_OF_A_KIND = 20
 _FEWEST_TRIALS = 5
 
 
@@ -35,17 +33,12 @@ def consolidate(store: Store) -> dict[str, Any]:
             task_calls.setdefault(stream[0].task or session.name, []).extend(stream)
     tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
     families = _families(tasks, task_calls)
-    labels: dict[str, str] = {}
-    contexts = _contexts(store, sessions, tasks, task_calls, labels)
-    graph = build(list(contexts.values()))
-    content = {
-        "version": VERSION,
-        "tasks": len(contexts),
-        "families": families,
-        "graph": graph,
-        "labels": {node: label for node, label in sorted(labels.items()) if node in graph},
-    }
-    insights = [*_transfers(families), *_connections(store, Knowledge(content), contexts)]
+    nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls)
+    graph = build(list(nodes.values()))
+    found = connections(store.tables, graph, nodes, task_calls)
+    steps = [each.step for each in found]
+    content = {"version": VERSION, "tasks": len(nodes), "families": families, "graph": graph, "steps": steps}
+    insights = [*_transfers(families), *(each.insight for each in found)]
     return content | {"insights": [vars(insight) for insight in insights]}
 
 
@@ -137,57 +130,3 @@ def _transfers(families: list[Family]) -> Iterator[Insight]:
             impact=impact_of(gain * best["other_trials"] / sum(each["size"] for each in families)),
             evidence={"tasks": family["size"], **best, "examples": family["examples"]},
         )
-
-
-def _contexts(
-    store: Store,
-    sessions: list[Session],
-    tasks: dict[str, TaskRecord],
-    task_calls: dict[str, list[RecordedCall]],
-    labels: dict[str, str],
-) -> dict[str, set[str]]:
-    """Return the nodes of each task."""
-    contexts: dict[str, set[str]] = {}
-    for task, calls in task_calls.items():
-        files = Counter(call.target for call in calls if call.target and call.kind in ("read", "edit"))
-        contexts[task] = {f"file:{name}" for name, _ in files.most_common(_MOST_OF_A_KIND)}
-        contexts[task] |= {
-            f"tool:{name}" for name, _ in Counter(call.name for call in calls).most_common(_MOST_OF_A_KIND)
-        }
-    for session in sessions:
-        for key, task in session.summary.errors:
-            nodes = contexts.setdefault(task, set())
-            if (lesson := error_record(store.tables, key)) and verdict_on(key, store.tables) != "unhelpful":
-                nodes.add(f"error:{key}")
-                labels[f"error:{key}"] = lesson.error
-                nodes.update(f"fix:{text}" for text in fixes_used_in(store.tables, key, session.name))
-        if session.summary.agent is not None and session.name in contexts:
-            contexts[session.name].add(f"agent:{session.summary.agent}")
-    for task, record in tasks.items():
-        winning = record.strategy if record.status == "success" else None
-        names = {"type": record.task_type, "agent": record.agent, "strategy": winning}
-        contexts.setdefault(task, set()).update(f"{kind}:{name}" for kind, name in names.items() if name is not None)
-    return contexts
-
-
-def _connections(store: Store, knowledge: Knowledge, contexts: dict[str, set[str]]) -> Iterator[Insight]:
-    """Yield the errors with no fix of their own, from which the graph leads to one."""
-    errors = Counter(node for nodes in contexts.values() for node in nodes if node.startswith("error:"))
-    for node in sorted(errors.keys() & knowledge.graph.keys()):
-        lesson = error_record(store.tables, node.removeprefix("error:"))
-        lead = next((lead for lead in knowledge.leads((node,)) if lead.kind == "fix"), None)
-        if lead and lesson and not lesson.has_fix and not lesson.is_routine:
-            error = quoted(lesson.error.removesuffix("."), 100)
-            yield Insight(
-                id=insight_id("connection", node, lead.text),
-                type="connection",
-                title=f"{error} is linked with {quoted(lead.text, 60)}",
-                description=f"This error came in {count(errors[node], 'task')}. {lead.message}",
-                impact=impact_of(lead.strength * errors[node] / errors.total()),
-                evidence={
-                    "tasks": errors[node],
-                    "via": lead.via,
-                    "strength": lead.strength,
-                    "examples": [task for task, nodes in contexts.items() if node in nodes][:EXAMPLES],
-                },
-            )

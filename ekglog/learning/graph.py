@@ -1,4 +1,4 @@
-"""Builds a graph of the things that tasks share, and spreads activation through it.
+"""Builds a graph of the errors, files and fixes that tasks share.
 
 A node is `kind:name`. Two are joined when they come up in the same tasks more often than chance would have it, so a
 file that every task touches is joined to nothing.
@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from itertools import combinations
-from typing import NamedTuple
 
 Graph = dict[str, dict[str, float]]
 
@@ -18,16 +16,7 @@ _MOST_NODES = 1500
 _MOST_EDGES = 12
 _LEAST_LIFT = 1.5
 _FALSE_EDGES_PER_NODE = 0.05
-_STEPS = 3
-_KEPT_PER_STEP = 0.6
-# Sharing one of these says little, so activation passes through them weakly.
-_BROAD_KINDS = ("tool:", "agent:", "type:")
-
-
-class Reached(NamedTuple):
-    activation: float
-    # From the seed to the node, by the strongest way.
-    path: tuple[str, ...]
+_FEWEST_TOGETHER = 3
 
 
 def build(contexts: list[set[str]]) -> Graph:
@@ -40,7 +29,7 @@ def build(contexts: list[set[str]]) -> Graph:
     graph: Graph = {}
     for (one, other), together in sorted(pairs.items()):
         lift = together * total / (counts[one] * counts[other])
-        if together < 2 or lift < _LEAST_LIFT:
+        if together < _FEWEST_TOGETHER or lift < _LEAST_LIFT:
             continue
         chance = _chance_of_overlap(together, counts[one], counts[other], total)
         if chance * max(tried[one], tried[other], 3) <= _FALSE_EDGES_PER_NODE:
@@ -57,17 +46,3 @@ def _chance_of_overlap(together: int, one: int, other: int, total: int) -> float
 
     overlaps = range(together, min(one, other, together + 30) + 1)
     return sum(math.exp(log_ways(one, n) + log_ways(total - one, other - n) - log_ways(total, other)) for n in overlaps)
-
-
-def spread(graph: Graph, seeds: Iterable[str]) -> dict[str, Reached]:
-    reached = {seed: Reached(1.0, (seed,)) for seed in seeds if seed in graph}
-    frontier = dict(reached)
-    for _ in range(_STEPS):
-        following = {}
-        for node, (activation, path) in frontier.items():
-            passed = activation * _KEPT_PER_STEP * (0.3 if node.startswith(_BROAD_KINDS) else 1)
-            for neighbour, weight in graph.get(node, {}).items():
-                if neighbour not in reached or passed * weight > reached[neighbour].activation:
-                    reached[neighbour] = following[neighbour] = Reached(passed * weight, (*path, neighbour))
-        frontier = following
-    return {node: found for node, found in reached.items() if len(found.path) > 1}

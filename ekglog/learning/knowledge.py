@@ -11,14 +11,9 @@ import orjson
 from ekglog.base.files import Stamp, read_text
 from ekglog.base.text import quoted
 from ekglog.learning.clusters import Vector, cosine, unit
-from ekglog.learning.graph import Graph, spread
+from ekglog.learning.graph import Graph
 
-VERSION = 1
-_MOST_LEADS = 3
-_FAINTEST = 0.03
-# What an agent can act on, and how much it is worth to hear of.
-_WORTH = {"fix": 4.0, "file": 1.0}
-_DOES = {"fix": "has fixed another error", "file": "is touched"}
+VERSION = 2
 _IN_FAMILY = 0.35
 
 
@@ -53,6 +48,21 @@ class Family(TypedDict):
     best: BestStrategy | None
 
 
+class UsualStep(TypedDict):
+    """A step that keeps getting a program past an error in the tasks that touch a file."""
+
+    # The id of the lesson whose fix it is, and the step as it is written.
+    lesson: str
+    text: str
+    file: str
+    # The programs that failed in most of those tasks.
+    programs: list[str]
+    # The weight of the link between the file and the step.
+    strength: float
+    # The id of the insight that reports it.
+    insight: str
+
+
 @dataclass(kw_only=True)
 class Lead:
     """A `fix` or `file` that is linked with an error, through the things in `via`. No proven remedy."""
@@ -69,22 +79,7 @@ class Knowledge:
         self.families: list[Family] = content.get("families", [])
         self.insights: list[dict[str, Any]] = content.get("insights", [])
         self.graph: Graph = content.get("graph", {})
-        self._labels: dict[str, str] = content.get("labels", {})
-        self.leads = lru_cache(maxsize=512)(self._leads)
-
-    def label(self, node: str) -> str:
-        return self._labels.get(node) or node.partition(":")[2]
-
-    def _leads(self, seeds: tuple[str, ...]) -> tuple[Lead, ...]:
-        found = []
-        for node, (activation, path) in spread(self.graph, seeds).items():
-            kind, text = node.partition(":")[0], self.label(node)
-            if kind in _WORTH and activation >= _FAINTEST:
-                via = [self.label(step) for step in path[:-1] if step != path[0] or not step.startswith("error:")]
-                link = f"in tasks that share {quoted(via[-1], 60)}" if via else "in tasks with this error"
-                message = f"A lead, not a known fix: {quoted(text, 80)} {_DOES[kind]} {link}."
-                found.append(Lead(kind=kind, text=text, via=via, strength=round(activation, 3), message=message))
-        return tuple(sorted(found, key=lambda lead: (-lead.strength * _WORTH[lead.kind], lead.text))[:_MOST_LEADS])
+        self.steps: list[UsualStep] = content.get("steps", [])
 
     def family_of(self, terms: list[str]) -> Family | None:
         vector = unit(dict.fromkeys(terms, 1.0))

@@ -6,14 +6,13 @@ from typing import Any
 
 from ekglog.advice.answers import as_json
 from ekglog.base.text import count
-from ekglog.base.times import format_span, format_time
+from ekglog.base.times import format_time
 from ekglog.insights.analysis import Analysis
-from ekglog.insights.findings import INSIGHT_TYPES, spelled
+from ekglog.insights.findings import INSIGHT_TYPES
 
 _SHOWN_OF_A_TYPE = 5
 _KEPT_OF_A_TYPE = 20
 _SHOWN_PATTERNS = 20
-_BASES = {"outcome": "of its sessions succeeded", "calls": "had no error"}
 
 
 def insight_content(analysis: Analysis, at: float) -> dict[str, Any]:
@@ -42,16 +41,4 @@ def render_insights(content: dict[str, Any]) -> str:
         if shown := [found for found in content["insights"] if found["type"] == name][:_SHOWN_OF_A_TYPE]:
             lines += ["", f"## {name.capitalize()}s", ""]
             lines += [f"- **{i['title']}.** {i['description']} (impact {i['impact']}, {i['id']})" for i in shown]
-    if content["patterns"]:
-        lines += ["", "## Common sequences", "", *map(_pattern_line, content["patterns"])]
     return "\n".join(lines) + "\n"
-
-
-def _pattern_line(pattern: dict[str, Any]) -> str:
-    took = pattern["avg_duration_ms"]
-    sessions = count(pattern["sessions"], "session")
-    return (
-        f"- {spelled(pattern['sequence'])}: {pattern['frequency']} times in {sessions}; "
-        f"{pattern['success_rate']:.0%} {_BASES[pattern['basis']]}"
-        f"{'' if took is None else f'; {format_span(took / 1000)} on average'} ({pattern['id']})"
-    )

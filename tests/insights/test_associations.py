@@ -11,7 +11,7 @@ from ekglog.trackers.sessions import SessionSummary
 
 TOOLS = ["Read", "Edit", "Grep", "Bash:git", "Bash:pytest", "Write", "WebFetch", "Glob"]
 PLANTED = ["Grep", "Write", "Bash:git"]
-KINDS = {"Bash:pytest": "check", "WebFetch": "web"}
+KINDS = {"Bash:pytest": "check", "WebFetch": "web", "Bash:git": "run", "bad": "other", "Edit": "edit"}
 
 
 def session(number, names, passed=None, failed=lambda position: False):
@@ -87,7 +87,26 @@ def without_outcomes(seed, planted_failure):
     return sessions
 
 
-def test_without_outcomes_the_calls_own_errors_decide():
-    assert sum(not found_in(without_outcomes(seed, None)) for seed in range(10)) >= 9
-    (found,) = found_in(without_outcomes(0, 0.9))
-    assert (found.type, found.sequence, found.evidence["basis"]) == ("anti-pattern", PLANTED, "calls")
+def test_a_call_that_often_fails_after_others_is_no_insight():
+    assert found_in(without_outcomes(0, 0.9)) == []
+
+
+def two_ways(usual, other, failed=lambda position: False):
+    """Sessions of equal length. Those that go the other way mostly fail."""
+    good = [session(n, usual, n % 4 > 0) for n in range(100)]
+    return found_in([*good, *(session(100 + n, other, n % 10 == 0, failed) for n in range(60))])
+
+
+def test_untested_edits_name_the_check_that_they_skip():
+    (found,) = two_ways(["Read", "Edit", "Bash:pytest", "Bash:git"], ["Read", "Read", "Edit", "Bash:git"])
+    assert found.type == "anti-pattern" and "never ran `Bash:pytest`" in found.description
+
+
+def test_a_bare_sequence_is_no_insight_even_where_it_goes_with_failure():
+    assert two_ways(["Grep", "Read", "Edit"], ["Read", "Edit", "Edit"]) == []
+
+
+def test_failing_calls_that_go_with_failure_are_no_insight():
+    ways = ["Grep", "Read", "Edit"], ["Read", "Edit", "Bash:git"]
+    assert len(two_ways(*ways)) == 1
+    assert two_ways(*ways, failed=lambda position: position == 2) == []

@@ -42,13 +42,13 @@ def test_a_long_session_is_read_across_its_pages(ws):
     assert [pattern.frequency for pattern in ws.patterns()] == [150, 149, 149]
 
 
-def test_the_files_leave_out_runs_of_one_tool(ws):
+def test_the_json_leaves_out_runs_of_one_tool_and_the_markdown_every_sequence(ws):
     write(ws, *(shell(0, f"ls {n}") for n in range(30)), *(call for name in "abcde" for call in routine(name)))
     ws.sync()
     assert [pattern["frequency"] for pattern in published(ws.layout.insights_json)["patterns"]] == [5]
     run("insights", "--export", "shared.md")
     assert Path("shared.md").read_text() == Path(ws.layout.insights_md).read_text()
-    assert "`Read` → `Edit` → `Bash:git commit`: 5 times" in Path("shared.md").read_text()
+    assert "→" not in Path("shared.md").read_text()
 
 
 def test_an_export_never_replaces_the_log(ws):
@@ -78,6 +78,7 @@ def test_reads_one_at_a_time_are_waste_but_not_in_parallel(ws):
         (shell(0, "git status"), {"Unchanged": 5, "`make": 5}),
         (file_call(0, "Edit", "a.py"), {}),
         (shell(0, "./gen"), {}),
+        (shell(0, "cat b.py", "cat: b.py: No such file or directory"), {}),
         (line(0, kind="prompt", session="s1"), {}),
     ],
 )
@@ -87,12 +88,25 @@ def test_a_repeat_is_waste_only_with_nothing_changed(ws, between, expected):
     assert wasted(ws) == expected
 
 
-def traffic(ws, days, failures):
+def test_retries_and_reads_that_may_be_out_of_view_are_no_waste(ws):
+    write(ws, *[shell(0, "make test", "connection refused", "a", duration_ms=40_000)] * 6)
+    write(ws, *[file_call(0, "Read", "gone.py", "File does not exist.", "b")] * 6)
+    write(ws, *(file_call(0, "Read", "a.py", session="c", task_id=f"c/{n}") for n in range(6)))
+    write(ws, *[file_call(0, "Read", "a.py", session="d"), *(shell(0, f"ls {n}", None, "d") for n in range(12))] * 6)
+    assert wasted(ws) == {}
+
+
+def test_a_rare_run_of_reads_is_not_worth_telling(ws):
+    write(ws, *(file_call(0, "Read", f"{n}.py") for n in range(9)), *(shell(0, f"ls {n}") for n in range(500)))
+    assert wasted(ws) == {}
+
+
+def traffic(ws, days, failures, failure=lambda at, day: error(at, task_id=day)):
     """Twenty calls a day; `failures` gives each day's count of one error."""
     for day in range(days):
         at = day * DAY + day * HOUR // 10
         write(ws, *(line(at + n, tool="x", session=day, status="success") for n in range(20)))
-        write(ws, *(error(at + n, task_id=day) for n in range(failures(day))))
+        write(ws, *(failure(at + n, day) for n in range(failures(day))))
 
 
 @pytest.mark.parametrize(
@@ -109,6 +123,22 @@ def traffic(ws, days, failures):
 )
 def test_warnings(ws, failures, kinds):
     traffic(ws, 20, failures)
+    assert [found.evidence["kind"] for found in ws.insights("warning")] == kinds
+
+
+@pytest.mark.parametrize(
+    ("failure", "kinds"),
+    [
+        (lambda at, day: shell(at, "ruff check .", "a.py:1:1: F401 `os` imported but unused", day), []),
+        (lambda at, day: shell(at, "pytest", "FAILED tests/test_a.py::test_b - assert 1 == 2", day), []),
+        (lambda at, day: file_call(at, "Edit", "a.py", "File has not been read yet. Read it first.", day), []),
+        (lambda at, day: file_call(at, "Read", f"src/f{at}.py", f"File does not exist: src/f{at}.py", day), []),
+        (lambda at, day: shell(at, "./deploy", "connect: Connection refused", day), ["spiking"]),
+    ],
+    ids=["lint", "red test", "etiquette", "different files", "outage"],
+)
+def test_a_rise_in_ordinary_work_is_no_warning(ws, failure, kinds):
+    traffic(ws, 20, lambda day: 15 if day == 19 else 1, failure)
     assert [found.evidence["kind"] for found in ws.insights("warning")] == kinds
 
 

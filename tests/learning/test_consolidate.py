@@ -6,6 +6,7 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.daemon import control
+from ekglog.signatures import explain, family_of
 from tests.support import eventually, file_call, line, published, run_json, shell, write
 
 FAMILIES = {
@@ -58,7 +59,7 @@ def test_shuffled_outcomes_give_no_advice(tmp_path):
 UNSOLVED = "KeyError: 'orders_total'"
 
 
-def plant_link(ws):
+def plant_link(ws, step="pnpm install"):
     """One error comes with a file; in other sessions, that file comes with another error and its fix."""
     rng = random.Random(1)
     for number in range(60):
@@ -68,9 +69,9 @@ def plant_link(ws):
         if number < 12:
             write(ws, file_call(0, "Edit", "db/schema.sql", session=session))
         if number < 6:
-            write(ws, shell(1, "./report", UNSOLVED, session))
+            write(ws, shell(1, "node report.js", UNSOLVED, session))
         elif number < 12:
-            story = (("./serve", "no such table: orders"), ("./migrate", None), ("./serve", None))
+            story = (("node serve.js", "the client is stale"), (step, None), ("node serve.js", None))
             write(ws, *(shell(1, *step, session) for step in story))
 
 
@@ -80,15 +81,47 @@ def test_an_error_with_no_fix_gets_a_lead_through_a_file_but_not_through_a_hub(w
     ws.consolidate()
     advice = ws.advise("s0")
     assert [(lead.text, lead.via) for lead in advice.related] == [
-        ("./migrate", ["db/schema.sql"]),
+        ("pnpm install", ["db/schema.sql"]),
         ("db/schema.sql", []),
     ]
     assert advice.fix is None and "A lead, not a known fix" in advice.message
     assert [found.evidence["via"] for found in ws.insights("connection")] == [["db/schema.sql"]]
-    write(ws, file_call(5, "Edit", "db/schema.sql", session="new"), shell(6, "./x", "never seen", "new"))
-    assert [lead.text for lead in ws.advise("new").related] == ["./migrate"]
+    assert leads_after(ws, "new", shell(6, "node x.js", "never seen", "new")) == ["pnpm install"]
     ws.feedback(ws.insights("connection")[0].id, "unhelpful")
-    assert "migrate" not in ws.advise("s0").message
+    assert "pnpm" not in ws.advise("s0").message
+
+
+def leads_after(ws, session, failure):
+    write(ws, file_call(5, "Edit", "db/schema.sql", session=session), failure)
+    return [lead.text for lead in ws.advise(session).related]
+
+
+def test_a_fix_is_no_lead_for_another_program_a_mistaken_call_a_red_test_or_etiquette(ws):
+    plant_link(ws)
+    ws.consolidate()
+    failures = {
+        "a": shell(6, "./other", "never seen", "a"),
+        "b": shell(6, "node --fast x.js", "node: unknown option --fast", "b"),
+        "c": shell(6, "node --test", "FAILED tests/a.js - AssertionError: 1 == 2", "c"),
+        "d": file_call(6, "Edit", "a.py", "File has not been read yet. Read it first.", "d"),
+    }
+    assert [leads_after(ws, *each) for each in failures.items()] == [[]] * 4
+
+
+def test_a_fix_that_is_held_back_is_no_lead(ws):
+    plant_link(ws, "dropdb orders")
+    ws.consolidate()
+    assert [lead.kind for lead in ws.advise("s0").related] == ["file"]
+    assert ws.insights("connection") == []
+
+
+@pytest.mark.parametrize("text", [UNSOLVED, "the client is stale"])
+def test_feedback_on_the_first_release_s_id_of_either_error_withdraws_the_lead(ws, text):
+    plant_link(ws)
+    ws.consolidate()
+    assert "pnpm install" in ws.advise("s0").message
+    ws.feedback(family_of(explain(text).text)[0], "unhelpful")
+    assert "pnpm install" not in ws.advise("s0").message
 
 
 def test_a_better_agent_is_not_taken_for_a_better_strategy(ws):
