@@ -78,7 +78,7 @@ def _is_news(history: _ErrorHistory, tables: Tables) -> bool:
     if error.category in _OUTAGES or not subjects:
         return True
     # Different paths that are missing share a family, and their sum says nothing of any of them.
-    is_mixture = "<file>" in error.text and len({each.error for each in subjects}) > 1
+    is_mixture = len({each.error for each in subjects}) > 1
     return not is_mixture and not all(each.is_routine for each in subjects)
 
 

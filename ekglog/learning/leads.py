@@ -6,7 +6,7 @@ from ekglog.base.text import quoted
 from ekglog.insights.findings import insight_id
 from ekglog.learning.knowledge import Knowledge, Lead
 from ekglog.lessons.queries import as_fix, error_record, lesson_with_fix
-from ekglog.signatures import explain, family_of
+from ekglog.signatures import family_of, sign
 from ekglog.store.table import Tables
 from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.feedback import latest_verdict
@@ -33,7 +33,7 @@ def failed_program(call: RecordedCall) -> str:
 def leads_for(knowledge: Knowledge, tables: Tables, lesson_id: str, session: str) -> list[Lead]:
     """Return the steps that the session's latest files call for, and then the files that go with the error."""
     record = error_record(tables, lesson_id)
-    if record is None or (signature := explain(record.error)).category not in _UNEXPLAINED:
+    if record is None or (signature := sign(record.error, kind="tool")).category not in _UNEXPLAINED:
         return []
     # Release 0.1 knew an error by its family, and feedback given then still counts.
     family = family_of(signature.text)[0]

@@ -133,9 +133,10 @@ def test_warnings(ws, failures, kinds):
         (lambda at, day: shell(at, "pytest", "FAILED tests/test_a.py::test_b - assert 1 == 2", day), []),
         (lambda at, day: file_call(at, "Edit", "a.py", "File has not been read yet. Read it first.", day), []),
         (lambda at, day: file_call(at, "Read", f"src/f{at}.py", f"File does not exist: src/f{at}.py", day), []),
+        (lambda at, day: file_call(at, "Read", f"src/f{at}.py", "File does not exist.", day), []),
         (lambda at, day: shell(at, "./deploy", "connect: Connection refused", day), ["spiking"]),
     ],
-    ids=["lint", "red test", "etiquette", "different files", "outage"],
+    ids=["lint", "red test", "etiquette", "different files", "unnamed files", "outage"],
 )
 def test_a_rise_in_ordinary_work_is_no_warning(ws, failure, kinds):
     traffic(ws, 20, lambda day: 15 if day == 19 else 1, failure)
