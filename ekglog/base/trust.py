@@ -8,6 +8,7 @@ own folder or in the user's, where no repository can ship it.
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from stat import S_IWOTH
 
@@ -37,6 +38,12 @@ def objection(layout: Layout, start: str) -> str | None:
     return reasons[0] + (f" (and {len(reasons) - 1} more)" if reasons[1:] else "")
 
 
+def objection_to_writing(layout: Layout, names: str) -> str | None:
+    """Return why the files that match the pattern `names` must not be written, or None if they may be."""
+    tracked = (item for item in tracked_files(layout).items() if re.fullmatch(names, item[0], re.IGNORECASE))
+    return next(iter(_not_accepted(layout, dict(_key_and_reason(*item) for item in tracked))), None)
+
+
 def accept(layout: Layout) -> list[str]:
     """Accept the workspace as it stands, and return what was foreign about it until now."""
     found = _tracked(layout) | _other_owners(layout)
@@ -62,15 +69,18 @@ def withdraw(layout: Layout) -> None:
 
 def _tracked(layout: Layout) -> dict[str, str]:
     """Return a reason for each tracked file, under the key by which it is accepted."""
-    found = {}
+    found: dict[str, str] = {}
     for name, target in tracked_files(layout).items():
-        if target:
-            found[f"{name} -> {target}"] = f"git tracks {name}, a link to {target}"
-        else:
-            # Whoever accepts a committed log, or committed templates, expects more files of that kind.
-            kinds = (f"memory/{LOG_NAME}", "memory/ekg/templates/")
-            found.setdefault(next(filter(name.startswith, kinds), name), f"git tracks {name}")
+        found.setdefault(*_key_and_reason(name, target))
     return found
+
+
+def _key_and_reason(name: str, target: str) -> tuple[str, str]:
+    if target:
+        return f"{name} -> {target}", f"git tracks {name}, a link to {target}"
+    # Whoever accepts a committed log, or committed templates, expects more files of that kind.
+    kinds = (f"memory/{LOG_NAME}", "memory/ekg/templates/")
+    return next(filter(name.startswith, kinds), name), f"git tracks {name}"
 
 
 def _other_owners(layout: Layout) -> dict[str, str]:

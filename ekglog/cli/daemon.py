@@ -12,6 +12,7 @@ from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.daemon import control
 from ekglog.fold.builds import other_daemon_problems
+from ekglog.upkeep import guard
 from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
@@ -26,7 +27,7 @@ def run(
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
     from ekglog.daemon.loop import Daemon
 
-    opened = opening.opened(workspace)
+    opened = opening.opened(workspace, guard.EVERYTHING)
     load_settings(opened.layout.settings)
     logging.raiseExceptions = False
     if not quiet:
@@ -37,7 +38,7 @@ def run(
 @app.command()
 def start(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Start the daemon in the background, and return once it is watching."""
-    layout = Workspace(workspace).layout
+    layout = opening.opened(workspace, guard.EVERYTHING).layout
     pid, started = control.start(layout)
     if json:
         print_json(daemon_state(layout))

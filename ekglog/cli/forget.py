@@ -12,6 +12,7 @@ from ekglog.base.text import count, one_line
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
+from ekglog.upkeep import guard
 
 if TYPE_CHECKING:
     from ekglog.forgetting import Forgotten
@@ -29,7 +30,7 @@ def forget(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
-    opened = opening.opened(workspace)
+    opened = opening.opened(workspace, None if dry_run else guard.EVERYTHING)
     erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)
     would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
     if not (yes or dry_run):

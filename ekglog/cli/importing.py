@@ -11,6 +11,7 @@ from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.importing import FailedFile, ImportResult, import_paths
 from ekglog.importing.formats import FORMATS
 from ekglog.readers.format import Reject
+from ekglog.upkeep import guard
 
 
 def import_(
@@ -23,7 +24,7 @@ def import_(
 
     Example: ekglog import {path}
     """
-    opened = for_writing(workspace)
+    opened = for_writing(workspace, guard.EVERYTHING)
     with progress_bar("Importing") as progress:
         result = import_paths(opened, paths, format=format, warn=warn, progress=progress)
     for failed in result.failed:

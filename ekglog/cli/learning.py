@@ -12,6 +12,7 @@ from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
 from ekglog.insights.findings import INSIGHT_TYPES
 from ekglog.publish.publisher import Publisher
+from ekglog.upkeep import guard
 
 LengthOption = Annotated[int, typer.Option(min=2, max=5, help="Calls in a sequence.")]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="List no more than this many.")]
@@ -91,7 +92,7 @@ def feedback(
 
     Example: ekglog feedback 3f9a1c2e77b0 unhelpful
     """
-    opened = for_writing(workspace)
+    opened = for_writing(workspace, guard.EVERYTHING)
     opened.feedback(id, verdict)
     opened.sync()
     print_json({"id": id, "feedback": verdict}) if json else print(f"Marked {one_line(id)} as {verdict}.")

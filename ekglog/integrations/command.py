@@ -24,6 +24,7 @@ from ekglog.fold.follower import Behind
 from ekglog.integrations.streams import Streams
 from ekglog.log.append import encode, write_lines
 from ekglog.store.database import Store
+from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _CATCH_UP_SEC = 5.0
@@ -44,6 +45,9 @@ def run_and_record(command: Sequence[str], task: str | None, folder: str | None,
     try:
         workspace = Workspace(folder)
         workspace.require()
+        guard.check_writing(workspace.layout, folder, guard.LOG)
+        if guard.distrust(workspace.layout, folder):
+            workspace.engine.isolate()
         line = encode(_event(shlex.join(command), task, ending) | {"duration_ms": took})
         write_lines(workspace.layout, line)
         lost = "no advice"

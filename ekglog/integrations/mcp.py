@@ -14,6 +14,7 @@ import ekglog
 from ekglog.advice.answers import as_json
 from ekglog.base.errors import EkglogError
 from ekglog.publish.brief import render_advice, with_lint_in_one
+from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -35,13 +36,24 @@ class _Tools:
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._opened = Workspace(folder)
+        self._is_isolated = False
 
     @property
     def _workspace(self) -> Workspace:
         # A server lives long, and `ekglog init` may come after its start.
         if not self._opened.exists():
-            self._opened = Workspace(self._folder)
+            self._opened, self._is_isolated = Workspace(self._folder), False
+        if (is_foreign := bool(guard.distrust(self._opened.layout, self._folder))) != self._is_isolated:
+            workspace = Workspace(self._opened.layout.root)
+            if is_foreign:
+                workspace.engine.isolate()
+            self._opened, self._is_isolated = workspace, is_foreign
         return self._opened
+
+    def _for_recording(self) -> Workspace:
+        workspace = self._workspace
+        guard.check_writing(workspace.layout, self._folder, guard.LOG)
+        return workspace
 
     def record(
         self,
@@ -72,7 +84,7 @@ class _Tools:
         `advise` next. A success closes the failure and teaches its fix. Secrets are redacted.
         """
         fields = {name: value for name, value in locals().items() if name != "self"}
-        workspace, task = self._workspace, task_id or session
+        workspace, task = self._for_recording(), task_id or session
         workspace.record(source="mcp", **fields)
         if status != "error" or not task:
             return {"recorded": 1}
@@ -130,7 +142,7 @@ class _Tools:
         verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
     ) -> Answer:
         """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
-        self._workspace.feedback(id, verdict, source="mcp")
+        self._for_recording().feedback(id, verdict, source="mcp")
         return {"id": id, "feedback": verdict}
 
     def brief(self) -> str:

@@ -76,6 +76,7 @@ PLACES = {
     "auth=(": (rf"auth={_USER_AND_PASSWORD}",),
     "vault login": (r"vault login (?=[a-z.-]{0,60}\d)([\w.][\w.-]{7,})(?![\w=.-])",),
     "cargo login": (r"cargo login (?:--registry[ =]\S{1,100} )?(?=[a-z]{0,60}\d)(\w[\w.-]{5,})",),
+    "sonar.login": (rf"sonar\.login ?= ?{ARGUMENT}",),
     "rabbitmqctl": (rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {ARGUMENT}",),
     "sqlplus": (r"sqlplus (?:-\w{1,10} ){0,3}\w{1,60}/([^\s@]{1,200})",),
     ":5432:": (r":5432:[\w*-]{1,63}:[\w*.-]{1,63}:(\S{1,200})",),  # A line of `.pgpass`.
@@ -85,6 +86,7 @@ PLACES = {
 # A trigger that is looked for only in text that holds the shorter one, since each search of a long text takes time.
 WITHIN = {
     "cargo login": "login",
+    "sonar.login": "login",
     "auth(": "auth",
     "auth=(": "auth",
     "login(": "login",

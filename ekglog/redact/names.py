@@ -51,6 +51,7 @@ _WORDS = (
     "disabled is was flag option argument or and to for with must requires instead if in when"
 )
 _PLAIN_WORDS, _QUALIFIER_WORDS, _ABOUT_WORDS = (frozenset(words.split()) for words in (_WORDS, _QUALIFIERS, _ABOUT))
+_QUALIFIER_ENDINGS = tuple(sorted(_QUALIFIER_WORDS))
 _NO_SECRET_TOKEN = tuple(f"{word}token" for word in _INNOCENT_TOKENS.split())
 # Names that are ordinary words as well, so that the value has to look the part.
 AMBIGUOUS = frozenset(("token", "pass", "auth", "cookie", "credential", "credentials", "secrets", "pwd"))
@@ -66,7 +67,7 @@ _RANDOM = r"(?=\D*+\d)[^A-Za-z]*+[A-Za-z]|[A-Za-z0-9]{20,}+$"
 def rank_of(name: str) -> int:
     """Return how much the name says about its value, by the last telling word in it and the words after that."""
     words = pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name.replace("64", ""))
-    words = [word.lower() for word in words]
+    words = [part for word in words for part in _unjoined(word.lower())]
     at = next((at for at in reversed(range(len(words))) if _is_telling(words, at)), None)
     if at is None:
         return SECRET if name == "Pwd" else HINTING if _names_a_key(name, words) else INNOCENT
@@ -78,6 +79,15 @@ def rank_of(name: str) -> int:
     if _QUALIFIER_WORDS.issuperset(after) and (after != ["data"] or words[at] == "key"):
         return HINTING if after and not name.isupper() and after[-1] in ("test", "old", "new") else SECRET
     return QUALIFIED if name.isupper() and words[at] not in _WHOLE_WORDS else HINTING
+
+
+def _unjoined(word: str) -> list[str]:
+    """Split a telling word from a qualifier that is run into it, as in `apikeyprod`."""
+    if word.endswith(_QUALIFIER_ENDINGS):
+        for qualifier in filter(word.endswith, _QUALIFIER_ENDINGS):
+            if _is_telling([head := word.removesuffix(qualifier)], 0) and head not in _WHOLE_WORDS:
+                return [head, qualifier]
+    return [word]
 
 
 def _is_telling(words: list[str], at: int) -> bool:
