@@ -21,7 +21,8 @@ class _Format(NamedTuple):
     pattern: str
 
 
-_PLACE = r"[^\s:][^:]{0,300}"
+# A file's name, but not one behind the mark of a diff or a quotation.
+_PLACE = r"[^\s:<>+-][^:]{0,300}"
 _ESLINT_RULE = r"(?P<rule>@?[a-z][\w@/-]{2,80})"
 _OXLINT_RULE = r"(?P<plugin>[a-z][\w-]{1,40})\((?P<rule>[a-z][\w/-]{2,80})\)"
 _PYTHON_CODE = r"(?P<rule>[A-Z]{1,5}\d{3,4})"
@@ -195,7 +196,7 @@ def _biome(lines: list[str], context: str) -> Iterator[_Finding]:
     has_only_errors = bool(re.search(r"Found \d+ error", context)) and not re.search(
         r"Found \d+ (?:warn|info)", context
     )
-    for at, found in enumerate(map(re.compile(r"\S+ (lint/[a-z\d]+/[a-z]\w+) +(?:FIXABLE +)?━").match, lines)):
+    for at, found in enumerate(map(re.compile(r"(?:at )?\S+ (lint/[a-z\d]+/[a-z]\w+) +(?:FIXABLE +)?━").match, lines)):
         if found:
             mark = "".join(lines[at + 1 : at + 2]).partition(" ")[0]
             is_error = mark in ("×", "✖") or (has_only_errors and mark not in _WARNING_LEVELS)

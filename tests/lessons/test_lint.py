@@ -28,6 +28,7 @@ REPORTS = [
     ("  x eslint(no-debugger): Not allowed\n  × eslint-plugin-react(jsx-key): No key", "no-debugger react/jsx-key"),
     ("a.js:2:1: Not allowed [Error/eslint(no-debugger)]", "no-debugger"),
     (BIOME.format("×"), "lint/suspicious/noDebugger"),
+    (" at " + BIOME.format("!") + "× Some warnings were emitted.", "lint/suspicious/noDebugger"),
     ("a.css\n  1:22  ✖  Empty block  block-no-empty", "block-no-empty"),
     ("error: writing `&Vec`\n --> src/main.rs:1:9\n" + LINK, "clippy::ptr_arg"),
     ("  = note: `-D clippy::needless-return` implied by `-D warnings`", "clippy::needless_return"),
@@ -74,6 +75,7 @@ def test_rules_are_read_through_hooks_and_pipes(command):
         "Fixed 1 error:\n- a.py:\n    1 × F401 (unused-import)\n\nFound 1 error (1 fixed, 0 remaining).",
         "a.rb:1:1: C: [Corrected] Style/StringLiterals: Prefer single quotes.",
         f"@@ -1,2 +1,2 @@\n {GO}\n+{GO}",
+        "< a.md:9:81 MD013/line-length Too long",
         "linters:\n  enable:\n    - errcheck\nMD013: false",
     ],
 )
