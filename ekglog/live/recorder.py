@@ -14,6 +14,9 @@ from ekglog.events import Event
 from ekglog.log.append import encode, write_lines
 from ekglog.readers.values import SUMMARY_CHARS
 
+# A longer command may be cut inside a quote before it is read.
+_NEVER_CLIPPED = 1000
+
 
 class Recorder:
     """Writes one session's events. `origin` holds the fields that they all share."""
@@ -55,8 +58,15 @@ class Recorder:
         if not event.get("log") or not isinstance(command, str) or not any(mark in command for mark in "|;\n"):
             return False
         from ekglog.calls.call import describe
+        from ekglog.calls.shell import is_simple
         from ekglog.calls.shell_errors import may_hold_shell_error
 
+        if not may_hold_shell_error(event["log"]) and (len(command) > _NEVER_CLIPPED or not is_simple(command)):
+            # The output is quicker to search than the shell's parser is to load.
+            from ekglog.signatures import shows_failure
+
+            if not shows_failure(event["log"]):
+                return False
         call = describe(event["tool"], event["args"], self.checkout)
         if call.kind != "check" and not may_hold_shell_error(event["log"]):
             return False
