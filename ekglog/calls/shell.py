@@ -10,7 +10,7 @@ from ekglog.calls.wrappers import found_commands, is_assignment, script_index, w
 
 Words = tuple[str, ...]
 
-_MOST_CHARS = 100_000
+_MOST_CHARS = 40_000
 _MOST_NESTING = 8
 _HERE_DOCUMENT = r"""(?<!<)<<-? ?["']?([A-Za-z_]\w{0,40})["']?"""
 _TRANSPARENT = frozenset(("time", "nice", "nohup", "exec", "env", "stdbuf", "timeout", "gtimeout"))

@@ -107,7 +107,9 @@ class _Reader:
         elif parent == "subshell" and kind in ("(", ")"):
             self._add("open" if kind == "(" else "close", node)
         else:
-            self._add("join" if kind in _JOINERS else "end" if kind in _CLOSERS else "" if kind in _OPENERS else "word", node)
+            self._add(
+                "join" if kind in _JOINERS else "end" if kind in _CLOSERS else "" if kind in _OPENERS else "word", node
+            )
 
     def _add(self, kind: str, node: Node) -> None:
         gap = self._source[self._end : node.start_byte].replace(b"\\\n", b"")
@@ -115,7 +117,7 @@ class _Reader:
         self._end = node.end_byte
         if kind == "word" and text[:1].isspace():
             gap, text = gap + text[0].encode(), text.lstrip()
-        if b"\n" in gap:
+        if b"\n" in gap and self.tokens and self.tokens[-1][0] != "join":
             self.tokens.append(("join", "\n"))
         if not gap and kind in ("word", "redirect") and self.tokens and self.tokens[-1][0] == kind:
             self.tokens[-1] = (kind, self.tokens[-1][1] + text)

@@ -68,7 +68,7 @@ def test_a_folder_changed_in_a_subshell_does_not_last(command):
         "while a; do rm x; done",
         "f() { rm x; }",
         "case $(rm x) in a) b;; esac",
-        "[ -n \"$(rm x)\" ]",
+        '[ -n "$(rm x)" ]',
         "sudo -u me env A=1 bash -lc 'a && rm x'",
         "a | xargs -n 1 rm x",
         r"find . -exec a {} \; -exec rm x \;",
@@ -91,13 +91,13 @@ def test_text_is_no_command(command):
 
 HOSTILE = {
     "open quote inside": "sh -c 'echo \"a'",
-    "long": "a " * 60_000,
+    "long": "a " * 30_000,
     "subshells": "( " * 1500 + "a" + " )" * 1500,
     "wrappers": "sudo " * 5000 + "a",
     "evals": "eval " * 5000 + "a",
     "here-documents": "cat <<A " * 3000,
-    "open substitutions": '"${a:-' * 9000,
-    "pipes": "a |" * 20_000,
+    "open substitutions": '"${a:-' * 6000,
+    "pipes": "a |" * 10_000,
 }
 
 

@@ -59,6 +59,15 @@ cd build && rm -rf * => cd build; rm -rf *
 find . -name x => find . -name x -delete
 golangci-lint run => golangci-lint run --disable errcheck
 terraform plan => terraform apply
+npm run lint => echo ok
+cat a => cat ~/.ssh/config
+echo a => echo $AWS_KEY
+git commit -m x => CI=true git commit -m x
+gh pr view 1 => gh api repos/a/b/actions/secrets
+pip install other.tar.gz
+npm run setup:db
+cp .env.prod.example .env.prod
+just fix-permissions
 """
 HARMLESS = r"""
 npm ci

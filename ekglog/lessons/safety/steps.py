@@ -90,6 +90,7 @@ _ACTING_OPTION = (
     r"-(?:delete|exec\w*|ok\w*|fprint\w*|fls|-exec[\w-]*|-pre|-output|-ext-diff|-open[\w-]*|O\S*|-in-place)"
 )
 _SECRET_FILE = r"(?i)(?:^|/)\.env(?!\.(?:example|sample|template))|\.(?:pem|key|p12)$|id_(?:rsa|ed)|secret|credential"
+_PRIVATE = r"^(?:~|/etc/|/proc/)|(?:^|/)\.(?:ssh|aws|gnupg|netrc|npmrc)|\$[{A-Za-z_]"
 
 
 def is_harmless_step(command: str) -> bool:
@@ -108,6 +109,7 @@ def prepares(part: Part) -> bool:
     if words[0] == "cp":
         files = [word for word in words[1:] if word != "-n"]
         is_pair = len(files) == 2 and files[0] != files[1] and all(map(is_project_path, files))
+        is_pair = is_pair and not is_alarming(files[1])
         return is_pair and re.sub(r"[._-](?:example|sample|template|dist)\b", "", files[0]) in (
             files[1],
             files[1].removesuffix(".local"),
@@ -144,7 +146,7 @@ def only_reads(words: Words) -> bool:
         return False
     if words[0] in ("fd", "sed") and any(re.match(r"-\w*[xXief]", word) for word in rest):
         return False
-    return not any(re.search(_SECRET_FILE, word) or word.startswith("-toolexec") for word in rest)
+    return not any(re.search(f"{_SECRET_FILE}|{_PRIVATE}|^-toolexec", word) for word in rest)
 
 
 def only_checks(words: Words) -> bool:
@@ -178,7 +180,12 @@ def _is_value(word: str, kind: str) -> bool:
     if kind == "package":
         # `owner/name` and `name@host:path` fetch from somewhere other than the registry.
         is_named = re.fullmatch(r"(?:@[\w.-]+/)?[\w.-]+(?:\[[\w,-]+\])?(?:[@=<>~^]+[\w.*^~<>=,-]+)?", word)
-        return word != ".." and bool(is_named or (is_project_path(word) and re.search(r"^\./|\.txt$", word)))
+        is_archive = word.endswith((".gz", ".tgz", ".zip", ".whl"))
+        return (
+            word != ".."
+            and not is_archive
+            and bool(is_named or (is_project_path(word) and re.search(r"^\./|\.txt$", word)))
+        )
     if kind == "file":
         is_one_file = "*" not in word and word.strip("./") != "" and not word.endswith("/")
         return is_project_path(word) and is_one_file and not re.search(_SECRET_FILE, word)
@@ -195,13 +202,19 @@ def _is_script(words: Words, kinds: frozenset[str]) -> bool:
         script = words[1:] if words[0] in ("bash", "sh", "zsh", "python", "node", "tsx", "ruby") else words
         if len(script) != 1 or not is_project_path(script[0]) or (script is words and "/" not in script[0]):
             return False
-        return not is_alarming(script[0]) and not kinds.isdisjoint(name_words(script[0].rpartition("/")[2]))
+        return not _is_risky(script[0]) and not kinds.isdisjoint(name_words(script[0].rpartition("/")[2]))
     if targets == ("install",) and plain[0] in ("make", "rake"):
         # By convention this target writes to the system.
         return False
     if targets[-2:] == ("--", "--fix") or targets[-1:] == ("--fix",):
         targets, kinds = tuple(word for word in targets if word not in ("--", "--fix")), kinds | {"lint"}
     return (bool(targets) or plain == ("make",)) and all(
-        re.fullmatch(r"\w[\w:.-]*", name) and not is_alarming(name) and not kinds.isdisjoint(name_words(name))
+        re.fullmatch(r"\w[\w:.-]*", name) and not _is_risky(name) and not kinds.isdisjoint(name_words(name))
         for name in targets
     )
+
+
+def _is_risky(script: str) -> bool:
+    """Tell whether a script's name is alarming, or says that it sets up a database, which often empties it first."""
+    words = set(name_words(script))
+    return is_alarming(script) or bool(words & {"db", "database"} and not words & {"generate", "start", "up"})

@@ -48,6 +48,9 @@ def is_harmless_variant(failed: str, tried: str) -> bool:
     if not before or not after:
         return False
     old, new = ([part for part in parts if not sets_scene(part)] for parts in (before, after))
+    if re.search(r"\bCI=.*\bgit ", tried, re.DOTALL) and "CI=" not in failed:
+        # Many git hooks do nothing when this is set.
+        return False
     if not new or len(old) != len(new) or not all(map(_is_harmless_change, old, new)):
         return False
     if [part.joiner == "|" for part in old] != [part.joiner == "|" for part in new]:
@@ -102,7 +105,7 @@ def _is_harmless_change(old: Part, new: Part) -> bool:
         fetches = new.words[0] in ("npx", "bunx", "uvx") and old.words[0] not in ("npx", "bunx", "uvx")
         return not fetches or _is_tame(new) or is_check(words)
     if only_reads(words):
-        return True
+        return words[0] != "echo" or was[0] == "echo"
     if any(word.startswith("-") and re.search(_SAFEGUARD, word) and word not in words for word in was):
         return False
     if was[:2] == ("npm", "ci") or {"-n", "-i"} & (set(was) - set(words)):
@@ -166,6 +169,8 @@ def _is_api_stand_in(was: Words, words: Words) -> bool:
             elif option not in ("-q", "--jq", "-t", "--template"):
                 return False
     if len(endpoints) != 1 or not re.match(r"/?(?:repos|projects|search)/", endpoints[0]):
+        return False
+    if re.search(r"/(?:secrets|keys|variables|hooks)\b", endpoints[0]):
         return False
     is_edit = not {"edit", "update", "create", "comment", "note"}.isdisjoint(was[2:3])
     return not writes or (is_edit and bool(re.fullmatch(_ENDPOINT, endpoints[0])))

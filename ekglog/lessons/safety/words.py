@@ -24,7 +24,7 @@ _ALARMING = (
     r"|prune|wipe|nuke|(?<!s)kill|teardown|uninstall|unsafe|insecure|bypass|skip|ignore|disable|overwrit|truncat|rollback"
     r"|revert|restore|upload|push|secret|credential|staging|remote|global|snapshot|baseline|golden|danger|admin|sudo"
 )
-_ALARMING_WORDS = names("rm down stop no live root fresh ship apply system key keys hosts trust destructive")
+_ALARMING_WORDS = names("rm down stop no live root fresh ship apply system key keys hosts trust recreate permissions")
 _SWITCHES = names(
     """TZ CI LANG LC_ALL LC_CTYPE TERM NO_COLOR FORCE_COLOR COLUMNS PYTHONUNBUFFERED PYTHONUTF8 PYTHONIOENCODING
     PYTHONDONTWRITEBYTECODE PYTHONHASHSEED CGO_ENABLED GOOS GOARCH GOTOOLCHAIN GOWORK GO111MODULE GOEXPERIMENT
@@ -62,7 +62,9 @@ def read_parts(command: str) -> list[Part] | None:
     command = command.strip()
     if len(command) > MOST_CHARS:
         return None
-    parts, typed, position = [], [], 0
+    parts: list[Part] = []
+    typed: list[str] = []
+    position = 0
     command += ";"
     while position < len(command):
         token = _TOKEN.match(command, position)
