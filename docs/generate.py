@@ -17,10 +17,11 @@ _JSON_TYPES = {str: "string", int: "integer", float: "number", dict: "object"}
 def commands(group=None, path="ekglog") -> Iterator[tuple[str, object]]:
     """Each command that does something, with its full name."""
     for name, command in (group or typer.main.get_command(build_app())).commands.items():
-        if getattr(command, "commands", None):
-            yield from commands(command, f"{path} {name}")
-        else:
+        is_group = bool(getattr(command, "commands", None))
+        if not is_group or command.invoke_without_command:
             yield f"{path} {name}", command
+        if is_group:
+            yield from commands(command, f"{path} {name}")
 
 
 def reference() -> str:

@@ -39,8 +39,12 @@ def objection(layout: Layout, start: str) -> str | None:
 
 
 def objection_to_writing(layout: Layout, names: str) -> str | None:
-    """Return why the files that match the pattern `names` must not be written, or None if they may be."""
-    tracked = (item for item in tracked_files(layout).items() if re.fullmatch(names, item[0], re.IGNORECASE))
+    """Return why the files that match the pattern `names` must not be written, or None if they may be.
+
+    Only a link is a reason. A program that records into a log that its project commits must go on working.
+    """
+    links = ((name, target) for name, target in tracked_files(layout).items() if target)
+    tracked = (link for link in links if re.fullmatch(names, link[0], re.IGNORECASE))
     return next(iter(_not_accepted(layout, dict(_key_and_reason(*item) for item in tracked))), None)
 
 

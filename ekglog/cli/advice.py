@@ -1,4 +1,4 @@
-"""Defines `advise`, `brief`, `lessons`, `rank` and `explain`."""
+"""Defines `advise`, `brief`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -9,7 +9,7 @@ import ekglog
 from ekglog.base.text import one_line
 from ekglog.cli.advising import give_advice
 from ekglog.cli.opening import for_query
-from ekglog.cli.options import AllOption, AtOption, JsonOption, PolicyOption, WorkspaceOption
+from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table, warn
 
 ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
@@ -39,20 +39,6 @@ def advise(
         raise typer.BadParameter("the classic policy needs --task")
     candidates = [*(candidate or ()), *(more_candidates or ())]
     raise typer.Exit(give_advice(task, error, candidates, threshold, policy, at, check, json, workspace))
-
-
-def lessons(all: AllOption = False, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """List errors that keep coming back across sessions, and what fixed them.
-
-    Example: ekglog lessons
-    """
-    found = for_query(workspace).lessons(all=all)
-    if json:
-        print_json({"lessons": found})
-    elif found:
-        print_table(("id", "errors", "lesson"), [(lesson.id, lesson.count, lesson.message) for lesson in found])
-    else:
-        print("No lessons yet: a lesson needs the same error in two sessions. `ekglog import` reads past ones.")
 
 
 def brief(

@@ -13,7 +13,7 @@ import ekglog
 _COMMANDS = {
     "init": ("setup", "init", "Everyday"),
     "import": ("importing", "import_", "Everyday"),
-    "lessons": ("advice", "lessons", "Everyday"),
+    "lessons": ("lessons", "app", "Everyday"),
     "advise": ("advice", "advise", "Everyday"),
     "status": ("status", "status", "Everyday"),
     "record": ("recording", "record", "Write events"),
@@ -76,7 +76,9 @@ def build_app(only: str | None = None) -> typer.Typer:
         if whole or name == only:
             command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=heading)
+                listing = command.registered_callback and command.registered_callback.callback
+                short_help = _short_help(listing, heading) if listing else None
+                app.add_typer(command, name=name, rich_help_panel=heading, short_help=short_help)
             else:
                 app.command(name, rich_help_panel=heading, short_help=_short_help(command, heading))(command)
     return app

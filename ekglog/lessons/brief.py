@@ -45,7 +45,8 @@ def lesson_lines(ranked: list[Ranked], room: int) -> list[Line]:
 
 
 def _lint_line(rules: list[Ranked]) -> Line:
-    names = [rule.row["subject"]["name"] for rule in rules]
+    # Biome's `lint/correctness/noUnusedImports` is known by its last part.
+    names = [re.sub(r"^lint/\w+/", "", rule.row["subject"]["name"]) for rule in rules]
     while len(lint_line(names)) > _LINT_CHARS:
         names.pop()
     return Line(lint_line(names), [rule.id for rule in rules[: len(names)]])

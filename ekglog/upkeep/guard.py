@@ -1,4 +1,4 @@
-"""Keeps commands from writing into a workspace that the hook distrusts, unless the user has named it."""
+"""Keeps commands from writing through the links that a repository ships, unless the user has named it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def distrust(layout: Layout, folder: str | None) -> str | None:
 
 
 def check_writing(layout: Layout, folder: str | None, files: str) -> None:
-    """Refuse if one of `files` is a file or a link that git tracks, and that the user has not accepted."""
+    """Refuse if one of `files` is a link that git tracks, and that the user has not accepted."""
     if not _is_named(folder) and (reason := objection_to_writing(layout, files)):
         raise EkglogError(
             f"{reason}, so nothing was written; if you trust {layout.root}, run `ekglog init` there or pass --workspace"

@@ -69,19 +69,23 @@ def test_a_shipped_store_is_not_believed(outside):
     assert files() == before
 
 
-def test_a_tracked_log_takes_no_event_until_it_is_accepted(outside):
-    tools = _Tools(None)
+def test_a_committed_log_still_takes_events_with_a_warning(outside):
     track(LOG)
-    before = files()
+    assert f"git tracks {LOG}" in run("record", "--status", "success").stderr
+    assert _Tools(None).record("success")["recorded"] == 1
+    run("sync")
+    assert json.loads(Path("memory/ekg/advice.json").read_text())["line_count"] == 3
+
+
+def test_a_linked_log_takes_no_event_until_it_is_accepted(outside):
+    Path(LOG).unlink()
+    track(LOG, outside / "advice.md")
+    tools = _Tools(None)
     assert LOG in run("record", "--status", "success", code=1).stderr
     ran = run("run", "echo", "hello")
     assert ran.stdout == "hello\n" and "not recorded: git tracks" in ran.stderr
     with pytest.raises(EkglogError, match="git tracks"):
         tools.record("success")
-    assert files() == before
-    run("sync")
-    assert "t" in json.loads(Path("memory/ekg/advice.json").read_text())["tasks"]
-    Path("ekglog.toml").write_text("keep_days = 1\n")
-    assert LOG in run("sync", code=1).stderr
+    assert (outside / "advice.md").read_text() == "mine"
     run("init")
     assert tools.record("success", task_id="t")["recorded"] == 1
