@@ -93,14 +93,13 @@ def test_a_subagent_hears_the_lessons_and_no_escalation(ws):
     assert LESSON in said and "stuck" not in said
 
 
-@pytest.mark.parametrize(("event", "who"), [("SessionStart", {}), ("SubagentStart", {"agent_id": "a1"})])
+@pytest.mark.parametrize(("event", "who"), [(None, {}), ("SessionStart", {}), ("SubagentStart", {"agent_id": "a1"})])
 def test_a_reminder_does_not_repeat_the_brief(ws, event, who):
     prompt = "Speed up the nightly pipeline"
     teach(ws)
     write(ws, line(session="a", kind="task", status="success", summary=prompt))
-    assert LESSON in fire(event, **who)["additionalContext"]
-    assert fire("UserPromptSubmit", prompt=prompt, **who) is None
-    assert LESSON in fire("UserPromptSubmit", prompt=prompt, session="not-briefed")["additionalContext"]
+    said = [event and fire(event, **who), fire("UserPromptSubmit", prompt=prompt, **who)]
+    assert [LESSON in str(each) for each in said] == [bool(event), not event]
 
 
 def test_the_published_files_have_the_lines_of_the_brief(ws):
