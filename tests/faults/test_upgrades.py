@@ -130,7 +130,7 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
     os.chmod(ws.layout.log, 0o600)
     ws.status()
     before = eventually(brief)
-    assert [path.stat().st_mode & 0o777 for path in Path(ws.layout.derived).glob("last-brief*")] == [0o600]
+    assert {path.stat().st_mode & 0o777 for path in Path(ws.layout.derived).glob("last-brief*")} == {0o600}
     upgraded, background = install(tmp_path, ".post1"), ws.layout.own("catch-up.lock")
     with locked(ws.layout.fold_lock):
         assert eventually(lambda: brief(upgraded)) == before

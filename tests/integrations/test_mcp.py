@@ -75,7 +75,7 @@ def test_a_session(ws):
 
 def test_lint_rules_come_as_one_lesson_and_a_held_fix_stays_held_whatever_the_model_says(ws):
     lint = "a.go:1:2: not checked (errcheck)\na.go:3:4: must be closed (bodyclose)"
-    failure = 'Error: table users exists'
+    failure = "Error: table users exists"
     for session in "abc":
         steps = (("golangci-lint run", lint), ("./migrate", failure), ("dropdb shop", None), ("./migrate", None))
         write(ws, *(shell(None, *step, session) for step in steps))

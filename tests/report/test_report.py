@@ -98,10 +98,10 @@ def test_a_cooldown_is_kept_after_it_ends_and_a_success_cuts_it_short(ws):
 def test_a_recurring_error_has_its_fix_and_a_redacted_example(ws):
     secret = "sk-ant-api03-" + "a1B2" * 20
     for at, session in enumerate("ab"):
-        write(ws, shell(10 * at, "pyton x.py", f"using {secret}\nbash: pyton: command not found", session))
-        write(ws, shell(10 * at + 1, "python x.py", session=session))
+        write(ws, shell(10 * at, "python x.py", f"using {secret}\nbash: python: command not found", session))
+        write(ws, shell(10 * at + 1, "python3 x.py", session=session))
     text = text_of(ws, "errors")
-    assert "python x.py worked instead" in text and "bash: pyton: command not found" in text
+    assert "python3 x.py worked instead" in text and "bash: python: command not found" in text
     assert "a1B2a1B2" not in text_of(ws)
 
 
