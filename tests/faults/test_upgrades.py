@@ -138,4 +138,5 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
         assert eventually(lambda: brief(upgraded)) == before
     eventually(lambda: not is_locked(background))
     progress = stored(ws.layout.store)
-    assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006)
+    # Each of the three briefs is recorded as shown.
+    assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006 + 3)
