@@ -56,7 +56,7 @@ def wording(call: Call) -> Words:
     position = call.steps.index(last)
     words: list[str] = []
     for step in call.steps[:position]:
-        if step.words[0] in _STAYS_SET and step.words != ("cd", "."):
+        if step.words[0] in _STAYS_SET and step.words != ("cd", ".") and step.lasts_until(last):
             words += (*step.words, "&&")
     words += last.env + last.words
     return tuple(word[:_LONGEST] for word in words[:40])

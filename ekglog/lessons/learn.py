@@ -62,7 +62,8 @@ def _may_have_complained(event: PreparedEvent) -> bool:
 def _follow_shell(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None:
     """Note the folder that the command's last `cd` went to, in which some clients start the next command."""
     folders = [each.path for each in operands_of(event.call, event.base_folder) if each.program == "cd"]
-    if folders and not any(each.subject["name"] in (folders[-1], f"cd {folders[-1]}") for each in blamed):
+    lasts = any(step.words[0] == "cd" and not step.subshells for step in event.call.steps)
+    if folders and lasts and not any(each.subject["name"] in (folders[-1], f"cd {folders[-1]}") for each in blamed):
         has_moved = is_inside(folders[-1]) and folders[-1] != "."
         tables[SHELL_FOLDERS][event.task] = {"last": event.at, "folder": folders[-1]} if has_moved else None
 

@@ -62,9 +62,11 @@ def programs_of(call: Call) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def operands_of(call: Call, checkout: str) -> tuple[Operand, ...]:
-    found, folder = [], ""
+    found: list[Operand] = []
+    moves: list[tuple[Step, str]] = []
     for step in call.steps:
         program = programs.program_name(step.words[0])
+        folder = next((to for move, to in reversed(moves) if move.lasts_until(step)), "")
         for at, word in enumerate(step.words[:20]):
             if word and len(word) < 300 and not word.startswith("-") and "\n" not in word and (at or "/" in word):
                 typed = project_path(word, checkout)
@@ -72,7 +74,7 @@ def operands_of(call: Call, checkout: str) -> tuple[Operand, ...]:
                 path = typed if is_anchored or not folder else posixpath.normpath(f"{folder}/{typed}")
                 found.append(Operand(typed, path, program, not at))
         if program == "cd" and found and len(step.words) > 1:
-            folder = "" if found[-1].path == "." else found[-1].path
+            moves.append((step, "" if found[-1].path == "." else found[-1].path))
     return tuple(found)
 
 
@@ -122,6 +124,8 @@ def written_form(call: Call, step: Step, checkout: str) -> list[str]:
     """Return a step as it was typed, after the `cd`, `source` and `export` that it depends on."""
     words: list[str] = []
     for before in call.steps[: call.steps.index(step)]:
+        if not before.lasts_until(step):
+            continue
         if before.words[0] == "cd" and len(before.words) == 2:
             folder = project_path(before.words[1], checkout)
             words += ("cd", shlex.quote(folder), "&&") if folder != "." else ()

@@ -29,14 +29,13 @@ class ErrorRecord(NamedTuple):
     is_lesson: bool
     # It is ordinary work, such as a red test, or a client's etiquette.
     is_routine: bool
-    has_fix: bool
 
 
 def error_record(tables: Tables, lesson_id: str) -> ErrorRecord | None:
     if (row := tables[LESSONS][lesson_id]) is None:
         return None
     is_routine = row["needs_fix"] or row["subject"]["problem"] == "etiquette"
-    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_lesson(row), is_routine, bool(offered_fixes(row)))
+    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_lesson(row), is_routine)
 
 
 def lessons_of_family(tables: Tables, family_id: str) -> list[str]:

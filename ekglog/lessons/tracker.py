@@ -4,7 +4,7 @@ from ekglog.base.text import one_line, safe_name
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.paths import project_path, with_parents
 from ekglog.lessons.fixes import is_in_use, proven_fixes
-from ekglog.lessons.matching import is_about, keyword_of, keywords_of, operands_of
+from ekglog.lessons.matching import is_about, keyword_of, keywords_of, operands_of, path_argument
 from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, LessonRow, Occurrence, file_under
 from ekglog.lessons.subjects import PROBLEMS, Blame, blame, lesson_id
 from ekglog.signatures import family_of
@@ -107,11 +107,12 @@ def _occurrence(event: PreparedEvent, row: LessonRow, tables: Tables) -> Occurre
     read = [
         each.target for each in recent if each.kind == "read" and not each.failed and each.target.endswith(_DOCUMENTS)
     ]
+    searched = path_argument(call, event.written.get("args", {}), event.base_folder) if call.kind == "search" else ""
     return Occurrence(
         at=event.at,
         session=session,
         agent=safe_name(event.agent),
-        call=one_line(call.target if call.steps else f"{call.tool} {call.target}"),
+        call=one_line(call.target if call.steps else f"{call.tool} {call.target} {searched}"),
         excused=row["excused"],
         read_before=[project_path(path, event.base_folder) for path in dict.fromkeys(read)][:4],
     )

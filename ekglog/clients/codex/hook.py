@@ -117,9 +117,10 @@ def _outcome_unknown(call: CodexCall, output: str) -> CodexResult:
     from ekglog.calls.call import describe
     from ekglog.signatures import shows_failure
 
-    ran_something = describe(call.tool, as_object(call.args), "").kind in ("check", "run")
     command = as_text(as_object(call.args).get("command"))
-    failed = _ends_in_complaint(command, output) or (ran_something and shows_failure(output))
+    failed = _ends_in_complaint(command, output) or (
+        shows_failure(output) and describe(call.tool, as_object(call.args), "").kind in ("check", "run")
+    )
     return CodexResult("error" if failed else "suppressed", output)
 
 
