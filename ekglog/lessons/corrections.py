@@ -19,7 +19,7 @@ from ekglog.lessons.safety import is_harmless_argument, is_harmless_variant
 from ekglog.trackers.prepared import PreparedEvent
 
 # With these problems, the subject is one word of the command, and the fix is whatever takes its place.
-_ONE_WORD = ("no_program", "no_subcommand", "bad_option", "bad_value", "unquoted_glob", "bsd_sed")
+_ONE_WORD = ("no_program", "no_subcommand", "bad_option", "bad_value", "unquoted_glob", "bsd_sed", "unknown_word")
 WHOLE_COMMAND = ("no_joiner", "reserved_variable")
 _NO_OTHER_WAY = ("folder", "ignored", "etiquette", "moved_shell", "bad_url", "no_tool", "hook_rewrote")
 _PURPOSES = {
@@ -134,8 +134,11 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
         if new == failure["written"]:
             return None
         if subject["problem"] == "red_check":
-            # Anything but the same check under another wrapper or variable may simply check less.
-            if relation is Relation.SAME and "cd" not in (new[0], failure["written"][0]):
+            # Anything but the same check under another wrapper, variable or package manager may simply check less.
+            is_sibling = (
+                relation is Relation.VARIANT and step.words[0] != old[0] and failure["attempt"]["category"] == "unknown"
+            )
+            if (relation is Relation.SAME or is_sibling) and "cd" not in (new[0], failure["written"][0]):
                 return _variant(failure, call, step, new)
             continue
         inner, was = programs.launched(step.words), programs.launched(old)
@@ -246,4 +249,6 @@ def _is_allowed(failure: OpenFailure, new: list[str]) -> bool:
     ):
         # A wrapper that must be taught each program is no sandbox, so leaving it out turns nothing off.
         old = [word for word in old if word != subject["owner"]]
+    if subject["problem"] == "no_program" and (meant := next((word for word in new if word in programs.KNOWN), "")):
+        old = [meant if word == subject["name"] and is_respelling(word, meant) else word for word in old]
     return is_harmless_variant(" ".join(old), " ".join(new))

@@ -27,7 +27,7 @@ _MOST_LINT_RULES = 12
 def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
     """Take in a task's attempt, and return the ids of the lessons that its error belongs to, the main one first."""
     call, failed = event.call, event.status == "error"
-    if call.steps and (row := tables[SHELL_FOLDERS][event.task]):
+    if (call.steps or failed) and (row := tables[SHELL_FOLDERS][event.task]):
         event.shell_folder = row["folder"]
     asked: list[Blame] = []
     if failed or _may_have_complained(event):

@@ -208,8 +208,15 @@ def is_about_step(subject: Subject, words: Words) -> bool:
         return words[0] == "sed" and "-i" in words[:-1] and words[words.index("-i") + 1] != ""
     for form in (words, programs.launched(words)):
         if owner and owner[0] in (form[0], programs.program_name(form[0])) and set(owner[1:]).issubset(form[1:8]):
+            if problem == "unknown_word":
+                return holds_name(form, word)
             return not word or any(_is_word(word, each) for each in form[1:])
     return False
+
+
+def holds_name(words: Words, name: str) -> bool:
+    """Tell whether a name stands in a step's arguments, on its own or inside a query or a range."""
+    return any(name in word and re.search(rf"(?<![\w/-]){re.escape(name)}(?![\w/-])", word) for word in words[1:])
 
 
 def _is_word(word: str, typed: str) -> bool:
@@ -220,10 +227,11 @@ def _is_word(word: str, typed: str) -> bool:
 
 def _uses_path(problem: str, path: str, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     if problem == "ignored":
-        adds = any(step.words[:2] == ("git", "add") and {"-f", "--force"}.isdisjoint(step.words) for step in call.steps)
-        return adds and any(
-            path in with_parents(each.path) for each in operands_of(call, checkout) if each.program == "git"
-        )
+        adds = (step.words for step in call.steps if command_name(step.words) == "git add")
+        added = [
+            project_path(word, checkout) for words in adds if {"-f", "--force"}.isdisjoint(words) for word in words
+        ]
+        return any(path in with_parents(each) for each in added)
     if problem == "not_executable":
         return any(each.is_program and each.path == path for each in operands_of(call, checkout))
     needed = paths_needed(call, args, checkout)

@@ -31,8 +31,8 @@ _CALLS_FOR_INSTEAD = 6
 _MOST_STEPS = 3
 _MOST_SECONDS = 300
 _ERROR_CHARS = 1200
-# These pass by themselves, whatever was done meanwhile; and a conflict ends by the edits that resolve it.
-_UNFIXABLE = ("rate_limit", "overloaded", "timeout", "server_error", "conflict")
+# These pass by themselves, whatever was done meanwhile.
+_UNFIXABLE = ("rate_limit", "overloaded", "timeout", "server_error")
 _LOCAL_SERVICE = ("refused", "localhost", "127.0.0.1", "socket", "daemon")
 _PAPERWORK = ("add", "commit", "push", "tag")
 
@@ -204,11 +204,12 @@ def _judge_retry(failure: OpenFailure, event: PreparedEvent, worked: bool | None
 
     named = {key: step for key, step in steps.items() if " " in step["text"] and step["text"] in failure["error"]}
     is_remote = category == "network" and not any(word in failure["error"].lower() for word in _LOCAL_SERVICE)
+    is_merge = category == "conflict" and "conflict" in failure["error"].lower()
     # Where the code was edited too, the edit is the likelier cause, unless the error was not about the code.
     is_edit = failure["edited"] and (
         problem in ("red_check", "failing_command", "failing_tool") and category not in ENVIRONMENTAL
     )
-    if not named and (len(steps) > _MOST_STEPS or is_edit or is_remote or (category in _UNFIXABLE)):
+    if not named and (len(steps) > _MOST_STEPS or is_edit or is_remote or is_merge or category in _UNFIXABLE):
         return
     tried = []
     for position, (key, step) in enumerate((steps := named or steps).items()):

@@ -52,6 +52,7 @@ PROBLEMS = {
     "no_subcommand": Problem("program", "{name} does not exist"),
     "bad_option": Problem("option", "{name} is not a valid option"),
     "bad_value": Problem("option", "{name} fails with {error}"),
+    "unknown_word": Problem("argument", "{name} makes {owner} fail with {error}"),
     "bsd_sed": Problem("option", "{name} needs a backup suffix here (BSD sed)"),
     "unknown_name": Problem("argument", "{name} is not known to {owner} here", per_client=True),
     "no_tool": Problem("argument", "{name} is not an available tool", per_client=True),
@@ -59,7 +60,7 @@ PROBLEMS = {
     "bad_argument": Problem("argument", "{name} of {owner} was refused: {error}", per_client=True),
     "moved_shell": Problem(
         "environment",
-        "{name} lasts into later calls, where relative paths then fail; use absolute ones",
+        "{name} leaves the shell in {word} for later calls, where relative paths fail; use absolute ones",
         per_client=True,
         recurs=True,
     ),
@@ -82,6 +83,7 @@ PROBLEMS = {
     "failing_command": Problem("step", "{name} fails with {error}"),
     "failing_tool": Problem("step", "{name} fails with {error}", per_client=True),
 }
+NO_REASON = "blocked by a hook"
 PATH_PROBLEMS = ("missing", "folder", "too_big", "ignored", "not_executable")
 
 

@@ -9,7 +9,7 @@ from ekglog.base.text import count, quoted
 from ekglog.lessons.fixes import fix_text
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
-from ekglog.lessons.subjects import PROBLEMS
+from ekglog.lessons.subjects import NO_REASON, PROBLEMS
 from ekglog.signatures import family
 
 _ERROR_CHARS = 110
@@ -23,9 +23,12 @@ def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:
     error = _without_file(row["error"]) if subject["problem"] == "red_check" else row["error"]
     statement = PROBLEMS[subject["problem"]].statement.format(
         name=quoted(subject["name"], 120),
+        word=quoted(subject["word"], 120),
         owner=quoted(subject["owner"], 60),
         error=quoted(error.removesuffix("."), _ERROR_CHARS),
     )
+    if subject["problem"] == "client_hook" and row["error"] == NO_REASON:
+        statement = statement.rpartition(": ")[0]
     remedy = f"; {_remedy(row, fix)}" if fix else ""
     return f"{statement}{remedy} ({count(row['sessions'], 'session')}{note})."
 

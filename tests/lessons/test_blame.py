@@ -138,6 +138,14 @@ BLAMED = [
         "Edit",
     ),
     (sh("gh pr edit 4", "GraphQL: Projects (classic) is being deprecated"), "step", "gh pr edit"),
+    (call("Send", {"to": "*", "text": "hi"}, 'cannot send this to all (to: "*")'), "argument", "to"),
+    (
+        sh("git log main..HEAD", "fatal: ambiguous argument 'main..HEAD': unknown revision or path not in the tree"),
+        "argument",
+        "main",
+    ),
+    (sh("psql -c 'select cost from items'", 'ERROR:  column "cost" does not exist'), "argument", "cost"),
+    (sh("docker logs web-1", "Error response from daemon: No such container: web-1"), "argument", "web-1"),
 ]
 
 

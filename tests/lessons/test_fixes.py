@@ -21,6 +21,8 @@ def fix_of(ws):
     [
         ([("python a.py", NO_COMMAND), "ls", "python3 a.py 2>&1"], ("instead", "python3 a.py")),
         ([("python a.py", NO_COMMAND), "uv run python a.py"], ("instead", "uv run python a.py")),
+        ([("pyton a.py", "sh: 1: pyton: not found"), "python a.py"], ("instead", "python a.py")),
+        ([("npm test", 'npm error Unsupported URL Type "workspace:"'), "pnpm test"], ("instead", "pnpm test")),
         ([("timeout 9 make", "sh: 1: timeout: not found"), "make"], ("instead", "make")),
         ([("wrap npm test", "error: unrecognized subcommand 'npm'"), ("npm test", RED)], ("instead", "npm test")),
         ([("pytest", NO_MODULE), "PYTHONPATH=lib pytest"], ("instead", "PYTHONPATH=lib pytest")),

@@ -65,6 +65,12 @@ def test_what_shows_that_a_path_exists(ws, later, ends):
     assert subjects(ws) == ["docs/plan.md"] * (not ends)
 
 
+def test_adding_by_force_does_not_end_ignored(ws):
+    refused = "git add out/a.js", "The following paths are ignored by one of your .gitignore files:\nout"
+    sessions(ws, refused, "git add b.ts && git add -f out/a.js")
+    assert subjects(ws) == ["out"]
+
+
 def test_reading_a_part_does_not_end_too_big(ws):
     sessions(ws, on_file("Read", "a.rs", TOO_BIG), call("Read", {"file_path": "a.rs", "offset": 9}))
     assert subjects(ws) == ["a.rs"]

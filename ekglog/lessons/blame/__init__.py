@@ -8,7 +8,7 @@ from __future__ import annotations
 from ekglog.calls import programs
 from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
 from ekglog.calls.shell import main_steps
-from ekglog.lessons.blame.commands import blame_program, blame_word
+from ekglog.lessons.blame.commands import blame_name, blame_program, blame_word
 from ekglog.lessons.blame.environment import blame_environment, blame_guard, blame_import, blame_shell
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.blame.paths import blame_operand, blame_path_argument
@@ -18,7 +18,16 @@ from ekglog.lessons.subjects import Blame, blame
 from ekglog.signatures import family_of
 from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 
-_COMMAND_RULES = (blame_guard, blame_shell, blame_program, blame_environment, blame_word, blame_operand, blame_import)
+_COMMAND_RULES = (
+    blame_guard,
+    blame_shell,
+    blame_program,
+    blame_environment,
+    blame_word,
+    blame_operand,
+    blame_import,
+    blame_name,
+)
 _HIDDEN_RULES = (blame_word, blame_operand)
 _TOOL_RULES = (blame_guard, blame_etiquette, blame_path_argument, blame_url, blame_argument)
 # A provider's outage teaches nothing; a request that it always refuses does.

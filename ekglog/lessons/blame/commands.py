@@ -7,7 +7,7 @@ import re
 from ekglog.calls import programs
 from ekglog.calls.shell import Words
 from ekglog.lessons.blame.failure import Failure
-from ekglog.lessons.matching import command_name, programs_of
+from ekglog.lessons.matching import command_name, holds_name, programs_of
 from ekglog.lessons.subjects import Blame, blame
 
 _NO_PROGRAM = (
@@ -40,6 +40,11 @@ _NEEDLES = (
     "n't ",
     "replaced",
     "removed",
+)
+_NAME = r"[`'\"]?(\w(?:[\w/@-]|\.(?=\w)){1,80})"
+_UNKNOWN_NAME = (
+    rf"(?i)(?:no such (?!file)\w+|unknown \w+|invalid reference|couldn't find remote ref|ambiguous argument):? {_NAME}"
+    rf"|{_NAME}[`'\"] (?:does not exist|not found|was not found)"
 )
 _ABOUT_A_SUBCOMMAND = r"(?i)command|script|task|target|choice|recipe|lifecycle"
 # Where the call passed, a refusal further into a line than this is more likely text that it printed.
@@ -125,3 +130,20 @@ def _named_value(words: Words, at: int, named: list[str]) -> tuple[int, str, str
         value = words[at + 1] if at + 1 < len(words) and not words[at + 1].startswith("-") else ""
     part = next((part for part in value.split(",") if part in named[1:]), None)
     return (at, flag, part) if part and re.match(r"--?[A-Za-z]", flag) else None
+
+
+def blame_name(failure: Failure) -> list[Blame]:
+    """Blame a name in the command, such as a branch, a column or a container, that the error says is unknown."""
+    if failure.event.is_red_check or not failure.call.steps:
+        return []
+    for found in failure.lines_with(
+        _UNKNOWN_NAME, ("no such", "unknown", "invalid ref", "n't find", "not exist", "not found", "ambiguous")
+    ):
+        name = found[found.lastindex or 0]
+        for step in reversed(failure.call.steps):
+            if step.words[0] not in programs.SET_UP and holds_name(step.words, name) and not name.isdigit():
+                owner = command_name(programs.launched(step.words))
+                # A branch that one git command lacks, all lack.
+                owner = "git" if owner.startswith("git ") else owner
+                return [blame("unknown_word", name, failure.shown(found.string), owner=owner, word=name)]
+    return []

@@ -9,7 +9,7 @@ from ekglog.calls.outcome import hook_refusal
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.matching import command_name, programs_of
-from ekglog.lessons.subjects import Blame, blame
+from ekglog.lessons.subjects import NO_REASON, Blame, blame
 
 _NO_PROJECT = (
     r"(?i)cannot find main module|does not contain main module|go\.mod file not found|no makefile found"
@@ -65,7 +65,7 @@ def blame_guard(failure: Failure) -> list[Blame]:
     """Blame the call that one of the project's own hooks has refused."""
     if (said := hook_refusal(failure.text)) is None:
         return []
-    reason = failure.shown(said.partition("\n")[0]) or "blocked by a hook"
+    reason = failure.shown(said.partition("\n")[0]) or NO_REASON
     named = set(re.findall(r"[\w-]+", reason)) - programs.SET_UP
     name = next((program for program in reversed(programs_of(failure.call)) if program in named), _command(failure))
     return [blame("client_hook", name, reason, owner=name, key=f"{name} {failure.event.signature.id}")]

@@ -40,7 +40,9 @@ def blame_path_argument(failure: Failure) -> list[Blame]:
         # An edit's error goes on to quote the text that it looked for.
         for found in failure.lines_with(pattern, needles):
             if found.string in failure.lines[:2] and (problem != "too_big" or failure.call.kind == "read"):
-                return [_blame_path(failure, problem, path, found.string)]
+                is_relative = problem == "missing" and path in failure.args.values()
+                moved = _blame_move(failure, path, found.string) if is_relative else None
+                return [moved or _blame_path(failure, problem, path, found.string)]
     return []
 
 
@@ -71,17 +73,26 @@ def _named_operand(failure: Failure, problem: str, line: str) -> Blame | None:
         if problem == "not_executable" and not operand.is_program:
             continue
         is_relative = is_inside(word.replace("\\", "/")) and operand.typed == operand.path
-        folder = failure.event.shell_folder
-        is_cd = operand.program == "cd"
         if (
             problem == "missing"
             and is_relative
-            and folder
-            and (is_cd or operand.path.split("/")[0] == folder.split("/")[0])
+            and (moved := _blame_move(failure, operand.path, line, operand.program))
         ):
-            return blame("moved_shell", f"cd {operand.path if is_cd else folder}", failure.shown(line))
+            return moved
+        if "ambiguous argument" in line and not re.search(r"[^.]\.\w+$|/$", operand.typed):
+            # This is more likely the name of a branch.
+            continue
         return _blame_path(failure, problem, operand.path, line)
     return None
+
+
+def _blame_move(failure: Failure, path: str, line: str, program: str = "") -> Blame | None:
+    """Blame an earlier `cd`, if a path that is written from the project's top fails after it."""
+    folder = failure.event.shell_folder
+    if not folder or (program != "cd" and path.split("/")[0] != folder.split("/")[0]):
+        return None
+    folder = path if program == "cd" else folder
+    return blame("moved_shell", f"cd {folder}", failure.shown(line), word=f"{folder}/")
 
 
 def _ignored_paths(failure: Failure) -> list[Blame]:

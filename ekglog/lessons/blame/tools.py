@@ -6,7 +6,7 @@ import re
 
 from ekglog.base.text import one_line
 from ekglog.lessons.blame.failure import Failure
-from ekglog.lessons.matching import argument_value
+from ekglog.lessons.matching import argument_value, small_arguments
 from ekglog.lessons.subjects import Blame, blame
 from ekglog.signatures import family_of
 
@@ -27,6 +27,7 @@ _INVALID = (
     r"|less than|at most|not allowed"
 )
 _NAME_CHARS = 80
+_SHORT_ERROR_CHARS = 400
 
 
 def blame_etiquette(failure: Failure) -> list[Blame]:
@@ -75,6 +76,12 @@ def blame_argument(failure: Failure) -> list[Blame]:
                         value=argument_value(value),
                     )
                 ]
+    for key, value in small_arguments(failure.args).items():
+        # An error that quotes an argument together with its value needs no known phrase.
+        bare = value.strip('"')
+        quoted = rf"(?<![\w-]){re.escape(key)}['\"`]?\s?[:=]\s?['\"`]?{re.escape(bare)}(?![\w-])"
+        if failure.lines and len(text) < _SHORT_ERROR_CHARS and re.search(quoted, failure.lines[0]):
+            return [blame("bad_argument", key, failure.shown(failure.lines[0]), owner=tool, word=key, value=value)]
     for line in failure.lines[:12] if _is_refusal(text) else ():
         if key := _named_key(line, list(failure.args)):
             problem = "extra_argument" if re.search(_EXTRA, text) else "bad_argument"
