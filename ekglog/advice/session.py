@@ -127,10 +127,14 @@ def similar_task_reminder(
 
 def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
     """Give the known fix or the escalation for a chain that was struck at or after `since`, unless it was given."""
-    struck = [chain for chain in advisor.open_chains(safe_name(task)) if since and chain.last >= since]
+    open_chains = advisor.open_chains(safe_name(task))
+    struck = [chain for chain in open_chains if since and chain.last >= since]
     advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
-        if (advice.should_escalate or advice.fix) and advice.action not in chain.shown:
+        # Two files in one missing folder are two chains with one fix.
+        alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
+        heard = [chain] if advice.should_escalate else alike
+        if (advice.should_escalate or advice.fix) and all(advice.action not in each.shown for each in heard):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
 

@@ -10,7 +10,7 @@ from ekglog.lessons.fixes import fix_text, in_common, offered_fixes
 from ekglog.lessons.ranking import Ranked, rank
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import BY_ERROR, LESSONS, FixRow
-from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS
+from ekglog.lessons.subjects import HINT, PATH_PROBLEMS, PROBLEMS
 from ekglog.lessons.tracker import is_lesson
 from ekglog.lessons.wording import lesson_line
 from ekglog.signatures import Signature, family_of
@@ -74,7 +74,9 @@ def lesson_with_fix(tables: Tables, lesson_ids: Iterable[str], checkout: str) ->
 
 
 def is_self_explanatory(lesson: Ranked) -> bool:
-    """Tell whether the error itself names the fix."""
+    """Tell whether the latest error itself names the fix."""
+    if lesson.fix and lesson.row["subject"]["problem"] == "missing":
+        return fix_text(lesson.fix).rpartition("/")[2] in lesson.row["error"].partition(HINT)[2]
     return lesson.fix is not None and lesson.fix["suggested"]
 
 

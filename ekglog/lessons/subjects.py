@@ -83,6 +83,8 @@ PROBLEMS = {
     "failing_command": Problem("step", "{name} fails with {error}"),
     "failing_tool": Problem("step", "{name} fails with {error}", per_client=True),
 }
+# An error that goes on like this names the right file itself.
+HINT = "Did you mean"
 NO_REASON = "blocked by a hook"
 PATH_PROBLEMS = ("missing", "folder", "too_big", "ignored", "not_executable")
 

@@ -8,7 +8,7 @@ from ekglog.calls import programs
 from ekglog.calls.paths import is_inside, is_temporary, project_path
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.matching import operands_of, path_argument
-from ekglog.lessons.subjects import Blame, blame
+from ekglog.lessons.subjects import HINT, Blame, blame
 
 _MISSING = (
     r"(?i)no such file|(?:file|path|directory|folder)(?: \S+)? (?:does not|doesn't) exist|ENOENT(?!.*spawn)"
@@ -104,4 +104,7 @@ def _ignored_paths(failure: Failure) -> list[Blame]:
 
 def _blame_path(failure: Failure, problem: str, path: str, line: str) -> Blame:
     error = failure.shown(line.partition(" Note: ")[0])
-    return blame(problem, path, error if path in error else f"{error.partition('. ')[0].rstrip('.:')}: {path}")
+    error = error if path in error else f"{error.partition('. ')[0].rstrip('.:')}: {path}"
+    if (hint := line.partition(HINT)[2]) and HINT not in error:
+        error += f". {HINT} {failure.shown(hint)}"
+    return blame(problem, path, error)
