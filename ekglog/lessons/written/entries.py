@@ -1,0 +1,37 @@
+"""Declares what the file of written lessons holds."""
+
+from typing import NamedTuple
+
+FILE_NAME = "ekglog-lessons.toml"
+MOST_BYTES = 200_000
+MOST_TEXT_CHARS = 400
+
+
+class WrittenLesson(NamedTuple):
+    """One `[[lesson]]` of the file. The fields are its keys."""
+
+    # An entry that names no id has one made from its `text` and `when`.
+    id: str
+    # The words for the agent, as one redacted line.
+    text: str
+    # The first words of the commands that it is about, or "". With `deny`, such a command is to be stopped.
+    when: str = ""
+    deny: bool = False
+    # The clients that are told of it. All are if this is empty.
+    agents: tuple[str, ...] = ()
+    # It only rewords the learned lesson of this id, and says nothing where that has not been learned.
+    only_if_learned: bool = False
+    # A shared lesson keeps these of its `Subject`, and the path that was found in place of a missing one, so that
+    # a checkout can show it to be untrue.
+    problem: str = ""
+    subject: str = ""
+    owner: str = ""
+    word: str = ""
+    instead: str = ""
+
+
+class WrittenLessons(NamedTuple):
+    # The sound entries, in the file's order.
+    lessons: list[WrittenLesson]
+    # The mistakes in the file, each with its line and its remedy.
+    problems: list[str]
