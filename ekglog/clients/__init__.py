@@ -53,3 +53,14 @@ def hooked_clients() -> dict[str, Client]:
 def all_settings() -> dict[str, ClientSettings]:
     """Load and return the settings of every client that has a hook, by name."""
     return {name: client.settings() for name, client in hooked_clients().items()}
+
+
+def resume_command(agent: str | None, session: str) -> str | None:
+    """Return the shell command that reopens a client's session, or None if there is none."""
+    import shlex
+
+    client = hooked_clients().get(agent or "")
+    words = client.settings().resume_words if client else ()
+    # A client would take such a name for an option, or for a place in its list of sessions.
+    is_id = bool(session) and not session.startswith("-") and not session.isdigit()
+    return shlex.join([*words, session]) if words and is_id else None

@@ -102,6 +102,8 @@ class ClientSettings(Protocol):
     user_trust: str
     # The variable that names the project, if the client may run its hooks from some other folder.
     start_variable: str | None
+    # The words that reopen a session when its id follows them, or none if the client cannot.
+    resume_words: tuple[str, ...]
 
     def settings_path(self, scope: str, project: str) -> str:
         """Return the hook file for `local`, `project` or `user`. Two scopes may share one."""

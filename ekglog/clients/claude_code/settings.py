@@ -10,6 +10,7 @@ from ekglog.clients.json_settings import JsonSettings
 
 class ClaudeCodeSettings(JsonSettings):
     name = CLIENT
+    resume_words = ("claude", "--resume")
     folder = ".claude"
     file = "settings.json"
     local_file = "settings.local.json"

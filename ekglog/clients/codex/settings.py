@@ -14,6 +14,7 @@ _MOST_FILES_LISTED = 3
 
 class CodexSettings(JsonSettings):
     name = CLIENT
+    resume_words = ("codex", "resume")
     folder = ".codex"
     file = local_file = "hooks.json"
     home_variable = "CODEX_HOME"

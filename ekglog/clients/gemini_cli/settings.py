@@ -13,6 +13,7 @@ from ekglog.clients.json_settings import JsonSettings
 
 class GeminiCliSettings(JsonSettings):
     name = CLIENT
+    resume_words = ("gemini", "--resume")
     folder = ".gemini"
     file = local_file = "settings.json"
     home_variable = "GEMINI_CLI_HOME"
