@@ -1,6 +1,7 @@
 """Defines `forget`."""
 
 import os
+import re
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -12,10 +13,15 @@ from ekglog.base.text import count, one_line
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
+from ekglog.trackers.sessions import full_name
 from ekglog.upkeep import guard
+from ekglog.workspace import Workspace
 
 if TYPE_CHECKING:
     from ekglog.forgetting import Forgotten
+
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_SHORTEST_PREFIX = 6
 
 
 def forget(
@@ -31,6 +37,8 @@ def forget(
 ) -> None:
     """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
     opened = opening.opened(workspace, None if dry_run else guard.EVERYTHING)
+    if session is not None and (task, where, text, before) == (None,) * 4:
+        session = _whole_session(opened, session)
     erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)
     would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
     if not (yes or dry_run):
@@ -46,6 +54,19 @@ def forget(
         print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
     for path in found.left_in:
         warn(f"the text also stands in your own lines of {path}, which ekglog leaves alone")
+
+
+def _whole_session(workspace: Workspace, given: str) -> str:
+    """Return the session whose UUID starts with `given`. Other names are exact, so `run-1` never erases `run-12`."""
+    if not re.fullmatch(r"(?i)[0-9a-f-]{1,35}", given) or workspace.forget(session=given, dry_run=True).events:
+        return given
+    whole = workspace.engine.read(lambda store: full_name(store.tables, given))
+    if whole is None or not re.fullmatch(_UUID, whole):
+        return given
+    if len(given) < _SHORTEST_PREFIX:
+        raise EkglogError(f"to forget the session {whole}, give at least {_SHORTEST_PREFIX} characters of its id")
+    warn(f"{given} stands for the session {whole}")
+    return whole
 
 
 def _account(verb: str, found: "Forgotten", root: str) -> str:

@@ -11,6 +11,7 @@ from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
 from ekglog.insights.findings import INSIGHT_TYPES
+from ekglog.publish.item_ids import whole_id
 from ekglog.publish.publisher import Publisher
 from ekglog.upkeep import guard
 
@@ -21,7 +22,9 @@ LimitOption = Annotated[int | None, typer.Option(min=1, help="List no more than 
 def patterns(
     length: LengthOption = 3,
     min_frequency: Annotated[int, typer.Option(min=1, help="The fewest occurrences to list.")] = 5,
-    session: Annotated[str | None, typer.Option(help="Look at this session only.")] = None,
+    session: Annotated[
+        str | None, typer.Option(help="Look at this session only. The start of its name will do.")
+    ] = None,
     limit: LimitOption = None,
     all: AllOption = False,
     json: JsonOption = False,
@@ -83,7 +86,7 @@ def insights(
 
 
 def feedback(
-    id: Annotated[str, typer.Argument(help="The id of a pattern, an insight or a lesson.")],
+    id: Annotated[str, typer.Argument(help="The id of a pattern, an insight or a lesson, or the start of it.")],
     verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], typer.Argument()],
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -93,6 +96,7 @@ def feedback(
     Example: ekglog feedback 3f9a1c2e77b0 unhelpful
     """
     opened = for_writing(workspace, guard.EVERYTHING)
+    id = whole_id(opened.engine, id)
     opened.feedback(id, verdict)
     opened.sync()
     print_json({"id": id, "feedback": verdict}) if json else print(f"Marked {one_line(id)} as {verdict}.")

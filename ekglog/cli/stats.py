@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ekglog.base.text import count
 from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
@@ -39,6 +40,7 @@ def _print_stats(totals: dict[str, Any]) -> None:
             "calls": f"{totals['calls']:,}",
             "errors": f"{totals['errors']:,} ({totals['error_rate']:.1%})",
             "escalations": totals["escalations"],
+            "told": _told(**totals["told"]),
             "tokens": f"{totals['tokens_in']:,} in, {totals['tokens_out']:,} out" if used_tokens else None,
             "cost": f"${totals['cost_usd']:,.2f}" if totals["cost_usd"] else None,
             "heartbeats": f"{beats['calls']:,} more, with {beats['errors']:,} errors" if beats["calls"] else None,
@@ -51,6 +53,11 @@ def _print_stats(totals: dict[str, Any]) -> None:
     if errors := totals["top_signatures"]:
         print()
         print_table(("count", "category", "error"), [(row["count"], row["category"], row["text"]) for row in errors])
+
+
+def _told(lessons: int, sessions: int, repeated: int) -> str | None:
+    said = f"{count(lessons, 'lesson')} in {count(sessions, 'session')}; a told mistake came anyway in {repeated:,}"
+    return said if sessions else None
 
 
 def _cells(row: dict[str, Any]) -> tuple[object, ...]:

@@ -25,7 +25,7 @@ TagsOption = Annotated[str, typer.Option(metavar="A,B", help="Tags, with commas 
 
 @app.command()
 def create(
-    session: Annotated[str, typer.Argument(help="The session to take the calls from.")],
+    session: Annotated[str, typer.Argument(help="The session to take the calls from, or the start of its name.")],
     name: Annotated[str | None, typer.Option(help="Default: from the type and the session.")] = None,
     type: TypeOption = None,
     description: Annotated[str | None, typer.Option(help="Default: the session's summary.")] = None,

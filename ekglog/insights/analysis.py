@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from ekglog.base.config import Settings
+from ekglog.base.prefixes import completed
 from ekglog.insights.associations import associations
 from ekglog.insights.findings import Insight, Pattern, pattern_id
 from ekglog.insights.history import Session, load_sessions
 from ekglog.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
 from ekglog.insights.warnings import warnings
 from ekglog.insights.waste import waste
+from ekglog.lessons.evidence import lesson_ids
 from ekglog.lessons.queries import error_record, lessons_of_family
 from ekglog.store.database import Store
 from ekglog.trackers.feedback import all_verdicts
@@ -24,7 +26,7 @@ _HELPFUL_BONUS = 25
 
 
 class Analysis:
-    """One look at the recent sessions, or at the one named `session`."""
+    """One look at the recent sessions, or at the one whose name is or starts with `session`."""
 
     def __init__(
         self, store: Store, settings: Settings, consolidated: Iterable[dict[str, Any]] = (), session: str | None = None
@@ -96,3 +98,16 @@ class Analysis:
         if item.startswith("p-"):
             return any(pattern_id(names) == item for length in lengths for names in tally(self.sessions, length, 1))
         return item.startswith("i-") and any(found.id == item for length in lengths for found in self.insights(length))
+
+    def full_id(self, prefix: str) -> str | None:
+        """Return the id of the one lesson, pattern or insight that `prefix` names or starts."""
+        if self.knows(prefix):
+            return prefix
+        ids = [*self._verdicts, *lesson_ids(self._store.tables, prefix)]
+        if prefix.startswith("i"):
+            ids += [found.id for length in LENGTHS for found in self.insights(length)]
+        # Patterns that are too rare to be listed by default make no listed one ambiguous.
+        for fewest in (MIN_FREQUENCY, 1) if prefix.startswith("p") else ():
+            if not any(known.startswith(prefix) for known in ids if known not in self._verdicts):
+                ids += [pattern_id(names) for length in LENGTHS for names in self._tally(length, fewest)]
+        return completed(prefix, ids, "id")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ekglog.store.database import Store
 from ekglog.trackers.call_pages import RecordedCall
-from ekglog.trackers.sessions import MEMORY, SessionSummary, calls_of, newest_sessions, summary_of
+from ekglog.trackers.sessions import MEMORY, SessionSummary, calls_of, full_name, newest_sessions, summary_of
 
 MOST_SESSIONS = 10_000
 MOST_CALLS = 120_000
@@ -44,7 +44,8 @@ def load_sessions(store: Store, only: str | None = None) -> list[Session]:
     if only is None:
         summaries = newest_sessions(store.tables, MOST_SESSIONS, since)
     else:
-        summaries = [found] if (found := summary_of(store.tables, only)) and found.last >= since else []
+        found = summary_of(store.tables, full_name(store.tables, only) or only)
+        summaries = [found] if found and found.last >= since else []
     sessions, room = [], MOST_CALLS
     for summary in summaries:
         calls = calls_of(store.tables, summary, room, since)

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.times import DAY, HOUR, MINUTE, format_time
+from ekglog.lessons.evidence import told_totals
 from ekglog.store.database import Store
 from ekglog.trackers.activity import HEARTBEAT, PERIOD, Origin, Totals, periods
 
@@ -66,6 +67,7 @@ def stats(store: Store, window: str, at: float) -> dict[str, Any]:
         "since": format_time(since) if since else None,
         **figures(work.values()),
         "escalations": escalations,
+        "told": told_totals(store.tables, since),
         "heartbeats": figures(totals for origin, totals in groups.items() if origin.source == HEARTBEAT),
         **{f"by_{dimension}": _by(dimension, work) for dimension in Origin._fields},
         "top_signatures": sorted(errors.values(), key=lambda error: (-error["count"], error["id"]))[:_MOST_SIGNATURES],

@@ -14,6 +14,7 @@ import ekglog
 from ekglog.advice.answers import as_json
 from ekglog.base.errors import EkglogError
 from ekglog.publish.brief import render_advice, with_lint_in_one
+from ekglog.publish.item_ids import whole_id
 from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
@@ -138,11 +139,13 @@ class _Tools:
 
     def feedback(
         self,
-        id: Annotated[str, Field(description="The id of a lesson or an insight.")],
+        id: Annotated[str, Field(description="The id of a lesson or an insight, or its start.")],
         verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
     ) -> Answer:
         """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
-        self._for_recording().feedback(id, verdict, source="mcp")
+        workspace = self._for_recording()
+        id = whole_id(workspace.engine, id)
+        workspace.feedback(id, verdict, source="mcp")
         return {"id": id, "feedback": verdict}
 
     def brief(self) -> str:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from ekglog.base.errors import EkglogError
+from ekglog.base.prefixes import completed
 from ekglog.base.text import one_line
 from ekglog.base.times import format_time
 from ekglog.lessons.answers import Lesson
 from ekglog.lessons.fixes import fix_text, proven_fixes
 from ekglog.lessons.queries import as_lesson
 from ekglog.lessons.ranking import Ranked
-from ekglog.lessons.rows import FixRow, LessonRow
+from ekglog.lessons.rows import LESSONS, FixRow, LessonRow
+from ekglog.store.table import Tables
+from ekglog.trackers import sessions
 
 
 @dataclass(kw_only=True)
@@ -56,6 +60,14 @@ class Told:
     # Before it was first told: the sessions that made the mistake, and all that there were.
     before: int = 0
     sessions_before: int = 0
+
+
+class ToldTotals(TypedDict):
+    """Counts the lessons in briefs, the sessions that heard any, and those that made such a mistake anyway."""
+
+    lessons: int
+    sessions: int
+    repeated: int
 
 
 @dataclass(kw_only=True)
@@ -103,11 +115,23 @@ def _record(fix: FixRow, row: LessonRow) -> FixRecord:
 
 def by_prefix(prefix: str, names: list[str], what: str, remedy: str) -> str:
     """Return the one name that starts with `prefix`."""
-    found = [prefix] if prefix in names else sorted({name for name in names if prefix and name.startswith(prefix)})
-    if len(found) > 1:
-        raise EkglogError(
-            f"more than one {what} starts with {one_line(prefix, 60)!r}: {', '.join(found[:4])}; give more of it"
-        )
-    if not found:
+    if (found := completed(prefix, names, what)) is None:
         raise EkglogError(f"no {what} starts with {one_line(prefix, 60)!r}; {remedy}")
-    return found[0]
+    return found
+
+
+def lesson_ids(tables: Tables, prefix: str) -> list[str]:
+    """Return the ids that start with `prefix`, of all that is or has been a lesson."""
+    rows = tables[LESSONS]
+    return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row["was_lesson"]]
+
+
+def told_totals(tables: Tables, since: float) -> ToldTotals:
+    """Count what was told to the sessions that were active at `since` or later. A session counts once."""
+    totals, lessons = ToldTotals(lessons=0, sessions=0, repeated=0), set[str]()
+    for told in sessions.tellings(tables, since):
+        lessons.update(told)
+        totals["sessions"] += 1
+        totals["repeated"] += any(each["repeated"] for each in told.values())
+    totals["lessons"] = len(lessons)
+    return totals

@@ -89,10 +89,9 @@ class LessonRow(Timed):
     # The sessions that were told of it or used its fix, and so do not age it: how many, and the latest.
     excused: int
     excused_in: list[str]
-    # The sessions that were told of it, how many of them made the mistake anyway, and the latest of them.
+    # The sessions that were told of it, and how many of them made the mistake afterwards.
     told: int
     repeated: int
-    told_in: list[str]
     # When it was first told, and how many sessions had made the mistake and had begun by then.
     first_told_at: float | None
     sessions_before: int

@@ -43,10 +43,10 @@ def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
         row["needs_fix"] = found.needs_fix
     if is_current:
         row["ended_at"], row["clean_sessions"] = None, []
+    row["repeated"] += sessions.note_mistake(tables, session, found.id, at)
     if all(known["session"] != session for known in row["occurrences"]):
         row["sessions"] += 1
         row["streak"] += is_current
-        row["repeated"] += session in row["told_in"]
         occurrences = [*row["occurrences"], _occurrence(event, row, tables)]
         row["occurrences"] = sorted(occurrences, key=lambda known: known["at"])[-_OCCURRENCES:]
     if event.agent:
@@ -93,7 +93,6 @@ def _new_row(found: Blame, at: float) -> LessonRow:
         "excused_in": [],
         "told": 0,
         "repeated": 0,
-        "told_in": [],
         "first_told_at": None,
         "sessions_before": 0,
         "all_sessions_before": 0,
@@ -196,14 +195,17 @@ def _excuse(row: LessonRow, session: str) -> None:
 
 def note_told(event: PreparedEvent, lesson_ids: list[str], tables: Tables) -> None:
     """Note that a session has been told these lessons, and so cannot be expected to confirm them."""
-    session = event.session or event.task
-    for row in filter(None, map(tables[LESSONS].__getitem__, lesson_ids)):
+    # A session that opens with this brief is not one of those before it.
+    earlier = sessions.sessions_so_far(tables)
+    session = sessions.session_of(event, tables)
+    for key in map(safe_name, lesson_ids):
+        if not sessions.note_told(session, key, event.at) or (row := tables[LESSONS][key]) is None:
+            continue
         if row["first_told_at"] is None:
             row["first_told_at"], row["sessions_before"] = event.at, row["sessions"]
-            row["all_sessions_before"] = sessions.sessions_so_far(tables)
-        if _remember(row["told_in"], session):
-            row["told"] += 1
-            _excuse(row, session)
+            row["all_sessions_before"] = earlier
+        row["told"] += 1
+        _excuse(row, event.session or event.task)
 
 
 def note_feedback(event: PreparedEvent, tables: Tables) -> None:

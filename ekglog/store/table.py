@@ -90,9 +90,14 @@ class Table(dict[str, Row | None]):
         found = self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))
         return [self._parse(value) for (value,) in found]
 
-    def each(self, *, since: float = -1.0) -> Iterator[Row]:
+    def keys_under(self, prefix: str, limit: int) -> list[str]:
+        """Return the stored keys that start with `prefix`, lowest first."""
+        query = f"SELECT key FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
+        return [key for (key,) in self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))]
+
+    def each(self, *, since: float = -1.0, shortlisted: bool = False) -> Iterator[Row]:
         """Yield the stored rows, newest first, holding one in memory at a time."""
-        return (self._parse(value) for _, value in self._listing(-1, since, shortlisted=False))
+        return (self._parse(value) for _, value in self._listing(-1, since, shortlisted))
 
     def newest(self, limit: int = -1, *, since: float = -1.0, shortlisted: bool = False) -> list[tuple[str, Row]]:
         """Return the keys and the stored rows, newest first."""

@@ -25,6 +25,7 @@ from ekglog.templates.extract import opening_calls
 from ekglog.templates.inject import Message, with_examples
 from ekglog.templates.template import Template, check_type, existing_path, load, path_of
 from ekglog.trackers.prepared import PreparedEvent
+from ekglog.trackers.sessions import full_name
 from ekglog.trackers.tasks import summary_of
 from ekglog.trackers.templates import usage_of
 
@@ -53,8 +54,11 @@ class Templates:
         """Save up to `max` of the session's first successful calls. Only `force` overwrites a template."""
         if max < 1:
             raise EkglogError(f"a template needs at least one call, so max cannot be {max}")
-        summary = self._engine.read(lambda store: summary_of(store.tables, safe_name(session)))
+        # The log may hold a task, or a session that the store has let go, of exactly this name.
         events = opening_calls(self._layout, session, max)
+        if not events and (whole := self._engine.read(lambda store: full_name(store.tables, session))):
+            session, events = whole, opening_calls(self._layout, whole, max)
+        summary = self._engine.read(lambda store: summary_of(store.tables, safe_name(session)))
         passed = [event for event in events if event.status == "success"][:max]
         if not passed:
             cause = "has no successful call" if events else "has no tool calls in the log"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import starmap
 from typing import NamedTuple, TypedDict
 
+from ekglog.base.prefixes import MOST_NAMED, completed
 from ekglog.base.text import safe_name
 from ekglog.base.times import DAY
 from ekglog.store.table import TableName, Tables, Timed
@@ -19,6 +20,7 @@ MEMORY = 400 * DAY
 SLOW_MS = 10_000
 _BREAK_SEC = 600
 _MOST_ERRORS = 40
+_MOST_TOLD = 200
 _COUNT_KEY = "all"
 
 
@@ -57,6 +59,15 @@ class _StoredError(TypedDict):
     task: str
 
 
+class Telling(TypedDict):
+    """A lesson in a session's brief."""
+
+    # The time at which the session or one of its subagents first heard it.
+    at: float
+    # The session has made the mistake since.
+    repeated: bool
+
+
 class SessionRow(Timed):
     """The totals of a session. The key is its name."""
 
@@ -81,6 +92,8 @@ class SessionRow(Timed):
     errors: list[_StoredError]
     # The ids of the lessons that it was told on account of a similar task.
     shown: list[str]
+    # The lessons that its briefs have had, by their ids.
+    told: dict[str, Telling]
     # For each template that seeded it, whether it has been counted as a success; None before it has an outcome.
     templates: dict[str, bool | None]
 
@@ -90,7 +103,7 @@ class _SessionCount(Timed):
     count: int
 
 
-SESSIONS: TableName[SessionRow] = TableName("sessions", 2 * MEMORY)
+SESSIONS: TableName[SessionRow] = TableName("sessions", 2 * MEMORY, shortlists=lambda row: bool(row["told"]))
 SESSION_COUNT: TableName[_SessionCount] = TableName("session_count")
 CALL_PAGES: TableName[CallPage] = TableName("steps", MEMORY)
 
@@ -116,6 +129,7 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
             "outcome_at": 0,
             "errors": [],
             "shown": [],
+            "told": {},
             "templates": {},
         }
         tables[SESSIONS][name] = row
@@ -158,6 +172,35 @@ def note_error(session: SessionRow, lesson_id: str, task: str) -> None:
 
 def note_shown(session: SessionRow, lesson_id: str) -> None:
     session["shown"] = [*session["shown"], safe_name(lesson_id)][-_MOST_ERRORS:]
+
+
+def note_told(session: SessionRow, lesson_id: str, at: float) -> bool:
+    """Note that a brief had the lesson, and return whether it is the session's first that did."""
+    if lesson_id in session["told"] or len(session["told"]) >= _MOST_TOLD:
+        return False
+    session["told"][lesson_id] = {"at": at, "repeated": False}
+    return True
+
+
+def note_mistake(tables: Tables, name: str, lesson_id: str, at: float) -> bool:
+    """Note that the session made a lesson's mistake, and return whether it is the first time since it was told."""
+    row = tables[SESSIONS][name]
+    telling = row["told"].get(lesson_id) if row else None
+    if telling is None or telling["repeated"] or at < telling["at"]:
+        return False
+    telling["repeated"] = True
+    return True
+
+
+def tellings(tables: Tables, since: float = -1.0) -> Iterator[dict[str, Telling]]:
+    """Yield what each session was told, if it was told anything and was active at `since` or later."""
+    return (row["told"] for row in tables[SESSIONS].each(since=since, shortlisted=True))
+
+
+def full_name(tables: Tables, prefix: str) -> str | None:
+    """Return the name of the one session that `prefix` names or starts. Raise if it starts several."""
+    start = safe_name(prefix)
+    return completed(start, tables[SESSIONS].keys_under(start, MOST_NAMED + 1), "session")
 
 
 def note_outcome(event: PreparedEvent, session: SessionRow) -> None:
