@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from ekglog.base.text import count, one_line
-from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
-from ekglog.lessons.evidence import LessonEvidence
+from ekglog.lessons.evidence import LessonEvidence, cost_text, told_text, trials_text
 
 IdArgument = Annotated[str, typer.Argument(help="The lesson's id, or the start of it.")]
 _SHOWN_OCCURRENCES = 10
@@ -53,27 +52,21 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
 
     Example: ekglog lessons show 3f9a
     """
-    lesson = for_query(workspace).lesson(id)
+    from ekglog.report.lessons import explain
+
+    lesson = explain(for_query(workspace).engine, id)
     print_json(lesson) if json else _print_evidence(lesson)
 
 
 def _print_evidence(lesson: LessonEvidence) -> None:
-    cost, told = lesson.cost, lesson.told
     print(f"{lesson.message}\n\nId: {lesson.id} ({lesson.kind})")
     if lesson.state in _STATES and lesson.state != "held":
         print(f"Agents are not told: {_STATES[lesson.state]}.")
     if lesson.occurrences:
-        took = f", {format_span(cost.seconds)}" if cost.seconds >= 1 else ""
-        print(f"Error: {lesson.error}")
-        print(f"Cost: {count(cost.failed_calls, 'failed call')}, {cost.recovery_calls} more to recover{took}")
-    if told.sessions:
-        before = f" Before that it came in {told.before} of {told.sessions_before}." if told.before else ""
-        print(f"Told in {count(told.sessions, 'session')}; the mistake came anyway in {told.repeated}.{before}")
-    else:
-        print("No session has been told yet.")
+        print(f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}")
+    print(f"Told: {told_text(lesson.told)}")
     for fix in lesson.fixes:
-        trials = f"worked in {sum(fix.trials)} of its last {count(len(fix.trials), 'trial')}"
-        print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials}")
+        print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials_text(fix)}")
     if any(fix.state == "held" for fix in lesson.fixes):
         print(f"A held fix is not known to be harmless. `ekglog feedback {lesson.id} helpful` lets agents hear it.")
     for each in lesson.occurrences[:_SHOWN_OCCURRENCES]:

@@ -22,7 +22,7 @@ def report(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write one HTML page of what needs attention and what the history shows, and print its path.
+    """Write one HTML page of what to mend and what the history shows, and print its path.
 
     Example: ekglog report --window 7d
     """

@@ -7,8 +7,8 @@ from typing import TypedDict
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.prefixes import completed
-from ekglog.base.text import one_line
-from ekglog.base.times import format_time
+from ekglog.base.text import count, one_line
+from ekglog.base.times import format_span, format_time
 from ekglog.lessons.answers import Lesson
 from ekglog.lessons.fixes import fix_text, proven_fixes
 from ekglog.lessons.queries import as_lesson
@@ -111,6 +111,23 @@ def _record(fix: FixRow, row: LessonRow) -> FixRecord:
     # A person approves every form of a held fix, and so must see them all.
     text = " or ".join(fix["texts"]) if state == "held" else fix_text(fix)
     return FixRecord(kind=fix["kind"], text=text, sessions=fix["sessions"], trials=trials, state=state)
+
+
+def cost_text(cost: Cost) -> str:
+    more = f", {cost.recovery_calls:,} more to recover" if cost.recovery_calls else ""
+    took = f", {format_span(cost.seconds)}" if cost.seconds >= 1 else ""
+    return f"{count(cost.failed_calls, 'failed call')}{more}{took}"
+
+
+def told_text(told: Told) -> str:
+    if not told.sessions:
+        return "in no session yet"
+    before = f"; before that it came in {told.before:,} of {told.sessions_before:,}" if told.before else ""
+    return f"in {count(told.sessions, 'session')}, and the mistake came anyway in {told.repeated:,}{before}"
+
+
+def trials_text(fix: FixRecord) -> str:
+    return f"worked in {sum(fix.trials)} of {count(len(fix.trials), 'recent trial')}"
 
 
 def by_prefix(prefix: str, names: list[str], what: str, remedy: str) -> str:

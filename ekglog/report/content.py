@@ -7,13 +7,11 @@ from typing import Any
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Rank
 from ekglog.advice.ranks import rank_providers
-from ekglog.advice.session import brief_lessons
 from ekglog.insights.analysis import Analysis
-from ekglog.lessons.brief import is_worth_telling
-from ekglog.lessons.queries import lesson_with_fix, lessons_of_family
-from ekglog.lessons.wording import lesson_line
+from ekglog.lessons.evidence import told_totals
 from ekglog.report.attention import concerns, open_chains
 from ekglog.report.examples import find_examples
+from ekglog.report.lessons import lessons_overview
 from ekglog.report.span import choose_span
 from ekglog.report.strips import recent_sessions
 from ekglog.report.timeline import ErrorTrend, Timeline
@@ -21,7 +19,7 @@ from ekglog.trackers import activity
 from ekglog.trackers.providers import alert_of
 
 _MOST_PROVIDERS = 6
-_MOST_ERRORS = 12
+_MOST_ERRORS = 8
 _MOST_CHAINS = 12
 _MOST_INSIGHTS = 12
 
@@ -37,7 +35,8 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
         "newest": store.newest,
         "has_calls": activity.has_calls(store.tables),
         "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
-        "lessons": brief_lessons(advisor).lines,
+        "lessons": lessons_overview(advisor),
+        "told": told_totals(store.tables, 0),
         "chains": chains[:_MOST_CHAINS],
         "chain_count": len(chains),
         "insights": insights[:_MOST_INSIGHTS],
@@ -81,19 +80,15 @@ def _errors(advisor: Advisor, recurring: list[ErrorTrend]) -> list[dict[str, Any
     store = advisor.store
     errors = sorted(recurring, key=lambda error: (-error.count, error.latest.id))[:_MOST_ERRORS]
     examples = find_examples(advisor.layout, {error.latest.id for error in errors}, store.newest)
-    described = []
-    for error in errors:
-        lesson = lesson_with_fix(store.tables, lessons_of_family(store.tables, error.latest.id), advisor.layout.root)
-        described.append(
-            {
-                "text": error.latest.text,
-                "category": error.latest.category,
-                "session": error.latest.session,
-                "count": error.count,
-                "last": error.last,
-                "bins": error.bins,
-                "example": examples.get(error.latest.id),
-                "fix": lesson_line(lesson.row, lesson.fix) if lesson and is_worth_telling(lesson) else None,
-            }
-        )
-    return described
+    return [
+        {
+            "text": error.latest.text,
+            "category": error.latest.category,
+            "session": error.latest.session,
+            "count": error.count,
+            "last": error.last,
+            "bins": error.bins,
+            "example": examples.get(error.latest.id),
+        }
+        for error in errors
+    ]

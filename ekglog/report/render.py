@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ekglog.base.text import count, one_line
 from ekglog.base.times import DAY, format_span
+from ekglog.lessons.evidence import cost_text, told_text, trials_text
 from ekglog.report import charts, wording
 from ekglog.version import __version__
 
@@ -26,6 +27,7 @@ def render(content: dict[str, Any], title: str) -> bytes:
     )
     spellings = (wording.prose, wording.day, wording.minute, wording.number, wording.short, wording.percent)
     pages.filters.update({each.__name__: each for each in (*spellings, wording.latency, wording.facts)})
+    pages.filters.update({each.__name__: each for each in (cost_text, told_text, trials_text, wording.without_count)})
     pages.filters.update(counted=count, cut=one_line, lasting=format_span)
     pages.globals.update(ticks=charts.ticks, ceiling=charts.ceiling, bar_height=charts.bar_height, DAY=DAY)
     style = (files("ekglog.report") / "page" / "style.css").read_text(encoding="utf-8")

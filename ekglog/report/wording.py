@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from markupsafe import Markup
 
-from ekglog.base.times import LATEST, format_span
+from ekglog.base.times import LATEST, format_span, parse_time
 
 _EVIDENCE = {
     "count": "lately",
@@ -27,8 +28,14 @@ def prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
 
 
-def day(at: float) -> str:
-    moment = datetime.fromtimestamp(min(at, LATEST), UTC)
+def without_count(message: str) -> str:
+    """Return a lesson's message without its count of sessions, which the page shows beside it."""
+    return re.sub(r" \([\d,]+ sessions?\)\.$", "", message)
+
+
+def day(at: float | str) -> str:
+    seconds = parse_time(at) or 0.0 if isinstance(at, str) else at
+    moment = datetime.fromtimestamp(min(seconds, LATEST), UTC)
     return f"{moment.day} {moment:%b %Y}"
 
 

@@ -31,4 +31,7 @@ def hostile(ws):
         for at in range(10, 14):
             write(ws, line(at, tool=text, args={"file_path": text}, status="error", log=text, **who))
             write(ws, line(at, provider=text, model=text, status="error", log=f"401 Invalid API key {text}", **who))
+        for session in (text + "a", text + "b"):
+            missing = {"tool": "Read", "args": {"file_path": text}, "log": "File does not exist."}
+            write(ws, line(20, status="error", session=session, agent="codex", **missing))
     return ws

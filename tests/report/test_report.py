@@ -80,7 +80,7 @@ def test_the_totals_are_those_of_stats(samples):
     )
 
 
-def test_it_opens_with_what_needs_attention(ws):
+def test_what_needs_attention_comes_in_order_of_urgency(ws):
     write(ws, *(error(at) for at in range(3)), model_call(5, "alpha", "401 Invalid API key"), b"torn\n")
     write(ws, model_call(6, "beta", "429 Rate limit reached. Try again in 600s"))
     text = text_of(ws, "attention", at=T0 + 10)
@@ -95,13 +95,12 @@ def test_a_cooldown_is_kept_after_it_ends_and_a_success_cuts_it_short(ws):
     assert [cooldowns(ws, name) for name in ("alpha", "beta", "gamma")] == [[0, 900, 1800, 2700], [0], []]
 
 
-def test_a_recurring_error_has_its_fix_and_a_redacted_example(ws):
+def test_a_recurring_error_has_a_redacted_example(ws):
     secret = "sk-ant-api03-" + "a1B2" * 20
     for at, session in enumerate("ab"):
         write(ws, shell(10 * at, "python x.py", f"using {secret}\nbash: python: command not found", session))
         write(ws, shell(10 * at + 1, "python3 x.py", session=session))
-    text = text_of(ws, "errors")
-    assert "python3 x.py worked instead" in text and "bash: python: command not found" in text
+    assert "using [REDACTED" in (text := text_of(ws, "errors")) and "bash: python: command not found" in text
     assert "a1B2a1B2" not in text_of(ws)
 
 

@@ -1,0 +1,36 @@
+"""The report's opening: what to mend, the lessons, and what has stopped."""
+
+from tests.lessons.stories import on_file, sessions
+from tests.report.test_report import text_of
+from tests.support import line, write
+
+MISSING = "File does not exist."
+NO_PYTHON = ("python x.py", "bash: python: command not found")
+
+
+def test_a_lesson_has_its_evidence_and_etiquette_and_hidden_ones_are_left_out(ws):
+    unread = on_file("Edit", "a.py", "File has not been read yet. Read it first before writing to it.")
+    sessions(ws, NO_PYTHON, "python3 x.py", unread, on_file("Read", "dull.cfg", MISSING), agent="codex")
+    ws.feedback(next(each.id for each in ws.lessons() if each.subject == "dull.cfg"), "unhelpful")
+    text = text_of(ws, "lessons")
+    for wanted in ("python3 x.py worked instead", "2 sessions", "2 failed calls", "codex resume b", "2 of 2"):
+        assert wanted in text
+    assert "not been read" not in text and "dull.cfg" not in text and "All clear" not in text_of(ws)
+
+
+def test_a_mistake_has_stopped_once_it_is_mended_or_enough_told_sessions_avoid_it(ws):
+    sessions(ws, NO_PYTHON, on_file("Read", "late.cfg", MISSING))
+    sessions(ws, on_file("Read", "late.cfg"), names="c")
+    (key,) = [each.id for each in ws.lessons()]
+
+    def tell(names):
+        write(ws, *(line(500, kind="shown", value="brief", session=name, args={"lessons": [key]}) for name in names))
+
+    tell("defg")
+    assert "late.cfg" in (stopped := text_of(ws, "stopped")) and "succeeded since" in stopped
+    assert "python" not in stopped
+    tell("h")
+    assert "none of the 5 sessions that were told, and in 2 of 3 before" in text_of(ws, "stopped")
+    sessions(ws, NO_PYTHON, names="h", start=600)
+    assert "python" not in text_of(ws, "stopped")
+    assert "Told in 5 sessions; a told mistake came anyway in 1." in text_of(ws, "lessons")
