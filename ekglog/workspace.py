@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.learning.similar import SimilarTask
     from ekglog.learning.strategy import Strategy
+    from ekglog.lessons.audit.findings import Finding
     from ekglog.lessons.evidence import LessonEvidence
     from ekglog.live.tracking import Tracked
     from ekglog.templates.library import Templates
@@ -136,18 +137,33 @@ class Workspace:
         """Return what the hook says at the start of a session in the current folder, for one client or for any."""
         from ekglog.advice.session import opening_brief
 
-        # A worktree shares the workspace, but has files and stuck sessions of its own.
-        found_here = find_workspace(os.getcwd())
-        is_here = found_here is not None and os.path.realpath(Layout(found_here).root) == os.path.realpath(
-            self.layout.root
-        )
-        checkout = checkout_root(os.getcwd() if is_here else self.layout.root) or self.layout.root
+        checkout = self._checkout()
         found = self.engine.read(
             lambda store: opening_brief(
                 Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
             )
         )
         return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)))
+
+    def audit(self, fix: bool = False) -> list[Finding]:
+        """List the lines of the project's instructions that teach a mistake. `fix` writes the known replacements."""
+        from ekglog.lessons.audit import find_sources
+        from ekglog.lessons.audit.mending import apply_fixes
+
+        checkout = self._checkout()
+        ranked = self.engine.read(lambda store: rank_lessons(store.tables, checkout, every=True))
+        findings = find_sources(ranked, checkout)
+        if fix:
+            apply_fixes(findings, checkout)
+        return findings
+
+    def _checkout(self) -> str:
+        # A worktree shares the workspace, but has files and stuck sessions of its own.
+        found_here = find_workspace(os.getcwd())
+        is_here = found_here is not None and os.path.realpath(Layout(found_here).root) == os.path.realpath(
+            self.layout.root
+        )
+        return checkout_root(os.getcwd() if is_here else self.layout.root) or self.layout.root
 
     def patterns(
         self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False

@@ -14,6 +14,7 @@ _COMMANDS = {
     "init": ("setup", "init", "Everyday"),
     "import": ("importing", "import_", "Everyday"),
     "lessons": ("lessons", "app", "Everyday"),
+    "audit": ("audit", "audit", "Everyday"),
     "advise": ("advice", "advise", "Everyday"),
     "status": ("status", "status", "Everyday"),
     "record": ("recording", "record", "Write events"),

@@ -4,14 +4,19 @@ from typing import Annotated, Any
 
 import typer
 
-from ekglog.base.text import count
+from ekglog.base.text import count, one_line
+from ekglog.cli.audit import place_of
 from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.importing import FailedFile, ImportResult, import_paths
 from ekglog.importing.formats import FORMATS
+from ekglog.lessons.answers import Lesson
+from ekglog.lessons.audit.findings import Finding
 from ekglog.readers.format import Reject
 from ekglog.upkeep import guard
+
+_SHOWN = 5
 
 
 def import_(
@@ -33,10 +38,14 @@ def import_(
         warn(f"{reject.path}, line {reject.line}: {reject.reason}")
     if result.imported:
         opened.sync()
+    lessons = [each for each in opened.lessons() if each.state == "current" and each.kind != "etiquette"]
+    findings = opened.audit() if lessons else []
     if json:
-        print_json(vars(result) | {"failed": _listed(result.failed), "rejects": _listed(result.rejects)})
+        listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects)}
+        print_json(vars(result) | listed | {"lessons": lessons[:_SHOWN], "findings": findings})
     else:
         _print_result(result)
+        _print_next_steps(lessons, findings)
 
 
 import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
@@ -64,3 +73,16 @@ def _print_result(result: ImportResult) -> None:
         print(f"Left out for want of a result: {count(result.unfinished, 'call')}.")
     if result.failed:
         print(f"Could not be read in full: {count(len(result.failed), 'file')}.")
+
+
+def _print_next_steps(lessons: list[Lesson], findings: list[Finding]) -> None:
+    if lessons:
+        print(f"\n{count(len(lessons), 'lesson')}, the most useful first (`ekglog lessons` lists all):")
+        for lesson in lessons[:_SHOWN]:
+            print(f"- {lesson.message}")
+    if findings:
+        print(f"\nThe project's own instructions teach mistakes in {count(len(findings), 'place')}:")
+        for finding in findings[:_SHOWN]:
+            print(f"- {place_of(finding)} ({count(finding.sessions, 'session')}): {one_line(finding.text, 100)}")
+        can_fix = any(finding.replacement is not None for finding in findings)
+        print("`ekglog audit` shows each" + (", and with `--fix` mends what it can." if can_fix else "."))

@@ -3,6 +3,7 @@
 | Module          | Provides                            | Needed by             |
 |-----------------|-------------------------------------|-----------------------|
 | `transcript.py` | `FORMAT`, a `readers.format.Format` | every client          |
+| `__init__.py`   | the fields of `ClientPackage`       | every client          |
 | `__init__.py`   | the functions of `ClientPackage`    | a client with a hook  |
 | `hook.py`       | the functions of `ClientHook`       | a client with a hook  |
 | `settings.py`   | `SETTINGS`, a `ClientSettings`      | a client with a hook  |
@@ -20,6 +21,11 @@ from ekglog.readers.values import Record
 
 class ClientPackage(Protocol):
     """The part that loads even outside a workspace, and so imports next to nothing."""
+
+    # The files that the client takes instructions from, and its folders of rules, skills, commands and subagents.
+    # Each is relative to the checkout, or to a folder in it.
+    INSTRUCTION_FILES: tuple[str, ...]
+    INSTRUCTION_FOLDERS: tuple[str, ...]
 
     def project_folders(self, payload: Record, /) -> Sequence[str | None]:
         """Return the folders from which to look for the workspace, the likeliest first."""

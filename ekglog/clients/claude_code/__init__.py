@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 CLIENT = "claude-code"
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
+INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+INSTRUCTION_FOLDERS = (".claude/rules", ".claude/agents", ".claude/commands", ".claude/skills", ".claude/output-styles")
 
 
 def project_folders(payload: dict[str, Any]) -> list[str | None]:

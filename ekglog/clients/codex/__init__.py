@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     _checked_hook: ClientHook = hook
 
 CLIENT = "codex"
+INSTRUCTION_FILES = ("AGENTS.md", "AGENTS.override.md")
+INSTRUCTION_FOLDERS = (".agents/skills", ".codex/skills", ".codex/agents")
 
 
 def project_folders(payload: dict[str, Any]) -> list[str | None]:

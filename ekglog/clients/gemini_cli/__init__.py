@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 CLIENT = "gemini-cli"
 PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"
+INSTRUCTION_FILES = ("GEMINI.md", ".gemini/system.md")
+INSTRUCTION_FOLDERS = (".gemini/agents", ".gemini/commands", ".gemini/skills")
 
 
 def project_folders(payload: dict[str, Any]) -> list[str | None]:

@@ -1,0 +1,46 @@
+"""Lists the places in a checkout from which coding clients take instructions."""
+
+from ekglog.clients import REGISTRY
+
+# These belong to clients that have no folder here.
+_OTHER_FILES = (
+    ".github/copilot-instructions.md",
+    ".cursorrules",
+    ".windsurfrules",
+    ".clinerules",
+    ".roorules",
+    ".goosehints",
+    ".rules",
+    ".junie/guidelines.md",
+    "AGENT.md",
+    "QWEN.md",
+    "WARP.md",
+    "CRUSH.md",
+    "CONVENTIONS.md",
+)
+_OTHER_FOLDERS = (
+    *(f".github/{name}" for name in ("instructions", "prompts", "agents", "chatmodes", "skills")),
+    *(f".cursor/{name}" for name in ("rules", "commands", "agents", "skills")),
+    *(f".windsurf/{name}" for name in ("rules", "workflows")),
+    *(f".opencode/{name}" for name in ("agent", "agents", "command", "commands", "skill", "skills")),
+    *(f".qwen/{name}" for name in ("agents", "commands", "skills")),
+    ".clinerules",
+    ".roo/rules",
+    ".continue/rules",
+    ".kiro/steering",
+    ".amazonq/rules",
+    ".augment/rules",
+)
+
+
+def instruction_files() -> list[str]:
+    """Return the files that a client reads at the top of a checkout, or in the folder that it works in."""
+    own = (name for client in REGISTRY for name in client.package().INSTRUCTION_FILES)
+    # The name that most clients share comes first, since a brief names only one source.
+    return list(dict.fromkeys((*sorted(own, key=lambda name: ("/" in name, name)), *_OTHER_FILES)))
+
+
+def instruction_folders() -> list[str]:
+    """Return the folders that hold rules, skills, commands and the definitions of subagents."""
+    own = (name for client in REGISTRY for name in client.package().INSTRUCTION_FOLDERS)
+    return list(dict.fromkeys((*own, *_OTHER_FOLDERS)))

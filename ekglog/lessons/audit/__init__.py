@@ -1,0 +1,34 @@
+"""Finds the lines of a project's own instructions that teach a lesson's mistake. In doubt, a line is no finding."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ekglog.base.text import quoted
+from ekglog.lessons.audit.documents import all_documents, quick_documents
+from ekglog.lessons.audit.search import searchable, sources_in
+from ekglog.lessons.ranking import Ranked
+
+if TYPE_CHECKING:
+    from ekglog.lessons.audit.findings import Finding
+
+
+def find_sources(lessons: list[Ranked], checkout: str) -> list[Finding]:
+    """Return the lines that teach the lessons, in the lessons' order. Lessons that are over or hidden have none."""
+    # Dataclasses are too slow an import for the hook, which loads this package.
+    from ekglog.lessons.audit.findings import as_findings
+
+    if not (lessons := searchable(lessons)):
+        return []
+    return as_findings(list(sources_in(all_documents(lessons, checkout), lessons, checkout)))
+
+
+def source_notes(lessons: list[Ranked], checkout: str) -> dict[str, str]:
+    """Return, by lesson id, a note for `lesson_line` that names the first line that teaches the mistake.
+
+    It is quick enough for the hook, as it reads only instruction files, and only those in known places.
+    """
+    if not (lessons := searchable(lessons)):
+        return {}
+    sources = sources_in(quick_documents(lessons, checkout), lessons, checkout, first_only=True)
+    return {each.lesson.id: f"; taught by {quoted(f'{each.path}:{each.line}', 120)}" for each in sources}

@@ -1,0 +1,136 @@
+"""Finds a lesson's path in a line, from whichever folder it is written."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from ekglog.calls.paths import is_inside
+from ekglog.lessons.audit import meaning
+from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders, harmless_fix, is_plain
+from ekglog.lessons.audit.layout import indent_of
+from ekglog.lessons.fixes import fix_text
+from ekglog.lessons.ranking import Ranked
+
+_LANGUAGES = (*SHELL_LANGUAGES, "text", "txt", "plain", "plaintext", "tree", "md", "markdown")
+_START = r"(?<![\w./\\@~$+}>:-])(?<![^*]\*)(?P<lead>@?(?:\.{1,2}[/\\])*|/)"
+_END = r"(?P<rest>(?:[/\\][\w.*-]*[\w*])*+[/\\]?+)(?![\w{<~-]|\.[\w*{]|\*(?!\*))"
+# By custom each person makes these, so that a line that describes one promises nothing.
+_PERSONAL = r"(?:^|/)\.env(?!.*(?:example|sample|template))|[.-](?:local|override)(?:\.\w+)?$"
+# With these problems the path is there, and a line teaches the mistake only by what it says to do with it.
+_MISUSES = {
+    "folder": r"\b(?:cat|read the file)\W*$",
+    "too_big": r"\b(?:read|cat)(?: all of| the whole(?: of)?| the entire| the file)?\W*$",
+    "ignored": r"\bgit add\b(?!.* (?:-f|--force)\b)[^`&;|]*$|\bcommit(?: \w+){0,4} `$",
+}
+
+
+def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
+    subject, text = lesson.row["subject"], place.line.text
+    if place.line.language not in (None, *_LANGUAGES):
+        return
+    for found in re.finditer(_pattern(subject["name"]), text):
+        if (base := _written_from(found, subject["name"], place)) is None:
+            continue
+        mention = meaning.read_mention(place.lines, place.at, *found.span())
+        if meaning.warns(mention) or meaning.is_optional(mention) or meaning.is_example(mention):
+            continue
+        if subject["problem"] != "missing":
+            is_partial = re.search(r"\b(?:offset|limit|parts?|sections?|lines|chunks)\b|-f\b|--force", text)
+            if re.search(_MISUSES[subject["problem"]], text[: found.start()], re.I) and not is_partial:
+                yield Hit(*found.span("name"), None)
+        elif _promises(lesson, found, mention, place):
+            yield _mended(lesson, found, base, place)
+
+
+def excuses_path(lesson: Ranked, place: Place) -> bool:
+    """Tell whether the line has the missing path made or calls it optional, which holds for the whole document."""
+    subject = lesson.row["subject"]
+    if subject["problem"] != "missing" or lesson.fix:
+        return False
+    matches = re.finditer(_pattern(subject["name"]), place.line.text)
+    spans = (found.span() for found in matches if _written_from(found, subject["name"], place) is not None)
+    mentions = (meaning.read_mention(place.lines, place.at, *span) for span in spans)
+    return any(meaning.is_created(each) or meaning.is_optional(each) for each in mentions)
+
+
+def _pattern(path: str) -> str:
+    """Match the path or any end of it, and whatever lies below it."""
+    parts = [re.escape(part) for part in path.split("/")]
+    ends = (r"[/\\]".join(parts[start:]) for start in range(len(parts) if is_inside(path) else 1))
+    return f"{_START}(?P<name>{'|'.join(ends)}){_END}"
+
+
+def _written_from(found: re.Match[str], path: str, place: Place) -> str | None:
+    """Return the folder from which the match leads to the path, or None if it more likely means something else."""
+    lead, name = (found[group].replace("\\", "/") for group in ("lead", "name"))
+    written, text = lead.lstrip("@/") + name, found.string
+    is_code = text[: found.start()].endswith("`") and text[found.end() :].startswith("`")
+    is_word = not re.search(r"[./]", lead.lstrip("@/") + name) and not found["rest"]
+    is_called_a_path = is_code and (name[0].isupper() or re.match(r"` (?:folder|dir|file)", text[found.end() :]))
+    if is_word and not (is_called_a_path or text[: found.start()].endswith(("cd ", "─ "))):
+        return None
+    if not is_code and re.fullmatch(r"[a-z]+/[a-z]+", found[0]) and place.line.language is None:
+        # This is prose, as in "build/test".
+        return None
+    bases = ["", *base_folders(place)]
+    targets = {base: posixpath.normpath(posixpath.join(base, written)) for base in bases}
+    if any(target != path and is_inside(target) and place.has(target) for target in targets.values()):
+        return None
+    is_branch = "─" in text[: indent_of(text)]
+    for base, target in targets.items():
+        # A branch of a drawn tree is at the top only if nothing above it says otherwise.
+        if target == path and not (is_branch and not base and indent_of(text) > 4):
+            return base
+    base = path.removesuffix(name).rstrip("/")
+    return base if "/" in name and ".." not in lead and not is_branch and not _is_elsewhere(base, name, place) else None
+
+
+def _is_elsewhere(base: str, name: str, place: Place) -> bool:
+    """Tell whether a folder like `base`, such as another package of the same project, has something of this name."""
+    parts = base.split("/")
+    for at in range(len(parts)):
+        try:
+            siblings = os.listdir(os.path.join(place.checkout, *parts[:at]))[:200]
+        except OSError:
+            return False
+        if any(place.has("/".join((*parts[:at], each, *parts[at + 1 :], name))) for each in siblings):
+            return True
+    return False
+
+
+def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention, place: Place) -> bool:
+    """Tell whether the line leads an agent to expect the missing path."""
+    path, right = lesson.row["subject"]["name"], fix_text(lesson.fix) if lesson.fix else ""
+    if right:
+        # A line that has both names compares them.
+        others = found.string[: found.start()] + " " + found.string[found.end() :]
+        named = (each for each in re.finditer(_pattern(right), others) if not each["rest"].strip("/"))
+        if any(not path.endswith(each["name"]) and re.search(r"[./]", each["name"]) for each in named):
+            return False
+    elif re.search(_PERSONAL, path) and not meaning.says_to_read(mention):
+        return False
+    # "Create new commands in X" takes the folder for granted.
+    is_put_inside = right and re.search(r"\b(?:in|under|inside)\W*$", mention.clause) and "." not in found["name"][1:]
+    return bool(is_put_inside) or not meaning.is_created(mention)
+
+
+def _mended(lesson: Ranked, found: re.Match[str], base: str, place: Place) -> Hit:
+    """Write the right path as the wrong one was written: from the same folder, and with the same slashes."""
+    unknown = Hit(*found.span("name"), None)
+    if not (fix := harmless_fix(lesson)) or not is_inside(right := fix_text(fix)) or not is_plain(right):
+        return unknown
+    rest = found["rest"].replace("\\", "/")
+    if not place.has(right + re.sub(r"/[^/]*\*.*", "", rest)) or (" " in right and " " not in found["name"]):
+        return unknown
+    is_file = bool(posixpath.splitext(found["name"])[1]) and not rest
+    if is_file and os.path.isdir(os.path.join(place.checkout, right)):
+        return unknown
+    start, above = found.start("name"), lesson.row["subject"]["name"][: -len(found["name"])]
+    if right.startswith(above):
+        text = right.removeprefix(above)
+    elif base == posixpath.dirname(place.path):
+        start, text = found.start() + found["lead"].startswith("@"), posixpath.relpath(f"/{right}", f"/{base}")
+    else:
+        return unknown
+    return Hit(start, found.end("name"), text.replace("/", "\\") if "\\" in found[0] else text)
