@@ -10,6 +10,7 @@ from ekglog.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ekglog.advice.answers import Advice, Rank
+    from ekglog.advice.check import Verdict
     from ekglog.base.errors import EkglogError
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.lessons.answers import Brief, Fix, Lesson
@@ -26,6 +27,7 @@ __all__ = [
     "Pattern",
     "Rank",
     "Signature",
+    "Verdict",
     "Workspace",
     "explain",
 ]
@@ -39,6 +41,7 @@ _HOMES = {
     "Lesson": "lessons.answers",
     "Rank": "advice.answers",
     "Signature": "signatures",
+    "Verdict": "advice.check",
     "Workspace": "workspace",
     "explain": "signatures",
 }

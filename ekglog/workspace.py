@@ -12,7 +12,7 @@ from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, checkout_root, find_workspace
+from ekglog.base.layout import Layout, current_place, find_workspace
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
@@ -24,6 +24,7 @@ from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
 
 if TYPE_CHECKING:
+    from ekglog.advice.check import Verdict
     from ekglog.forgetting import Forgotten
     from ekglog.insights.analysis import Analysis
     from ekglog.insights.findings import Insight, Pattern
@@ -157,13 +158,35 @@ class Workspace:
             apply_fixes(findings, checkout)
         return findings
 
-    def _checkout(self) -> str:
-        # A worktree shares the workspace, but has files and stuck sessions of its own.
-        found_here = find_workspace(os.getcwd())
-        is_here = found_here is not None and os.path.realpath(Layout(found_here).root) == os.path.realpath(
-            self.layout.root
+    def check(
+        self,
+        tool: str,
+        args: dict[str, Any] | None,
+        *,
+        task: str | None = None,
+        agent: str | None = None,
+        checkout: str | os.PathLike[str] | None = None,
+    ) -> Verdict:
+        """Say `allow`, `warn` or `deny` before a call. With no `checkout`, a command starts in the current folder."""
+        from ekglog.advice.check import check_call
+
+        if not isinstance(args, dict | None):
+            raise EkglogError(f'args must be a dict, such as {{"command": "make"}}, not {args!r:.60}')
+        top, folder = current_place(self.layout.root) if checkout is None else (os.fspath(checkout), "")
+        return self.engine.read(
+            lambda store: check_call(
+                Advisor(store, self.layout, self.engine.settings, time.time()),
+                tool,
+                args or {},
+                task=None if task is None else str(task),
+                agent=agent,
+                checkout=top,
+                folder=folder,
+            )
         )
-        return checkout_root(os.getcwd() if is_here else self.layout.root) or self.layout.root
+
+    def _checkout(self) -> str:
+        return current_place(self.layout.root)[0]
 
     def patterns(
         self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False

@@ -123,3 +123,17 @@ def _up_to_checkout(start: str) -> Iterator[str]:
         if parent == folder or os.path.exists(os.path.join(folder, ".git")):
             return
         folder = parent
+
+
+def current_place(root: str) -> tuple[str, str]:
+    """Return the checkout that this process uses for the workspace at `root`, and its folder below that top.
+
+    A worktree shares the workspace, but has files and stuck sessions of its own.
+    """
+    here = os.getcwd()
+    found = find_workspace(here)
+    if found is None or os.path.realpath(Layout(found).root) != os.path.realpath(root):
+        here = root
+    checkout = checkout_root(here) or root
+    folder = os.path.relpath(os.path.realpath(here), os.path.realpath(checkout))
+    return checkout, "" if folder == "." or folder.startswith("..") else folder

@@ -85,19 +85,11 @@ def _identify(tool: str, spelled: bytes, checkout: str) -> tuple[Call, int]:
 
 
 def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
-    kind = _kind_of(tool)
     if not args:
-        return _plain_call(tool, kind, "", checkout)
-    if kind == "other" and "command" in args:
-        # Editors with several modes also have a `command`, but they name a file beside it.
-        kind = "shell" if "path" not in args else "read" if args["command"] == "view" else "edit"
-    if kind == "shell":
-        for key in COMMAND_KEYS:
-            command = args.get(key)
-            if type(command) is list:
-                command = _command_line(command)
-            if type(command) is str and command.strip():
-                return _shell_call(tool, clip(command, _COMMAND_CHARS), checkout)
+        return _plain_call(tool, _kind_of(tool), "", checkout)
+    kind = _kind_with(tool, args)
+    if kind == "shell" and (command := command_line(tool, args)):
+        return _shell_call(tool, clip(command, _COMMAND_CHARS), checkout)
     for key in PATH_KEYS if kind in ("read", "edit") else TARGET_KEYS:
         if type(target := args.get(key)) is str:
             return _plain_call(tool, kind, target[:_COMMAND_CHARS], checkout)
@@ -105,6 +97,26 @@ def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
 
 
 _kind_of = lru_cache(maxsize=1024)(tool_kind)
+
+
+def _kind_with(tool: str, args: dict[str, Any]) -> str:
+    if (kind := _kind_of(tool)) == "other" and "command" in args:
+        # Editors with several modes also have a `command`, but they name a file beside it.
+        return "shell" if "path" not in args else "read" if args["command"] == "view" else "edit"
+    return kind
+
+
+def command_line(tool: str, args: dict[str, Any]) -> str:
+    """Return a shell call's command as it was given, not redacted, or an empty text for any other call."""
+    for key in COMMAND_KEYS if _kind_with(tool, args) == "shell" else ():
+        command = args.get(key)
+        if type(command) is list:
+            import shlex
+
+            command = shlex.join(map(str, command))
+        if type(command) is str and command.strip():
+            return command
+    return ""
 
 
 def relative(text: str, checkout: str) -> str:
@@ -116,12 +128,6 @@ def relative(text: str, checkout: str) -> str:
 
 def _relative_path(found: re.Match[str]) -> str:
     return "" if found[1] else "."
-
-
-def _command_line(words: list[Any]) -> str:
-    import shlex
-
-    return shlex.join(map(str, words))
 
 
 def _identifier(args: dict[str, Any]) -> str:

@@ -36,6 +36,11 @@ def _run(words: list[str]) -> None:
 
         if (options := plain_options(words[1:])) is not None:
             sys.exit(give_advice(**options))
+    if words[:1] == ["check"]:
+        from ekglog.cli import checking
+
+        if (options := checking.plain_options(words[1:])) is not None:
+            sys.exit(checking.give_verdict(**options))
     from ekglog.cli.app import build_app
 
     build_app(words[0] if words else None)(prog_name="ekglog")

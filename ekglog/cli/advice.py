@@ -1,4 +1,4 @@
-"""Defines `advise`, `brief`, `rank` and `explain`."""
+"""Defines `advise`, `check`, `brief`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -8,6 +8,7 @@ import typer
 import ekglog
 from ekglog.base.text import one_line
 from ekglog.cli.advising import give_advice
+from ekglog.cli.checking import give_verdict, usage_fault
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table, warn
@@ -39,6 +40,26 @@ def advise(
         raise typer.BadParameter("the classic policy needs --task")
     candidates = [*(candidate or ()), *(more_candidates or ())]
     raise typer.Exit(give_advice(task, error, candidates, threshold, policy, at, check, json, workspace))
+
+
+def check(
+    command: Annotated[list[str] | None, typer.Argument(help="A shell command, after --.", show_default=False)] = None,
+    tool: Annotated[str | None, typer.Option(help="The tool to be called. Default for a command: Bash.")] = None,
+    args: Annotated[str | None, typer.Option(metavar="JSON", help="The tool's arguments, as an object.")] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Also deny this task's unchanged repeat of an escalated call.")
+    ] = None,
+    agent: Annotated[str | None, typer.Option(metavar="CLIENT", help="Leave out other clients' lessons.")] = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Say allow, warn or deny before a call is made. Exits 3 on deny.
+
+    Example: ekglog check -- git push --force
+    """
+    if fault := usage_fault(command or [], tool, args):
+        raise typer.BadParameter(fault)
+    raise typer.Exit(give_verdict(command or [], tool, args, task, agent, json, workspace))
 
 
 def brief(

@@ -20,6 +20,7 @@ _COMMANDS = {
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),
     "brief": ("advice", "brief", "Ask"),
+    "check": ("advice", "check", "Ask"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),

@@ -209,7 +209,7 @@ def is_about_step(subject: Subject, words: Words) -> bool:
     for form in (words, programs.launched(words)):
         if owner and owner[0] in (form[0], programs.program_name(form[0])) and set(owner[1:]).issubset(form[1:8]):
             if problem == "unknown_word":
-                return holds_name(form, word)
+                return all(holds_name(form, name) for name in (word, subject["value"]) if name)
             return not word or any(_is_word(word, each) for each in form[1:])
     return False
 

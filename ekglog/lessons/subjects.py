@@ -14,7 +14,7 @@ class Subject(TypedDict):
     owner: str
     # The word of the command, or the argument of the tool, that is at fault.
     word: str
-    # For an argument, the value that was refused, as JSON.
+    # For an argument, the value that was refused, as JSON. For a column, its table.
     value: str
 
 

@@ -14,6 +14,7 @@ import orjson
 from ekglog.base.layout import Layout
 from ekglog.calls.tools import without_commentary
 from ekglog.events import Event
+from ekglog.live import DENIAL
 from ekglog.live.recorder import Recorder
 from ekglog.log.window import tail_lines
 
@@ -77,10 +78,13 @@ class LiveSession:
     def before_call(
         self, call: Event | None, events: Sequence[Event] = (), recovered: Sequence[Event] = (), *, enforce: bool
     ) -> Reply | None:
-        """Return a denial if `enforce` is set and the call, a `tool` with `args`, repeats one that has escalated."""
+        """Return a denial if `enforce` is set and the call, a `tool` with `args`, is forbidden or a stuck repeat."""
         if not enforce:
             return self.after_call(events, recovered)
         recorded = self.recorder.append(events)
+        if refusal := _written_refusal(self.recorder, call):
+            self.recorder.append(recovered)
+            return refusal
         return self.ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
 
     def after_call(self, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
@@ -107,6 +111,15 @@ class LiveSession:
         with SessionAdvisor(self.recorder, self._session, self._task, self._deadline) as advisor:
             return question(advisor, advisor.record_recovered(recovered))
         return None
+
+
+def _written_refusal(recorder: Recorder, call: Event | None) -> Reply | None:
+    from ekglog.advice.rules import rule_against, rule_message
+
+    if not call or not isinstance(call.get("args"), dict):
+        return None
+    rule = rule_against(recorder.layout.root, str(call.get("tool")), call["args"], recorder.agent)
+    return Reply(f"{DENIAL}. {rule_message(rule)}", denies=True) if rule and rule.deny else None
 
 
 def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:

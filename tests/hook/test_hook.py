@@ -103,6 +103,21 @@ def test_enforcing_denies_only_an_unchanged_repeat(ws):
     assert verdict("make", "--enforce") is None
 
 
+def test_enforcing_applies_the_written_rules_that_deny(ws):
+    def answer(command, *arguments):
+        return fire("PreToolUse", *arguments, tool_name="Bash", tool_input={"command": command}, tool_use_id="next")
+
+    Path("ekglog-lessons.toml").write_text(
+        '[[lesson]]\ntext = "Ask first."\nwhen = "dropdb"\ndeny = true\n'
+        '[[lesson]]\ntext = "It is slow."\nwhen = "make all"\n'
+        '[[lesson]]\ntext = "Not here."\nwhen = "ssh"\ndeny = true\nagents = ["codex"]\n'
+    )
+    denied = answer("cd db && dropdb shop", "--enforce")
+    assert denied["permissionDecision"] == "deny" and denied["permissionDecisionReason"].endswith("Ask first.")
+    assert answer("dropdb shop") is None
+    assert [answer(command, "--enforce") for command in ("echo dropdb", "make all", "ssh db")] == [None] * 3
+
+
 @pytest.mark.parametrize("settings", ["", "record_prompts = false\nrecord_excerpts = false", "not toml"])
 def test_settings_keep_prompts_and_code_out_of_the_log(ws, settings):
     Path("ekglog.toml").write_text(settings)

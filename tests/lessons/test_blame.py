@@ -144,7 +144,7 @@ BLAMED = [
         "argument",
         "main",
     ),
-    (sh("psql -c 'select cost from items'", 'ERROR:  column "cost" does not exist'), "argument", "cost"),
+    (sh("psql -c 'select cost from items'", 'ERROR:  column "cost" does not exist'), "argument", "items.cost"),
     (sh("docker logs web-1", "Error response from daemon: No such container: web-1"), "argument", "web-1"),
 ]
 

@@ -46,6 +46,7 @@ _UNKNOWN_NAME = (
     rf"(?i)(?:no such (?!file)\w+|unknown \w+|invalid reference|couldn't find remote ref|ambiguous argument):? {_NAME}"
     rf"|{_NAME}[`'\"] (?:does not exist|not found|was not found)"
 )
+_TABLE = r"(?i)\b(?:from|join|update|into) +([\w.]+)"
 _ABOUT_A_SUBCOMMAND = r"(?i)command|script|task|target|choice|recipe|lifecycle"
 # Where the call passed, a refusal further into a line than this is more likely text that it printed.
 _LATEST_COLUMN = 40
@@ -145,5 +146,12 @@ def blame_name(failure: Failure) -> list[Blame]:
                 owner = command_name(programs.launched(step.words))
                 # A branch that one git command lacks, all lack.
                 owner = "git" if owner.startswith("git ") else owner
-                return [blame("unknown_word", name, failure.shown(found.string), owner=owner, word=name)]
+                is_column = "column" in found.string.lower()
+                tables = set(re.findall(_TABLE, " ".join(step.words))) if is_column else {""}
+                if len(tables) != 1:
+                    # The column may well exist in another table, and which one lacks it is not known.
+                    return []
+                table, error = tables.pop(), failure.shown(found.string)
+                subject = f"{table}.{name}" if table else name
+                return [blame("unknown_word", subject, error, owner=owner, word=name, value=table)]
     return []

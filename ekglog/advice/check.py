@@ -1,0 +1,61 @@
+"""Answers whether a call should be made, before it is."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from ekglog.advice.advisor import Advisor
+from ekglog.advice.rules import rule_against, rule_message
+from ekglog.advice.session import repeat_refusal
+from ekglog.calls.call import command_line, describe, identify
+from ekglog.lessons.answers import Fix
+from ekglog.lessons.queries import as_fix
+from ekglog.lessons.upcoming import foreseen_mistake
+from ekglog.lessons.wording import lesson_line
+from ekglog.log.append import encode
+
+
+@dataclass(kw_only=True)
+class Verdict:
+    """The answer about one call: `allow`, `warn` or `deny`. `lesson` is the id of the lesson behind it."""
+
+    verdict: str
+    message: str
+    lesson: str | None = None
+    fix: Fix | None = None
+
+
+def check_call(
+    advisor: Advisor,
+    tool: str,
+    args: dict[str, Any],
+    *,
+    task: str | None,
+    agent: str | None,
+    checkout: str,
+    folder: str = "",
+) -> Verdict:
+    """Judge a call. `folder` is where in the checkout a command would start."""
+    rule = rule_against(advisor.layout.root, tool, args, agent)
+    if rule and rule.deny:
+        return Verdict(verdict="deny", message=rule_message(rule), lesson=rule.id)
+    if task and (reason := repeat_refusal(advisor, task, _fingerprint(tool, args))):
+        return Verdict(verdict="deny", message=reason[0].upper() + reason[1:])
+    if rule:
+        return Verdict(verdict="warn", message=rule_message(rule), lesson=rule.id)
+    if folder and (line := command_line(tool, args)):
+        args = {"command": f"cd {shlex.quote(folder)} && {line}"}
+    if lesson := foreseen_mistake(advisor.store.tables, describe(tool, args, checkout), args, checkout, agent):
+        fix = as_fix(lesson.fix) if lesson.fix else None
+        return Verdict(verdict="warn", message=lesson_line(lesson.row, lesson.fix), lesson=lesson.id, fix=fix)
+    return Verdict(verdict="allow", message="Nothing is known against this call.")
+
+
+def _fingerprint(tool: str, args: dict[str, Any]) -> int:
+    """Return the fingerprint that the call would have in the log, where it is redacted and shortened."""
+    logged = orjson.loads(encode({"status": "success", "tool": tool, "args": args}))
+    return identify(logged["tool"], logged.get("args"), "")[1]

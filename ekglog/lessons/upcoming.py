@@ -1,0 +1,65 @@
+"""Finds the learned mistake that a call is about to repeat. A warning must be right, so a doubtful one is not given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ekglog.calls.call import Call
+from ekglog.calls.paths import with_parents
+from ekglog.lessons.brief import is_worth_telling
+from ekglog.lessons.fixes import is_in_use
+from ekglog.lessons.matching import is_about, keywords_of, operands_of, paths_needed
+from ekglog.lessons.ranking import Ranked, applies_to, rank
+from ekglog.lessons.rows import BY_KEYWORD, LESSONS
+from ekglog.lessons.subjects import PROBLEMS
+from ekglog.store.table import Tables
+
+# These subjects name a whole command or tool, of which only some uses fail.
+_BROAD = ("red_check", "failing_command", "failing_tool", "client_hook", "no_project", "sandbox", "git_hook")
+# Whether these come again depends on a state that no call shows.
+_UNFORESEEABLE = ("moved_shell", "signing", "hook_rewrote")
+_MAKES_PATHS = ("mkdir", "touch", "cp", "mv", "ln", "git", "tee")
+
+
+def foreseen_mistake(
+    tables: Tables, call: Call, args: Mapping[str, Any], checkout: str, agent: str | None
+) -> Ranked | None:
+    """Return the lesson that the call goes against, preferring one with a fix."""
+    filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
+    found = []
+    for key in dict.fromkeys(key for row in filed if row for key in row["lessons"]):
+        row = tables[LESSONS][key]
+        if row and row["was_lesson"] and applies_to(row, agent) and is_about(row["subject"], call, args, checkout):
+            lesson = rank(key, row, tables, checkout, [])
+            if is_worth_telling(lesson) and _would_fail(lesson, call, args, checkout):
+                found.append(lesson)
+    return max(found, key=lambda lesson: (lesson.fix is not None, lesson.row["sessions"]), default=None)
+
+
+def _would_fail(lesson: Ranked, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    problem, fix = lesson.row["subject"]["problem"], lesson.fix
+    if problem in _UNFORESEEABLE or (fix and not fix["dropped"] and is_in_use(fix, call, args, checkout)):
+        return False
+    if problem == "missing":
+        return not _copes_without(lesson.row["subject"]["name"], call, args, checkout)
+    if fix and fix["kind"] == "first":
+        # The step may well have been taken already, unless its effect ends with each call.
+        return problem in ("inactive_venv", "no_module")
+    if problem in _BROAD:
+        return _has_failed_as_written(lesson, call) and (fix is not None or problem != "red_check")
+    return PROBLEMS[problem].kind != "lint"
+
+
+def _copes_without(path: str, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    """Tell whether the call makes the missing path, or only asks whether it is there."""
+    if not call.steps:
+        return call.kind == "edit" and not args.get("old_string")
+    made = [each.path for each in operands_of(call, checkout) if each.program in _MAKES_PATHS]
+    made += [step.writes for step in call.steps if step.writes]
+    is_probe = "2>/dev/null" in call.command or any(step.joiner == "||" for step in call.steps)
+    needed = paths_needed(call, args, checkout)
+    return is_probe or any(path in with_parents(each) or each in needed for each in made)
+
+
+def _has_failed_as_written(lesson: Ranked, call: Call) -> bool:
+    written = call.target if call.steps else f"{call.tool} {call.target}".strip()
+    return sum(each["call"] == written for each in lesson.row["occurrences"]) >= 2
