@@ -153,3 +153,22 @@ def test_calls_that_share_an_id_all_count_once(client, project):
     assert [call["status"] for call in before] == ["error"] * 4
     import_past_sessions(client)
     assert calls(project) == before
+
+
+def test_a_teammates_clone_hears_a_shared_lesson_and_obeys_a_rule(client, project, monkeypatch):
+    run("init", "--agent", client.name, "--enforce")
+    teach(project)
+    run("lessons", "share")
+    run("lessons", "add", "Use the build server.", "--when", BUILD, "--deny")
+    commit()
+    git("clone", project, clone := project.with_name("their clone"))
+    monkeypatch.chdir(clone)
+    assert not (clone / "memory/ekg-events.jsonl").exists()
+    # The teammate has installed ekglog, and has run nothing in the clone.
+    tools = Path(client.environment["PATH"].partition(":")[0])
+    (tools / "ekglog-hook").symlink_to(Path(sys.executable).with_name("ekglog-hook"))
+
+    first, denied, _ = client.session(clone, [client.shell(f"true && {BUILD}"), client.shell(f"echo '{BUILD}' > said")])
+    assert "`ci.yml` does not exist" in first and "repository" in first
+    assert DENIAL in denied and not (clone / "runs").exists()
+    assert (clone / "said").exists()
