@@ -55,7 +55,25 @@ def gemini(call):
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
-FORMATS = {"/v1/messages": anthropic, "/v1/responses": responses, ":streamGenerateContent": gemini}
+def chat(call):
+    unique = uuid.uuid4().hex
+    delta = {"role": "assistant", "content": "done"}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        asked = {"index": 0, "id": call_id(call, f"call_{unique}"), "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [asked]}
+    chunk = {"id": f"chat_{unique}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [end], "usage": usage}]
+
+
+FORMATS = {
+    "/v1/messages": anthropic,
+    "/v1/responses": responses,
+    ":streamGenerateContent": gemini,
+    "/chat/completions": chat,
+}
 
 
 class MockModel(ThreadingHTTPServer):
@@ -94,6 +112,8 @@ class Handler(BaseHTTPRequestHandler):
         ):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if reply is chat:
+            self.wfile.write(b"data: [DONE]\n\n")
 
     def log_message(self, *_):
         pass
