@@ -164,7 +164,7 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
         forms = [each for each in fix["texts"] if each.endswith(f" {command}")]
         if not forms and len(fix["texts"]) == len(_failed_commands(lesson)) == 1:
             forms = list(fix["texts"])
-        right = forms[0] if forms and harmless_fix(lesson) and is_plain(forms[0]) else None
+        right = forms[0] if forms and harmless_fix(lesson) and all(map(is_plain, forms[0].split(" && "))) else None
         for found in re.finditer(rf"{_START}{re.escape(command)}(?={_COMMAND_END})", text):
             if _is_run(lesson, place, *found.span()):
                 yield Hit(*found.span(), right)

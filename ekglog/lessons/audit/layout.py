@@ -10,6 +10,7 @@ _INDENT = r"(?:[\s│├└─┬>]|\|(?=[ -]{2})|[`+\\]--|--(?=[- ]))*"
 _ITEM = r"\s*(?:[-*+]|\d+[.)])\s"
 _MOST_LOOKED_BACK = 80
 _MOST_WRAPPED = 3
+_WRAPPED_CHARS = 400
 
 
 class Line(NamedTuple):
@@ -112,8 +113,8 @@ def wrapped_around(lines: list[Line], index: int) -> tuple[str, str]:
         first -= 1
     while last - index < _MOST_WRAPPED and _continues(lines, last + 1):
         last += 1
-    before = "".join(f"{line.text} " for line in lines[first:index])
-    return before, "".join(f" {line.text}" for line in lines[index + 1 : last + 1])
+    before = "".join(f"{line.text[-_WRAPPED_CHARS:]} " for line in lines[first:index])
+    return before, "".join(f" {line.text[:_WRAPPED_CHARS]}" for line in lines[index + 1 : last + 1])
 
 
 def _continues(lines: list[Line], index: int) -> bool:

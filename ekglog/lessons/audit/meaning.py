@@ -15,7 +15,8 @@ _NEW_CLAUSE = (
 _AGAINST = (
     r"n['’]t\b|[❌✗✘🚫⛔]|\b(?:not|never|cannot|avoid|instead of|rather than|forbidden|prohibited|banned|blocked|wrong"
     r"|incorrect|bad|broken|deprecated|obsolete|legacy|old|former(?:ly)?|previously|used to|no longer|removed?|deleted?"
-    r"|renamed?|(?:moved|migrated) from|replace[sd]?|stop using|anti-?patterns?)\b|\bno(?: such)?(?: \w+)?\W*$"
+    r"|renamed?|(?:moved|migrated) from|replace[sd]?|stop using|anti-?patterns?)\b"
+    r"|\bno(?: such)?(?: \w+)?[\s`*'\"]*$"
 )
 _AGAINST_IN_A_HEADING = (
     r"[❌✗🚫]|\b(?:do not|don['’]?ts?|never|avoid|not to|forbidden|prohibited|wrong|incorrect|bad|deprecated|obsolete"

@@ -44,9 +44,9 @@ def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
 
 
 def excuses_path(lesson: Ranked, place: Place) -> bool:
-    """Tell whether the line has the missing path made or calls it optional, which holds for the whole document."""
+    """Tell whether the line has the missing file made or calls it optional, which holds for the whole document."""
     subject = lesson.row["subject"]
-    if subject["problem"] != "missing" or lesson.fix:
+    if subject["problem"] != "missing" or lesson.fix or "." not in posixpath.basename(subject["name"]):
         return False
     matches = re.finditer(_pattern(subject["name"]), place.line.text)
     spans = (found.span() for found in matches if _written_from(found, subject["name"], place) is not None)
@@ -92,9 +92,10 @@ def _is_elsewhere(base: str, name: str, place: Place) -> bool:
     for at in range(len(parts)):
         try:
             siblings = os.listdir(os.path.join(place.checkout, *parts[:at]))[:200]
-        except OSError:
+        except (OSError, ValueError):
             return False
-        if any(place.has("/".join((*parts[:at], each, *parts[at + 1 :], name))) for each in siblings):
+        ends = dict.fromkeys(("/".join((*parts[at + 1 :], name)), name))
+        if any(place.has("/".join((*parts[:at], each, end))) for each in siblings for end in ends):
             return True
     return False
 

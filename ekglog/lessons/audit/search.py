@@ -1,7 +1,9 @@
 """Holds each lesson against each document. A plain test for a substring comes before any other work."""
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from ekglog.lessons.audit.commands import COMMAND_PROBLEMS, NAME_PROBLEMS, WORD_PROBLEMS, command_hits, needles
@@ -14,8 +16,8 @@ from ekglog.lessons.ranking import Ranked
 _PATH_PROBLEMS = ("missing", "folder", "too_big", "ignored")
 _STANDING = ("current", "held", "faded")
 _MOST_LINE_CHARS = 4000
-# For one lesson, the hook looks closely at no more lines of a document than this.
-_QUICK_LINES = 100
+# For one lesson, the hook gives up once it has looked closely at this many mentions.
+_QUICK_MENTIONS = 60
 
 
 class Source(NamedTuple):
@@ -47,7 +49,7 @@ def sources_in(
     """Yield the lines that teach each lesson, or with `first_only` just one for each."""
     parsed: dict[str, list[Line]] = {}
     for lesson in lessons:
-        wanted = _needles(lesson)
+        wanted, mentions = _needles(lesson), 0
         for document in documents:
             if document.only_for is not None and lesson.id not in document.only_for:
                 continue
@@ -61,11 +63,15 @@ def sources_in(
                 for at in sorted({at for needle in wanted for at, line in enumerate(lines) if needle in line.text})
                 if not lines[at].is_silent and len(lines[at].text) <= _MOST_LINE_CHARS
             ]
-            sources = _sources(lesson, places[: _QUICK_LINES if first_only else None])
             if not first_only:
-                yield from sources
-            elif first := next(sources, None):
+                yield from _sources(lesson, places)
+                continue
+            counts = (sum(map(place.line.text.count, wanted)) for place in places)
+            totals = list(accumulate(counts, initial=mentions))
+            first = next(_sources(lesson, places[: bisect_right(totals, _QUICK_MENTIONS) - 1]), None)
+            if first:
                 yield first
+            if first or (mentions := totals[-1]) >= _QUICK_MENTIONS:
                 break
 
 
