@@ -39,6 +39,8 @@ def import_(
     if result.imported:
         opened.sync()
     lessons = [each for each in opened.lessons() if each.state == "current" and each.kind != "etiquette"]
+    # Lint rules are many and have no fix, so they must not crowd out the rest.
+    lessons.sort(key=lambda lesson: lesson.kind == "lint")
     findings = opened.audit() if lessons else []
     if json:
         listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects)}
@@ -77,7 +79,7 @@ def _print_result(result: ImportResult) -> None:
 
 def _print_next_steps(lessons: list[Lesson], findings: list[Finding]) -> None:
     if lessons:
-        print(f"\n{count(len(lessons), 'lesson')}, the most useful first (`ekglog lessons` lists all):")
+        print(f"\n{count(len(lessons), 'lesson')} (`ekglog lessons` lists all):")
         for lesson in lessons[:_SHOWN]:
             print(f"- {lesson.message}")
     if findings:
