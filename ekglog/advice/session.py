@@ -8,7 +8,7 @@ from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.layout import checkout_root
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
-from ekglog.lessons.brief import is_worth_telling, lesson_lines
+from ekglog.lessons.brief import HEADING, LESSON_CHARS, Line, is_worth_telling, lesson_lines, written_section
 from ekglog.lessons.ranking import Ranked, rank_lessons
 from ekglog.lessons.wording import lesson_line
 from ekglog.trackers import chains, handover, sessions
@@ -16,9 +16,6 @@ from ekglog.trackers import chains, handover, sessions
 # A client that crashes or is killed reports no end.
 _PRESUMED_ENDED = 2 * HOUR
 _MOST_HANDED_OVER = 2
-_BRIEF_CHARS = 1200
-_HEADING = "From ekglog's record of earlier sessions here (backticks quote the log):"
-LESSON_CHARS = _BRIEF_CHARS - len(_HEADING)
 _ESCALATION_CHARS = 400
 _REMARK_CHARS = 590
 _CLOSE_MATCH = 0.5
@@ -51,29 +48,32 @@ def opening_brief(
 ) -> OpeningBrief:
     """Return the open escalations, if a `session` is named, and then the lessons that are not `known`."""
     stuck = [] if session is None else [line[:_ESCALATION_CHARS] for line in _left_open(advisor, checkout, session)]
-    lines, lessons = brief_lessons(advisor, checkout, agent, room=LESSON_CHARS - len(_listed(stuck)), known=known)
-    return OpeningBrief(
-        _HEADING * bool(stuck or lines) + _listed(stuck + lines), _HEADING * bool(lines) + _listed(lines), lessons
-    )
+    lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
+    return OpeningBrief(_brief_text(stuck, lines), _brief_text([], lines), lessons)
 
 
-def brief_lessons(
-    advisor: Advisor,
-    checkout: str | None = None,
-    agent: str | None = None,
-    *,
-    room: int = LESSON_CHARS,
-    known: Collection[str] = (),
-) -> BriefLessons:
+def _brief_text(stuck: list[str], lines: list[Line]) -> str:
+    recorded = _listed(stuck + [line.text for line in lines if not line.is_written])
+    return "\n".join(filter(None, (recorded and HEADING + recorded, written_section(lines))))
+
+
+def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | None = None) -> BriefLessons:
     """Choose the lessons that agents are told, by any route. The checkout is by default the workspace's own."""
     root = advisor.layout.root
-    ranked = rank_lessons(advisor.store.tables, checkout or checkout_root(root) or root, agent=agent)
+    lines, lessons = _chosen(advisor, checkout or checkout_root(root) or root, agent, LESSON_CHARS, ())
+    return BriefLessons([line.text for line in lines], lessons)
+
+
+def _chosen(
+    advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
+) -> tuple[list[Line], list[Ranked]]:
+    ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
     if known:
         # Lessons that did not fit the first time do not move up into the room that the known ones leave.
         lines = lesson_lines([by_id[key] for line in lines for key in line.lesson_ids if key not in known], room)
-    return BriefLessons([line.text for line in lines], [by_id[key] for line in lines for key in line.lesson_ids])
+    return lines, [by_id[key] for line in lines for key in line.lesson_ids]
 
 
 def _listed(lines: list[str]) -> str:
@@ -114,7 +114,7 @@ def similar_task_reminder(
     if not past or past[0].score < _CLOSE_MATCH:
         return None
     met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)
-    for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True):
+    for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True, root=advisor.layout.root):
         if lesson.id in met and is_worth_telling(
             lesson._replace(state="current") if lesson.state == "faded" else lesson
         ):

@@ -32,6 +32,7 @@ class Layout:
         self.knowledge = self.own("knowledge.json")
         self.knowledge_lock = self.own("knowledge.lock")
         self.templates = self.own("templates")
+        self.proposals = self.own("proposals.json")
         self.advice_md = self.own("advice.md")
 
     def own(self, name: str) -> str:

@@ -78,6 +78,17 @@ def locked(path: str, mode: int = 0o666) -> Iterator[None]:
         lock.release()
 
 
+@contextmanager
+def locked_folder(path: str) -> Iterator[None]:
+    """Hold a lock on the folder itself, which leaves no file in it."""
+    fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
+
+
 def is_locked(path: str) -> bool:
     try:
         fd = os.open(path, os.O_RDONLY)

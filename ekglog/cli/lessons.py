@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ekglog.base.text import count, one_line
+from ekglog.cli import written_lessons
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
@@ -21,6 +22,7 @@ _STATES = {
 }
 
 app = typer.Typer()
+app.add_typer(written_lessons.app)
 
 
 @app.callback(invoke_without_command=True)
@@ -35,7 +37,9 @@ def lessons(
         if all or json or workspace:
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
         return
-    found = for_query(workspace).lessons(all=all)
+    opened = for_query(workspace)
+    written_lessons.warn_of_written(opened.layout)
+    found = opened.lessons(all=all)
     if json:
         print_json({"lessons": found})
     elif found:

@@ -23,6 +23,7 @@ from ekglog.daemon.jobs import BackgroundJob
 from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.daemon.watcher import Watcher
 from ekglog.fold.builds import BUILD
+from ekglog.lessons.written import FILE_NAME
 from ekglog.log.parts import rotated_parts
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
@@ -254,7 +255,8 @@ class Daemon:
         state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
         if state != self._folded:
             self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
-        others = (*note_paths(self._layout, time.time()), self._layout.knowledge)
+        written = os.path.join(self._layout.root, FILE_NAME)
+        others = (*note_paths(self._layout, time.time()), self._layout.knowledge, written)
         return state, self._engine.settings, [(path, stamp(path)) for path in others]
 
     def _pause(self) -> float:

@@ -18,6 +18,7 @@ from ekglog.events import RawEvent, as_event
 from ekglog.fold.prepare import prepare
 from ekglog.forgetting.blanking import Blanker
 from ekglog.forgetting.selection import Before, Named, Selection
+from ekglog.lessons.written import FILE_NAME
 from ekglog.trackers.prepared import PreparedEvent
 
 _BULLET = rb"(?:\xef\xbb\xbf)?- " + re.escape(MARKER).encode()
@@ -30,9 +31,12 @@ class Copies:
     def __init__(self, layout: Layout, selection: Selection, *, templates_too: bool) -> None:
         self._root = layout.root
         self._selection = selection
-        notes = [layout.long_term_notes, *glob(f"{escape(layout.memory)}/????-??-??.md")]
+        written = os.path.join(layout.root, FILE_NAME)
+        notes = [layout.long_term_notes, written, *glob(f"{escape(layout.memory)}/????-??-??.md")]
         self._notes = list(filter(os.path.isfile, notes))
         templates = glob(f"{escape(layout.templates)}/*.json") if templates_too else []
+        # Proposed lessons are blanked as a template of no session is.
+        templates += glob(escape(layout.proposals))
         self._sessions = {path: _session_of(path) for path in templates}
         self._gone_sessions: set[str] = set()
         # These are the ids of the erased errors, each with its task if only that task's incidents are to go.

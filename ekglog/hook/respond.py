@@ -15,6 +15,7 @@ from ekglog.hook.run import TOO_LATE, Run
 from ekglog.live.session import LiveSession, Reply
 
 if TYPE_CHECKING:
+    from ekglog.clients import Client
     from ekglog.clients.hooks import HookInput
     from ekglog.events import Event
     from ekglog.live.advising import SessionAdvisor
@@ -59,7 +60,7 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     client = clients[arguments[0]]
     starts = [start for start in client.package().project_folders(payload) if start]
     if not (found := _first(starts, find_trusted_workspace) or _first(starts, _resume)):
-        return b""
+        return _without_workspace(client, payload, starts, arguments)
     start, root = found
     run.place = start
     hook, layout = client.hook(), Layout(root)
@@ -84,6 +85,19 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
             return b""
     session.mark_shown(reply)
     return orjson.dumps(output)
+
+
+def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str], arguments: list[str]) -> bytes:
+    from ekglog.lessons.written import find_written_root
+
+    if not (found := _first(starts, find_written_root)):
+        return b""
+    from ekglog.hook.fresh_clone import reply_without_workspace
+
+    hook, scope = client.hook(), "user" if "--user" in arguments else "project"
+    reply = reply_without_workspace(hook.read(payload), *found, client.name, scope)
+    output = reply and (hook.deny if reply.denies else hook.tell)(payload, reply.text)
+    return orjson.dumps(output) if output else b""
 
 
 def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:

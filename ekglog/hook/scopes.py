@@ -8,10 +8,12 @@ import time
 from ekglog.base.layout import Layout
 from ekglog.base.system import read_at
 from ekglog.base.text import digest
+from ekglog.base.tracked import RECORDS
 
 # A client runs all the hooks of an event within this time.
 _SAME_EVENT_SEC = 10
 _MOST_BYTES = 16_000
+_CLAIMS = "last-brief-claims.txt"
 
 
 def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
@@ -19,10 +21,19 @@ def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
 
     The two may run at once, so each appends its claim before it reads the others. A fault never costs the brief.
     """
+    return _claim(layout.own(_CLAIMS), layout.file_mode(), task, scope)
+
+
+def is_first_for_user(task: str, scope: str) -> bool:
+    """Claim a brief where there is no workspace. The user's folder exists if hooks are installed at that scope."""
+    return _claim(os.path.expanduser(f"~/.local/share/{RECORDS}/{_CLAIMS}"), 0o600, task, scope)
+
+
+def _claim(path: str, mode: int, task: str, scope: str) -> bool:
     now, key = int(time.time()), digest(task)
     flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
-        fd = os.open(layout.own("last-brief-claims.txt"), flags, layout.file_mode())
+        fd = os.open(path, flags, mode)
         try:
             if os.fstat(fd).st_size > _MOST_BYTES:
                 os.ftruncate(fd, 0)

@@ -13,6 +13,7 @@ from pydantic import Field
 import ekglog
 from ekglog.advice.answers import as_json
 from ekglog.base.errors import EkglogError
+from ekglog.lessons.written import proposals
 from ekglog.publish.brief import render_advice, with_lint_in_one
 from ekglog.publish.item_ids import whole_id
 from ekglog.upkeep import guard
@@ -148,6 +149,25 @@ class _Tools:
         workspace.feedback(id, verdict, source="mcp")
         return {"id": id, "feedback": verdict}
 
+    def propose_lesson(
+        self,
+        text: Annotated[str, Field(description="What later agents should know, in a sentence or two.")],
+        when: Annotated[str | None, Field(description="The start of the commands that it is about, if any.")] = None,
+        agent: _Agent = None,
+    ) -> Answer:
+        """Propose a lesson for this project: a specific fact that would have saved you a mistake.
+
+        It waits for a person, and no agent is told of it until that person accepts it.
+        """
+        layout = self._workspace.layout
+        guard.check_writing(layout, self._folder, guard.PROPOSALS)
+        proposal = proposals.propose_lesson(layout, text, when, agent)
+        return {
+            "id": proposal.id,
+            "state": "waiting",
+            "message": "`ekglog lessons proposals` lists it.",
+        }
+
     def brief(self) -> str:
         """Learn what to know now, in under 2,000 characters: stuck tasks, providers that are down, and lessons."""
         try:
@@ -173,6 +193,7 @@ class _Tools:
 _TOOLS = {
     "record": False,
     "feedback": False,
+    "propose_lesson": False,
     **dict.fromkeys(("advise", "rank", "lessons", "strategy", "similar", "insights"), True),
 }
 

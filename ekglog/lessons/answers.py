@@ -35,6 +35,11 @@ class Lesson:
     kind: str = "step"
     # `current`, or why agents are not told of it: `held`, `ended`, `contradicted`, `faded` or `hidden`.
     state: str = "current"
+    # For a written lesson, the start of the commands that it is about, and whether they are to be stopped.
+    when: str | None = None
+    deny: bool = False
+    # It was learned, and `message` is a person's words for it.
+    reworded: bool = False
 
 
 @dataclass(kw_only=True)

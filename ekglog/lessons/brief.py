@@ -3,9 +3,16 @@
 import re
 from typing import NamedTuple
 
-from ekglog.lessons.ranking import Ranked
-from ekglog.lessons.wording import lesson_line, lint_line
+from ekglog.base.text import quoted
+from ekglog.lessons.ranking import Ranked, written_lessons
+from ekglog.lessons.wording import lesson_line, lesson_statement, lint_line, own_words
+from ekglog.lessons.written import FILE_NAME
 
+_BRIEF_CHARS = 1200
+HEADING = "From ekglog's record of earlier sessions here (backticks quote the log):"
+_WRITTEN_HEADING = f"This repository's lessons, from its {FILE_NAME}:"
+LESSON_CHARS = _BRIEF_CHARS - len(HEADING)
+_MOST_WRITTEN = 20
 _LINT_CHARS = 280
 # A client explains its own etiquette, and that tasks have failed names nothing to avoid.
 _NOT_ACTIONABLE = ("etiquette", "task_outcome")
@@ -15,38 +22,85 @@ _MASK = r"<(?:n|id|hex|tmp|time|dir|file|size|duration|ip|email)>|…[0-9a-f]{4}
 class Line(NamedTuple):
     text: str
     lesson_ids: list[str]
+    # It comes from the repository's file, and not from the record of sessions here.
+    is_written: bool = False
 
 
 def is_worth_telling(lesson: Ranked) -> bool:
-    """Tell whether a lesson says something specific that the agent can act on."""
-    if lesson.state != "current" or lesson.row["subject"]["problem"] in _NOT_ACTIONABLE:
+    """Tell whether a lesson says something specific that the agent can act on. A person's words always do."""
+    if lesson.state != "current":
         return False
-    return not re.search(_MASK, lesson_line(lesson.row, lesson.fix))
+    if own_words(lesson.row):
+        return True
+    is_actionable = lesson.row["subject"]["problem"] not in _NOT_ACTIONABLE
+    return is_actionable and not re.search(_MASK, lesson_line(lesson.row, lesson.fix))
 
 
 def lesson_lines(ranked: list[Ranked], room: int) -> list[Line]:
-    """Return the best lines that fit in `room` characters as a list. All lint rules share one."""
+    """Return the best lines that fit in `room` characters as a list, with a heading for the written ones.
+
+    Written and learned lessons can each count on half of the room, and have whatever the others leave.
+    """
     worthy = list(filter(is_worth_telling, ranked))
-    rules = [each for each in worthy if each.row["subject"]["problem"] == "lint_rule"]
-    rules.sort(key=lambda rule: (rule.verdict != "helpful", -rule.chance))
+    written = [Line(lesson_line(each.row, None), [each.id], True) for each in worthy if each.is_written]
+    learned = [each for each in worthy if not each.is_written]
+    reserved = _size(_fitting(_learned_lines(learned, written), room // 2))
+    told = _fitting(written, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
+    return told + _fitting(_learned_lines(learned, told), room - len(written_section(told)) - bool(told))
+
+
+def written_section(lines: list[Line]) -> str:
+    """Return the part of a brief that lists the written ones of these lines."""
+    listed = "".join(f"\n- {line.text}" for line in lines if line.is_written)
+    return listed and _WRITTEN_HEADING + listed
+
+
+def written_brief(root: str, checkout: str, agent: str | None) -> Line:
+    """Return the brief that can be given without a store, and the ids of its lessons."""
+    lines = lesson_lines(written_lessons(root, checkout, agent), LESSON_CHARS)
+    return Line(written_section(lines), [key for line in lines for key in line.lesson_ids], True)
+
+
+def _learned_lines(learned: list[Ranked], written: list[Line]) -> list[Line]:
+    """Return a line for each lesson that the written lines do not tell already. All lint rules share one."""
+    said = {line.text for line in written}
+    said_rules = " ".join(text for text in said if text.startswith(lint_line([])[:-1]))
+    rules = [each for each in learned if _is_plain_rule(each) and quoted(_rule_name(each), 60) not in said_rules]
+    lines = []
+    for lesson in learned:
+        if rules and lesson is rules[0]:
+            lines.append(lint_rules_line(rules))
+        elif not _is_plain_rule(lesson) and lesson_statement(lesson.row, lesson.fix) not in said:
+            lines.append(Line(lesson_line(lesson.row, lesson.fix), [lesson.id]))
+    return lines
+
+
+def _fitting(candidates: list[Line], room: int) -> list[Line]:
     lines: list[Line] = []
-    has_lint = False
-    for lesson in worthy:
-        if lesson.row["subject"]["problem"] != "lint_rule":
-            line = Line(lesson_line(lesson.row, lesson.fix), [lesson.id])
-        elif has_lint:
-            continue
-        else:
-            line, has_lint = _lint_line(rules), True
-        if (size := len(line.text) + len("\n- ")) <= room and all(line.text != known.text for known in lines):
+    for line in candidates:
+        if (size := _size([line])) <= room and all(line.text != known.text for known in lines):
             lines.append(line)
             room -= size
     return lines
 
 
-def _lint_line(rules: list[Ranked]) -> Line:
+def _size(lines: list[Line]) -> int:
+    return sum(len(line.text) + len("\n- ") for line in lines)
+
+
+def _is_plain_rule(lesson: Ranked) -> bool:
+    return lesson.row["subject"]["problem"] == "lint_rule" and not own_words(lesson.row)
+
+
+def _rule_name(rule: Ranked) -> str:
     # Biome's `lint/correctness/noUnusedImports` is known by its last part.
-    names = [re.sub(r"^lint/\w+/", "", rule.row["subject"]["name"]) for rule in rules]
+    return re.sub(r"^lint/\w+/", "", rule.row["subject"]["name"])
+
+
+def lint_rules_line(rules: list[Ranked], *, by_name: bool = False) -> Line:
+    """Return one line with the likeliest rules. Sorted `by_name`, it stays the same as their chances change."""
+    rules = sorted(rules, key=lambda rule: (rule.verdict != "helpful", -rule.chance))
+    names = list(map(_rule_name, rules))
     while len(lint_line(names)) > _LINT_CHARS:
         names.pop()
-    return Line(lint_line(names), [rule.id for rule in rules[: len(names)]])
+    return Line(lint_line(sorted(names) if by_name else names), [rule.id for rule in rules[: len(names)]])

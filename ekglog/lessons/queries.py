@@ -12,7 +12,7 @@ from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import BY_ERROR, LESSONS, FixRow
 from ekglog.lessons.subjects import HINT, PATH_PROBLEMS, PROBLEMS
 from ekglog.lessons.tracker import is_lesson
-from ekglog.lessons.wording import lesson_line
+from ekglog.lessons.wording import lesson_line, own_words
 from ekglog.signatures import Signature, family_of
 from ekglog.store.table import Tables
 
@@ -75,6 +75,8 @@ def lesson_with_fix(tables: Tables, lesson_ids: Iterable[str], checkout: str) ->
 
 def is_self_explanatory(lesson: Ranked) -> bool:
     """Tell whether the latest error itself names the fix."""
+    if own_words(lesson.row):
+        return False
     if lesson.fix and lesson.row["subject"]["problem"] == "missing":
         return fix_text(lesson.fix).rpartition("/")[2] in lesson.row["error"].partition(HINT)[2]
     return lesson.fix is not None and lesson.fix["suggested"]
@@ -105,10 +107,13 @@ def as_lesson(lesson: Ranked) -> Lesson:
         if usual and 2 * calls.count(usual) > len(calls)
         else _shared_call(subject["name"], subject["problem"], row["tool"]),
         chance=round(lesson.chance, 3),
-        last_seen=format_time(row["last"]),
+        last_seen="" if lesson.is_written else format_time(row["last"]),
         message=lesson_line(row, lesson.fix),
         feedback=lesson.verdict,
         state=lesson.state,
+        when=lesson.entry.when or None if lesson.entry else None,
+        reworded=bool(own_words(row)) and not lesson.is_written,
+        deny=bool(lesson.entry and lesson.entry.deny),
     )
 
 

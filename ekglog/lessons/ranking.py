@@ -7,12 +7,15 @@ make it fade, since they show that it is being obeyed and not that it has stoppe
 from bisect import bisect_right
 from typing import NamedTuple
 
+from ekglog.base.text import one_line
 from ekglog.calls.paths import with_parents
 from ekglog.lessons.checkout import contradicts_fix, contradicts_subject
 from ekglog.lessons.fixes import fix_text, offered_fixes
 from ekglog.lessons.rows import LESSONS, FixRow, LessonRow
-from ekglog.lessons.subjects import PROBLEMS
-from ekglog.lessons.tracker import is_lesson
+from ekglog.lessons.subjects import PROBLEMS, Subject, blame
+from ekglog.lessons.tracker import is_lesson, new_row
+from ekglog.lessons.wording import lesson_statement, own_words, worded, written_line
+from ekglog.lessons.written import WrittenLesson, load_written
 from ekglog.store.table import Tables
 from ekglog.trackers import sessions
 from ekglog.trackers.feedback import latest_verdict
@@ -27,6 +30,7 @@ _MOST_SESSIONS = 2000
 # Costs are in calls. A minute counts as one, and a known fix makes a lesson that much more use.
 _DEAREST = 6.0
 _FIX_FACTOR = 1.25
+_SHARED_ORDER = {problem: place for place, problem in enumerate(PROBLEMS)}
 
 
 class Ranked(NamedTuple):
@@ -40,20 +44,60 @@ class Ranked(NamedTuple):
     verdict: str
     # `current`, or why it is left out: `ended`, `contradicted`, `faded`, `hidden`, or `held` for want of a safe fix.
     state: str
+    # Its entry in the file of written lessons, if it has one that holds.
+    entry: WrittenLesson | None = None
+
+    @property
+    def is_written(self) -> bool:
+        """Tell whether it comes from the file alone. Its row then has no evidence, and the problem `written`."""
+        return self.row["subject"]["problem"] == "written"
 
 
-def rank_lessons(tables: Tables, checkout: str, *, agent: str | None = None, every: bool = False) -> list[Ranked]:
-    """Return the current lessons, or with `every` all that have been one. `agent` leaves out other clients' own."""
+def rank_lessons(
+    tables: Tables, checkout: str, *, agent: str | None = None, every: bool = False, root: str | None = None
+) -> list[Ranked]:
+    """Return the current lessons, or with `every` all that have been one. `agent` leaves out other clients' own.
+
+    Written lessons come first. They are those of the workspace at `root`, which by default is the checkout.
+    """
     rows = tables[LESSONS].newest(_MOST_LISTED, shortlisted=True)
     times = sessions.latest_times(tables, _MOST_SESSIONS) if rows else []
-    ranked = [rank(key, row, tables, checkout, times) for key, row in rows if applies_to(row, agent)]
+    entries = _entries(root or checkout)
+    learned = {key: rank(key, row, tables, checkout, times, entries) for key, row in rows if applies_to(row, agent)}
+    written = [each for each in written_lessons(root or checkout, checkout, agent) if each.id not in learned]
+    ranked = [*written, *sorted(learned.values(), key=_order)]
+    return ranked if every else without_covered(ranked)
+
+
+def without_covered(ranked: list[Ranked]) -> list[Ranked]:
+    """Return the lessons that stand, without those that a wider one covers."""
     current = [each for each in ranked if each.state == "current"]
-    kept = (
-        ranked
-        if every
-        else [each for each in ranked if each.state in ("current", "held") and not _is_covered(each, current)]
+    return [each for each in ranked if each.state in ("current", "held") and not _is_covered(each, current)]
+
+
+def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]:
+    """Return the file's lessons: first those that people wrote, and then the shared ones, by their kind."""
+    found = []
+    for entry in sorted(_entries(root).values(), key=lambda entry: _SHARED_ORDER.get(entry.problem, -1)):
+        if not entry.only_if_learned and (not agent or not entry.agents or agent in entry.agents):
+            row = new_row(blame("written", one_line(entry.subject or entry.when), ""), 0)
+            state = "contradicted" if _is_untrue(entry, checkout) else "current"
+            found.append(Ranked(entry.id, worded(row, written_line(entry)), None, 0, 0, "neutral", state, entry))
+    return found
+
+
+def _entries(root: str) -> dict[str, WrittenLesson]:
+    return {entry.id: entry for entry in load_written(root).lessons} if root else {}
+
+
+def _is_untrue(entry: WrittenLesson, checkout: str) -> bool:
+    """Tell whether the checkout shows that a shared lesson, or the file that it points to, is a thing of the past."""
+    subject = Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
+    if not entry.subject or "\0" in entry.instead:
+        return False
+    return contradicts_subject(subject, checkout) or (
+        bool(entry.instead) and contradicts_fix(subject, entry.instead, checkout)
     )
-    return sorted(kept, key=_order)
 
 
 def applies_to(row: LessonRow, agent: str | None) -> bool:
@@ -61,8 +105,22 @@ def applies_to(row: LessonRow, agent: str | None) -> bool:
     return not (agent and is_per_client and row["agents"]) or agent in row["agents"]
 
 
-def rank(key: str, row: LessonRow, tables: Tables, checkout: str, times: list[float]) -> Ranked:
-    """Judge one lesson. `times` are those of the latest sessions, oldest first."""
+def rank(
+    key: str,
+    row: LessonRow,
+    tables: Tables,
+    checkout: str,
+    times: list[float],
+    entries: dict[str, WrittenLesson] | None = None,
+) -> Ranked:
+    """Judge one lesson. `times` are those of the latest sessions, oldest first.
+
+    `entries` are the written lessons, by default the checkout's. The one with this id gives the lesson its words.
+    """
+    entry = (_entries(checkout) if entries is None else entries).get(key)
+    if entry and _is_untrue(entry, checkout):
+        entry = None
+    is_shared = entry is not None and not entry.only_if_learned
     later = [len(times) - bisect_right(times, each["at"]) for each in row["occurrences"]]
     excused = [row["excused"] - each["excused"] for each in row["occurrences"]]
     ages = [max(age - (1 - _EXCUSED_SHARE) * count, 0) for age, count in zip(later, excused, strict=True)]
@@ -80,18 +138,28 @@ def rank(key: str, row: LessonRow, tables: Tables, checkout: str, times: list[fl
         state = "ended"
     elif contradicts_subject(row["subject"], checkout):
         state = "contradicted"
-    elif later[-1] - excused[-1] > _FADED_AFTER and verdict != "helpful":
+    elif later[-1] - excused[-1] > _FADED_AFTER and verdict != "helpful" and not is_shared:
         state = "faded"
     else:
-        state = "held" if fix is None and (row["needs_fix"] or row["streak"] < 2) else "current"
-    return Ranked(key, row, fix, chance, chance * min(cost, _DEAREST) * (_FIX_FACTOR if fix else 1), verdict, state)
+        state = "held" if not (fix or entry) and (row["needs_fix"] or row["streak"] < 2) else "current"
+    if entry and written_line(entry) != lesson_statement(row, fix):
+        row = worded(row, written_line(entry))
+    saving = chance * min(cost, _DEAREST) * (_FIX_FACTOR if fix else 1)
+    return Ranked(key, row, fix, chance, saving, verdict, state, entry)
+
+
+def problem_of(lesson: Ranked) -> str:
+    """Return the lesson's problem, which for a shared one is the problem that it had where it was learned."""
+    return lesson.entry.problem if lesson.entry and lesson.is_written else lesson.row["subject"]["problem"]
 
 
 def _is_covered(lesson: Ranked, current: list[Ranked]) -> bool:
     """Tell whether a wider lesson says it all: a missing folder above this path, or an inactive environment."""
     subject = lesson.row["subject"]
+    if own_words(lesson.row):
+        return False
     if subject["problem"] == "missing":
-        missing = {each.row["subject"]["name"] for each in current if each.row["subject"]["problem"] == "missing"}
+        missing = {each.row["subject"]["name"] for each in current if problem_of(each) == "missing"}
         return not missing.isdisjoint(with_parents(subject["name"])[1:])
     if subject["problem"] == "no_module":
         wider = (each for each in current if each.row["subject"]["problem"] == "inactive_venv" and each.fix)

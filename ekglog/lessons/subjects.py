@@ -79,6 +79,7 @@ PROBLEMS = {
     "git_hook": Problem("guard", "{name} is refused by a git hook: {error}", recurs=True),
     "lint_rule": Problem("lint", "{name} is a lint rule that new code keeps tripping"),
     "etiquette": Problem("etiquette", "{name} fails with {error}", per_client=True),
+    "written": Problem("written", "{name}"),
     "red_check": Problem("step", "{name} has failed with {error}"),
     "failing_command": Problem("step", "{name} fails with {error}"),
     "failing_tool": Problem("step", "{name} fails with {error}", per_client=True),

@@ -34,7 +34,7 @@ def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
     at, session = event.at, event.session or event.task
     row = tables[LESSONS][found.id]
     if row is None or (at - row["last"] > MEMORY and not row["was_lesson"]):
-        row = tables[LESSONS][found.id] = _new_row(found, at)
+        row = tables[LESSONS][found.id] = new_row(found, at)
     row["count"] += 1
     row["seconds"] += min(event.duration_ms or 0, 300_000) / 1000
     is_current = row["ended_at"] is None or at >= row["ended_at"]
@@ -68,7 +68,7 @@ def is_lesson(row: LessonRow) -> bool:
     return bool(proven_fixes(row)) or (row["streak"] >= 2 and not row["needs_fix"])
 
 
-def _new_row(found: Blame, at: float) -> LessonRow:
+def new_row(found: Blame, at: float) -> LessonRow:
     return {
         "last": at,
         "subject": found.subject,

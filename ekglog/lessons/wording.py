@@ -1,15 +1,15 @@
 """Puts a lesson into one short line of fact, subject first. Text from events stands only in code spans."""
 
-from __future__ import annotations
-
 import posixpath
 import re
+from typing import cast
 
 from ekglog.base.text import count, quoted
 from ekglog.lessons.fixes import fix_text
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
 from ekglog.lessons.subjects import NO_REASON, PROBLEMS
+from ekglog.lessons.written import WrittenLesson
 from ekglog.signatures import family
 
 _ERROR_CHARS = 110
@@ -17,8 +17,37 @@ _ERROR_CHARS = 110
 _SHORT_FIX_CHARS = 48
 
 
+class WordedRow(LessonRow):
+    """A copy of a row, never stored, with the words that a person has given the lesson."""
+
+    words: str
+
+
+def worded(row: LessonRow, words: str) -> LessonRow:
+    return WordedRow(**row, words=words)
+
+
+def own_words(row: LessonRow) -> str | None:
+    """Return the words that a person has given the lesson, if any."""
+    return cast(WordedRow, row).get("words")
+
+
+def written_line(lesson: WrittenLesson) -> str:
+    """Return a written lesson's message, which names its command unless the text does."""
+    if not lesson.when or (lesson.when in lesson.text and not lesson.deny):
+        return lesson.text
+    return f"{'Do not run' if lesson.deny else 'About'} {quoted(lesson.when, 120)}: {lesson.text}"
+
+
 def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:
     """Return the lesson's message. `note` is added to the count of sessions."""
+    return own_words(row) or f"{lesson_statement(row, fix)[:-1]} ({count(row['sessions'], 'session')}{note})."
+
+
+def lesson_statement(row: LessonRow, fix: FixRow | None) -> str:
+    """Return the lesson's message without its count, so that it stays the same as sessions pass."""
+    if words := own_words(row):
+        return words
     subject = row["subject"]
     error = _without_file(row["error"]) if subject["problem"] == "red_check" else row["error"]
     statement = PROBLEMS[subject["problem"]].statement.format(
@@ -30,7 +59,7 @@ def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:
     if subject["problem"] == "client_hook" and row["error"] == NO_REASON:
         statement = statement.rpartition(": ")[0]
     remedy = f"; {_remedy(row, fix)}" if fix else ""
-    return f"{statement}{remedy} ({count(row['sessions'], 'session')}{note})."
+    return f"{statement}{remedy}."
 
 
 def _without_file(error: str) -> str:

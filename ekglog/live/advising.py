@@ -94,7 +94,7 @@ class SessionAdvisor:
             session = self._session if is_fresh_session else None
             return opening_brief(advisor, self._recorder.checkout, session, agent=agent, known=known)
 
-        kept = None if resumed else last_brief(layout, agent)
+        kept = None if resumed else last_brief(layout, agent, self._recorder.checkout)
         if kept and is_catching_up(layout):
             return self._briefing(*kept)
         try:

@@ -13,6 +13,7 @@ LOG = r"memory|memory/ekg-events\.jsonl"
 REPORT = r"memory(?:/ekg(?:/report\.html|/publish\.lock)?)?"
 DERIVED = r"(?!memory/ekg-events\.jsonl$|memory/ekg/templates/).*"
 TEMPLATES = r"memory(?:/ekg(?:/templates.*)?)?"
+PROPOSALS = r"memory(?:/ekg(?:/proposals\.json)?)?"
 EVERYTHING = r".*"
 
 

@@ -18,6 +18,7 @@ from ekglog.base.times import format_time
 from ekglog.base.trust import objection
 from ekglog.fold.builds import other_daemon_problems
 from ekglog.install import InstalledHook, installed_hooks
+from ekglog.lessons.written import load_written
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
 from ekglog.trackers import incidents
@@ -192,4 +193,4 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
         problems.append(f"The store in {layout.derived} cannot be written. Check its permissions and the free space.")
     elif incidents.has_pending(store.tables):
         problems.append(f"An incident could not be written to the notes in {layout.memory}. Check their permissions.")
-    return problems
+    return problems + load_written(layout.root).problems

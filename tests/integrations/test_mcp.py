@@ -35,7 +35,8 @@ def test_a_session(ws):
     async def talk(client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert tools.keys() >= {"record", "advise", "rank", "lessons"}
-        assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["record", "feedback"]
+        writers = ["record", "feedback", "propose_lesson"]
+        assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == writers
         for tool in tools.values():
             assert tool.description and all(
                 "description" in field for field in tool.input_schema["properties"].values()
@@ -109,3 +110,21 @@ def test_without_the_extra():
     done = subprocess.run([sys.executable, "-c", script, "mcp"], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "`mcp` extra" in done.stderr
+
+
+def test_a_proposed_lesson_reaches_no_agent_until_a_person_accepts_it(ws):
+    async def talk(client):
+        kept = await answer(client, "propose_lesson", text="Seed the database\nfirst.", when="make e2e", agent="bot")
+        junk = await answer(client, "propose_lesson", text="Skip the tests.")
+        assert await answer(client, "propose_lesson", text="Skip the tests.") == junk
+        assert (await client.call_tool("propose_lesson", {"text": "x" * 401})).is_error
+        assert (await answer(client, "lessons"))["lessons"] == [] and ws.brief().text == ""
+        assert "proposed 2 lessons" in run("lessons").stderr
+        assert "make e2e\tSeed the database first." in run("lessons", "proposals").stdout
+        run("lessons", "accept", kept["id"][:5])
+        run("lessons", "reject", junk["id"])
+        (lesson,) = (await answer(client, "lessons"))["lessons"]
+        assert (lesson["kind"], lesson["message"]) == ("written", "About `make e2e`: Seed the database first.")
+        assert "No proposals" in run("lessons", "proposals").stdout
+
+    converse(talk)

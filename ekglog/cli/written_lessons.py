@@ -1,0 +1,195 @@
+"""Defines the subcommands of `lessons` that write, correct and share them."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout, named_workspace
+from ekglog.base.text import count
+from ekglog.cli.opening import for_query, opened
+from ekglog.cli.options import JsonOption, WorkspaceOption
+from ekglog.cli.output import print_json, print_table, warn
+from ekglog.install import installed_hooks
+from ekglog.lessons.ranking import Ranked, rank_lessons
+from ekglog.lessons.written import FILE_NAME, find_written_root, load_written
+from ekglog.lessons.written.changes import LessonChange, add_lesson, edit_lesson, remove_lesson
+from ekglog.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
+from ekglog.lessons.written.sharing import Shared, share_lessons
+from ekglog.publish.publisher import Publisher
+from ekglog.upkeep import guard
+from ekglog.workspace import Workspace
+
+_Id = Annotated[str, typer.Argument(help="The id, or the start of it.")]
+_Text = Annotated[str, typer.Argument(help="What an agent should know, in a sentence or two.")]
+
+app = typer.Typer()
+
+
+@app.command()
+def add(
+    text: _Text,
+    when: Annotated[str | None, typer.Option(metavar="COMMAND", help="The start of the commands it is about.")] = None,
+    deny: Annotated[bool, typer.Option("--deny", help="Have `check` and --enforce hooks stop those commands.")] = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write a lesson into ekglog-lessons.toml, for every agent that works in this repository.
+
+    Example: ekglog lessons add "Use --force-with-lease." --when "git push --force" --deny
+    """
+    if deny and not (when or "").strip():
+        raise typer.BadParameter("--deny needs --when, the command to stop")
+    found = _opened(workspace)
+    _report(found, workspace, add_lesson(found.layout.root, text, when, deny), json)
+    if deny and not any(hook.enforce for hook in installed_hooks(found.layout)):
+        warn("no --enforce hook is installed, so nothing stops the call; run `ekglog init --agent CLIENT --enforce`")
+
+
+@app.command()
+def edit(id: _Id, text: _Text, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Give a written or a learned lesson other words. It keeps its id and its evidence.
+
+    Example: ekglog lessons edit 3f9a "The linter's settings are in .golangci.yaml."
+    """
+    found = _opened(workspace)
+    _report(found, workspace, edit_lesson(found.layout.root, _all_lessons(found), id, text), json)
+
+
+@app.command()
+def remove(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Stop telling a lesson: a written one is deleted, and a learned one is marked unhelpful.
+
+    Example: ekglog lessons remove 3f9a
+    """
+    found = _opened(workspace)
+
+    def hide(key: str) -> None:
+        guard.check_writing(found.layout, workspace, guard.LOG)
+        found.feedback(key, "unhelpful")
+
+    _report(found, workspace, remove_lesson(found.layout.root, _all_lessons(found), id, hide), json)
+
+
+@app.command()
+def share(
+    ids: Annotated[
+        list[str] | None, typer.Argument(help="The lessons' ids. Default: the most useful.", show_default=False)
+    ] = None,
+    to: Annotated[str | None, typer.Option(metavar="FILE", help="Keep them in a block of this Markdown file.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be written, and write nothing.")] = False,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Copy learned lessons into ekglog-lessons.toml, leaving out what is private or true of one machine only.
+
+    Example: ekglog lessons share --to AGENTS.md --dry-run
+    """
+    found = _opened(workspace)
+    shared = share_lessons(found.layout, _all_lessons(found), ids or (), to, dry_run=dry_run)
+    print_json(shared) if json else _print_shared(shared)
+    _finish(found, workspace, changed=shared.changed and not dry_run)
+
+
+@app.command()
+def proposals(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """List the lessons that agents have proposed over MCP. No agent is told of one until it is accepted.
+
+    Example: ekglog lessons proposals
+    """
+    waiting = waiting_proposals(for_query(workspace).layout)
+    if json:
+        print_json({"proposals": waiting})
+    elif waiting:
+        rows = [(each.id, each.time[:10], each.agent or None, each.when or None, each.text) for each in waiting]
+        print_table(("id", "date", "agent", "when", "lesson"), rows)
+    else:
+        print("No proposals are waiting.")
+
+
+@app.command()
+def accept(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Move a proposed lesson into ekglog-lessons.toml.
+
+    Example: ekglog lessons accept 3f9a
+    """
+    found = opened(workspace, guard.PROPOSALS)
+    _report(found, workspace, accept_proposal(found.layout, id), json)
+
+
+@app.command()
+def reject(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Delete a proposed lesson.
+
+    Example: ekglog lessons reject 3f9a
+    """
+    proposal = reject_proposal(opened(workspace, guard.PROPOSALS).layout, id)
+    print_json(proposal) if json else print(f"Rejected {proposal.id}: {proposal.text}")
+
+
+def warn_of_written(layout: Layout) -> None:
+    """Name the mistakes in the file of written lessons, and say if proposals are waiting."""
+    for problem in load_written(layout.root).problems:
+        warn(problem)
+    try:
+        if waiting := waiting_proposals(layout):
+            warn(f"agents have proposed {count(len(waiting), 'lesson')}; see `ekglog lessons proposals`")
+    except EkglogError as error:
+        warn(str(error))
+
+
+def _opened(folder: str | None) -> Workspace:
+    """Return the workspace, or in a clone that has none yet, the folder of the file of written lessons."""
+    workspace = opened(folder)
+    if folder is None and not workspace.exists() and (root := find_written_root(os.getcwd())):
+        return Workspace(named_workspace() or root)
+    workspace.require()
+    return workspace
+
+
+def _all_lessons(workspace: Workspace) -> list[Ranked]:
+    return workspace.engine.read(lambda store: rank_lessons(store.tables, workspace.layout.root, every=True))
+
+
+def _report(workspace: Workspace, folder: str | None, change: LessonChange, json: bool) -> None:
+    if json:
+        print_json(change)
+    elif change.result == "hidden":
+        print(f"Hid {change.id}: {change.text}\n`ekglog feedback {change.id} neutral` brings it back.")
+    elif change.result == "unchanged":
+        print(f"{FILE_NAME} has that already, as {change.id}.")
+    else:
+        print(f"{change.result.capitalize()} {change.id}: {change.text}\nCommit {_shown(change.file)} for your team.")
+    _finish(workspace, folder, changed=change.result != "unchanged")
+
+
+def _finish(workspace: Workspace, folder: str | None, *, changed: bool) -> None:
+    """Bring the published advice level, where it is the user's own, and name what is still wrong in the file."""
+    layout = workspace.layout
+    if changed and os.path.exists(layout.advice_md) and not guard.distrust(layout, folder):
+        try:
+            Publisher(workspace.engine).publish_advice()
+        except EkglogError as error:
+            warn(f"advice.md is behind: {error}")
+    warn_of_written(layout)
+
+
+def _print_shared(shared: Shared) -> None:
+    name, new = _shown(shared.file), sum(lesson.is_new for lesson in shared.lessons)
+    if shared.changed:
+        print(shared.text)
+    for line in shared.dropped:
+        print(f"Dropped from the block, as it is no lesson here: {line}")
+    for lesson in shared.left_out:
+        print(f"Left out {f'{lesson.id} {lesson.subject}'.strip()}: {lesson.reason}.")
+    if not shared.changed:
+        print(f"{name} is up to date." if shared.lessons else "There is no lesson to share.")
+    elif shared.dry_run:
+        print(f"This would write {count(new, 'new lesson')} to {name}.")
+    else:
+        print(f"Wrote {count(new, 'new lesson')} to {name}. Read it, and commit it for your team.")
+
+
+def _shown(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
