@@ -10,6 +10,7 @@ from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
 from ekglog.lessons.evidence import LessonEvidence, cost_text, told_text, trials_text
+from ekglog.lessons.written import FILE_NAME
 
 IdArgument = Annotated[str, typer.Argument(help="The lesson's id, or the start of it.")]
 _SHOWN_OCCURRENCES = 10
@@ -58,7 +59,9 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
     """
     from ekglog.report.lessons import explain
 
-    lesson = explain(for_query(workspace).engine, id)
+    opened = for_query(workspace)
+    written_lessons.warn_of_written(opened.layout)
+    lesson = explain(opened.engine, id)
     print_json(lesson) if json else _print_evidence(lesson)
 
 
@@ -68,6 +71,9 @@ def _print_evidence(lesson: LessonEvidence) -> None:
         print(f"Agents are not told: {_STATES[lesson.state]}.")
     if lesson.occurrences:
         print(f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}")
+    if lesson.kind == "written":
+        print(f"It is written in {FILE_NAME}, and has no evidence in this log.")
+        return
     print(f"Told: {told_text(lesson.told)}")
     for fix in lesson.fixes:
         print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials_text(fix)}")

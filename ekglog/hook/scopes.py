@@ -8,7 +8,6 @@ import time
 from ekglog.base.layout import Layout
 from ekglog.base.system import read_at
 from ekglog.base.text import digest
-from ekglog.base.tracked import RECORDS
 
 # A client runs all the hooks of an event within this time.
 _SAME_EVENT_SEC = 10
@@ -26,7 +25,7 @@ def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
 
 def is_first_for_user(task: str, scope: str) -> bool:
     """Claim a brief where there is no workspace. The user's folder exists if hooks are installed at that scope."""
-    return _claim(os.path.expanduser(f"~/.local/share/{RECORDS}/{_CLAIMS}"), 0o600, task, scope)
+    return _claim(os.path.expanduser(f"~/.local/share/ekglog/{_CLAIMS}"), 0o600, task, scope)
 
 
 def _claim(path: str, mode: int, task: str, scope: str) -> bool:

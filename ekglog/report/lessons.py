@@ -66,7 +66,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
     recurring, rules, stopped = [], [], []
     for ranked in rank_lessons(tables, root, every=True):
         lesson = _explained(ranked)
-        if lesson.kind == "etiquette" or lesson.state == "hidden":
+        if lesson.kind in ("etiquette", "written") or lesson.state == "hidden":
             continue
         if why := _why_stopped(lesson, len(times) - bisect_right(times, ranked.row["last"])):
             stopped.append(Stopped(lesson, *why))

@@ -86,9 +86,8 @@ def test_the_block_keeps_every_other_byte(ws, newline):
     Path("ci.yml").touch()
     assert share(ws, to="AGENTS.md").dropped == ["`ci.yml` does not exist."]
     content = NOTES.read_bytes()
-    assert content.startswith(own + newline * 2 + BEGIN) and content.endswith(
-        b"words." + newline + END + newline + b"After"
-    )
+    assert content.startswith(own + newline * 2 + BEGIN)
+    assert content.endswith(b"words." + newline + END + newline + b"After")
     assert content.count(END) == 1 and content.count(b"\n") == content.count(newline)
     assert NOTES.is_symlink() and NOTES.stat().st_mode & 0o777 == 0o640
 

@@ -89,9 +89,7 @@ def test_a_link_out_of_the_workspace_is_neither_read_nor_written(tmp_path):
 
 
 def test_changes_keep_comments_and_ids():
-    by_hand = (
-        '# Ours.\n\n# Why: CI.\n[[lesson]]\ntext = "Old." # Checked.\n\n# Why: speed.\n[[lesson]]\ntext = "Kept."\n'
-    )
+    by_hand = '# Ours.\n\n# Why: CI.\n[[lesson]]\ntext = "Old." # Checked.\n\n# Speed.\n[[lesson]]\ntext = "Kept."\n'
     FILE.write_text(by_hand)
     added = [add_lesson(".", f"Lesson {number}.").id for number in range(6)]
     assert '# Why: CI.\n[[lesson]]\ntext = "Old."' in FILE.read_text()
@@ -103,7 +101,7 @@ def test_changes_keep_comments_and_ids():
     assert load_written(".").lessons[0][:2] == (old, 'New "words" \\ here.') and "# Checked." in FILE.read_text()
     assert add_lesson(".", "Old.").id != old and add_lesson(".", "Old.").result == "unchanged"
     remove_lesson(".", [], old, hide=None)
-    assert "# Why: speed." in FILE.read_text() and sorted(texts()) == ["Kept.", "Old."]
+    assert "# Speed." in FILE.read_text() and sorted(texts()) == ["Kept.", "Old."]
 
 
 def test_writers_at_once_lose_nothing():
@@ -116,19 +114,19 @@ def test_writers_at_once_lose_nothing():
 def test_two_branches_merge_and_keeping_both_sides_of_a_conflict_is_valid():
     add_lesson(".", "Base.")
     base, clean = FILE.read_bytes(), 0
-    for number in range(30):
+    for number in range(60):
         sides = []
         for side in ("ours", "theirs"):
             FILE.write_bytes(base)
-            sides.append(add_lesson(".", f"{side} {number}", "git push", deny=True).id)
+            sides.append(add_lesson(".", f"{side} {number * len(side)}", "git push", deny=True).id)
             FILE.rename(side)
         Path("base").write_bytes(base)
         merged = git("merge-file", "-p", "--union", "ours", "base", "theirs")
         FILE.write_text(merged)
-        assert sorted(texts()) == ["Base.", f"ours {number}", f"theirs {number}"]
+        assert sorted(texts()) == ["Base.", f"ours {number * 4}", f"theirs {number * 6}"]
         if sides[0][0] != sides[1][0]:
             clean += git("merge-file", "-p", "ours", "base", "theirs") == merged
-    assert 25 <= clean < 30
+    assert 50 <= clean < 60
 
 
 def test_the_commands(ws):
