@@ -94,8 +94,8 @@ def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str
         return b""
     from ekglog.hook.fresh_clone import reply_without_workspace
 
-    hook, scope = client.hook(), "user" if "--user" in arguments else "project"
-    reply = reply_without_workspace(hook.read(payload), *found, client.name, scope)
+    hook = client.hook()
+    reply = reply_without_workspace(hook.read(payload), *found, client.name, arguments)
     output = reply and (hook.deny if reply.denies else hook.tell)(payload, reply.text)
     return orjson.dumps(output) if output else b""
 

@@ -82,7 +82,7 @@ class LiveSession:
         if not enforce:
             return self.after_call(events, recovered)
         recorded = self.recorder.append(events)
-        if refusal := _written_refusal(self.recorder, call):
+        if refusal := written_refusal(self.recorder.layout.root, call, self.recorder.agent):
             self.recorder.append(recovered)
             return refusal
         return self.ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
@@ -113,12 +113,13 @@ class LiveSession:
         return None
 
 
-def _written_refusal(recorder: Recorder, call: Event | None) -> Reply | None:
+def written_refusal(root: str, call: Event | None, agent: str) -> Reply | None:
+    """Return a denial if a written lesson of the workspace at `root` forbids the call."""
     from ekglog.advice.rules import rule_against, rule_message
 
     if not call or not isinstance(call.get("args"), dict):
         return None
-    rule = rule_against(recorder.layout.root, str(call.get("tool")), call["args"], recorder.agent)
+    rule = rule_against(root, str(call.get("tool")), call["args"], agent)
     return Reply(f"{DENIAL}. {rule_message(rule)}", denies=True) if rule and rule.deny else None
 
 

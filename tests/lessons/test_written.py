@@ -205,6 +205,11 @@ def test_a_fresh_clone_is_told_once_and_nothing_is_made_in_it(monkeypatch):
     assert fire("SessionStart", "--user", session="new", source="startup") is None
     assert fire("SessionStart", source="resume") is None and call("make", "no rule") is None
     assert git("status", "--porcelain", "--ignored") == ""
+    run("lessons", "add", "Use a lease.", "--when", "git push -f", "--deny")
+    push = {"tool_name": "Bash", "tool_input": {"command": "make && git push -f"}, "tool_use_id": "call"}
+    assert fire("PreToolUse", "--enforce", **push)["permissionDecision"] == "deny"
+    assert fire("PreToolUse", **push) is None
+    assert git("status", "--porcelain", "--ignored") == f" M {FILE}\n"
 
 
 def test_the_brief_that_is_kept_for_a_rebuild_follows_the_file(ws):
