@@ -29,7 +29,8 @@ bench: $(READY)
 
 e2e: $(READY)
 	npm install --prefix $(CLIENTS) --no-package-lock --no-audit --no-fund \
-		@anthropic-ai/claude-code@latest @openai/codex@latest @google/gemini-cli@latest
+		@anthropic-ai/claude-code@latest @openai/codex@latest @google/gemini-cli@latest @github/copilot@latest \
+		@qwen-code/qwen-code@latest opencode-ai@latest @mariozechner/pi-coding-agent@latest
 	tests/e2e/run $(BIN)/python $(CLIENTS) -v
 
 $(VENV)/.installed: pyproject.toml
