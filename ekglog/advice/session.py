@@ -8,6 +8,7 @@ from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.layout import checkout_root
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
+from ekglog.lessons.audit import source_notes
 from ekglog.lessons.brief import HEADING, LESSON_CHARS, Line, is_worth_telling, lesson_lines, written_section
 from ekglog.lessons.ranking import Ranked, rank_lessons
 from ekglog.lessons.wording import lesson_line
@@ -70,9 +71,12 @@ def _chosen(
     ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
+    if notes := source_notes([by_id[key] for line in lines for key in line.lesson_ids], checkout):
+        lines = lesson_lines(ranked, room, notes)
     if known:
         # Lessons that did not fit the first time do not move up into the room that the known ones leave.
-        lines = lesson_lines([by_id[key] for line in lines for key in line.lesson_ids if key not in known], room)
+        unheard = [by_id[key] for line in lines for key in line.lesson_ids if key not in known]
+        lines = lesson_lines(unheard, room, notes)
     return lines, [by_id[key] for line in lines for key in line.lesson_ids]
 
 

@@ -1,6 +1,7 @@
 """Chooses the lessons that are worth their place in an agent's context."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ekglog.base.text import quoted
@@ -36,17 +37,18 @@ def is_worth_telling(lesson: Ranked) -> bool:
     return is_actionable and not re.search(_MASK, lesson_line(lesson.row, lesson.fix))
 
 
-def lesson_lines(ranked: list[Ranked], room: int) -> list[Line]:
+def lesson_lines(ranked: list[Ranked], room: int, notes: Mapping[str, str] = {}) -> list[Line]:
     """Return the best lines that fit in `room` characters as a list, with a heading for the written ones.
 
-    Written and learned lessons can each count on half of the room, and have whatever the others leave.
+    Written and learned lessons can each count on half of the room, and have whatever the others leave. `notes` are
+    added to the lines of the learned lessons with those ids.
     """
     worthy = list(filter(is_worth_telling, ranked))
     written = [Line(lesson_line(each.row, None), [each.id], True) for each in worthy if each.is_written]
     learned = [each for each in worthy if not each.is_written]
-    reserved = _size(_fitting(_learned_lines(learned, written), room // 2))
+    reserved = _size(_fitting(_learned_lines(learned, written, notes), room // 2))
     told = _fitting(written, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
-    return told + _fitting(_learned_lines(learned, told), room - len(written_section(told)) - bool(told))
+    return told + _fitting(_learned_lines(learned, told, notes), room - len(written_section(told)) - bool(told))
 
 
 def written_section(lines: list[Line]) -> str:
@@ -61,7 +63,7 @@ def written_brief(root: str, checkout: str, agent: str | None) -> Line:
     return Line(written_section(lines), [key for line in lines for key in line.lesson_ids], True)
 
 
-def _learned_lines(learned: list[Ranked], written: list[Line]) -> list[Line]:
+def _learned_lines(learned: list[Ranked], written: list[Line], notes: Mapping[str, str]) -> list[Line]:
     """Return a line for each lesson that the written lines do not tell already. All lint rules share one."""
     said = {line.text for line in written}
     said_rules = " ".join(text for text in said if text.startswith(lint_line([])[:-1]))
@@ -71,7 +73,7 @@ def _learned_lines(learned: list[Ranked], written: list[Line]) -> list[Line]:
         if rules and lesson is rules[0]:
             lines.append(lint_rules_line(rules))
         elif not _is_plain_rule(lesson) and lesson_statement(lesson.row, lesson.fix) not in said:
-            lines.append(Line(lesson_line(lesson.row, lesson.fix), [lesson.id]))
+            lines.append(Line(lesson_line(lesson.row, lesson.fix, notes.get(lesson.id, "")), [lesson.id]))
     return lines
 
 

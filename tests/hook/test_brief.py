@@ -115,3 +115,9 @@ def test_the_published_files_have_the_lines_of_the_brief(ws):
     assert advice.partition("\n## ")[0].splitlines() == lines
     page = Path(ws.report()["path"]).read_text()
     assert page.count("Lint rules that new code") == 1 and "part7.yml" in page
+
+
+def test_the_brief_names_the_line_that_teaches_the_mistake(ws):
+    teach(ws)
+    Path("AGENTS.md").write_text("# Notes\n\nRead `ci.yml` before you push.\n")
+    assert f"{LESSON} (2 sessions; taught by `AGENTS.md:3`)." in brief()

@@ -61,7 +61,8 @@ def edit_lesson(root: str, lessons: list[Ranked], id: str, text: str) -> LessonC
     with changing(root) as file:
         key = _full_id(id, file, lessons)
         if entry := file.find(key):
-            file.change(entry, text=text)
+            # The path that a shared lesson pointed to may be what the new words correct.
+            file.change(entry, text=text, instead=None)
             lesson = (entry.lesson or WrittenLesson(key, text))._replace(text=text)
         else:
             file.add(lesson := WrittenLesson(key, text, only_if_learned=True))
