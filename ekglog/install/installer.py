@@ -1,32 +1,16 @@
-"""Installs, removes and lists the hooks. Every file is read and checked before any is written."""
+"""Installs and removes the hooks. Every file is read and checked before any is written."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout
-from ekglog.clients import all_settings
 from ekglog.clients.contract import ClientSettings, HookFile
-from ekglog.install.git import find_repository
 from ekglog.install.history import import_command
-from ekglog.install.launcher import Launcher
-
-_CLIENTS = all_settings()
-
-
-@dataclass(kw_only=True)
-class InstalledHook:
-    """Describes ekglog's hooks in one settings file. `problem` says what is wrong with them and how to mend it."""
-
-    client: str
-    scope: str
-    file: str
-    enforce: bool
-    problem: str | None
+from ekglog.install.project import CLIENTS as _CLIENTS
+from ekglog.install.project import Project
 
 
 @dataclass(kw_only=True)
@@ -42,38 +26,11 @@ class Change:
     import_command: str | None = None
 
 
-class _Project:
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self.repository = find_repository(root)
-
-    def launcher(self, scope: str) -> Launcher:
-        if scope == "user":
-            return Launcher.for_user()
-        return Launcher.for_project(self.root, self.repository.common if self.repository else None)
-
-    def places(self, client: ClientSettings) -> dict[str, str]:
-        """Return the client's distinct settings files, each under the scope that it now has."""
-        local, shared, user = (client.settings_path(scope, self.root) for scope in ("local", "project", "user"))
-        places = {"local": local, "project": shared, "user": user}
-        if os.path.realpath(shared) == os.path.realpath(user):
-            return {"user": user}
-        if local == shared:
-            del places["project" if self.repository and self.repository.is_hidden(local) else "local"]
-        return places
-
-    def installed(self, client: ClientSettings) -> Iterator[tuple[str, HookFile]]:
-        for scope, path in self.places(client).items():
-            with suppress(EkglogError):
-                if (settings := client.open(path)).commands():
-                    yield scope, settings
-
-
 class Installation:
     """Plans an install, and raises if any of the files must be left alone. Nothing is written until `apply`."""
 
     def __init__(self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool) -> None:
-        self._project = _Project(layout.root)
+        self._project = Project(layout.root)
         self._pending = [
             _PendingInstall(self._project, _CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)
         ]
@@ -86,7 +43,7 @@ class Installation:
 
 
 class _PendingInstall:
-    def __init__(self, project: _Project, client: ClientSettings, scope: str | None, enforce: bool) -> None:
+    def __init__(self, project: Project, client: ClientSettings, scope: str | None, enforce: bool) -> None:
         self._project, self._client, self._enforce = project, client, enforce
         if list(project.places(client)) == ["user"]:
             scope = "user"
@@ -136,7 +93,7 @@ class _PendingInstall:
         yield from _notes_on_other_scopes(self._project, self._client, self._scope)
 
 
-def _notes_on_other_scopes(project: _Project, client: ClientSettings, scope: str) -> Iterator[str]:
+def _notes_on_other_scopes(project: Project, client: ClientSettings, scope: str) -> Iterator[str]:
     for other, settings in project.installed(client):
         if other != scope:
             remedy = f"ekglog init --agent {client.name} --scope {other} --remove"
@@ -145,7 +102,7 @@ def _notes_on_other_scopes(project: _Project, client: ClientSettings, scope: str
 
 def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> list[Change]:
     """Remove the hooks from the scope given, or else from both of the project's. The log stays."""
-    project, changes = _Project(layout.root), []
+    project, changes = Project(layout.root), []
     edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, _CLIENTS[name], scope)]
     try:
         for client, place, settings, changed in edits:
@@ -165,7 +122,7 @@ def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> l
 
 
 def _without_hooks(
-    project: _Project, client: ClientSettings, scope: str | None
+    project: Project, client: ClientSettings, scope: str | None
 ) -> Iterator[tuple[ClientSettings, str, HookFile, bool]]:
     places = project.places(client)
     if scope:
@@ -180,23 +137,3 @@ def _without_hooks(
         yield client, place, settings, True
     if not holding:
         yield client, *files.popitem(), False
-
-
-def installed_hooks(layout: Layout) -> list[InstalledHook]:
-    """Return the hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
-    project, hooks = _Project(layout.root), []
-    causes: dict[str, str | None] = {}
-    for client in _CLIENTS.values():
-        for scope, settings in project.installed(client):
-            launcher, problem = project.launcher(scope), None
-            commands = settings.commands()
-            enforce = any(command.endswith("--enforce") for command in commands)
-            if launcher.path not in causes:
-                causes[launcher.path] = launcher.problem()
-            if (cause := causes[launcher.path]) and commands[0].startswith("sh "):
-                remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
-                problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
-            hooks.append(
-                InstalledHook(client=client.name, scope=scope, file=settings.path, enforce=enforce, problem=problem)
-            )
-    return hooks
