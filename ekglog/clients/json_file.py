@@ -33,11 +33,17 @@ class JsonHookFile:
     """Implements `HookFile`. `make_entry` gives the object for an event and a command."""
 
     def __init__(
-        self, path: str, make_entry: Callable[[str, str], Record], has_off_switch: Callable[[Record], bool]
+        self,
+        path: str,
+        make_entry: Callable[[str, str], Record],
+        has_off_switch: Callable[[Record], bool],
+        *,
+        allows_comments: bool = False,
     ) -> None:
         self.path = path
         self._make_entry = make_entry
         self._has_off_switch = has_off_switch
+        self._allows_comments = allows_comments
         self._saved = self._read()
         self._bom = _BOM if (self._saved or "").startswith(_BOM) else ""
         self._text = (self._saved or "").removeprefix(_BOM)
@@ -60,7 +66,7 @@ class JsonHookFile:
         try:
             content = self.content
         except json.JSONDecodeError as error:
-            if self._text.startswith(("//", "/*"), error.pos):
+            if not self._allows_comments and self._text.startswith(("//", "/*"), error.pos):
                 raise self._refusal(f"line {error.lineno} has a comment", "take the comments out") from None
             raise self._refusal(f"it is not valid JSON at line {error.lineno} ({error.msg})", "correct it") from None
         except (RecursionError, ValueError):
@@ -73,7 +79,7 @@ class JsonHookFile:
 
     @property
     def content(self) -> Any:
-        return json.loads(self._text)
+        return json.loads(splice.without_comments(self._text) if self._allows_comments else self._text)
 
     def _entries(self) -> Iterator[Entry]:
         for event, groups in self.content.get("hooks", {}).items():
@@ -147,7 +153,8 @@ class JsonHookFile:
     def save(self, prior: PriorState) -> None:
         # A symlink stays one, and its target changes.
         target = os.path.realpath(self.path)
-        text = self._bom + self._text if self.content else prior.get("text")
+        is_as_before = not self.content and splice.comments(self._text) == splice.comments(prior.get("text", ""))
+        text = prior.get("text") if is_as_before else self._bom + self._text
         if text is None:
             os.unlink(target)
             if not prior.get("folder"):

@@ -20,6 +20,8 @@ class JsonSettings(ClientSettings):
     file: str
     local_file: str
     start_variable: str | None = None
+    # Whether the client reads a file that holds `//` or `/* */` comments.
+    allows_comments = False
 
     def user_folder(self) -> str:
         return os.path.abspath(os.environ.get(self.home_variable) or os.path.join(os.path.expanduser("~"), self.folder))
@@ -30,7 +32,7 @@ class JsonSettings(ClientSettings):
         return os.path.join(project, self.folder, self.local_file if scope == "local" else self.file)
 
     def open(self, path: str) -> HookFile:
-        return JsonHookFile(path, self.entry, self.turns_hooks_off)
+        return JsonHookFile(path, self.entry, self.turns_hooks_off, allows_comments=self.allows_comments)
 
     def entry(self, event: str, command: str) -> dict[str, Any]:
         """Return the object that makes the client run `command` at `event`."""

@@ -1,4 +1,4 @@
-"""Edits the text of a valid JSON document and leaves every other character as it was.
+"""Edits the text of a valid JSON document, which may hold comments, and leaves every other character as it was.
 
 `delete` undoes `append` exactly, except that a container left empty loses its inner whitespace.
 """
@@ -13,6 +13,7 @@ from typing import NamedTuple
 Path = Sequence[str | int]
 
 _GAP = re.compile(r"[\s,:]*")
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<comment>//[^\r\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 _DECODER = json.JSONDecoder()
 
 
@@ -23,30 +24,63 @@ class _Member(NamedTuple):
     end: int
 
 
+def comments(text: str) -> list[str]:
+    """Return the `//` and `/* */` comments of a document, or of a part that begins outside any string."""
+    return [found[0] for found in _STRING_OR_COMMENT.finditer(text) if found["comment"]]
+
+
+def without_comments(text: str) -> str:
+    """Return the text with spaces in place of its comments, so that positions and line numbers hold."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found["comment"] else found[0], text
+    )
+
+
 def append(text: str, path: Path, value: object, key: str | None = None) -> str:
-    """Add a last member to the object or list at `path`, indented like its neighbours."""
-    opening, members, closing = _container(text, path)
+    """Add a last member to the object or list at `path`, indented like its neighbours and after any comments."""
+    plain = without_comments(text)
+    opening, members, closing = _container(plain, path)
     newline = "\r\n" if "\r\n" in text else "\n"
-    step = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
+    step = found[1] if (found := re.search(r"\n([ \t]+)\S", plain)) else "  "
     label = "" if key is None else f"{json.dumps(key)}: "
-    if members and "\n" not in text[opening : members[0].start]:
-        return f"{text[: members[-1].end]}, {label}{json.dumps(value)}{text[members[-1].end :]}"
+    end = members[-1].end if members else opening + 1
+    notes = _up_to_last_comment(text[end:closing])
+    before, after = text[:end] + ("," if members else "") + notes, text[end + len(notes) :]
+    if members and not notes and "\n" not in text[opening : members[0].start]:
+        return f"{before} {label}{json.dumps(value)}{after}"
     outer = _indent_at(text, opening)
     margin = newline + (_indent_at(text, members[0].start) if members else outer + step)
     member = margin + label + json.dumps(value, indent=step).replace("\n", margin)
-    if members:
-        return f"{text[: members[-1].end]},{member}{text[members[-1].end :]}"
-    return f"{text[: opening + 1]}{member}{newline}{outer}{text[closing:]}"
+    return before + member + (after if members or notes else f"{newline}{outer}{text[closing:]}")
 
 
 def delete(text: str, path: Path) -> str:
-    opening, members, closing = _container(text, path[:-1])
+    """Remove a member and one comma. The comments around it and inside it stay."""
+    plain = without_comments(text)
+    opening, members, closing = _container(plain, path[:-1])
     index = _index(members, path[-1])
-    if len(members) == 1:
+    member, newline = members[index], "\r\n" if "\r\n" in text else "\n"
+    margin = newline + _indent_at(text, member.start)
+    inner = comments(text[member.start : member.end])
+    if len(members) == 1 and not comments(text[opening:closing]):
         return text[: opening + 1] + text[closing:]
-    if index == 0:
-        return text[: members[0].start] + text[members[1].start :]
-    return text[: members[index - 1].end] + text[members[index].end :]
+    if index == 0 and len(members) > 1:
+        comma = plain.index(",", member.end)
+        rest = (text[member.end : comma] + text[comma + 1 :]).lstrip()
+        return text[: member.start] + "".join(comment + margin for comment in inner) + rest
+    start = members[index - 1].end if index else opening + 1
+    comma = plain.index(",", start) if index else member.start
+    kept = _up_to_last_comment(text[start:comma] + text[comma + 1 : member.start])
+    kept += "".join(margin + comment for comment in inner)
+    rest = text[member.end :]
+    if kept and comments(kept)[-1].startswith("//") and not rest.startswith(("\r\n", "\n")):
+        # The comment would swallow the rest of the line.
+        kept += margin
+    return text[:start] + kept + rest
+
+
+def _up_to_last_comment(gap: str) -> str:
+    return gap[: max((found.end() for found in _STRING_OR_COMMENT.finditer(gap)), default=0)]
 
 
 def _container(text: str, path: Path) -> tuple[int, list[_Member], int]:

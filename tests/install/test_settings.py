@@ -90,7 +90,7 @@ def test_a_hand_written_hook_is_replaced_not_doubled(repository):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{\n// mine\n"a": 1}', "line 2 has a comment"),
+        ('{\n/* open\n"a": 1}', "not valid JSON at line 2"),
         ('{"a": 1,}', "not valid JSON"),
         ("[]", "not a JSON object"),
         ('{"hooks": null}', "not a JSON object"),

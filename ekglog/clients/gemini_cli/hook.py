@@ -6,7 +6,7 @@ that was denied or had invalid arguments.
 
 from __future__ import annotations
 
-from ekglog.clients import hooks
+from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
@@ -25,12 +25,12 @@ _STAGES: dict[str, Stage] = {
 _HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
 _INVALID = ("params must ", "params/", 'Tool "')
-_STOPPED = (*_INVALID, gemini_cli.HOOK_REFUSAL, gemini_cli.POLICY_DENIAL)
+_STOPPED = (*_INVALID, gemini_results.HOOK_REFUSAL, gemini_results.POLICY_DENIAL)
 
 
 def read(payload: Record) -> HookInput:
     hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
-    hook_input.prompt = gemini_cli.without_hook_context(hook_input.prompt).strip()
+    hook_input.prompt = gemini_results.without_hook_context(hook_input.prompt).strip()
     # The client leaves what a hook added out of the history that it resumes from.
     hook_input.resumed = hook_input.forked = False
     name = hooks.event_name(payload)

@@ -16,6 +16,7 @@ class GeminiCliSettings(JsonSettings):
     resume_words = ("gemini", "--resume")
     folder = ".gemini"
     file = local_file = "settings.json"
+    allows_comments = True
     home_variable = "GEMINI_CLI_HOME"
     events = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
     before_tool = "BeforeTool"

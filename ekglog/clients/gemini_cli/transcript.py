@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from ekglog.base.text import one_line
 from ekglog.base.times import parse_time
 from ekglog.calls.tools import PATH_KEYS
+from ekglog.clients import gemini_results
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
@@ -125,5 +126,5 @@ class _Chat:
 
 
 def _prompt(message: Record) -> str:
-    text = gemini_cli.without_hook_context(content_text(message.get("content"))).strip()
+    text = gemini_results.without_hook_context(content_text(message.get("content"))).strip()
     return "" if text.startswith("<session_context>") else one_line(text, SUMMARY_CHARS)
