@@ -49,7 +49,8 @@ def check_call(
         return Verdict(verdict="warn", message=rule_message(rule), lesson=rule.id)
     if folder and (line := command_line(tool, args)):
         args = {"command": f"cd {shlex.quote(folder)} && {line}"}
-    if lesson := foreseen_mistake(advisor.store.tables, describe(tool, args, checkout), args, checkout, agent):
+    call = describe(tool, args, checkout)
+    if lesson := foreseen_mistake(advisor.store.tables, call, args, checkout, agent, advisor.layout.root):
         fix = as_fix(lesson.fix) if lesson.fix else None
         return Verdict(verdict="warn", message=lesson_line(lesson.row, lesson.fix), lesson=lesson.id, fix=fix)
     return Verdict(verdict="allow", message="Nothing is known against this call.")

@@ -12,11 +12,10 @@ from ekglog.cli.opening import for_query, opened
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table, warn
 from ekglog.install import installed_hooks
-from ekglog.lessons.ranking import Ranked, rank_lessons
 from ekglog.lessons.written import FILE_NAME, find_written_root, load_written
-from ekglog.lessons.written.changes import LessonChange, add_lesson, edit_lesson, remove_lesson
+from ekglog.lessons.written.changes import LessonChange
 from ekglog.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
-from ekglog.lessons.written.sharing import Shared, share_lessons
+from ekglog.lessons.written.sharing import Shared
 from ekglog.publish.publisher import Publisher
 from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
@@ -42,7 +41,7 @@ def add(
     if deny and not (when or "").strip():
         raise typer.BadParameter("--deny needs --when, the command to stop")
     found = _opened(workspace)
-    _report(found, workspace, add_lesson(found.layout.root, text, when, deny), json)
+    _report(found, workspace, found.add_lesson(text, when, deny=deny), json)
     if deny and not any(hook.enforce for hook in installed_hooks(found.layout)):
         warn("no --enforce hook is installed, so nothing stops the call; run `ekglog init --agent CLIENT --enforce`")
 
@@ -54,7 +53,7 @@ def edit(id: _Id, text: _Text, json: JsonOption = False, workspace: WorkspaceOpt
     Example: ekglog lessons edit 3f9a "The linter's settings are in .golangci.yaml."
     """
     found = _opened(workspace)
-    _report(found, workspace, edit_lesson(found.layout.root, _all_lessons(found), id, text), json)
+    _report(found, workspace, found.edit_lesson(id, text), json)
 
 
 @app.command()
@@ -64,12 +63,8 @@ def remove(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None)
     Example: ekglog lessons remove 3f9a
     """
     found = _opened(workspace)
-
-    def hide(key: str) -> None:
-        guard.check_writing(found.layout, workspace, guard.LOG)
-        found.feedback(key, "unhelpful")
-
-    _report(found, workspace, remove_lesson(found.layout.root, _all_lessons(found), id, hide), json)
+    guard.check_writing(found.layout, workspace, guard.LOG)
+    _report(found, workspace, found.remove_lesson(id), json)
 
 
 @app.command()
@@ -87,7 +82,7 @@ def share(
     Example: ekglog lessons share --to AGENTS.md --dry-run
     """
     found = _opened(workspace)
-    shared = share_lessons(found.layout, _all_lessons(found), ids or (), to, dry_run=dry_run)
+    shared = found.share_lessons(ids or (), to=to, dry_run=dry_run)
     print_json(shared) if json else _print_shared(shared)
     _finish(found, workspace, changed=shared.changed and not dry_run)
 
@@ -146,10 +141,6 @@ def _opened(folder: str | None) -> Workspace:
         return Workspace(named_workspace() or root)
     workspace.require()
     return workspace
-
-
-def _all_lessons(workspace: Workspace) -> list[Ranked]:
-    return workspace.engine.read(lambda store: rank_lessons(store.tables, workspace.layout.root, every=True))
 
 
 def _report(workspace: Workspace, folder: str | None, change: LessonChange, json: bool) -> None:

@@ -62,7 +62,7 @@ def rank_lessons(
     """
     rows = tables[LESSONS].newest(_MOST_LISTED, shortlisted=True)
     times = sessions.latest_times(tables, _MOST_SESSIONS) if rows else []
-    entries = _entries(root or checkout)
+    entries = entries_of(root or checkout)
     learned = {key: rank(key, row, tables, checkout, times, entries) for key, row in rows if applies_to(row, agent)}
     written = [each for each in written_lessons(root or checkout, checkout, agent) if each.id not in learned]
     ranked = [*written, *sorted(learned.values(), key=_order)]
@@ -78,7 +78,7 @@ def without_covered(ranked: list[Ranked]) -> list[Ranked]:
 def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]:
     """Return the file's lessons: first those that people wrote, and then the shared ones, by their kind."""
     found = []
-    for entry in sorted(_entries(root).values(), key=lambda entry: _SHARED_ORDER.get(entry.problem, -1)):
+    for entry in sorted(entries_of(root).values(), key=lambda entry: _SHARED_ORDER.get(entry.problem, -1)):
         if not entry.only_if_learned and (not agent or not entry.agents or agent in entry.agents):
             row = new_row(blame("written", one_line(entry.subject or entry.when), ""), 0)
             state = "contradicted" if _is_untrue(entry, checkout) else "current"
@@ -86,7 +86,7 @@ def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]
     return found
 
 
-def _entries(root: str) -> dict[str, WrittenLesson]:
+def entries_of(root: str) -> dict[str, WrittenLesson]:
     return {entry.id: entry for entry in load_written(root).lessons} if root else {}
 
 
@@ -117,7 +117,7 @@ def rank(
 
     `entries` are the written lessons, by default the checkout's. The one with this id gives the lesson its words.
     """
-    entry = (_entries(checkout) if entries is None else entries).get(key)
+    entry = (entries_of(checkout) if entries is None else entries).get(key)
     if entry and _is_untrue(entry, checkout):
         entry = None
     is_shared = entry is not None and not entry.only_if_learned

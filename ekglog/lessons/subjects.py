@@ -87,6 +87,8 @@ PROBLEMS = {
 # An error that goes on like this names the right file itself.
 HINT = "Did you mean"
 NO_REASON = "blocked by a hook"
+# With these, a command is wrong whenever it holds the word.
+WORD_PROBLEMS = ("no_subcommand", "bad_option", "bad_value")
 PATH_PROBLEMS = ("missing", "folder", "too_big", "ignored", "not_executable")
 
 

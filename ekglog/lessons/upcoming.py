@@ -8,9 +8,9 @@ from ekglog.calls.paths import with_parents
 from ekglog.lessons.brief import is_worth_telling
 from ekglog.lessons.fixes import is_in_use
 from ekglog.lessons.matching import is_about, keywords_of, operands_of, paths_needed
-from ekglog.lessons.ranking import Ranked, applies_to, rank
+from ekglog.lessons.ranking import Ranked, applies_to, entries_of, rank, written_lessons
 from ekglog.lessons.rows import BY_KEYWORD, LESSONS
-from ekglog.lessons.subjects import PROBLEMS
+from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, Subject
 from ekglog.store.table import Tables
 
 # These subjects name a whole command or tool, of which only some uses fail.
@@ -21,18 +21,34 @@ _MAKES_PATHS = ("mkdir", "touch", "cp", "mv", "ln", "git", "tee")
 
 
 def foreseen_mistake(
-    tables: Tables, call: Call, args: Mapping[str, Any], checkout: str, agent: str | None
+    tables: Tables, call: Call, args: Mapping[str, Any], checkout: str, agent: str | None, root: str
 ) -> Ranked | None:
-    """Return the lesson that the call goes against, preferring one with a fix."""
+    """Return the lesson that the call goes against, preferring one with a fix. `root` has the written ones."""
     filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
     found = []
     for key in dict.fromkeys(key for row in filed if row for key in row["lessons"]):
         row = tables[LESSONS][key]
         if row and row["was_lesson"] and applies_to(row, agent) and is_about(row["subject"], call, args, checkout):
-            lesson = rank(key, row, tables, checkout, [])
+            lesson = rank(key, row, tables, checkout, [], entries_of(root))
             if is_worth_telling(lesson) and _would_fail(lesson, call, args, checkout):
                 found.append(lesson)
+    found += (each for each in written_lessons(root, checkout, agent) if _goes_against(each, call, args, checkout))
     return max(found, key=lambda lesson: (lesson.fix is not None, lesson.row["sessions"]), default=None)
+
+
+def _goes_against(shared: Ranked, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    """Tell whether the call repeats a teammate's lesson, for the problems that its entry alone lets one foresee."""
+    entry = shared.entry
+    if (
+        entry is None
+        or entry.problem not in PATH_PROBLEMS + WORD_PROBLEMS
+        or not entry.subject
+        or shared.state != "current"
+    ):
+        return False
+    subject = Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
+    copes = entry.problem == "missing" and _copes_without(entry.subject, call, args, checkout)
+    return is_about(subject, call, args, checkout) and not copes
 
 
 def _would_fail(lesson: Ranked, call: Call, args: Mapping[str, Any], checkout: str) -> bool:

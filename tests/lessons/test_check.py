@@ -109,3 +109,14 @@ def test_a_command_is_judged_from_the_folder_that_it_starts_in(ws, monkeypatch):
     for folder, expected in ((ws.layout.root, "warn"), (below, "allow")):
         monkeypatch.chdir(folder)
         assert ws.check("Bash", {"command": "cat app.yml"}).verdict == expected
+
+
+def test_a_fresh_clone_is_warned_by_a_shared_lesson_from_any_folder(ws, tmp_path, monkeypatch):
+    sessions(ws, ("gh pr diff 4 --stat", "unknown flag: --stat"))
+    shared = Path(ws.share_lessons().file)
+    (tmp_path / "clone/.git").mkdir(parents=True)
+    (tmp_path / "clone/src").mkdir()
+    shared.rename(tmp_path / "clone" / shared.name)
+    monkeypatch.chdir(tmp_path / "clone/src")
+    assert run("check", "--", "gh pr diff 9 --stat").stdout.startswith("warn: `gh pr diff --stat` is not a valid")
+    assert run("check", "--", "gh pr diff 9").stdout.startswith("allow")

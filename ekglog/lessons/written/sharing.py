@@ -11,7 +11,7 @@ from ekglog.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.lessons.evidence import by_prefix
 from ekglog.lessons.fixes import fix_text, offered_fixes, proven_fixes
 from ekglog.lessons.ranking import Ranked, without_covered
-from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, lesson_id
+from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, lesson_id
 from ekglog.lessons.wording import lesson_statement
 from ekglog.lessons.written.block import MarkdownFile, block_line, block_text
 from ekglog.lessons.written.editing import LessonsFile, changing, render
@@ -132,15 +132,15 @@ def _entry_for(lesson: Ranked) -> WrittenLesson:
     if lesson.entry and not lesson.entry.only_if_learned:
         return lesson.entry
     subject = lesson.row["subject"]
-    problem, is_script = subject["problem"], subject["problem"] == "no_subcommand"
+    problem, is_word = subject["problem"], subject["problem"] in WORD_PROBLEMS
     return WrittenLesson(
         lesson.id,
         lesson_statement(lesson.row, lesson.fix),
         agents=tuple(sorted(lesson.row["agents"])) if PROBLEMS[problem].per_client else (),
         problem=problem,
-        subject=subject["name"] if is_script or problem in PATH_PROBLEMS else one_line(subject["name"], 120),
-        owner=subject["owner"] if is_script else "",
-        word=subject["word"] if is_script else "",
+        subject=subject["name"] if is_word or problem in PATH_PROBLEMS else one_line(subject["name"], 120),
+        owner=subject["owner"] if is_word else "",
+        word=subject["word"] if is_word else "",
         instead=fix_text(lesson.fix) if lesson.fix and problem == "missing" and not lesson.entry else "",
     )
 

@@ -12,26 +12,22 @@ from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, current_place, find_workspace
+from ekglog.base.layout import Layout, find_workspace
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
-from ekglog.lessons.answers import Brief, Lesson
-from ekglog.lessons.queries import as_lesson
-from ekglog.lessons.ranking import rank_lessons
+from ekglog.lessons.written import find_written_root
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
+from ekglog.workspace.lessons import LessonMethods
 
 if TYPE_CHECKING:
-    from ekglog.advice.check import Verdict
     from ekglog.forgetting import Forgotten
     from ekglog.insights.analysis import Analysis
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.learning.similar import SimilarTask
     from ekglog.learning.strategy import Strategy
-    from ekglog.lessons.audit.findings import Finding
-    from ekglog.lessons.evidence import LessonEvidence
     from ekglog.live.tracking import Tracked
     from ekglog.templates.library import Templates
     from ekglog.upkeep.health import Status
@@ -40,7 +36,7 @@ T = TypeVar("T")
 When = str | float | datetime | None
 
 
-class Workspace:
+class Workspace(LessonMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
 
     With no `path`, the workspace is found as the command line finds it. Every query first catches up with the
@@ -50,7 +46,8 @@ class Workspace:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         root = find_workspace(os.getcwd()) if path is None else path
         self._found = root is not None
-        self.layout = Layout(os.getcwd() if root is None else root)
+        # A fresh clone has the repository's lessons, and no workspace yet.
+        self.layout = Layout(find_written_root(os.getcwd()) or os.getcwd() if root is None else root)
         self.engine = Engine(self.layout, write_incidents)
 
     def __repr__(self) -> str:
@@ -120,73 +117,6 @@ class Workspace:
             return classic_ranks(recent_events(self.layout.log), names, error)
         error_ids = read_error(str(error))[1] if error else ()
         return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
-
-    def lessons(self, *, all: bool = False) -> list[Lesson]:
-        """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
-        ranked = self.engine.read(lambda store: rank_lessons(store.tables, self.layout.root, every=all))
-        return list(map(as_lesson, ranked))
-
-    def lesson(self, id: str) -> LessonEvidence:
-        """Return a lesson with its evidence. Any unique start of its id will do."""
-        from ekglog.lessons.evidence import by_prefix, evidence_for
-
-        ranked = self.engine.read(lambda store: rank_lessons(store.tables, self.layout.root, every=True))
-        found = {lesson.id: lesson for lesson in ranked}
-        return evidence_for(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
-
-    def brief(self, agent: str | None = None) -> Brief:
-        """Return what the hook says at the start of a session in the current folder, for one client or for any."""
-        from ekglog.advice.session import opening_brief
-
-        checkout = self._checkout()
-        found = self.engine.read(
-            lambda store: opening_brief(
-                Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
-            )
-        )
-        return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)))
-
-    def audit(self, fix: bool = False) -> list[Finding]:
-        """List the lines of the project's instructions that teach a mistake. `fix` writes the known replacements."""
-        from ekglog.lessons.audit import find_sources
-        from ekglog.lessons.audit.mending import apply_fixes
-
-        checkout = self._checkout()
-        ranked = self.engine.read(lambda store: rank_lessons(store.tables, checkout, every=True))
-        findings = find_sources(ranked, checkout)
-        if fix:
-            apply_fixes(findings, checkout)
-        return findings
-
-    def check(
-        self,
-        tool: str,
-        args: dict[str, Any] | None,
-        *,
-        task: str | None = None,
-        agent: str | None = None,
-        checkout: str | os.PathLike[str] | None = None,
-    ) -> Verdict:
-        """Say `allow`, `warn` or `deny` before a call. With no `checkout`, a command starts in the current folder."""
-        from ekglog.advice.check import check_call
-
-        if not isinstance(args, dict | None):
-            raise EkglogError(f'args must be a dict, such as {{"command": "make"}}, not {args!r:.60}')
-        top, folder = current_place(self.layout.root) if checkout is None else (os.fspath(checkout), "")
-        return self.engine.read(
-            lambda store: check_call(
-                Advisor(store, self.layout, self.engine.settings, time.time()),
-                tool,
-                args or {},
-                task=None if task is None else str(task),
-                agent=agent,
-                checkout=top,
-                folder=folder,
-            )
-        )
-
-    def _checkout(self) -> str:
-        return current_place(self.layout.root)[0]
 
     def patterns(
         self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False

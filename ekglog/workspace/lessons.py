@@ -1,0 +1,124 @@
+"""The part of `Workspace` that is about lessons."""
+
+from __future__ import annotations
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ekglog.advice.advisor import Advisor
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout, current_place
+from ekglog.fold.engine import Engine
+from ekglog.lessons.answers import Brief, Lesson
+from ekglog.lessons.queries import as_lesson
+from ekglog.lessons.ranking import Ranked, rank_lessons
+
+if TYPE_CHECKING:
+    from ekglog.advice.check import Verdict
+    from ekglog.lessons.audit.findings import Finding
+    from ekglog.lessons.evidence import LessonEvidence
+    from ekglog.lessons.written.changes import LessonChange
+    from ekglog.lessons.written.sharing import Shared
+
+
+class LessonMethods(ABC):
+    layout: Layout
+    engine: Engine
+
+    @abstractmethod
+    def feedback(self, id: str, verdict: str) -> None: ...
+
+    def lessons(self, *, all: bool = False) -> list[Lesson]:
+        """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
+        return list(map(as_lesson, self._ranked(self.layout.root, every=all)))
+
+    def lesson(self, id: str) -> LessonEvidence:
+        """Return a lesson with its evidence. Any unique start of its id will do."""
+        from ekglog.lessons.evidence import by_prefix, evidence_for
+
+        found = {lesson.id: lesson for lesson in self._ranked(self.layout.root)}
+        return evidence_for(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
+
+    def brief(self, agent: str | None = None) -> Brief:
+        """Return what the hook says at the start of a session in the current folder, for one client or for any."""
+        from ekglog.advice.session import opening_brief
+
+        checkout = self._checkout()
+        found = self.engine.read(
+            lambda store: opening_brief(
+                Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
+            )
+        )
+        return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)))
+
+    def audit(self, fix: bool = False) -> list[Finding]:
+        """List the lines of the project's instructions that teach a mistake. `fix` writes the known replacements."""
+        from ekglog.lessons.audit import find_sources
+        from ekglog.lessons.audit.mending import apply_fixes
+
+        checkout = self._checkout()
+        findings = find_sources(self._ranked(checkout), checkout)
+        if fix:
+            apply_fixes(findings, checkout)
+        return findings
+
+    def check(
+        self,
+        tool: str,
+        args: dict[str, Any] | None,
+        *,
+        task: str | None = None,
+        agent: str | None = None,
+        checkout: str | os.PathLike[str] | None = None,
+    ) -> Verdict:
+        """Say `allow`, `warn` or `deny` before a call. With no `checkout`, a command starts in the current folder."""
+        from ekglog.advice.check import check_call
+
+        if not isinstance(args, dict | None):
+            raise EkglogError(f'args must be a dict, such as {{"command": "make"}}, not {args!r:.60}')
+        top, folder = current_place(self.layout.root) if checkout is None else (os.fspath(checkout), "")
+        return self.engine.read(
+            lambda store: check_call(
+                Advisor(store, self.layout, self.engine.settings, time.time()),
+                tool,
+                args or {},
+                task=None if task is None else str(task),
+                agent=agent,
+                checkout=top,
+                folder=folder,
+            )
+        )
+
+    def add_lesson(self, text: str, when: str | None = None, *, deny: bool = False) -> LessonChange:
+        """Write a lesson into `ekglog-lessons.toml`. With `deny`, commands that start with `when` are to be stopped."""
+        from ekglog.lessons.written.changes import add_lesson
+
+        return add_lesson(self.layout.root, text, when, deny)
+
+    def edit_lesson(self, id: str, text: str) -> LessonChange:
+        """Give a written or a learned lesson other words."""
+        from ekglog.lessons.written.changes import edit_lesson
+
+        return edit_lesson(self.layout.root, self._ranked(self.layout.root), id, text)
+
+    def remove_lesson(self, id: str) -> LessonChange:
+        """Delete a written lesson, and mark a learned one unhelpful."""
+        from ekglog.lessons.written.changes import remove_lesson
+
+        root = self.layout.root
+        return remove_lesson(root, self._ranked(root), id, lambda key: self.feedback(key, "unhelpful"))
+
+    def share_lessons(self, ids: Sequence[str] = (), *, to: str | None = None, dry_run: bool = False) -> Shared:
+        """Copy these lessons, or else the most useful, into `ekglog-lessons.toml` or the Markdown file `to`."""
+        from ekglog.lessons.written.sharing import share_lessons
+
+        return share_lessons(self.layout, self._ranked(self.layout.root), ids, to, dry_run=dry_run)
+
+    def _ranked(self, checkout: str, *, every: bool = True) -> list[Ranked]:
+        return self.engine.read(lambda store: rank_lessons(store.tables, checkout, every=every, root=self.layout.root))
+
+    def _checkout(self) -> str:
+        return current_place(self.layout.root)[0]
