@@ -9,6 +9,7 @@ from ekglog.cli import written_lessons
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
+from ekglog.lessons.answers import Lesson
 from ekglog.lessons.evidence import LessonEvidence, cost_text, told_text, trials_text
 from ekglog.lessons.written import FILE_NAME
 
@@ -44,9 +45,7 @@ def lessons(
     if json:
         print_json({"lessons": found})
     elif found:
-        notes = (f" [{_STATES[lesson.state]}]" if lesson.state in _STATES else "" for lesson in found)
-        rows = [(lesson.id, lesson.count, lesson.message + note) for lesson, note in zip(found, notes, strict=True)]
-        print_table(("id", "errors", "lesson"), rows)
+        print_table(("id", "errors", "lesson"), list(map(_cells, found)))
     else:
         print("No lessons yet: a lesson needs the same mistake in two sessions. `ekglog import` reads past ones.")
 
@@ -65,6 +64,11 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
     print_json(lesson) if json else _print_evidence(lesson)
 
 
+def _cells(lesson: Lesson) -> tuple[object, ...]:
+    note = _STATES.get(lesson.state, "written" if lesson.kind == "written" else "")
+    return lesson.id, lesson.count, f"{lesson.message} [{note}]" if note else lesson.message
+
+
 def _print_evidence(lesson: LessonEvidence) -> None:
     print(f"{lesson.message}\n\nId: {lesson.id} ({lesson.kind})")
     if lesson.state in _STATES and lesson.state != "held":
@@ -72,9 +76,11 @@ def _print_evidence(lesson: LessonEvidence) -> None:
     if lesson.occurrences:
         print(f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}")
     if lesson.kind == "written":
-        print(f"It is written in {FILE_NAME}, and has no evidence in this log.")
+        print(f"Written in: {FILE_NAME}\nTold: in {count(lesson.told.sessions, 'session')}")
         return
     print(f"Told: {told_text(lesson.told)}")
+    for source in lesson.sources:
+        print(f"Taught by {one_line(source.path)}:{source.line}: {one_line(source.text, 160)}")
     for fix in lesson.fixes:
         print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials_text(fix)}")
     if any(fix.state == "held" for fix in lesson.fixes):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.prefixes import completed
@@ -16,6 +16,9 @@ from ekglog.lessons.ranking import Ranked
 from ekglog.lessons.rows import LESSONS, FixRow, LessonRow
 from ekglog.store.table import Tables
 from ekglog.trackers import sessions
+
+if TYPE_CHECKING:
+    from ekglog.lessons.audit.findings import Finding
 
 
 @dataclass(kw_only=True)
@@ -75,6 +78,7 @@ class LessonEvidence(Lesson):
     """A lesson with its latest occurrences, newest first, and all else that speaks for it."""
 
     occurrences: list[Sighting] = field(default_factory=list)
+    sources: list[Finding] = field(default_factory=list)
     fixes: list[FixRecord] = field(default_factory=list)
     cost: Cost = field(default_factory=Cost)
     told: Told = field(default_factory=Told)
@@ -141,6 +145,11 @@ def lesson_ids(tables: Tables, prefix: str) -> list[str]:
     """Return the ids that start with `prefix`, of all that is or has been a lesson."""
     rows = tables[LESSONS]
     return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row["was_lesson"]]
+
+
+def sessions_told(tables: Tables, lesson_id: str) -> int:
+    """Count the sessions whose brief had the lesson. A written one has no row to keep that count."""
+    return sum(lesson_id in told for told in sessions.tellings(tables))
 
 
 def told_totals(tables: Tables, since: float) -> ToldTotals:

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.session import brief_lessons
+from ekglog.base.layout import current_place
 from ekglog.base.text import count
 from ekglog.clients import resume_command
 from ekglog.fold.engine import Engine
-from ekglog.lessons.evidence import LessonEvidence, by_prefix, evidence_for
-from ekglog.lessons.ranking import Ranked, rank_lessons
+from ekglog.lessons.audit import find_sources
+from ekglog.lessons.audit.findings import Finding
+from ekglog.lessons.evidence import LessonEvidence, by_prefix, evidence_for, sessions_told
+from ekglog.lessons.ranking import Ranked, rank_lessons, without_covered
+from ekglog.report.mending import Mend, mend_for
 from ekglog.trackers import sessions
 
+_MOST_MENDS = 12
 _MOST_LESSONS = 24
 _MOST_RULES = 12
 _MOST_STOPPED = 12
@@ -33,6 +38,9 @@ class Stopped(NamedTuple):
 class LessonsOverview(NamedTuple):
     """The lessons of the page. Each list is cut short, and its count is of the whole."""
 
+    mends: list[Mend]
+    mend_count: int
+    finding_count: int
     recurring: list[LessonEvidence]
     recurring_count: int
     lint_rules: list[LessonEvidence]
@@ -46,13 +54,21 @@ class LessonsOverview(NamedTuple):
 def explain(engine: Engine, id: str) -> LessonEvidence:
     """Return the evidence for the one lesson whose id starts with `id`."""
     root = engine.layout.root
-    found = {lesson.id: lesson for lesson in engine.read(lambda store: rank_lessons(store.tables, root, every=True))}
-    return _explained(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
+    checkout = current_place(root)[0]
+    ranked = engine.read(lambda store: rank_lessons(store.tables, checkout, every=True, root=root))
+    found = {lesson.id: lesson for lesson in ranked}
+    chosen = found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")]
+    # A line that teaches two mistakes has one replacement, so all lessons are audited together.
+    lesson = _explained(chosen, find_sources(ranked, checkout))
+    if chosen.is_written:
+        lesson.told.sessions = engine.read(lambda store: sessions_told(store.tables, lesson.id))
+    return lesson
 
 
-def _explained(lesson: Ranked) -> LessonEvidence:
-    """Return the lesson's evidence, with the commands that reopen its sessions."""
+def _explained(lesson: Ranked, findings: list[Finding]) -> LessonEvidence:
+    """Return the lesson's evidence, with its sources and the commands that reopen its sessions."""
     evidence = evidence_for(lesson)
+    evidence.sources = [each for each in findings if each.lesson == lesson.id]
     for each in evidence.occurrences:
         each.resume = resume_command(each.agent, each.session)
     return evidence
@@ -60,37 +76,47 @@ def _explained(lesson: Ranked) -> LessonEvidence:
 
 def lessons_overview(advisor: Advisor) -> LessonsOverview:
     tables, root = advisor.store.tables, advisor.layout.root
+    checkout = current_place(root)[0]
     times = sessions.latest_times(tables, _MOST_SESSIONS)
-    # This leaves out the lessons that a wider one covers.
-    standing = {lesson.id for lesson in rank_lessons(tables, root)}
-    recurring, rules, stopped = [], [], []
-    for ranked in rank_lessons(tables, root, every=True):
-        lesson = _explained(ranked)
-        if lesson.kind in ("etiquette", "written") or lesson.state == "hidden":
+    every = rank_lessons(tables, checkout, every=True, root=root)
+    standing = {lesson.id for lesson in without_covered(every)}
+    findings = find_sources(every, checkout)
+    recurring: list[LessonEvidence] = []
+    rules: list[LessonEvidence] = []
+    stopped, mends = [], []
+    for ranked in sorted(every, key=lambda each: each.is_written):
+        lesson = _explained(ranked, findings)
+        if lesson.sources:
+            mends.append(mend_for(lesson))
+        if lesson.kind == "etiquette" or lesson.state == "hidden":
             continue
-        if why := _why_stopped(lesson, len(times) - bisect_right(times, ranked.row["last"])):
+        later_sessions = len(times) - bisect_right(times, ranked.row["last"])
+        if not ranked.is_written and (why := _why_stopped(lesson, later_sessions)):
             stopped.append(Stopped(lesson, *why))
         elif lesson.id in standing:
             (rules if lesson.kind == "lint" else recurring).append(lesson)
     stopped.sort(key=lambda each: (each.lesson.state == "faded", each.lesson.kind == "lint", -each.lesson.sessions))
     rules.sort(key=lambda rule: -rule.sessions)
     return LessonsOverview(
+        mends=mends[:_MOST_MENDS],
+        mend_count=len(mends),
+        finding_count=len(findings),
         recurring=recurring[:_MOST_LESSONS],
         recurring_count=len(recurring),
         lint_rules=rules[:_MOST_RULES],
         lint_rule_count=len(rules),
         stopped=stopped[:_MOST_STOPPED],
         stopped_count=len(stopped),
-        briefed={lesson.id for lesson in brief_lessons(advisor).lessons},
+        briefed={lesson.id for lesson in brief_lessons(advisor, checkout).lessons},
     )
 
 
 def _why_stopped(lesson: LessonEvidence, later_sessions: int) -> tuple[str, str] | None:
     told = lesson.told
     if lesson.state == "ended":
-        return "Mended", "The call has succeeded since."
+        return "Ended", "The call has succeeded since."
     if lesson.state == "contradicted":
-        return "Mended", "The checkout shows that it no longer holds."
+        return "Ended", "The checkout shows that it no longer holds."
     if lesson.state == "faded":
         return "Faded", f"It has not come in the last {count(later_sessions, 'session')}."
     expected = told.sessions * told.before / max(told.sessions_before, 1)

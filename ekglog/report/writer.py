@@ -36,6 +36,7 @@ def write_report(engine: Engine, output: str | None, window: str, at: float) -> 
         "until": span and format_time(span.until),
         "calls": content["total"]["calls"] if span else 0,
         "attention": len(content["concerns"]),
+        "findings": content["lessons"].finding_count,
     }
 
 

@@ -1,5 +1,7 @@
 """The report's opening: what to mend, the lessons, and what has stopped."""
 
+from pathlib import Path
+
 from tests.lessons.stories import on_file, sessions
 from tests.report.test_report import text_of
 from tests.support import line, write
@@ -18,7 +20,7 @@ def test_a_lesson_has_its_evidence_and_etiquette_and_hidden_ones_are_left_out(ws
     assert "not been read" not in text and "dull.cfg" not in text and "All clear" not in text_of(ws)
 
 
-def test_a_mistake_has_stopped_once_it_is_mended_or_enough_told_sessions_avoid_it(ws):
+def test_a_mistake_has_stopped_once_it_has_ended_or_enough_told_sessions_avoid_it(ws):
     sessions(ws, NO_PYTHON, on_file("Read", "late.cfg", MISSING))
     sessions(ws, on_file("Read", "late.cfg"), names="c")
     (key,) = [each.id for each in ws.lessons()]
@@ -34,3 +36,24 @@ def test_a_mistake_has_stopped_once_it_is_mended_or_enough_told_sessions_avoid_i
     sessions(ws, NO_PYTHON, names="h", start=600)
     assert "python" not in text_of(ws, "stopped")
     assert "Told in 5 sessions; a told mistake came anyway in 1." in text_of(ws, "lessons")
+
+
+def test_it_opens_with_the_lines_that_teach_a_mistake(ws):
+    secret = "sk-ant-api03-" + "a1B2" * 20
+    taught = f"{'Keep it tidy. ' * 30}With the key {secret} read `conf/app.yml` first <script>go()</script>.\n"
+    Path("conf").mkdir()
+    Path("conf/app.yaml").touch()
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        Path(name).write_text(f"# Shop\n{taught}")
+    sessions(ws, on_file("Read", "conf/app.yml", MISSING), on_file("Read", "conf/app.yaml"))
+    written = ws.report()
+    page = Path(written["path"]).read_text()
+    assert page.index("<section") == page.index('<section id="mend">') and written["findings"] == 2
+    assert "<script>" not in page and "a1B2a1B2" not in page
+    text = text_of(ws, "mend")
+    assert "AGENTS.md:2" in text and "CLAUDE.md:2" in text and text.count("read `conf/app.yaml` first <script>") == 1
+
+
+def test_a_written_lesson_is_listed_as_text(ws):
+    Path("ekglog-lessons.toml").write_text('[[lesson]]\ntext = "Use <b>pnpm</b> here."\n')
+    assert "Use <b>pnpm</b> here. written" in text_of(ws, "lessons")
