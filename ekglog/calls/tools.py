@@ -9,11 +9,12 @@ _NAMES = {
     "execute_command run_command run_terminal_cmd powershell",
     "read": "read read_file read_many_files view view_file view_image open_file notebookread",
     "edit": "edit multiedit write notebookedit apply_patch replace write_file edit_file patch str_replace "
-    "create_file write_to_file replace_in_file",
+    "create create_file write_to_file replace_in_file",
     "search": "grep glob ls find list_directory list_dir list_files search_files search_file_content grep_search",
     "web": "webfetch websearch web_fetch web_search web_extract google_web_search fetch browser",
     "code": "execute_code python ipython run_code js_repl",
-    "wait": "bashoutput taskoutput write_stdin wait wait_agent process sleep monitor",
+    "wait": "bashoutput taskoutput write_stdin wait wait_agent process sleep monitor "
+    "read_bash read_powershell read_agent",
 }
 TOOL_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 COMMAND_KEYS = ("command", "cmd", "input", "script")

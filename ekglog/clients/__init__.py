@@ -38,6 +38,7 @@ class Client:
 
 # An import tries the transcript formats in this order, from the most distinctive to the least.
 REGISTRY = (
+    Client("copilot-cli"),
     Client("codex"),
     Client("gemini-cli"),
     Client("claude-code"),

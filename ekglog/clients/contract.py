@@ -55,6 +55,8 @@ class PriorState(TypedDict, total=False):
     hooks: bool
     # The events that had an empty list of hooks.
     events: list[str]
+    # For a script, how many of the folders above it had to be made.
+    new_folders: int
 
 
 class HookFile(Protocol):

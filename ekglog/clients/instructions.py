@@ -4,7 +4,6 @@ from ekglog.clients import REGISTRY
 
 # These belong to clients that have no folder here.
 _OTHER_FILES = (
-    ".github/copilot-instructions.md",
     ".cursorrules",
     ".windsurfrules",
     ".clinerules",
@@ -19,7 +18,7 @@ _OTHER_FILES = (
     "CONVENTIONS.md",
 )
 _OTHER_FOLDERS = (
-    *(f".github/{name}" for name in ("instructions", "prompts", "agents", "chatmodes", "skills")),
+    ".github/chatmodes",
     *(f".cursor/{name}" for name in ("rules", "commands", "agents", "skills")),
     *(f".windsurf/{name}" for name in ("rules", "workflows")),
     *(f".opencode/{name}" for name in ("agent", "agents", "command", "commands", "skill", "skills")),

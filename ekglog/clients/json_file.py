@@ -18,7 +18,7 @@ from ekglog.clients.contract import PriorState
 from ekglog.readers.values import Record
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
-_OURS = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
+OUR_COMMAND = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
 _BOM = "\ufeff"
 
 
@@ -86,7 +86,7 @@ class JsonHookFile:
             for number, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
                 for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if isinstance(hook, dict) and _OURS.fullmatch(command := str(hook.get("command"))):
+                    if isinstance(hook, dict) and OUR_COMMAND.fullmatch(command := str(hook.get("command"))):
                         yield Entry(event, number, position, command)
 
     def commands(self) -> list[str]:
@@ -133,7 +133,7 @@ class JsonHookFile:
         """Delete the entry, and any list or object that holds nothing else."""
         hooks = self.content["hooks"]
         path: splice.Path
-        if len(hooks[entry.event][entry.group]["hooks"]) > 1:
+        if self._shares_group(entry):
             path = ["hooks", entry.event, entry.group, "hooks", entry.position]
         elif len(hooks[entry.event]) > 1 or entry.event in prior.get("events", ()):
             path = ["hooks", entry.event, entry.group]
@@ -142,6 +142,9 @@ class JsonHookFile:
         else:
             path = ["hooks"]
         self._text = splice.delete(self._text, path)
+
+    def _shares_group(self, entry: Entry) -> bool:
+        return len(self.content["hooks"][entry.event][entry.group]["hooks"]) > 1
 
     def is_changed(self) -> bool:
         return self._bom + self._text != self._saved

@@ -6,38 +6,25 @@ its arguments as the client gave them, by which an import knows the hook's event
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from ekglog.base.text import digest
 from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
+from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_results import SHELL, read_outcome
 from ekglog.clients.reused_ids import Occurrences
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text, json_text
+from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
 
 if TYPE_CHECKING:
     from ekglog.readers.event_fields import Circumstances
 
-CALL_DIGEST: Final = "call_digest"
 FINISHED = ("success", "error", "cancelled")
-
-
-class GeminiEvent(Event, total=False):
-    """An event that can be matched with the same call from the other source, the hook or the transcript."""
-
-    # A digest of the tool and its arguments.
-    call_digest: str
-
-
-def call_digest(name: object, args: object) -> str:
-    return digest(json_text([name, args or {}]))
 
 
 def call_event(
     author: Author, call_id: str, name: str, args: object, status: str, text: str, **fields: Unpack[Circumstances]
-) -> GeminiEvent:
+) -> DigestedEvent:
     """Return the event for a finished call.
 
     `status` is the client's, which calls a failing command a success, and `text` is what the model saw.
@@ -53,7 +40,7 @@ def named_calls(reply: Record) -> list[Record]:
     return [call | {"id": names.name(as_text(call.get("id")) or str(number))} for number, call in calls]
 
 
-def recorded_event(author: Author, reply: Record, call: Record) -> GeminiEvent:
+def recorded_event(author: Author, reply: Record, call: Record) -> DigestedEvent:
     """Return the event for a finished entry of a reply's `toolCalls`, in a transcript."""
     status, text = recorded_result(call)
     name, asked = as_text(call.get("name")), parse_time(reply.get("timestamp"))

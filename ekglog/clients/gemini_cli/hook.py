@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
+from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.hooks import HookInput, Stage
@@ -75,8 +76,8 @@ def _call(payload: Record, author: Author, reply: Record) -> Event:
     )
     # A subagent's call is not in the reply, and a call that has finished is an earlier one.
     waiting = (call for call in as_objects(reply.get("toolCalls")) if call.get("status") not in gemini_cli.FINISHED)
-    keys = {gemini_cli.call_digest(call.get("name"), call.get("args")) for call in waiting}
-    if event[gemini_cli.CALL_DIGEST] in keys and (batch := as_text(reply.get("id"))):
+    keys = {call_digest(call.get("name"), call.get("args")) for call in waiting}
+    if event[CALL_DIGEST] in keys and (batch := as_text(reply.get("id"))):
         event["batch"] = batch
     return event
 

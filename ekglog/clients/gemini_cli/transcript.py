@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ekglog.base.text import one_line
@@ -16,7 +17,7 @@ from ekglog.clients import gemini_results
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
-from ekglog.clients.gemini_cli.hooked import HookedCalls
+from ekglog.clients.hooked import HookedCalls
 from ekglog.events import Event
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import head, read_objects
@@ -50,7 +51,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         raise failure
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=HookedCalls)
+FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=partial(HookedCalls, CLIENT))
 
 
 def _header(path: Path) -> Record:

@@ -1,4 +1,4 @@
-"""Knows the calls of a Gemini CLI chat that the hook has recorded, though it could give them no id.
+"""Knows the calls of a session that the hook has recorded, though the client told it no call ids.
 
 Among a session's calls of one tool with the same arguments, each event of the hook stands for one call that the log
 has no id for. Where there are more such calls than events, it stands for the one nearest in time.
@@ -11,8 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ekglog.base.times import parse_time
-from ekglog.clients.gemini_cli import CLIENT
-from ekglog.clients.gemini_cli.calls import CALL_DIGEST
+from ekglog.clients.call_digest import CALL_DIGEST
 from ekglog.events import Event
 from ekglog.log.decode import decode_line
 from ekglog.log.history import LogReader
@@ -23,9 +22,10 @@ _MARK = f'"{CALL_DIGEST}"'.encode()
 
 
 class HookedCalls:
-    def __init__(self, log: str, sessions: set[str]) -> None:
+    def __init__(self, client: str, log: str, sessions: set[str]) -> None:
         # How many calls have been left out so far.
         self.matched = 0
+        self._client = client
         self._log = LogReader(log)
         self._wanted = sessions
         # The ids that the log has, and the times of the hook's events by session and digest.
@@ -51,10 +51,12 @@ class HookedCalls:
         for event in (event for line in lines for event in decode_line(line)[0]):
             if (session := as_text(event.get("session"))) not in self._wanted:
                 continue
-            if not as_text(event.get("id")).startswith(CLIENT):
+            event_id = as_text(event.get("id"))
+            # Hooks at two scopes may each have written the call, under one id of their own.
+            if not event_id.startswith(self._client) and event_id not in self._ids:
                 self._times[session, as_text(event.get(CALL_DIGEST))].append(parse_time(event.get("time")) or 0)
-            else:
-                self._ids.add(as_text(event.get("id")))
+            if event_id:
+                self._ids.add(event_id)
 
 
 def _nearest(calls: dict[str, float], times: list[float]) -> Iterator[str]:

@@ -1,0 +1,80 @@
+"""Copilot CLI's history: `session-state/ID/events.jsonl`, which also holds the records of the session's subagents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ekglog.base.text import one_line
+from ekglog.base.times import parse_time
+from ekglog.clients.author import Author
+from ekglog.clients.copilot_cli import CLIENT
+from ekglog.clients.copilot_cli.calls import CallPairer
+from ekglog.clients.hooked import HookedCalls
+from ekglog.events import Event
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.readers.objects import head, read_objects
+from ekglog.readers.results import filled
+from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
+
+
+def header(path: Path) -> Record:
+    """Return what the record that opens a session says, or nothing if the file has none."""
+    opening = (as_object(record.get("data")) for record in head(path) if record.get("type") == "session.start")
+    return next((data for data in opening if as_text(data.get("sessionId"))), {})
+
+
+def project_folder(opening: Record) -> str:
+    """Return the checkout in which a session ran, or its folder if that is in none."""
+    context = as_object(opening.get("context"))
+    return as_text(context.get("gitRoot")) or as_text(context.get("cwd"))
+
+
+def detect(path: Path) -> bool:
+    return bool(header(path))
+
+
+def start(path: Path) -> FileStart | None:
+    opening = header(path)
+    return FileStart(parse_time(opening.get("startTime")) or file_time(path), opening["sessionId"]) if opening else None
+
+
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    return in_time_order(_events(path, skipped_records))
+
+
+FORMAT = Format(CLIENT, detect, start, events, aliases=("copilot",), duplicate_filter=partial(HookedCalls, CLIENT))
+
+
+def _events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    opening = header(path)
+    session, checkout = as_text(opening.get("sessionId")) or path.absolute().parent.name, project_folder(opening)
+    calls, now = CallPairer(session), parse_time(opening.get("startTime")) or file_time(path)
+    summary, has_prompt = "", False
+    for found in read_objects(path, skipped_records):
+        record = found.record
+        now = parse_time(record.get("timestamp")) or now
+        if record.get("type") == "user.message" and not has_prompt and not record.get("agentId"):
+            summary, has_prompt = one_line(as_text(as_object(record.get("data")).get("content")), SUMMARY_CHARS), True
+        for event in calls.take(record) or _model_call(session, record):
+            yield Event(time=now) | event | filled(checkout=checkout, summary=summary)
+            summary = ""
+    skipped_records.unfinished += len(calls.open)
+
+
+def _model_call(session: str, record: Record) -> list[Event]:
+    if record.get("type") != "session.usage_record" or not (record_id := as_text(record.get("id"))):
+        return []
+    usage = as_object(as_object(record.get("data")).get("usage"))
+    event = Author(CLIENT, session, as_text(record.get("agentId"))).event(
+        record_id,
+        kind="llm",
+        status="success",
+        provider=as_text(usage.get("providerType")) if usage.get("isByok") else "github",
+        model=as_text(usage.get("model")),
+        tokens_in=as_count(usage.get("inputTokens")),
+        tokens_out=as_count(usage.get("outputTokens")),
+        duration_ms=as_count(usage.get("duration")),
+    )
+    return [event]
