@@ -96,6 +96,8 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
         elif lesson.id in standing:
             (rules if lesson.kind == "lint" else recurring).append(lesson)
     stopped.sort(key=lambda each: (each.lesson.state == "faded", each.lesson.kind == "lint", -each.lesson.sessions))
+    briefed = {lesson.id for lesson in brief_lessons(advisor, checkout).lessons}
+    recurring.sort(key=lambda lesson: lesson.id not in briefed)
     rules.sort(key=lambda rule: -rule.sessions)
     return LessonsOverview(
         mends=mends[:_MOST_MENDS],
@@ -107,7 +109,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
         lint_rule_count=len(rules),
         stopped=stopped[:_MOST_STOPPED],
         stopped_count=len(stopped),
-        briefed={lesson.id for lesson in brief_lessons(advisor, checkout).lessons},
+        briefed=briefed,
     )
 
 
