@@ -41,6 +41,7 @@ REGISTRY = (
     Client("copilot-cli"),
     Client("codex"),
     Client("gemini-cli"),
+    Client("qwen-code"),
     Client("claude-code"),
     Client("pi", has_hook=False),
 )

@@ -32,6 +32,9 @@ _SESSIONLESS = {"file-history-snapshot": "messageId", "summary": "leafUuid"}
 def detect(path: Path) -> bool:
     for record in filter(None, read_records(path, first=_HEAD_LINES)):
         kind = as_text(record.get("type"))
+        # Qwen Code lays out its records the same way, around other contents.
+        if "parts" in as_object(record.get("message")) or "systemPayload" in record:
+            return False
         if kind and _SESSIONLESS.get(kind, "sessionId") in record:
             return True
     return False

@@ -1,0 +1,72 @@
+"""Qwen Code's history: one JSON record a line, laid out like Claude Code's but with Gemini's `parts` in a message.
+
+A session is in `chats/`, and each of its subagents has a file in `subagents/`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ekglog.base.text import one_line
+from ekglog.base.times import parse_time
+from ekglog.clients.author import Author
+from ekglog.clients.qwen_code import CLIENT
+from ekglog.clients.qwen_code.chat import Chat
+from ekglog.events import Event
+from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.readers.records import read_records
+from ekglog.readers.results import filled
+from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text
+
+_HEAD_LINES = 50
+
+
+def _is_own_record(record: Record) -> bool:
+    """Return whether the record has a shape that only this client writes."""
+    is_distinctive = "parts" in as_object(record.get("message")) or "systemPayload" in record
+    return is_distinctive and bool(as_text(record.get("sessionId")) and as_text(record.get("type")))
+
+
+def detect(path: Path) -> bool:
+    return bool(_first_record(path))
+
+
+def start(path: Path) -> FileStart | None:
+    first = _first_record(path)
+    return FileStart(parse_time(first.get("timestamp")) or file_time(path), first["sessionId"]) if first else None
+
+
+def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    return in_time_order(_read(path, skipped_records))
+
+
+FORMAT = Format(CLIENT, detect, start, events, aliases=("qwen",))
+
+
+def _first_record(path: Path) -> Record:
+    return next(filter(_is_own_record, filter(None, read_records(path, first=_HEAD_LINES))), {})
+
+
+def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    first = _first_record(path)
+    agent = as_text(first.get("agentId")) if first.get("isSidechain") is True else ""
+    author = Author(CLIENT, as_text(first.get("sessionId")), agent)
+    chat = Chat(author, parse_time(first.get("timestamp")) or file_time(path))
+    summary, needs_summary = "", not agent
+    for record in filter(None, read_records(path, skipped_records)):
+        if needs_summary and (summary := _prompt(record)):
+            needs_summary = False
+        for event in chat.take(record) if first else ():
+            yield event | filled(checkout=as_text(first.get("cwd")), summary=summary)
+            summary = ""
+    skipped_records.unfinished += len(chat.waiting)
+    skipped_records.skipped += chat.orphans
+
+
+def _prompt(record: Record) -> str:
+    """Return what the user typed, or "" for any other record. What hooks add is in later parts."""
+    if record.get("type") != "user" or record.get("subtype"):
+        return ""
+    texts = (as_text(part.get("text")).strip() for part in as_objects(as_object(record.get("message")).get("parts")))
+    return one_line(next((text for text in texts if text and not text.startswith("<qwen:")), ""), SUMMARY_CHARS)
