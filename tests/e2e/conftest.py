@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.clients import CLIENTS
+from tests.e2e import clients
+from tests.e2e.qwen_code import QwenCode
 
+CLIENTS = (*clients.CLIENTS, QwenCode)
 MODULES = Path(os.environ.get("E2E_CLIENTS", ".e2e")).absolute() / "node_modules"
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from ekglog.live import DENIAL
 from tests.e2e.clients import ClaudeCode, Codex, CodexCodeMode, Gemini
+from tests.e2e.qwen_code import QwenCode
 from tests.install.projects import commit, git
 from tests.support import file_call, run, run_json
 
@@ -94,7 +95,7 @@ def test_a_subagent_hears_the_brief(client, project):
     assert first.count(BRIEF) == 1 and "`ci.yml` does not exist" in first
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini], indirect=True)
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini, QwenCode], indirect=True)
 def test_the_model_has_the_brief_once_with_two_scopes_and_after_a_resume_or_a_fork(client, project):
     run("init", "--agent", client.name)
     run("init", "--agent", client.name, "--scope", "user")
