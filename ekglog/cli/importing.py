@@ -1,26 +1,53 @@
 """Implements `ekglog import`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from ekglog.base.errors import EkglogError
 from ekglog.base.text import count, one_line
+from ekglog.cli.agents import AUTO, Agent
 from ekglog.cli.audit import place_of
 from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
+from ekglog.clients import hooked_clients
 from ekglog.importing import FailedFile, ImportResult, import_paths
 from ekglog.importing.formats import FORMATS
+from ekglog.install.history import past_sessions
 from ekglog.lessons.answers import Lesson
 from ekglog.lessons.audit.findings import Finding
 from ekglog.readers.format import Reject
 from ekglog.upkeep import guard
+from ekglog.workspace import Workspace
 
 _SHOWN = 5
 
 
+class ImportReport(NamedTuple):
+    """Holds what an import did, and the lessons and the faulty instructions that are known after it."""
+
+    result: ImportResult
+    lessons: list[Lesson]
+    findings: list[Finding]
+
+    def as_json(self) -> dict[str, Any]:
+        result = self.result
+        listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects), "empty": _listed(result.empty)}
+        return vars(result) | listed | {"lessons": self.lessons[:_SHOWN], "findings": self.findings}
+
+    def show(self) -> None:
+        _print_result(self.result)
+        _print_next_steps(self.lessons, self.findings)
+
+
 def import_(
-    paths: Annotated[list[str], typer.Argument(help="Transcripts, traces or event logs, or folders of them.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Transcripts, traces or event logs, or folders of them.")
+    ] = None,
+    agent: Annotated[
+        list[Agent] | None, typer.Option(help="Read this client's sessions of the project. Repeatable.")
+    ] = None,
     format: Annotated[str | None, typer.Option(help=f"One of {', '.join(FORMATS)}. Default: detected.")] = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -29,11 +56,51 @@ def import_(
 
     Example: ekglog import {path}
     """
+    if not paths and not agent:
+        raise typer.BadParameter("give the PATHS to import, or --agent")
     opened = for_writing(workspace, guard.EVERYTHING)
+    named = [each.value for each in agent or ()]
+    history = history_of(list(hooked_clients()) if AUTO in named else named, opened.layout.root)
+    if not paths and not history:
+        raise EkglogError("nothing to import: give a transcript or a folder of them, if they are kept elsewhere")
+    report = run_import(opened, [*(paths or ()), *history], format)
+    if json:
+        print_json(report.as_json())
+    else:
+        report.show()
+
+
+import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
+
+
+def history_of(clients: list[str], project: str) -> list[str]:
+    """Return the paths of the clients' sessions of the project, and say on stderr which clients have none."""
+    paths: list[str] = []
+    without = []
+    for name in dict.fromkeys(clients):
+        try:
+            found = past_sessions(hooked_clients()[name].settings(), project)
+        except OSError as error:
+            warn(f"{name}: its history cannot be read: {error}")
+            continue
+        paths += map(str, found)
+        if not found:
+            without.append(name)
+    if without:
+        warn(f"No past session of {', '.join(without)} was found that began in {project} or a worktree of it.")
+    return paths
+
+
+def run_import(opened: Workspace, paths: list[str], format: str | None = None) -> ImportReport:
+    """Import the paths, and name on stderr what could not be used."""
     with progress_bar("Importing") as progress:
         result = import_paths(opened, paths, format=format, warn=warn, progress=progress)
     for failed in result.failed:
         warn(f"{failed.path}: {failed.cause}")
+    for empty in result.empty[:_SHOWN]:
+        warn(f"{empty.path}: {empty.cause}")
+    if more := result.empty[_SHOWN:]:
+        warn(f"{count(len(more), 'other path')} gave nothing either; --json lists them all")
     for reject in result.rejects:
         warn(f"{reject.path}, line {reject.line}: {reject.reason}")
     if result.imported:
@@ -41,16 +108,7 @@ def import_(
     lessons = [each for each in opened.lessons() if each.state == "current" and each.kind != "etiquette"]
     # Lint rules are many and have no fix, so they must not crowd out the rest.
     lessons.sort(key=lambda lesson: lesson.kind == "lint")
-    findings = opened.audit() if lessons else []
-    if json:
-        listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects)}
-        print_json(vars(result) | listed | {"lessons": lessons[:_SHOWN], "findings": findings})
-    else:
-        _print_result(result)
-        _print_next_steps(lessons, findings)
-
-
-import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
+    return ImportReport(result, lessons, opened.audit() if lessons else [])
 
 
 def _listed(items: list[FailedFile] | list[Reject]) -> list[dict[str, Any]]:
@@ -65,10 +123,16 @@ def _print_result(result: ImportResult) -> None:
         detail = calls if result.tool_calls or result.model_calls else ""
         print(f"Imported {count(result.imported, 'event')}{origin}{detail}.")
         print(f"Of these, {result.errors:,} failed and {result.cancelled:,} were cancelled.")
-    else:
+    elif result.duplicates and not result.failed and not result.empty:
         print("Nothing new to import.")
+    else:
+        print("Nothing was imported.")
     if result.duplicates:
         print(f"Already in the log: {count(result.duplicates, 'event')}.")
+    if result.forgotten:
+        print(f"Left out after `ekglog forget`: {count(result.forgotten, 'event')}.")
+    if result.empty:
+        print(f"Held nothing to import: {count(len(result.empty), 'path')}.")
     if result.skipped:
         print(f"Could not be used: {count(result.skipped, 'record')}.")
     if result.unfinished:

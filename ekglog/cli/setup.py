@@ -3,7 +3,6 @@
 import os
 import sys
 import textwrap
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -11,26 +10,32 @@ import typer
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout, find_workspace
 from ekglog.base.trust import accept
+from ekglog.cli.agents import AUTO, Agent
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.clients import hooked_clients
 from ekglog.install import Change, Installation, installed_hooks, remove_hooks
+from ekglog.install.discovery import find_clients, program_of
 from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
 from ekglog.workspace import Workspace
 
 if TYPE_CHECKING:
-    Agent = StrEnum
-else:
-    Agent = StrEnum("Agent", {name: name for name in hooked_clients()})
+    from ekglog.cli.importing import ImportReport
 
 
 def init(
-    agent: Annotated[list[Agent] | None, typer.Option(help="Install the hooks of this client. Repeatable.")] = None,
+    agent: Annotated[
+        list[Agent] | None,
+        typer.Option(help="Install the hooks of this client, or with `auto` of all that are found. Repeatable."),
+    ] = None,
     scope: Annotated[
         Literal["local", "project", "user"] | None,
         typer.Option(help="Which settings: yours in this project, the project's (the default), or yours everywhere."),
     ] = None,
     enforce: Annotated[bool, typer.Option("--enforce", help="Deny unchanged repeats of an escalated call.")] = False,
+    import_: Annotated[
+        bool, typer.Option("--import", help="Also read the clients' past sessions of this project.")
+    ] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take the hooks out again. The log stays.")] = False,
     purge: Annotated[
         bool, typer.Option("--purge", help="Take out the project's hooks, and delete the files that ekglog made.")
@@ -41,9 +46,11 @@ def init(
 ) -> None:
     """Make a workspace here, and connect a coding client to it or print what to tell an agent.
 
-    Example: ekglog init --agent {client}
+    Example: ekglog init --agent auto --import
     """
     named, clients = workspace or os.environ.get("EKGLOG_WORKSPACE"), [each.value for each in agent or ()]
+    if import_ and (remove or purge):
+        raise typer.BadParameter("--import cannot go with --remove or --purge")
     if purge:
         if agent or scope or enforce:
             raise typer.BadParameter("--purge covers every client, so it takes no --agent, --scope or --enforce")
@@ -58,26 +65,52 @@ def init(
         return
     opened = Workspace(named or os.getcwd())
     layout = opened.layout
+    found = find_clients(layout.root) if AUTO in clients else None
+    clients = [name for name in (*clients, *(found or ())) if name != AUTO]
     installation = Installation(layout, clients, scope, enforce=enforce)
     make_workspace(layout)
     _accept(layout)
     changes = installation.apply()
     opened.sync()
+    if found == {}:
+        programs = ", ".join(map(program_of, hooked_clients()))
+        warn(f"No coding client was found: none of {programs} is on PATH, or has a folder here or in your home.")
+    if not json:
+        _print_installed(layout, changes, found or {}, offer_import=not import_)
+    report = _import_history(opened, clients or list(hooked_clients())) if import_ else None
     if json:
-        print_json({"workspace": layout.root, "log": layout.log, "instructions": AGENT_INSTRUCTIONS, "hooks": changes})
-    elif changes:
-        print(f"The workspace is ready in {layout.root}.")
-        for change in changes:
-            hooks = "enforcing hooks" if change.enforce else "hooks"
-            _print_change(change, f"{hooks} {'installed' if change.changed else 'already'} in")
-    else:
+        answer = {"workspace": layout.root, "log": layout.log, "instructions": AGENT_INSTRUCTIONS, "hooks": changes}
+        asked: dict[str, object] = {} if found is None else {"found": found}
+        if import_:
+            asked["import"] = report.as_json() if report else None
+        print_json(answer | asked)
+    elif report:
+        print()
+        report.show()
+
+
+def _print_installed(layout: Layout, changes: list[Change], found: dict[str, str], *, offer_import: bool) -> None:
+    if not changes:
         print(f"The workspace is ready in {layout.root}. Add this to your agent's instructions:\n")
         print(textwrap.indent(AGENT_INSTRUCTIONS, "    "))
         print("\n`ekglog daemon start` keeps advice.md current.")
-        print(f"These clients need neither step: `ekglog init --agent {'|'.join(Agent)}`.")
+        print(f"These clients need neither step: `ekglog init --agent {'|'.join(hooked_clients())}`.")
+        return
+    print(f"The workspace is ready in {layout.root}.")
+    for client, sign in found.items():
+        print(f"Found {client}: {sign}")
+    for change in changes:
+        hooks = "enforcing hooks" if change.enforce else "hooks"
+        _print_change(change, f"{hooks} {'installed' if change.changed else 'already'} in")
+        if offer_import and change.import_command:
+            print(f"  - To start with lessons from this project's past sessions, run:\n      {change.import_command}")
 
 
-init.__doc__ = (init.__doc__ or "").format(client=next(iter(Agent)))
+def _import_history(opened: Workspace, clients: list[str]) -> "ImportReport | None":
+    from ekglog.cli.importing import history_of, run_import
+
+    paths = history_of(clients, opened.layout.root)
+    return run_import(opened, paths) if paths else None
 
 
 def _accept(layout: Layout) -> None:
@@ -125,6 +158,12 @@ def _nearest() -> Layout:
 
 
 def _remove(layout: Layout, clients: list[str], scope: str | None, json: bool) -> None:
+    if AUTO in clients:
+        # The hooks of a client that has since been uninstalled come out too.
+        hooks = [hook for hook in installed_hooks(layout) if (hook.scope == "user") == (scope == "user")]
+        clients = [name for name in (*clients, *(hook.client for hook in hooks)) if name != AUTO]
+        if not clients:
+            warn("No client has ekglog's hooks in these settings.")
     changes = remove_hooks(layout, clients, scope)
     if json:
         print_json({"workspace": layout.root, "log": layout.log, "hooks": changes})
@@ -138,5 +177,3 @@ def _print_change(change: Change, outcome: str) -> None:
     print(f"\n{change.client}: {outcome} {change.file}")
     for note in change.notes:
         print(f"  - {note}")
-    if change.import_command:
-        print(f"  - To start with lessons from this project's past sessions, run:\n      {change.import_command}")

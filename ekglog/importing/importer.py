@@ -24,7 +24,7 @@ from ekglog.events import Event, as_event, tidy
 from ekglog.fold.prepare import judged_status
 from ekglog.forgetting import Tombstones
 from ekglog.importing.known import KnownEvents
-from ekglog.importing.sources import FailedFile, Source, find_sessions, session_events
+from ekglog.importing.sources import FailedFile, Source, empty_paths, find_sessions, session_events
 from ekglog.log.append import encode, write_lines
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
 from ekglog.readers.format import DuplicateFilter, Reject, SkippedRecords, event_time
@@ -56,6 +56,10 @@ class ImportResult:
     failed: list[FailedFile] = field(default_factory=list)
     # The first few of the skipped.
     rejects: list[Reject] = field(default_factory=list)
+    # Events that `ekglog forget` keeps out.
+    forgotten: int = 0
+    # The given paths that yielded no event, though they could be read, and why.
+    empty: list[FailedFile] = field(default_factory=list)
 
 
 def import_paths(
@@ -74,9 +78,9 @@ def import_paths(
     EkglogError.
     """
     result, skipped_records = ImportResult(), SkippedRecords()
-    sessions = find_sessions(
-        [Path(os.path.expanduser(path)) for path in paths], format, result.failed, workspace.layout.derived
-    )
+    given = [Path(os.path.expanduser(path)) for path in paths]
+    sessions = find_sessions(given, format, result.failed, workspace.layout.derived)
+    fruitful: set[Path] = set()
     result.files = sum(map(len, sessions))
     files_done = count()
 
@@ -88,14 +92,14 @@ def import_paths(
     filters = _duplicate_filters(workspace.layout.log, sessions)
 
     def read(files: list[Source]) -> Iterator[Event]:
-        found = session_events(files, skipped_records, result.failed, report)
+        found = session_events(files, skipped_records, result.failed, report, fruitful)
         duplicates = filters.get(files[0].format.name)
         return duplicates.without(found) if duplicates else found
 
     events = chain.from_iterable(map(read, sessions))
     added_sessions: set[str | None] = set()
     with locked(workspace.layout.import_lock, workspace.layout.file_mode()), closing(KnownEvents(workspace)) as known:
-        remembered = filter(None, map(Tombstones.load(workspace.layout).filter, map(_stamped, events)))
+        remembered = _not_forgotten(Tombstones.load(workspace.layout), map(_stamped, events), result)
         for batch in _new_batches(known, remembered, result):
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
@@ -108,7 +112,16 @@ def import_paths(
     result.sessions = len(added_sessions - {None})
     result.skipped, result.unfinished = skipped_records.skipped, skipped_records.unfinished
     result.rejects = skipped_records.rejects
+    result.empty = empty_paths(given, sessions, fruitful, result.failed)
     return result
+
+
+def _not_forgotten(tombstones: Tombstones, events: Iterable[Event], result: ImportResult) -> Iterator[Event]:
+    for event in events:
+        if kept := tombstones.filter(event):
+            yield kept
+        else:
+            result.forgotten += 1
 
 
 def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, DuplicateFilter]:

@@ -5,23 +5,24 @@ from __future__ import annotations
 import heapq
 import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.base.errors import EkglogError
-from ekglog.base.text import one_line
+from ekglog.base.text import count, one_line
 from ekglog.events import Event
 from ekglog.importing.formats import ALIASES, FORMATS
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import check_not_one_oversized, read_objects
 from ekglog.readers.records import TOO_LARGE, read_records
+from ekglog.readers.sqlite_copy import is_database
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.
-_TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\.gz)?$")
+_TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\.(?:gz|zstd?|xz|bz2))?$")
 
 
 class Source(NamedTuple):
@@ -42,10 +43,12 @@ def find_sessions(
 
     The folder `passed_over` is not searched: closing a file there would release this process's locks on it.
     """
-    format = format and ALIASES.get(format.lower(), format.lower())
+    # A client's name may be both a format, its database, and an alias for the format of its older files.
+    names = dict.fromkeys((format.lower(), ALIASES.get(format.lower(), ""))) if format else {}
+    forced = [FORMATS[name] for name in names if name in FORMATS]
     known = ", ".join(FORMATS)
-    if format is not None and format not in FORMATS:
-        raise EkglogError(f"unknown format {one_line(format)!r}; use one of: {known}")
+    if format is not None and not forced:
+        raise EkglogError(f"unknown format {one_line(format.lower())!r}; use one of: {known}")
     for path in paths:
         if not os.path.exists(path):
             raise EkglogError(f"{_shown(path)} does not exist; give a transcript or a folder of them")
@@ -54,15 +57,17 @@ def find_sessions(
     recognised = False
     for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
         try:
-            if expected or path.name.lower().endswith((".json", ".json.gz")):
+            if expected or path.name.lower().endswith((".json", ".json.gz", ".json.zst")):
                 # Asked first, or every format would read the whole of it again.
                 check_not_one_oversized(path)
-            if found := _recognise(path, format, expected):
+            if found := _recognise(path, forced, expected):
                 recognised = True
                 if start := found.start(path):
                     sources.append(Source(path, found, start))
             elif expected and path.stat().st_size:
-                failed.append(FailedFile(str(path), _why_unknown(path, format or known)))
+                failed.append(
+                    FailedFile(str(path), _why_unknown(path, ", ".join(each.name for each in forced) or known))
+                )
         except OSError as error:
             failed.append(_failure(path, error))
     if not recognised:
@@ -99,14 +104,13 @@ def _walk(root: Path, failed: list[FailedFile]) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names))
 
 
-def _recognise(path: Path, format: str | None, expected: bool) -> Format | None:
+def _recognise(path: Path, forced: list[Format], expected: bool) -> Format | None:
     try:
-        if format is None:
+        if not forced:
             sure = (candidate for candidate in FORMATS.values() if candidate.detect(path))
             likely = (each for each in FORMATS.values() if expected and each.might_be and each.might_be(path))
             return next(chain(sure, likely), None)
-        forced = FORMATS[format]
-        return forced if forced.detect(path) or (expected and forced.start(path)) else None
+        return next((each for each in forced if each.detect(path) or (expected and each.start(path))), None)
     except OSError:
         if expected:
             raise
@@ -118,6 +122,8 @@ def _why_unknown(path: Path, formats: str) -> str:
 
     A transcript that an editor or `jq` has reformatted gets its own remedy.
     """
+    if is_database(path):
+        return f"an SQLite database, but not with the tables of a known format ({formats})"
     skipped_records = SkippedRecords()
     first = next(read_objects(path, skipped_records), None)
     if large := next((reject for reject in skipped_records.rejects if reject.reason == TOO_LARGE), None):
@@ -131,13 +137,22 @@ def _why_unknown(path: Path, formats: str) -> str:
 
 
 def session_events(
-    sources: list[Source], skipped_records: SkippedRecords, failed: list[FailedFile], file_done: Callable[[], None]
+    sources: list[Source],
+    skipped_records: SkippedRecords,
+    failed: list[FailedFile],
+    file_done: Callable[[], None],
+    fruitful: set[Path],
 ) -> Iterator[Event]:
-    """Yield the files' events, merged by time. A file is opened when its time comes: a session can have hundreds."""
+    """Yield the files' events, merged by time. A file is opened when its time comes: a session can have hundreds.
+
+    Each file that yields an event is added to `fruitful`.
+    """
 
     def read(source: Source) -> Iterator[Event]:
         try:
-            yield from source.format.events(source.path, skipped_records)
+            for event in source.format.events(source.path, skipped_records):
+                fruitful.add(source.path)
+                yield event
         except OSError as error:
             failed.append(_failure(source.path, error))
         file_done()
@@ -156,6 +171,35 @@ def session_events(
             _, number, event, stream = heapq.heappop(heads)
             yield event
             advance(number, stream)
+
+
+def empty_paths(
+    given: list[Path], sessions: list[list[Source]], fruitful: set[Path], failed: list[FailedFile]
+) -> list[FailedFile]:
+    """Return the given paths that yielded no event, and why. One with a failed file has its explanation already."""
+    explained = _files_under(chain(fruitful, (Path(each.path) for each in failed)))
+    read = _files_under(source.path for files in sessions for source in files)
+    empty = []
+    for path in dict.fromkeys(given):
+        if explained[real := path.resolve()]:
+            continue
+        if not read[real]:
+            cause = "no session is in it"
+        elif path.is_dir():
+            cause = f"no finished call or usable event is in its {count(read[real], 'transcript')}"
+        else:
+            cause = "no finished call or usable event is in it"
+        empty.append(FailedFile(str(path), cause))
+    return empty
+
+
+def _files_under(files: Iterable[Path]) -> Counter[Path]:
+    """Count the files at or below each real path. A link counts both where it is and where it leads."""
+    places: Counter[Path] = Counter()
+    for file in files:
+        real, folder = Path(os.path.realpath(file)), Path(os.path.realpath(file.parent))
+        places.update({real, *real.parents, folder, *folder.parents})
+    return places
 
 
 def _failure(path: Path | str, error: OSError) -> FailedFile:

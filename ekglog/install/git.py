@@ -25,6 +25,12 @@ class Repository:
     def ignores(self, path: str) -> bool:
         return bool(_git(self._project, "check-ignore", "--", os.path.relpath(path, self._project)))
 
+    def project_in_worktrees(self) -> list[str]:
+        """Return the project's folder in each checkout that git knows of, whether or not it still exists."""
+        lines = _git(self._project, "worktree", "list", "--porcelain").split("\n")
+        tops = (line.removeprefix("worktree ") for line in lines if line.startswith("worktree "))
+        return [os.path.realpath(os.path.join(top, self._prefix)) for top in tops]
+
     def is_hidden(self, path: str) -> bool:
         return self._rule(path) in self._excluded()
 

@@ -1,20 +1,30 @@
-"""Writes the command that imports a project's past sessions."""
+"""Finds a project's past sessions, and writes the command that imports them."""
 
 from __future__ import annotations
 
 import os
 import shlex
+from pathlib import Path
 
 from ekglog.clients.contract import ClientSettings
+from ekglog.install.git import find_repository
+
+_MOST_PATHS_LISTED = 3
+
+
+def past_sessions(client: ClientSettings, project: str) -> list[Path]:
+    """Return the client's transcripts of the project and of its worktrees. This may raise OSError."""
+    repository = find_repository(project)
+    folders = {os.path.realpath(project), *(repository.project_in_worktrees() if repository else ())}
+    return sorted({path for folder in folders for path in client.past_sessions(folder).paths})
 
 
 def import_command(client: ClientSettings, project: str) -> str | None:
     """Return the shell command, or None if the client has no sessions of this project."""
     command = ["ekglog", "import", *(() if os.path.samefile(".", project) else ("-w", project))]
     try:
-        paths, search = client.past_sessions(os.path.realpath(project))
+        paths = past_sessions(client, project)
     except OSError:
         return None
-    if search:
-        return f"{shlex.join(search)} | xargs -0 {shlex.join(command)}"
-    return shlex.join([*command, *map(str, sorted(paths))]) if paths else None
+    sources = ["--agent", client.name] if len(paths) > _MOST_PATHS_LISTED else map(str, paths)
+    return shlex.join([*command, *sources]) if paths else None

@@ -20,9 +20,12 @@ from ekglog.base.system import is_mine
 from ekglog.clients.contract import ClientSettings, PriorState
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
-_IN_GIT = 'ekg_sh=.git/ekglog/hook.sh; [ -f "$ekg_sh" ] || ekg_sh=$(git rev-parse --git-common-dir)/ekglog/hook.sh'
 _IN_WORKSPACE = 'ekg_sh=memory/ekg/launcher/hook.sh; until [ -O "$ekg_sh" ] || [ . -ef .. ]; do cd -P .. || break; done'
 _USER_FOLDER = "~/.local/share/ekglog"
+_RUN_IF_MINE = '([ -O "$ekg_sh" ] && . "$ekg_sh") || ekglog-hook "$@" || cat >/dev/null; exit 0'
+# This one is committed and reviewed, so it is short. `$0` is `ekglog-hook`, and stderr is /dev/null by then.
+# It needs no test of the owner, since git names no repository that the user does not trust.
+_IN_GIT = 'sh "$(git rev-parse --git-common-dir)/ekglog/hook.sh" $* || $0 $* || cat >&2; :'
 # -E and -P keep the project's PYTHONPATH and files from standing in for our imports.
 _SCRIPT = """\
 # Written by `ekglog init --agent`, and sourced by the hook command in the client's settings.
@@ -35,27 +38,26 @@ class Launcher:
     before.
     """
 
-    def __init__(self, folder: str, lookup: str, options: str = "") -> None:
+    def __init__(self, folder: str, steps: str, options: str = "") -> None:
         self._folder = folder
-        self._lookup = lookup
+        self._steps = steps
         self._options = options
         self.path = os.path.join(folder, "hook.sh")
         self._receipt_path = os.path.join(folder, "installed.json")
 
     @classmethod
     def for_user(cls) -> Launcher:
-        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh", " --user")
+        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh; {_RUN_IF_MINE}", " --user")
 
     @classmethod
     def for_project(cls, project: str, git_folder: str | None) -> Launcher:
         if git_folder:
             return cls(os.path.join(git_folder, "ekglog"), _IN_GIT)
-        return cls(os.path.join(project, "memory", "ekg", "launcher"), _IN_WORKSPACE)
+        return cls(os.path.join(project, "memory", "ekg", "launcher"), f"{_IN_WORKSPACE}; {_RUN_IF_MINE}")
 
     def command(self, client: ClientSettings, *, enforce: bool = False) -> str:
         start = f'cd "${client.start_variable}"; ' if client.start_variable else ""
-        run = '([ -O "$ekg_sh" ] && . "$ekg_sh") || ekglog-hook "$@" || cat >/dev/null'
-        line = f"exec 2>/dev/null; {start}{self._lookup}; {run}; exit 0"
+        line = f"exec 2>/dev/null; {start}{self._steps}"
         return f"sh -c '{line}' ekglog-hook {client.name}" + (" --enforce" if enforce else "")
 
     def problem(self) -> str | None:

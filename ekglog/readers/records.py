@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,30 +17,41 @@ from ekglog.log.decode import PADDING
 from ekglog.readers.format import SkippedRecords
 from ekglog.readers.values import Record, parse_object
 
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
 # Transcripts hold whole images and documents, so their lines run longer than the log's.
 LONGEST_LINE = 64 * 2**20
 TOO_LARGE = f"an object is larger than {LONGEST_LINE >> 20} MiB; write one a line, in smaller parts"
 _PIECE = 2**16
 _GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_Bytes = BufferedReader | gzip.GzipFile | zstd.ZstdFile
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """Open the file as text, whether it is gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+    """Open the file as text, be it plain, gzip or Zstandard, in UTF-8, UTF-16 or Windows-1252."""
     with path.open("rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+        file: _Bytes = raw
+        if is_gzip := raw.peek(2).startswith(_GZIP_MAGIC):
+            file = gzip.GzipFile(fileobj=raw)
+        elif raw.peek(4).startswith(_ZSTD_MAGIC):
+            file = zstd.ZstdFile(raw)
         try:
             codec = utf_16_codec(file.peek(JSON_SAMPLE_BYTES))
             source = file if codec else BufferedReader(_Utf8Lines(file))
             yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
-        except (EOFError, zlib.error) as error:
-            raise OSError(f"damaged gzip data ({error})") from error
+        except (EOFError, zlib.error, zstd.ZstdError) as error:
+            raise OSError(f"damaged {'gzip' if is_gzip else 'Zstandard'} data ({error})") from error
 
 
 class _Utf8Lines(RawIOBase):
     """Streams a file as UTF-8. Each line is decoded by itself, because several programs may have written them."""
 
-    def __init__(self, file: BufferedReader | gzip.GzipFile) -> None:
+    def __init__(self, file: _Bytes) -> None:
         self._file = file
         self._ready = memoryview(b"")
 

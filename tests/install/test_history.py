@@ -1,13 +1,18 @@
 import json
 import re
 import shlex
-import subprocess
+import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from ekglog.clients import all_settings
-from ekglog.install.history import import_command
+from ekglog.install.discovery import find_clients
+from ekglog.install.history import import_command, past_sessions
+from ekglog.readers.records import zstd
+from tests.install.projects import git
+from tests.support import run, run_json
 
 CLIENTS = all_settings()
 
@@ -53,5 +58,103 @@ def test_codex_offers_only_this_project_s_sessions(project):
     ours = [rollout("a", project), rollout("b", project / "src")]
     assert shlex.split(offered("codex", project)) == ["ekglog", "import", *ours]
     ours += [rollout(name, project) for name in "cde"]
-    listing = offered("codex", project).replace("ekglog import", "ls")
-    assert subprocess.check_output(listing, shell=True, text=True).splitlines() == ours
+    assert offered("codex", project) == "ekglog import --agent codex"
+    assert found("codex", project) == ours
+
+
+def found(client, project):
+    return [str(path) for path in past_sessions(CLIENTS[client], str(project))]
+
+
+def test_codex_s_archived_and_compressed_sessions_are_found(project):
+    paths = []
+    for name, cwd in (("ours", project), ("theirs", f"{project}-2")):
+        plain = Path(rollout(name, cwd))
+        paths.append(put(f".codex/archived_sessions/{plain.name}", plain.read_text()))
+        paths.append(plain.with_suffix(".jsonl.zst"))
+        paths[-1].write_bytes(zstd.compress(plain.read_bytes()))
+        plain.unlink()
+    assert found("codex", project) == [str(path) for path in paths[:2]]
+
+
+def claude_session(cwd, name="s1", folder=None):
+    folder = folder or re.sub("[^a-zA-Z0-9]", "-", str(cwd))
+    call = {"type": "tool_use", "id": f"toolu_{name}", "name": "Read", "input": {"file_path": "ci.yml"}}
+    result = {"type": "tool_result", "tool_use_id": call["id"], "is_error": True, "content": "File does not exist."}
+    shared = {"sessionId": name, "cwd": str(cwd), "timestamp": datetime.now(UTC).isoformat()}
+    records = [{"type": "queue-operation"}] + [
+        shared | {"type": role, "uuid": name + role, "message": {"role": role, "content": [block]}}
+        for role, block in (("assistant", call), ("user", result))
+    ]
+    return put(f".claude/projects/{folder}/{name}.jsonl", "".join(f"{json.dumps(each)}\n" for each in records))
+
+
+def test_claude_code_s_sessions_in_subfolders_and_worktrees_are_found(repository, tmp_path):
+    git("worktree", "add", "--detach", tmp_path / "new tree")
+    places = (repository, repository / "src/deep", repository / ".claude/worktrees/gone", tmp_path / "new tree/src")
+    ours = sorted(claude_session(place).parent for place in places)
+    claude_session(f"{repository}-2")
+    claude_session(tmp_path / "new tree 2")
+    assert found("claude-code", repository) == list(map(str, ours))
+
+
+def test_claude_code_s_folder_may_be_shared_with_a_sibling(project):
+    ours = claude_session(project / "src", "ours")
+    assert claude_session(f"{project}-src", "theirs").parent == ours.parent
+    (ours.parent / "ours/subagents").mkdir(parents=True)
+    claude_session(str(project).replace(" ", "."), "same name as the project")
+    assert found("claude-code", project) == [str(ours.with_suffix("")), str(ours)]
+
+
+def test_claude_code_s_long_names_are_cut(project):
+    deep = project / "\N{ROCKET}" / ("x" * 200)
+    cut = re.sub("[^a-zA-Z0-9]", "-", str(deep).replace("\N{ROCKET}", "--"))[:200]
+    ours = claude_session(deep / "app", folder=f"{cut}-1abc")
+    claude_session(deep / "other", folder=f"{cut}-2def")
+    (deep / "app").mkdir(parents=True)
+    assert found("claude-code", deep / "app") == [str(ours.parent)]
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    (folder := tmp_path / "programs").mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+def test_auto_connects_what_it_finds_and_takes_it_out(project, programs):
+    (programs / "codex").touch(0o755)
+    Path(".gemini").mkdir()
+    Path(".github").mkdir()
+    answer = run_json("init", "--agent", "auto")
+    assert answer["found"] == {"codex": str(programs / "codex"), "gemini-cli": str(project / ".gemini")}
+    assert [hook["client"] for hook in answer["hooks"]] == ["codex", "gemini-cli"]
+    (programs / "codex").unlink()
+    run("init", "--agent", "auto", "--remove")
+    assert run_json("status")["hooks"] == []
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_auto_knows_each_client_by_its_folder_in_the_home(project, programs, client):
+    Path(CLIENTS[client].settings_path("user", str(project))).parent.mkdir(parents=True)
+    assert list(find_clients(str(project))) == [client]
+
+
+def test_auto_says_when_it_finds_nothing(project, programs):
+    done = run("init", "--agent", "auto", "--import")
+    assert "No coding client was found" in done.stderr and "No past session" in done.stderr
+    assert sorted(path.name for path in project.iterdir()) == ["memory", "src"]
+    assert "No past session of codex" in run("import", "--agent", "codex", code=1).stderr
+
+
+def test_one_step_connects_imports_and_shows_the_lessons(project, programs):
+    for name in ("one", "two"):
+        claude_session(project, name)
+    claude_session(f"{project}-2", "theirs")
+    said = run("init", "--agent", "auto", "--import").stdout
+    assert "claude-code: hooks installed" in said and "2 tool calls" in said and "ekglog import" not in said
+    lessons = said[said.index("\n1 lesson") :]
+    assert "ci.yml" in lessons and run("import", "--agent", "claude-code").stdout.endswith(lessons)
+    again = run_json("init", "--import")["import"]
+    assert again["imported"] == 0 and again["duplicates"] >= 2

@@ -1,6 +1,7 @@
 """Runs the installed command as a client would: through a shell, with a PATH that lacks our environment."""
 
 import json
+import shutil
 import subprocess
 import sys
 import venv
@@ -83,3 +84,16 @@ def test_it_is_harmless_without_ekglog_and_falls_back_on_path(repository, tmp_pa
     assert "`ekglog init --agent gemini-cli --scope project --enforce`" in installed_hooks(Layout("."))[0].problem
     assert install("gemini-cli", "--enforce") == command
     assert is_recorded(command, repository)
+
+
+def test_the_committed_line_is_short_and_runs_nothing_that_a_clone_ships(repository, tmp_path):
+    command = install("codex")
+    assert len(command) < 125
+    for folder in ("ekglog", "memory/ekg/launcher", "src/ekglog"):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "hook.sh").write_text("echo shipped")
+    git("add", "--force", ".")
+    commit()
+    git("clone", ".", tmp_path / "clone")
+    shutil.copytree(tmp_path / "clone", tmp_path / "unpacked", ignore=shutil.ignore_patterns(".git"))
+    assert not any(is_recorded(command, tmp_path / place) for place in ("clone", "clone/src", "unpacked"))

@@ -41,3 +41,16 @@ def test_a_released_hook_records_and_can_be_removed(place, client):
     assert [(hook["client"], hook["enforce"]) for hook in run_json("status")["hooks"]] == [(client, True)]
     run("init", "--agent", client, "--scope", "user" if place == "user" else "project", "--remove")
     assert not settings.exists()
+
+
+@pytest.mark.parametrize("client", SETTINGS)
+def test_init_replaces_a_released_line(client):
+    subprocess.run(["git", "init", "-q"], check=True)
+    settings = Path(SETTINGS[client])
+    settings.parent.mkdir()
+    shutil.copy(RELEASED / f"{client}-repository.json", settings)
+    run("init", "--agent", client, "--enforce")
+    upgraded = json.loads(settings.read_text())
+    settings.unlink()
+    run("init", "--agent", client, "--enforce")
+    assert upgraded == json.loads(settings.read_text()) and "ekg_sh" not in str(upgraded)

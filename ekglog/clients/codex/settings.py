@@ -1,15 +1,15 @@
 """Where Codex keeps its hooks and its history."""
 
-import json
 from pathlib import Path
 
-from ekglog.base.jsontext import to_json
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.json_settings import JsonSettings
+from ekglog.readers.records import read_records
+from ekglog.readers.values import as_object, as_text
 
 _REVIEW = "approve the ekglog hooks in /hooks. Until then Codex skips them, and `codex exec` does not say so."
-_MOST_FILES_LISTED = 3
+_SUFFIXES = (".jsonl", ".zst")
 
 
 class CodexSettings(JsonSettings):
@@ -25,20 +25,17 @@ class CodexSettings(JsonSettings):
 
     def past_sessions(self, project: str) -> PastSessions:
         """Pick the project's files out of all projects' sessions, which Codex files together by date."""
-        sessions = Path(self.user_folder(), "sessions")
-        paths = [path for path in sessions.rglob("rollout-*.jsonl") if _started_in(path, project)]
-        if len(paths) <= _MOST_FILES_LISTED:
-            return PastSessions(paths)
-        cwd = '"cwd":' + to_json(project)
-        return PastSessions(paths, ["grep", "-rlF", "--null", "-e", cwd, "-e", f"{cwd[:-1]}/", str(sessions)])
+        folders = (Path(self.user_folder(), name) for name in ("sessions", "archived_sessions"))
+        rollouts = (path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
+        return PastSessions([path for path in rollouts if path.suffix in _SUFFIXES and _started_in(path, project)])
 
 
 def _started_in(rollout: Path, project: str) -> bool:
     try:
-        with rollout.open("rb") as file:
-            return Path(json.loads(file.readline(1 << 20))["payload"]["cwd"]).is_relative_to(project)
-    except (OSError, ValueError, LookupError, TypeError):
+        header = as_object(next(read_records(rollout, first=1), None)) if rollout.is_file() else {}
+    except OSError:
         return False
+    return Path(as_text(as_object(header.get("payload")).get("cwd"))).is_relative_to(project)
 
 
 SETTINGS = CodexSettings()
