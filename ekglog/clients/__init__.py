@@ -39,6 +39,7 @@ class Client:
 # An import tries the transcript formats in this order, from the most distinctive to the least.
 REGISTRY = (
     Client("copilot-cli"),
+    Client("openclaw", has_hook=False),
     Client("codex"),
     Client("gemini-cli"),
     Client("qwen-code"),
