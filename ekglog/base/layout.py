@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 
 from ekglog.base.errors import EkglogError
+from ekglog.base.system import is_same_path
 
 LOG_NAME = "ekg-events.jsonl"
 
@@ -52,8 +53,8 @@ class Layout:
 
     def check_not_log(self, path: str, what: str) -> None:
         """Refuse a path that the user names as the place for `what` if writing there would replace the log."""
-        target = os.path.realpath(path)
-        if os.path.basename(target).startswith(LOG_NAME) or target == os.path.realpath(self.log):
+        # A Mac's disk ignores the case of names.
+        if os.path.basename(os.path.realpath(path)).lower().startswith(LOG_NAME) or is_same_path(path, self.log):
             raise EkglogError(f"{what} would replace the log {path}; name another file")
 
     def file_mode(self) -> int:
@@ -133,7 +134,7 @@ def current_place(root: str) -> tuple[str, str]:
     """
     here = os.getcwd()
     found = find_workspace(here)
-    if found is None or os.path.realpath(Layout(found).root) != os.path.realpath(root):
+    if found is None or not is_same_path(Layout(found).root, root):
         here = root
     checkout = checkout_root(here) or root
     folder = os.path.relpath(os.path.realpath(here), os.path.realpath(checkout))

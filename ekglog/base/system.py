@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from subprocess import Popen
     from typing import IO, Any
 
+_PROCESSES = "/proc"
+
 
 class FileLock:
     """Holds an exclusive lock, which the system releases when its holder dies."""
@@ -141,6 +143,14 @@ def is_mine(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
 
 
+def is_same_path(one: str, other: str) -> bool:
+    """Tell whether two paths lead to one place. Resolving links is not enough where names ignore case."""
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
 def trusted_users() -> tuple[int, int]:
     """Return the ids of this user and of root, who could change this user's files anyway."""
     return os.geteuid(), 0
@@ -184,16 +194,17 @@ def end_process(pid: int, *, by_force: bool) -> None:
 
 def process_birth(pid: int) -> str | None:
     """Return when a process started, which tells it from a later one with the same pid."""
-    if os.path.isdir("/proc/self"):
+    if os.path.isdir(f"{_PROCESSES}/self"):
         try:
-            with open(f"/proc/{pid}/stat", "rb") as stat:
+            with open(f"{_PROCESSES}/{pid}/stat", "rb") as stat:
                 return stat.read().rpartition(b")")[2].split()[19].decode()
         except (OSError, IndexError):
             return None
     import subprocess
 
-    listed = subprocess.run(["ps", "-o", "lstart=", "-p", str(pid)], capture_output=True, env={"LC_ALL": "C"})
-    return listed.stdout.decode().strip() or None
+    command = ["ps", "-o", "lstart=", "-p", str(pid)]
+    started = subprocess.run(command, capture_output=True, env={"LC_ALL": "C", "TZ": "UTC0"}).stdout.decode().strip()
+    return f"{started} UTC" if started else None
 
 
 def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from stat import S_IWOTH
 
 from ekglog.base.layout import LOG_NAME, Layout, checkout_root, common_git_folder, named_workspace, nearby_folders
-from ekglog.base.system import is_mine, trusted_users
+from ekglog.base.system import is_mine, is_same_path, trusted_users
 from ekglog.base.tracked import CACHE, RECORDS, read_record, tracked_files, user_record, write_record
 
 _ACCEPTED = "accepted.json"
@@ -105,7 +105,7 @@ def _is_in_project(layout: Layout, start: str) -> bool:
     # Whoever can plant a workspace in a common folder can plant a `.git` beside it.
     if checkout and os.lstat(os.path.join(checkout, ".git")).st_uid in (*trusted_users(), os.stat(checkout).st_uid):
         return True
-    return os.path.realpath(start) == os.path.realpath(layout.root) and not os.stat(layout.root).st_mode & S_IWOTH
+    return is_same_path(start, layout.root) and not os.stat(layout.root).st_mode & S_IWOTH
 
 
 def _not_accepted(layout: Layout, found: dict[str, str]) -> list[str]:

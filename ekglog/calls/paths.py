@@ -19,11 +19,18 @@ def project_path(path: str, checkout: str) -> str:
     path, root = (_with_slashes(each, is_windows) for each in (path, checkout))
     # An agent in a worktree also reads the main checkout that holds it.
     main = re.sub(r"/(?:\.\w+/worktrees|\.?worktrees)/.*", "", root)
-    for folder in (root, main):
+    # On macOS, /tmp and /var are links into /private, and a client may spell its folder either way.
+    for folder in (root, main, _other_spelling(root), _other_spelling(main)):
         if len(folder) > 1 and (path + "/").startswith(folder + "/"):
             path = path[len(folder) + 1 :]
             break
     return re.sub(_HOME, "~", re.sub(_WORKTREE, "", path)) or "."
+
+
+def _other_spelling(folder: str) -> str:
+    if folder.startswith(("/private/tmp/", "/private/var/")):
+        return folder.removeprefix("/private")
+    return f"/private{folder}" if folder.startswith(("/tmp/", "/var/")) else ""
 
 
 def _with_slashes(path: str, is_windows: bool) -> str:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import calendar
+import re
 import sys
 import tempfile
 import time
+from email.utils import parsedate
 from typing import NamedTuple
 
 from ekglog.base.config import load_settings
@@ -12,9 +15,11 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.system import end_process, process_birth, start_detached
 from ekglog.base.text import one_line
+from ekglog.base.times import HOUR, MINUTE
 from ekglog.upkeep.health import daemon_record
 
 _PATIENCE_SEC = 20.0
+_ZONE_OFFSETS = range(-12 * HOUR, 14 * HOUR + 1, 15 * MINUTE)
 
 
 class RunningDaemon(NamedTuple):
@@ -81,4 +86,20 @@ def _verified_pid(layout: Layout) -> int | None:
     """Return the pid in a lock that is held, if the process with that pid is the one that wrote it."""
     record = daemon_record(layout) or {}
     pid = record.get("pid")
-    return pid if type(pid) is int and record.get("birth") and record["birth"] == process_birth(pid) else None
+    return pid if type(pid) is int and _is_same_birth(record.get("birth"), process_birth(pid)) else None
+
+
+def _is_same_birth(recorded: object, birth: str | None) -> bool:
+    if not birth or not isinstance(recorded, str):
+        return False
+    if recorded == birth:
+        return True
+    # Without /proc, release 0.1 recorded the local time, in a zone that the machine may have left since.
+    local, universal = _clock_seconds(recorded), _clock_seconds(birth.removesuffix(" UTC"))
+    return local is not None and universal is not None and local - universal in _ZONE_OFFSETS
+
+
+def _clock_seconds(text: str) -> int | None:
+    """Read a time such as `Mon Mar  2 10:00:00 2026` as if it were in UTC, whatever this process's locale."""
+    fields = parsedate(text) if re.fullmatch(r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}", text) else None
+    return calendar.timegm(fields) if fields else None

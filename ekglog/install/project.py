@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
 from ekglog.base.errors import EkglogError
+from ekglog.base.system import is_same_path
 from ekglog.clients import all_settings
 from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.install.git import find_repository
@@ -29,7 +29,7 @@ class Project:
         """Return the client's distinct settings files, each under the scope that it now has."""
         local, shared, user = (client.settings_path(scope, self.root) for scope in ("local", "project", "user"))
         places = {"local": local, "project": shared, "user": user}
-        if os.path.realpath(shared) == os.path.realpath(user):
+        if is_same_path(shared, user):
             return {"user": user}
         if local == shared:
             del places["project" if self.repository and self.repository.is_hidden(local) else "local"]

@@ -18,7 +18,7 @@ from ekglog.base.layout import Layout
 from ekglog.base.system import copy_access, locked
 from ekglog.log.parts import date_digits, rotated_parts
 
-_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
 def rotate(layout: Layout, least_bytes: int = 1) -> str | None:

@@ -90,7 +90,7 @@ _ACTING_OPTION = (
     r"-(?:delete|exec\w*|ok\w*|fprint\w*|fls|-exec[\w-]*|-pre|-output|-ext-diff|-open[\w-]*|O\S*|-in-place)"
 )
 _SECRET_FILE = r"(?i)(?:^|/)\.env(?!\.(?:example|sample|template))|\.(?:pem|key|p12)$|id_(?:rsa|ed)|secret|credential"
-_PRIVATE = r"^(?:~|/etc/|/proc/)|(?:^|/)\.(?:ssh|aws|gnupg|netrc|npmrc)|\$[{A-Za-z_]"
+_PRIVATE = r"^(?:~|(?:/private)?/etc/|/proc/)|(?:^|/)\.(?:ssh|aws|gnupg|netrc|npmrc)|\$[{A-Za-z_]"
 
 
 def is_harmless_step(command: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout
+from ekglog.base.system import is_same_path
 from ekglog.base.text import one_line
 from ekglog.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.lessons.evidence import by_prefix
@@ -67,7 +68,7 @@ def share_lessons(
     known, path = [lesson.id for lesson in lessons], os.path.join(layout.root, FILE_NAME)
     named = {by_prefix(each, known, "lesson's id", "`ekglog lessons --all` lists them") for each in ids}
     result = Shared(file=path if to is None else os.path.abspath(os.path.expanduser(to)), dry_run=dry_run)
-    is_block = os.path.realpath(result.file) != os.path.realpath(path)
+    is_block = not is_same_path(result.file, path)
     if named:
         asked = [lesson for lesson in lessons if lesson.id in named]
     else:
