@@ -20,6 +20,8 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", f"{os.environ['HOME']}/system/settings.json")
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
 
 

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.answers import as_json
+from ekglog.advice.answers import Advice, as_json
 from ekglog.advice.ranks import rank_providers
 from ekglog.advice.session import brief_lessons
 from ekglog.base.times import format_time
+from ekglog.clients import hooked_clients
 from ekglog.lessons.queries import as_lesson
+from ekglog.store.database import Store
 from ekglog.trackers.providers import alerts as provider_alerts
+from ekglog.trackers.writers import callers_of
 
 _MOST_ALERTS = 20
 
@@ -20,6 +23,8 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
     store = advisor.store
     alerts = provider_alerts(store.tables, _MOST_ALERTS)
     providers = as_json(rank_providers(store, candidates, (), advisor.at))
+    if not candidates:
+        providers = [rank for rank in providers if rank["state"] == "cooling" or _is_chosen(store, rank["name"])]
     if unlisted := sorted(alerts.keys() - {rank["name"] for rank in providers}):
         providers += as_json(rank_providers(store, unlisted, (), advisor.at))
     for rank in providers:
@@ -28,7 +33,22 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
-        "tasks": {task: as_json(advisor.advise_stored(task, None, candidates)) for task in advisor.recent_tasks()},
+        "tasks": {task: as_json(_task_advice(advisor, task, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
         "lessons": as_json([as_lesson(lesson) for lesson in brief_lessons(advisor).lessons]),
     }
+
+
+def _task_advice(advisor: Advisor, task: str, candidates: Sequence[str]) -> Advice:
+    """Advise a task. A coding client's session is not sent to a provider that some other client uses."""
+    failing = {chain.provider for chain in advisor.open_chains(task) if chain.kind == "llm" and chain.provider}
+    if candidates or not failing or any(_is_chosen(advisor.store, provider) for provider in failing):
+        return advisor.advise_stored(task, None, candidates)
+    advice = advisor.advise_stored(task, None, sorted(failing))
+    advice.providers = []
+    return advice
+
+
+def _is_chosen(store: Store, provider: str) -> bool:
+    """Tell whether anything but a coding client calls the provider. A client's model cannot pick its provider."""
+    return not set(callers_of(store.tables, provider)) <= hooked_clients().keys()

@@ -1,10 +1,12 @@
 """Defines `status`."""
 
+import time
 from typing import Annotated
 
 import typer
 
 from ekglog.base.text import count
+from ekglog.base.times import format_span, parse_time
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
@@ -57,8 +59,25 @@ def _print_status(report: Status) -> None:
         print(f"  These are the last {_SHOWN_REJECTS}; --json lists more.")
     if report.rejected:
         print("  They stay in the log and are passed over. Correct their writer, and record those events again.")
+    for client, heard in _last_heard(report).items():
+        print(f"hook {client}: last heard from: {heard}")
     for agent in report.agents:
-        captured = f"{count(agent.calls, 'call')}, {count(agent.outcomes, 'outcome')}, {agent.learned:,} learned from"
+        captured = count(agent.calls, "call")
+        if agent.outcomes or agent.remedy:
+            captured += f", {count(agent.outcomes, 'outcome')}, {agent.learned:,} learned from"
         print(f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else ""))
     for problem in report.problems:
         print(f"problem: {problem}")
+
+
+def _last_heard(report: Status) -> dict[str, str]:
+    """Return what to say of each client that has a hook here, or had one. Its scopes write alike, so they share it."""
+    said = {
+        hook.client: "never. " + ("See the problem below." if cause in report.problems else cause)
+        for hook in report.hooks
+        if (cause := hook.likely_cause)
+    }
+    for client, at in report.hooks_heard.items():
+        ago = format_span(max(time.time() - (parse_time(at) or 0), 1))
+        said[client] = f"{at} ({ago} ago)"
+    return said

@@ -7,6 +7,7 @@
 | `__init__.py`   | the functions of `ClientPackage`    | a client with a hook  |
 | `hook.py`       | the functions of `ClientHook`       | a client with a hook  |
 | `settings.py`   | `SETTINGS`, a `ClientSettings`      | a client with a hook  |
+| `switches.py`   | the function of `ClientSwitches`    | optional              |
 """
 
 from __future__ import annotations

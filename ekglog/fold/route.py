@@ -23,6 +23,7 @@ from ekglog.trackers import (
     sessions,
     tasks,
     templates,
+    writers,
 )
 from ekglog.trackers.prepared import PreparedEvent
 
@@ -36,11 +37,14 @@ TABLES: tuple[TableName[Any], ...] = (
     *(*lesson_rows.TABLES, feedback.FEEDBACK, rejects.REJECTS),
     *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
     *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
+    *(writers.HEARD, writers.CALLERS),
 )
 
 
 def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     kind = event.kind
+    if event.source == writers.HOOK:
+        writers.note_hook(event, tables)
     if kind in OWN_KINDS:
         _route_own(event, tables)
         return
@@ -58,6 +62,7 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     if kind == "llm":
         if event.provider:
             providers.observe(event, tables)
+            writers.note_caller(event, tables)
             if status == "error" and (until := providers.cooldown_set_by(event, tables)):
                 activity.note_cooldown(period, event.provider, until)
         if task and status == "error":

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.files import read_text
 from ekglog.base.layout import Layout
+from ekglog.clients.switches import Switch, find_switch
 from ekglog.install.project import CLIENTS, Project
 
 
@@ -17,6 +21,9 @@ class InstalledHook:
     file: str
     enforce: bool
     problem: str | None
+    # When the client's hook, at any scope, last recorded something here. If it never has, the likely cause is given.
+    last_heard: str | None = None
+    likely_cause: str | None = None
 
 
 def installed_hooks(layout: Layout) -> list[InstalledHook]:
@@ -33,7 +40,38 @@ def installed_hooks(layout: Layout) -> list[InstalledHook]:
             if (cause := causes[launcher.path]) and commands[0].startswith("sh "):
                 remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
                 problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
+            if switch := find_switch(client, layout.root, settings):
+                problem = " ".join(filter(None, (_switched_off(client.name, switch), problem)))
             hooks.append(
                 InstalledHook(client=client.name, scope=scope, file=settings.path, enforce=enforce, problem=problem)
             )
     return hooks
+
+
+def _switched_off(client: str, switch: Switch) -> str:
+    which = f" for {', '.join(switch.events)}" if switch.events else ""
+    setting = f"`{switch.setting}`" if switch.setting else "a setting"
+    return (
+        f"The {client} hooks{which} are switched off by {setting} in {switch.file}. Change it, and start a new session."
+    )
+
+
+def first_step(hook: InstalledHook) -> str:
+    """Return the likely cause, and the remedy, for a hook that has not run although nothing is wrong with it."""
+    client = CLIENTS[hook.client]
+    remedy = client.user_trust if hook.scope == "user" else client.trust
+    return f"No session has run here since the install, or the client does not trust the hooks yet. {remedy}"
+
+
+def unreadable_settings(layout: Layout) -> list[str]:
+    """Return a problem for each file that names the hook but cannot be parsed, and so is missing from the list."""
+    project, problems = Project(layout.root), []
+    for client in CLIENTS.values():
+        for path in project.places(client).values():
+            try:
+                client.open(path)
+            except EkglogError as error:
+                with suppress(OSError):
+                    if "ekglog" in read_text(path):
+                        problems.append(f"The {client.name} hooks could not be checked: {error}.")
+    return problems

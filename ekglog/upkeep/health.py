@@ -13,20 +13,24 @@ import orjson
 from ekglog.base.faults import last_fault
 from ekglog.base.files import read_text, stamp
 from ekglog.base.layout import Layout, named_workspace
-from ekglog.base.system import is_locked
+from ekglog.base.system import is_locked, is_same_path
 from ekglog.base.times import format_time
 from ekglog.base.trust import objection
+from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.fold.builds import other_daemon_problems
 from ekglog.install import InstalledHook, installed_hooks
+from ekglog.install.listing import first_step, unreadable_settings
 from ekglog.lessons.written import load_written
 from ekglog.log.tail import live_line_count
 from ekglog.store.database import Store
 from ekglog.trackers import incidents
 from ekglog.trackers.experience import AgentCounts, newest_agents
 from ekglog.trackers.rejects import latest_rejects
+from ekglog.trackers.writers import last_heard
 
 _MOST_AGENTS = 20
 _STALLED_SEC = 60
+_ONLY_FAULTS = "A hook has run and failed; see the last hook fault."
 
 
 @dataclass(kw_only=True)
@@ -68,7 +72,8 @@ class HookFault:
 class Status:
     """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies.
 
-    `lag` is how many lines of the live log the published files have yet to take in.
+    `lag` is how many lines of the live log the published files have yet to take in. `hooks_heard` gives, for each
+    client whose hook has recorded anything here, the time at which it last did.
     """
 
     workspace: str
@@ -82,6 +87,7 @@ class Status:
     lag: int
     agents: list[AgentRecord]
     hooks: list[InstalledHook] = field(default_factory=list)
+    hooks_heard: dict[str, str] = field(default_factory=dict)
     hook_fault: HookFault | None
     problems: list[str]
 
@@ -118,6 +124,7 @@ def status(store: Store, layout: Layout) -> Status:
         daemon=daemon,
         lag=lag,
         agents=[_agent(counts) for counts in newest_agents(store.tables, _MOST_AGENTS)],
+        hooks_heard={name: format_time(int(at)) for name in hooked_clients() if (at := last_heard(store.tables, name))},
         hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
         problems=_problems(store, layout, daemon, lag),
     )
@@ -141,19 +148,27 @@ def _has_stalled(layout: Layout) -> bool:
 def add_hooks(report: Status, layout: Layout) -> Status:
     """Add the installed hooks. This is kept apart because it runs git and each hook's Python."""
     report.hooks = installed_hooks(layout)
-    report.problems += [hook.problem for hook in report.hooks if hook.problem]
-    if foreign := foreign_workspace_problem(layout):
-        report.problems.insert(0, foreign)
+    report.problems += dict.fromkeys(hook.problem for hook in report.hooks if hook.problem)
+    report.problems += unreadable_settings(layout)
+    if unusable := foreign_workspace_problem(layout):
+        report.problems.insert(0, unusable)
     elif report.hooks and not layout.exists():
-        report.problems.append(
+        unusable = (
             f"There is no workspace in {layout.root}; `git clean -x` deletes one. Run `ekglog init` there to record."
         )
+        report.problems.append(unusable)
+    # A fault does not name its client, so it explains a silence only if no hook has worked.
+    fault = _ONLY_FAULTS if report.hook_fault and not report.hooks_heard else None
+    for hook in report.hooks:
+        hook.last_heard = report.hooks_heard.get(hook.client)
+        if not hook.last_heard:
+            hook.likely_cause = unusable or hook.problem or fault or first_step(hook)
     return report
 
 
 def foreign_workspace_problem(layout: Layout) -> str | None:
     """Return why the hook leaves this workspace alone, with the remedy, or None if it does not."""
-    if (named := named_workspace()) and Layout(named).root == layout.root:
+    if (named := named_workspace()) and is_same_path(Layout(named).root, layout.root):
         return None
     try:
         here = os.getcwd()
@@ -169,11 +184,15 @@ def foreign_workspace_problem(layout: Layout) -> str | None:
 
 def _agent(counts: AgentCounts) -> AgentRecord:
     remedy = None
-    if not counts.outcomes:
+    if not counts.outcomes and not _is_coding_client(counts.name):
         remedy = "logs calls but no outcomes; to learn strategies, end each task with `ekglog record --kind task …`"
-    elif not counts.learned:
+    elif counts.outcomes and not counts.learned:
         remedy = "its outcomes name no strategy; add --task-type and --strategy to learn from them"
     return AgentRecord(**counts._asdict(), remedy=remedy)
+
+
+def _is_coding_client(agent: str) -> bool:
+    return any(client.name == agent for client in REGISTRY)
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:

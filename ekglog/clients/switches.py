@@ -1,0 +1,75 @@
+"""Finds the setting that keeps an installed hook from running.
+
+A client whose switches span several files has a `switches.py` with the function of `ClientSwitches`. For any other,
+only the file that holds the hooks is asked.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple, Protocol, cast
+
+from ekglog.base.files import read_text
+from ekglog.clients import hooked_clients
+from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.splice import without_comments
+from ekglog.readers.values import Record, as_object
+
+# The content of settings files by their paths. A later file overrides an earlier one.
+Layers = dict[str, Record]
+
+
+class Switch(NamedTuple):
+    """A setting that turns ekglog's hooks off."""
+
+    file: str
+    # The setting as the user would find it in that file, or empty if its name is unknown.
+    setting: str = ""
+    # The events whose hooks are off, or none if all are.
+    events: tuple[str, ...] = ()
+
+
+class ClientSwitches(Protocol):
+    def find_switch(self, project: str, hooks: HookFile, /) -> Switch | None:
+        """Return what turns off the hooks in this file when the client runs in `project`."""
+
+
+def find_switch(client: ClientSettings, project: str, hooks: HookFile) -> Switch | None:
+    """Return what turns off the client's hooks in this file, or None if nothing does."""
+    module = f"ekglog.clients.{client.name.replace('-', '_')}.switches"
+    if client.name in hooked_clients() and find_spec(module):
+        return cast("ClientSwitches", import_module(module)).find_switch(project, hooks)
+    return Switch(hooks.path) if hooks.turns_hooks_off() else None
+
+
+def read_json_layers(paths: Iterable[str], *, allows_comments: bool = False) -> Layers:
+    """Read the files. One that is missing or cannot be parsed sets nothing."""
+    return {path: _read_json(path, allows_comments) for path in paths}
+
+
+def _read_json(path: str, allows_comments: bool) -> Record:
+    try:
+        text = read_text(path)
+        return as_object(json.loads(without_comments(text) if allows_comments else text))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def value_at(content: Record, name: str) -> Any:
+    """Return the value under a dotted name, or None."""
+    value: Any = content
+    for key in name.split("."):
+        value = as_object(value).get(key)
+    return value
+
+
+def switch_in(layers: Layers, *names: str, off: bool) -> Switch | None:
+    """Return the switch if the last file that sets one of these names sets it to `off`."""
+    for path, content in reversed(layers.items()):
+        for name in names:
+            if isinstance(value := value_at(content, name), bool):
+                return Switch(path, f"{name} = {json.dumps(value)}") if value == off else None
+    return None
