@@ -44,7 +44,7 @@ REGISTRY = (
     Client("gemini-cli"),
     Client("qwen-code"),
     Client("claude-code"),
-    Client("pi", has_hook=False),
+    Client("pi"),
 )
 
 

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from ekglog.base.times import parse_time
 from ekglog.calls.tools import tool_kind
 from ekglog.clients.author import late_outcome
+from ekglog.clients.pi import CLIENT
+from ekglog.clients.pi.calls import outcome_of, reply_key
 from ekglog.events import Event, coerce
 from ekglog.readers.event_fields import Circumstances
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
@@ -23,15 +25,9 @@ from ekglog.readers.scratch import Scratch, fingerprint
 from ekglog.readers.turns import RequestedCall, Turns, as_id, role_of
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
 
-CLIENT = "pi"
-_RANDOM_ID_CHARS = 20
 _STOPS = {"error": "error", "aborted": "cancelled"}
 # OpenClaw files the messages that it sends by itself as replies of these models.
 _NOT_MODELS = ("delivery-mirror", "gateway-injected")
-_EXIT_LINE = re.compile(r"(?m)^\(?Command exited with code (-?\d{1,9})\)?\Z")
-_CANCELLED = re.compile(
-    r"(?m)^(?:Command|Operation) aborted\Z|\ASkipped due to queued user message|\A\[\w+\] missing tool result"
-)
 
 
 def detect(path: Path) -> bool:
@@ -122,10 +118,9 @@ class _Reader:
             if block.get("type") == "toolCall"
         ]
         asked, usage = parse_time(message.get("timestamp")), as_object(message.get("usage"))
-        unique = all(len(call.id) >= _RANDOM_ID_CHARS for call in calls) if calls else asked is not None
         model, error = as_text(message.get("model")), as_text(message.get("errorMessage"))
         said = "" if calls else content_text(message.get("content"))
-        key = fingerprint("" if unique else self.session, asked or self.time, model, said, [call.id for call in calls])
+        key = reply_key(self.session, asked, self.time, model, said, [call.id for call in calls])
         self.reply = _Reply(f"{CLIENT}:{self.seen.numbered(key)}", self.time)
         status = _STOPS.get(as_text(message.get("stopReason")), "success")
         self.turns.ask(calls, will_run=status == "success")
@@ -152,7 +147,7 @@ class _Reader:
         call = self.turns.answer(as_id(message.get("toolCallId")), as_text(message.get("toolName")))
         if call is None:
             return
-        details, outcome = as_object(message.get("details")), _outcome(message, call.name)
+        details, outcome = as_object(message.get("details")), outcome_of(message, call.name)
         process = as_text(details.get("sessionId"))
         has_ended = call.name == "process" and details.get("status") in ("completed", "failed")
         # A poll that sees the command end went well itself. The outcome is the command's.
@@ -171,22 +166,3 @@ class _Reader:
             yield late_outcome(started, *outcome)
         elif process and event["status"] == "suppressed":
             self.running[process] = event
-
-
-def _outcome(message: Record, tool: str) -> ToolResult:
-    """Return how a call ended. pi flags a failure, while OpenClaw mostly tells of it only in `details`."""
-    text, details = content_text(message.get("content")).strip(), as_object(message.get("details"))
-    flagged = message.get("isError") is True
-    status, exit_code = stated_status(details), stated_exit_code(details)
-    if flagged and _CANCELLED.search(text):
-        return ToolResult("cancelled", text)
-    if not flagged and details.get("status") == "running" and tool_kind(tool) == "shell":
-        return ToolResult("suppressed", "")
-    line = _EXIT_LINE.search(text)
-    if line and (flagged or exit_code or (line[0].startswith("(") and tool_kind(tool) == "shell")):
-        text, exit_code = text[: line.start()].rstrip(), int(line[1])
-    if status == "success" and (flagged or exit_code):
-        status = "error"
-    if status == "error" and text.startswith("{"):
-        text = as_text(details.get("error")) or text
-    return ToolResult(status, "" if text == "(no output)" else text, exit_code)

@@ -1,0 +1,101 @@
+"""The script that makes a client run the hook, for clients whose hooks are JavaScript.
+
+The whole file is ekglog's, and its first line says so. A file without that line is never changed or deleted.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import replace_file
+from ekglog.base.system import copy_access
+from ekglog.clients.contract import PriorState
+
+MARK = "// Written by `ekglog init`, which replaces or removes this whole file."
+_RUNNER = Path(__file__).with_name("script_runner.js")
+_HOOKS = re.compile(r"(?ms)^const HOOKS = (.*?^\]);$")
+
+
+class ScriptHookFile:
+    """Implements `HookFile`. `handlers` is the client's part of the script, which calls `hook` of the shared part."""
+
+    def __init__(self, path: str, handlers: Path) -> None:
+        self.path = path
+        self._handlers = handlers
+        self._saved = self._read()
+        self._is_foreign = os.path.lexists(path) and not self._saved.startswith(MARK)
+        self._text = self._saved
+
+    def _read(self) -> str:
+        """Return the text without the line ends or the BOM that a checkout or an editor may have given it."""
+        try:
+            return Path(self.path).read_text("utf-8-sig", "replace") if os.path.isfile(self.path) else ""
+        except OSError as error:
+            raise UnusableFile("read the client's script", error) from None
+
+    def _refusal(self, cause: str, remedy: str) -> EkglogError:
+        return EkglogError(f"{self.path} was left alone, because {cause}; {remedy} and run this again")
+
+    def commands(self) -> list[str]:
+        if self._is_foreign or not self._text:
+            return []
+        listed = _HOOKS.search(self._text)
+        with suppress(ValueError, LookupError, TypeError):
+            return [str(hook["command"]) for hook in json.loads(listed[1] if listed else "")]
+        # A formatter has rewritten the list. The file is still ours to replace or remove.
+        return re.findall(r"ekglog-hook [a-z-]+(?: --enforce)?", self._text)
+
+    def turns_hooks_off(self) -> bool:
+        return False
+
+    def prior_state(self) -> PriorState:
+        missing = takewhile(lambda folder: not folder.exists(), Path(self.path).parents)
+        return PriorState(new_folders=len(list(missing)))
+
+    def put(self, commands: Mapping[str, str], prior: PriorState) -> None:
+        if not self._is_foreign:
+            self._text = self._script(commands) if commands else ""
+        elif commands:
+            raise self._refusal("ekglog did not write it", "rename it")
+
+    def _script(self, commands: Mapping[str, str]) -> str:
+        hooks = [
+            json.dumps({"events": [event for event in commands if commands[event] == command], "command": command})
+            for command in dict.fromkeys(commands.values())
+        ]
+        listed = "// prettier-ignore\nconst HOOKS = [\n  " + ",\n  ".join(hooks) + "\n];\n"
+        return "\n".join((MARK, listed, _RUNNER.read_text("utf-8"), self._handlers.read_text("utf-8")))
+
+    def is_changed(self) -> bool:
+        return self._text != self._saved
+
+    def check_writable(self) -> None:
+        if self._saved and self.is_changed() and not os.access(self.path, os.W_OK):
+            raise self._refusal("it is read-only", "make it writable, or choose another --scope,")
+
+    def save(self, prior: PriorState) -> None:
+        if not self.is_changed():
+            return
+        # A symlink stays one, and its target changes.
+        target = os.path.realpath(self.path)
+        if not self._text:
+            for path in {target, self.path}:
+                Path(path).unlink(missing_ok=True)
+            with suppress(OSError):
+                for folder in Path(self.path).parents[: prior.get("new_folders", 1)]:
+                    folder.rmdir()
+        elif self._saved:
+            before = os.stat(target)
+            replace_file(target, self._text.encode(), stat.S_IMODE(before.st_mode))
+            copy_access(before, target)
+        else:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            replace_file(target, self._text.encode(), 0o666)
