@@ -45,6 +45,7 @@ REGISTRY = (
     Client("qwen-code"),
     Client("claude-code"),
     Client("pi"),
+    Client("opencode"),
 )
 
 

@@ -20,7 +20,6 @@ _OTHER_FOLDERS = (
     ".github/chatmodes",
     *(f".cursor/{name}" for name in ("rules", "commands", "agents", "skills")),
     *(f".windsurf/{name}" for name in ("rules", "workflows")),
-    *(f".opencode/{name}" for name in ("agent", "agents", "command", "commands", "skill", "skills")),
     ".clinerules",
     ".roo/rules",
     ".continue/rules",

@@ -40,8 +40,13 @@ function hook(name, cwd, payload) {
     (said) => ({ context: text(said?.context), denial: said?.block === true ? text(said.reason) : "" }),
     () => ({}),
   );
-  running.add(answer);
-  return answer.finally(() => running.delete(answer));
+  return tracked(answer);
+}
+
+// Makes `finished` wait for the work.
+function tracked(work) {
+  running.add(work);
+  return work.finally(() => running.delete(work));
 }
 
 const text = (value) => (typeof value === "string" ? value : "");

@@ -75,6 +75,8 @@ class Format:
     example: str = ""
     # Needed only if the client's hook is told no call ids. It is given the log and the sessions to be imported.
     duplicate_filter: Callable[[str, set[str]], DuplicateFilter] | None = None
+    # Needed only if one file holds the sessions of all projects. It is `events` for one project, given its folder.
+    project_events: Callable[[Path, SkippedRecords, str], Iterator[Event]] | None = None
 
 
 def event_time(event: Event) -> float:

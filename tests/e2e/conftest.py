@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.e2e import clients
+from tests.e2e.opencode import OpenCode
+from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
 
-CLIENTS = (*clients.CLIENTS, QwenCode)
+CLIENTS = (*clients.CLIENTS, OpenCode, Pi, QwenCode)
 MODULES = Path(os.environ.get("E2E_CLIENTS", ".e2e")).absolute() / "node_modules"
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.base.times import parse_time
-from ekglog.calls.tools import tool_kind
 from ekglog.clients.author import late_outcome
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
@@ -20,7 +19,7 @@ from ekglog.events import Event, coerce
 from ekglog.readers.event_fields import Circumstances
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import ToolResult, elapsed_ms, filled, stated_exit_code, stated_status, tool_event
+from ekglog.readers.results import ToolResult, elapsed_ms, filled, tool_event
 from ekglog.readers.scratch import Scratch, fingerprint
 from ekglog.readers.turns import RequestedCall, Turns, as_id, role_of
 from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text

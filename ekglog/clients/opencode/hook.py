@@ -1,0 +1,68 @@
+"""OpenCode's hook input and output.
+
+The input is one of the client's events, or the `input` and `output` of one of its handlers. `plugin.js` adds what
+the client told it earlier: the session at the `root`, and the `part` or the `reply` that is under way.
+"""
+
+from __future__ import annotations
+
+from ekglog.clients import hooks, script_output
+from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.opencode import calls
+from ekglog.readers.values import Record, as_object, as_objects, as_text
+
+_STAGES: dict[str, Stage] = {
+    "session.created": "start",
+    "session.resumed": "start",
+    "session.compacted": "start",
+    "chat.message": "prompt",
+    "tool.execute.before": "before",
+    "tool.execute.after": "after",
+    "message.part.updated": "after",
+    "dispose": "end",
+}
+
+
+def read(payload: Record) -> HookInput:
+    given, output, properties = (as_object(payload.get(name)) for name in ("input", "output", "properties"))
+    name, info, part = _name(payload), as_object(properties.get("info")), as_object(properties.get("part"))
+    session = as_text(given.get("sessionID") or properties.get("sessionID") or part.get("sessionID") or info.get("id"))
+    author = calls.author_of(session, as_text(payload.get("root") or info.get("parentID")))
+    hook_input = HookInput(_STAGES.get(name, "other"), author.session, author.task)
+    hook_input.resumed, hook_input.forked = name == "session.resumed", payload.get("forked") is True
+    tool, error = as_text(given.get("tool")), as_object(properties.get("error"))
+    if name == "chat.message" and author.task != author.session:
+        # A subagent's instructions are not the user's prompt.
+        hook_input.stage = "other"
+    elif name == "chat.message":
+        hook_input.prompt = calls.typed_text(as_objects(output.get("parts")))
+    elif name == "tool.execute.before" and tool:
+        hook_input.upcoming = {"tool": tool, "args": as_object(output.get("args"))}
+    elif name == "tool.execute.after" and tool:
+        ended = {**given, **as_object(payload.get("part")), "state": {**output, "input": given.get("args")}}
+        hook_input.events.append(calls.call_event(author, ended))
+    elif part.get("type") == "tool" and (status := as_object(part.get("state")).get("status")) in calls.ENDED:
+        # A call that the client counts as completed has usually been through `tool.execute.after`.
+        (hook_input.events if status == "error" else hook_input.recovered).append(calls.call_event(author, part))
+    elif name == "session.error" and error.get("name") in ("APIError", "ProviderAuthError"):
+        reply = {"id": payload.get("id"), **as_object(payload.get("reply")), "error": error}
+        hook_input.events.append(calls.reply_event(author, reply))
+    return hook_input
+
+
+def tell(payload: Record, text: str) -> Record | None:
+    return script_output.context(text) if _STAGES.get(_name(payload)) in ("start", "prompt", "after") else None
+
+
+def deny(payload: Record, reason: str) -> Record:
+    return script_output.denial(reason)
+
+
+def _name(payload: Record) -> str:
+    """Return the event's name. A handler's arguments have none of their own, and are known by their shape."""
+    if name := hooks.event_name(payload) or as_text(payload.get("type")):
+        return name
+    output = as_object(payload.get("output"))
+    if "tool" in as_object(payload.get("input")):
+        return "tool.execute.before" if "args" in output else "tool.execute.after"
+    return "chat.message" if "parts" in output else ""
