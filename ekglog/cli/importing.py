@@ -63,7 +63,7 @@ def import_(
     history = history_of(list(hooked_clients()) if AUTO in named else named, opened.layout.root)
     if not paths and not history:
         raise EkglogError("nothing to import: give a transcript or a folder of them, if they are kept elsewhere")
-    report = run_import(opened, [*(paths or ()), *history], format)
+    report = run_import(opened, paths or [], history, format)
     if json:
         print_json(report.as_json())
     else:
@@ -91,10 +91,10 @@ def history_of(clients: list[str], project: str) -> list[str]:
     return paths
 
 
-def run_import(opened: Workspace, paths: list[str], format: str | None = None) -> ImportReport:
-    """Import the paths, and name on stderr what could not be used."""
+def run_import(opened: Workspace, paths: list[str], history: list[str], format: str | None = None) -> ImportReport:
+    """Import the paths and the project's history, and name on stderr what could not be used."""
     with progress_bar("Importing") as progress:
-        result = import_paths(opened, paths, format=format, warn=warn, progress=progress)
+        result = import_paths(opened, [*paths, *history], format=format, narrowed=history, warn=warn, progress=progress)
     for failed in result.failed:
         warn(f"{failed.path}: {failed.cause}")
     for empty in result.empty[:_SHOWN]:

@@ -110,7 +110,7 @@ def _import_history(opened: Workspace, clients: list[str]) -> "ImportReport | No
     from ekglog.cli.importing import history_of, run_import
 
     paths = history_of(clients, opened.layout.root)
-    return run_import(opened, paths) if paths else None
+    return run_import(opened, [], paths) if paths else None
 
 
 def _accept(layout: Layout) -> None:

@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,6 +67,7 @@ def import_paths(
     paths: Iterable[str | os.PathLike[str]],
     *,
     format: str | None = None,
+    narrowed: Iterable[str] = (),
     warn: Callable[[str], None],
     progress: Callable[[int, int], None] | None = None,
 ) -> ImportResult:
@@ -75,11 +76,16 @@ def import_paths(
     `format` is detected for each file unless given. `warn` is called before anything is written if the import will
     push another writer's recent events out of the classic window. `progress` gets the files done and their total.
     A bad file is listed in the result's `failed`; a missing path, an unknown format or nothing recognised raises
-    EkglogError.
+    EkglogError. Of the paths in `narrowed`, a file that all projects share gives only this project's sessions.
     """
     result, skipped_records = ImportResult(), SkippedRecords()
     given = [Path(os.path.expanduser(path)) for path in paths]
     sessions = find_sessions(given, format, result.failed, workspace.layout.derived)
+    shared = set(map(Path, narrowed))
+    sessions = [
+        [_of_project(each, workspace.layout.root) if each.path in shared else each for each in files]
+        for files in sessions
+    ]
     fruitful: set[Path] = set()
     result.files = sum(map(len, sessions))
     files_done = count()
@@ -114,6 +120,12 @@ def import_paths(
     result.rejects = skipped_records.rejects
     result.empty = empty_paths(given, sessions, fruitful, result.failed)
     return result
+
+
+def _of_project(source: Source, project: str) -> Source:
+    if not (read := source.format.project_events):
+        return source
+    return source._replace(format=replace(source.format, events=lambda path, skipped: read(path, skipped, project)))
 
 
 def _not_forgotten(tombstones: Tombstones, events: Iterable[Event], result: ImportResult) -> Iterator[Event]:

@@ -6,6 +6,7 @@ import os
 import shlex
 from pathlib import Path
 
+from ekglog.clients import hooked_clients
 from ekglog.clients.contract import ClientSettings
 from ekglog.install.git import find_repository
 
@@ -26,5 +27,7 @@ def import_command(client: ClientSettings, project: str) -> str | None:
         paths = past_sessions(client, project)
     except OSError:
         return None
-    sources = ["--agent", client.name] if len(paths) > _MOST_PATHS_LISTED else map(str, paths)
+    # A path would give the sessions of every project that shares the file.
+    is_shared = bool(paths) and hooked_clients()[client.name].format().project_events
+    sources = ["--agent", client.name] if is_shared or len(paths) > _MOST_PATHS_LISTED else map(str, paths)
     return shlex.join([*command, *sources]) if paths else None

@@ -72,8 +72,15 @@ def test_the_script_passes_on_what_the_hook_says(name, tmp_path):
 @CLIENTS
 @pytest.mark.parametrize(
     "command",
-    ["./absent", "kill -9 $$", "echo '{oops'; echo no >&2; exit 2", "echo null", "seq 200000", "\0"]
-    + ["""echo '{"context": 1, "block": "yes", "reason": "no"}'"""],
+    [
+        "./absent",
+        "kill -9 $$",
+        "echo '{oops'; echo no >&2; exit 2",
+        "echo null",
+        "seq 200000",
+        "\0",
+        """echo '{"context": 1, "block": "yes", "reason": "no"}'""",
+    ],
 )
 def test_a_broken_hook_changes_nothing(name, command, tmp_path):
     assert play(name, tmp_path, command) == {}

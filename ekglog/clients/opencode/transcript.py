@@ -108,7 +108,7 @@ def _is_in(folder: str, project: str) -> bool:
     if Path(os.path.realpath(folder)).is_relative_to(project):
         return True
     checkout = checkout_root(folder)
-    return bool(checkout) and os.path.realpath(common_git_folder(checkout or "")) == os.path.join(project, ".git")
+    return checkout is not None and os.path.realpath(common_git_folder(checkout)) == os.path.join(project, ".git")
 
 
 class _Reader:
