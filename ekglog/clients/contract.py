@@ -95,13 +95,12 @@ class PastSessions(NamedTuple):
 
     # Files, or folders of them.
     paths: list[Path]
-    # If there are too many to list, a command that prints them, each ended by a NUL.
-    search: Sequence[str] = ()
 
 
 class ClientSettings(Protocol):
     """Tells the installer where a client keeps its hooks and its history."""
 
+    # Its first word, up to any dash, is the name of the client's program, by which `--agent auto` finds it.
     name: str
     # The events that ekglog listens to, and the one that it adds in order to deny calls.
     events: tuple[str, ...]
