@@ -56,11 +56,10 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
 
     Example: ekglog lessons show 3f9a
     """
-    from ekglog.report.lessons import explain
 
     opened = for_query(workspace)
     written_lessons.warn_of_written(opened.layout)
-    lesson = explain(opened.engine, id)
+    lesson = opened.lesson(id)
     print_json(lesson) if json else _print_evidence(lesson)
 
 

@@ -49,6 +49,7 @@ PROBLEMS = {
     "not_executable": Problem("path", "{name} is not executable"),
     "bad_url": Problem("path", "{name} cannot be fetched: {error}", per_client=True),
     "no_program": Problem("program", "{name} is not on the PATH"),
+    "no_inner_program": Problem("program", "{name} is not on the PATH, and {owner} calls it"),
     "no_subcommand": Problem("program", "{name} does not exist"),
     "bad_option": Problem("option", "{name} is not a valid option"),
     "bad_value": Problem("option", "{name} fails with {error}"),

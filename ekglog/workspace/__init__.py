@@ -139,8 +139,11 @@ class Workspace(LessonMethods):
 
     def feedback(self, id: str, verdict: str, *, source: str | None = None) -> None:
         """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`. `source` says by what route."""
+        from ekglog.publish.item_ids import whole_id
+
         if verdict not in VERDICTS:
             raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
+        id = whole_id(self.engine, id)
         if not self._analyse(lambda analysis: analysis.knows(safe_name(id))):
             raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
         self.record(kind="feedback", item=id, value=verdict, source=source)

@@ -37,10 +37,9 @@ class LessonMethods(ABC):
 
     def lesson(self, id: str) -> LessonEvidence:
         """Return a lesson with its evidence. Any unique start of its id will do."""
-        from ekglog.lessons.evidence import by_prefix, evidence_for
+        from ekglog.report.lessons import explain
 
-        found = {lesson.id: lesson for lesson in self._ranked(self.layout.root)}
-        return evidence_for(found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")])
+        return explain(self.engine, id)
 
     def brief(self, agent: str | None = None) -> Brief:
         """Return what the hook says at the start of a session in the current folder, for one client or for any."""

@@ -46,6 +46,8 @@ BLAMED = [
     ),
     (sh("python a.py", "zsh: command not found: python"), "program", "python"),
     (sh("timeout 9 make | tail", "bash: line 1: timeout: command not found", status="success"), "program", "timeout"),
+    (sh("./deploy.sh prod", "./deploy.sh: line 8: helm: command not found"), "program", "helm"),
+    (sh("make proto", "make: protoc: No such file or directory\nmake: *** [proto] Error 127"), "program", "protoc"),
     (sh("cat a.json | jq .", "/bin/sh: 1: jq: not found"), "program", "jq"),
     (sh("head a.txt", "head : The term 'head' is not recognized as the name of a cmdlet"), "program", "head"),
     (sh("npm run typecheck", 'npm error Missing script: "typecheck"'), "program", "npm run typecheck"),

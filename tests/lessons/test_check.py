@@ -120,3 +120,13 @@ def test_a_fresh_clone_is_warned_by_a_shared_lesson_from_any_folder(ws, tmp_path
     monkeypatch.chdir(tmp_path / "clone/src")
     assert run("check", "--", "gh pr diff 9 --stat").stdout.startswith("warn: `gh pr diff --stat` is not a valid")
     assert run("check", "--", "gh pr diff 9").stdout.startswith("allow")
+
+
+def test_a_named_workspace_is_not_judged_by_another_repository(ws, tmp_path, monkeypatch):
+    sessions(ws, on_file("Read", "app.yml", NO_FILE))
+    for repository in (Path(ws.layout.root), tmp_path):
+        (repository / ".git").mkdir()
+    (tmp_path / "app.yml").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EKGLOG_WORKSPACE", ws.layout.root)
+    assert "`app.yml` does not exist" in ws.brief().text

@@ -87,7 +87,7 @@ def test_after_its_end_a_lesson_needs_two_sessions_again(ws):
 def test_a_step_stays_while_it_is_taken_and_ends_once_it_is_not_needed(ws):
     sessions(ws, ("npm test", "sh: vitest: command not found"), "npm ci", "npm test")
     sessions(ws, "npm ci", "npm test", names="cdef")
-    assert subjects(ws) == ["npm test"]
+    assert subjects(ws) == ["vitest"]
     sessions(ws, "npm test", names="ghi")
     assert subjects(ws) == []
 

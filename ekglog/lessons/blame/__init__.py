@@ -8,7 +8,7 @@ from __future__ import annotations
 from ekglog.calls import programs
 from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
 from ekglog.calls.shell import main_steps
-from ekglog.lessons.blame.commands import blame_name, blame_program, blame_word
+from ekglog.lessons.blame.commands import blame_inner_program, blame_name, blame_program, blame_word
 from ekglog.lessons.blame.environment import blame_environment, blame_guard, blame_import, blame_shell
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.blame.paths import blame_operand, blame_path_argument
@@ -27,6 +27,7 @@ _COMMAND_RULES = (
     blame_operand,
     blame_import,
     blame_name,
+    blame_inner_program,
 )
 _HIDDEN_RULES = (blame_word, blame_operand)
 _TOOL_RULES = (blame_guard, blame_etiquette, blame_path_argument, blame_url, blame_argument)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ekglog.calls import programs
-from ekglog.calls.shell import Words
+from ekglog.calls.shell import Words, main_steps
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.matching import command_name, holds_name, programs_of
 from ekglog.lessons.subjects import Blame, blame
@@ -15,6 +15,11 @@ _NO_PROGRAM = (
     r"|'([^']+)' is not recognized as"
     r"|^env: .?([\w.-]+).?: no such file|exec: \"([^\"]+)\": executable file not found|^(python) was not found"
     r"|failed to (?:spawn|run command):? .([\w.-]+)"
+)
+_NO_INNER_PROGRAM = (
+    r"^(?:\S+: (?:line )?\d+|\S*sh): ([\w.+-]+): (?:command )?not found$"
+    r"|^g?make\S*: ([\w+-]+): (?:No such file or directory|Command not found)$"
+    r"|^\S+:\d+: command not found: ([\w.+-]+)$"
 )
 _REFUSAL = (
     r"(?i)\b(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|bad|no such|missing(?= script))"
@@ -61,6 +66,16 @@ def blame_program(failure: Failure) -> list[Blame]:
         unparsed = not failure.call.steps and name in failure.call.target.split()
         if "/" not in name and (name in programs_of(failure.call) or unparsed):
             return [blame("no_program", name, failure.shown(found.string))]
+    return []
+
+
+def blame_inner_program(failure: Failure) -> list[Blame]:
+    """Blame a program that the system lacks, and that a script or a target calls."""
+    if failure.event.is_red_check or not (steps := main_steps(list(failure.event.culprit.steps))):
+        return []
+    for found in failure.lines_with(_NO_INNER_PROGRAM, ("not found", "no such file")):
+        name, owner = found[found.lastindex or 0], command_name(programs.launched(steps[-1].words))
+        return [blame("no_inner_program", name, failure.shown(found.string), owner=owner, key=name)]
     return []
 
 

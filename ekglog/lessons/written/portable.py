@@ -10,6 +10,7 @@ from ekglog.signatures import explain
 
 _LOCAL_PROBLEMS = {
     "no_program": "which programs are installed",
+    "no_inner_program": "which programs are installed",
     "no_module": "which modules are installed",
     "inactive_venv": "the virtual environment",
     "bsd_sed": "the system's own tools",
