@@ -33,7 +33,14 @@ class ClientPackage(Protocol):
 
 
 class ClientHook(Protocol):
-    """Translates the hook's input and output. It must load without the client's settings and transcript."""
+    """Translates the hook's input and output. It must load without the client's settings and transcript.
+
+    It should also define `recognises(payload) -> bool`, which says whether the input is this client's and in a shape
+    that `read` understands. That goes by the input alone, since one client started from another inherits its
+    variables. Input that is not recognised records nothing. `hooks.understood` has the default.
+
+    A client that also runs the hooks in other clients' settings names those in its package's `RUNS_HOOKS_OF`.
+    """
 
     def read(self, payload: Record, /) -> HookInput:
         """Return what the hook's input means. Any value in it may be missing or of the wrong type."""

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from ekglog.base.system import open_without_waiting, read_at
 from ekglog.clients.author import Author
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_text, parse_object
 
+if TYPE_CHECKING:
+    from ekglog.clients.contract import ClientHook
+
 TAIL_BYTES = 1 << 18
 Stage = Literal["start", "prompt", "before", "after", "end", "other"]
+# The fields in which one client or another gives a call's result.
+_RESULT_FIELDS = frozenset(("tool_response", "tool_result", "tool_output", "toolResult"))
+# No client that has the common fields uses these. Cursor does, and it can run the hooks of other clients.
+_UNCOMMON_FIELDS = (_RESULT_FIELDS - {"tool_response"}) | {"cursor_version", "conversation_id", "workspace_roots"}
 
 
 class HookInput:
@@ -38,6 +45,36 @@ class HookInput:
 
 def event_name(payload: Record) -> str:
     return as_text(payload.get("hook_event_name"))
+
+
+def understood(hook: ClientHook, payload: Record) -> HookInput | None:
+    """Return what the input means, or None if the client does not recognise it.
+
+    A client with no `recognises` takes whatever it can read, and any other named event that holds no call's result.
+    """
+    if recognises := getattr(hook, "recognises", None):
+        return hook.read(payload) if recognises(payload) else None
+    hook_input = hook.read(payload)
+    is_read = hook_input.stage != "other" or hook_input.events or hook_input.recovered
+    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and _RESULT_FIELDS.isdisjoint(payload)
+    return hook_input if is_read or is_harmless else None
+
+
+def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]]) -> bool:
+    """Return whether `read_common_fields` fits the input, and its event has the fields that `needs` lists for it.
+
+    An event that is not listed is harmless, unless it holds a call's result, which would be lost.
+    """
+    name = event_name(payload)
+    if not name or not _UNCOMMON_FIELDS.isdisjoint(payload):
+        return False
+    return all(field in payload for field in needs[name]) if name in needs else "tool_response" not in payload
+
+
+def transcript_parts(payload: Record) -> tuple[str, str, str]:
+    """Return the last three names in the transcript's path. They tell apart clients whose fields are alike."""
+    *_, outer, folder, file = f"//{as_text(payload.get('transcript_path'))}".split("/")
+    return outer, folder, file
 
 
 def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]) -> tuple[HookInput, Author]:

@@ -11,6 +11,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, checkout_root
 from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooked_clients
+from ekglog.clients.hooks import understood
 from ekglog.hook.run import TOO_LATE, Run
 from ekglog.live.session import LiveSession, Reply
 
@@ -64,7 +65,11 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     start, root = found
     run.place = start
     hook, layout = client.hook(), Layout(root)
-    hook_input = hook.read(payload)
+    if (hook_input := understood(hook, payload)) is None:
+        from ekglog.hook.misfit import note_misfit
+
+        note_misfit(client, payload, start, layout)
+        return b""
     session = _TimedSession(
         layout,
         agent=client.name,
@@ -95,7 +100,8 @@ def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str
     from ekglog.hook.fresh_clone import reply_without_workspace
 
     hook = client.hook()
-    reply = reply_without_workspace(hook.read(payload), *found, client.name, arguments)
+    hook_input = understood(hook, payload)
+    reply = hook_input and reply_without_workspace(hook_input, *found, client.name, arguments)
     output = reply and (hook.deny if reply.denies else hook.tell)(payload, reply.text)
     return orjson.dumps(output) if output else b""
 

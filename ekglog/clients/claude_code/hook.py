@@ -37,6 +37,20 @@ _HEARD = (
 )
 # Parts of a structured result that repeat the arguments or the whole file, or that differ on every call.
 _NOISE = ("originalFile", "oldString", "newString", "structuredPatch", "durationMs", "durationSeconds")
+_NEEDS = {
+    "PreToolUse": ("tool_name",),
+    "PostToolUse": ("tool_name", "tool_response"),
+    "PostToolUseFailure": ("tool_name",),
+    "PostToolBatch": ("tool_calls",),
+}
+# Clients that copy this one's events add these. It may do so itself one day, so its own transcript outweighs them.
+_OTHERS_FIELDS = ("timestamp", "turn_id")
+
+
+def recognises(payload: Record) -> bool:
+    outer, _, file = hooks.transcript_parts(payload)
+    is_others = file.startswith("rollout-") or any(field in payload for field in _OTHERS_FIELDS)
+    return hooks.has_common_shape(payload, _NEEDS) and (outer == "projects" or not is_others)
 
 
 def read(payload: Record) -> HookInput:

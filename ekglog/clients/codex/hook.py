@@ -41,6 +41,15 @@ _NO_TRANSCRIPT = (
     "Codex kept no transcript (as with --ephemeral), so exit codes are unknown and only plain failures are seen; "
     "run it without --ephemeral"
 )
+_NEEDS = {"PreToolUse": ("tool_name",), "PostToolUse": ("tool_name", "tool_response")}
+# Clients with like events send these. Codex may do so one day, so its own transcript outweighs them.
+_OTHERS_FIELDS = ("timestamp", "prompt_id", "tool_calls", "error")
+
+
+def recognises(payload: Record) -> bool:
+    outer, _, file = hooks.transcript_parts(payload)
+    is_others = outer == "projects" or any(field in payload for field in _OTHERS_FIELDS)
+    return hooks.has_common_shape(payload, _NEEDS) and (file.startswith("rollout-") or not is_others)
 
 
 def read(payload: Record) -> HookInput:

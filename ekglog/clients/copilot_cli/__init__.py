@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     _checked_hook: ClientHook = hook
 
 CLIENT = "copilot-cli"
+RUNS_HOOKS_OF = ("claude-code",)
 INSTRUCTION_FILES = (".github/copilot-instructions.md",)
 INSTRUCTION_FOLDERS = (".github/instructions", ".github/prompts", ".github/agents", ".github/skills")
 

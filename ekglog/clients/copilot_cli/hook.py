@@ -16,8 +16,6 @@ from ekglog.clients.hooks import HookInput, Stage
 from ekglog.events import Event
 from ekglog.readers.values import Record, as_object, as_text, content_text, json_text
 
-RUNS_HOOKS_OF = ("claude-code",)
-
 _STAGES: dict[str, Stage] = {
     "sessionStart": "start",
     "subagentStart": "start",

@@ -27,6 +27,18 @@ _HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
 _INVALID = ("params must ", "params/", 'Tool "')
 _STOPPED = (*_INVALID, gemini_results.HOOK_REFUSAL, gemini_results.POLICY_DENIAL)
+_NEEDS = {"BeforeTool": ("tool_name",), "AfterTool": ("tool_name", "tool_response")}
+# Clients with like events send these. Gemini CLI may do so one day, so its own transcript outweighs them.
+_OTHERS_FIELDS = ("permission_mode", "prompt_id", "turn_id", "tool_use_id")
+_OTHERS_EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PostToolBatch", "Stop")
+
+
+def recognises(payload: Record) -> bool:
+    outer, folder, file = hooks.transcript_parts(payload)
+    if folder == "chats" and file.startswith("session-"):
+        return hooks.has_common_shape(payload, _NEEDS)
+    is_others = outer == "projects" or file.startswith("rollout-") or hooks.event_name(payload) in _OTHERS_EVENTS
+    return hooks.has_common_shape(payload, _NEEDS) and not is_others and payload.keys().isdisjoint(_OTHERS_FIELDS)
 
 
 def read(payload: Record) -> HookInput:
