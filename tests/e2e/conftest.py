@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.e2e import clients
+from tests.e2e.copilot_cli import CopilotCli
 from tests.e2e.opencode import OpenCode
 from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
 
-CLIENTS = (*clients.CLIENTS, OpenCode, Pi, QwenCode)
+CLIENTS = (*clients.CLIENTS, CopilotCli, OpenCode, Pi, QwenCode)
 MODULES = Path(os.environ.get("E2E_CLIENTS", ".e2e")).absolute() / "node_modules"
 
 

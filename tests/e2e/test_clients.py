@@ -10,6 +10,7 @@ import pytest
 
 from ekglog.live import DENIAL
 from tests.e2e.clients import ClaudeCode, Codex, CodexCodeMode, Gemini
+from tests.e2e.copilot_cli import CopilotCli
 from tests.e2e.opencode import OpenCode
 from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
@@ -89,7 +90,7 @@ def teach(project):
     run("sync")
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, CodexCodeMode, OpenCode], indirect=True)
+@pytest.mark.parametrize("client", [ClaudeCode, CodexCodeMode, CopilotCli, OpenCode], indirect=True)
 def test_a_subagent_hears_the_brief(client, project):
     run("init", "--agent", client.name)
     teach(project)
@@ -97,7 +98,7 @@ def test_a_subagent_hears_the_brief(client, project):
     assert first.count(BRIEF) == 1 and "`ci.yml` does not exist" in first
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini, OpenCode, Pi, QwenCode], indirect=True)
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, Gemini, CopilotCli, OpenCode, Pi, QwenCode], indirect=True)
 def test_the_model_has_the_brief_once_with_two_scopes_and_after_a_resume_or_a_fork(client, project):
     run("init", "--agent", client.name)
     run("init", "--agent", client.name, "--scope", "user")
@@ -148,7 +149,7 @@ def test_a_background_failure_is_recorded_when_it_is_told(client, project):
     assert calls(project) == before
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, Codex, OpenCode, Pi], indirect=True)
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, CopilotCli, OpenCode, Pi], indirect=True)
 def test_calls_that_share_an_id_all_count_once(client, project):
     run("init", "--agent", client.name)
     client.session(project, [(*client.shell(BUILD), "call_0")] * 4)
