@@ -18,7 +18,7 @@ def isolated(tmp_path_factory, monkeypatch):
     """Keep every test out of the real home folder and out of any real workspace."""
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     for name in list(os.environ):
-        if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_")):
+        if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", f"{os.environ['HOME']}/system/settings.json")

@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 TAIL_BYTES = 1 << 18
 Stage = Literal["start", "prompt", "before", "after", "end", "other"]
-# The fields in which one client or another gives a call's result.
-_RESULT_FIELDS = frozenset(("tool_response", "tool_result", "tool_output", "toolResult"))
-# No client that has the common fields uses these. Cursor does, and it can run the hooks of other clients.
-_UNCOMMON_FIELDS = (_RESULT_FIELDS - {"tool_response"}) | {"cursor_version", "conversation_id", "workspace_roots"}
+# These are the fields of Copilot CLI and of Cursor, which can run the hooks of other clients.
+_UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
 
 
 class HookInput:
@@ -50,13 +48,17 @@ def event_name(payload: Record) -> str:
 def understood(hook: ClientHook, payload: Record) -> HookInput | None:
     """Return what the input means, or None if the client does not recognise it.
 
-    A client with no `recognises` takes whatever it can read, and any other named event that holds no call's result.
+    A client with no `recognises` takes whatever it can read, and any other named event that holds no call, unless
+    a field gives it away as another's.
     """
     if recognises := getattr(hook, "recognises", None):
         return hook.read(payload) if recognises(payload) else None
+    if not _UNCOMMON_FIELDS.isdisjoint(payload):
+        return None
     hook_input = hook.read(payload)
     is_read = hook_input.stage != "other" or hook_input.events or hook_input.recovered
-    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and _RESULT_FIELDS.isdisjoint(payload)
+    has_call = "tool_name" in payload or "tool_response" in payload
+    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and not has_call
     return hook_input if is_read or is_harmless else None
 
 

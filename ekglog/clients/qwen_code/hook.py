@@ -30,6 +30,19 @@ _STAGES: dict[str, Stage] = {
 }
 # The events whose added context reaches the model.
 _HEARD = ("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PostToolBatch")
+_NEEDS = {
+    "PreToolUse": ("tool_name",),
+    "PostToolUse": ("tool_name", "tool_response"),
+    "PostToolUseFailure": ("tool_name",),
+}
+
+
+def recognises(payload: Record) -> bool:
+    # Several clients have the same fields, but each has its own place for transcripts.
+    outer, _, file = hooks.transcript_parts(payload)
+    is_others = outer == "projects" or file.startswith(("rollout-", "session-")) or file == "events.jsonl"
+    lacks_transcript = "timestamp" in payload and "transcript_path" not in payload
+    return hooks.has_common_shape(payload, _NEEDS) and not is_others and not lacks_transcript
 
 
 def read(payload: Record) -> HookInput:
