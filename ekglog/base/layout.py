@@ -133,8 +133,10 @@ def current_place(root: str) -> tuple[str, str]:
     A worktree shares the workspace, but has files and stuck sessions of its own.
     """
     here = os.getcwd()
-    found = find_workspace(here)
-    if found is None or not is_same_path(Layout(found).root, root):
+    is_near = any(is_same_path(folder, root) for folder in nearby_folders(here))
+    # A named workspace that is in no repository of its own serves whichever one is in use.
+    is_shared = is_same_path(named_workspace() or here, root) and not checkout_root(root)
+    if not is_near and not is_shared:
         here = root
     checkout = checkout_root(here) or root
     folder = os.path.relpath(os.path.realpath(here), os.path.realpath(checkout))

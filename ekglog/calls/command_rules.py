@@ -4,11 +4,14 @@ Commands are compared as parsed, so one inside `&&`, a pipe, `$(…)` or `sh -c`
 """
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ekglog.calls.programs import program_name
 from ekglog.calls.shell import Words, all_commands, split_steps, without_here_documents
 from ekglog.calls.wrappers import is_assignment
+
+# What follows one of these is a message or a pattern, whatever it looks like.
+_BEFORE_TEXT = ("-m", "-am", "--message", "--title", "--body", "--grep")
 
 
 def commands_in(line: str) -> list[Words] | None:
@@ -43,7 +46,8 @@ def _is_option(word: str) -> bool:
 
 
 def _options(words: Words) -> list[str]:
-    return [word for word in takewhile("--".__ne__, words[1:]) if _is_option(word)]
+    pairs = takewhile(lambda pair: pair[1] != "--", pairwise(words))
+    return [word for before, word in pairs if _is_option(word) and before not in _BEFORE_TEXT]
 
 
 def _has_option(wanted: str, options: list[str]) -> bool:

@@ -10,7 +10,8 @@ import orjson
 
 from ekglog.base.errors import EkglogError
 from ekglog.cli.opening import for_query
-from ekglog.cli.output import print_json
+from ekglog.cli.output import print_json, warn
+from ekglog.lessons.written import load_written
 
 _TEXT_OPTIONS = {f"--{name}": name for name in ("tool", "args", "task", "agent", "workspace")} | {"-w": "workspace"}
 _OPERATORS = ("&&", "||", "|", ";", "&")
@@ -50,7 +51,10 @@ def give_verdict(
 ) -> int:
     """Print the verdict, and return the exit code."""
     arguments = {"command": _joined(command)} if command else _parsed(args or "{}")
-    answer = for_query(workspace).check(tool or "Bash", arguments, task=task, agent=agent)
+    opened = for_query(workspace)
+    for problem in load_written(opened.layout.root).problems:
+        warn(problem)
+    answer = opened.check(tool or "Bash", arguments, task=task, agent=agent)
     print_json(answer) if json else print(f"{answer.verdict}: {answer.message}")
     return 3 if answer.verdict == "deny" else 0
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from ekglog.calls.call import Call
 from ekglog.calls.paths import with_parents
+from ekglog.calls.shell import Words
 from ekglog.lessons.brief import is_worth_telling
 from ekglog.lessons.fixes import is_in_use
 from ekglog.lessons.matching import is_about, keywords_of, operands_of, paths_needed
 from ekglog.lessons.ranking import Ranked, applies_to, entries_of, rank, written_lessons
 from ekglog.lessons.rows import BY_KEYWORD, LESSONS
+from ekglog.lessons.scope import is_out_of_scope
 from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, Subject
 from ekglog.store.table import Tables
 
@@ -48,12 +50,15 @@ def _goes_against(shared: Ranked, call: Call, args: Mapping[str, Any], checkout:
         return False
     subject = Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
     copes = entry.problem == "missing" and _copes_without(entry.subject, call, args, checkout)
-    return is_about(subject, call, args, checkout) and not copes
+    is_elsewhere = entry.problem == "no_subcommand" and is_out_of_scope(shared.row | {"subject": subject}, call.command)
+    return is_about(subject, call, args, checkout) and not copes and not is_elsewhere
 
 
 def _would_fail(lesson: Ranked, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     problem, fix = lesson.row["subject"]["problem"], lesson.fix
     if problem in _UNFORESEEABLE or (fix and not fix["dropped"] and is_in_use(fix, call, args, checkout)):
+        return False
+    if is_out_of_scope(lesson.row, call.command):
         return False
     if problem == "missing":
         return not _copes_without(lesson.row["subject"]["name"], call, args, checkout)
@@ -71,9 +76,17 @@ def _copes_without(path: str, call: Call, args: Mapping[str, Any], checkout: str
         return call.kind == "edit" and not args.get("old_string")
     made = [each.path for each in operands_of(call, checkout) if each.program in _MAKES_PATHS]
     made += [step.writes for step in call.steps if step.writes]
-    is_probe = "2>/dev/null" in call.command or any(step.joiner == "||" for step in call.steps)
+    is_probe = "2>/dev/null" in call.command or any(
+        step.joiner == "||" or step.words[0] in ("test", "[", "[[") or _pattern_of(step.words) == path
+        for step in call.steps
+    )
     needed = paths_needed(call, args, checkout)
     return is_probe or any(path in with_parents(each) or each in needed for each in made)
+
+
+def _pattern_of(words: Words) -> str:
+    """Return the text that a search looks for, which may look like a path."""
+    return next((word for word in words[1:] if not word.startswith("-")), "") if words[0] in ("grep", "rg") else ""
 
 
 def _has_failed_as_written(lesson: Ranked, call: Call) -> bool:

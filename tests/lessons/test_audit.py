@@ -119,6 +119,10 @@ INNOCENT = [
     "Run `npm run check:all` or `npm run check-types`.",
     "Never prefix commands with `slim`.",
     "Keep all commands slim.",
+    "Run `npm run typecheck -w web` or `cd web && npm run typecheck`.",
+    "On Windows, run `python a.py`.",
+    "Run `source .venv/bin/activate && python a.py`.",
+    "The billing repo has its own `config/lint.yml`.",
     "We ship skill and care.",
 ]
 

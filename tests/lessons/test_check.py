@@ -32,6 +32,7 @@ RULES = [
     ("rm -rf", "rm -- -rf", False),
     ("docker compose down -v", "docker compose -f dev.yml down -v", True),
     ("terraform apply -auto-approve", "terraform apply -auto-approve=true", True),
+    ("git commit --no-verify", 'git commit -m "--no-verify"', False),
     ("pytest", "uv run pytest", False),
     ("pip install", "uv pip install x", False),
     ("pip install", "pip3 install x", True),
@@ -66,6 +67,8 @@ def test_a_missing_path_is_warned_of_unless_the_call_copes(ws):
         on_file("Write", "conf/app.yml"),
         "echo a > conf/app.yml && cat conf/app.yml",
         "cat conf/app.yml 2>/dev/null || true",
+        "test -f conf/app.yml && cat conf/app.yml",
+        "rg conf/app.yml docs",
         "cd other && cat conf/app.yml",
     ):
         assert verdict(ws, copes) == "allow"
@@ -130,3 +133,15 @@ def test_a_named_workspace_is_not_judged_by_another_repository(ws, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EKGLOG_WORKSPACE", ws.layout.root)
     assert "`app.yml` does not exist" in ws.brief().text
+
+
+def test_another_package_or_search_path_gets_no_warning(ws):
+    sessions(ws, ("npm run types", 'npm error Missing script: "types"'), ("python a.py", "sh: 1: python: not found"))
+    assert verdict(ws, "npm run types") == verdict(ws, "python b.py") == "warn"
+    for other in ("npm run types -w web", "cd web && npm run types", ". .venv/bin/activate && python b.py"):
+        assert verdict(ws, other) == "allow"
+
+
+def test_a_file_of_rules_that_cannot_be_read_is_named(ws):
+    Path("ekglog-lessons.toml").write_text('[[lesson]]\ntext = "No.\nwhen = "dropdb"\ndeny = true\n')
+    assert "line 2" in run("check", "--", "dropdb shop").stderr

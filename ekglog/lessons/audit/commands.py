@@ -10,6 +10,7 @@ from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders,
 from ekglog.lessons.audit.layout import section_before, wrapped_around
 from ekglog.lessons.checkout import contradicts_subject
 from ekglog.lessons.ranking import Ranked
+from ekglog.lessons.scope import is_out_of_scope
 
 # With these problems one word is at fault, and with the others a whole command, if another has worked in its place.
 WORD_PROBLEMS = ("no_program", "not_executable", "no_subcommand", "bad_option", "bad_value", "unknown_word")
@@ -38,7 +39,7 @@ def needles(lesson: Ranked) -> list[str]:
 
 def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
     problem = lesson.row["subject"]["problem"]
-    if place.line.language not in (None, *SHELL_LANGUAGES):
+    if place.line.language not in (None, *SHELL_LANGUAGES) or is_out_of_scope(lesson.row, place.line.text):
         return
     search = _words if problem in WORD_PROBLEMS else _commands if problem in COMMAND_PROBLEMS else _names
     for hit in list(search(lesson, place)) or _wrapper_rules(lesson, place):

@@ -17,6 +17,7 @@ _START = r"(?<![\w./\\@~$+}>:-])(?<![^*]\*)(?P<lead>@?(?:\.{1,2}[/\\])*|/)"
 _END = r"(?P<rest>(?:[/\\][\w.*-]*[\w*])*+[/\\]?+)(?![\w{<~-]|\.[\w*{]|\*(?!\*))"
 # By custom each person makes these, so that a line that describes one promises nothing.
 _PERSONAL = r"(?:^|/)\.env(?!.*(?:example|sample|template))|[.-](?:local|override)(?:\.\w+)?$"
+_ANOTHER_PROJECT = r"\b(?:its|their) own\b|\b(?:another|other|upstream|sibling|separate) (?:repo|project)"
 # With these problems the path is there, and a line teaches the mistake only by what it says to do with it.
 _MISUSES = {
     "folder": r"\b(?:cat|read the file)\W*$",
@@ -34,6 +35,8 @@ def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
             continue
         mention = meaning.read_mention(place.lines, place.at, *found.span())
         if meaning.warns(mention) or meaning.is_optional(mention) or meaning.is_example(mention):
+            continue
+        if re.search(_ANOTHER_PROJECT, mention.clause, re.I):
             continue
         if subject["problem"] != "missing":
             is_partial = re.search(r"\b(?:offset|limit|parts?|sections?|lines|chunks)\b|-f\b|--force", text)
