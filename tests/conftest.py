@@ -21,7 +21,8 @@ def isolated(tmp_path_factory, monkeypatch):
         if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
-    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", f"{os.environ['HOME']}/system/settings.json")
+    for name in ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
+        monkeypatch.setenv(name, f"{os.environ['HOME']}/system/settings.json")
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.clients import ClaudeCode, Codex, Gemini
+from tests.e2e.copilot_cli import CopilotCli
+from tests.e2e.qwen_code import QwenCode
 from tests.e2e.test_clients import project  # noqa: F401
 from tests.support import run, run_json
 
@@ -25,6 +27,13 @@ CASES = {
     "old_feature": ("codex", {".codex/config.toml": "features.codex_hooks = false\n"}, False),
     "one_hook": ("codex", {"~/.codex/config.toml": CODEX_STATE}, False),
     "one_hook_in_project": ("codex", {".codex/config.toml": CODEX_STATE}, True),
+    "claude_file": ("copilot-cli", {".claude/settings.json": {"disableAllHooks": True}}, False),
+    "user_file": ("qwen-code", {"~/.qwen/settings.json": {"disableAllHooks": True}}, False),
+    "project_file": (
+        "qwen-code",
+        {"~/.qwen/settings.json": {"disableAllHooks": True}, ".qwen/settings.json": {"disableAllHooks": False}},
+        True,
+    ),
     "listed": ("gemini-cli", {"~/.gemini/settings.json": {"hooksConfig": {"disabled": ["ekglog"]}}}, False),
     "project_on": (
         "gemini-cli",
@@ -37,7 +46,7 @@ CASES = {
 }
 
 
-KINDS = {"claude-code": ClaudeCode, "codex": Codex, "gemini-cli": Gemini}
+KINDS = {kind.name: kind for kind in (ClaudeCode, Codex, CopilotCli, Gemini, QwenCode)}
 
 
 @pytest.mark.parametrize(
