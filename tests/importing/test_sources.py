@@ -49,3 +49,11 @@ def test_a_strange_database_is_called_one():
     with closing(sqlite3.connect("other.db")) as database:
         database.execute("CREATE TABLE colours (name)")
     assert "an SQLite database, but not with the tables" in run("import", "other.db", code=1).stderr
+
+
+def test_forgotten_events_are_not_called_old():
+    Path("good.jsonl").write_bytes(EVENTS)
+    run("import", "good.jsonl")
+    run("forget", "--session", "s1", "--yes")
+    said = run("import", "good.jsonl").stdout
+    assert "Left out after `ekglog forget`: 3 events" in said and "Nothing new" not in said
