@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,8 +41,11 @@ def test_a_second_run_changes_nothing_and_removal_leaves_nothing(repository, cli
     before = files(repository, Path.home())
     change = install(client, scope)
     text, installed = Path(change.file).read_text(), files(repository, Path.home())
-    assert tuple(json.loads(text)["hooks"]) == CLIENTS[client].events
-    assert " /" not in text
+    if change.file.endswith(".json"):
+        assert tuple(json.loads(text)["hooks"]) == CLIENTS[client].events
+        assert " /" not in text
+    assert all(f'"{event}"' in text for event in CLIENTS[client].events)
+    assert str(repository.parent) not in text and sys.prefix not in text
     assert bool(git("status", "--porcelain")) == (scope == "project")
     assert [(hook.client, hook.scope, hook.problem) for hook in installed_hooks(Layout("."))] == [(client, scope, None)]
     assert not install(client, scope).changed
