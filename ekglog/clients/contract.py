@@ -63,7 +63,7 @@ class PriorState(TypedDict, total=False):
     hooks: bool
     # The events that had an empty list of hooks.
     events: list[str]
-    # For a script, how many of the folders above it had to be made.
+    # How many of the folders above the file had to be made, where there can be several.
     new_folders: int
 
 
