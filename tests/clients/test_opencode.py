@@ -128,3 +128,11 @@ def test_captured_events(ws, data):
         fire("opencode", json.loads(path.read_text()))
     expected = [("bash", "success", 0), ("bash", "error", 1), ("read", "success", None), ("edit", "error", None)]
     assert pick(calls_in(ws), "tool", "status", "exit_code")[:4] == expected and len(calls_in(ws)) == 5
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [{"hook_event_name": "PostToolUse", "tool_name": "Bash"}, {"hook_event_name": "tool.execute.after", "input": {}}],
+)
+def test_other_input_is_not_recognised(payload):
+    assert not hook.recognises(payload)

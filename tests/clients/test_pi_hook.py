@@ -73,3 +73,8 @@ def test_captured_events(ws, data):
         fire("pi", json.loads(path.read_text()))
     expected = [("bash", "success", None), ("bash", "error", 1), ("edit", "error", None)]
     assert pick(calls_in(ws), "tool", "status", "exit_code") == expected
+
+
+@pytest.mark.parametrize("payload", [{"hook_event_name": "PostToolUse", "tool_name": "Bash"}, {"type": "tool_result"}])
+def test_other_input_is_not_recognised(payload):
+    assert not hook.recognises(payload)

@@ -23,6 +23,13 @@ _STAGES: dict[str, Stage] = {
 }
 
 
+def recognises(payload: Record) -> bool:
+    name, given = _name(payload), as_object(payload.get("input"))
+    if name.startswith("tool.execute."):
+        return "tool" in given
+    return bool(name) and ("sessionID" in given or isinstance(payload.get("properties"), dict))
+
+
 def read(payload: Record) -> HookInput:
     given, output, properties = (as_object(payload.get(name)) for name in ("input", "output", "properties"))
     name, info, part = _name(payload), as_object(properties.get("info")), as_object(properties.get("part"))

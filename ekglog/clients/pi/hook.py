@@ -23,6 +23,11 @@ _STAGES: dict[str, Stage] = {
 }
 
 
+def recognises(payload: Record) -> bool:
+    is_call = _stage(payload) in ("before", "after")
+    return bool(as_text(payload.get("type"))) and (not is_call or "toolName" in payload)
+
+
 def read(payload: Record) -> HookInput:
     author = Author(CLIENT, as_text(payload.get("session_id")))
     hook_input = HookInput(_stage(payload), author.session, author.task)
