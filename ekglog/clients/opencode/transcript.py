@@ -69,6 +69,10 @@ def events(path: Path, skipped_records: SkippedRecords, project: str | None = No
 
 
 def has_sessions_of(path: Path, project: str) -> bool:
+    """Look without the write-ahead log first, since reading that takes a copy of the whole database."""
+    with suppress(OSError), reading(path, with_wal=False) as database:
+        if _families(_sessions(database), project):
+            return True
     with reading(path) as database:
         return bool(_families(_sessions(database), project))
 
