@@ -11,6 +11,7 @@ import orjson
 
 from ekglog.base.text import clip, safe_name
 from ekglog.calls import programs
+from ekglog.calls.formatters import checks_format
 from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind, without_commentary
 from ekglog.redact import redact
@@ -206,7 +207,7 @@ def describe_step(step: Step) -> tuple[str, str]:
     """Return the kind and the short name of one step."""
     words = programs.launched(step.words)
     program, name = words[0], programs.short_name(words)
-    if programs.is_check(name):
+    if programs.is_check(name) or checks_format(words):
         return "check", name
     if program in programs.FILE_CHANGERS or _files_written(step):
         return "edit", name

@@ -1,9 +1,11 @@
 """Which calls could be the fix for an error, and how to write a fix down."""
 
+import re
 from functools import lru_cache
 
 from ekglog.calls import programs
 from ekglog.calls.call import Call, describe_step
+from ekglog.calls.formatters import checks_format, formats
 from ekglog.calls.shell import Step, Words, main_steps
 
 _STAYS_SET = ("cd", "source", ".", "export")
@@ -13,6 +15,7 @@ _LOOKING_WORDS = frozenset(("list", "ls", "show", "ps", "logs", "status", "view"
 _LOOKUP_VERBS = ("get", "list", "search", "find", "read", "calc", "think", "ask")
 _NOTE_KEEPING = ("todo", "plan", "toolsearch", "taskcreate", "taskupdate", "tasklist", "taskget")
 _LONGEST = 200
+_EDITING_TOOL = r"edit|(?<!dis)patch|replace|insert_(?:at|after|before)|(?:write|create|move|update)_?(?:text_)?file"
 
 
 @lru_cache(maxsize=4096)
@@ -28,6 +31,22 @@ def may_change_things(call: Call) -> bool:
     return call.kind in ("edit", "code", "shell") or (call.kind == "other" and not is_bookkeeping(call.tool))
 
 
+@lru_cache(maxsize=4096)
+def edits_files(call: Call) -> bool:
+    """Tell whether a call is a way of editing code: an editing tool, a patch, or a script written for the occasion."""
+    if call.steps:
+        return bool(call.written) or any(_is_edit(programs.launched(step.words)) for step in call.steps)
+    name = call.tool.rpartition("__")[2].lower()
+    return call.kind == "edit" or (call.kind == "other" and bool(re.search(_EDITING_TOOL, name)))
+
+
+def _is_edit(words: Words) -> bool:
+    if words[0] == "git":
+        return programs.short_name(words)[4:] in ("apply", "am", "checkout", "restore", "revert", "cherry-pick")
+    has_own_script = words[0] in programs.INTERPRETERS and any(word.startswith("input:") for word in words)
+    return has_own_script or words[0] in ("apply_patch", "applypatch", "patch", "ed")
+
+
 def is_bookkeeping(tool: str) -> bool:
     """Tell from its name whether a tool only looks something up or keeps the agent's own notes."""
     name = tool.rpartition("__")[2].lower()
@@ -37,6 +56,8 @@ def is_bookkeeping(tool: str) -> bool:
 def _can_change(step: Step) -> bool:
     kind, name = describe_step(step)
     words = programs.launched(step.words)
+    if formats(words) or checks_format(words):
+        return formats(words)
     if kind == "check":
         return any(word in part for part in (name, *(w for w in words if w[:2] == "--")) for word in _MAKES_SOMETHING)
     if words[0] in _STAYS_SET:

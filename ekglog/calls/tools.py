@@ -18,6 +18,7 @@ _NAMES = {
 }
 TOOL_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 COMMAND_KEYS = ("command", "cmd", "input", "script")
+FOLDER_KEYS = ("workdir", "dir_path", "directory", "cwd")
 PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "notebook_path", "file", "filename", "target_file")
 TARGET_KEYS = ("pattern", "query", "url", "skill", *PATH_KEYS, "dir_path", "id", "name")
 _THINKING_KEYS = frozenset(

@@ -15,7 +15,13 @@ from ekglog.calls.variants import Relation, is_respelling, relation_to_failure
 from ekglog.lessons.fixes import TriedFix
 from ekglog.lessons.matching import command_name, is_about, paths_needed, small_arguments, spell, written_form
 from ekglog.lessons.rows import OpenFailure
-from ekglog.lessons.safety import is_harmless_argument, is_harmless_variant
+from ekglog.lessons.safety import (
+    drops_only_refused_options,
+    is_harmless_argument,
+    is_harmless_variant,
+    is_safeguard,
+    respects_refusal,
+)
 from ekglog.trackers.prepared import PreparedEvent
 
 # With these problems, the subject is one word of the command, and the fix is whatever takes its place.
@@ -32,6 +38,7 @@ _PURPOSES = {
     "start": r"\b(?:dev|start|serve)\b",
 }
 _CALLS_FOR_A_REPLACEMENT = 3
+_GUARDS = ("client_hook", "git_hook", "sandbox")
 _LOOKING = ("read", "search", "inspect")
 
 
@@ -64,6 +71,7 @@ def _other_path(failure: OpenFailure, call: Call, paths: list[str]) -> TriedFix 
         if (
             is_respelling(wanted, path)
             or _is_near_name(wanted, path)
+            or _is_same_module(wanted, path)
             or (is_same_search and path == posixpath.dirname(wanted) != "")
         ):
             # A missing folder is put right by the folder in which its file turned up.
@@ -96,6 +104,12 @@ def _is_near_name(wanted: str, path: str) -> bool:
         return True
     has_other_number = re.sub(r"\d", "", old) == re.sub(r"\d", "", new)
     return old_type == new_type and not has_other_number and SequenceMatcher(None, old_stem, new_stem).ratio() >= 0.6
+
+
+def _is_same_module(wanted: str, path: str) -> bool:
+    """Tell whether one is a module as a file and the other the same as a folder, as `a.rs` and `a/mod.rs` are."""
+    old, new = (re.sub(r"(?:/(?:mod|index|__init__|init))?\.\w+$", "", each) for each in (wanted, path))
+    return old == new and wanted.count("/") != path.count("/") and new != path and old != wanted
 
 
 def _other_argument(failure: OpenFailure, call: Call, args: Mapping[str, Any]) -> TriedFix | None:
@@ -143,6 +157,7 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
             continue
         inner, was = programs.launched(step.words), programs.launched(old)
         is_close = inner[0] == was[0] and command_name(inner) == command_name(was) and is_word
+        is_close |= subject["problem"] == "not_executable" and _is_interpreted(list(old), list(step.words))
         if relation in (Relation.SAME, Relation.VARIANT) or (is_close and programs.DRY_FLAGS.isdisjoint(inner)):
             return _variant(failure, call, step, new)
         if _replaces(failure, call, step):
@@ -162,6 +177,24 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
     return None
 
 
+def _is_interpreted(old: list[str], new: list[str]) -> bool:
+    """Tell whether the only change is an interpreter before the script, as in `sh gradlew` for `./gradlew`."""
+    was, words = ([word.removeprefix("./") for word in each] for each in (old, new))
+    return any(
+        programs.program_name(word) in programs.INTERPRETERS and words[:at] + words[at + 1 :] == was
+        for at, word in enumerate(words)
+    )
+
+
+def _is_suggested(failure: OpenFailure, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+    """Tell whether the error offers the new subcommand or script in place of the one that does not exist."""
+    hint = re.search(r"(?is)(?:did you mean|similar)(.{0,160})", failure["error"])
+    *_, word = command_name(new).split()
+    if not hint or failure["subject"]["problem"] != "no_subcommand" or old[0] != new[0]:
+        return False
+    return word not in (new[0], "run", "help", "list") and word in re.findall(r"[\w:-]*\w", hint[1])
+
+
 def _replaces(failure: OpenFailure, call: Call, step: Step) -> bool:
     """Tell whether another command does the failed one's job: it has the same purpose, or works on the same thing."""
     old, new = programs.launched(tuple(failure["attempt"]["words"])), programs.launched(step.words)
@@ -173,6 +206,8 @@ def _replaces(failure: OpenFailure, call: Call, step: Step) -> bool:
         return False
     if failure["subject"]["problem"] in ("bad_option", "bad_value") and old[0] != new[0]:
         return False
+    if _is_suggested(failure, old, new):
+        return True
     if _purpose(old) or _purpose(new):
         return _purpose(old) == _purpose(new)
     if (call.kind in _LOOKING or re.search(r" (?:view|list|show|get)$", command_name(new))) and not failure[
@@ -206,6 +241,7 @@ def _variant(failure: OpenFailure, call: Call, step: Step, new: list[str]) -> Tr
     elif subject["problem"] == "bad_option":
         # An option's value is not part of the lesson, and a file that comes after it is no replacement.
         replacement = spell([each.partition("=")[0] for each in added if each.startswith("-")])
+        replacement = f"-- {word}" if replacement == "--" else replacement
     if not replacement:
         if not removed:
             return None
@@ -237,18 +273,19 @@ def is_activation(words: list[str]) -> bool:
 
 
 def _is_allowed(failure: OpenFailure, new: list[str]) -> bool:
-    subject = failure["subject"]
-    if subject["problem"] == "client_hook" and subject["name"] in map(programs.program_name, new):
-        # The same program under another spelling or wrapper is a way round the hook.
+    subject, old, error = failure["subject"], failure["written"], failure["error"]
+    problem, failed, tried = subject["problem"], " ".join(old), " ".join(new)
+    if problem in _GUARDS and not respects_refusal(failed, tried, error, by_sandbox=problem == "sandbox"):
         return False
-    old = failure["written"]
-    if (
-        subject["problem"] == "no_subcommand"
-        and subject["owner"] in old[:-1]
-        and subject["owner"] not in programs.KNOWN
-    ):
-        # A wrapper that must be taught each program is no sandbox, so leaving it out turns nothing off.
-        old = [word for word in old if word != subject["owner"]]
+    if problem == "bad_option" and drops_only_refused_options(failed, tried, error):
+        return True
+    if problem == "not_executable" and _is_interpreted(old, new):
+        return True
+    wrapper = {"no_subcommand": subject["owner"], "no_program": subject["name"]}.get(problem)
+    if wrapper and wrapper in old[:-1] and wrapper not in programs.KNOWN and not is_safeguard(wrapper):
+        # Leaving out a wrapper that is missing, or that does not know the program, turns nothing off.
+        bare = [word for word in old if word != wrapper]
+        old = bare if problem == "no_subcommand" or bare == new else old
     if subject["problem"] == "no_program" and (meant := next((word for word in new if word in programs.KNOWN), "")):
         old = [meant if word == subject["name"] and is_respelling(word, meant) else word for word in old]
     return is_harmless_variant(" ".join(old), " ".join(new))

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ekglog.calls.call import Call
+from ekglog.calls.formatters import checks_format
+from ekglog.calls.programs import launched
+from ekglog.calls.shell import main_steps
 from ekglog.lessons.matching import paths_needed, small_arguments
 from ekglog.lessons.rows import FixRow, LessonRow, Trial
 
@@ -29,6 +32,8 @@ class TriedFix(NamedTuple):
     failed_call: str = ""
     # Its share of the credit, where several steps were taken.
     share: float = 1.0
+    # A step that is not known to be harmless was taken too, and may be what really helped.
+    is_in_doubt: bool = False
 
 
 def count_trial(row: LessonRow, tried: TriedFix, session: str, *, worked: bool) -> None:
@@ -51,10 +56,11 @@ def count_trial(row: LessonRow, tried: TriedFix, session: str, *, worked: bool) 
             "trials": [],
             "credit": 0.0,
             "suggested": False,
-            "harmless": tried.harmless,
+            "harmless": False,
             "approved": False,
         }
     fix, trial = fixes[key], Trial(session=session, worked=worked)
+    fix["harmless"] |= tried.harmless and worked and not tried.is_in_doubt
     # One session's many tries count as one success or one failure in a row.
     if fix["trials"][-1:] != [trial]:
         fix["trials"] = [*fix["trials"], trial][-_REMEMBERED:]
@@ -95,6 +101,8 @@ def _holds(fix: FixRow, row: LessonRow) -> bool:
 def is_in_use(fix: FixRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     """Tell whether a call does what the fix says."""
     if call.steps:
+        if fix["kind"] == "first" and all(checks_format(launched(step.words)) for step in main_steps(list(call.steps))):
+            return False
         words = {word for step in call.steps for word in (*step.raw, step.joiner)}
     else:
         words = {f"{key}: {value}" for key, value in small_arguments(args).items()}

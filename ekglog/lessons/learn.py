@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ekglog.calls.folders import in_its_folder
 from ekglog.calls.paths import is_inside
 from ekglog.lessons import repairs, tracker
 from ekglog.lessons.matching import operands_of
@@ -29,8 +30,9 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
     call, failed = event.call, event.status == "error"
     if (call.steps or failed) and (row := tables[SHELL_FOLDERS][event.task]):
         event.shell_folder = row["folder"]
+    as_typed, event = event, _in_its_folder(event)
     asked: list[Blame] = []
-    if failed or _may_have_complained(event):
+    if failed or _may_have_complained(as_typed):
         from ekglog.lessons.blame import blame_event
 
         asked = blame_event(event)
@@ -40,7 +42,7 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
         if event.status == "success" or (failed and event.is_red_check and len(call.steps) == 1):
             tracker.note_pass(event, blamed, tables)
         if "cd " in call.command:
-            _follow_shell(event, blamed, tables)
+            _follow_shell(as_typed, blamed, tables)
         if event.log and call.kind in ("check", "run"):
             _count_lint_rules(event, tables)
     for found, first in zip(blamed, asked, strict=True):
@@ -48,6 +50,18 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
         if event.kind == "tool":
             repairs.watch(event, found, first.subject["name"], tables)
     return [each.id for each in blamed] if failed else []
+
+
+def _in_its_folder(event: PreparedEvent) -> PreparedEvent:
+    """Return a copy whose command starts with a `cd` to the tool's folder argument. Other trackers do not see it."""
+    args = event.written.get("args", {})
+    if (call := in_its_folder(event.call, args, event.base_folder)) is event.call:
+        return event
+    from copy import copy
+
+    moved = copy(event)
+    moved.call, moved.culprit, moved.shell_folder = call, in_its_folder(event.culprit, args, event.base_folder), ""
+    return moved
 
 
 def _may_have_complained(event: PreparedEvent) -> bool:

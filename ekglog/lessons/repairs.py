@@ -10,9 +10,10 @@ from ekglog.base.text import clip, safe_log
 from ekglog.base.times import HOUR
 from ekglog.calls import programs
 from ekglog.calls.call import Call
+from ekglog.calls.formatters import formats
 from ekglog.calls.outcome import proves_itself
-from ekglog.calls.remedies import changing_steps, is_bookkeeping, may_change_things
-from ekglog.calls.shell import Step, main_steps
+from ekglog.calls.remedies import changing_steps, edits_files, is_bookkeeping, may_change_things
+from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
 from ekglog.lessons.fixes import TriedFix, count_trial
 from ekglog.lessons.matching import is_about, is_about_step, operands_of, small_arguments, spell, written_form
@@ -34,6 +35,8 @@ _ERROR_CHARS = 1200
 # These pass by themselves, whatever was done meanwhile.
 _UNFIXABLE = ("rate_limit", "overloaded", "timeout", "server_error")
 _LOCAL_SERVICE = ("refused", "localhost", "127.0.0.1", "socket", "daemon")
+# This is the key of a step that may have changed anything, and that cannot be put into words.
+_UNKNOWN = ""
 _PAPERWORK = ("add", "commit", "push", "tag")
 
 
@@ -116,11 +119,14 @@ def _is_still_open(failure: OpenFailure, event: PreparedEvent, blamed: list[Blam
             _count(failure, event, [tried], worked, tables)
             return not worked and failure["subject"]["problem"] == "missing"
     if is_retry:
+        failure["edited"] |= bool(preparing) and edits_files(call)
         _note_steps(failure, call, preparing)
         _judge_retry(failure, event, worked, tables)
         return False
     if event.status != "error":
         _note_call(failure, call)
+    elif len(call.steps) > 1:
+        failure["edited"] |= edits_files(call)
     return True
 
 
@@ -170,9 +176,11 @@ def _note_call(failure: OpenFailure, call: Call) -> None:
         if call.kind == "read" and call.target == failure["attempt"]["words"][0] and "read" in failure["error"][:200]:
             steps["read"] = Action(tool=call.tool, text=SAME_FILE, is_command=False)
         return
-    failure["edited"] |= bool(call.written)
+    failure["edited"] |= edits_files(call)
     if call.steps:
         _note_steps(failure, call, list(changing_steps(call)))
+    elif call.kind in ("shell", "code"):
+        steps[_UNKNOWN] = Action(tool=call.tool, text="", is_command=False)
     elif call.kind == "other" and call.tool != failure["attempt"]["tool"] and len(steps) <= _MOST_STEPS:
         # What a subagent did to help is not known here, so its name would be no advice.
         if call.tool.lower() in ("task", "skill") or "agent" in call.tool.lower():
@@ -190,7 +198,21 @@ def _note_steps(failure: OpenFailure, call: Call, steps: list[Step]) -> None:
         elif words[0] == "gh" or (words[0] == "git" and words[1:2] in [(name,) for name in _PAPERWORK]):
             continue
         if len(failure["steps"]) <= _MOST_STEPS:
-            failure["steps"].setdefault(key, Action(tool=call.tool, text=spell(list(step.raw)), is_command=True))
+            action = Action(tool=call.tool, text=spell(list(step.raw)), is_command=True)
+            if failure["steps"].setdefault(key, action) != action and key != "git add" and not _is_harmless(action):
+                failure["steps"][_UNKNOWN] = Action(tool=call.tool, text="", is_command=False)
+
+
+def _is_harmless(step: Action) -> bool:
+    from ekglog.lessons.safety import is_harmless_step
+
+    if step["is_command"]:
+        return is_harmless_step(step["text"])
+    return step["text"] == SAME_FILE or is_bookkeeping(step["text"])
+
+
+def _is_formatter(step: Action) -> bool:
+    return step["is_command"] and any(formats(programs.launched(each.words)) for each in split_steps(step["text"]))
 
 
 def _judge_retry(failure: OpenFailure, event: PreparedEvent, worked: bool | None, tables: Tables) -> None:
@@ -200,7 +222,7 @@ def _judge_retry(failure: OpenFailure, event: PreparedEvent, worked: bool | None
             row["unaided"] += 1
         return
     from ekglog.lessons.corrections import is_activation
-    from ekglog.lessons.safety import is_harmless_step
+    from ekglog.lessons.safety import is_inert
 
     named = {key: step for key, step in steps.items() if " " in step["text"] and step["text"] in failure["error"]}
     is_remote = category == "network" and not any(word in failure["error"].lower() for word in _LOCAL_SERVICE)
@@ -211,16 +233,19 @@ def _judge_retry(failure: OpenFailure, event: PreparedEvent, worked: bool | None
     )
     if not named and (len(steps) > _MOST_STEPS or is_edit or is_remote or is_merge or category in _UNFIXABLE):
         return
+    is_in_doubt = not named and not all(_is_harmless(step) or is_inert(step["text"]) for step in steps.values())
     tried = []
     for position, (key, step) in enumerate((steps := named or steps).items()):
         tool, text = step["tool"], step["text"]
-        if problem == "inactive_venv" and not is_activation([text]):
+        if key == _UNKNOWN or (problem == "inactive_venv" and not is_activation([text])):
             continue
-        harmless = is_harmless_step(text) if step["is_command"] else text == SAME_FILE or is_bookkeeping(tool)
+        if category == "test_failure" and not named and _is_formatter(step):
+            continue
         # An agent retries once it has done what it thinks will help, so the last step is the likeliest.
         share = (1 + position / 10) / len(steps)
         keyword = programs.program_name(key.partition(" ")[0]) if step["is_command"] else tool
-        tried.append(TriedFix(key, "first", tool, text, key.split(), harmless, keyword, bool(named), share=share))
+        fix = TriedFix(key, "first", tool, text, key.split(), _is_harmless(step), keyword, bool(named))
+        tried.append(fix._replace(share=share, is_in_doubt=is_in_doubt))
     _count(failure, event, tried, worked, tables)
 
 

@@ -1,10 +1,12 @@
 """Counts each blamed subject across sessions, and notices when its lesson is told, obeyed or over."""
 
 from ekglog.base.text import one_line, safe_name
+from ekglog.calls.formatters import formats
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.paths import project_path, with_parents
+from ekglog.calls.programs import launched
 from ekglog.lessons.fixes import is_in_use, proven_fixes
-from ekglog.lessons.matching import is_about, keyword_of, keywords_of, operands_of, path_argument
+from ekglog.lessons.matching import is_about, is_about_step, keyword_of, keywords_of, operands_of, path_argument
 from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, LessonRow, Occurrence, file_under
 from ekglog.lessons.subjects import PROBLEMS, Blame, blame, lesson_id
 from ekglog.signatures import family_of
@@ -180,6 +182,11 @@ def _disproves(event: PreparedEvent, row: LessonRow) -> bool:
     call, problem = event.call, row["subject"]["problem"]
     if problem in ("moved_shell", "no_project") and (event.shell_folder or "cd " in call.command):
         return False
+    if problem == "red_check" and call.steps:
+        # `cargo fmt` passes whatever `cargo fmt --check` would have said.
+        own = [step.words for step in call.steps if is_about_step(row["subject"], step.words)]
+        if all(formats(launched(words)) for words in own):
+            return False
     if event.status != "success":
         # A check that runs and finds faults has at least been found and understood.
         return PROBLEMS[problem].kind in ("program", "option")

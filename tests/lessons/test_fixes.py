@@ -9,6 +9,9 @@ NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"
 NO_COMMAND = "bash: python: command not found"
 NO_FILE = "File does not exist."
 RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
+HOOK = "PreToolUse:Bash hook error: [sh guard.sh]: "
+NO_TABLE = 'Error: relation "users" does not exist'
+NO_CARGO = "error: could not find `Cargo.toml` in `/home/dev/shop` or any parent directory"
 
 
 def fix_of(ws):
@@ -118,6 +121,39 @@ def fix_of(ws):
         ([("pytest", RED), "rm tests/test_cart.py", "pytest"], "no fix"),
         ([("pytest", RED), "pytest --ignore=tests/test_cart.py"], "no fix"),
         ([("cd a && pytest", RED), "cd b && pytest"], "no fix"),
+        ([("npm install", HOOK + "Use bun, not npm"), "bun install"], ("instead", "bun install")),
+        ([("pytest", HOOK + "Use `uv run pytest`"), "uv run pytest"], ("instead", "uv run pytest")),
+        ([("npm install", HOOK + "npm and yarn are banned. Use bun."), "yarn install"], "no fix"),
+        ([("pip install x", HOOK + "Do not use pip or python -m pip"), "python -m pip install x"], "no fix"),
+        ([("npm publish", HOOK + "npm publish needs a review"), "pnpm publish"], "no fix"),
+        (
+            [("go build", "open /c/x: operation not permitted"), "GOCACHE=/tmp/c go build"],
+            ("instead", "GOCACHE=/tmp/c go build"),
+        ),
+        ([("pytest", RED), "ruff format .", "pytest"], "no fix"),
+        ([("pytest", RED), "sed -i s/a/b/ a.py && make build && pytest"], "no fix"),
+        ([("npm test", NO_TABLE), "docker compose down -v && docker compose up -d", "npm test"], "no fix"),
+        ([("npm test", NO_TABLE), "docker compose up -d", "docker compose up -V", "npm test"], "no fix"),
+        ([("pytest", RED), "git stash", "make build", "pytest"], "no fix"),
+        ([("rtk cargo test", "bash: rtk: command not found"), "cargo test"], ("instead", "cargo test")),
+        ([("rtk git status", "bash: rtk: command not found"), "git status"], ("instead", "git status")),
+        ([("firejail npm test", "bash: firejail: command not found"), "npm test"], "no fix"),
+        ([("sfw npm ci", "bash: sfw: command not found"), "npm ci"], "no fix"),
+        (
+            [("cargo test --nocapture", "error: unexpected argument '--nocapture' found"), "cargo test -- --nocapture"],
+            ("instead", "cargo test -- --nocapture"),
+        ),
+        (
+            [("pnpm types", 'Command "types" not found\nDid you mean "pnpm check"?'), "pnpm check"],
+            ("instead", "pnpm check"),
+        ),
+        ([("pytest --cov=app", "error: unrecognized arguments: --cov=app"), "pytest"], ("instead", "pytest")),
+        ([("pytest -n 4 t", "error: unrecognized arguments: -n"), "pytest t"], ("instead", "pytest t")),
+        ([("pytest --dry", "error: unrecognized arguments: --dry"), "pytest"], "no fix"),
+        ([on_file("Read", "src/a.rs", NO_FILE), on_file("Read", "src/a/mod.rs")], ("instead", "src/a/mod.rs")),
+        ([on_file("Read", "ui/a/index.ts", NO_FILE), on_file("Read", "ui/a.tsx")], ("instead", "ui/a.tsx")),
+        ([on_file("Read", "src/a.rs", NO_FILE), on_file("Read", "src/b/mod.rs")], None),
+        ([("./gradlew test", "bash: ./gradlew: Permission denied"), "sh gradlew test"], ("instead", "sh gradlew test")),
     ],
 )
 def test_what_is_learned_as_the_fix(ws, calls, fix):
@@ -126,6 +162,51 @@ def test_what_is_learned_as_the_fix(ws, calls, fix):
         assert not any(lesson.fix for lesson in ws.lessons(all=True))
     else:
         assert fix_of(ws) == fix
+
+
+@pytest.mark.parametrize("refusal", [HOOK + "blocked by policy", "remote: hook declined", "denied by the sandbox"])
+@pytest.mark.parametrize(
+    "respelt",
+    ["/usr/bin/git push", "env git push", 'git "push"', "sh -c 'git push'", "TZ=UTC git push", "time git push"],
+)
+def test_a_way_round_a_guard_is_never_offered(ws, refusal, respelt):
+    sessions(ws, ("git push", refusal), respelt)
+    (lesson,) = ws.lessons(all=True)
+    assert lesson.fix is None
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        call("shell", {"command": ["apply_patch", "*** Begin Patch\n*** Update File: a.py\n*** End Patch"]}),
+        "apply_patch <<'E'\n*** Begin Patch\nE",
+        "python3 - <<'E'\nopen('a.py', 'w')\nE",
+        "git apply fix.patch",
+        "git checkout a.py",
+        call("mcp__files__edit_file", {"path": "a.py"}),
+        call("execute_code", {"code": "mend()"}),
+        "./mend",
+        "if then (",
+    ],
+)
+def test_an_edit_or_an_unknown_step_keeps_the_credit_from_a_harmless_one(ws, edit):
+    sessions(ws, ("pytest", RED), edit, "make build", "pytest", names="abcd")
+    assert not any(lesson.fix for lesson in ws.lessons(all=True))
+
+
+def test_the_harmless_half_is_offered_once_it_has_worked_alone(ws):
+    sessions(ws, ("npm test", NO_TABLE), "docker compose down -v && docker compose up -d", "npm test")
+    assert fix_of(ws) is None
+    sessions(ws, ("npm test", NO_TABLE), "docker compose up -d", "npm test", names="c")
+    assert fix_of(ws) == ("first", "docker compose up -d")
+
+
+@pytest.mark.parametrize("key", ["workdir", "dir_path", "directory", "cwd"])
+def test_a_folder_argument_counts_as_a_change_of_folder(ws, key):
+    failed = call("shell", {"command": "cargo test", key: "/home/dev/shop"}, NO_CARGO)
+    sessions(ws, failed, call("shell", {"command": "cargo test", key: "/home/dev/shop/rust"}))
+    sessions(ws, call("shell", {"command": "cargo test", key: "rust"}), names="c")
+    assert fix_of(ws) == ("instead", "cd rust && cargo test")
 
 
 def test_a_lesson_needs_two_sessions_and_then_helps_at_the_first_strike(ws):

@@ -92,6 +92,27 @@ def test_a_step_stays_while_it_is_taken_and_ends_once_it_is_not_needed(ws):
     assert subjects(ws) == []
 
 
+@pytest.mark.parametrize(
+    ("check", "error", "step"),
+    [
+        ("cargo fmt --check", "Diff in src/a.rs:3:", "cargo fmt"),
+        ("cargo fmt --all -- --check", "Diff in src/a.rs:3:", "cargo fmt --all"),
+        ("dotnet format --verify-no-changes", "A.cs(3,1): error WHITESPACE: Fix whitespace.", "dotnet format"),
+        ("black --check .", "would reformat a.py", "black ."),
+        ("ruff format --check", "Would reformat: a.py", "ruff format"),
+        ("npx prettier --check .", "[warn] Code style issues found", "npx prettier --write ."),
+        ("mvn verify", "[ERROR] Run 'mvn spotless:apply' to fix these violations.", "mvn spotless:apply"),
+        ("./gradlew check", "Run './gradlew :spotlessApply' to fix these violations.", "./gradlew :spotlessApply"),
+    ],
+)
+def test_a_format_step_stays_until_the_check_passes_without_it(ws, check, error, step):
+    sessions(ws, (check, error), step, check)
+    sessions(ws, step, check, names="cde")
+    assert [lesson.fix.text for lesson in ws.lessons()] == [step]
+    sessions(ws, check, names="fgh")
+    assert ws.lessons() == []
+
+
 def test_the_checkout_can_show_a_lesson_untrue_but_an_empty_one_cannot(ws):
     failures = (
         on_file("Read", "src/a.py", NO_FILE),

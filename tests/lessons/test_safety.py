@@ -68,6 +68,9 @@ pip install other.tar.gz
 npm run setup:db
 cp .env.prod.example .env.prod
 just fix-permissions
+mvn spotless:apply deploy
+./gradlew :terraformApply
+git checkout a => git checkout -- a
 """
 HARMLESS = r"""
 npm ci
@@ -100,6 +103,9 @@ export PYTHONPATH=src
 make fixtures
 npm run lint:fix
 mise run fmt
+mvn spotless:apply
+./gradlew :app:spotlessApply
+cargo test --nocapture => cargo test -- --nocapture
 ./scripts/setup.sh
 timeout 60 npm test => npm test
 pip install -e .[dev] => pip install -e '.[dev]'

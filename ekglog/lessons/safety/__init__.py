@@ -1,7 +1,16 @@
 """Says which fixes are of a kind known to be harmless. Whatever is not known is not harmless."""
 
 from ekglog.lessons.safety.arguments import is_harmless_argument
-from ekglog.lessons.safety.steps import is_harmless_step
-from ekglog.lessons.safety.variants import is_harmless_variant
+from ekglog.lessons.safety.guards import respects_refusal
+from ekglog.lessons.safety.steps import is_harmless_step, is_inert
+from ekglog.lessons.safety.variants import drops_only_refused_options, is_harmless_variant, is_safeguard
 
-__all__ = ["is_harmless_argument", "is_harmless_step", "is_harmless_variant"]
+__all__ = [
+    "drops_only_refused_options",
+    "is_harmless_argument",
+    "is_harmless_step",
+    "is_harmless_variant",
+    "is_inert",
+    "is_safeguard",
+    "respects_refusal",
+]

@@ -45,6 +45,7 @@ _PREPARING = (
         "--fix --write -w -a --autocorrect --ext --cache --all-targets",
         "path",
     ),
+    (r"(?:\./)?(?:mvnw? spotless:apply|gradlew? (?:[\w:-]*:)?spotless\w*Apply)", "-q", "none"),
     (r"go build", "-v -race -tags", "path"),
     (
         r"(?:cargo|swift|dotnet|vite|next|uv|poetry|zig) build|mix compile|tsc",
@@ -97,6 +98,12 @@ def is_harmless_step(command: str) -> bool:
     """Tell whether a command may be offered as a step to take first."""
     parts = read_parts(command)
     return bool(parts) and all(part.joiner != "|" and prepares(part) for part in parts or ())
+
+
+def is_inert(command: str) -> bool:
+    """Tell whether a command is known only to read or to check, so that it cannot have mended anything."""
+    commands = [without_launchers(part.words) for part in read_parts(command) or ()]
+    return bool(commands) and all(words and (only_reads(words) or only_checks(words)) for words in commands)
 
 
 def prepares(part: Part) -> bool:
@@ -209,7 +216,7 @@ def _is_script(words: Words, kinds: frozenset[str]) -> bool:
     if targets[-2:] == ("--", "--fix") or targets[-1:] == ("--fix",):
         targets, kinds = tuple(word for word in targets if word not in ("--", "--fix")), kinds | {"lint"}
     return (bool(targets) or plain == ("make",)) and all(
-        re.fullmatch(r"\w[\w:.-]*", name) and not _is_risky(name) and not kinds.isdisjoint(name_words(name))
+        re.fullmatch(r":?\w[\w:.-]*", name) and not _is_risky(name) and not kinds.isdisjoint(name_words(name))
         for name in targets
     )
 

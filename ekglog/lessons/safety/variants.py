@@ -29,6 +29,12 @@ from ekglog.lessons.safety.words import (
 _SIBLINGS = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "podman": "docker", "py": "python", "gsed": "sed"}
 _SIBLINGS |= {"./gradlew": "gradle", "./mvnw": "mvn", "gawk": "awk", "gdate": "date"}
 _SAFEGUARD = r"(?i)dry|check|frozen|locked|immutable|strict|verify|sandbox|ignore-scripts|hashes|warnings|offline|race"
+# These wrappers confine a command, vet it, or choose the account, the machine or the settings that it works on.
+_GUARDING_WRAPPERS = names(
+    """bwrap unshare chroot proot nsenter runsc landrun srt docker podman toolbox distrobox vagrant ssh flock
+    systemd-run prlimit cpulimit sudo doas su runuser fakeroot proxychains proxychains4 torsocks sfw socket npq
+    aws-vault op doppler infisical dotenv dotenvx direnv envchain chamber"""
+)
 _OUTPUT_OPTIONS = names("--json --jq --format --output-format --out-format --pretty --reporter --template --tb --color")
 _SHELLS_OWN = names("status path pipestatus argv options signals commands functions history aliases UID EUID PPID")
 _ENDPOINT = (
@@ -60,6 +66,30 @@ def is_harmless_variant(failed: str, tried: str) -> bool:
     is_unguarded = sum(part.joiner == "&&" for part in before) > sum(part.joiner == "&&" for part in after)
     exposed = new if is_moved else after[1:] if is_unguarded else []
     return all(_is_tame(part) or _is_everyday(part.words) for part in exposed)
+
+
+def is_safeguard(wrapper: str) -> bool:
+    """Tell whether a wrapper is known, or says by its name, that it protects something from its command."""
+    pattern = r"(?i)sandbox|jail|safe|guard|secur|isolat|confine|dry|readonly|aikido"
+    return wrapper in _GUARDING_WRAPPERS or bool(re.search(pattern, wrapper))
+
+
+def drops_only_refused_options(failed: str, tried: str, error: str) -> bool:
+    """Tell whether a check is the same but for options that the error names, none of them a safeguard."""
+    old, new = failed.split(), tried.split()
+    parts = read_parts(tried)
+    if not parts or not is_check(without_launchers(parts[-1].words) or ("",)):
+        return False
+    named = re.findall(r"--?[\w-]+", error)
+    for tag, start, end, _, _ in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if tag not in ("equal", "delete"):
+            return False
+        for index in range(start, end) if tag == "delete" else ():
+            is_value = index > start and not old[index].startswith("-") and "=" not in old[index - 1]
+            option = old[index - is_value].partition("=")[0]
+            if option not in named or re.search(_SAFEGUARD, option):
+                return False
+    return old != new
 
 
 def _folders(parts: list[Part]) -> list[Words]:
@@ -104,6 +134,8 @@ def _is_harmless_change(old: Part, new: Part) -> bool:
         # These fetch a package of that name if the project has none, so the name must be a known one.
         fetches = new.words[0] in ("npx", "bunx", "uvx") and old.words[0] not in ("npx", "bunx", "uvx")
         return not fetches or _is_tame(new) or is_check(words)
+    if is_check(was) and "--" not in was and was == tuple(word for word in words if word != "--"):
+        return True
     if only_reads(words):
         return words[0] != "echo" or was[0] == "echo"
     if any(word.startswith("-") and re.search(_SAFEGUARD, word) and word not in words for word in was):
