@@ -86,8 +86,9 @@ class _PendingInstall:
             yield "Git ignores this file, so new worktrees will lack it. --scope user covers them."
         elif repository and (self._settings.is_changed() or not repository.tracks(path)):
             yield "Commit this file, so that new worktrees have it. It does nothing on a machine without ekglog."
-        if self._settings.turns_hooks_off():
-            yield "This file turns all hooks off. They will not run until that setting is changed."
+        if switch := find_switch(self._client, self._project.root, self._settings):
+            place = "This file" if switch.file == path else switch.file
+            yield f"{place} turns {'some' if switch.events else 'all'} hooks off, until that setting is changed."
         if problem := self._launcher.problem():
             yield f"The hooks depend on PATH for now: {problem}. Install it with pip or pipx and run this again."
         yield from _notes_on_other_scopes(self._project, self._client, self._scope)
