@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout
 from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.switches import find_switch
 from ekglog.install.history import import_command
 from ekglog.install.project import CLIENTS as _CLIENTS
 from ekglog.install.project import Project
