@@ -12,6 +12,7 @@ from ekglog.advice.advisor import Advisor
 from ekglog.advice.rules import rule_against, rule_message
 from ekglog.advice.session import repeat_refusal
 from ekglog.calls.call import command_line, describe, identify
+from ekglog.calls.folders import in_its_folder
 from ekglog.lessons.answers import Fix
 from ekglog.lessons.queries import as_fix
 from ekglog.lessons.upcoming import foreseen_mistake
@@ -49,7 +50,7 @@ def check_call(
         return Verdict(verdict="warn", message=rule_message(rule), lesson=rule.id)
     if folder and (line := command_line(tool, args)):
         args = {"command": f"cd {shlex.quote(folder)} && {line}"}
-    call = describe(tool, args, checkout)
+    call = in_its_folder(describe(tool, args, checkout), args, checkout)
     if lesson := foreseen_mistake(advisor.store.tables, call, args, checkout, agent, advisor.layout.root):
         fix = as_fix(lesson.fix) if lesson.fix else None
         return Verdict(verdict="warn", message=lesson_line(lesson.row, lesson.fix), lesson=lesson.id, fix=fix)

@@ -145,3 +145,9 @@ def test_another_package_or_search_path_gets_no_warning(ws):
 def test_a_file_of_rules_that_cannot_be_read_is_named(ws):
     Path("ekglog-lessons.toml").write_text('[[lesson]]\ntext = "No.\nwhen = "dropdb"\ndeny = true\n')
     assert "line 2" in run("check", "--", "dropdb shop").stderr
+
+
+def test_a_tools_own_folder_argument_counts_as_a_cd(ws):
+    sessions(ws, on_file("Read", "app.yml", NO_FILE))
+    assert verdict(ws, call("run_shell_command", {"command": "cat app.yml"})) == "warn"
+    assert verdict(ws, call("run_shell_command", {"command": "cat app.yml", "dir_path": "web"})) == "allow"

@@ -18,7 +18,7 @@ def test_each_occurrence_has_its_client_s_resume_command(ws):
         sessions(ws, MISSING, names=name, agent=agent)
     key = ws.lessons()[0].id
     commands = [each["resume"] for each in run_json("lessons", "show", key)["occurrences"]]
-    assert commands == [None, None, "gemini --resume c", "codex resume b", "claude --resume a"]
+    assert commands == [None, "pi --session d", "gemini --resume c", "codex resume b", "claude --resume a"]
     assert "claude --resume a\n  Read conf/app.yml" in run("lessons", "show", key).stdout
 
 
