@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from ekglog.base.jsontext import to_json
@@ -26,6 +26,24 @@ _PART_KEYS = ("limit", "offset", "pages", "start_line", "end_line", "view_range"
 # These fail on a path that is not there.
 _NEED_THEIR_PATHS = programs.READERS | programs.INTERPRETERS | {"cd", "ls", "wc", "stat", "source", ".", "grep", "rg"}
 _CHECK_THEIR_PATHS = programs.CHECKERS | programs.TASK_RUNNERS | {"npx", "uv", "poetry"}
+# These options may come before a subcommand, and the word after them is their value.
+_VALUE_OPTIONS = {
+    program: options.split()
+    for names, options in (
+        ("mvn mvnw", "-pl --projects -P --activate-profiles -s --settings -T --threads -rf --resume-from --file -D"),
+        ("gradle gradlew", "-p --project-dir -x --exclude-task --console --warning-mode"),
+        ("kubectl oc helm", "--context --kube-context -n --namespace --kubeconfig --cluster --user --as -s --server"),
+        ("docker podman", "--context -H --host -p --project-name --project-directory --profile --env-file --file"),
+        ("aws gcloud", "--profile --region --output --project --account --configuration"),
+        ("npm", "-w --workspace --loglevel"),
+        ("pnpm bun turbo", "-F --reporter"),
+        ("uv poetry", "--directory --project --python"),
+        ("make just", "--directory --file --justfile --working-directory"),
+        ("cargo", "--color --config -Z"),
+        ("git", "--work-tree"),
+    )
+    for program in names.split()
+}
 
 
 class Operand(NamedTuple):
@@ -42,6 +60,8 @@ class Operand(NamedTuple):
 def command_name(words: Words) -> str:
     """Return a step's program with its subcommands, such as `gh pr diff` or `golangci-lint run`."""
     words = (programs.program_name(words[0]), *words[1:])
+    if options := _VALUE_OPTIONS.get(words[0]):
+        words = (words[0], *(word for before, word in pairwise(words) if before not in options and word not in options))
     if words[0] in programs.WITH_SUBCOMMANDS or len(words) < 2:
         return programs.short_name(words)
     is_script = words[0] in programs.INTERPRETERS and bool(re.fullmatch(r"[\w./-]{1,60}\.\w+", words[1]))
@@ -154,6 +174,8 @@ def keywords_of(call: Call, args: Mapping[str, Any], checkout: str) -> tuple[str
     """Return a call's keywords: its tool or programs, its paths and their folders, and `$` for any command."""
     if call.steps:
         return _command_keywords(call, checkout)
+    if call.kind == "shell":
+        return call.tool, "$"
     return _tool_keywords(call.tool, path_argument(call, args, checkout))
 
 
@@ -176,7 +198,11 @@ def is_about(subject: Subject, call: Call, args: Mapping[str, Any], checkout: st
     problem, owner, word = subject["problem"], subject["owner"], subject["word"]
     if problem in PATH_PROBLEMS:
         return _uses_path(problem, subject["name"], call, args, checkout)
+    if problem == "unquoted_parentheses":
+        return word in unquoted_parentheses(call)
     if not call.steps:
+        if problem == "client_hook" and word:
+            return call.tool == owner and path_argument(call, args, checkout) == word
         if problem == "bad_url":
             return call.kind == "web" and bool(
                 re.search(rf"(?:^|//){re.escape(word)}(?:$|[?#]{'' if '/' in word else '|/'})", call.target)
@@ -200,6 +226,13 @@ def is_about(subject: Subject, call: Call, args: Mapping[str, Any], checkout: st
     return any(is_about_step(subject, step.words) for step in call.steps)
 
 
+def unquoted_parentheses(call: Call) -> list[str]:
+    """Return the paths of a command, which may be past parsing, that hold parentheses outside quotes."""
+    bare = re.sub(r"""\\.|'[^']*'|"[^"]*\"""", "'", call.command or call.target)
+    paths = (word.rstrip(";") for word in bare.split() if "(" in word and len(word) < 200)
+    return [path for path in paths if re.fullmatch(r"(?=.*[/.])[\w./@\[\]-]*\([\w.-]+\)[\w./@*()\[\]-]*", path)]
+
+
 def is_about_step(subject: Subject, words: Words) -> bool:
     """Tell whether one step runs the subject's command, with its word if it has one."""
     problem, word = subject["problem"], subject["word"]
@@ -207,9 +240,15 @@ def is_about_step(subject: Subject, words: Words) -> bool:
     if problem == "bsd_sed":
         return words[0] == "sed" and "-i" in words[:-1] and words[words.index("-i") + 1] != ""
     for form in (words, programs.launched(words)):
-        if owner and owner[0] in (form[0], programs.program_name(form[0])) and set(owner[1:]).issubset(form[1:8]):
-            if problem == "unknown_word":
+        if (
+            owner
+            and owner[0] in (form[0], programs.program_name(form[0]))
+            and set(owner[1:]).issubset(form[1:16] if len(owner) > 2 else form[1:8])
+        ):
+            if problem in ("unknown_word", "no_remote_program", "remote_missing"):
                 return all(holds_name(form, name) for name in (word, subject["value"]) if name)
+            if problem == "bad_value" and subject["name"].endswith(f" --features {word}"):
+                return holds_name(form, word)
             return not word or any(_is_word(word, each) for each in form[1:])
     return False
 

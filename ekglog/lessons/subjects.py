@@ -14,7 +14,8 @@ class Subject(TypedDict):
     owner: str
     # The word of the command, or the argument of the tool, that is at fault.
     word: str
-    # For an argument, the value that was refused, as JSON. For a column, its table.
+    # For an argument, the value that was refused, as JSON. For a column, its table. For an option
+    # that is joined to its value, both.
     value: str
 
 
@@ -50,6 +51,8 @@ PROBLEMS = {
     "bad_url": Problem("path", "{name} cannot be fetched: {error}", per_client=True),
     "no_program": Problem("program", "{name} is not on the PATH"),
     "no_inner_program": Problem("program", "{name} is not on the PATH, and {owner} calls it"),
+    "no_remote_program": Problem("program", "{name} is not on the PATH inside {owner}"),
+    "remote_missing": Problem("path", "{name} does not exist inside {owner}"),
     "no_subcommand": Problem("program", "{name} does not exist"),
     "bad_option": Problem("option", "{name} is not a valid option"),
     "bad_value": Problem("option", "{name} fails with {error}"),
@@ -69,6 +72,9 @@ PROBLEMS = {
     "no_module": Problem("environment", "{name} cannot be imported by {owner}"),
     "inactive_venv": Problem("environment", "{name} runs outside the project's virtual environment", recurs=True),
     "unquoted_glob": Problem("environment", "{name} needs quotes: zsh takes it for a file pattern", recurs=True),
+    "unquoted_parentheses": Problem(
+        "environment", "{name} needs quotes: the shell takes its parentheses for syntax", recurs=True
+    ),
     "reserved_variable": Problem("environment", "{name} is a read-only variable in this shell"),
     "no_joiner": Problem("environment", "{name} does not join commands in this PowerShell", per_client=True),
     "signing": Problem("environment", "{name} could not sign, as the signing key was locked or missing", recurs=True),

@@ -15,6 +15,7 @@ from ekglog.signatures import family
 _ERROR_CHARS = 110
 # A longer fix is given by its changed words alone.
 _SHORT_FIX_CHARS = 48
+_BASH_BUILTINS = ("source", "[[", "pushd", "popd", "shopt", "declare", "mapfile", "readarray", "let", "disown")
 
 
 class WordedRow(LessonRow):
@@ -50,8 +51,9 @@ def lesson_statement(row: LessonRow, fix: FixRow | None) -> str:
         return words
     subject = row["subject"]
     error = _without_file(row["error"]) if subject["problem"] == "red_check" else row["error"]
-    statement = PROBLEMS[subject["problem"]].statement.format(
-        name=quoted(subject["name"], 120),
+    is_joined = subject["problem"] == "bad_value" and subject["value"]
+    statement = _template(row).format(
+        name=quoted(f"{subject['owner']} {subject['value']}" if is_joined else subject["name"], 120),
         word=quoted(subject["word"], 120),
         owner=quoted(subject["owner"], 60),
         error=quoted(error.removesuffix("."), _ERROR_CHARS),
@@ -60,6 +62,15 @@ def lesson_statement(row: LessonRow, fix: FixRow | None) -> str:
         statement = statement.rpartition(": ")[0]
     remedy = f"; {_remedy(row, fix)}" if fix else ""
     return f"{statement}{remedy}."
+
+
+def _template(row: LessonRow) -> str:
+    subject = row["subject"]
+    if subject["problem"] == "no_program" and subject["name"] in _BASH_BUILTINS:
+        return "{name} is built into bash, and the shell here is " + (
+            "`sh`" if re.match(r"(?:\S*/)?(?:da|a)?sh:", row["error"]) else "another"
+        )
+    return PROBLEMS[subject["problem"]].statement
 
 
 def _without_file(error: str) -> str:
@@ -72,13 +83,13 @@ def _remedy(row: LessonRow, fix: FixRow) -> str:
     if fix["kind"] == "first":
         return f"it passed after {quoted(fix['tool'], 40) + ' of ' + text if text == SAME_FILE else quoted(text, 100)}"
     if subject["problem"] == "missing":
-        is_file = "." in posixpath.basename(text)
+        if subject["name"].startswith(f"{text}/"):
+            return f"look in {quoted(text, 120)}"
+        if "." not in posixpath.basename(text):
+            # Its name does not tell whether it is a file or a folder.
+            return f"the path is {quoted(text, 120)}"
         is_beside = posixpath.dirname(text) == posixpath.dirname(subject["name"])
-        return (
-            f"the file is {quoted(posixpath.basename(text) if is_beside else text, 120)}"
-            if is_file
-            else f"look in {quoted(text, 120)}"
-        )
+        return f"the file is {quoted(posixpath.basename(text) if is_beside else text, 120)}"
     if fix["dropped"]:
         return "it works without" + (
             "" if subject["name"].endswith(fix["dropped"]) else f" {quoted(fix['dropped'], 40)}"

@@ -5,6 +5,7 @@ from tests.support import line, model_call, write
 
 NO_FILE = "File does not exist."
 TOO_BIG = "File content (31000 tokens) exceeds maximum allowed tokens (25000). Use offset and limit."
+HOOK = "PreToolUse:Bash hook error: [guard.sh]:"
 
 BLAMED = [
     (on_file("Read", f"{CHECKOUT}/conf/app.yml", NO_FILE), "path", "conf/app.yml"),
@@ -148,6 +149,68 @@ BLAMED = [
     ),
     (sh("psql -c 'select cost from items'", 'ERROR:  column "cost" does not exist'), "argument", "items.cost"),
     (sh("docker logs web-1", "Error response from daemon: No such container: web-1"), "argument", "web-1"),
+    (sh("helm list -m x", 'Error: invalid argument "x" for "-m, --max" flag: bad syntax'), "option", "helm list -m x"),
+    (sh("fd --threads x", "error: invalid value 'x' for '--threads <num>': invalid digit"), "option", "fd --threads x"),
+    (sh("tool -n x", "tool: error: argument -n/--num: invalid int value: 'x'"), "option", "tool -n x"),
+    (sh("tool -n 0", "Error: Invalid value for '-n' / '--num': must be positive"), "option", "tool -n 0"),
+    (sh("tool --port x", "error: option '-p, --port <n>' argument 'x' is invalid."), "option", "tool --port x"),
+    (sh("tool --at '1 pm'", 'invalid argument "1 pm" for "--at" flag'), "option", "tool --at 1 pm"),
+    (sh("tool --format csv", "tool: error: unrecognized arguments: --format csv"), "option", "tool --format"),
+    (
+        sh("docker exec -it -u app db psql", 'OCI runtime exec failed: exec: "psql": executable file not found'),
+        "program",
+        "psql",
+    ),
+    (sh("ssh -p 22 box 'cat etc/a.ini'", "cat: etc/a.ini: No such file or directory"), "path", "etc/a.ini"),
+    (
+        sh("docker compose run --rm web pytest --cov", "pytest: error: unrecognized arguments: --cov"),
+        "option",
+        "docker compose run web pytest --cov",
+    ),
+    (sh("docker exec web-2 ls", "Error response from daemon: No such container: web-2"), "argument", "web-2"),
+    (sh("cat .env", f"{HOOK} Reading .env is blocked"), "guard", "cat .env"),
+    (sh("head -n 3 keys/id.pem", f"{HOOK} Secrets stay secret"), "guard", "head keys/id.pem"),
+    (sh("git push --force origin x", f"{HOOK} Force pushes are blocked"), "guard", "git push --force"),
+    (sh("git stash", f"{HOOK} git stash is not allowed"), "guard", "git stash"),
+    (sh("npm install left", f"{HOOK} Use pnpm install, not npm"), "guard", "npm"),
+    (on_file("Read", f"{CHECKOUT}/.env", f"{HOOK} .env is private"), "guard", "Read .env"),
+    (
+        sh("mvn -pl web test", "[ERROR] Could not find the selected project in the reactor: web @"),
+        "option",
+        "mvn -pl web",
+    ),
+    (
+        sh("mvn -pl web deploy", "[ERROR] Deployment failed: 401 Unauthorized"),
+        "step",
+        "mvn deploy",
+    ),
+    (sh("kubectl --context qa get pods", 'error: context "qa" does not exist'), "option", "kubectl --context qa"),
+    (sh("kubectl -n qa get pods --wide", "error: unknown flag: --wide"), "option", "kubectl get --wide"),
+    (sh("git show v1:a/b.py", "fatal: path 'a/b.py' exists on disk, but not in 'v1'"), "argument", "v1:a/b.py"),
+    (sh("dotnet build A.sln", "MSBUILD : error MSB1009: Project file does not exist.\nSwitch: A.sln"), "path", "A.sln"),
+    (
+        sh("dotnet test --fast", "MSBUILD : error MSB1001: Unknown switch.\nSwitch: --fast"),
+        "option",
+        "dotnet test --fast",
+    ),
+    (
+        sh("cargo build --features 'a gzip'", "error: none of the selected packages contains these features: gzip"),
+        "option",
+        "cargo build --features gzip",
+    ),
+    (
+        sh("ls src/(shop)/a.tsx", "bash: eval: line 1: syntax error near unexpected token `('"),
+        "environment",
+        "src/(shop)/a.tsx",
+    ),
+    (sh("cat src/(cart)/a.tsx", 'sh: 1: Syntax error: "(" unexpected'), "environment", "src/(cart)/a.tsx"),
+    (
+        sh(
+            "pytest; cat a.log", "FAILED tests/test_a.py::test_a\n1 failed in 1s\ncat: a.log: No such file or directory"
+        ),
+        "path",
+        "a.log",
+    ),
 ]
 
 
@@ -176,11 +239,62 @@ def test_the_subject_is_blamed_and_its_success_ends_the_lesson(ws, event, kind, 
         sh("grep -rn 'unknown flag' --color src | head", 'src/a.go:4: "unknown flag: --color"', status="success"),
         sh("cat build.log | tail", "cp: build.log: No such file or directory", status="success"),
         on_file("Read", "/tmp/out.txt", NO_FILE),
+        sh("bin/rails test", "Failure:\nCartTest#test_sum:\nExpected 1.\n4 runs, 6 assertions, 1 failures, 0 errors"),
+        sh("bin/check", "expected: 1\n5 examples, 2 failures"),
+        sh("php artisan test", "Cart is empty\nTests: 4, Assertions: 5, Failures: 1."),
+        sh("dotnet test", "Access denied\nFailed!  - Failed:     1, Passed:     3, Skipped:     0"),
+        sh("mvn test -q", "unknown option -q\n[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0"),
+        sh("./gradlew test", "CartTest > sum FAILED\nPermission denied\n4 tests completed, 1 failed"),
+        sh("mix test a.exs", "could not read a.exs: no such file or directory\n1 doctest, 4 tests, 1 failure"),
+        sh("swift test", "Permission denied\nExecuted 4 tests, with 1 failure (0 unexpected) in 0.1 seconds"),
+        sh(
+            "pytest -q", "E   assert 'unrecognized arguments: -q' == ''\nFAILED tests/test_a.py::test_a\n1 failed in 1s"
+        ),
+        sh("git push", "[Operation Cancelled] Reason: User did not allow tool call"),
+        sh("git add . && git commit -m x", "On branch main\nnothing to commit, working tree clean"),
+        sh("git stash pop", "No stash entries found."),
     ],
 )
 def test_what_is_no_lesson(ws, event):
     sessions(ws, event, names="abc")
     assert ws.lessons() == []
+
+
+@pytest.mark.parametrize(
+    ("calls", "opening"),
+    [
+        (
+            [("kubectl apply --dry-run=1", 'error: invalid argument "1" for "--dry-run" flag')],
+            "`kubectl apply --dry-run=1` fails",
+        ),
+        ([("tool --dry-run=yes", "error: unknown option '--dry-run=yes'")], "`tool --dry-run=yes` fails"),
+        ([("tool --check=1", "error: argument --check: ignored explicit argument '1'")], "`tool --check=1` fails"),
+        (
+            [
+                (
+                    "mvn test -Dtest=A+B",
+                    '[ERROR] Failed to execute goal a:b:test on project c: No tests matching pattern "A+B"',
+                )
+            ],
+            "`mvn test -Dtest=A+B` fails with `No tests matching",
+        ),
+        (
+            [("kubectl exec web -c app -- cat a/b.yml", "cat: a/b.yml: No such file or directory"), "cat a/b.yml"],
+            "`a/b.yml` does not exist inside `kubectl exec web`",
+        ),
+        ([("ssh box 'jq . a'", "bash: jq: command not found"), "jq . a"], "`jq` is not on the PATH inside `ssh box`"),
+        ([("docker run img python a.py", "ModuleNotFoundError: No module named 'x'")], "`docker run img` fails"),
+        ([("source a.sh", "/bin/sh: 1: source: not found")], "`source` is built into bash, and the shell here is `sh`"),
+        (
+            [("ruby bin/up.rb", "ruby: No such file or directory -- bin/up.rb (LoadError)"), "ruby bin/up"],
+            "`bin/up.rb` does not exist; the path is `bin/up`",
+        ),
+        ([("cat .env", f"{HOOK} .env is private"), "cat README"], "`cat .env` is refused"),
+    ],
+)
+def test_the_message_says_no_more_than_the_error_did(ws, calls, opening):
+    sessions(ws, *calls)
+    assert [lesson.message[: len(opening)] for lesson in ws.lessons()] == [opening]
 
 
 def test_different_subjects_share_no_count(ws):

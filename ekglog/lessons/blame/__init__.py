@@ -5,13 +5,17 @@ The rules key on the call, not on the message: a word is blamed only if the erro
 
 from __future__ import annotations
 
+import re
+
 from ekglog.calls import programs
 from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
 from ekglog.calls.shell import main_steps
-from ekglog.lessons.blame.commands import blame_inner_program, blame_name, blame_program, blame_word
-from ekglog.lessons.blame.environment import blame_environment, blame_guard, blame_import, blame_shell
+from ekglog.lessons.blame.commands import blame_inner_program, blame_name, blame_program, blame_revision, blame_word
+from ekglog.lessons.blame.environment import blame_environment, blame_import, blame_shell
 from ekglog.lessons.blame.failure import Failure
+from ekglog.lessons.blame.guards import blame_guard
 from ekglog.lessons.blame.paths import blame_operand, blame_path_argument
+from ekglog.lessons.blame.remote import blame_remote
 from ekglog.lessons.blame.tools import blame_argument, blame_etiquette, blame_url
 from ekglog.lessons.matching import command_name
 from ekglog.lessons.subjects import Blame, blame
@@ -21,9 +25,11 @@ from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 _COMMAND_RULES = (
     blame_guard,
     blame_shell,
+    blame_remote,
     blame_program,
     blame_environment,
     blame_word,
+    blame_revision,
     blame_operand,
     blame_import,
     blame_name,
@@ -45,6 +51,15 @@ _BY_A_PERSON = (
     "has been denied",
     "requires approval",
 )
+_DECLINED = (
+    r"(?i)\buser (?:has )?(?:did not|didn't|does not) (?:allow|approve|confirm|want)"
+    r"|\buser (?:has )?(?:declined|cancell?ed|refused|aborted|rejected|denied)\b|^\[Operation Cancell?ed\]"
+)
+# The command found its work already done, or none to do.
+_NOTHING_TO_DO = (
+    r"(?im)^(?:nothing to commit|no local changes to save|no stash entries found|already up.to.date"
+    r"|everything up-to-date|a pull request for branch .* already exists)"
+)
 
 
 def blame_event(event: PreparedEvent) -> list[Blame]:
@@ -54,6 +69,8 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
         return next(filter(None, (rule(failure) for rule in _HIDDEN_RULES)), [])
     if signature.category != "edit_mismatch" and any(phrase in signature.text.lower() for phrase in _BY_A_PERSON):
         return []
+    if event.kind == "tool" and _is_declined(failure):
+        return []
     if event.kind != "tool":
         if event.kind == "llm" and signature.category not in _MODEL_MISTAKES:
             return []
@@ -61,7 +78,14 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
         problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
         return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)]
     rules = _COMMAND_RULES if event.call.kind == "shell" or event.call.steps else _TOOL_RULES
-    return next(filter(None, (rule(failure) for rule in rules)), None) or [_blame_call(failure)]
+    if blamed := next(filter(None, (rule(failure) for rule in rules)), None):
+        return blamed
+    is_idle = event.call.steps and re.search(_NOTHING_TO_DO, "\n".join(failure.lines[-2:]))
+    return [] if is_idle else [_blame_call(failure)]
+
+
+def _is_declined(failure: Failure) -> bool:
+    return not failure.is_red_check and any(re.search(_DECLINED, line) for line in failure.lines[:1])
 
 
 def _blame_call(failure: Failure) -> Blame:
@@ -84,10 +108,10 @@ def _blame_call(failure: Failure) -> Blame:
             needs_fix=is_vague or culprit.kind in ("shell", "code"),
         )
     words = programs.launched(main_steps(list(culprit.steps))[-1].words)
-    name = command_name(words)
-    if event.is_red_check:
+    name = failure.remote.place if failure.remote else command_name(words)
+    if failure.is_red_check:
         key = f"{name} {family_of(signature.text)[0]}"
         return blame("red_check", name, error, owner=name, key=key, needs_fix=True)
     # One cause, such as a stale lock file, fails all of a program's subcommands alike.
-    key = f"{name if signature.category == 'timeout' else words[0]} {signature.id}"
+    key = f"{name if signature.category == 'timeout' or failure.remote else words[0]} {signature.id}"
     return blame("failing_command", name, error, owner=name, key=key, needs_fix=is_vague)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ekglog.calls import programs
 from ekglog.calls.shell import Words, main_steps
 from ekglog.lessons.blame.failure import Failure
+from ekglog.lessons.blame.places import remote_of
 from ekglog.lessons.matching import command_name, holds_name, programs_of
 from ekglog.lessons.subjects import Blame, blame
 
@@ -21,6 +23,13 @@ _NO_INNER_PROGRAM = (
     r"|^g?make\S*: ([\w+-]+): (?:No such file or directory|Command not found)$"
     r"|^\S+:\d+: command not found: ([\w.+-]+)$"
 )
+# The option is known, and what it was given is not.
+_VALUE_REFUSAL = (
+    r"(?:invalid|illegal|unsupported|unexpected|bad|unknown|unrecogni[sz]ed) (?:\w[\w-]* )?(?:value|choice)\b"
+    r"|(?:invalid|illegal|unsupported|bad) (?:option )?argument (?:[`'\"‘].*[`'\"’] |\S+ )?(?:for|to) "
+    r"|argument [`'\"].*[`'\"] is invalid|ignored explicit argument|takes no value"
+    r"|(?:doesn't|does not) (?:allow|take) an? (?:argument|value)|argument -\S+: invalid"
+)
 _REFUSAL = (
     r"(?i)\b(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|bad|no such|missing(?= script))"
     r"(?: \w+)? (?:flag|option|argument|switch|parameter|(?:sub)?command|script|task|target|choice|value|field|type"
@@ -30,6 +39,8 @@ _REFUSAL = (
     r"|was replaced"
     r"|no longer supported|has been removed)|does not contain recipe|know how to build task|parameter cannot be found"
     r"|couldn't find a script|no projects? matched|no workspaces found|did not match any packages|unknown operand"
+    r"|(?:not contain|contains|not have) (?:this|these|the) features?|no tests matching pattern"
+    rf"|could not find the selected project|{_VALUE_REFUSAL}"
 )
 _NEEDLES = (
     "unknown",
@@ -45,6 +56,8 @@ _NEEDLES = (
     "n't ",
     "replaced",
     "removed",
+    "none of",
+    "ignored explicit",
 )
 _NAME = r"[`'\"]?(\w(?:[\w/@-]|\.(?=\w)){1,80})"
 _UNKNOWN_NAME = (
@@ -53,25 +66,33 @@ _UNKNOWN_NAME = (
 )
 _TABLE = r"(?i)\b(?:from|join|update|into) +([\w.]+)"
 _ABOUT_A_SUBCOMMAND = r"(?i)command|script|task|target|choice|recipe|lifecycle"
+# Some parsers call a switch unknown when it is only given a value.
+_SWITCH_WITH_VALUE = r"(?i)--(?:dry-?run=.*|[\w-]+=(?:true|false|yes|no|on|off))"
+_MAVEN_PREAMBLE = r"^\[ERROR\] Failed to execute goal .*? on project \S+: "
 # Where the call passed, a refusal further into a line than this is more likely text that it printed.
 _LATEST_COLUMN = 40
 
 
-def blame_program(failure: Failure) -> list[Blame]:
-    """Blame a program that the command names and the system lacks."""
+def missing_programs(failure: Failure) -> Iterator[tuple[str, str]]:
+    """Yield each program that the error says is lacking, with the line that says so."""
     for found in failure.lines_with(
         _NO_PROGRAM, ("not found", "not recognized", "env:", "failed to", "unknown command")
     ):
-        name = found[found.lastindex or 0].lower() if found[7] else found[found.lastindex or 0]
+        yield found[7].lower() if found[7] else found[found.lastindex or 0], found.string
+
+
+def blame_program(failure: Failure) -> list[Blame]:
+    """Blame a program that the command names and the system lacks."""
+    for name, line in missing_programs(failure):
         unparsed = not failure.call.steps and name in failure.call.target.split()
         if "/" not in name and (name in programs_of(failure.call) or unparsed):
-            return [blame("no_program", name, failure.shown(found.string))]
+            return [blame("no_program", name, failure.shown(line))]
     return []
 
 
 def blame_inner_program(failure: Failure) -> list[Blame]:
     """Blame a program that the system lacks, and that a script or a target calls."""
-    if failure.event.is_red_check or not (steps := main_steps(list(failure.event.culprit.steps))):
+    if failure.is_red_check or failure.remote or not (steps := main_steps(list(failure.event.culprit.steps))):
         return []
     for found in failure.lines_with(_NO_INNER_PROGRAM, ("not found", "no such file")):
         name, owner = found[found.lastindex or 0], command_name(programs.launched(steps[-1].words))
@@ -82,7 +103,7 @@ def blame_inner_program(failure: Failure) -> list[Blame]:
 def blame_word(failure: Failure) -> list[Blame]:
     """Blame the word of a command that a program has refused, by its place: an option, its value or a subcommand."""
     for found in failure.lines_with(_REFUSAL, _NEEDLES):
-        line = found.string
+        line = re.sub(_MAVEN_PREAMBLE, "", found.string)
         if failure.is_hidden and (found.start() > _LATEST_COLUMN or re.match(r"\S+:\d+[:-]|[-+#/*]", line)):
             continue
         # What follows a suggestion or a list of choices is not what was refused.
@@ -101,13 +122,20 @@ def blame_word(failure: Failure) -> list[Blame]:
 def _blame_in(words: Words, named: list[str], error: str, about_a_subcommand: bool) -> Blame | None:
     if words[0] in programs.SET_UP or not named or (words[0] in programs.DISPLAY_FILTERS and words[0] not in error):
         return None
-    is_about_value = bool(re.search(r"(?i)value|field|choice|type|format|linter|rule|reporter|match|workspaces", error))
     flags = [(at, flag) for at, word in enumerate(words) if at and (flag := _named_flag(word, named, error))]
     values = [found for at in range(1, len(words)) if (found := _named_value(words, at, named))]
+    if re.search(_VALUE_REFUSAL, error, re.IGNORECASE) or any(
+        words[at] in named and re.fullmatch(_SWITCH_WITH_VALUE, words[at]) for at, _ in flags
+    ):
+        # The error may name the option alone, or quote its value in a form of its own.
+        given = [(at, flag, value) for at, flag in flags if (value := _value_at(words, at))]
+        if refused := [each for each in values if each[0] in dict(flags)] or given or values:
+            return _blame_value(words, *refused[0], error)
+        flags = []
+    prose = re.sub(r"(?<!\w)--?\w[\w-]*", "", error)
+    is_about_value = re.search(r"(?i)value|field|choice|type|format|linter|rule|reporter|match|workspaces", prose)
     if values and (is_about_value or not flags) and not (about_a_subcommand and "choice" not in error):
-        at, flag, value = values[0]
-        owner = _owner(words, at)
-        return blame("bad_value", f"{owner} {flag} {value}", error, owner=owner, word=value)
+        return _blame_value(words, *values[0], error)
     if flags and not about_a_subcommand:
         at, flag = flags[0]
         owner = _owner(words, at)
@@ -120,8 +148,17 @@ def _blame_in(words: Words, named: list[str], error: str, about_a_subcommand: bo
     return None
 
 
+def _blame_value(words: Words, at: int, flag: str, value: str, error: str) -> Blame:
+    owner, joined = _owner(words, at), f"{flag}={value}" if "=" in words[at] else ""
+    # A placeholder, as in `--port <n>`, would be taken for a mask and keep the lesson out of the brief.
+    error = re.sub(r"(--?\w[\w-]*)[ =]<[\w-]+>", r"\1", error)
+    return blame("bad_value", f"{owner} {flag} {value}", error, owner=owner, word=value, value=joined)
+
+
 def _owner(words: Words, at: int) -> str:
-    """Return the command that the word at this place is given to."""
+    """Return the command that the word at this place is given to, after its container or host if it has one."""
+    if (remote := remote_of(words)) and at > remote.start:
+        return f"{remote.place} {command_name(programs.launched(words[remote.start : at]))}"
     return command_name(programs.launched(words[:at]))
 
 
@@ -132,6 +169,7 @@ def _named_flag(word: str, named: list[str], error: str) -> str | None:
     if (
         flag in named
         or word in named
+        or any(flag in each.split("/") for each in named if each.startswith("-"))
         or re.search(rf"(?:[`'\"‘]|: |-- ){re.escape(flag.lstrip('-'))}(?:[`'\"’=]|$)", error)
     ):
         return flag
@@ -141,16 +179,33 @@ def _named_flag(word: str, named: list[str], error: str) -> str | None:
 
 def _named_value(words: Words, at: int, named: list[str]) -> tuple[int, str, str] | None:
     """Return the place of an option, the option, and the part of its value that the error names."""
-    flag, equals, value = words[at].partition("=")
-    if not equals:
-        value = words[at + 1] if at + 1 < len(words) and not words[at + 1].startswith("-") else ""
-    part = next((part for part in value.split(",") if part in named[1:]), None)
+    flag, value = words[at].partition("=")[0], _value_at(words, at)
+    parts = re.split("[, ]", value) if flag in ("--features", "-F") else value.split(",")
+    part = next((part for part in parts if part in named[1:]), None)
     return (at, flag, part) if part and re.match(r"--?[A-Za-z]", flag) else None
+
+
+def _value_at(words: Words, at: int) -> str:
+    """Return what may be the value of the option at this place."""
+    if "=" in words[at]:
+        return words[at].partition("=")[2].strip("'\"")[:80]
+    return words[at + 1][:80] if at + 1 < len(words) and not words[at + 1].startswith("-") else ""
+
+
+def blame_revision(failure: Failure) -> list[Blame]:
+    """Blame a file that one revision lacks, which says nothing of the checkout."""
+    pattern = r"(?i)path '([^']+)' (?:does not exist|exists on disk, but not) in '([^']+)'"
+    for found in failure.lines_with(pattern, ("path '",)):
+        for step in failure.call.steps:
+            if (word := f"{found[2]}:{found[1]}") in step.words:
+                owner = command_name(programs.launched(step.words))
+                return [blame("unknown_word", word, failure.shown(found.string), owner=owner, word=word)]
+    return []
 
 
 def blame_name(failure: Failure) -> list[Blame]:
     """Blame a name in the command, such as a branch, a column or a container, that the error says is unknown."""
-    if failure.event.is_red_check or not failure.call.steps:
+    if failure.is_red_check or not failure.call.steps:
         return []
     for found in failure.lines_with(
         _UNKNOWN_NAME, ("no such", "unknown", "invalid ref", "n't find", "not exist", "not found", "ambiguous")
@@ -159,6 +214,11 @@ def blame_name(failure: Failure) -> list[Blame]:
         for step in reversed(failure.call.steps):
             if step.words[0] not in programs.SET_UP and holds_name(step.words, name) and not name.isdigit():
                 owner = command_name(programs.launched(step.words))
+                for at, word in enumerate(step.words):
+                    # Only an option that the error calls by name, as in `context "dev"`, surely takes the value.
+                    flag = word.partition("=")[0]
+                    if flag.startswith("--") and _value_at(step.words, at) == name and flag[2:] in found.string.split():
+                        return [_blame_value(step.words, at, flag, name, failure.shown(found.string))]
                 # A branch that one git command lacks, all lack.
                 owner = "git" if owner.startswith("git ") else owner
                 is_column = "column" in found.string.lower()

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 
 from ekglog.calls import programs
-from ekglog.calls.outcome import hook_refusal
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.blame.failure import Failure
-from ekglog.lessons.matching import command_name, programs_of
-from ekglog.lessons.subjects import NO_REASON, Blame, blame
+from ekglog.lessons.matching import command_name, unquoted_parentheses
+from ekglog.lessons.subjects import Blame, blame
 
 _NO_PROJECT = (
     r"(?i)cannot find main module|does not contain main module|go\.mod file not found|no makefile found"
@@ -19,6 +18,10 @@ _NO_PROJECT = (
     r"|no .?pyproject\.toml.? found"
     r"|does not contain a Gradle build|no configuration file provided|MSB1003|no pubspec\.yaml"
     r"|could not find Package\.swift"
+)
+_BAD_SYNTAX = (
+    r'(?i)syntax error near unexpected token|syntax error: (?:"\("|word) unexpected|no matches found: (\S+)'
+    r"|unknown file attribute|parse error near"
 )
 # Each has a problem, a pattern, and lower-case needles of which the error must hold one.
 _SURROUNDINGS = (
@@ -61,19 +64,14 @@ _SURROUNDINGS = (
 )
 
 
-def blame_guard(failure: Failure) -> list[Blame]:
-    """Blame the call that one of the project's own hooks has refused."""
-    if (said := hook_refusal(failure.text)) is None:
-        return []
-    reason = failure.shown(said.partition("\n")[0]) or NO_REASON
-    named = set(re.findall(r"[\w-]+", reason)) - programs.SET_UP
-    name = next((program for program in reversed(programs_of(failure.call)) if program in named), _command(failure))
-    return [blame("client_hook", name, reason, owner=name, key=f"{name} {failure.event.signature.id}")]
-
-
 def blame_shell(failure: Failure) -> list[Blame]:
     """Blame syntax that this shell, or this system's sed, does not have."""
     command = failure.call.command or failure.call.target
+    for found in failure.lines_with(_BAD_SYNTAX, ("syntax error", "no matches", "file attribute", "parse error")):
+        for path in unquoted_parentheses(failure.call):
+            if found[1] in (None, path):
+                error, path = failure.shown(found.string), failure.shown(path)
+                return [blame("unquoted_parentheses", path, error, word=path, key="(")]
     for found in failure.lines_with(r"no matches found: (\S+)", ("no matches found",)):
         word = found[1]
         # Unlike these, an operand with a star is meant as a pattern, and has merely found nothing.
@@ -85,7 +83,7 @@ def blame_shell(failure: Failure) -> list[Blame]:
             return [blame("reserved_variable", name, failure.shown(found.string), word=f"{name}=")]
     for found in failure.lines_with(r"token '(&&|\|\|)' is not a valid statement separator", ("statement separator",)):
         return [blame("no_joiner", found[1], failure.shown(found.string), word=found[1])]
-    if re.search(r"\bsed (?:-\w+ )*-i ", command) and not re.search(r"-i (?:''|\"\")", command):
+    if not failure.remote and re.search(r"\bsed (?:-\w+ )*-i ", command) and not re.search(r"-i (?:''|\"\")", command):
         for found in failure.lines_with(r"^sed: (?:1: \"|-I or -i may not)", ("sed: ",)):
             return [blame("bsd_sed", "sed -i", failure.shown(found.string), owner="sed", word="-i")]
     return []
@@ -93,7 +91,7 @@ def blame_shell(failure: Failure) -> list[Blame]:
 
 def blame_environment(failure: Failure) -> list[Blame]:
     """Blame a signing key, a git hook, a sandbox or the working folder."""
-    if failure.event.signature.category == "test_failure":
+    if failure.has_red_tests:
         return []
     git = [
         name
@@ -103,6 +101,8 @@ def blame_environment(failure: Failure) -> list[Blame]:
     for problem, pattern, needles in _SURROUNDINGS:
         for found in failure.lines_with(pattern, needles):
             error = failure.shown(found.string)
+            if failure.remote and not re.search(r"no configuration file provided|sandbox|docker\.sock|^ssh: ", error):
+                continue
             if problem in ("sandbox", "no_project"):
                 name = _command(failure).partition(" ")[0] if problem == "no_project" else _command(failure)
                 return [blame(problem, name, error, owner=name)]
@@ -118,7 +118,7 @@ def blame_import(failure: Failure) -> list[Blame]:
         r"No module named '?([\w-]+)|Cannot find (?:module|package) '([\w@][^']*)'$|cannot load such file -- (\S+)"
     )
     for found in failure.lines_with(pattern, ("no module named", "cannot find", "cannot load such")):
-        if not failure.call.steps or failure.event.signature.category == "build_error":
+        if not failure.call.steps or failure.remote or failure.event.signature.category == "build_error":
             break
         module, error = found[found.lastindex or 0], failure.shown(found.string)
         step = main_steps(list(failure.event.culprit.steps))[-1]

@@ -7,12 +7,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from ekglog.base.text import one_line, safe_log
-from ekglog.calls.call import relative
+from ekglog.calls.call import describe_step, relative
+from ekglog.calls.shell import main_steps
+from ekglog.lessons.blame.places import remote_of
 from ekglog.signatures.cleaning import plain
 from ekglog.trackers.prepared import PreparedEvent
 
 _EDGE_LINES = 60
 _LINE_CHARS = 400
+# These are test runners' own summaries of a run in which a test failed.
+_RED_TESTS = (
+    r"(?m)^(?:\d+ (?:runs?|examples?|tests?|doctests?|propert(?:y|ies)|assertions?), )+"
+    r"(?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?(?! occurred))"
+    r"|^Tests: +\d+, Assertions: \d+, .*(?:Failures|Errors): [1-9]|^Tests: +[1-9]\d* failed"
+    r"|^Failed! +- Failed: +[1-9]|^Test summary: total: \d+, failed: [1-9]|^Test Run Failed\."
+    r"|Tests run: \d+, +Failures: (?:[1-9]|0, Errors: [1-9])|^\d+ tests? completed, [1-9]\d* failed"
+    r"|^Executed \d+ tests?, with (?:\d+ tests? skipped and )?[1-9]\d* failures?"
+    r"|Test run with \d+ tests? .*failed after"
+    r"|There were failing tests|Some tests failed\.$"
+)
+# Even among red tests, these lines are about the call.
+_NOT_FROM_A_TEST = (
+    r"(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):|flag provided but not defined|(?:E +)?ModuleNotFoundError: "
+    r"|(?:Error: )?Cannot find (?:module|package) |LoadError: |cannot load such file"
+)
 
 
 class Failure:
@@ -22,14 +40,29 @@ class Failure:
         self.args: dict[str, Any] = event.written.get("args", {})
         # The call passed as a whole, so only a complaint that is plainly its own counts.
         self.is_hidden = event.status != "error"
-        lines = [line.strip()[:_LINE_CHARS] for line in plain(safe_log(event.log)).splitlines() if line.strip()]
+        # MSBuild names what it refused on a line of its own.
+        log = re.sub(r"\s*\n *Switch: ", " Switch: ", plain(safe_log(event.log)))
+        lines = [line.strip()[:_LINE_CHARS] for line in log.splitlines() if line.strip()]
         self.lines = lines if len(lines) <= 2 * _EDGE_LINES else lines[:_EDGE_LINES] + lines[-_EDGE_LINES:]
         self.text = "\n".join(self.lines)
+        has_red_tests = event.signature.category == "test_failure" or bool(re.search(_RED_TESTS, self.text))
+        self.has_red_tests = has_red_tests and bool(self.call.steps)
+        self.is_red_check = event.is_red_check or self.has_red_tests
+        # What a red test prints is text from the code under test, whatever it seems to say of the call.
+        self._telling = self._lines_beside_tests() if self.has_red_tests else self.lines
+        steps = main_steps(list(event.culprit.steps))
+        # The container or host in which the step at fault ran, if any.
+        self.remote = remote_of(steps[-1].words) if steps else None
+
+    def _lines_beside_tests(self) -> list[str]:
+        steps = self.call.steps
+        others = tuple(f"{step.words[0]}: " for step in steps if len(steps) > 1 and describe_step(step)[0] != "check")
+        return [line for line in self.lines if line.startswith(others) or re.match(_NOT_FROM_A_TEST, line)]
 
     def lines_with(self, pattern: str, needles: tuple[str, ...] = ()) -> Iterator[re.Match[str]]:
         """Yield each line's match. Without one of the lower-case `needles` in the text, the pattern is not compiled."""
         if not needles or any(needle in self.text.lower() for needle in needles):
-            yield from filter(None, (re.search(pattern, line) for line in self.lines))
+            yield from filter(None, (re.search(pattern, line) for line in self._telling))
 
     def shown(self, line: str) -> str:
         """Return a line of the error as a lesson keeps it."""

@@ -7,10 +7,11 @@ import re
 from ekglog.calls import programs
 from ekglog.calls.paths import is_inside, is_temporary, project_path
 from ekglog.lessons.blame.failure import Failure
+from ekglog.lessons.blame.places import remote_of
 from ekglog.lessons.matching import operands_of, path_argument
 from ekglog.lessons.subjects import HINT, Blame, blame
 
-_MISSING = (
+MISSING = (
     r"(?i)no such file|(?:file|path|directory|folder)(?: \S+)? (?:does not|doesn't) exist|ENOENT(?!.*spawn)"
     r"|(?:file|path|directory) not found|cannot find (?:path|the (?:file|path))|did not match any file"
     r"|path not in the working tree|can't (?:open|cd to)|cannot find module|file does not exist"
@@ -24,7 +25,7 @@ _PROBLEMS = (
     ("folder", r"(?i)EISDIR|is a directory", ("eisdir", "is a directory")),
     (
         "missing",
-        _MISSING,
+        MISSING,
         ("such file", "exist", "enoent", "not found", "cannot find", "did not match", "working tree", "can't "),
     ),
 )
@@ -64,7 +65,10 @@ def _named_operand(failure: Failure, problem: str, line: str) -> Blame | None:
     words = re.split(r"[\s'\"`‘’]+|:(?=\s|$)", line)
     # The line opens with the name of whoever complains.
     spelt = {project_path(word, checkout): word for word in words[words[0] in programs.KNOWN :] if word}
+    elsewhere = {programs.program_name(step.words[0]) for step in failure.call.steps if remote_of(step.words)}
     for operand in operands_of(failure.call, checkout):
+        if operand.program in elsewhere:
+            continue
         word = spelt.get(operand.typed) or spelt.get(operand.path)
         if not word or operand.path == "." or is_temporary(operand.path) or "$" in operand.path:
             continue

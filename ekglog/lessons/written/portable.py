@@ -11,6 +11,8 @@ from ekglog.signatures import explain
 _LOCAL_PROBLEMS = {
     "no_program": "which programs are installed",
     "no_inner_program": "which programs are installed",
+    "no_remote_program": "what a container or another host holds",
+    "remote_missing": "what a container or another host holds",
     "no_module": "which modules are installed",
     "inactive_venv": "the virtual environment",
     "bsd_sed": "the system's own tools",
