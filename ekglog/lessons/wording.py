@@ -83,7 +83,8 @@ def _remedy(row: LessonRow, fix: FixRow) -> str:
     if fix["kind"] == "first":
         return f"it passed after {quoted(fix['tool'], 40) + ' of ' + text if text == SAME_FILE else quoted(text, 100)}"
     if subject["problem"] == "missing":
-        if subject["name"].startswith(f"{text}/"):
+        is_folder = any(f"{subject['name']}/" in each["call"] for each in row["occurrences"])
+        if subject["name"].startswith(f"{text}/") or (is_folder and "." not in posixpath.basename(text)):
             return f"look in {quoted(text, 120)}"
         if "." not in posixpath.basename(text):
             # Its name does not tell whether it is a file or a folder.

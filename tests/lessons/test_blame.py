@@ -167,6 +167,11 @@ BLAMED = [
         "option",
         "docker compose run web pytest --cov",
     ),
+    (
+        sh("docker compose exec web npm run x", 'npm error Missing script: "x"'),
+        "program",
+        "docker compose exec web npm run x",
+    ),
     (sh("docker exec web-2 ls", "Error response from daemon: No such container: web-2"), "argument", "web-2"),
     (sh("cat .env", f"{HOOK} Reading .env is blocked"), "guard", "cat .env"),
     (sh("head -n 3 keys/id.pem", f"{HOOK} Secrets stay secret"), "guard", "head keys/id.pem"),
@@ -295,6 +300,11 @@ def test_what_is_no_lesson(ws, event):
 def test_the_message_says_no_more_than_the_error_did(ws, calls, opening):
     sessions(ws, *calls)
     assert [lesson.message[: len(opening)] for lesson in ws.lessons()] == [opening]
+
+
+def test_another_spelling_of_a_refused_read_is_not_offered(ws):
+    sessions(ws, ("cat .env", f"{HOOK} .env is private"), "/bin/cat .env")
+    assert "`cat .env` is refused" in ws.brief().text and "/bin/cat" not in ws.brief().text
 
 
 def test_different_subjects_share_no_count(ws):

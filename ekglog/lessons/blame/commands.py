@@ -140,7 +140,9 @@ def _blame_in(words: Words, named: list[str], error: str, about_a_subcommand: bo
         at, flag = flags[0]
         owner = _owner(words, at)
         return blame("bad_option", f"{owner} {flag}", error, owner=owner, word=flag)
-    plain = [at for at, word in enumerate(words[:6]) if at and word in named and word not in ("run", "script")]
+    start = remote.start if (remote := remote_of(words)) else 0
+    places = [at for at, word in enumerate(words) if start < at < start + 6 or (at == 1 and word == "compose")]
+    plain = [at for at in places if words[at] in named and words[at] not in ("run", "script")]
     if plain and about_a_subcommand:
         at = plain[-1]
         owner = _owner(words, at)
