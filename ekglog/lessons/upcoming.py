@@ -19,6 +19,7 @@ from ekglog.store.table import Tables
 _BROAD = ("red_check", "failing_command", "failing_tool", "client_hook", "no_project", "sandbox", "git_hook")
 # Whether these come again depends on a state that no call shows.
 _UNFORESEEABLE = ("moved_shell", "signing", "hook_rewrote")
+_OLD_TEXT_KEYS = ("old_string", "oldString", "oldText", "old_str", "edits")
 _MAKES_PATHS = ("mkdir", "touch", "cp", "mv", "ln", "git", "tee")
 
 
@@ -73,7 +74,7 @@ def _would_fail(lesson: Ranked, call: Call, args: Mapping[str, Any], checkout: s
 def _copes_without(path: str, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     """Tell whether the call makes the missing path, or only asks whether it is there."""
     if not call.steps:
-        return call.kind == "edit" and not args.get("old_string")
+        return call.kind == "edit" and not any(map(args.get, _OLD_TEXT_KEYS))
     made = [each.path for each in operands_of(call, checkout) if each.program in _MAKES_PATHS]
     made += [step.writes for step in call.steps if step.writes]
     is_probe = "2>/dev/null" in call.command or any(

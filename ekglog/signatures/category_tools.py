@@ -10,6 +10,7 @@ VERDICTS = (
         could not find the string to replace | occurrences of the text | # occurrences found
         no replacement was performed | failed to edit | file has not been read yet | file has been * modified since
         file has been unexpectedly modified | patch does not apply | patch failed | hunk/hunks * failed
+        multiple matches for old string | edits * overlap
         no changes to make | failed to find expected lines | failed to find context | apply patch verification failed
         search block * match | search replace no exact match | no changes made * identical | must read * before
         invalid patch | corrupt patch

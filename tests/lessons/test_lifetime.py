@@ -92,6 +92,12 @@ def test_a_step_stays_while_it_is_taken_and_ends_once_it_is_not_needed(ws):
     assert subjects(ws) == []
 
 
+def test_a_format_check_is_one_lesson_whatever_differs(ws):
+    for name, error in zip("ab", ("Diff in src/a.rs:3:\n-fn a( ){}", "Diff in b.rs:9:\n-use x ;"), strict=True):
+        sessions(ws, ("cargo fmt --check", error), "cargo fmt", "cargo fmt --check", names=name)
+    assert [(lesson.subject, lesson.fix.text) for lesson in ws.lessons()] == [("cargo fmt --check", "cargo fmt")]
+
+
 @pytest.mark.parametrize(
     ("check", "error", "step"),
     [

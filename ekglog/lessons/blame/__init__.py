@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import re
 
+from ekglog.base.text import one_line
 from ekglog.calls import programs
+from ekglog.calls.formatters import checks_format
 from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.blame.commands import blame_inner_program, blame_name, blame_program, blame_revision, blame_word
@@ -109,6 +111,9 @@ def _blame_call(failure: Failure) -> Blame:
         )
     words = programs.launched(main_steps(list(culprit.steps))[-1].words)
     name = failure.remote.place if failure.remote else command_name(words)
+    if failure.is_red_check and checks_format(words):
+        # Whatever differs, one fix serves.
+        return blame("red_check", one_line(" ".join(words), 80), error, owner=name, key=name, needs_fix=True)
     if failure.is_red_check:
         key = f"{name} {family_of(signature.text)[0]}"
         return blame("red_check", name, error, owner=name, key=key, needs_fix=True)

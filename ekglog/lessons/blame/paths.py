@@ -13,7 +13,8 @@ from ekglog.lessons.subjects import HINT, Blame, blame
 
 MISSING = (
     r"(?i)no such file|(?:file|path|directory|folder)(?: \S+)? (?:does not|doesn't) exist|ENOENT(?!.*spawn)"
-    r"|(?:file|path|directory) not found|cannot find (?:path|the (?:file|path))|did not match any file"
+    r"|(?:file|path|directory) not found|^file \S+ not found|cannot find (?:path|the (?:file|path))"
+    r"|did not match any file"
     r"|path not in the working tree|can't (?:open|cd to)|cannot find module|file does not exist"
 )
 _PROBLEMS = (
