@@ -160,7 +160,10 @@ class Advisor:
         lesson, leads = None, []
         if signature:
             tables = self.store.tables
-            lesson_ids = chain.lesson_ids if chain else lessons_for_text(tables, signature, asked)
+            lesson_ids = list(chain.lesson_ids) if chain else []
+            if not chain or chain.kind == "task":
+                # With no tool call to blame, only the text can lead to what agents have learned.
+                lesson_ids += lessons_for_text(tables, signature, asked or signature.text)
             lesson = lesson_with_fix(tables, lesson_ids, self.layout.root)
             if lesson is None and not is_model_call and signature.category != "loop":
                 leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")

@@ -9,6 +9,8 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.system import is_same_path
 
 LOG_NAME = "ekg-events.jsonl"
+# It holds the launcher of hooks at the user's scope, and exists only if there are any.
+USER_FOLDER = "~/.local/share/ekglog"
 
 
 class Layout:

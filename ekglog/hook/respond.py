@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, checkout_root
+from ekglog.base.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooked_clients
 from ekglog.clients.hooks import understood
@@ -70,6 +71,12 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
 
         note_misfit(client, payload, start, layout)
         return b""
+    scope = "user" if "--user" in arguments else "project"
+    if hook_input.stage == "after" and os.path.isdir(os.path.expanduser(USER_FOLDER)):
+        from ekglog.hook.scopes import is_first_to_record
+
+        if not is_first_to_record(layout, stdin, scope):
+            return b""
     session = _TimedSession(
         layout,
         agent=client.name,
@@ -86,7 +93,7 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     if hook_input.stage == "start":
         from ekglog.hook.scopes import is_first_to_brief
 
-        if not is_first_to_brief(layout, hook_input.task, "user" if "--user" in arguments else "project"):
+        if not is_first_to_brief(layout, hook_input.task, scope):
             return b""
     session.mark_shown(reply)
     return orjson.dumps(output)

@@ -1,11 +1,11 @@
-"""Keeps hooks that are installed at both the user's and the project's scope from giving one brief twice."""
+"""Keeps hooks at both the user's and the project's scope from giving a brief or recording a call twice."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from ekglog.base.layout import Layout
+from ekglog.base.layout import USER_FOLDER, Layout
 from ekglog.base.system import read_at
 from ekglog.base.text import digest
 
@@ -23,9 +23,14 @@ def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
     return _claim(layout.own(_CLAIMS), layout.file_mode(), task, scope)
 
 
+def is_first_to_record(layout: Layout, stdin: bytes, scope: str) -> bool:
+    """Claim an input, which a client gives byte for byte to the hooks of both scopes."""
+    return _claim(layout.own(_CLAIMS), layout.file_mode(), stdin.decode(errors="replace"), scope)
+
+
 def is_first_for_user(task: str, scope: str) -> bool:
     """Claim a brief where there is no workspace. The user's folder exists if hooks are installed at that scope."""
-    return _claim(os.path.expanduser(f"~/.local/share/ekglog/{_CLAIMS}"), 0o600, task, scope)
+    return _claim(os.path.expanduser(f"{USER_FOLDER}/{_CLAIMS}"), 0o600, task, scope)
 
 
 def _claim(path: str, mode: int, task: str, scope: str) -> bool:

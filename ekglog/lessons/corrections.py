@@ -286,6 +286,7 @@ def _is_allowed(failure: OpenFailure, new: list[str]) -> bool:
         # Leaving out a wrapper that is missing, or that does not know the program, turns nothing off.
         bare = [word for word in old if word != wrapper]
         old = bare if problem == "no_subcommand" or bare == new else old
-    if subject["problem"] == "no_program" and (meant := next((word for word in new if word in programs.KNOWN), "")):
-        old = [meant if word == subject["name"] and is_respelling(word, meant) else word for word in old]
+    meant = next((word for word in new if programs.program_name(word) in programs.KNOWN), "")
+    if problem == "no_program" and is_respelling(subject["name"], programs.program_name(meant)):
+        old = [meant if word == subject["name"] else word for word in old]
     return is_harmless_variant(" ".join(old), " ".join(new))

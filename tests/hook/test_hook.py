@@ -87,6 +87,16 @@ def test_a_failure_behind_a_pipe_counts(ws):
     assert "3 times" in said[2]
 
 
+def test_hooks_at_two_scopes_record_a_call_once(ws):
+    Path("~/.local/share/ekglog").expanduser().mkdir(parents=True)
+    payload = {"hook_event_name": "AfterTool", "session_id": "s1", "cwd": os.getcwd(), "tool_name": "read_file"}
+    for second, scopes in enumerate((([], ["--user"]), (["--user"], []), ([], []))):
+        stdin = json.dumps(payload | {"tool_response": {}, "timestamp": f"2026-03-01T10:00:0{second}Z"}).encode()
+        for scope in scopes:
+            pipe(stdin, "gemini-cli", *scope)
+    assert len(logged(ws)) == 1 + 1 + 2
+
+
 def test_enforcing_denies_only_an_unchanged_repeat(ws):
     def verdict(command, *arguments):
         said = fire("PreToolUse", *arguments, tool_name="Bash", tool_input={"command": command}, tool_use_id="next")

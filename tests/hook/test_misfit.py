@@ -67,7 +67,11 @@ def test_an_unknown_shape_records_nothing_and_is_noted_once(workspace, client, p
 
 @every_hook
 def test_an_unknown_event_is_no_fault(workspace, client):
-    own = {"sessionId": "s1"} if client == "copilot-cli" else {"session_id": "s1"}
+    own = {
+        "copilot-cli": {"sessionId": "s1"},
+        "opencode": {"type": "TeaBreak", "properties": {}},
+        "pi": {"type": "TeaBreak"},
+    }.get(client, {"session_id": "s1"})
     assert fire(client, own | {"hook_event_name": "TeaBreak"}) is None
     assert last_fault(workspace.layout) is None and log_of(workspace).read_bytes() == b""
 
@@ -80,7 +84,7 @@ def test_captured_input_is_understood_by_its_own_client_and_gives_no_other_a_cal
             read = understood(hook, json.loads(file.read_text()))
             if sender != client:
                 assert not read or not (read.events or read.recovered), file
-            elif hasattr(hook, "recognises"):
+            elif not file.stem.endswith("-init"):  # That is a plug-in's own argument, which no hook is sent.
                 assert read, file
             seen += 1
     assert seen
