@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ekglog.base.files import append_lines, read_text
@@ -22,6 +23,12 @@ class Fault(NamedTuple):
     error: str
 
 
+def borrower(error: str) -> str | None:
+    """Return the client that ran another client's hooks, if that is what the fault says."""
+    client, said, _ = error.partition(" ran the hooks of ")
+    return client if said and " " not in client else None
+
+
 def note_fault(start: str, fault: str) -> None:
     if root := find_trusted_workspace(start):
         layout = Layout(root)
@@ -32,10 +39,14 @@ def note_fault(start: str, fault: str) -> None:
         append_lines(path, f"{format_time(int(time.time()))} {one_line(fault, 300)}\n".encode(), layout.file_mode())
 
 
-def last_fault(layout: Layout) -> Fault | None:
-    """Return the newest fault, or None if there has been none."""
+def last_fault(layout: Layout, hooked: Collection[str] = ()) -> Fault | None:
+    """Return the newest fault, if any. That a client ran another's hooks is no fault once it is among `hooked`."""
     try:
-        at, _, fault = read_text(layout.own(_FILE)).strip().rpartition("\n")[2].partition(" ")
+        lines = read_text(layout.own(_FILE)).strip().split("\n")
     except OSError:
         return None
-    return Fault(one_line(at), one_line(fault, 300)) if fault else None
+    for line in reversed(lines):
+        at, _, fault = line.partition(" ")
+        if fault and borrower(fault) not in hooked:
+            return Fault(one_line(at), one_line(fault, 300))
+    return None

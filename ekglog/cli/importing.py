@@ -78,13 +78,16 @@ def history_of(clients: list[str], project: str) -> list[str]:
     paths: list[str] = []
     without = []
     for name in dict.fromkeys(clients):
+        unreadable: list[str] = []
         try:
-            found = past_sessions(hooked_clients()[name].settings(), project)
+            found = past_sessions(hooked_clients()[name].settings(), project, unreadable.append)
         except OSError as error:
             warn(f"{name}: its history cannot be read: {error}")
             continue
         paths += map(str, found)
-        if not found:
+        for cause in unreadable:
+            warn(cause)
+        if not found and not unreadable:
             without.append(name)
     if without:
         warn(f"No past session of {', '.join(without)} was found that began in {project} or a worktree of it.")

@@ -59,15 +59,16 @@ def init(
     if not agent and (scope or enforce or remove):
         raise typer.BadParameter("--scope, --enforce and --remove need --agent")
     if enforce and remove:
-        raise typer.BadParameter("--remove takes out every hook; to stop enforcing, run init without --enforce")
+        raise typer.BadParameter("--remove takes out every hook; to stop enforcing, name the client without --enforce")
     if remove:
         _remove(Layout(named) if named else _nearest(), clients, scope, json)
         return
     opened = Workspace(named or os.getcwd())
     layout = opened.layout
     found = find_clients(layout.root) if AUTO in clients else None
-    clients = [name for name in (*clients, *(found or ())) if name != AUTO]
-    installation = Installation(layout, clients, scope, enforce=enforce)
+    chosen = [name for name in clients if name != AUTO]
+    clients = [*chosen, *(found or ())]
+    installation = Installation(layout, chosen, scope, enforce=enforce, found=list(found or ()))
     make_workspace(layout)
     _accept(layout)
     changes = installation.apply()

@@ -4,20 +4,34 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from ekglog.clients import hooked_clients
 from ekglog.clients.contract import ClientSettings
 from ekglog.install.git import find_repository
+from ekglog.readers.records import read_records
 
 _MOST_PATHS_LISTED = 3
 
 
-def past_sessions(client: ClientSettings, project: str) -> list[Path]:
-    """Return the client's transcripts of the project and of its worktrees. This may raise OSError."""
+def past_sessions(client: ClientSettings, project: str, warn: Callable[[str], object] | None = None) -> list[Path]:
+    """Return the client's transcripts of the project and of its worktrees. This may raise OSError.
+
+    A file whose start cannot be read is left out, and named to `warn`.
+    """
     repository = find_repository(project)
     folders = {os.path.realpath(project), *(repository.project_in_worktrees() if repository else ())}
-    return sorted({path for folder in folders for path in client.past_sessions(folder).paths})
+    readable = []
+    for path in sorted({path for folder in folders for path in client.past_sessions(folder).paths}):
+        try:
+            if path.suffix in (".jsonl", ".zst") and path.is_file():
+                list(read_records(path, first=1))
+            readable.append(path)
+        except OSError as error:
+            if warn:
+                warn(f"{path} could not be read: {error.strerror or error}")
+    return readable
 
 
 def import_command(client: ClientSettings, project: str) -> str | None:

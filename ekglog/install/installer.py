@@ -11,7 +11,7 @@ from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.switches import find_switch
 from ekglog.install.history import import_command
 from ekglog.install.project import CLIENTS as _CLIENTS
-from ekglog.install.project import Project
+from ekglog.install.project import Project, is_enforcing
 
 
 @dataclass(kw_only=True)
@@ -28,13 +28,24 @@ class Change:
 
 
 class Installation:
-    """Plans an install, and raises if any of the files must be left alone. Nothing is written until `apply`."""
+    """Plans an install, and raises if any of the files must be left alone. Nothing is written until `apply`.
 
-    def __init__(self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool) -> None:
+    The clients in `found` were not named by the user, so their hooks keep the scopes and the enforcement they have.
+    """
+
+    def __init__(
+        self, layout: Layout, clients: Sequence[str], scope: str | None, *, enforce: bool, found: Sequence[str] = ()
+    ) -> None:
         self._project = Project(layout.root)
         self._pending = [
             _PendingInstall(self._project, _CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)
         ]
+        for client in (_CLIENTS[name] for name in found if name not in clients):
+            held = [place for place, _ in self._project.installed(client)]
+            scopes: Sequence[str | None] = held if held and not scope else [scope]
+            self._pending += [
+                _PendingInstall(self._project, client, place, enforce, keep_enforcing=True) for place in scopes
+            ]
 
     def apply(self) -> list[Change]:
         try:
@@ -44,8 +55,16 @@ class Installation:
 
 
 class _PendingInstall:
-    def __init__(self, project: Project, client: ClientSettings, scope: str | None, enforce: bool) -> None:
-        self._project, self._client, self._enforce = project, client, enforce
+    def __init__(
+        self,
+        project: Project,
+        client: ClientSettings,
+        scope: str | None,
+        enforce: bool,
+        *,
+        keep_enforcing: bool = False,
+    ) -> None:
+        self._project, self._client = project, client
         if list(project.places(client)) == ["user"]:
             scope = "user"
         self._scope = scope or ("local" if "local" in dict(project.installed(client)) else "project")
@@ -53,10 +72,12 @@ class _PendingInstall:
         self._settings = settings = client.open(client.settings_path(self._scope, project.root))
         if self._scope == "local" and project.repository and project.repository.tracks(settings.path):
             raise EkglogError(f"git tracks {settings.path}, so it cannot hold local hooks; use --scope project or user")
+        self._was_enforcing = is_enforcing(settings)
+        self._enforce = enforce or (keep_enforcing and self._was_enforcing)
         self._prior = launcher.prior_state(settings.path) if settings.commands() else settings.prior_state()
         # Only the before-tool hook carries the option, so that the others need no new approval when it changes.
         commands = dict.fromkeys(client.events, launcher.command(client))
-        if enforce:
+        if self._enforce:
             commands[client.before_tool] = launcher.command(client, enforce=True)
         settings.put(commands, self._prior)
         settings.check_writable()
@@ -80,6 +101,8 @@ class _PendingInstall:
 
     def _notes(self) -> Iterator[str]:
         path, repository = self._settings.path, self._project.repository
+        if self._was_enforcing and not self._enforce:
+            yield "The enforcing hook was taken out. Run this again with --enforce to put it back."
         yield self._client.user_trust if self._scope == "user" else self._client.trust
         if self._scope == "user":
             yield "The hooks act only in projects where `ekglog init` has been run."

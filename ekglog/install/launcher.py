@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from ekglog.base.files import read_text, replace_file
 from ekglog.base.jsontext import to_json
 from ekglog.base.system import is_mine
 from ekglog.clients.contract import ClientSettings, PriorState
+from ekglog.fold.builds import BUILD
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
 _IN_WORKSPACE = 'ekg_sh=memory/ekg/launcher/hook.sh; until [ -O "$ekg_sh" ] || [ . -ef .. ]; do cd -P .. || break; done'
@@ -31,6 +33,11 @@ _SCRIPT = """\
 # Written by `ekglog init --agent`, and sourced by the hook command in the client's settings.
 exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"{options}
 """
+# It prints the build, from names that every release has.
+_PROBE = (
+    "import ekglog.hook.respond; from ekglog.version import __version__; "
+    "from ekglog.fold.route import FOLD_VERSION; print(f'{__version__}-{FOLD_VERSION}')"
+)
 
 
 class Launcher:
@@ -44,6 +51,8 @@ class Launcher:
         self._options = options
         self.path = os.path.join(folder, "hook.sh")
         self._receipt_path = os.path.join(folder, "installed.json")
+        # `problem` sets this to the Python that the script names, if that has an older ekglog than this one.
+        self.older_python: str | None = None
 
     @classmethod
     def for_user(cls) -> Launcher:
@@ -67,10 +76,12 @@ class Launcher:
             return f"the launcher {self.path} belongs to another user"
         try:
             python = shlex.split(read_text(self.path), comments=True)[1]
-            probe = [python, "-E", "-P", "-c", "import ekglog.hook.respond"]
-            subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
+            probe = [python, "-E", "-P", "-c", _PROBE]
+            answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
         except (OSError, ValueError, IndexError, subprocess.SubprocessError):
             return f"the launcher {self.path} names no Python that has ekglog installed"
+        build = answer.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+        self.older_python = python if build and _age_order(build) < _age_order(BUILD) else None
         return None
 
     def prior_state(self, settings: str) -> PriorState:
@@ -109,6 +120,12 @@ class Launcher:
         except ValueError:
             return {}
         return receipt if isinstance(receipt, dict) else {}
+
+
+def _age_order(build: str) -> list[list[int]]:
+    """Return the numbers of the release and of the fold version, which sort older builds first."""
+    release, _, fold = build.rpartition("-")
+    return [[int(number) for number in re.findall(r"\d+", part)[:3]] for part in (release, fold)]
 
 
 def _write(path: str, text: str) -> bool:

@@ -9,7 +9,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.files import read_text
 from ekglog.base.layout import Layout
 from ekglog.clients.switches import Switch, find_switch
-from ekglog.install.project import CLIENTS, Project
+from ekglog.install.project import CLIENTS, Project, is_enforcing
 
 
 @dataclass(kw_only=True)
@@ -29,16 +29,19 @@ class InstalledHook:
 def installed_hooks(layout: Layout) -> list[InstalledHook]:
     """Return the hooks in this project's settings and in the user's. A file that cannot be parsed is passed over."""
     project, hooks = Project(layout.root), []
-    causes: dict[str, str | None] = {}
+    causes: dict[str, tuple[str | None, str | None]] = {}
     for client in CLIENTS.values():
         for scope, settings in project.installed(client):
             launcher, problem = project.launcher(scope), None
             commands = settings.commands()
-            enforce = any(command.endswith("--enforce") for command in commands)
+            enforce = is_enforcing(settings)
             if launcher.path not in causes:
-                causes[launcher.path] = launcher.problem()
-            if (cause := causes[launcher.path]) and commands[0].startswith("sh "):
-                remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
+                causes[launcher.path] = launcher.problem(), launcher.older_python
+            cause, older_python = causes[launcher.path]
+            remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
+            if older_python and commands[0].startswith("sh "):
+                problem = f"The {client.name} hooks run an older ekglog, that of {older_python}. Run `{remedy}` again."
+            elif cause and commands[0].startswith("sh "):
                 problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
             if switch := find_switch(client, layout.root, settings):
                 problem = " ".join(filter(None, (_switched_off(client.name, switch), problem)))

@@ -15,6 +15,10 @@ from ekglog.install.launcher import Launcher
 CLIENTS = all_settings()
 
 
+def is_enforcing(settings: HookFile) -> bool:
+    return any(command.endswith("--enforce") for command in settings.commands())
+
+
 class Project:
     def __init__(self, root: str) -> None:
         self.root = root

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from ekglog.base.faults import last_fault
+from ekglog.base.faults import borrower, last_fault
 from ekglog.base.files import read_text, stamp
 from ekglog.base.layout import Layout, named_workspace
 from ekglog.base.system import is_locked, is_same_path
@@ -157,8 +157,10 @@ def add_hooks(report: Status, layout: Layout) -> Status:
             f"There is no workspace in {layout.root}; `git clean -x` deletes one. Run `ekglog init` there to record."
         )
         report.problems.append(unusable)
+    standing = last_fault(layout, [hook.client for hook in report.hooks])
+    report.hook_fault = HookFault(*standing) if standing else None
     # A fault does not name its client, so it explains a silence only if no hook has worked.
-    fault = _ONLY_FAULTS if report.hook_fault and not report.hooks_heard else None
+    fault = _ONLY_FAULTS if standing and not borrower(standing.error) and not report.hooks_heard else None
     for hook in report.hooks:
         hook.last_heard = report.hooks_heard.get(hook.client)
         if not hook.last_heard:

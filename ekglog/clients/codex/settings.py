@@ -27,14 +27,17 @@ class CodexSettings(JsonSettings):
         """Pick the project's files out of all projects' sessions, which Codex files together by date."""
         folders = (Path(self.user_folder(), name) for name in ("sessions", "archived_sessions"))
         rollouts = (path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
-        return PastSessions([path for path in rollouts if path.suffix in _SUFFIXES and _started_in(path, project)])
+        return PastSessions(
+            [path for path in rollouts if path.suffix in _SUFFIXES and _may_have_started_in(path, project)]
+        )
 
 
-def _started_in(rollout: Path, project: str) -> bool:
+def _may_have_started_in(rollout: Path, project: str) -> bool:
     try:
         header = as_object(next(read_records(rollout, first=1), None)) if rollout.is_file() else {}
     except OSError:
-        return False
+        # It may be this project's, so it is kept for the import to name.
+        return True
     return Path(as_text(as_object(header.get("payload")).get("cwd"))).is_relative_to(project)
 
 
