@@ -17,13 +17,13 @@ from contextlib import suppress
 
 from ekglog.base.files import read_text, replace_file
 from ekglog.base.jsontext import to_json
+from ekglog.base.layout import USER_FOLDER
 from ekglog.base.system import is_mine
 from ekglog.clients.contract import ClientSettings, PriorState
 from ekglog.fold.builds import BUILD
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
 _IN_WORKSPACE = 'ekg_sh=memory/ekg/launcher/hook.sh; until [ -O "$ekg_sh" ] || [ . -ef .. ]; do cd -P .. || break; done'
-_USER_FOLDER = "~/.local/share/ekglog"
 _RUN_IF_MINE = '([ -O "$ekg_sh" ] && . "$ekg_sh") || ekglog-hook "$@" || cat >/dev/null; exit 0'
 # This one is committed and reviewed, so it is short. `$0` is `ekglog-hook`, and stderr is /dev/null by then.
 # It needs no test of the owner, since git names no repository that the user does not trust.
@@ -56,7 +56,7 @@ class Launcher:
 
     @classmethod
     def for_user(cls) -> Launcher:
-        return cls(os.path.expanduser(_USER_FOLDER), f"ekg_sh={_USER_FOLDER}/hook.sh; {_RUN_IF_MINE}", " --user")
+        return cls(os.path.expanduser(USER_FOLDER), f"ekg_sh={USER_FOLDER}/hook.sh; {_RUN_IF_MINE}", " --user")
 
     @classmethod
     def for_project(cls, project: str, git_folder: str | None) -> Launcher:
