@@ -10,9 +10,7 @@ _TEXT_CHARS = 400
 
 def rule_against(root: str, tool: str, args: dict[str, Any], agent: str | None) -> WrittenLesson | None:
     """Return a written lesson whose `when` the call runs, one that denies if there is any."""
-    rules = [
-        rule for rule in load_written(root).lessons if rule.when and (not agent or agent in (rule.agents or [agent]))
-    ]
+    rules = [rule for rule in load_written(root).lessons if rule.when and rule.applies_to(agent)]
     if not rules:
         return None
     from ekglog.calls.call import command_line

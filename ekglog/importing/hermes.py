@@ -20,7 +20,7 @@ from ekglog.events import Event
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.readers.results import read_result, tool_event
 from ekglog.readers.scratch import fingerprint
-from ekglog.readers.sqlite_copy import is_database, reading
+from ekglog.readers.sqlite_copy import is_database_that, reading
 from ekglog.readers.turns import RequestedCall, Turns, as_id, tool_calls
 from ekglog.readers.values import Record, as_text, content_text
 
@@ -35,13 +35,7 @@ _BULK_GAP_SEC = 1e-5
 
 
 def detect(path: Path) -> bool:
-    if not is_database(path):
-        return False
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        if _is_hermes(database):
-            return True
-    with reading(path) as database:
-        return _is_hermes(database)
+    return is_database_that(path, _is_hermes)
 
 
 def start(path: Path) -> FileStart | None:

@@ -79,7 +79,7 @@ def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]
     """Return the file's lessons: first those that people wrote, and then the shared ones, by their kind."""
     found = []
     for entry in sorted(entries_of(root).values(), key=lambda entry: _SHARED_ORDER.get(entry.problem, -1)):
-        if not entry.only_if_learned and (not agent or not entry.agents or agent in entry.agents):
+        if not entry.only_if_learned and entry.applies_to(agent):
             row = new_row(blame("written", one_line(entry.subject or entry.when), ""), 0)
             state = "contradicted" if _is_untrue(entry, checkout) else "current"
             found.append(Ranked(entry.id, worded(row, written_line(entry)), None, 0, 0, "neutral", state, entry))
@@ -90,9 +90,13 @@ def entries_of(root: str) -> dict[str, WrittenLesson]:
     return {entry.id: entry for entry in load_written(root).lessons} if root else {}
 
 
+def shared_subject(entry: WrittenLesson) -> Subject:
+    return Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
+
+
 def _is_untrue(entry: WrittenLesson, checkout: str) -> bool:
     """Tell whether the checkout shows that a shared lesson, or the file that it points to, is a thing of the past."""
-    subject = Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
+    subject = shared_subject(entry)
     if not entry.subject or "\0" in entry.instead:
         return False
     return contradicts_subject(subject, checkout) or (

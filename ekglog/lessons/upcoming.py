@@ -9,10 +9,10 @@ from ekglog.calls.shell import Words
 from ekglog.lessons.brief import is_worth_telling
 from ekglog.lessons.fixes import is_in_use
 from ekglog.lessons.matching import is_about, keywords_of, operands_of, paths_needed
-from ekglog.lessons.ranking import Ranked, applies_to, entries_of, rank, written_lessons
+from ekglog.lessons.ranking import Ranked, applies_to, entries_of, rank, shared_subject, written_lessons
 from ekglog.lessons.rows import BY_KEYWORD, LESSONS
 from ekglog.lessons.scope import is_out_of_scope
-from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, Subject
+from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS
 from ekglog.store.table import Tables
 
 # These subjects name a whole command or tool, of which only some uses fail.
@@ -49,7 +49,7 @@ def _goes_against(shared: Ranked, call: Call, args: Mapping[str, Any], checkout:
         or shared.state != "current"
     ):
         return False
-    subject = Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
+    subject = shared_subject(entry)
     copes = entry.problem == "missing" and _copes_without(entry.subject, call, args, checkout)
     is_elsewhere = entry.problem == "no_subcommand" and is_out_of_scope(shared.row | {"subject": subject}, call.command)
     return is_about(subject, call, args, checkout) and not copes and not is_elsewhere

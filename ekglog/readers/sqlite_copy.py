@@ -10,8 +10,8 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ekglog.base.decoding import decode_text
@@ -76,3 +76,14 @@ def _wal_header(path: Path) -> bytes:
 def _first_bytes(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
+
+
+def is_database_that(path: Path, fits: Callable[[sqlite3.Connection], bool]) -> bool:
+    """Tell whether the file is a database that `fits`. A write-ahead log is copied only as a last resort."""
+    if not is_database(path):
+        return False
+    with suppress(OSError), reading(path, with_wal=False) as database:
+        if fits(database):
+            return True
+    with reading(path) as database:
+        return fits(database)

@@ -18,7 +18,7 @@ from ekglog.events import Event
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time, file_time
 from ekglog.readers.results import filled
 from ekglog.readers.scratch import Scratch, fingerprint
-from ekglog.readers.sqlite_copy import is_database, reading
+from ekglog.readers.sqlite_copy import is_database, is_database_that, reading
 from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_text, parse_object
 
 _COLUMNS = {
@@ -37,13 +37,7 @@ class _Session(NamedTuple):
 
 
 def detect(path: Path) -> bool:
-    if not is_database(path):
-        return False
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        if _is_opencode(database):
-            return True
-    with reading(path) as database:
-        return _is_opencode(database)
+    return is_database_that(path, _is_opencode)
 
 
 def start(path: Path) -> FileStart | None:

@@ -29,6 +29,9 @@ class WrittenLesson(NamedTuple):
     word: str = ""
     instead: str = ""
 
+    def applies_to(self, agent: str | None) -> bool:
+        return not agent or not self.agents or agent in self.agents
+
 
 class WrittenLessons(NamedTuple):
     # The sound entries, in the file's order.
