@@ -17,7 +17,7 @@ from ekglog.clients.openclaw import store
 from ekglog.clients.pi.transcript import FORMAT as PI
 from ekglog.events import Event
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
-from ekglog.readers.sqlite_copy import is_database, reading
+from ekglog.readers.sqlite_copy import is_database, is_database_that, reading
 
 CLIENT = "openclaw"
 
@@ -25,11 +25,7 @@ CLIENT = "openclaw"
 def detect(path: Path) -> bool:
     if not is_database(path):
         return store.cold_file(path) is not None
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        if store.is_store(database):
-            return True
-    with reading(path) as database:
-        return store.is_store(database)
+    return is_database_that(path, store.is_store)
 
 
 def start(path: Path) -> FileStart | None:
