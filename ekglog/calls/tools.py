@@ -14,7 +14,7 @@ _NAMES = {
     "web": "webfetch websearch web_fetch web_search web_extract google_web_search fetch browser",
     "code": "execute_code python ipython run_code js_repl",
     "wait": "bashoutput taskoutput write_stdin wait wait_agent process sleep monitor "
-    "read_bash read_powershell read_agent",
+    "read_bash read_powershell read_agent read_background_output list_background_processes",
 }
 TOOL_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 COMMAND_KEYS = ("command", "cmd", "input", "script")

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 def read_outcome(name: str, args: object, status: str, text: str) -> Outcome:
     """Return how a call ended, given the client's status, which may call a failing command a success."""
-    text, exit_code = _unwrap(text), None
+    text, exit_code = unwrap(text), None
     if (status == "error" or name == SHELL) and text.startswith(_CANCELLATIONS):
         status = "cancelled"
     elif (status == "error" or name == SHELL) and text.startswith(HOOK_REFUSAL):
@@ -67,7 +67,8 @@ def without_hook_context(text: str) -> str:
     return first + "".join(after if closed else f"<hook_context>{inside}" for inside, closed, after in parts)
 
 
-def _unwrap(text: str) -> str:
+def unwrap(text: str) -> str:
+    """Return a result without the client's tags around it and the context that hooks added."""
     text = without_hook_context(text).rstrip()
     if text.startswith("<untrusted_context>"):
         text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip("\n")

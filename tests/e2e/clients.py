@@ -157,6 +157,9 @@ class Gemini(Client):
     def shell(self, command):
         return "run_shell_command", {"command": command}
 
+    def delegate(self, prompt):
+        return [("invoke_agent", {"agent_name": "generalist", "prompt": prompt})]
+
     def failing_edit(self, path):
         return [("replace", {"file_path": str(path), "old_string": "absent", "new_string": "x", "instruction": "swap"})]
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ekglog.readers.event_fields import Circumstances
 
 FINISHED = ("success", "error", "cancelled")
+LIST_PROCESSES = "list_background_processes"
 
 
 def call_event(

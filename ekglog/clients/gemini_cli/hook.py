@@ -6,14 +6,18 @@ that was denied or had invalid arguments.
 
 from __future__ import annotations
 
+import time
+
 from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.clients.gemini_cli.chats import RecentChat, caller
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES
 from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
+from ekglog.readers.values import Record, as_object, as_text, content_text
 
 _STAGES: dict[str, Stage] = {
     "SessionStart": "start",
@@ -24,6 +28,8 @@ _STAGES: dict[str, Stage] = {
 }
 # The events whose added context reaches the model.
 _HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
+# A subagent reads nothing after this call.
+_LAST_CALL = "complete_task"
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
 _INVALID = ("params must ", "params/", 'Tool "')
 _STOPPED = (*_INVALID, gemini_results.HOOK_REFUSAL, gemini_results.POLICY_DENIAL)
@@ -47,17 +53,16 @@ def read(payload: Record) -> HookInput:
     # The client leaves what a hook added out of the history that it resumes from.
     hook_input.resumed = hook_input.forked = False
     name = hooks.event_name(payload)
-    if name in ("AfterTool", "AfterAgent"):
-        records = hooks.transcript_records(as_text(payload.get("transcript_path")), b'"toolCalls"')
-        replies = list({as_text(record.get("id")): record for record in records}.values())
-        stopped = _never_ran(replies, author)
-        if name == "AfterTool":
-            hook_input.events.append(_call(payload, author, replies[-1] if replies else {}))
-        if hook_input.events and "batch" in hook_input.events[0]:
-            # They must precede the call, which may be what mends them. If a sibling repeats them, their ids hold.
-            hook_input.events[:0] = stopped
-        else:
-            hook_input.recovered = stopped
+    if name not in ("BeforeTool", "AfterTool", "AfterAgent"):
+        return hook_input
+    chat = RecentChat(as_text(payload.get("transcript_path")), author)
+    if name != "AfterAgent":
+        chat = caller(chat, call_digest(as_text(payload.get("tool_name")), payload.get("tool_input")))
+        hook_input.task = chat.author.task
+    if name == "AfterTool":
+        _read_result(payload, chat, hook_input)
+    elif name == "AfterAgent":
+        hook_input.recovered = _never_ran(chat.replies, author)
     return hook_input
 
 
@@ -79,19 +84,51 @@ def _error_message(payload: Record) -> str | None:
     return as_text(as_object(error).get("message")) or as_text(error) or content_text(response.get("llmContent"))
 
 
-def _call(payload: Record, author: Author, reply: Record) -> Event:
+def _read_result(payload: Record, chat: RecentChat, hook_input: HookInput) -> None:
     response, error = payload.get("tool_response"), _error_message(payload)
     output = content_text(response.get("llmContent") if isinstance(response, dict) else response)
     status, text = ("success", output) if error is None else ("error", error)
-    event = gemini_cli.call_event(
-        author, "", as_text(payload.get("tool_name")), payload.get("tool_input"), status, text
-    )
-    # A subagent's call is not in the reply, and a call that has finished is an earlier one.
-    waiting = (call for call in as_objects(reply.get("toolCalls")) if call.get("status") not in gemini_cli.FINISHED)
-    keys = {call_digest(call.get("name"), call.get("args")) for call in waiting}
-    if event[CALL_DIGEST] in keys and (batch := as_text(reply.get("id"))):
+    tool = as_text(payload.get("tool_name"))
+    event = gemini_cli.call_event(chat.author, "", tool, payload.get("tool_input"), status, text)
+    stopped, waiting = _never_ran(chat.replies, chat.author), chat.waiting(event[CALL_DIGEST])
+    if waiting and (batch := as_text(chat.last_reply.get("id"))):
         event["batch"] = batch
-    return event
+        # They must precede the call, which may be what mends them. If a sibling repeats them, their ids hold.
+        hook_input.events = [*stopped, event]
+    else:
+        hook_input.events, hook_input.recovered = [event], stopped
+    if event["status"] == "success" and tool != _LAST_CALL and _brings_brief(chat, waiting):
+        # Hooks at two scopes both record at a start, so the call needs the id that its chat has for it.
+        event["id"] = gemini_cli.recorded_event(chat.author, chat.last_reply, waiting[0])["id"]
+        hook_input.stage, hook_input.events, hook_input.recovered = "start", [], [*stopped, event]
+    if tool == gemini_cli.LIST_PROCESSES:
+        hook_input.recovered += _endings(chat, text)
+
+
+def _brings_brief(chat: RecentChat, waiting: list[Record]) -> bool:
+    """Return whether a passing call is the first of a subagent's that opens a reply and passes.
+
+    No event marks a subagent's start, so the brief comes with that result. A failure's is kept for advice about it.
+    """
+    if chat.author.task == chat.author.session or waiting != gemini_cli.named_calls(chat.last_reply)[:1]:
+        return False
+    # A chat that has outgrown the part that was read may have had the brief before that part.
+    if not hooks.transcript_records(chat.path, b'"projectHash"'):
+        return False
+    openers = ((reply, call) for reply in chat.replies[:-1] for call in gemini_cli.named_calls(reply)[:1])
+    return all(gemini_cli.recorded_event(chat.author, *opener).get("status") != "success" for opener in openers)
+
+
+def _endings(chat: RecentChat, listing: str) -> list[Event]:
+    """Return the outcomes of the chat's background commands that a listing shows as ended."""
+    from ekglog.clients.gemini_cli.background import BackgroundCommands
+
+    commands = BackgroundCommands(chat.path)
+    for reply in RecentChat(chat.path, chat.author, WHOLE_TRANSCRIPT_BYTES).replies:
+        for call in gemini_cli.named_calls(reply):
+            if call.get("status") in gemini_cli.FINISHED and call.get("name") != gemini_cli.LIST_PROCESSES:
+                commands.take(reply, call, gemini_cli.recorded_event(chat.author, reply, call))
+    return commands.endings(listing, time.time())
 
 
 def _never_ran(replies: list[Record], author: Author) -> list[Event]:

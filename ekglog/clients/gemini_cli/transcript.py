@@ -17,6 +17,7 @@ from ekglog.clients import gemini_results
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.hooked import HookedCalls
 from ekglog.events import Event
 from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
@@ -84,6 +85,7 @@ class _Chat:
         self._project_hash = header.get("projectHash")
         self._time = _start_time(path, header)
         self._messages = 0
+        self._background = BackgroundCommands(str(path))
 
     def take(self, record: Record) -> None:
         listed = record.get("messages") or as_object(record.get("$set")).get("messages")
@@ -112,6 +114,8 @@ class _Chat:
             event = Event(time=self._time) | gemini_cli.recorded_event(self._author, message, call)
             if call.get("status") in gemini_cli.FINISHED:
                 self.events[event["id"]] = event
+                for ending in self._background.take(message, call, event):
+                    self.events.setdefault(ending["id"], ending)
             else:
                 self.unfinished.add(event["id"])
             self.checkout = self.checkout or self._project_folder(as_object(call.get("args")))
