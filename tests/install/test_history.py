@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 import shlex
@@ -113,6 +114,49 @@ def test_claude_code_s_long_names_are_cut(project):
     claude_session(deep / "other", folder=f"{cut}-2def")
     (deep / "app").mkdir(parents=True)
     assert found("claude-code", deep / "app") == [str(ours.parent)]
+
+
+def gemini_chats(cwd, *, is_marked=True):
+    digest = hashlib.sha256(str(cwd).encode()).hexdigest()
+    name = digest[:8] if is_marked else digest
+    if is_marked:
+        put(f".gemini/tmp/{name}/.project_root", f"{cwd}\n")
+    return put(f".gemini/tmp/{name}/chats/session-1.json").parent
+
+
+def qwen_session(cwd, name="s1", part="chats"):
+    folder = re.sub("[^a-zA-Z0-9]", "-", str(cwd).replace("\N{ROCKET}", "--"))
+    return put(f".qwen/projects/{folder}/{part}/{name}.jsonl", json.dumps({"sessionId": name, "cwd": str(cwd)}) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("client", "begin"),
+    [
+        ("gemini-cli", gemini_chats),
+        ("gemini-cli", lambda cwd: gemini_chats(cwd, is_marked=False)),
+        ("qwen-code", lambda cwd: qwen_session(cwd).parent),
+    ],
+)
+def test_sessions_in_subfolders_and_worktrees_are_found(repository, tmp_path, client, begin):
+    tree = tmp_path / "new \N{ROCKET} tree"
+    git("worktree", "add", "--detach", tree)
+    places = (repository, repository / "src/deep", tree, tree / "lib")
+    for place in places:
+        place.mkdir(parents=True, exist_ok=True)
+    for other in (f"{repository}-2", f"{tree} 2", repository.parent):
+        begin(other)
+    ours = sorted(map(begin, places))
+    assert found(client, repository) == list(map(str, ours))
+
+
+def test_qwen_code_s_folder_may_be_shared_with_a_look_alike(project):
+    qwen_session(str(project).replace(" ", "."), "same name as the project")
+    assert found("qwen-code", project) == []
+    ours, theirs = qwen_session(project / "src", "ours"), qwen_session(f"{project}-src", "theirs")
+    assert ours.parent == theirs.parent
+    subagent = qwen_session(project / "src", "agent-a", "subagents/ours")
+    qwen_session(f"{project}-src", "agent-b", "subagents/theirs")
+    assert found("qwen-code", project) == [str(ours), str(subagent.parent)]
 
 
 @pytest.fixture

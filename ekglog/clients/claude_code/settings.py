@@ -1,18 +1,15 @@
 """Where Claude Code keeps its hooks and its history."""
 
-import re
 from pathlib import Path
 from unicodedata import normalize
 
 from ekglog.clients.claude_code import CLIENT, PROJECT_VARIABLE
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.json_settings import JsonSettings
-from ekglog.readers.records import read_records
-from ekglog.readers.values import as_text
+from ekglog.clients.start_folders import begun_in, dashed
 
 # The client cuts a longer name here, and adds a hash of the path.
 _LONGEST_NAME = 200
-_HEAD_LINES = 200
 
 
 class ClaudeCodeSettings(JsonSettings):
@@ -40,18 +37,12 @@ class ClaudeCodeSettings(JsonSettings):
     start_variable = PROJECT_VARIABLE
 
     def past_sessions(self, project: str) -> PastSessions:
-        """Find the sessions that began in the project or below it.
-
-        A folder's name only narrows the search: `app/x`, `app-x` and `app.x` share one. The transcripts decide.
-        """
-        name, paths = _folder_name(project), []
-        for folder in Path(self.user_folder(), "projects").glob(f"{name[:_LONGEST_NAME]}*"):
-            starts = {file: _start_folder(file) for file in folder.glob("*.jsonl")}
-            ours = [file for file, start in starts.items() if start and _is_below(start, project)]
-            if folder.name == name:
-                # The rest of the project's own folder is from before a move, or says nothing of where it began.
-                ours += [file for file, start in starts.items() if _folder_name(start) != name and file not in ours]
-            if ours and len(ours) == len(starts):
+        """Find the sessions that began in the project or below it."""
+        paths = []
+        for folder in Path(self.user_folder(), "projects").glob(f"{_folder_name(project)[:_LONGEST_NAME]}*"):
+            files = list(folder.glob("*.jsonl"))
+            ours = begun_in(project, files, folder.name, _folder_name)
+            if ours and ours == files:
                 paths.append(folder)
             else:
                 # A session's subagents are in a folder of the same name.
@@ -60,21 +51,7 @@ class ClaudeCodeSettings(JsonSettings):
 
 
 def _folder_name(path: str) -> str:
-    """Return the client's name for a path, in which each UTF-16 unit that is no ASCII letter or digit is a dash."""
-    return re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", normalize("NFC", path))
-
-
-def _is_below(folder: str, project: str) -> bool:
-    return Path(normalize("NFC", folder)).is_relative_to(normalize("NFC", project))
-
-
-def _start_folder(transcript: Path) -> str:
-    """Return the folder in which the session began, or an empty string if the file does not say."""
-    try:
-        records = filter(None, read_records(transcript, first=_HEAD_LINES)) if transcript.is_file() else ()
-        return next(filter(None, (as_text(record.get("cwd")) for record in records)), "")
-    except OSError:
-        return ""
+    return dashed(normalize("NFC", path))
 
 
 SETTINGS = ClaudeCodeSettings()

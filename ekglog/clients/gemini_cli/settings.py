@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,10 @@ from ekglog.base.files import read_text
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.start_folders import is_below
+
+# No more of a project's folders than this are tried against the digests that older versions left.
+_MOST_FOLDERS = 20_000
 
 
 class GeminiCliSettings(JsonSettings):
@@ -39,15 +45,22 @@ class GeminiCliSettings(JsonSettings):
         return super().timeout(event) * 1000
 
     def past_sessions(self, project: str) -> PastSessions:
-        # Older versions name the folder by this digest, and leave no marker in it.
-        digest = hashlib.sha256(os.fsencode(project)).hexdigest()
-        folders = [
-            chats
-            for chats in Path(self.user_folder()).glob("tmp/*/chats")
-            if (chats.parent.name == digest or read_text(str(chats.parent / ".project_root")).strip() == project)
-            and any(chats.glob("session-*"))
-        ]
-        return PastSessions(folders)
+        """Find the sessions that began in the project or below it, by the marker that names their folder's path."""
+        folders = (chats for chats in Path(self.user_folder()).glob("tmp/*/chats") if any(chats.glob("session-*")))
+        starts = {chats: read_text(str(chats.parent / ".project_root")).strip() for chats in folders}
+        ours = [chats for chats, start in starts.items() if is_below(start, project)]
+        # Older versions leave no marker, and name the folder by a digest of the path.
+        if unmarked := {chats.parent.name: chats for chats, start in starts.items() if not start}:
+            ours += [unmarked[digest] for digest in islice(_digests(project), _MOST_FOLDERS) if digest in unmarked]
+        return PastSessions(sorted(ours))
+
+
+def _digests(project: str) -> Iterator[str]:
+    """Yield the digests of the project's path and of its folders' paths, outside hidden folders and dependencies."""
+    yield hashlib.sha256(os.fsencode(project)).hexdigest()
+    for parent, names, _ in os.walk(project):
+        names[:] = [name for name in names if not name.startswith(".") and name != "node_modules"]
+        yield from (hashlib.sha256(os.fsencode(os.path.join(parent, name))).hexdigest() for name in names)
 
 
 SETTINGS = GeminiCliSettings()
