@@ -139,6 +139,26 @@ def test_a_background_failure_has_one_id_however_it_is_seen():
         assert pick(seen, "id", "exit_code") == [(imported[1]["id"], 2)]
 
 
+def test_failed_model_calls_are_imported():
+    limited = {"errorType": "rate_limit", "message": "Slow down.", "statusCode": 429}
+    path = history(
+        record("session.error", {"errorType": "query", "message": "No connection."}),
+        record("session.usage_record", {"usage": {"model": "m", "isByok": True, "providerType": "azure"}}),
+        record("session.error", {"errorType": "persistence", "message": "The disk is full."}),
+        record("session.error", limited),
+        record("session.error", limited, agentId="a1"),
+        record("session.model_change", {"newModel": "n"}),
+        record("session.error", limited),
+    )
+    assert pick(read_file(FORMAT, path)[0], "kind", "status", "provider", "model", "http_status", "log") == [
+        ("llm", "error", None, None, None, "No connection."),
+        ("llm", "success", "azure", "m", None, None),
+        ("llm", "error", "azure", "m", 429, "Slow down."),
+        ("llm", "error", None, None, 429, "Slow down."),
+        ("llm", "error", None, "n", 429, "Slow down."),
+    ]
+
+
 def test_past_sessions_are_those_of_the_project(tmp_path):
     ours = [history(folder=tmp_path / "app"), history(session="s2", folder=tmp_path / "app/src")]
     history(session="other", folder=tmp_path / "apple")
