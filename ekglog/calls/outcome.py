@@ -115,6 +115,14 @@ def silent_failure(call: Call | None, exit_code: int | None, output: str) -> str
     """Describe an error that came with no text."""
     if exit_code is None and (stated := re.search(r"(?i)code:? (\d{1,3})\b", output)):
         exit_code = int(stated[1])
-    who = call.command_name if call else ""
+    who = _who_exited(call, exit_code) if call else ""
     how = f"failed with {NO_TEXT}" if exit_code is None else f"exited with code {exit_code} and {NO_TEXT}"
     return f"{who} {how}".strip()
+
+
+def _who_exited(call: Call, exit_code: int | None) -> str:
+    """Name what gave the exit code. With `exit` that is the shell, and not a program that ran before it."""
+    if call.command_name == "exit":
+        return "the shell"
+    stated = {step.words[1] for step in call.steps if step.words[0] == "exit" and len(step.words) == 2}
+    return f"the shell that ran {call.command_name}" if str(exit_code) in stated else call.command_name
