@@ -28,6 +28,7 @@ from ekglog.importing.sources import FailedFile, Source, empty_paths, find_sessi
 from ekglog.log.append import encode, write_lines
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
 from ekglog.readers.format import DuplicateFilter, Reject, SkippedRecords, event_time
+from ekglog.trackers.writers import HOOK
 
 if TYPE_CHECKING:
     from ekglog.workspace import Workspace
@@ -164,7 +165,9 @@ def _new_batches(log: KnownEvents, events: Iterator[Event], result: ImportResult
 
 
 def _stamped(event: Event) -> Event:
-    return {"source": SOURCE, **event, "time": format_time(event_time(event))}
+    stamped: Event = {"source": SOURCE, **event, "time": format_time(event_time(event))}
+    # In a log, this source says that the workspace's own hook has run.
+    return stamped | {"source": SOURCE} if stamped["source"] == HOOK else stamped
 
 
 def _count(lines: list[bytes], root: str, result: ImportResult) -> None:

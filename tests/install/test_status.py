@@ -47,6 +47,13 @@ def test_the_newest_event_of_the_hook_counts_in_any_order(ws):
     assert Workspace(ws.layout.root).status().hooks_heard == {"codex": format_time(T0 + 50)}
 
 
+def test_another_workspace_s_hook_is_not_heard_here(ws, tmp_path):
+    events = [shell(at, "ls", agent="codex", source="hook") for at in (10, 20)]
+    (other := tmp_path / "other.jsonl").write_bytes(b"".join(events))
+    assert [run_json("import", str(other))["imported"] for _ in range(2)] == [2, 0]
+    assert ws.status().hooks_heard == {}
+
+
 def test_only_own_agents_are_asked_for_outcomes(ws):
     write(ws, shell(0, "ls", agent="gemini-cli"), shell(1, "ls", agent="crawler"))
     write(ws, shell(2, "ls", agent="codex"), line(3, kind="task", task_id="t", status="success", agent="codex"))
