@@ -9,6 +9,7 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.base.layout import Layout
+from ekglog.base.times import parse_time
 from ekglog.clients.copilot_cli import hook, lookup
 from ekglog.clients.copilot_cli.settings import SETTINGS
 from ekglog.clients.copilot_cli.transcript import FORMAT
@@ -125,6 +126,18 @@ def test_an_import_adds_only_what_hooks_at_two_scopes_missed(workspace):
         bring(workspace, path)
         unique = {call["id"]: call["status"] for call in calls_in(workspace)}
         assert sorted(unique.values()) == ["cancelled"] + ["error"] * 4
+
+
+def test_a_call_that_was_imported_before_its_hook_ran_counts_once(workspace):
+    start, end = ran(FAILED)
+    bring(workspace, history(start, end))
+    began, ended = (round(parse_time(each["timestamp"]) * 1000) for each in (start, end))
+    for at, expected in ((began + 1, 1), (ended + 1, 2)):
+        fire("copilot-cli", after(FAILED, timestamp=at))
+        assert len({call["id"] for call in calls_in(workspace)}) == expected
+    twin = start | {"id": "twin", "data": start["data"] | {"toolCallId": "call_1"}}
+    history(start, twin, end)
+    assert hook.read(after(FAILED, timestamp=began + 1)).events[0]["id"].startswith("hook:")
 
 
 def test_a_background_failure_has_one_id_however_it_is_seen():

@@ -68,6 +68,18 @@ def test_advice_after_an_error_keeps_the_whole_message():
     assert gemini_cli_hook.tell(payload("BeforeTool"), "advice") is None
 
 
+def test_a_call_that_finished_before_its_hook_ran_has_the_id_of_its_import(chat):
+    def id_given(at, *calls):
+        late = after(chat(reply(10, *calls))) | {"timestamp": format_time(EPOCH + at)}
+        return gemini_cli_hook.read(late).events[0].get("id", "")
+
+    done = call("a") | {"timestamp": format_time(EPOCH + 20)}
+    imported = read_file(FORMAT, chat(reply(10, done)))[0][-1]["id"]
+    assert id_given(15, done) == imported
+    for given_id in (id_given(5, done), id_given(25, done), id_given(15, done, call("b", "scheduled"))):
+        assert not given_id.startswith("gemini-cli")
+
+
 def test_the_prompt_is_what_the_user_typed():
     assert gemini_cli_hook.read(payload("BeforeAgent", prompt="<hook_context>a</hook_context>\n\nfix")).prompt == "fix"
 

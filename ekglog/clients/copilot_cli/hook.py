@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import cast
 
 from ekglog.base.text import digest
+from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.call_digest import CALL_DIGEST
 from ekglog.clients.copilot_cli import CLIENT, calls, lookup
@@ -90,12 +91,13 @@ def _add_call(hook_input: HookInput, author: Author, fields: Record, tool: str, 
     kind = result.get("resultType")
     status = "success" if kind == "success" else "cancelled" if kind in calls.REFUSALS else "error"
     event = calls.call_event(author, "", tool, args, status, text)
-    recent = lookup.recent_records(author.session)
-    if batch := lookup.batch_of(event[CALL_DIGEST], as_text(fields.get("agentId")), recent):
+    agent, recent = as_text(fields.get("agentId")), lookup.recent_records(author.session)
+    if batch := lookup.batch_of(event[CALL_DIGEST], agent, recent):
         event["batch"] = batch
     if at := fields.get("timestamp"):
+        finished = lookup.finished_id(author.session, agent, event[CALL_DIGEST], parse_time(at), recent)
         # Hooks at two scopes get the same input, and so give the call the same id.
-        event["id"] = f"hook:{digest(json_text([author.task, at, event[CALL_DIGEST], text]))}"
+        event["id"] = finished or f"hook:{digest(json_text([author.task, at, event[CALL_DIGEST], text]))}"
     hook_input.events.append(cast(Event, event))
     polled = text if tool in calls.POLLS and calls.shell_result(text).exit_code is not None else ""
     if polled or any(record.get("type") == "system.notification" for record in recent):

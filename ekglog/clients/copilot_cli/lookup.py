@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from ekglog.base.times import parse_time
 from ekglog.clients.author import is_late_outcome
-from ekglog.clients.call_digest import call_digest
+from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.copilot_cli import user_folder
 from ekglog.clients.copilot_cli.calls import CallPairer, arguments
 from ekglog.clients.hooks import transcript_records
@@ -40,8 +41,28 @@ def session_of(parent: str) -> str:
 
 
 def recent_records(session: str) -> list[Record]:
-    """Return the latest replies, and notices that a background command has ended."""
-    return transcript_records(history_path(session), b'"toolRequests"', b'"shell_completed"', size=_RECENT_BYTES)
+    """Return the latest replies and calls, and notices that a background command has ended."""
+    marks = b'"toolRequests"', b'"tool.execution_', b'"shell_completed"'
+    return transcript_records(history_path(session), *marks, size=_RECENT_BYTES)
+
+
+def finished_id(session: str, agent: str, digest: str, at: float | None, recent: list[Record]) -> str:
+    """Return the id of the one call with this digest that was running at the hook's time, if it has since finished.
+
+    An import may have added it already. A call that finished before that time is an earlier attempt.
+    """
+    timed = [(parse_time(each.get("timestamp")) or 0, each) for each in recent if as_text(each.get("agentId")) == agent]
+    if not at or not any(time > at and record.get("type") == "tool.execution_complete" for time, record in timed):
+        return ""
+    calls, ids = CallPairer(session), []
+    for time, record in timed:
+        if time <= at:
+            calls.take(record)
+        elif record.get("type") == "tool.execution_complete":
+            ids += [event["id"] for event in calls.take(record) if event.get(CALL_DIGEST) == digest]
+    waiting = (as_object(start.get("data")) for start in calls.open.values())
+    has_twin = any(call_digest(call.get("toolName"), arguments(call.get("arguments"))) == digest for call in waiting)
+    return ids[0] if len(ids) == 1 and not has_twin else ""
 
 
 def batch_of(digest: str, agent: str, recent: list[Record]) -> str:

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import time
 
+from ekglog.base.times import parse_time
 from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.chats import RecentChat, caller
+from ekglog.clients.gemini_cli.lookup import finished_id
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES
 from ekglog.events import Event
@@ -90,6 +92,8 @@ def _read_result(payload: Record, chat: RecentChat, hook_input: HookInput) -> No
     status, text = ("success", output) if error is None else ("error", error)
     tool = as_text(payload.get("tool_name"))
     event = gemini_cli.call_event(chat.author, "", tool, payload.get("tool_input"), status, text)
+    if known := finished_id(chat.author, event[CALL_DIGEST], parse_time(payload.get("timestamp")), chat.replies):
+        event["id"] = known
     stopped, waiting = _never_ran(chat.replies, chat.author), chat.waiting(event[CALL_DIGEST])
     if waiting and (batch := as_text(chat.last_reply.get("id"))):
         event["batch"] = batch
