@@ -107,9 +107,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in reply(
-            next(self.server.calls, None) if in_conversation and self.server.only_with in body else None
-        ):
+        call = next(self.server.calls, None) if in_conversation and self.server.only_with in body else None
+        # A call that depends on an earlier result is scripted as a function of the request.
+        for event in reply(call(body) if callable(call) else call):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         if reply is chat:
