@@ -7,6 +7,8 @@ import pytest
 
 from tests.e2e.clients import ClaudeCode, Codex, Gemini
 from tests.e2e.copilot_cli import CopilotCli
+from tests.e2e.opencode import OpenCode
+from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
 from tests.e2e.test_clients import project  # noqa: F401
 from tests.support import run, run_json
@@ -34,6 +36,9 @@ CASES = {
         {"~/.qwen/settings.json": {"disableAllHooks": True}, ".qwen/settings.json": {"disableAllHooks": False}},
         True,
     ),
+    "unticked": ("pi", {".pi/settings.json": {"extensions": ["-extensions/ekglog.js"]}}, False),
+    "pattern": ("pi", {".pi/settings.json": {"extensions": ["!**/*.js"]}}, False),
+    "exception": ("pi", {".pi/settings.json": {"extensions": ["!*.js", "+./extensions/ekglog.js"]}}, True),
     "listed": ("gemini-cli", {"~/.gemini/settings.json": {"hooksConfig": {"disabled": ["ekglog"]}}}, False),
     "project_on": (
         "gemini-cli",
@@ -46,7 +51,7 @@ CASES = {
 }
 
 
-KINDS = {kind.name: kind for kind in (ClaudeCode, Codex, CopilotCli, Gemini, QwenCode)}
+KINDS = {kind.name: kind for kind in (ClaudeCode, Codex, CopilotCli, Gemini, Pi, QwenCode)}
 
 
 @pytest.mark.parametrize(
@@ -65,8 +70,26 @@ def test_switches(client, project, files, runs, monkeypatch):  # noqa: F811
     # The driver writes Codex's user settings afresh for each session.
     write, kept = client.write, texts.get("~/.codex/config.toml", "")
     monkeypatch.setattr(client, "write", lambda name, text: write(name, text + kept))
-    run("init", "--agent", client.name)
+    check_status_against_a_session(client, project, runs)
 
+
+@pytest.mark.parametrize("client", [OpenCode], indirect=True)
+@pytest.mark.parametrize(
+    ("variable", "scope", "runs"),
+    [
+        ("OPENCODE_PURE", "user", False),
+        ("OPENCODE_DISABLE_PROJECT_CONFIG", "project", False),
+        ("OPENCODE_DISABLE_PROJECT_CONFIG", "user", True),
+    ],
+)
+def test_variables(client, project, variable, scope, runs, monkeypatch):  # noqa: F811
+    monkeypatch.setenv(variable, "1")
+    client.environment[variable] = "1"
+    check_status_against_a_session(client, project, runs, "--scope", scope)
+
+
+def check_status_against_a_session(client, project, runs, *options):  # noqa: F811
+    run("init", "--agent", client.name, *options)
     client.session(project, [])
     assert ('"kind":"prompt"' in (project / "memory/ekg-events.jsonl").read_text()) == runs
     (hook,) = run_json("status")["hooks"]
