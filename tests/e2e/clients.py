@@ -96,6 +96,8 @@ class Codex(Client):
             check_for_update_on_startup = false
             analytics.enabled = false
             feedback.enabled = false
+            # Otherwise a command that is killed leaves the sandbox's empty /tmp/.git behind.
+            sandbox_workspace_write.exclude_slash_tmp = true
             features = {{ plugins = false, apps = false }}
             [model_providers.mock]
             name = "mock"

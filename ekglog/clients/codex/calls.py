@@ -59,6 +59,8 @@ class CodexCall:
         self.started: float | None = None
         self.ended: float | None = None
         self.outcome = CodexResult("running", "")
+        # Whether this is a command that ran on after the model had its first result.
+        self.in_background = False
 
     def event(self, author: Author) -> Event:
         outcome, duration = self.outcome, self.outcome.duration_ms

@@ -1,7 +1,8 @@
 """Codex's hook input and output.
 
 Its after-hook says nothing of a command's exit code, and does not fire at all for a failed patch, a failed MCP call
-or a failed model call. All of these are read from the end of the transcript.
+or a failed model call. For a command that ends in the background it fires only if the model polls it. All of these are
+read from the end of the transcript.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ _STAGES: dict[str, Stage] = {
 # The events whose added context reaches the model.
 _HEARD = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 _TURN_EDGES = ("UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd")
-_CALL_MARKS = (b'"call_id"', b'"item_completed"', b'"task_started"', b'"turn_aborted"')
+_CALL_MARKS = (b'"call_id"', b'"item_completed"', b'"task_started"', b'"task_complete"', b'"turn_aborted"')
 _REPLY_MARKS = (b'"turn_context"', b'"token_usage_record"', b'"task_complete"')
 # A command's record holds its output, which the client caps at about a megabyte.
 _LONG_TAIL_BYTES = 1 << 22
@@ -62,11 +63,12 @@ def read(payload: Record) -> HookInput:
             _note_no_transcript(as_text(payload.get("cwd")) or ".")
         events = [known.event(author) for known in (*_missed(others, call.batch), call)]
         # Order matters: a patch that works closes the chain of the one that failed before it.
-        (hook_input.recovered if len(events) > 1 and call.id else hook_input.events).extend(events)
+        may_be_known = len(events) > 1 or call.in_background
+        (hook_input.recovered if may_be_known and call.id else hook_input.events).extend(events)
     elif name == "PreToolUse":
         hook_input.recovered = [call.event(author) for call in _missed(_ended(path)[0])]
     elif name in _TURN_EDGES:
-        missed = [call.event(author) for call in _ended(path)[0] if _fired_no_hook(call)]
+        missed = [call.event(author) for call in _ended(path)[0] if _may_lack_a_hook(call)]
         replies = _model_calls(path, author)
         failures = [reply for reply in replies if reply["status"] == "error"]
         # One success for a turn that ended well. Without it, the provider's last failure would stand for good.
@@ -109,6 +111,7 @@ def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
     response = payload.get("tool_response")
     if found:
         call.outcome, call.batch, call.name = found.outcome, found.batch, found.name
+        call.in_background = found.in_background
         call.outcome.text = call.outcome.text or content_text(response)
     else:
         call.outcome = codex.reported(response)
@@ -153,18 +156,20 @@ def _note_no_transcript(folder: str) -> None:
         note_fault(root, _NO_TRANSCRIPT)
 
 
-def _fired_no_hook(call: CodexCall) -> bool:
+def _may_lack_a_hook(call: CodexCall) -> bool:
+    if call.in_background:
+        return True
     return call.outcome.status != "success" and (call.tool != codex.SHELL or call.outcome.exit_code is None)
 
 
 def _missed(ended: list[CodexCall], batch: str = "") -> list[CodexCall]:
-    """Return the hookless failures since the last call whose hook has run.
+    """Return the hookless calls since the last call whose hook has run.
 
     The hooks of this batch may all be running now.
     """
     missed: list[CodexCall] = []
     for call in ended:
-        if _fired_no_hook(call):
+        if _may_lack_a_hook(call):
             missed.append(call)
         elif call.tool != codex.POLL and not (batch and call.batch == batch):
             missed.clear()

@@ -6,6 +6,7 @@ command exit. In code mode the model calls only `exec`, with a script; the calls
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Unpack
 
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
 
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
+# Ctrl-C, as JSON and scripts spell it.
+_INTERRUPT = r"\\(?:u0003|x03)"
+# The exit codes that a command may get when the client kills it. In a terminal, any signal gives 1.
+_KILLED = (-1, 1, 137)
 
 
 class CallPairer:
@@ -42,6 +47,8 @@ class CallPairer:
         self._ended: set[str] = set()
         self._running: dict[str, CodexCall] = {}
         self._thrown = ""
+        self._between_turns = False
+        self._asked_at = 0.0
         self._time: float | None = None
 
     def take(self, record: Record) -> Iterator[CodexCall]:
@@ -66,8 +73,8 @@ class CallPairer:
             result = as_object(payload.get("result"))
             item = {"type": "McpToolCall", "id": call_id, "result": result.get("Ok"), "error": result.get("Err")}
             yield from self._item(as_object(payload.get("invocation")) | item)
-        elif kind in ("task_started", "turn_aborted"):
-            self._replying = False
+        elif kind in ("task_started", "task_complete", "turn_aborted"):
+            self._replying, self._between_turns = False, kind != "task_started"
 
     @property
     def unfinished(self) -> int:
@@ -82,6 +89,7 @@ class CallPairer:
         if not self._replying:
             self.batch, self._replying = call.name, True
         call.batch, call.started = self.batch, self._time
+        self._asked_at, self._between_turns = self._time or 0, False
         self._ended.discard(call.id)
         if rival and rival.name != call.name and rival.batch == call.batch:
             self._queued.append(call)
@@ -104,7 +112,27 @@ class CallPairer:
             tool, args, outcome = found
             if tool != codex.SHELL and outcome.status != "success":
                 self._thrown = outcome.text.strip()
-            yield self._end(self.open.get(call_id) or CodexCall(call_id, tool, args, self.batch), outcome)
+            call = self.open.get(call_id) or CodexCall(call_id, tool, args, self.batch)
+            if tool == codex.SHELL and self._outlived_its_call(call, outcome):
+                call.in_background = True
+                if outcome.status == "error" and self._was_stopped(as_text(item.get("process_id")), outcome):
+                    outcome.status, outcome.exit_code = "cancelled", None
+            yield self._end(call, outcome)
+
+    def _outlived_its_call(self, command: CodexCall, outcome: CodexResult) -> bool:
+        if command.id in self.open:
+            return bool(command.outcome.process)
+        # A script's command has no request of its own. Either its script is over, or a later one is running.
+        if outcome.duration_ms is None or not self._time:
+            return False
+        return not self.open or self._time - outcome.duration_ms / 1000 < self._asked_at
+
+    def _was_stopped(self, process: str, outcome: CodexResult) -> bool:
+        """Return whether the client may have killed the command as it quit, or the model is sending it Ctrl-C."""
+        if self._between_turns and outcome.exit_code in _KILLED:
+            return True
+        sent = (json_text(call.args) for call in self.open.values() if call.tool in (codex.POLL, codex.SCRIPT))
+        return any(process in re.findall(r"\d+", text) and re.search(_INTERRUPT, text) for text in sent)
 
     def _result(self, call: CodexCall, output: object) -> Iterator[CodexCall]:
         outcome = codex.reported(output)

@@ -53,7 +53,8 @@ def _outcome(tool: str, state: Record) -> ToolResult:
         return ToolResult("cancelled" if is_denial(error) or _CANCELLED.match(error) else "error", error)
     text = without_remarks(as_text(state.get("output")))
     if tool_kind(tool) != "shell":
-        return ToolResult("success", text)
+        runs_on = tool == "task" and as_object(state.get("metadata")).get("background") is True
+        return ToolResult("suppressed" if runs_on else "success", text)
     exit_code = coerce("exit_code", as_object(state.get("metadata")).get("exit"))
     note = _SHELL_NOTE.search(text) if exit_code is None else None
     output = text[: note.start()].rstrip() if note else text
@@ -96,6 +97,11 @@ def typed_text(parts: list[Record]) -> str:
     """Return what the user typed, without what the client and its plug-ins added to the message."""
     typed = (part for part in parts if part.get("type") == "text" and not part.get("synthetic"))
     return "\n".join(as_text(part.get("text")) for part in typed)
+
+
+def is_notice(parts: list[Record]) -> bool:
+    """Return whether the client wrote this message to say that a subagent in the background has ended."""
+    return not typed_text(parts) and any(as_text(part.get("text")).startswith("<task ") for part in parts)
 
 
 def _total(*counts: object) -> int | None:

@@ -38,11 +38,12 @@ def read(payload: Record) -> HookInput:
     hook_input = HookInput(_STAGES.get(name, "other"), author.session, author.task)
     hook_input.resumed, hook_input.forked = name == "session.resumed", payload.get("forked") is True
     tool, error = as_text(given.get("tool")), as_object(properties.get("error"))
-    if name == "chat.message" and author.task != author.session:
-        # A subagent's instructions are not the user's prompt.
+    parts = as_objects(output.get("parts"))
+    if name == "chat.message" and (author.task != author.session or calls.is_notice(parts)):
+        # Neither a subagent's instructions nor a notice is the user's prompt.
         hook_input.stage = "other"
     elif name == "chat.message":
-        hook_input.prompt = calls.typed_text(as_objects(output.get("parts")))
+        hook_input.prompt = calls.typed_text(parts)
     elif name == "tool.execute.before" and tool:
         hook_input.upcoming = {"tool": tool, "args": as_object(output.get("args"))}
     elif name == "tool.execute.after" and tool:
