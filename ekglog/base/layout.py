@@ -28,6 +28,7 @@ class Layout:
         self.import_lock = self.own("import.lock")
         self.daemon_lock = self.own("daemon.lock")
         self.daemon_log = self.own("daemon.log")
+        self.notified = self.own("notified.json")
         self.advice_json = self.own("advice.json")
         self.insights_lock = self.own("insights.lock")
         self.insights_json = self.own("insights.json")

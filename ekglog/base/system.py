@@ -179,11 +179,11 @@ def copy_access(stat: os.stat_result, target: str) -> None:
         os.chmod(target, stat.st_mode & 0o777)
 
 
-def start_detached(command: list[str], stderr: IO[bytes]) -> Popen[bytes]:
+def start_detached(command: list[str], stderr: IO[bytes], env: dict[str, str] | None = None) -> Popen[bytes]:
     """Start a process that outlives this one and its terminal, and keeps no folder busy."""
     from subprocess import DEVNULL, Popen
 
-    return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=stderr, start_new_session=True, cwd="/")
+    return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=stderr, start_new_session=True, cwd="/", env=env)
 
 
 def end_process(pid: int, *, by_force: bool) -> None:

@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 from ekglog.base.config import load_settings
+from ekglog.base.errors import EkglogError
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.daemon import control
+from ekglog.daemon.webhook_url import URL_VARIABLE
 from ekglog.fold.builds import other_daemon_problems
 from ekglog.upkeep import guard
 from ekglog.upkeep.health import daemon_state
@@ -18,10 +20,21 @@ from ekglog.workspace import Workspace
 
 app = typer.Typer(help="Keep the advice files current as events arrive.", no_args_is_help=True)
 
+NotifyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--notify",
+        metavar="URL",
+        envvar=URL_VARIABLE,
+        help="Post escalations, and providers out of credit or credentials, to this Slack-style webhook.",
+    ),
+]
+
 
 @app.command()
 def run(
     quiet: Annotated[bool, typer.Option("--quiet", help="Log only to memory/ekg/daemon.log.")] = False,
+    notify: NotifyOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
@@ -32,18 +45,22 @@ def run(
     logging.raiseExceptions = False
     if not quiet:
         logging.basicConfig(format="%(asctime)s %(message)s")
-    Daemon(opened, quiet=quiet).run()
+    Daemon(opened, quiet=quiet, notify=notify).run()
 
 
 @app.command()
-def start(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+def start(notify: NotifyOption = None, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Start the daemon in the background, and return once it is watching."""
     layout = opening.opened(workspace, guard.EVERYTHING).layout
-    pid, started = control.start(layout)
+    pid, started = control.start(layout, notify)
+    if notify and not started and not daemon_state(layout).notifies:
+        raise EkglogError(f"a daemon with no webhook is already running (pid {pid}); run `ekglog daemon stop` first")
     if json:
         print_json(daemon_state(layout))
     else:
         print(f"{'Watching' if started else 'Already watching'} {layout.log} (pid {pid}).")
+        if notify:
+            print("Escalations go to the webhook" + ("." if started else " that it was started with."))
         for problem in other_daemon_problems(layout):
             print(problem)
 
@@ -70,6 +87,10 @@ def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
         print(f"Running (pid {state.pid})." if state.running else "Not running.")
         if state.error:
             print(f"Its last pass failed: {state.error}")
+        if state.notify_error:
+            print(f"Its last notification failed: {state.notify_error}.")
+        elif state.notifies:
+            print("Escalations go to its webhook.")
         for problem in other_daemon_problems(layout):
             print(problem)
     if not state.running:
@@ -81,10 +102,11 @@ def unit(
     format: Annotated[
         Literal["systemd", "launchd"] | None, typer.Option(help="systemd or launchd. Default: this system's.")
     ] = None,
+    notify: NotifyOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a systemd user unit or a launchd plist that runs this workspace's daemon."""
     from ekglog.daemon.unit import launchd_plist, systemd_unit
 
     for_launchd = format == "launchd" or (format is None and sys.platform == "darwin")
-    print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout), end="")
+    print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout, notify), end="")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import os
 import re
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from ekglog.base.layout import Layout
 from ekglog.base.system import end_process, process_birth, start_detached
 from ekglog.base.text import one_line
 from ekglog.base.times import HOUR, MINUTE
+from ekglog.daemon.webhook_url import URL_VARIABLE, checked_url
 from ekglog.upkeep.health import daemon_record
 
 _PATIENCE_SEC = 20.0
@@ -33,13 +35,20 @@ def run_command(layout: Layout) -> list[str]:
     return [sys.executable, "-P", "-m", "ekglog", "daemon", "run", "--workspace", layout.root]
 
 
-def start(layout: Layout) -> RunningDaemon:
+def environment(notify: str | None) -> dict[str, str]:
+    """Return the environment for `run_command`. It carries the webhook's URL, which arguments would show to anyone."""
+    inherited = {name: value for name, value in os.environ.items() if name != URL_VARIABLE}
+    return inherited if notify is None else {**inherited, URL_VARIABLE: checked_url(notify)}
+
+
+def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
     """Start a daemon unless one is running, and return once it is watching."""
     load_settings(layout.settings)
+    variables = environment(notify)
     if pid := _verified_pid(layout):
         return RunningDaemon(pid, is_new=False)
     with tempfile.TemporaryFile() as stderr:
-        child = start_detached([*run_command(layout), "--quiet"], stderr)
+        child = start_detached([*run_command(layout), "--quiet"], stderr, variables)
         give_up = time.monotonic() + _PATIENCE_SEC
         while child.poll() is None and time.monotonic() < give_up:
             if pid := _verified_pid(layout):

@@ -18,8 +18,9 @@ from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import restrict, stamp
 from ekglog.base.system import FileLock, is_locked, process_birth
 from ekglog.base.text import one_line
-from ekglog.daemon.control import run_command
+from ekglog.daemon.control import environment, run_command
 from ekglog.daemon.jobs import BackgroundJob
+from ekglog.daemon.notifier import Notifier
 from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.daemon.watcher import Watcher
 from ekglog.fold.builds import BUILD
@@ -52,13 +53,15 @@ class _Stopped(BaseException):
 
 
 class Daemon:
-    def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, quiet: bool = False, notify: str | None = None) -> None:
         self._command = [*run_command(workspace.layout), *(["--quiet"] if quiet else [])]
         self._upgrade = UpgradeWatch()
         self._engine = workspace.engine
         self._layout = workspace.layout
         self._publisher = Publisher(workspace.engine)
         self._wake = threading.Event()
+        self._notifier = None if notify is None else Notifier(self._engine, notify, self._wake)
+        self._notify_error: str | None = None
         self._watcher = Watcher(self._layout.memory, self._wake)
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
         self._log_file: logging.Handler | None = None
@@ -109,6 +112,8 @@ class Daemon:
         for job in self._jobs:
             job.cancel()
         self._watcher.stop()
+        if self._notifier:
+            self._notifier.close()
         self._engine.close()
 
     def _restart(self) -> None:
@@ -117,7 +122,8 @@ class Daemon:
         # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not self._stopping:
-            os.execve(self._command[0], self._command, {**os.environ, _LOCK_VARIABLE: str(self._lock.bequeath())})
+            variables = environment(self._notifier.url if self._notifier else None)
+            os.execve(self._command[0], self._command, {**variables, _LOCK_VARIABLE: str(self._lock.bequeath())})
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stopping = True
@@ -162,6 +168,7 @@ class Daemon:
 
     def _write_lock_record(self) -> None:
         record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "build": BUILD, "error": self._error}
+        record |= {"notifies": self._notifier is not None, "notify_error": self._notify_error}
         # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
         with open(self._layout.daemon_lock, "r+b") as file:
             file.write(orjson.dumps(record).ljust(2048))
@@ -179,10 +186,11 @@ class Daemon:
             self._seen = None
             if error != self._error:
                 log.error("%s", error, exc_info=not isinstance(fault, EkglogError | OSError))
-        if error != self._error:
-            self._error = error
-            if not error:
+        notify_error = self._notifier.error if self._notifier else None
+        if (error, notify_error) != (self._error, self._notify_error):
+            if self._error and not error:
                 log.info("recovered")
+            self._error, self._notify_error = error, notify_error
             with suppress(OSError):
                 if self._lock.is_intact():
                     self._write_lock_record()
@@ -221,6 +229,8 @@ class Daemon:
         # A job runs the code on disk, which may be half installed.
         if not self._upgrade.is_installing():
             self._poll_jobs()
+        if self._notifier:
+            self._notifier.poll(self._check_stop)
 
     def _poll_jobs(self) -> None:
         if not self._insights.is_running:

@@ -10,8 +10,10 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.text import digest
 from ekglog.daemon.control import run_command
+from ekglog.daemon.webhook_url import URL_VARIABLE, checked_url
 
 _RESTART_SEC = 10
+_SECRET = "This file holds the webhook's URL, which is a secret: `chmod 600` it."
 
 
 def service_name(layout: Layout) -> str:
@@ -20,11 +22,14 @@ def service_name(layout: Layout) -> str:
     return "-".join(filter(None, ("ekglog", folder, digest(layout.root)[:6])))
 
 
-def systemd_unit(layout: Layout) -> str:
+def systemd_unit(layout: Layout, notify: str | None = None) -> str:
     name = service_name(layout)
     program, *arguments = _command(layout)
     # systemd expands variables in the arguments, but not in the program's path.
     words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    webhook = ""
+    if notify is not None:
+        webhook = f"# {_SECRET}\nEnvironment={_systemd_word(f'{URL_VARIABLE}={checked_url(notify)}')}\n"
     return f"""\
 # Save as ~/.config/systemd/user/{name}.service, then run:
 #   systemctl --user enable --now {name}
@@ -32,7 +37,7 @@ def systemd_unit(layout: Layout) -> str:
 Description=ekglog daemon ({name})
 
 [Service]
-ExecStart={" ".join(map(_systemd_word, words))}
+{webhook}ExecStart={" ".join(map(_systemd_word, words))}
 Restart=on-failure
 RestartSec={_RESTART_SEC}
 
@@ -46,7 +51,7 @@ def _systemd_word(word: str) -> str:
     return word if re.fullmatch(r"[\w./%$-]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
 
 
-def launchd_plist(layout: Layout) -> str:
+def launchd_plist(layout: Layout, notify: str | None = None) -> str:
     name = service_name(layout)
     job = {
         "Label": name,
@@ -56,6 +61,9 @@ def launchd_plist(layout: Layout) -> str:
         "ThrottleInterval": _RESTART_SEC,
     }
     hint = f"<!-- Save as ~/Library/LaunchAgents/{name}.plist, then `launchctl load` that file. -->\n"
+    if notify is not None:
+        job["EnvironmentVariables"] = {URL_VARIABLE: checked_url(notify)}
+        hint += f"<!-- {_SECRET} -->\n"
     return plistlib.dumps(job).decode().replace("<plist", hint + "<plist", 1)
 
 

@@ -18,6 +18,7 @@ from ekglog.trackers import (
     handover,
     incidents,
     loops,
+    notices,
     providers,
     rejects,
     sessions,
@@ -38,6 +39,7 @@ TABLES: tuple[TableName[Any], ...] = (
     *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
     *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
     *(writers.HEARD, writers.CALLERS),
+    notices.NOTICES,
 )
 
 
@@ -61,7 +63,7 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     streak = 0
     if kind == "llm":
         if event.provider:
-            providers.observe(event, tables)
+            _observe_provider(event, tables)
             writers.note_caller(event, tables)
             if status == "error" and (until := providers.cooldown_set_by(event, tables)):
                 activity.note_cooldown(period, event.provider, until)
@@ -84,6 +86,15 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
             handover.note_success(event, tables)
     if kind == "tool" and loops.follow(event, tables):
         activity.count_escalation(event, period)
+        notices.note_loop(event, tables, settings)
+
+
+def _observe_provider(event: PreparedEvent, tables: Tables) -> None:
+    needs_a_person = event.status == "error" and event.signature.category in providers.NEEDS_A_PERSON
+    was_clear = needs_a_person and not providers.alert_of(tables, event.provider)
+    providers.observe(event, tables)
+    if was_clear and providers.alert_of(tables, event.provider):
+        notices.note_refusal(event, tables)
 
 
 def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
@@ -124,7 +135,10 @@ def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Setting
         incidents.raise_incident(event, tables)
     if event.checkout:
         handover.note_stuck(event, key, tables)
-    return chains.note_escalation(event, key, tables) and strikes == settings.threshold
+    is_new = chains.note_escalation(event, key, tables) and strikes == settings.threshold
+    if is_new:
+        notices.note_chain(event, tables)
+    return is_new
 
 
 def _note_brief(event: PreparedEvent, tables: Tables) -> None:

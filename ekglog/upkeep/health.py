@@ -35,11 +35,16 @@ _ONLY_FAULTS = "A hook has run and failed; see the last hook fault."
 
 @dataclass(kw_only=True)
 class DaemonState:
-    """`error` is what went wrong in the daemon's latest pass, if anything did."""
+    """`error` is what went wrong in the daemon's latest pass, if anything did.
+
+    `notifies` says whether it has a webhook, and `notify_error` why the latest post to it failed, if it did.
+    """
 
     running: bool
     pid: int | None = None
     error: str | None = None
+    notifies: bool = False
+    notify_error: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -107,7 +112,13 @@ def daemon_state(layout: Layout) -> DaemonState:
     record = daemon_record(layout)
     if record is None:
         return DaemonState(running=False)
-    return DaemonState(running=True, pid=record.get("pid"), error=record.get("error"))
+    return DaemonState(
+        running=True,
+        pid=record.get("pid"),
+        error=record.get("error"),
+        notifies=bool(record.get("notifies")),
+        notify_error=record.get("notify_error"),
+    )
 
 
 def status(store: Store, layout: Layout) -> Status:
@@ -203,6 +214,8 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
         problems.append(f"The daemon's last pass failed, and it keeps retrying: {daemon.error}")
     elif daemon.running and lag and _has_stalled(layout):
         problems.append("The daemon has stopped publishing. Run `ekglog daemon stop`, then `ekglog daemon start`.")
+    if daemon.notify_error:
+        problems.append(f"The daemon's last notification failed: {daemon.notify_error}.")
     problems += other_daemon_problems(layout)
     if position.get("copytruncate"):
         problems.append(
