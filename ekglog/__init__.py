@@ -9,21 +9,24 @@ from ekglog.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ekglog.advice.answers import Advice, Rank
+    from ekglog.advice.answers import Advice, Listing, Rank
     from ekglog.advice.check import Verdict
     from ekglog.base.errors import EkglogError
     from ekglog.insights.findings import Insight, Pattern
     from ekglog.lessons.answers import Brief, Fix, Lesson
     from ekglog.signatures import Signature, explain
     from ekglog.workspace import Workspace
+    from ekglog.workspace.asynchronous import AsyncWorkspace
 
 __all__ = [
     "Advice",
+    "AsyncWorkspace",
     "Brief",
     "EkglogError",
     "Fix",
     "Insight",
     "Lesson",
+    "Listing",
     "Pattern",
     "Rank",
     "Signature",
@@ -33,12 +36,14 @@ __all__ = [
 ]
 _HOMES = {
     "Advice": "advice.answers",
+    "AsyncWorkspace": "workspace.asynchronous",
     "Brief": "lessons.answers",
     "EkglogError": "base.errors",
     "Fix": "lessons.answers",
     "Insight": "insights.findings",
     "Pattern": "insights.findings",
     "Lesson": "lessons.answers",
+    "Listing": "advice.answers",
     "Rank": "advice.answers",
     "Signature": "signatures",
     "Verdict": "advice.check",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ekglog.advice.reasons import USUAL_BACKOFF
 from ekglog.lessons.answers import Fix
@@ -11,6 +12,8 @@ from ekglog.signatures import Signature
 
 if TYPE_CHECKING:
     from ekglog.learning.knowledge import Lead
+
+T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
@@ -29,6 +32,8 @@ class Advice:
     providers: list[str] = field(default_factory=list)
     strategy: str | None = None
     related: list[Lead] = field(default_factory=list)
+    # The query ran out of time, and the log has events that this answer does not take in.
+    behind: bool = False
 
 
 @dataclass(kw_only=True)
@@ -40,6 +45,14 @@ class Rank:
     state: str
     retry_at: str | None = None
     reason: str = ""
+
+
+class Listing(list[T]):
+    """A list that a query returns. It is `behind` if the query ran out of time before the end of the log."""
+
+    def __init__(self, items: Iterable[T] = (), behind: bool = False) -> None:
+        super().__init__(items)
+        self.behind = behind
 
 
 def as_json(value: Any) -> Any:

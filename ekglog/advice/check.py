@@ -28,6 +28,8 @@ class Verdict:
     message: str
     lesson: str | None = None
     fix: Fix | None = None
+    # The query ran out of time, and the log has events that this answer does not take in.
+    behind: bool = False
 
 
 def check_call(

@@ -40,6 +40,8 @@ class Engine:
         self._settings_stamp: Stamp | None = None
         self._watched: list[str] = []
         self._stamps: list[Stamp | None] | None = None
+        # The follower whose last catching up ran to its end.
+        self._caught_up: Follower | None = None
         _ENGINES.add(self)
 
     def read(
@@ -70,7 +72,7 @@ class Engine:
 
     def start_over(self) -> None:
         with self._mutex:
-            self._stamps = None
+            self._stamps = self._caught_up = None
             try:
                 self._load_settings()
                 try:
@@ -93,17 +95,28 @@ class Engine:
 
     def close(self) -> None:
         with self._mutex:
-            self._stamps = None
+            self._stamps = self._caught_up = None
             self._shared.close()
             self._private.close()
+
+    def has_log(self) -> bool:
+        return self.layout.exists() or bool(rotated_parts(self.layout.log))
+
+    def pause(self) -> None:
+        """Close, and keep all threads out until `resume`: neither a connection nor a held mutex may cross a fork."""
+        self._mutex.acquire()
+        self.close()
+
+    def resume(self) -> None:
+        self._mutex.release()
 
     def _read(self, follower: Follower, query: Callable[[Store], T], deadline: float | None, bar: Progress | None) -> T:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 if follower.private or not self.is_level():
                     self._load_settings()
-                    if not self.layout.exists() and not rotated_parts(self.layout.log):
-                        return query(_empty_store())
+                    if not self.has_log():
+                        return query(empty_store())
                     self._catch_up(follower, deadline, bar)
                 store = follower.store
                 try:
@@ -115,7 +128,7 @@ class Engine:
                     store.connection.rollback()
                 self._stamps = None
             except sqlite3.Error as error:
-                self._stamps = None
+                self._stamps = self._caught_up = None
                 if not is_damage(error) or not attempts_left:
                     follower.close()
                     raise
@@ -126,11 +139,12 @@ class Engine:
 
     def _catch_up(self, follower: Follower, deadline: float | None, progress: Progress | None) -> None:
         layout = self.layout
-        self._stamps = None
+        self._stamps = self._caught_up = None
         plain_parts = [path for path in rotated_parts(layout.log) if not path.endswith(".gz")]
         self._watched = [layout.log, layout.memory, layout.settings, *plain_parts]
         stamps, now = list(map(stamp, self._watched)), time.time_ns()
         follower.catch_up(self.settings, deadline, progress)
+        self._caught_up = follower
         if not follower.private:
             self._after_fold(follower, self.settings)
             settled = all(abs(now - known[2]) > _TICK_NS for known in stamps if known)
@@ -149,7 +163,7 @@ class Engine:
         return UnusableFile(f"use {os.path.relpath(self.store_path, self.layout.root)}", str(error))
 
 
-def _empty_store() -> Store:
+def empty_store() -> Store:
     store = Store("", TABLES)
     store.start_over(new_progress(None, "", replaying=False))
     return store
@@ -162,17 +176,15 @@ _paused: list[Engine] = []
 
 
 def _pause_for_fork() -> None:
-    """Close every engine and hold its mutex, since neither a connection nor a held mutex may cross a fork."""
     _forking.acquire()
     _paused[:] = _ENGINES
     for engine in _paused:
-        engine._mutex.acquire()
-        engine.close()
+        engine.pause()
 
 
 def _resume_after_fork() -> None:
     while _paused:
-        _paused.pop()._mutex.release()
+        _paused.pop().resume()
     _forking.release()
 
 

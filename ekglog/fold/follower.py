@@ -51,6 +51,11 @@ class _TakenOver(Exception):
     """Another build has taken the store since it was opened."""
 
 
+def store_version(settings: Settings) -> list[object]:
+    """Return the version that a store has if this build folded it with these settings."""
+    return [__version__, FOLD_VERSION, *settings.folding()]
+
+
 class Follower:
     def __init__(self, layout: Layout, *, private: bool = False, copies_store: bool = True) -> None:
         """A `private` follower works on a temporary store, which, if it `copies_store`, starts as the real one."""
@@ -130,7 +135,7 @@ class Follower:
         return _STUCK_SEC if self._deadline is None else max(self._deadline - time.monotonic(), 0.0)
 
     def _version(self) -> list[object]:
-        return [__version__, FOLD_VERSION, *self._settings.folding()]
+        return store_version(self._settings)
 
     def _is_attached(self) -> bool:
         return self.private or (stamp(self.path) or (None,))[0] == self.store.inode

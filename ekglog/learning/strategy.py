@@ -48,6 +48,8 @@ class Strategy:
     reasoning: str
     alternatives: list[Option] = field(default_factory=list)
     borrowed: bool = False
+    # The query ran out of time, and the log has events that this answer does not take in.
+    behind: bool = False
 
 
 class Strategist:

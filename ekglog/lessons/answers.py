@@ -48,3 +48,5 @@ class Brief:
 
     text: str
     lessons: list[Lesson]
+    # The query ran out of time, and the log has events that this answer does not take in.
+    behind: bool = False

@@ -34,7 +34,11 @@ class Tracked:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        took = {"duration_ms": round((time.perf_counter() - self._started) * 1000, 1)}
+        self.end(error, time.perf_counter())
+
+    def end(self, error: BaseException | None, at: float) -> None:
+        """Record the block, which ended `at` this reading of `time.perf_counter`."""
+        took = {"duration_ms": round((at - self._started) * 1000, 1)}
         try:
             outcome = {} if error is None else outcome_of(error)
             self._record(**{"status": "success", **took, **self._fields, **outcome})

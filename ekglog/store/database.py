@@ -46,9 +46,14 @@ _META: TableName[FoldProgress] = TableName("meta")
 
 
 class Store:
-    def __init__(self, path: str, names: Iterable[TableName[Any]], *, patience: float = 10.0) -> None:
+    def __init__(
+        self, path: str, names: Iterable[TableName[Any]], *, patience: float = 10.0, read_only: bool = False
+    ) -> None:
         """An empty `path` gives a private, temporary store. `patience` is how long to wait for SQLite's own lock."""
-        self.connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+        target = f"{_uri(path)}?mode=ro" if read_only else path
+        self.connection = sqlite3.connect(
+            target, timeout=patience, isolation_level=None, check_same_thread=False, uri=read_only
+        )
         self.inode = os.stat(path).st_ino if path else None
         self.tables = Tables((name, Table(self.connection, name)) for name in (_META, *names))
         # For answers that depend on nothing but the stored state.
@@ -152,8 +157,11 @@ class Store:
 
 def open_read_only(path: str, *, with_wal: bool) -> sqlite3.Connection:
     """Open a database for reading. Without `with_wal`, SQLite reads the main file alone, and makes no other."""
-    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
-    return sqlite3.connect(f"file:{escaped}?mode=ro&immutable={int(not with_wal)}", uri=True, timeout=1)
+    return sqlite3.connect(f"{_uri(path)}?mode=ro&immutable={int(not with_wal)}", uri=True, timeout=1)
+
+
+def _uri(path: str) -> str:
+    return "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(path))
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -9,14 +9,14 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ekglog.advice.advisor import Advisor, read_error
-from ekglog.advice.answers import Advice, Rank
+from ekglog.advice.answers import Advice, Listing, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, find_workspace
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
-from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Progress
+from ekglog.fold.timely import TimelyEngine
 from ekglog.lessons.written import find_written_root
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
@@ -41,6 +41,7 @@ class Workspace(LessonMethods):
 
     With no `path`, the workspace is found as the command line finds it. Every query first catches up with the
     log. `at` is the time that cooldowns and waits are judged by: RFC 3339, epoch seconds or a datetime.
+    After `timeout` seconds a query answers from what is folded, and marks the answer `behind`.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -48,7 +49,7 @@ class Workspace(LessonMethods):
         self._found = root is not None
         # A fresh clone has the repository's lessons, and no workspace yet.
         self.layout = Layout(find_written_root(os.getcwd()) or os.getcwd() if root is None else root)
-        self.engine = Engine(self.layout, write_incidents)
+        self.engine = TimelyEngine(self.layout, write_incidents)
 
     def __repr__(self) -> str:
         return f"Workspace({self.layout.root!r})"
@@ -56,7 +57,7 @@ class Workspace(LessonMethods):
     def __reduce__(self) -> tuple[type[Workspace], tuple[str]]:
         return Workspace, (self.layout.root,)
 
-    def record(self, **fields: Any) -> None:
+    def record(self, /, **fields: Any) -> None:
         """Append one event. `status` is required; `time` defaults to now."""
         from ekglog.log.append import append, check_fields
 
@@ -86,6 +87,8 @@ class Workspace(LessonMethods):
         at: When = None,
         policy: str = "default",
         threshold: int | None = None,
+        *,
+        timeout: float | None = None,
     ) -> Advice:
         """Say what `task` should do about `error` (text, an `errsig` or a signature id), or its worst chain."""
         clock, names, task = _clock(at), _names(candidates), None if task is None else str(task)
@@ -95,11 +98,14 @@ class Workspace(LessonMethods):
         if _is_classic(policy):
             from ekglog.advice.classic import classic_advice
 
-            threshold = threshold or self.engine.read(lambda _: self.engine.settings.threshold)
+            threshold = threshold or self.engine.read_within(lambda _: self.engine.settings.threshold, timeout)[0]
             return classic_advice(self.layout, task or "", text, names, threshold, clock)
-        return self.engine.read(
-            lambda store: Advisor(store, self.layout, self.engine.settings, clock, threshold).advise(task, text, names)
+        advice, behind = self.engine.read_within(
+            lambda store: Advisor(store, self.layout, self.engine.settings, clock, threshold).advise(task, text, names),
+            timeout,
         )
+        advice.behind = behind
+        return advice
 
     def rank(
         self,
@@ -107,35 +113,51 @@ class Workspace(LessonMethods):
         error: str | None = None,
         at: When = None,
         policy: str = "default",
-    ) -> list[Rank]:
+        *,
+        timeout: float | None = None,
+    ) -> Listing[Rank]:
         """Rank the candidates (`provider` or `provider/model`), or else the providers in the log, best first."""
         clock, names = _clock(at), _names(candidates)
         if _is_classic(policy):
             from ekglog.advice.classic import classic_ranks
             from ekglog.log.window import recent_events
 
-            return classic_ranks(recent_events(self.layout.log), names, error)
+            return Listing(classic_ranks(recent_events(self.layout.log), names, error))
         error_ids = read_error(str(error))[1] if error else ()
-        return self.engine.read(lambda store: rank_providers(store, names, error_ids, clock))
+        return Listing(*self.engine.read_within(lambda store: rank_providers(store, names, error_ids, clock), timeout))
 
     def patterns(
-        self, length: int = 3, min_frequency: int = 5, *, session: str | None = None, all: bool = False
-    ) -> list[Pattern]:
+        self,
+        length: int = 3,
+        min_frequency: int = 5,
+        *,
+        session: str | None = None,
+        all: bool = False,
+        timeout: float | None = None,
+    ) -> Listing[Pattern]:
         """List sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
         _check_length(length)
-        return self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), session)
+        return Listing(
+            *self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), timeout, session)
+        )
 
     def insights(
-        self, type: str | None = None, limit: int | None = None, *, length: int = 3, all: bool = False
-    ) -> list[Insight]:
+        self,
+        type: str | None = None,
+        limit: int | None = None,
+        *,
+        length: int = 3,
+        all: bool = False,
+        timeout: float | None = None,
+    ) -> Listing[Insight]:
         """List what the history shows, by impact. `all` adds those marked unhelpful."""
         from ekglog.insights.findings import INSIGHT_TYPES
 
         _check_length(length)
         if type not in (None, *INSIGHT_TYPES):
             raise EkglogError(f"unknown type of insight {type!r}; use one of {', '.join(INSIGHT_TYPES)}")
-        found = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all))
-        return [insight for insight in found if type in (None, insight.type)][:limit]
+        found, behind = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all), timeout)
+        return Listing([insight for insight in found if type in (None, insight.type)][:limit], behind)
 
     def feedback(self, id: str, verdict: str, *, source: str | None = None) -> None:
         """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`. `source` says by what route."""
@@ -144,16 +166,17 @@ class Workspace(LessonMethods):
         if verdict not in VERDICTS:
             raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
         id = whole_id(self.engine, id)
-        if not self._analyse(lambda analysis: analysis.knows(safe_name(id))):
+        if not self._analyse(lambda analysis: analysis.knows(safe_name(id)))[0]:
             raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
         self.record(kind="feedback", item=id, value=verdict, source=source)
 
-    def stats(self, window: str = "24h", *, at: When = None) -> dict[str, Any]:
+    def stats(self, window: str = "24h", *, at: When = None, timeout: float | None = None) -> dict[str, Any]:
         """Return the totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
         from ekglog.insights.stats import stats
 
         clock = _clock(at)
-        return self.engine.read(lambda store: stats(store, window, clock))
+        totals, behind = self.engine.read_within(lambda store: stats(store, window, clock), timeout)
+        return {**totals, "behind": behind}
 
     def report(
         self, output: str | os.PathLike[str] | None = None, *, window: str = "auto", at: When = None
@@ -172,22 +195,26 @@ class Workspace(LessonMethods):
         algorithm: str = "counts",
         explore: bool = False,
         candidates: Iterable[str] | None = None,
+        timeout: float | None = None,
     ) -> Strategy:
         """Pick the best strategy for a type of task, or with `explore` draw one from those known and `candidates`."""
         from ekglog.advice.strategies import choose_strategy
 
         untried = _names(candidates)
-        return self.engine.read(
+        chosen, behind = self.engine.read_within(
             lambda store: choose_strategy(
                 store, self.engine.settings, task_type, agent, task, algorithm, untried if explore else None
-            )
+            ),
+            timeout,
         )
+        chosen.behind = behind
+        return chosen
 
-    def similar(self, text: str, limit: int = 5) -> list[SimilarTask]:
+    def similar(self, text: str, limit: int = 5, *, timeout: float | None = None) -> Listing[SimilarTask]:
         """Find past tasks and sessions whose summary is like `text`, closest first."""
         from ekglog.learning.similar import similar_tasks
 
-        return self.engine.read(lambda store: similar_tasks(store, text, limit))
+        return Listing(*self.engine.read_within(lambda store: similar_tasks(store, text, limit), timeout))
 
     def consolidate(self) -> dict[str, Any]:
         """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""
@@ -207,22 +234,32 @@ class Workspace(LessonMethods):
 
         return Templates(self.engine, self.record)
 
-    def _analyse(self, question: Callable[[Analysis], T], session: str | None = None) -> T:
+    def _analyse(
+        self, question: Callable[[Analysis], T], timeout: float | None = None, session: str | None = None
+    ) -> tuple[T, bool]:
         from ekglog.publish.publisher import Publisher
 
         only = None if session is None else safe_name(session)
-        return self.engine.read(lambda store: question(Publisher(self.engine).analysis(store, only)))
+        return self.engine.read_within(lambda store: question(Publisher(self.engine).analysis(store, only)), timeout)
 
     def overview(
-        self, *, candidates: Iterable[str] | None = None, at: When = None, threshold: int | None = None
+        self,
+        *,
+        candidates: Iterable[str] | None = None,
+        at: When = None,
+        threshold: int | None = None,
+        timeout: float | None = None,
     ) -> dict[str, Any]:
         """Return all current advice, as in `advice.json`."""
         from ekglog.advice.overview import overview
 
         clock, names = _clock(at), _names(candidates)
-        return self.engine.read(
-            lambda store: overview(Advisor(store, self.layout, self.engine.settings, clock, threshold), names)
+        found, behind = self.engine.read_within(
+            lambda store: overview(Advisor(store, self.layout, self.engine.settings, clock, threshold), names), timeout
         )
+        for advice in found["tasks"].values():
+            advice["behind"] = behind
+        return {**found, "behind": behind}
 
     def status(self) -> Status:
         """Report the counts, the daemon, the installed hooks, and any problems with their remedies."""
@@ -296,9 +333,7 @@ class Workspace(LessonMethods):
         self.engine.close()
 
     def exists(self) -> bool:
-        from ekglog.log.parts import rotated_parts
-
-        return self.layout.exists() or bool(rotated_parts(self.layout.log))
+        return self.engine.has_log()
 
     def require(self) -> None:
         """Raise unless there is a workspace, or one was named for writing to make."""

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.advisor import Advisor
+from ekglog.advice.answers import Listing
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, current_place
-from ekglog.fold.engine import Engine
+from ekglog.fold.timely import TimelyEngine
 from ekglog.lessons.answers import Brief, Lesson
 from ekglog.lessons.queries import as_lesson
 from ekglog.lessons.ranking import Ranked, rank_lessons
@@ -26,14 +27,18 @@ if TYPE_CHECKING:
 
 class LessonMethods(ABC):
     layout: Layout
-    engine: Engine
+    engine: TimelyEngine
 
     @abstractmethod
     def feedback(self, id: str, verdict: str) -> None: ...
 
-    def lessons(self, *, all: bool = False) -> list[Lesson]:
+    def lessons(self, *, all: bool = False, timeout: float | None = None) -> Listing[Lesson]:
         """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
-        return list(map(as_lesson, self._ranked(self.layout.root, every=all)))
+        root = self.layout.root
+        ranked, behind = self.engine.read_within(
+            lambda store: rank_lessons(store.tables, root, every=all, root=root), timeout
+        )
+        return Listing(map(as_lesson, ranked), behind)
 
     def lesson(self, id: str) -> LessonEvidence:
         """Return a lesson with its evidence. Any unique start of its id will do."""
@@ -41,17 +46,18 @@ class LessonMethods(ABC):
 
         return explain(self.engine, id)
 
-    def brief(self, agent: str | None = None) -> Brief:
+    def brief(self, agent: str | None = None, *, timeout: float | None = None) -> Brief:
         """Return what the hook says at the start of a session in the current folder, for one client or for any."""
         from ekglog.advice.session import opening_brief
 
         checkout = self._checkout()
-        found = self.engine.read(
+        found, behind = self.engine.read_within(
             lambda store: opening_brief(
                 Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
-            )
+            ),
+            timeout,
         )
-        return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)))
+        return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)), behind=behind)
 
     def audit(self, fix: bool = False) -> list[Finding]:
         """List the lines of the project's instructions that teach a mistake. `fix` writes the known replacements."""
@@ -72,6 +78,7 @@ class LessonMethods(ABC):
         task: str | None = None,
         agent: str | None = None,
         checkout: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
     ) -> Verdict:
         """Say `allow`, `warn` or `deny` before a call. With no `checkout`, a command starts in the current folder."""
         from ekglog.advice.check import check_call
@@ -79,7 +86,7 @@ class LessonMethods(ABC):
         if not isinstance(args, dict | None):
             raise EkglogError(f'args must be a dict, such as {{"command": "make"}}, not {args!r:.60}')
         top, folder = current_place(self.layout.root) if checkout is None else (os.fspath(checkout), "")
-        return self.engine.read(
+        verdict, behind = self.engine.read_within(
             lambda store: check_call(
                 Advisor(store, self.layout, self.engine.settings, time.time()),
                 tool,
@@ -88,8 +95,11 @@ class LessonMethods(ABC):
                 agent=agent,
                 checkout=top,
                 folder=folder,
-            )
+            ),
+            timeout,
         )
+        verdict.behind = behind
+        return verdict
 
     def add_lesson(self, text: str, when: str | None = None, *, deny: bool = False) -> LessonChange:
         """Write a lesson into `ekglog-lessons.toml`. With `deny`, commands that start with `when` are to be stopped."""
@@ -116,8 +126,8 @@ class LessonMethods(ABC):
 
         return share_lessons(self.layout, self._ranked(self.layout.root), ids, to, dry_run=dry_run)
 
-    def _ranked(self, checkout: str, *, every: bool = True) -> list[Ranked]:
-        return self.engine.read(lambda store: rank_lessons(store.tables, checkout, every=every, root=self.layout.root))
+    def _ranked(self, checkout: str) -> list[Ranked]:
+        return self.engine.read(lambda store: rank_lessons(store.tables, checkout, every=True, root=self.layout.root))
 
     def _checkout(self) -> str:
         return current_place(self.layout.root)[0]
