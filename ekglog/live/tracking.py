@@ -8,8 +8,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
-from ekglog.base.times import parse_time
-from ekglog.events import coerce
+from ekglog.live.wait_headers import retry_after
 from ekglog.log.append import check_fields
 
 _BODY_BYTES = 100_000
@@ -67,11 +66,14 @@ def outcome_of(error: BaseException) -> dict[str, Any]:
         _attribute(holder, name) for holder in holders for name in ("status_code", "status", "http_status", "code")
     )
     headers = (_attribute(holder, name) for holder in holders for name in ("litellm_response_headers", "headers"))
+    log = f"{type(error).__name__}: {_body(error) or error}".removesuffix(": ")
+    http_status = next((int(code) for code in codes if isinstance(code, int) and 400 <= code < 600), None)
+    waits = (retry_after(each, log, http_status) for each in headers)
     fields = {
         "status": "error",
-        "log": f"{type(error).__name__}: {_body(error) or error}".removesuffix(": "),
-        "http_status": next((int(code) for code in codes if isinstance(code, int) and 400 <= code < 600), None),
-        "retry_after_sec": next((wait for wait in map(_retry_after, headers) if wait is not None), None),
+        "log": log,
+        "http_status": http_status,
+        "retry_after_sec": next((wait for wait in waits if wait is not None), None),
     }
     return {key: value for key, value in fields.items() if value is not None}
 
@@ -93,15 +95,3 @@ def _attribute(holder: object, name: str) -> Any:
         return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
     except Exception:
         return None
-
-
-def _retry_after(headers: Any) -> float | None:
-    if not hasattr(headers, "items"):
-        return None
-    named = {str(name).lower(): value for name, value in headers.items()}
-    if (milliseconds := coerce("retry_after_sec", named.get("retry-after-ms"))) is not None:
-        return float(milliseconds / 1000)
-    if (seconds := coerce("retry_after_sec", named.get("retry-after"))) is not None:
-        return float(seconds)
-    until = parse_time(named.get("retry-after"))
-    return None if until is None else max(round(until - time.time()), 0)
