@@ -114,7 +114,7 @@ def similar_task_reminder(
     from ekglog.learning.similar import similar_tasks
 
     store, task = advisor.store, safe_name(task)
-    past = [found for found in similar_tasks(store, prompt, 2) if found.task_id != task]
+    past = [found for found in similar_tasks(store, prompt, 2, strict=True) if found.task_id != task]
     if not past or past[0].score < _CLOSE_MATCH:
         return None
     met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)

@@ -22,6 +22,19 @@ _ADDRESS = (
     r"(?:(?:[A-Za-z\d-]|<n>){1,63}+\.){1,8}(?!(?:png|jpe?g|webp|svg|gif|[jt]sx?|json|service|socket|timer)\b)"
     r"[A-Za-z]{2,24}+(?![\w-]|\.\w|:[\w/~]|: [Pp]ermission denied|'s password)"
 )
+# The same for text that goes to another task. Unlike the above, it shapes no signature, and so can be wider: it takes
+# in accents and other alphabets, the `%40` of a URL, and an address that the end of a shortened line has cut.
+_LETTER = r"A-Za-z\u00c0-\u052f"
+_ANY_ADDRESS = (
+    rf"(?a)(?<![\w{_LETTER}.+-])(?<!://)(?!git@)(?:[\w{_LETTER}.+-]|%2[Bb]|(?<=\w)'(?=\w)){{1,64}}+(?:@|%40)"
+    rf"(?!v?\d+\.[\dx]\b|v?\d+\.\d)(?:(?:[{_LETTER}\d-]{{1,63}}+\.){{1,8}}"
+    r"(?!(?:png|jpe?g|webp|svg|gif|[jt]sx?|json|service|socket|timer)\b)"
+    rf"[{_LETTER}]{{2,24}}+(?!\w|-\w|\.\w)|[{_LETTER}\d.-]{{0,63}}+(?=…))"
+)
+# What stands before or after `user@host` where it is a login.
+_BEFORE_LOGIN = r"(?:(?<![\w.-])(?:ssh|autossh|mosh|sftp|ssh-copy-id)(?: +-\S+(?: +[^\s-]\S*)?)* +[\"']?|://[^\s/]*:)\Z"
+_AFTER_LOGIN = r":[/~]|:[\w.-]+/|: Permission denied \(|'s password"
+_COPYING = r"(?<![\w.-])(?:scp|rsync|sshfs|git) [^\n;&|]*\Z"
 
 
 def digest(text: str) -> str:
@@ -64,6 +77,21 @@ def mask_addresses(text: str) -> str:
     return re.sub(_ADDRESS, "<email>", text) if "@" in text else text
 
 
+def without_addresses(text: str, mask: str = "<email>") -> str:
+    """Return the text with no e-mail address, fit for another task's prompt. Logins, remotes and versions stay."""
+
+    def masked(found: re.Match[str]) -> str:
+        before, after = text[max(found.start() - 300, 0) : found.start()], text[found.end() : found.end() + 100]
+        is_remote_path = after.startswith(":") and re.search(_COPYING, before)
+        return found[0] if is_remote_path or re.search(_BEFORE_LOGIN, before) or re.match(_AFTER_LOGIN, after) else mask
+
+    return re.sub(_ANY_ADDRESS, masked, text) if "@" in text or "%40" in text else text
+
+
+def has_address(text: str) -> bool:
+    return without_addresses(text) != text
+
+
 def code_span(line: str) -> str:
     """Return a Markdown code span that holds the line unchanged, whatever backticks it has."""
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
@@ -75,8 +103,13 @@ def count(number: int, noun: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def quoted(text: str, limit: int = 160) -> str:
-    """Return a Markdown code span, inside which nothing can open a heading, a link, a tag or a fence."""
+def quoted(text: str, limit: int = 160, *, keep_addresses: bool = False) -> str:
+    """Return a Markdown code span, inside which nothing can open a heading, a link, a tag or a fence.
+
+    Any task may come to read it, so e-mail addresses are masked.
+    """
+    # Redaction comes first, since a password in a URL looks like the start of an address.
+    text = text if keep_addresses or not has_address(text) else without_addresses(redact(text))
     return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
 
 

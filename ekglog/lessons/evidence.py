@@ -10,7 +10,7 @@ from ekglog.base.prefixes import completed
 from ekglog.base.text import count, one_line
 from ekglog.base.times import format_span, format_time
 from ekglog.lessons.answers import Lesson
-from ekglog.lessons.fixes import fix_text, proven_fixes
+from ekglog.lessons.fixes import fix_text, offered_fixes, proven_fixes
 from ekglog.lessons.queries import as_lesson
 from ekglog.lessons.ranking import Ranked
 from ekglog.lessons.rows import LESSONS, FixRow, LessonRow
@@ -110,7 +110,7 @@ def cost_of(row: LessonRow) -> Cost:
 
 
 def _record(fix: FixRow, row: LessonRow) -> FixRecord:
-    state = "unproven" if fix not in proven_fixes(row) else "offered" if fix["harmless"] or fix["approved"] else "held"
+    state = "unproven" if fix not in proven_fixes(row) else "offered" if fix in offered_fixes(row) else "held"
     trials = [trial["worked"] for trial in fix["trials"]]
     # A person approves every form of a held fix, and so must see them all.
     text = " or ".join(fix["texts"]) if state == "held" else fix_text(fix)

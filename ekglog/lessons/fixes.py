@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ekglog.base.text import has_address, without_addresses
 from ekglog.calls.call import Call
 from ekglog.calls.formatters import checks_format
 from ekglog.calls.programs import launched
@@ -86,7 +87,20 @@ def proven_fixes(row: LessonRow) -> list[FixRow]:
 
 def offered_fixes(row: LessonRow) -> list[FixRow]:
     """Return the fixes that hold and that an agent may be told of, best first."""
-    return [fix for fix in proven_fixes(row) if fix["harmless"] or fix["approved"]]
+    return [fix for fix in proven_fixes(row) if (fix["harmless"] or fix["approved"]) and not _needs_address(fix)]
+
+
+def mentions_address(fix: FixRow) -> bool:
+    return any(map(has_address, fix["texts"]))
+
+
+def _needs_address(fix: FixRow) -> bool:
+    """Tell whether the fix cannot be told without an e-mail address. One that the failed call had too is incidental."""
+    changed = fix["replacement"] or fix["dropped"]
+    if not mentions_address(fix):
+        return has_address(changed)
+    new_words = set(" ".join(fix["texts"]).split()).difference(*(call.split() for call in fix["failed_calls"]))
+    return fix["kind"] == "first" or not changed or any(map(has_address, (changed, *new_words)))
 
 
 def _holds(fix: FixRow, row: LessonRow) -> bool:
@@ -113,7 +127,7 @@ def fix_text(fix: FixRow) -> str:
     """Return the fix as it was usually written, or else what its forms have in common."""
     texts = fix["texts"]
     text = max(reversed(texts), key=texts.__getitem__)
-    return text if texts[text] >= 2 else in_common(text, list(texts))
+    return without_addresses(text if texts[text] >= 2 else in_common(text, list(texts)), "…")
 
 
 def in_common(text: str, others: list[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from ekglog.base.text import without_addresses
 from ekglog.base.times import format_time
 from ekglog.lessons.fixes import fix_text, in_common, offered_fixes
 from ekglog.lessons.ranking import Ranked, rank
@@ -93,19 +94,20 @@ def as_lesson(lesson: Ranked) -> Lesson:
     from ekglog.lessons.answers import Lesson
 
     row, subject = lesson.row, lesson.row["subject"]
-    calls = [each["call"] for each in row["occurrences"] if each["call"]]
+    calls = [without_addresses(each["call"]) for each in row["occurrences"] if each["call"]]
     usual = max(reversed(calls), key=calls.count, default=None)
+    name = subject["name"] if lesson.is_written else without_addresses(subject["name"])
     return Lesson(
         id=lesson.id,
-        subject=subject["name"],
+        subject=name,
         kind=PROBLEMS[subject["problem"]].kind,
-        error=row["error"],
+        error=without_addresses(row["error"]),
         count=row["count"],
         sessions=row["sessions"],
         fix=as_fix(lesson.fix) if lesson.fix else None,
         call=usual
         if usual and 2 * calls.count(usual) > len(calls)
-        else _shared_call(subject["name"], subject["problem"], row["tool"]),
+        else _shared_call(name, subject["problem"], row["tool"]),
         chance=round(lesson.chance, 3),
         last_seen="" if lesson.is_written else format_time(row["last"]),
         message=lesson_line(row, lesson.fix),
@@ -125,5 +127,5 @@ def as_fix(fix: FixRow) -> Fix:
     from ekglog.lessons.answers import Fix
 
     failed = fix["failed_calls"]
-    replaced = in_common(failed[-1], failed) if failed else None
+    replaced = without_addresses(in_common(failed[-1], failed), "…") if failed else None
     return Fix(kind=fix["kind"], tool=fix["tool"], text=fix_text(fix), sessions=fix["sessions"], instead_of=replaced)

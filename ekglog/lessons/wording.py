@@ -5,7 +5,7 @@ import re
 from typing import cast
 
 from ekglog.base.text import count, quoted
-from ekglog.lessons.fixes import fix_text
+from ekglog.lessons.fixes import fix_text, mentions_address
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
 from ekglog.lessons.subjects import NO_REASON, PROBLEMS
@@ -37,7 +37,7 @@ def written_line(lesson: WrittenLesson) -> str:
     """Return a written lesson's message, which names its command unless the text does."""
     if not lesson.when or (lesson.when in lesson.text and not lesson.deny):
         return lesson.text
-    return f"{'Do not run' if lesson.deny else 'About'} {quoted(lesson.when, 120)}: {lesson.text}"
+    return f"{'Do not run' if lesson.deny else 'About'} {quoted(lesson.when, 120, keep_addresses=True)}: {lesson.text}"
 
 
 def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:
@@ -96,6 +96,7 @@ def _remedy(row: LessonRow, fix: FixRow) -> str:
             "" if subject["name"].endswith(fix["dropped"]) else f" {quoted(fix['dropped'], 40)}"
         )
     is_vague = len(text) > _SHORT_FIX_CHARS or fix["replacement"] not in text or subject["problem"] == "unquoted_glob"
+    is_vague |= mentions_address(fix)
     return f"{quoted(fix['replacement'] if is_vague and fix['replacement'] else text, 100)} worked instead"
 
 

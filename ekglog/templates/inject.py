@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from ekglog.base.errors import EkglogError
+from ekglog.base.text import has_address, without_addresses
 from ekglog.redact import redact_value
 
 Message = dict[str, Any]
@@ -40,9 +41,20 @@ def with_examples(messages: object, calls: list[ExampleCall], format: str) -> li
     return [*messages[:leading], *examples, *messages[leading:]]
 
 
+def anonymous(value: Any) -> Any:
+    """Return a JSON value with no e-mail address in any of its texts or keys."""
+    if isinstance(value, dict):
+        return {anonymous(key): anonymous(item) for key, item in value.items()}
+    if isinstance(value, list):
+        # In a command's list of words, only the other words show that `user@host` is a login.
+        is_command = value[:1] == ["ssh"] and all(isinstance(word, str) for word in value)
+        return value if is_command and not has_address(" ".join(value)) else [anonymous(item) for item in value]
+    return without_addresses(value) if isinstance(value, str) else value
+
+
 def _example(call: ExampleCall) -> ExampleCall:
     """Redact the call again, since a template's file may have been edited or come from elsewhere."""
-    call = redact_value(call)
+    call = anonymous(redact_value(call))
     return {
         "id": f"example_{os.urandom(10).hex()}",
         "name": re.sub(r"[^A-Za-z0-9_-]", "_", call["tool"])[:64] or "tool",

@@ -15,14 +15,15 @@ import orjson
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import replace_file
 from ekglog.base.system import locked
-from ekglog.base.text import excerpt, one_line, safe_name
+from ekglog.base.text import excerpt, one_line, safe_log, safe_name, without_addresses
 from ekglog.base.times import format_time
 from ekglog.calls.call import relative
 from ekglog.calls.work import SESSION_TYPES, session_type
 from ekglog.fold.engine import Engine
 from ekglog.log.append import encode
+from ekglog.redact import redact_value
 from ekglog.templates.extract import opening_calls
-from ekglog.templates.inject import Message, with_examples
+from ekglog.templates.inject import Message, anonymous, with_examples
 from ekglog.templates.template import Template, check_type, existing_path, load, path_of
 from ekglog.trackers.prepared import PreparedEvent
 from ekglog.trackers.sessions import full_name
@@ -69,7 +70,7 @@ class Templates:
             name="-".join((type, *re.findall(r"\w+", safe_name(session))))[:60] if name is None else name,
             id=os.urandom(8).hex(),
             type=type,
-            description=one_line(description or summary or "", 500),
+            description=one_line(description or without_addresses(summary or ""), 500),
             tags=_tags(tags),
             session=safe_name(session),
             created_at=format_time(int(time.time())),
@@ -144,12 +145,14 @@ def _tags(tags: Iterable[str]) -> list[str]:
 
 
 def _stored_call(event: PreparedEvent, root: str) -> dict[str, Any]:
-    """Return the call as it would be logged, redacted and clipped, with paths relative to the checkout."""
+    """Return the call as it would be logged, with no e-mail address and with paths relative to the checkout."""
     checkout = (event.checkout or root).rstrip("/")
-    args = orjson.loads(encode({"status": "success", "args": event.written.get("args")})).get("args", {})
+    args = orjson.loads(encode({"status": "success", "args": anonymous(redact_value(event.written.get("args")))})).get(
+        "args", {}
+    )
     call = {
         "tool": event.call.tool,
         "args": {key: relative(value, checkout) if isinstance(value, str) else value for key, value in args.items()},
-        "result": relative(excerpt(event.log, _RESULT_CHARS), checkout),
+        "result": relative(excerpt(without_addresses(safe_log(event.log)), _RESULT_CHARS), checkout),
     }
     return call if event.batch is None else call | {"batch": f"{event.batch:08x}"}

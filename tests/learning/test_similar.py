@@ -61,3 +61,13 @@ def test_a_session_is_found_with_its_errors_and_its_outcome(ws):
     write(ws, line(2, session="s1", status="error", strategy="latex", summary="Print receipts"))
     ws.rebuild()
     assert ws.similar("invoice export") == [] and "error, latex" in run("similar", "receipt printing").stdout
+
+
+def test_a_task_is_found_however_often_it_recurs(ws):
+    kinds = ["Refund order {}, item arrived damaged", "Reset the password for account {}"]
+    tasks = [kind.format(n) for n in range(100) for kind in kinds]
+    write(ws, *(line(0, task_id=n, status="success", summary=text) for n, text in enumerate(tasks)))
+    assert ws.similar("item arrived broken, I want a refund")[0].summary.startswith("Refund")
+    assert ws.similar("forgot my password, locked out of the account")[0].summary.startswith("Reset")
+    assert ws.similar("refund for order 42")[0].summary == kinds[0].format(42)
+    assert ws.similar("order a pizza for lunch") == ws.similar("reset the router to factory settings") == []

@@ -3,7 +3,7 @@
 import os
 import re
 
-from ekglog.base.text import mask_addresses
+from ekglog.base.text import has_address
 from ekglog.calls.paths import is_inside
 from ekglog.lessons.subjects import PATH_PROBLEMS, Subject
 from ekglog.signatures import explain
@@ -45,7 +45,7 @@ def private_part(text: str) -> str | None:
     home = os.path.expanduser("~").rstrip("/")
     if re.search(_HOME, text) or (home and f"{home}/" in text):
         return "it holds a path in a home folder"
-    return "it holds an e-mail address" if mask_addresses(text) != text else None
+    return "it holds an e-mail address" if "<email>" in text or has_address(text) else None
 
 
 def local_cause(subject: Subject, error: str, text: str) -> str | None:
