@@ -31,7 +31,7 @@ def get_stuck(**fields):
 
 
 def test_the_command_says_what_the_hook_says(ws):
-    assert run("brief").stdout == "" and run_json("brief") == {"text": "", "lessons": []}
+    assert run("brief").stdout == "" and run_json("brief") == {"text": "", "lessons": [], "behind": False}
     teach(ws)
     get_stuck()
     answer = run_json("brief", "--agent", "claude-code")
