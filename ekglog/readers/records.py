@@ -27,23 +27,30 @@ LONGEST_LINE = 64 * 2**20
 TOO_LARGE = f"an object is larger than {LONGEST_LINE >> 20} MiB; write one a line, in smaller parts"
 _PIECE = 2**16
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _Bytes = BufferedReader | gzip.GzipFile | zstd.ZstdFile
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open the file as text, be it plain, gzip or Zstandard, in UTF-8, UTF-16 or Windows-1252."""
+    with open_bytes(path) as file:
+        codec = utf_16_codec(file.peek(JSON_SAMPLE_BYTES))
+        source = file if codec else BufferedReader(_Utf8Lines(file))
+        yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[_Bytes]:
+    """Open the file's content, be it plain, gzip or Zstandard."""
     with path.open("rb") as raw:
         file: _Bytes = raw
         if is_gzip := raw.peek(2).startswith(_GZIP_MAGIC):
             file = gzip.GzipFile(fileobj=raw)
-        elif raw.peek(4).startswith(_ZSTD_MAGIC):
+        elif raw.peek(4).startswith(ZSTD_MAGIC):
             file = zstd.ZstdFile(raw)
         try:
-            codec = utf_16_codec(file.peek(JSON_SAMPLE_BYTES))
-            source = file if codec else BufferedReader(_Utf8Lines(file))
-            yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
+            yield file
         except (EOFError, zlib.error, zstd.ZstdError) as error:
             raise OSError(f"damaged {'gzip' if is_gzip else 'Zstandard'} data ({error})") from error
 
