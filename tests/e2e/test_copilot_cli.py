@@ -27,7 +27,9 @@ def test_claude_s_hooks_record_nothing_for_it(client, project):
         (client.name, "success", False),
     ]
     assert "claude-code" not in (project / "memory/ekg-events.jsonl").read_text()
-    assert run_json("status")["hook_fault"] == fault
+    # Its own hooks have mended the fault, and Claude Code's have noted no other.
+    assert run_json("status")["hook_fault"] is None
+    assert (project / "memory/ekg/hook-faults.log").read_text().count("\n") == 1
     import_past_sessions(client)
     # Only the call of the first session is new.
     assert len(calls(project)) == 4
