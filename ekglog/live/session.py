@@ -53,7 +53,7 @@ class LiveSession:
         self.recorder = Recorder(layout, {"session": session, "agent": agent, "source": source}, checkout)
         self._session = session
         self._task = task
-        self._deadline = deadline
+        self.deadline = deadline
 
     def start(
         self,
@@ -108,7 +108,7 @@ class LiveSession:
         """Open the store and put a question to it. All other events are in the log by the time this is called."""
         from ekglog.live.advising import SessionAdvisor
 
-        with SessionAdvisor(self.recorder, self._session, self._task, self._deadline) as advisor:
+        with SessionAdvisor(self.recorder, self._session, self._task, self.deadline) as advisor:
             return question(advisor, advisor.record_recovered(recovered))
         return None
 

@@ -1,0 +1,66 @@
+"""Turns what a tool, a model or a run gave into the fields of an event."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import orjson
+
+from ekglog.base.text import excerpt
+from ekglog.events import RawEvent
+from ekglog.integrations.echoes import without_echoes
+from ekglog.live.tracking import outcome_of
+
+_RESULT_CHARS = 1000
+_DEEPEST_CAUSE = 4
+
+
+class Attempt:
+    """Holds the fields of something that has begun, and times it."""
+
+    def __init__(self, **fields: Any) -> None:
+        self.fields = fields
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def ended(self) -> RawEvent:
+        return {**self.fields, "time": time.time(), "duration_ms": round(self.seconds * 1000, 1)}
+
+
+def result_text(result: object) -> str:
+    if not isinstance(result, str):
+        try:
+            result = orjson.dumps(result, default=_plain, option=orjson.OPT_NON_STR_KEYS).decode()
+        except orjson.JSONEncodeError:
+            result = type(result).__name__
+    return excerpt(result, _RESULT_CHARS)
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, bytes):
+        return f"[{len(value)} bytes]"
+    return value.model_dump() if hasattr(value, "model_dump") else str(value)
+
+
+def failure(error: BaseException) -> RawEvent:
+    """Return the fields for an exception. Frameworks wrap errors, so its causes may supply the HTTP details."""
+    fields = {"status": "cancelled", **outcome_of(error)}
+    cause = error.__cause__
+    for _ in range(_DEEPEST_CAUSE):
+        if cause is None or fields["status"] != "error":
+            break
+        details = outcome_of(cause)
+        fields = {key: details[key] for key in ("http_status", "retry_after_sec") if key in details} | fields
+        cause = cause.__cause__
+    return fields
+
+
+def failure_without_echoes(error: BaseException, prompt: object) -> RawEvent:
+    """Return the fields for an exception whose text may quote what was sent to a model."""
+    fields = failure(error)
+    kind, _, text = fields.get("log", "").partition(": ")
+    return fields | {"log": f"{kind}: {without_echoes(text, prompt)}"} if text else fields

@@ -1,0 +1,75 @@
+"""The options that every adapter takes, and the guard that keeps ekglog's faults out of a run."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypedDict
+
+from ekglog.base.layout import Layout
+from ekglog.workspace import Workspace
+
+# A function is called as each run starts, so that one agent object can serve many tasks.
+Label = str | Callable[[], object] | None
+
+_WARNING_GAP_SEC = 60
+
+
+class Options(TypedDict, total=False):
+    # By default it is found as the command line finds it.
+    workspace: Workspace | str | os.PathLike[str] | None
+    # The `agent` of the events. By default it is the name that the framework has for the agent.
+    agent: Label
+    # The work that strikes are counted against. By default each run is a task.
+    task: Label
+    # By default it is the framework's conversation, or else the run.
+    session: Label
+    task_type: Label
+    # Whether to raise `Escalated` in place of telling the model. It is off by default.
+    stop_on_escalation: bool
+
+
+class Setup:
+    """Holds one adapter's options for all of its runs."""
+
+    def __init__(self, options: Options) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"unknown option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
+        self.options = options
+        place = options.get("workspace")
+        if place is not None:
+            place = Layout(place).root if isinstance(place, str | os.PathLike) else place.layout.root
+        self._root = place
+        self._warned = -float("inf")
+        self._lock = threading.Lock()
+
+    def layout(self) -> Layout:
+        """Find the workspace. This reads the disk."""
+        workspace = Workspace(self._root)
+        workspace.require()
+        return workspace.layout
+
+    def label(self, given: Label) -> str | None:
+        with self.guard():
+            value = given() if callable(given) else given
+            return None if value is None else str(value)
+        return None
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Turn an exception in the block into a warning."""
+        try:
+            yield
+        except Exception as fault:
+            self.warn(f"{type(fault).__name__}: {fault}")
+
+    def warn(self, fault: str) -> None:
+        with self._lock:
+            if time.monotonic() - self._warned < _WARNING_GAP_SEC:
+                return
+            self._warned = time.monotonic()
+        logging.getLogger("ekglog").warning("the run goes on, but ekglog may not record or advise it: %s", fault)

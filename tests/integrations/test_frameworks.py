@@ -1,0 +1,337 @@
+"""One set of scenarios, run on each real framework against a scripted model."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import agents
+import mcp.types
+import pytest
+from agents.mcp import MCPServer
+
+from ekglog.integrations.openai_agents import uninstrument
+from ekglog.integrations.runs import Escalated, worker
+from ekglog.integrations.runs.run import AgentRun
+from ekglog.live.session import LiveSession
+from tests.integrations.frameworks import (
+    INSTRUCTIONS,
+    LangChain,
+    LangGraph,
+    OpenAIAgents,
+    PydanticAI,
+    drive,
+    find_order,
+)
+from tests.integrations.scripted_model import CUT, scripted_model, text_of
+
+ROOT = Path(__file__).parents[2]
+GOOD = ("find_order", {"number": 7, "region": "eu-west"})
+BAD = ("find_order", {"number": 7, "region": "europe"})
+entries = pytest.mark.parametrize("entry", ["run_sync", "run", "stream"])
+
+
+@pytest.fixture(scope="module")
+def server():
+    with scripted_model() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def model(server, ws, monkeypatch):
+    for name, value in {"no_proxy": "127.0.0.1", "LANGSMITH_TRACING": "false", "OPENAI_API_KEY": "none"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    # A busy machine must not make the advice late.
+    monkeypatch.setattr(worker, "WAIT_SEC", 30)
+    monkeypatch.setattr("ekglog.integrations.runs.run._ADVICE_SEC", 30)
+    server.requests.clear()
+    yield server
+    uninstrument()
+    worker.finish_writing()
+
+
+@pytest.fixture(params=[PydanticAI, LangChain, LangGraph, OpenAIAgents])
+def build(request, model):
+    return lambda **options: request.param(model.url, **options)
+
+
+@pytest.fixture
+def play(model):
+    def play(agent, *turns, entry="run", prompt="Where is my parcel?"):
+        model.requests.clear()
+        model.scripts[prompt] = turns
+        return drive(agent, entry, prompt)
+
+    return play
+
+
+def logged(kind, *fields):
+    worker.finish_writing()
+    events = [json.loads(line) for line in Path("memory/ekg-events.jsonl").read_text().splitlines()]
+    found = [event for event in events if event["kind"] == kind]
+    return [tuple(map(event.get, fields)) for event in found] if fields else found
+
+
+def remarks(request):
+    return [text_of(each) for each in request["messages"] if text_of(each).startswith("ekglog: ")]
+
+
+@entries
+def test_a_run_is_recorded(build, play, model, entry, caplog):
+    assert play(build(task_type="support"), [GOOD, BAD], [GOOD], entry=entry) == "done"
+    *together, last = logged("tool")
+    good, bad = sorted(together, key=lambda event: event["status"], reverse=True)
+    assert (good["status"], good["args"], json.loads(good["log"])["items"]) == ("success", GOOD[1], ["lamp"])
+    assert (bad["status"], bad["args"]) == ("error", BAD[1]) and bad["log"].endswith("unknown region 'europe'")
+    assert good["batch"] == bad["batch"] != last["batch"] and last["duration_ms"] >= 0
+    provider = f"openai@127.0.0.1:{model.server_port}"
+    assert logged("llm", "status", "provider", "model", "tokens_in") == [("success", provider, "small", 11)] * 3
+    assert logged("task", "status", "agent", "task_type", "task_id") == [
+        ("success", "shop", "support", last["task_id"])
+    ]
+    assert logged("prompt", "summary") == [("Where is my parcel?",)]
+    assert not [record for record in caplog.records if record.name == "ekglog"]
+
+
+@pytest.mark.parametrize("entry", ["run", "stream"])
+def test_each_member_of_a_fallback_is_recorded(build, play, entry):
+    assert play(build(models=("limited", "small")), entry=entry) == "done"
+    assert logged("llm", "model", "status", "http_status", "retry_after_sec", "tokens_out") == [
+        ("limited", "error", 429, 42, None),
+        ("small", "success", None, None, 7),
+    ]
+
+
+def test_a_stream_that_is_cut_is_the_providers_error(build, play):
+    with pytest.raises(Exception, match=r"(?i)connection|closed"):
+        play(build(), CUT, entry="stream")
+    assert logged("llm", "status") == logged("task", "status") == [("error",)]
+
+
+@entries
+def test_an_exception_that_ends_the_run_still_does(build, play, entry):
+    with pytest.raises(Exception, match="the ledger is gone"):
+        play(build(), [("crash", {})], entry=entry)
+    assert logged("tool", "status", "log") == [("error", "ZeroDivisionError: the ledger is gone")]
+    assert logged("task", "status") == [("error",)]
+
+
+def test_invalid_arguments_are_a_failed_call(build, play):
+    play(build(), [("find_order", {"number": "seven", "region": "eu-west"})])
+    assert logged("tool", "status", "args") == [("error", {"number": "seven", "region": "eu-west"})]
+
+
+@pytest.mark.parametrize("framework", [PydanticAI, LangChain, LangGraph])
+def test_a_tool_that_does_not_exist_is_a_failed_call(framework, model, play):
+    play(framework(model.url), [("get_order", {"number": 7})], [GOOD])
+    assert logged("tool", "tool", "status") == [("get_order", "error"), ("find_order", "success")]
+
+
+@entries
+def test_an_escalation_reaches_the_model_and_keeps_its_place(build, play, model, entry):
+    play(build(), [BAD, BAD], [BAD], [BAD, BAD], [BAD], entry=entry)
+    assert [len(remarks(request)) for request in model.requests] == [0, 0, 0, 1, 1]
+    told, later = (request["messages"] for request in model.requests[3:])
+    assert "3 times" in text_of(told[-1]) and later[: len(told)] == told
+    assert not any("ekglog" in text_of(each) for each in later if each["role"] == "tool")
+
+
+def test_a_loop_of_passing_calls_is_pointed_out(build, play, model):
+    play(build(), *[[GOOD]] * 4)
+    assert [len(remarks(request)) for request in model.requests] == [0, 0, 0, 0, 1]
+
+
+@entries
+def test_an_escalated_run_can_be_stopped(build, play, model, ws, entry):
+    with pytest.raises(Escalated, match="3 times") as stop:
+        play(build(stop_on_escalation=True), *[[BAD]] * 6, entry=entry)
+    assert len(model.requests) == 3 and logged("task", "status") == [("error",)]
+    assert ws.advise(stop.value.task).should_escalate
+
+
+def test_a_named_task_gathers_strikes_across_runs(build, play):
+    agent = build(task=lambda: "order-7", stop_on_escalation=True)
+    for _ in range(2):
+        with pytest.raises(Exception, match="Cannot process"):
+            play(agent, [BAD], 400)
+    for _ in range(2):
+        with pytest.raises(Escalated):
+            play(agent, [BAD], 400)
+
+
+def test_a_repeated_mistake_is_in_a_later_brief_once(build, play, model):
+    agent = build()
+    for number in (1, 2):
+        play(agent, *([("find_order", {"number": number, "region": region})] for region in ("europe", "eu-west")))
+        assert text_of(model.requests[0]["messages"][0]) == INSTRUCTIONS
+    play(agent, [GOOD])
+    for request in model.requests:
+        text = "\n".join(text_of(each) for each in request["messages"] if each["role"] == "system")
+        assert text.startswith(INSTRUCTIONS) and text.count("From ekglog's record") == 1
+        assert "find_order" in text and "europe" in text
+    assert logged("shown", "value") == [("brief",)]
+
+
+def test_concurrent_runs_share_no_strikes(build, model):
+    agent, prompts = build(stop_on_escalation=True), [f"Question {number}" for number in range(4)]
+    model.scripts.update({prompt: [[BAD], [BAD]] for prompt in prompts})
+
+    async def together():
+        return await asyncio.gather(*map(agent.run, prompts))
+
+    assert asyncio.run(together()) == ["done"] * 4
+    assert sorted(logged("tool", "task_id", "session")) == sorted(logged("task", "task_id", "session") * 2)
+    assert len(set(logged("task", "task_id"))) == len(set(logged("task", "session"))) == 4
+
+
+def test_a_run_is_not_told_where_another_got_stuck(build, play, model):
+    agent = build(stop_on_escalation=True)
+    with pytest.raises(Escalated):
+        play(agent, *[[BAD]] * 4)
+    play(agent)
+    assert "europe" not in json.dumps(model.requests)
+
+
+def test_an_agent_used_as_a_tool_is_a_task_of_the_same_session(build, play, model):
+    model.scripts["Look it up"] = [[BAD]]
+    play(build(helper=build()), [("ask_helper", {"input": "Look it up"})])
+    inner, outer = logged("task", "task_id", "session")
+    assert inner[0] != outer[0] and inner[1] == outer[1]
+    assert logged("tool", "tool", "task_id") == [("find_order", inner[0]), ("ask_helper", outer[0])]
+    assert len(logged("llm")) == 4
+
+
+def test_a_cancelled_run_is_no_failure(build, model, monkeypatch):
+    async def cancel_at_first_request():
+        asked, loop = asyncio.Event(), asyncio.get_running_loop()
+
+        class Held(dict):
+            def __getitem__(self, prompt):
+                loop.call_soon_threadsafe(asked.set)
+                release.wait(30)
+                return []
+
+        monkeypatch.setattr(model, "scripts", Held())
+        task = asyncio.create_task(build().run("Wait"))
+        await asked.wait()
+        task.cancel()
+        await asyncio.wait([task])
+        release.set()
+        return task.cancelled()
+
+    release = threading.Event()
+    assert asyncio.run(cancel_at_first_request())
+    assert logged("llm", "status") == logged("task", "status") == [("cancelled",)]
+
+
+def test_the_settings_keep_prompts_and_results_out(build, play):
+    Path("ekglog.toml").write_text("record_prompts = false\nrecord_excerpts = false\n")
+    with pytest.raises(Exception, match="Cannot process"):
+        play(build(), [GOOD], 400, prompt="My name is Rumpelstiltskin")
+    assert logged("llm", "http_status") == [(None,), (400,)]
+    assert not re.search("Rumpel|lamp|eu-west", Path("memory/ekg-events.jsonl").read_text())
+
+
+@pytest.mark.parametrize("fault", ["unwritable", "full", "settings", "absent", "bug", "bug in advice"])
+def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, tmp_path):
+    log = Path(ws.layout.log)
+    if fault == "unwritable":
+        log.unlink()
+        log.mkdir()
+    elif fault == "full":
+        monkeypatch.setattr("ekglog.log.append.append_lines", lambda *_: Path("/dev/full").write_text("x"))
+    elif fault == "settings":
+        Path("ekglog.toml").write_text("threshold = [")
+    elif fault == "absent":
+        monkeypatch.chdir(tmp_path)
+    else:
+        monkeypatch.setattr(AgentRun, "__init__" if fault == "bug" else "notes", lambda *_, **__: 1 / 0)
+    assert play(build(), [BAD], [GOOD]) == "done"
+    worker.finish_writing()
+    assert len([record for record in caplog.records if record.name == "ekglog"]) == 1
+
+
+def test_a_damaged_store_does_not_fail_the_run(build, play, ws):
+    Path(ws.layout.store).write_bytes(b"not a database" * 500)
+    assert play(build(), [BAD]) == "done"
+    assert logged("tool", "status") == [("error",)]
+
+
+def test_a_workspace_that_hangs_holds_up_neither_the_run_nor_the_loop(build, play, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(worker, "WAIT_SEC", 0.01)
+    monkeypatch.setattr(LiveSession, "start", lambda *_: release.wait(60) and None)
+    assert play(build(), [BAD]) == "done"
+    assert not logged("task")
+    release.set()
+    monkeypatch.setattr(worker, "WAIT_SEC", 30)
+    assert logged("task", "status") == [("success",)]
+
+
+def test_a_handoff_stays_one_task_and_the_users_hooks_run(model):
+    class Hooks(agents.RunHooks):
+        async def on_handoff(self, context, from_agent, to_agent):
+            seen.append(to_agent)
+
+    @agents.function_tool(timeout=0.01)
+    async def slow() -> str:
+        await asyncio.sleep(30)
+
+    seen, shop = [], OpenAIAgents(model.url).agent
+    shop.tools = [slow, agents.function_tool(lambda: 1 / 0, name_override="divide")]
+    desk = agents.Agent("desk", model=shop.model, handoffs=[shop])
+    model.scripts["Help"] = [[("transfer_to_shop", {})], [("slow", {})], [("divide", {})]]
+    result = asyncio.run(agents.Runner.run(desk, "Help", hooks=Hooks(), run_config=agents.RunConfig(group_id="chat")))
+    assert result.last_agent is shop and seen == [shop]
+    assert logged("tool", "tool", "status") == [("slow", "error"), ("divide", "error")]
+    assert logged("llm", "task_id", "session") == [(logged("task")[0]["task_id"], "chat")] * 4
+
+
+def test_an_mcp_result_with_the_error_flag_is_a_failed_call(model, play):
+    class Shop(MCPServer):
+        name = "shop"
+        connect = cleanup = list_prompts = get_prompt = None
+
+        async def list_tools(self, *_, **__):
+            return [mcp.types.Tool(name="refund", input_schema={"type": "object"})]
+
+        async def call_tool(self, *_, **__):
+            return mcp.types.CallToolResult(content=[{"type": "text", "text": "already refunded"}], is_error=True)
+
+    shop = OpenAIAgents(model.url)
+    shop.agent.mcp_servers = [Shop()]
+    play(shop, [("refund", {"number": 7})])
+    assert logged("tool", "status", "log") == [("error", "already refunded")]
+
+
+@pytest.mark.parametrize("source", ["pydantic-ai", "langchain", "openai-agents"])
+def test_the_example_in_the_docs(source, model):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/frameworks.md").read_text(), re.DOTALL)
+    (example,) = [each for each in examples if f"ekglog.integrations.{source.replace('-', '_')}" in each]
+    model.scripts["Where is order 7?"] = [[GOOD]]
+    with asyncio.Runner():
+        exec(example, {"find_order": find_order})
+    assert logged("tool", "source", "status") == logged("task", "source", "status") == [(source, "success")]
+
+
+def test_an_unknown_option_is_refused(build):
+    with pytest.raises(TypeError, match="unknown option 'task_id'; use workspace"):
+        build(task_id="7")
+
+
+def test_a_missing_extra_is_named():
+    program = """
+import importlib, sys
+sys.modules.update(dict.fromkeys(["pydantic_ai", "langchain_core", "agents"]))
+for name in "pydantic_ai", "langchain", "openai_agents":
+    try:
+        importlib.import_module("ekglog.integrations." + name)
+    except ImportError as error:
+        print(error)
+"""
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT).stdout
+    assert re.findall(r"ekglog\[(.*)\]", said) == ["pydantic-ai", "langchain", "openai-agents"]
