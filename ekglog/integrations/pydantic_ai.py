@@ -15,7 +15,7 @@ from ekglog.integrations.runs.run import AgentRun, current_run
 
 try:
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, exceptions
-    from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
     from pydantic_ai.messages import (
         ModelMessage,
         ModelRequest,
@@ -57,7 +57,7 @@ class Ekglog(AbstractCapability[Any]):
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy.copy(self)
 
-    async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> AgentRunResult[Any]:
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
         with self._setup.guard():
             parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
             self._run = AgentRun(
@@ -68,10 +68,8 @@ class Ekglog(AbstractCapability[Any]):
                 prompt=" ".join(part for part in parts if isinstance(part, str)),
                 parent=current_run.get(),
             )
-        result: AgentRunResult[Any]
         if (run := self._run) is None:
-            result = await handler()
-            return result
+            return await handler()
         try:
             result = await handler()
         except BaseException as error:

@@ -7,7 +7,7 @@ So the two methods of each `Model` class are wrapped. Outside a watched run they
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any
@@ -23,7 +23,7 @@ _PARAMETERS = ("system_instructions", "input")
 _current_request: ContextVar[_Request | None] = ContextVar("ekglog_request", default=None)
 
 
-def watch_models(kind: type = Model) -> None:
+def watch_models(kind: type[Model] = Model) -> None:
     """Wrap every class of model that has been loaded by now."""
     for each in kind.__subclasses__():
         for name, wrap in (("get_response", _get_response), ("stream_response", _stream_response)):
@@ -88,12 +88,10 @@ def _identity(model: Any) -> tuple[str, str | None, object]:
     return (provider, rest, address) if rest else (type(model).__name__, name, address)
 
 
-def _get_response(original: Callable[..., Any]) -> Callable[..., Any]:
+def _get_response(original: Callable[..., Awaitable[ModelResponse]]) -> Callable[..., Any]:
     async def get_response(self: Model, *args: Any, **kwargs: Any) -> ModelResponse:
-        response: ModelResponse
         if (watcher := current_watcher.get()) is None:
-            response = await original(self, *args, **kwargs)
-            return response
+            return await original(self, *args, **kwargs)
         request = _Request(watcher, self, args, kwargs)
         token = _current_request.set(request)
         try:

@@ -164,7 +164,7 @@ class AgentRun:
         return [(index, "\n".join(texts[index])) for index in sorted(texts, reverse=True)]
 
     def _mark_shown(self, reply: Reply) -> None:
-        self.worker.submit(lambda: self._live and self._live.mark_shown(reply))
+        self.worker.submit(lambda: self._live.mark_shown(reply) if self._live else None)
 
     def _record(self, attempt: Attempt, outcome: Callable[[], RawEvent]) -> None:
         fields = attempt.ended()
