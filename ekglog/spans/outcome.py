@@ -23,11 +23,11 @@ _PLACEHOLDER = re.compile(
     r"|An error occurred while running the tool\.(?: Please try again\.)?"
 )
 # The OpenAI Agents SDK's spans say where the error arose, and then give its details as a Python dict.
-_WRAPPED = re.compile(r"[\w ()-]{1,80}: (\{.{1,20000}\})", re.DOTALL)
+_WRAPPED = re.compile(r"[A-Za-z ()-]{1,80}: (\{.{1,20000}\})", re.DOTALL)
 _STATUS_KEYS = ("http.response.status_code", "http.status_code", "error.type")
 _STATED_STATUS = re.compile(
-    r"(?i)(?:\b(?:error code|status[_ ]?code|http(?: error| status)?|(?:client|server) error)|^(?:[\w.]+:)?)"
-    r"""[ :='"]{0,3}([45]\d\d)(?![\w-]|\.\d| (?:tokens|ms|bytes))"""
+    r"(?i)(?:\b(?:error code|status[_ ]?code|http(?: error| status)?|(?:client|server) error)|(?P<bare>^(?:[\w.]+:)?))"
+    r"""[ :='"]{0,3}(?P<status>[45]\d\d)(?![\w-]|\.\d| (?:tokens|ms|bytes))"""
 )
 _MESSAGE_CHARS = 500
 
@@ -56,10 +56,9 @@ def http_status_of(span: Span, outcome: ToolResult, *, is_model_call: bool) -> i
         return None
     first_line, _, rest = outcome.text.partition("\n")
     # A tool's longer output may quote any status, as a failing test does.
-    if (is_model_call or not rest) and (stated := _STATED_STATUS.search(first_line[:_MESSAGE_CHARS])):
-        is_bare = not re.search(r"(?i)code|http|error", stated[0])
-        if is_model_call or not is_bare:
-            return int(stated[1])
+    stated = _STATED_STATUS.search(first_line[:_MESSAGE_CHARS])
+    if stated and (is_model_call or (not rest and stated["bare"] is None)):
+        return int(stated["status"])
     types = (span.exception.get("exception.type"), span.attributes.get("error.type"))
     return 429 if is_model_call and any(as_text(each).endswith("RateLimitError") for each in types) else None
 

@@ -48,6 +48,8 @@ class SpanReader:
             self._tree.note("conversation", trace, conversation)
         for trace in {node.trace for node in nodes if _shows_a_framework(node)}:
             self._tree.note("framework", trace, True)
+        for trace in {node.trace for node in nodes if not node.parent}:
+            self._tree.note("ended", trace, True)
         return self._tree.add(nodes)
 
     def _event(self, node: Node, default_time: float, *, is_final: bool) -> Event | None:
@@ -56,6 +58,8 @@ class SpanReader:
         lineage = self._tree.lineage(node)
         if not is_final and self._must_wait(lineage):
             self._tree.note("deferred", node.id, True)
+            if node.is_mcp:
+                self._tree.wait_for(node.trace, node)
             return None
         if node.role == "tool":
             event = self._tool_call(lineage)
@@ -126,9 +130,11 @@ class SpanReader:
         is_cut_off = top is node and node.parent and not node.has_remote_parent
         if is_cut_off and node.place != "around" and (node.place or node.kind != "AGENT"):
             return None
+        agents = self._tree.wrapped_by(node)
+        if any(self._tree.recall("id", each.id) for each in agents):
+            return None
         event = node.draft.copy()
         # The OpenAI Agents SDK's outer span is OK whatever happened. The agent that ran last knows better.
-        agents = self._tree.wrapped_by(node)
         if agents and node.kind == "AGENT" and not node.agent and agents[-1].agent:
             event["agent"] = agents[-1].agent
             if event["status"] == "success" and agents[-1].draft["status"] != "success":
@@ -155,8 +161,6 @@ class SpanReader:
             event["task_id"] = node.trace
         if not named and not is_final:
             self._tree.note("unnamed", node.trace, True)
-        if event["kind"] == "task" and not node.parent:
-            self._tree.note("ended", node.trace, True)
         if agent := next((each.agent for each in lineage if each.agent), None):
             event["agent"] = agent
 

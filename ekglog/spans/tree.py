@@ -62,7 +62,8 @@ class Tree:
         for node in nodes:
             self.note("node", node.id, node)
         arrived = {node.id for node in nodes}
-        earlier = {each.id: each for node in nodes for each in self._waiting_for(node.id) if each.id not in arrived}
+        awaited = [*(node.id for node in nodes), *(node.trace for node in nodes if not node.parent)]
+        earlier = {each.id: each for key in awaited for each in self._waiting_for(key) if each.id not in arrived}
         for node in (*earlier.values(), *nodes):
             if node.role:
                 self._link(node)
@@ -85,14 +86,19 @@ class Tree:
     def _link(self, node: Node) -> None:
         lineage = self.lineage(node)
         around = wrappers(lineage)
-        for wrapper in around if node.role != "step" or node.kind == "AGENT" else ():
+        is_mere_step = node.role == "step" and node.kind != "AGENT" and node.place != "around"
+        for wrapper in () if is_mere_step else around:
             if node.id not in (wrapped := self.recall("wraps", wrapper.id) or []):
                 self.note("wraps", wrapper.id, [*wrapped[-_MOST_WRAPPED:], node.id])
-        missing = lineage[-1].parent
-        # Those who wait for a span form a linked list, since one agent's span can have thousands of children.
-        if is_open(lineage) and self.recall("next", f"{missing} {node.id}") is None:
-            self.note("next", f"{missing} {node.id}", self.recall("first", missing) or "")
-            self.note("first", missing, node.id)
+        if is_open(lineage):
+            self.wait_for(lineage[-1].parent, node)
+
+    def wait_for(self, span_id: str, node: Node) -> None:
+        """Have `add` return the node when this span arrives. A trace's id stands for its root."""
+        # Those who wait form a linked list, since one agent's span can have thousands of children.
+        if self.recall("next", f"{span_id} {node.id}") is None:
+            self.note("next", f"{span_id} {node.id}", self.recall("first", span_id) or "")
+            self.note("first", span_id, node.id)
 
     def _waiting_for(self, span_id: str) -> Iterator[Node]:
         seen: set[str] = set()
