@@ -34,6 +34,7 @@ _COMMANDS = {
     "template": ("templates", "app", "Learn"),
     "run": ("run", "app", "Connect"),
     "mcp": ("mcp", "mcp", "Connect"),
+    "serve": ("serve", "serve", "Connect"),
     "daemon": ("daemon", "app", "Keep it running"),
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),

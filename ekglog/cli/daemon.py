@@ -38,8 +38,10 @@ def run(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
+    from ekglog.daemon.lifeline import watch_lifeline
     from ekglog.daemon.loop import Daemon
 
+    watch_lifeline()
     opened = opening.opened(workspace, guard.EVERYTHING)
     load_settings(opened.layout.settings)
     logging.raiseExceptions = False

@@ -2,13 +2,17 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from functools import wraps
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ToolError
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from starlette.types import ASGIApp
 
 import ekglog
 from ekglog.advice.answers import as_json
@@ -35,8 +39,10 @@ _Limit = Annotated[int, Field(ge=1, description="The most to return.")]
 
 
 class _Tools:
-    def __init__(self, folder: str | None) -> None:
+    def __init__(self, folder: str | None, timeout: float | None = None) -> None:
+        """With a `timeout`, a query spends at most that many seconds on unread events."""
         self._folder = folder
+        self._timeout = timeout
         self._opened = Workspace(folder)
         self._is_isolated = False
 
@@ -91,7 +97,7 @@ class _Tools:
         if status != "error" or not task:
             return {"recorded": 1}
         try:
-            return {"recorded": 1, "advice": workspace.advise(task, log)}
+            return {"recorded": 1, "advice": workspace.advise(task, log, timeout=self._timeout)}
         except EkglogError as error:
             # Told that the call failed, the model would record the error again and add a false strike.
             return {"recorded": 1, "warning": str(error)}
@@ -105,8 +111,8 @@ class _Tools:
         With neither argument, it returns the advice for every task with an open failure.
         """
         if task is None and error is None:
-            return self._workspace.overview(candidates=candidates)
-        return vars(self._workspace.advise(task, error, candidates))
+            return self._workspace.overview(candidates=candidates, timeout=self._timeout)
+        return vars(self._workspace.advise(task, error, candidates, timeout=self._timeout))
 
     def rank(self, candidates: _Candidates = None, error: _Error = None) -> Answer:
         """Order model providers by how likely the next call is to succeed, best first.
@@ -114,29 +120,33 @@ class _Tools:
         One whose `state` is `cooling` has just failed, and is best left until its `retry_at`. With no `candidates`,
         it ranks every provider on record. With `error`, those lately hit by that error rank lower.
         """
-        return {"providers": self._workspace.rank(candidates, error)}
+        ranks = self._workspace.rank(candidates, error, timeout=self._timeout)
+        return _listed("providers", ranks, ranks.behind)
 
     def lessons(self, limit: _Limit = 10, agent: _Agent = None) -> Answer:
         """List the mistakes that keep coming back in this project, and what fixed them, the most useful first.
 
         Call it before starting work, to avoid the mistakes of earlier sessions.
         """
-        return {"lessons": with_lint_in_one(as_json(self._workspace.brief(agent).lessons))[:limit]}
+        brief = self._workspace.brief(agent, timeout=self._timeout)
+        return _listed("lessons", with_lint_in_one(as_json(brief.lessons))[:limit], brief.behind)
 
     def strategy(self, task_type: _TaskType = None, task: _Task = None, agent: _Agent = None) -> Answer:
         """Ask which approach has worked best for a type of task. Give `task` too once an attempt has failed.
 
         `strategy` is null when the evidence is thin. `confidence` is the chance that the next attempt succeeds.
         """
-        return vars(self._workspace.strategy(task_type, agent, task=task))
+        return vars(self._workspace.strategy(task_type, agent, task=task, timeout=self._timeout))
 
     def similar(self, text: Annotated[str, Field(description="What the task is about.")], limit: _Limit = 5) -> Answer:
         """Find past tasks like this one, with their outcome, their strategy and the errors that they met."""
-        return {"tasks": self._workspace.similar(text, limit)}
+        tasks = self._workspace.similar(text, limit, timeout=self._timeout)
+        return _listed("tasks", tasks, tasks.behind)
 
     def insights(self, limit: _Limit = 5) -> Answer:
         """List what the history shows, by impact: rising errors, waste, and what goes with success or failure."""
-        return {"insights": self._workspace.insights(limit=limit)}
+        insights = self._workspace.insights(limit=limit, timeout=self._timeout)
+        return _listed("insights", insights, insights.behind)
 
     def feedback(
         self,
@@ -171,7 +181,7 @@ class _Tools:
     def brief(self) -> str:
         """Learn what to know now, in under 2,000 characters: stuck tasks, providers that are down, and lessons."""
         try:
-            return render_advice(self._workspace.overview())
+            return render_advice(self._workspace.overview(timeout=self._timeout))
         except EkglogError as error:
             raise ResourceError(str(error)) from None
 
@@ -189,6 +199,10 @@ class _Tools:
         return tool
 
 
+def _listed(key: str, items: list[Any], behind: bool) -> Answer:
+    return {key: items, "behind": True} if behind else {key: items}
+
+
 # Each tool, and whether it only reads. Clients may run those without asking.
 _TOOLS = {
     "record": False,
@@ -200,11 +214,28 @@ _TOOLS = {
 
 def serve(folder: str | None) -> None:
     """Answer on stdin and stdout until the client hangs up."""
+    _server(_Tools(folder)).run()
+
+
+def http_endpoint(
+    folder: str, body_bytes: int, timeout: float
+) -> tuple[ASGIApp, Callable[[], AbstractAsyncContextManager[None]]]:
+    """Return an endpoint that keeps no sessions, and what must run while it is served. The caller checks access."""
+    server = _server(_Tools(folder, timeout))
+    server.streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=body_bytes,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    return StreamableHTTPASGIApp(server.session_manager), server.session_manager.run
+
+
+def _server(tools: _Tools) -> MCPServer:
     server = MCPServer("ekglog", version=ekglog.__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
-    tools = _Tools(folder)
     for name, only_reads in _TOOLS.items():
         method = getattr(tools, name)
         hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=False, open_world_hint=False)
         server.tool(description=inspect.getdoc(method), annotations=hints)(tools.serving(method))
     server.resource("ekglog://brief", mime_type="text/markdown")(tools.brief)
-    server.run()
+    return server

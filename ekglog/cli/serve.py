@@ -1,0 +1,51 @@
+"""Defines `serve`."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ekglog.base.config import load_settings
+from ekglog.base.errors import EkglogError
+from ekglog.cli import opening
+from ekglog.cli.daemon import NotifyOption
+from ekglog.cli.options import JsonOption, WorkspaceOption
+from ekglog.cli.output import print_json, warn
+from ekglog.server.address import DEFAULT_PORT, configured_token
+from ekglog.upkeep import guard
+from ekglog.upkeep.health import daemon_state
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address. Any but loopback needs $EKGLOG_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")] = DEFAULT_PORT,
+    notify: NotifyOption = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Take events and spans, and answer queries, over HTTP. It does the daemon's work too.
+
+    Example: ekglog serve --port 7354
+    """
+    try:
+        from ekglog.server import process
+    except ImportError as error:
+        remedy = "in ekglog's source folder, run `pip install '.[serve]'`"
+        raise EkglogError(f"the server needs the `serve` extra ({error}); {remedy}") from None
+    layout = opening.opened(workspace, guard.EVERYTHING).layout
+    load_settings(layout.settings)
+    logging.raiseExceptions = False
+    logging.basicConfig(format="%(asctime)s %(message)s")
+
+    def announce(url: str) -> None:
+        if notify and (other := daemon_state(layout)).running:
+            warn(f"--notify takes effect once the running daemon (pid {other.pid}) ends; `ekglog daemon stop` ends it")
+        if json:
+            print_json({"url": url, "port": int(url.rpartition(":")[2]), "pid": os.getpid(), "workspace": layout.root})
+        else:
+            print(f"Serving {layout.root} at {url} (pid {os.getpid()}).")
+        sys.stdout.flush()
+
+    process.serve(layout, host, port, configured_token(), notify, announce)

@@ -1,0 +1,1 @@
+"""Serves a workspace over HTTP. Every module here but `address` needs the `serve` extra."""

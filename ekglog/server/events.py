@@ -1,0 +1,138 @@
+"""Turns the body of `POST /v1/events` into lines of the log."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ekglog.base.decoding import decode_text
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.events import RawEvent, as_event
+from ekglog.log.append import check_fields, encode, write_lines
+from ekglog.log.bulk import MOST_VALUES, is_crowded
+from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_line, without_surrogates
+from ekglog.server.answers import Refusal
+
+MOST_EVENTS = 10_000
+_MOST_CAUSES = 100
+_TOO_MANY = f"the body has more than {MOST_EVENTS:,} events; send smaller batches"
+# It matches an array of objects, or an object that is spread over lines.
+_START_OF_DOCUMENT = r'\[\s*(?:[\[{]|$)|\{[ \r]*(?:\n\s*"|$)'
+# Feedback from this source counts as an agent's, which cannot release a fix that is held back.
+_AGENT_SOURCE = "mcp"
+
+# A writer that saw half of another's batch would take it for a torn line, and add a blank one.
+_appending = threading.Lock()
+
+# An entry is a place in the body, with the object that stands there or the reason why none does.
+_Entry = tuple[int, RawEvent | str]
+
+
+@dataclass
+class Rejection:
+    """Says why an event was rejected. `item` is its line, or its place in the array, counted from 1."""
+
+    item: int
+    cause: str
+
+
+@dataclass
+class Receipt:
+    """Counts the events that are in the log and those that are not. `errors` explains the first 100 of those."""
+
+    accepted: int = 0
+    rejected: int = 0
+    errors: list[Rejection] = field(default_factory=list)
+
+
+def record_events(layout: Layout, body: bytes) -> Receipt:
+    """Append the good events in one write. If this raises `Refusal`, none was written."""
+    receipt, lines = Receipt(), []
+    for number, (item, entry) in enumerate(_entries(body)):
+        if number == MOST_EVENTS:
+            raise Refusal(413, _TOO_MANY)
+        try:
+            if isinstance(entry, str):
+                raise EkglogError(entry)
+            lines.append(_encoded(entry))
+        except EkglogError as error:
+            receipt.rejected += 1
+            if receipt.rejected <= _MOST_CAUSES:
+                receipt.errors.append(Rejection(item, str(error)))
+    append_batch(layout, lines)
+    receipt.accepted = len(lines)
+    return receipt
+
+
+def append_batch(layout: Layout, lines: list[bytes]) -> None:
+    if lines:
+        with _appending:
+            write_lines(layout, b"".join(lines))
+
+
+def check_values(body: bytes) -> None:
+    """Refuse a JSON document that would fill far more memory than its size suggests."""
+    if is_crowded(body):
+        raise Refusal(413, f"the body has more than {MOST_VALUES:,} JSON values; send smaller batches")
+
+
+def _encoded(fields: RawEvent) -> bytes:
+    check_fields(fields)
+    if (event := as_event(fields)) and event["kind"] == "feedback":
+        fields = {**event, "source": _AGENT_SOURCE}
+    return encode(fields)
+
+
+def _entries(body: bytes) -> Iterator[_Entry]:
+    if not body.strip():
+        raise Refusal(400, "the body is empty; send JSON lines, one object or an array")
+    values = _document(body)
+    if values is None:
+        yield from _lines(body)
+        return
+    if len(values) > MOST_EVENTS:
+        raise Refusal(413, _TOO_MANY)
+    for item, value in enumerate(values, 1):
+        yield item, value if isinstance(value, dict) else "not a JSON object"
+
+
+def _document(body: bytes) -> list[object] | None:
+    """Return the events of a body that is one array or one object, or None if it is to be read line by line."""
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*\[", body):
+        check_values(body)
+    elif is_crowded(body):
+        return None
+    text = decode_text(body).strip(PADDING)
+    try:
+        value, end = DECODER.raw_decode(text)
+        # JavaScript writes half of a character where a string was cut in the middle of it.
+        value = without_surrogates(value) if "\\ud" in text or "\\uD" in text else value
+    except (json.JSONDecodeError, RecursionError) as error:
+        # A bad first line, such as `[INFO] started`, must not cost the good lines after it.
+        if re.match(_START_OF_DOCUMENT, text):
+            cause = TOO_DEEP if isinstance(error, RecursionError) else error
+            raise Refusal(400, f"the body is not valid JSON, so nothing was recorded: {cause}") from None
+        return None
+    if end < len(text):
+        return None
+    return value if isinstance(value, list) else [value]
+
+
+def _lines(body: bytes) -> Iterator[_Entry]:
+    found = list(islice(re.finditer(rb"\S[^\n]*", body), MOST_EVENTS + 1))
+    if len(found) > MOST_EVENTS:
+        raise Refusal(413, _TOO_MANY)
+    number, counted_to = 1, 0
+    for line in found:
+        number, counted_to = number + body.count(b"\n", counted_to, line.start()), line.start()
+        objects, cause = decode_line(line[0])
+        yield from ((number, fields) for fields in objects)
+        if cause:
+            # What follows a semicolon is advice about files.
+            fault, has_advice, _ = cause.partition("; ")
+            yield number, f"{fault}; send one UTF-8 object a line, or one array" if has_advice else fault

@@ -1,0 +1,111 @@
+"""Turns the body of `POST /v1/traces` into lines of the log, and answers as OTLP says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTracePartialSuccess,
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout
+from ekglog.forgetting import Tombstones
+from ekglog.log.append import encode
+from ekglog.log.bulk import MOST_VALUES
+from ekglog.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
+from ekglog.server.events import append_batch, check_values
+from ekglog.spans import SpanReader, decode_request
+
+# The sizes in bytes of protobuf's two fixed wire types.
+_FIXED_BYTES = {1: 8, 5: 4}
+_LENGTH_DELIMITED = 2
+
+
+@dataclass
+class Export:
+    """Counts the events that an export put in the log, and the spans that it could not. `cause` explains one."""
+
+    accepted: int = 0
+    rejected: int = 0
+    cause: str = ""
+
+    def response(self, protobuf: bool) -> Response:
+        if not protobuf:
+            partial = {"rejectedSpans": str(self.rejected), "errorMessage": self.cause}
+            return json_answer({"partialSuccess": partial} if self.rejected else {})
+        rejection = ExportTracePartialSuccess(rejected_spans=self.rejected, error_message=self.cause)
+        answer = ExportTraceServiceResponse(partial_success=rejection if self.rejected else None)
+        return Response(answer.SerializeToString(), media_type=PROTOBUF)
+
+
+class TraceRecorder:
+    """Records exports. It remembers recent spans, since a span's parent often comes in a later request."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._reader = SpanReader()
+
+    def record(self, body: bytes, protobuf: bool) -> Export:
+        """Append the spans' events in one write. Spans that are no attempt, or were forgotten, are left out quietly."""
+        (_check_fields if protobuf else check_values)(body)
+        try:
+            spans = decode_request(body, protobuf=protobuf)
+        except EkglogError as error:
+            raise Refusal(400, str(error)) from None
+        export, lines, tombstones = Export(), [], Tombstones.load(self._layout)
+        for event in filter(None, map(tombstones.filter, self._reader.events(spans))):
+            try:
+                lines.append(encode(event))
+            except EkglogError as error:
+                export.rejected, export.cause = export.rejected + 1, str(error)
+        append_batch(self._layout, lines)
+        export.accepted = len(lines)
+        return export
+
+
+def is_protobuf(request: Request) -> bool:
+    """Tell which of OTLP's two encodings the request has. What `curl -d` says by default counts as JSON."""
+    stated = media_type(request)
+    if stated not in (PROTOBUF, JSON, "application/x-www-form-urlencoded"):
+        raise Refusal(415, f"cannot read the content type {stated!r:.60}; send {PROTOBUF} or {JSON}")
+    return stated == PROTOBUF
+
+
+def _check_fields(body: bytes) -> None:
+    """Refuse a message with too many fields, without parsing it: two bytes can make a span that fills hundreds."""
+    if len(body) <= 2 * MOST_VALUES:
+        return
+    messages: list[tuple[Any, int, int]] = [(ExportTraceServiceRequest.DESCRIPTOR, 0, len(body))]
+    count = 0
+    while messages:
+        descriptor, at, end = messages.pop()
+        while at < end:
+            if (count := count + 1) > MOST_VALUES:
+                raise Refusal(413, f"the body has more than {MOST_VALUES:,} values; send smaller batches")
+            tag, at = _varint(body, at)
+            number, wire_type = divmod(tag, 8)
+            if wire_type in _FIXED_BYTES:
+                at += _FIXED_BYTES[wire_type]
+            elif wire_type == _LENGTH_DELIMITED:
+                size, at = _varint(body, at)
+                if (field := descriptor.fields_by_number.get(number)) and field.message_type:
+                    messages.append((field.message_type, at, min(at + size, end)))
+                at += size
+            elif wire_type == 0:
+                at = _varint(body, at)[1]
+
+
+def _varint(body: bytes, start: int) -> tuple[int, int]:
+    """Return the number that starts there, and where it ends."""
+    value = 0
+    for index, byte in enumerate(body[start : start + 10]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, start + index + 1
+    raise Refusal(400, "not an OTLP trace request: the protobuf is cut short or damaged")

@@ -1,0 +1,82 @@
+import gzip
+import json
+
+import pytest
+from google.rpc.status_pb2 import Status
+from opentelemetry.exporter.otlp.proto.http import Compression
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import StatusCode
+
+JSON = {"Content-Type": "application/json"}
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+
+
+def tool_attributes(session):
+    return {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "lookup", "gen_ai.conversation.id": session}
+
+
+def json_export(session):
+    attributes = [{"key": key, "value": {"stringValue": value}} for key, value in tool_attributes(session).items()]
+    span = {"traceId": session.encode().hex().ljust(32, "0"), "spanId": "ab" * 8, "attributes": attributes}
+    return json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
+
+
+def events_of(server, session):
+    return [event for event in server.logged() if event.get("session") == session]
+
+
+@pytest.mark.parametrize("compression", [Compression.NoCompression, Compression.Gzip])
+def test_the_sdks_exporter(guarded, monkeypatch, compression):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    exporter = OTLPSpanExporter(f"{guarded.url}/v1/traces", headers=guarded.credentials, compression=compression)
+    provider, secret = TracerProvider(), "ghp_" + "a1B2c3" * 6
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    tracer = provider.get_tracer("shop")
+    # It is no attempt, and it makes the body large enough to have its fields counted.
+    tracer.start_span("GET /cart", attributes={"page": "x" * 600_000, "load": 0.5, "sizes": [1, -2]}).end()
+    for _ in range(3):
+        with tracer.start_span("execute_tool lookup", attributes=tool_attributes(compression.name)) as span:
+            span.set_status(StatusCode.ERROR, f"no such order for {secret}")
+    provider.shutdown()
+    logged = events_of(guarded, compression.name)
+    assert [(event["tool"], event["status"]) for event in logged] == [("lookup", "error")] * 3
+    assert "no such order" in logged[0]["log"] and secret not in str(logged)
+
+
+def test_answers_have_the_requests_encoding_and_a_retry_counts_once(server):
+    before = server.ws.status().events
+    for _ in range(2):
+        reply = server.ask("/v1/traces", gzip.compress(json_export("twice")), JSON | {"Content-Encoding": "gzip"})
+        assert (reply.status, reply.headers["Content-Type"], reply.json) == (200, "application/json", {})
+    assert server.ws.status().events == before + 1
+    reply = server.ask("/v1/traces", b"", PROTOBUF)
+    assert (reply.status, reply.headers["Content-Type"], reply.body) == (200, "application/x-protobuf", b"")
+
+
+def test_refusals_are_status_messages(server):
+    one = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": [{}] * 1000}]}]).SerializeToString()
+    for body, status, cause in [
+        (b"\x0a\x05ab", 400, "damaged"),
+        (b"\xff" * 600_000, 400, "damaged"),
+        (one * 300, 413, "250,000"),
+        (bytes(9 << 20), 413, "8 MiB"),
+    ]:
+        reply = server.ask("/v1/traces", body, PROTOBUF)
+        assert reply.status == status and cause in Status.FromString(reply.body).message
+    for body, headers, status, cause in [
+        (b"{", JSON, 400, "JSON"),
+        (b'{"resourceLogs": []}', JSON, 400, "resourceSpans"),
+        (b"{}", {"Content-Type": "application/grpc"}, 415, "application/x-protobuf"),
+    ]:
+        reply = server.ask("/v1/traces", body, headers)
+        assert reply.status == status and cause in reply.json["message"]
+
+
+def test_a_forgotten_session_stays_out(guarded):
+    guarded.ask("/v1/traces", json_export("erased"), JSON)
+    assert guarded.ws.forget(session="erased").events == 1
+    assert guarded.ask("/v1/traces", json_export("erased"), JSON).status == 200
+    assert not events_of(guarded, "erased")
