@@ -63,6 +63,8 @@ class Situation(NamedTuple):
     # Another model of the provider that still works, where only one is out of quota.
     sibling: str | None
     is_one_model: bool
+    # The words for the outage of a tool or host, if the error is part of one.
+    outage: str | None
 
     @property
     def kind(self) -> str | None:
@@ -99,8 +101,10 @@ def choose_action(situation: Situation) -> Decision:
             message = f"A rule has denied the same call {_times(strikes)}: {error}."
             return Decision("escalate", f"{message} It needs another way, or a person to allow it.", reason)
         tried = "The changes so far have" if situation.chain and situation.chain.changed else "Retrying has"
-        remedy = fix or f"{tried} not helped; {way_out}."
+        remedy = situation.outage or fix or f"{tried} not helped; {way_out}."
         return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
+    if situation.outage:
+        return Decision("wait", situation.outage)
     if fix:
         return Decision("change_approach", fix)
     if kind != "tool" and signature.category in _REQUEST_FAULTS:

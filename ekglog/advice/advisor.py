@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import filterfalse, islice
@@ -19,15 +20,16 @@ from ekglog.lessons.wording import lesson_line
 from ekglog.signatures import Signature, explain, signature_id
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.database import Store
-from ekglog.trackers import chains, providers, sessions
+from ekglog.trackers import chains, outages, providers, sessions
 from ekglog.trackers.chains import OpenChain
 from ekglog.trackers.loops import LOOP_REASONS
 from ekglog.trackers.providers import NEEDS_A_PERSON
 
 if TYPE_CHECKING:
-    from ekglog.advice.answers import Advice, Rank
+    from ekglog.advice.answers import Advice, Outage, Rank
 
 MOST_TASKS = 200
+MOST_OUTAGES_TOLD = 3
 # After this, a session that has ended, or a client's session that has gone silent, is long over.
 _OVER_WHEN_ENDED, _OVER_WHEN_SILENT = 2 * HOUR, 12 * HOUR
 _OPEN_TO_STRATEGY = ("retry", "change_approach", "escalate")
@@ -56,7 +58,11 @@ class Advisor:
             signature, ids = read_error(error)
             found = _matching(found, error, ids)
         if not found:
-            return self._advice(None, signature, candidates, error or "")
+            advice = self._advice(None, signature, candidates, error or "")
+            if not advice.outages and (down := self.current_outages()):
+                advice.outages = down
+                advice.message = " ".join((advice.message, *(each.message for each in down[:MOST_OUTAGES_TOLD])))
+            return advice
         chain = found[0] if len(found) == 1 else max(found, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
         if task and advice.action in _OPEN_TO_STRATEGY:
@@ -77,12 +83,29 @@ class Advisor:
         return self._advice(chain, Signature(chain.id, chain.text, chain.category, wait), candidates)
 
     def may_have_news(self, chain: OpenChain) -> bool:
-        """Tell cheaply whether the advice for a chain could be an escalation or a fix."""
+        """Tell cheaply whether the advice for a chain could be an escalation, an outage or a fix."""
+        if outages.outage_of(self.store.tables, chain.service, self.at):
+            return True
         if chain.kind != "tool" or self._reason(chain, self._strikes(chain)):
             return True
         lesson = lesson_with_fix(self.store.tables, chain.lesson_ids, self.layout.root)
         # An error that names its own fix needs no remark.
         return bool(lesson and lesson.fix and not is_self_explanatory(lesson))
+
+    def current_outages(self) -> list[Outage]:
+        """Return the tools and hosts that are down for everyone, the worst first."""
+        if not (found := outages.current_outages(self.store.tables, self.at)):
+            return []
+        from ekglog.advice.outages import as_outage
+
+        return list(map(as_outage, found))
+
+    def _outage_behind(self, chain: OpenChain | None, signature: Signature | None) -> outages.CurrentOutage | None:
+        """Return the outage that a chain is part of, or else one whose latest error has this signature."""
+        if chain:
+            return outages.outage_of(self.store.tables, chain.service, self.at)
+        found = outages.current_outages(self.store.tables, self.at) if signature else []
+        return next((outage for outage in found if signature and outage.signature_id == signature.id), None)
 
     def open_chains(self, task: str) -> list[OpenChain]:
         return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
@@ -146,6 +169,7 @@ class Advisor:
         from ekglog.advice.actions import Situation, choose_action
         from ekglog.advice.answers import Advice
         from ekglog.advice.hints import related
+        from ekglog.advice.outages import as_outage
         from ekglog.advice.ranks import rank_providers
 
         is_model_call = chain is not None and chain.kind == "llm"
@@ -156,6 +180,13 @@ class Advisor:
         wait = signature.retry_after_sec if signature else None
         last = chain.last if chain else self.at
         waiting = wait if wait is not None and last + wait > self.at else None
+        # Candidates show that an error with no chain is a model call's.
+        outage = self._outage_behind(chain, None if candidates else signature)
+        down = as_outage(outage) if outage else None
+        if outage:
+            # The cooldown is shared, so the wait runs from now and not from this task's last failure.
+            wait = math.ceil(outage.until) - last
+            waiting = math.ceil(outage.until - self.at)
         reason = self._reason(chain, strikes) if chain else ()
         lesson, leads = None, []
         if signature:
@@ -176,10 +207,23 @@ class Advisor:
             sibling = providers.working_sibling(self.store.tables, chain.provider, chain.model)
             if sibling and candidates and sibling not in candidates:
                 sibling = None
-        situation = Situation(chain, signature, strikes, reason, ranks, waiting, told, refused, sibling, is_one_model)
+        situation = Situation(
+            chain,
+            signature,
+            strikes,
+            reason,
+            ranks,
+            waiting,
+            told,
+            refused,
+            sibling,
+            is_one_model,
+            down.message if down else None,
+        )
         action, message, reason = choose_action(situation)
         if action == "escalate":
-            backoff = wait = max(ESCALATED_BACKOFF, waiting or 0)
+            backoff = max(ESCALATED_BACKOFF, waiting or 0)
+            wait = max(ESCALATED_BACKOFF, wait or 0) if outage else backoff
         else:
             backoff = USUAL_BACKOFF if waiting is None else waiting
         return Advice(
@@ -190,6 +234,7 @@ class Advisor:
             action=action,
             message=f"{message} {leads[0].message}" if leads and leads[0].kind == "fix" else message,
             related=leads,
+            outages=[down] if down else [],
             strikes=strikes,
             signature=signature,
             fix=fix,

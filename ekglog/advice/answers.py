@@ -17,6 +17,18 @@ T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
+class Outage:
+    """A `tool` or `host` on which `sessions` sessions have failed from `since` on. It cools down until `retry_at`."""
+
+    kind: str
+    name: str
+    sessions: int
+    since: str
+    retry_at: str
+    message: str
+
+
+@dataclass(kw_only=True)
 class Advice:
     """What a task should do next. `retry_at` is RFC 3339, and `providers` is best first."""
 
@@ -32,6 +44,7 @@ class Advice:
     providers: list[str] = field(default_factory=list)
     strategy: str | None = None
     related: list[Lead] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
     # The query ran out of time, and the log has events that this answer does not take in.
     behind: bool = False
 

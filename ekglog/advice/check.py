@@ -9,25 +9,33 @@ from typing import Any
 import orjson
 
 from ekglog.advice.advisor import Advisor
+from ekglog.advice.outages import as_outage
 from ekglog.advice.rules import rule_against, rule_message
 from ekglog.advice.session import repeat_refusal
+from ekglog.base.text import safe_name
 from ekglog.calls.call import command_line, describe, identify
 from ekglog.calls.folders import in_its_folder
+from ekglog.calls.services import service_of
 from ekglog.lessons.answers import Fix
 from ekglog.lessons.queries import as_fix
 from ekglog.lessons.upcoming import foreseen_mistake
 from ekglog.lessons.wording import lesson_line
 from ekglog.log.append import encode
+from ekglog.trackers.outages import outage_of
 
 
 @dataclass(kw_only=True)
 class Verdict:
-    """The answer about one call: `allow`, `warn` or `deny`. `lesson` is the id of the lesson behind it."""
+    """The answer about one call: `allow`, `warn` or `deny`. `lesson` is the id of the lesson behind it.
+
+    `retry_at` is the end of the cooldown, if the call's tool or host is down for everyone.
+    """
 
     verdict: str
     message: str
     lesson: str | None = None
     fix: Fix | None = None
+    retry_at: str | None = None
     # The query ran out of time, and the log has events that this answer does not take in.
     behind: bool = False
 
@@ -50,6 +58,11 @@ def check_call(
         return Verdict(verdict="deny", message=reason[0].upper() + reason[1:])
     if rule:
         return Verdict(verdict="warn", message=rule_message(rule), lesson=rule.id)
+    if found := outage_of(
+        advisor.store.tables, service_of(describe(safe_name(tool), args, checkout), args), advisor.at
+    ):
+        outage = as_outage(found)
+        return Verdict(verdict="warn", message=outage.message, retry_at=outage.retry_at)
     if folder and (line := command_line(tool, args)):
         args = {"command": f"cd {shlex.quote(folder)} && {line}"}
     call = in_its_folder(describe(tool, args, checkout), args, checkout)

@@ -35,6 +35,7 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(_task_advice(advisor, task, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
+        "outages": as_json(advisor.current_outages()),
         "lessons": as_json([as_lesson(lesson) for lesson in brief_lessons(advisor).lessons]),
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ekglog.advice.advisor import Advisor
+from ekglog.advice.advisor import MOST_OUTAGES_TOLD, Advisor
 from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.layout import checkout_root
 from ekglog.base.text import quoted, safe_name
@@ -32,7 +32,7 @@ class Remark(NamedTuple):
 
 class OpeningBrief(NamedTuple):
     text: str
-    # The same without the escalations, which soon go stale.
+    # The same without the outages and escalations, which soon go stale.
     lasting_text: str
     lessons: list[Ranked]
 
@@ -47,8 +47,14 @@ class BriefLessons(NamedTuple):
 def opening_brief(
     advisor: Advisor, checkout: str, session: str | None, *, agent: str | None, known: Collection[str] = ()
 ) -> OpeningBrief:
-    """Return the open escalations, if a `session` is named, and then the lessons that are not `known`."""
+    """Return the outages, the open escalations if a `session` is named, and the lessons that are not `known`."""
     stuck = [] if session is None else [line[:_ESCALATION_CHARS] for line in _left_open(advisor, checkout, session)]
+    for outage in reversed(advisor.current_outages()[:MOST_OUTAGES_TOLD]):
+        if (
+            not any(outage.message[:100] in line for line in stuck)
+            and len(_listed([outage.message, *stuck])) <= LESSON_CHARS
+        ):
+            stuck.insert(0, outage.message)
     lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
     return OpeningBrief(_brief_text(stuck, lines), _brief_text([], lines), lessons)
 
@@ -130,15 +136,17 @@ def similar_task_reminder(
 
 
 def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
-    """Give the known fix or the escalation for a chain that was struck at or after `since`, unless it was given."""
+    """Give the fix, outage or escalation for a chain that was struck at or after `since`, unless it was given."""
     open_chains = advisor.open_chains(safe_name(task))
     struck = [chain for chain in open_chains if since and chain.last >= since]
     advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
         # Two files in one missing folder are two chains with one fix.
         alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
-        heard = [chain] if advice.should_escalate else alike
-        if (advice.should_escalate or advice.fix) and all(advice.action not in each.shown for each in heard):
+        heard = [chain] if advice.should_escalate or advice.outages else alike
+        if (advice.should_escalate or advice.fix or advice.outages) and all(
+            advice.action not in each.shown for each in heard
+        ):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
 

@@ -122,18 +122,20 @@ def _record_stdin(layout: Layout, defaults: dict[str, Any]) -> int:
 def reset(
     task: Annotated[str | None, typer.Option(help="Close this task's chains.")] = None,
     provider: Annotated[str | None, typer.Option(help="End the cooldown of this provider or provider/model.")] = None,
+    tool: Annotated[str | None, typer.Option(help="End the cooldown of this tool or host.")] = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Close a task's chains, or end a provider's cooldown.
+    """Close a task's chains, or end the cooldown of a provider or a tool.
 
     Example: ekglog reset --provider openai
     """
-    if not task and not provider:
-        raise typer.BadParameter("give --task or --provider")
-    for_writing(workspace).reset(task=task, provider=provider)
+    if not task and not provider and not tool:
+        raise typer.BadParameter("give --task, --provider or --tool")
+    for_writing(workspace).reset(task=task, provider=provider, tool=tool)
     if json:
-        print_json({"task": task, "provider": provider})
+        print_json({"task": task, "provider": provider} | ({"tool": tool} if tool else {}))
     else:
-        named = (f"{what} {one_line(name)}" for what, name in (("task", task), ("provider", provider)) if name)
+        given = {"task": task, "provider": provider, "tool": tool}
+        named = (f"{what} {one_line(name)}" for what, name in given.items() if name)
         print(f"Reset {' and '.join(named)}.")

@@ -9,6 +9,7 @@ from ekglog.base.text import one_line, safe_log, safe_name
 from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
 from ekglog.calls.outcome import hook_refusal, is_automatic_denial, silent_failure, true_status
+from ekglog.calls.services import service_of
 from ekglog.events import Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
@@ -61,6 +62,7 @@ def _checkout(event: Event, root: str) -> str:
 def _prepare_call(event: PreparedEvent, checkout: str) -> None:
     call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
     event.call, event.fingerprint, event.base_folder = call, fingerprint, checkout
+    event.service = service_of(call, event.written.get("args"))
     log = event.log
     status = event.status = true_status(call, event.status, event.exit_code, log)
     event.is_denial = status == "cancelled" and is_automatic_denial(log)

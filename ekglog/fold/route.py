@@ -19,6 +19,7 @@ from ekglog.trackers import (
     incidents,
     loops,
     notices,
+    outages,
     providers,
     rejects,
     sessions,
@@ -39,7 +40,7 @@ TABLES: tuple[TableName[Any], ...] = (
     *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, activity.ACTIVITY, tasks.TASKS),
     *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
     *(writers.HEARD, writers.CALLERS),
-    notices.NOTICES,
+    *(notices.NOTICES, outages.SERVICES),
 )
 
 
@@ -60,6 +61,8 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
         if task and event.is_denial and _strike(event, 0, tables, settings):
             activity.count_escalation(event, period)
         return
+    if event.service:
+        outages.observe(event, tables)
     streak = 0
     if kind == "llm":
         if event.provider:
@@ -152,6 +155,8 @@ def _note_brief(event: PreparedEvent, tables: Tables) -> None:
 
 def _route_own(event: PreparedEvent, tables: Tables) -> None:
     kind, task = event.kind, event.task
+    if kind == "reset" and event.tool:
+        outages.reset(event, tables)
     if kind == "reset" and event.provider:
         providers.reset(event, tables)
     elif kind == "feedback":

@@ -20,9 +20,10 @@ Overview = dict[str, Any]
 
 def render_advice(overview: Overview) -> str:
     stuck, failing = _task_lines(overview["tasks"])
+    down = [outage["message"] for outage in overview["outages"]]
     lessons = with_lint_in_one(overview["lessons"])
     sections = {
-        "Needs attention": _alert_lines(overview["providers"]) + stuck,
+        "Needs attention": _alert_lines(overview["providers"]) + down + stuck,
         "Providers": _provider_lines(overview["providers"]),
         _WRITTEN: [lesson["message"] for lesson in lessons if lesson["kind"] == "written"],
         _LESSONS: [lesson["message"] for lesson in lessons if lesson["kind"] != "written"],
@@ -70,6 +71,8 @@ def _task_lines(tasks: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Return lines for the escalated tasks and for the others. Tasks in the same trouble share a line."""
     groups: dict[tuple[str, str], list[str]] = {}
     for task in sorted(tasks, key=lambda task: (_URGENCY.index(tasks[task]["action"]), -tasks[task]["strikes"])):
+        if tasks[task]["action"] == "wait" and tasks[task]["outages"]:
+            continue  # The outage has a line of its own.
         groups.setdefault((tasks[task]["action"], tasks[task]["signature"]["id"]), []).append(task)
     stuck: list[str] = []
     failing: list[str] = []

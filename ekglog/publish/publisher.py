@@ -39,7 +39,10 @@ class Publisher:
             content = self._engine.read(lambda store: self._advice(store, now), must_store=True)
             self.write_json(self._layout.advice_json, content, orjson.OPT_INDENT_2)
             self.write_text(self._layout.advice_md, render_advice(content))
-        deadlines = (parse_time(item["retry_at"]) for item in (*content["tasks"].values(), *content["providers"]))
+        deadlines = (
+            parse_time(item["retry_at"])
+            for item in (*content["tasks"].values(), *content["providers"], *content["outages"])
+        )
         return min((deadline for deadline in deadlines if deadline and deadline > now), default=None)
 
     def _advice(self, store: Store, now: float) -> dict[str, Any]:

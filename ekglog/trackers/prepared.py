@@ -36,6 +36,7 @@ class PreparedEvent:
             "base_folder",
             "shell_folder",
             "lesson_ids",
+            "service",
         ),
     )
 
@@ -78,6 +79,8 @@ class PreparedEvent:
         self.is_denial = False
         # What a tool event called.
         self.call = NO_CALL
+        # The tool or host that the call depends on, from `service_of`.
+        self.service = ""
         # A failed call, cut off after the step that most likely failed.
         self.culprit = NO_CALL
         # This is the same for exactly the same call.

@@ -72,12 +72,12 @@ class Workspace(LessonMethods):
         self.require()
         return Tracked(self.record, fields)
 
-    def reset(self, *, task: str | None = None, provider: str | None = None) -> None:
-        """Close a task's chains, or end the cooldown of a `provider` or `provider/model`."""
-        if not task and not provider:
-            raise EkglogError("nothing to reset; name a task or a provider")
+    def reset(self, *, task: str | None = None, provider: str | None = None, tool: str | None = None) -> None:
+        """Close a task's chains, or end the cooldown of a `provider`, a `provider/model`, or a `tool` or host."""
+        if not task and not provider and not tool:
+            raise EkglogError("nothing to reset; name a task, a provider or a tool")
         name, model = self.engine.read(lambda store: split_candidate(store, provider)) if provider else (None, None)
-        self.record(kind="reset", task_id=task, provider=name, model=model)
+        self.record(kind="reset", task_id=task, provider=name, model=model, tool=tool)
 
     def advise(
         self,

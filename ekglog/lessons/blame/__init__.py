@@ -22,6 +22,7 @@ from ekglog.lessons.blame.tools import blame_argument, blame_etiquette, blame_ur
 from ekglog.lessons.matching import command_name
 from ekglog.lessons.subjects import Blame, blame
 from ekglog.signatures import family_of
+from ekglog.trackers.outages import is_outage_like
 from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 
 _COMMAND_RULES = (
@@ -99,6 +100,8 @@ def _blame_call(failure: Failure) -> Blame:
     # A path that could not be blamed, such as a temporary one, is no fault of the tool that looked for it.
     is_lookup = signature.category == "not_found" and culprit.kind in ("read", "search", "edit", "inspect")
     is_vague = is_lookup or NO_TEXT in signature.text or signature.category in _PASSING or is_report
+    # An outage gets a cooldown, which ends. A lesson would outlast it.
+    is_vague = is_vague or ((not culprit.steps or bool(event.service)) and is_outage_like(event))
     if not culprit.steps:
         key = f"{culprit.tool} {signature.id}"
         return blame(

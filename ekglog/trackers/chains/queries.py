@@ -26,6 +26,7 @@ class OpenChain(NamedTuple):
     session: str
     provider: str
     model: str
+    service: str
     loop_kind: str
     shown: list[str]
     changed: bool
@@ -65,6 +66,7 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
         session=chain["session"],
         provider=chain["provider"],
         model=chain["model"],
+        service=chain["service"],
         loop_kind=chain["loop_kind"],
         shown=chain["shown"],
         changed=chain["changed"],

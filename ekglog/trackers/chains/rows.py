@@ -32,6 +32,8 @@ class Chain(Timed):
     session: str
     provider: str
     model: str
+    # The tool or host that the latest strike's call depended on, if the error is one that an outage gives.
+    service: str
     # For a loop, the code that advice gives as its reason. It is empty for an error.
     loop_kind: str
     # The actions that the agent has been told of.
@@ -111,6 +113,7 @@ def new_chain(key: str, signature_id: str, at: float) -> Chain:
         "session": "",
         "provider": "",
         "model": "",
+        "service": "",
         "loop_kind": "",
         "shown": [],
         "escalated": False,

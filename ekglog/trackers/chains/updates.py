@@ -16,6 +16,7 @@ from ekglog.signatures import says_nothing, sign
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.table import Tables
 from ekglog.trackers.chains.rows import CHAINS, STREAKS, SUCCEEDED, URGENT, Chain, TaskChains, new_chain
+from ekglog.trackers.outages import is_outage_like
 from ekglog.trackers.prepared import ENVIRONMENTAL, NO_SIGNATURE, PreparedEvent
 
 MOST_CHAINS = 256
@@ -107,7 +108,10 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
     chain["word"], chain["classic_source"] = _longest_word(signature.text), event.classic_source
     chain["denied"], chain["from_client"] = event.is_denial, event.source in _CLIENT_SOURCES
     chain["test"] = name_of_test(signature.text) if signature.category == "test_failure" else ""
-    chain["lesson_ids"] = list(event.lesson_ids)
+    chain["lesson_ids"], chain["service"] = (
+        list(event.lesson_ids),
+        event.service if event.service and is_outage_like(event) else "",
+    )
     chain["text_id"] = event.text_id or chain["text_id"]
     chain["session"] = event.session or chain["session"]
     chain["provider"] = event.provider or chain["provider"]
