@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
 
-import litellm
+try:
+    import litellm
+except ModuleNotFoundError as error:
+    _REMEDY = "in ekglog's source folder, run `pip install '.[litellm]'`"
+    raise ModuleNotFoundError(f"this needs the `litellm` extra ({error}); {_REMEDY}", name=error.name) from None
 from litellm.integrations.custom_logger import CustomLogger
+from litellm.litellm_core_utils.asyncify import run_async_function
 from litellm.litellm_core_utils.get_llm_provider_logic import inferred_provider
 from litellm.types.router import CustomRoutingStrategyBase
 
 from ekglog.advice.answers import Rank
+from ekglog.integrations.abandoned import HangJudge, watch_call, watch_streams
 from ekglog.integrations.background import BackgroundCalls
 from ekglog.integrations.deployments import DeploymentChooser, provider_name
 from ekglog.integrations.echoes import without_echoes
+from ekglog.integrations.router_filters import Deployment, OwnSelection, check_supported, id_of
 from ekglog.live.tracking import outcome_of
 from ekglog.workspace import Workspace
 
@@ -27,6 +35,7 @@ __all__ = ["RankedRouting", "Recorder"]
 _Place = Workspace | str | os.PathLike[str] | None
 _Fields = dict[str, Any]
 
+PROVIDERS_ERRORS = tuple(litellm.exceptions.LITELLM_EXCEPTION_TYPES)
 _CALLERS_FIELDS = ("task_id", "session", "agent", "channel", "task_type", "strategy")
 _PROMPT_KEYS = ("messages", "input", "prompt", "system", "instructions", "query", "documents")
 _WITHHELD = "redacted-by-litellm"
@@ -41,6 +50,15 @@ class Recorder(CustomLogger):
         super().__init__()
         self._workspace = _opened(workspace)
         self._background = BackgroundCalls("a model call was not recorded", limit=64)
+        self._judge = HangJudge()
+        self._abandoned: deque[str] = deque(maxlen=64)
+        watch_streams(self._on_stream_left)
+
+    async def async_pre_call_deployment_hook(self, kwargs: Any, call_type: Any) -> None:
+        try:
+            watch_call(kwargs["litellm_logging_obj"].model_call_details, self._on_abandoned)
+        except Exception as fault:
+            self._background.warn(fault)
 
     def log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         self._background.run(partial(self._record, dict(kwargs), start_time, end_time, failed=False))
@@ -54,10 +72,41 @@ class Recorder(CustomLogger):
     async def async_log_failure_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         await self._background.run_async(partial(self._record, dict(kwargs), start_time, end_time, failed=True))
 
+    def _on_stream_left(self, call: _Fields, waited: float) -> None:
+        if self in litellm.callbacks:
+            self._on_abandoned(call, waited)
+
+    def _on_abandoned(self, call: _Fields, waited: float) -> None:
+        self._background.run(partial(self._record_abandoned, dict(call), datetime.now(), waited))
+
+    def _is_attempt(self, call: _Fields) -> bool:
+        """Tell whether a callback speaks of the provider, and not of a cache or of a proxy's client that left."""
+        return not call.get("cache_hit") and not _metadata(call.get("litellm_params") or {}).get("client_disconnected")
+
     def _record(self, call: _Fields, start: datetime, end: datetime, *, failed: bool) -> None:
-        # An answer from the cache says nothing about the provider.
-        if not call.get("cache_hit"):
-            self._workspace.record(**_attempt(call, start, end), **(_failure(call) if failed else _success(call)))
+        if not self._is_attempt(call):
+            return
+        event = _attempt(call, start, end)
+        if not failed:
+            first = call.get("completion_start_time") or end
+            waited = first.timestamp() - start.timestamp()
+            self._judge.answered(event["provider"], event["model"], bool(call.get("stream")), waited)
+        self._workspace.record(**event, **(_failure(call) if failed else _success(call)))
+
+    def _record_abandoned(self, call: _Fields, end: datetime, waited: float) -> None:
+        if call.get("cache_hit") or not (start := call.get("api_call_start_time")):
+            return
+        # What LiteLLM logged may be of an earlier attempt of this request.
+        event = _attempt(call | {"standard_logging_object": None}, start, end)
+        event["status"] = "cancelled"
+        # A call that LiteLLM translates into another is cancelled at both levels.
+        if event["id"] in self._abandoned:
+            return
+        self._abandoned.append(event["id"])
+        waited = min(waited, event["duration_ms"] / 1000)
+        if self._judge.gave_up(event["provider"], event["model"], bool(call.get("stream")), waited, event["time"]):
+            event |= {"status": "error", "log": f"Request timed out: the caller gave up after {waited:.1f}s of silence"}
+        self._workspace.record(**event)
 
 
 def _attempt(call: _Fields, start: datetime, end: datetime) -> _Fields:
@@ -65,7 +114,8 @@ def _attempt(call: _Fields, start: datetime, end: datetime) -> _Fields:
     metadata = _metadata(params)
     provider = logged.get("custom_llm_provider") or call.get("custom_llm_provider") or ""
     model = _model_name(provider, metadata.get("deployment"), call.get("model"))
-    api_base = metadata.get("api_base") if logged.get("model_id") else logged.get("api_base")
+    deployment = logged.get("model_id") or (metadata.get("model_info") or {}).get("id") or ""
+    api_base = metadata.get("api_base") if deployment else logged.get("api_base") or params.get("api_base")
     given = metadata.get("ekglog")
     return {
         **{name: given.get(name) for name in _CALLERS_FIELDS if isinstance(given, dict)},
@@ -74,7 +124,7 @@ def _attempt(call: _Fields, start: datetime, end: datetime) -> _Fields:
         "time": end.timestamp(),
         "id": f"litellm:{call.get('litellm_call_id')}:{start.timestamp()}",
         "batch": params.get("litellm_trace_id") or logged.get("trace_id"),
-        "provider": provider and (_RANKED_AS.get(logged.get("model_id", "")) or provider_name(provider, api_base)),
+        "provider": provider and (_RANKED_AS.get(deployment) or provider_name(provider, api_base)),
         "model": model,
         "duration_ms": round(max(end.timestamp() - start.timestamp(), 0) * 1000, 1),
     }
@@ -102,9 +152,10 @@ def _failure(call: _Fields) -> _Fields:
 
 
 class RankedRouting(CustomRoutingStrategyBase):
-    """Picks deployments as a plug-in for `router.register_plugin`. It needs a `Recorder` on the same workspace."""
+    """Picks among the deployments that the router allows, as its plug-in. It needs a `Recorder` on its workspace."""
 
     def __init__(self, router: litellm.Router, workspace: _Place = None) -> None:
+        check_supported(router)
         self._router = router
         self._workspace = _opened(workspace)
         self._background = BackgroundCalls("routing is without fresh ranks", limit=4)
@@ -121,9 +172,16 @@ class RankedRouting(CustomRoutingStrategyBase):
         specific_deployment: Any = False,
         request_kwargs: Any = None,
     ) -> Any:
-        group = self._group(model, request_kwargs or {})
+        request = {} if request_kwargs is None else request_kwargs
+        own = OwnSelection(
+            self._router, model, request, messages=messages, input=input, specific_deployment=specific_deployment
+        )
+        group = self._named(run_async_function(own.candidates), model, request)
         self._background.run(partial(self._refresh, list(group)))
-        return self._choose(group, request_kwargs or {})
+        for wanted in self._by_preference(group, request):
+            with suppress(Exception):
+                return own.pick(wanted, group.values())
+        return own.pick(None, group.values())
 
     async def async_get_available_deployment(
         self,
@@ -133,21 +191,25 @@ class RankedRouting(CustomRoutingStrategyBase):
         specific_deployment: Any = False,
         request_kwargs: Any = None,
     ) -> Any:
-        group = self._group(model, request_kwargs or {})
+        request = {} if request_kwargs is None else request_kwargs
+        own = OwnSelection(
+            self._router, model, request, messages=messages, input=input, specific_deployment=specific_deployment
+        )
+        group = self._named(await own.candidates(), model, request)
         await self._background.run_async(partial(self._refresh, list(group)))
-        return self._choose(group, request_kwargs or {})
+        for wanted in self._by_preference(group, request):
+            with suppress(Exception):
+                return await own.pick_async(wanted, group.values())
+        return await own.pick_async(None, group.values())
 
-    def _group(self, model: str, request: _Fields) -> dict[str, Any]:
-        """Return the deployments that may serve the request, by their ranked names, the preferred first."""
+    def _named(self, allowed: list[Deployment], model: str, request: _Fields) -> dict[str, Deployment]:
+        """Return the deployments by their ranked names, which do not depend on what the filters left."""
         routable: Any = self._router.registry().deployments(model, source="routable", request=request)
-        deployments = [deployment for deployment in routable if not deployment["model_info"].get("blocked")]
-        if not deployments:
-            raise litellm.exceptions.BadRequestError(f"the router has no deployment for {model!r}", model, "")
-        deployments.sort(key=_order)
-        names = [_names(deployment, model) for deployment in deployments]
-        alike, group = Counter(names), {}
-        for deployment, (provider, served) in zip(deployments, names, strict=True):
-            key = str(deployment["model_info"]["id"])
+        names = {id_of(deployment): _names(deployment, model) for deployment in (*routable, *allowed)}
+        alike, group = Counter(names.values()), {}
+        for deployment in allowed:
+            key = id_of(deployment)
+            provider, served = names[key]
             if alike[provider, served] > 1:
                 _RANKED_AS[key] = f"{provider}#{key[:8] if len(key) == 64 else key.replace('/', ':')}"
             group[f"{_RANKED_AS.setdefault(key, provider)}/{served}"] = deployment
@@ -161,17 +223,14 @@ class RankedRouting(CustomRoutingStrategyBase):
             self._ranks = {}
             raise
 
-    def _choose(self, group: dict[str, Any], request: _Fields) -> Any:
-        by_id = {deployment["model_info"]["id"]: name for name, deployment in group.items()}
+    def _by_preference(self, group: dict[str, Deployment], request: _Fields) -> Iterator[Deployment]:
+        by_id = {id_of(deployment): name for name, deployment in group.items()}
         failed = [attempt.get("deployment_id") for attempt in _metadata(request).get("previous_models") or ()]
         skipped = request.get("_retry_skipped_deployment_ids") or ()
         tried = [by_id[key] for key in (*skipped, *failed) if key in by_id]
-        return group[self._chooser.choose(list(group), self._ranks, tried)]
-
-
-def _order(deployment: Mapping[str, Any]) -> float:
-    order = deployment["litellm_params"].get("order")
-    return order if isinstance(order, int) else float("inf")
+        left = dict(group)
+        while left:
+            yield left.pop(self._chooser.choose(list(left), self._ranks, tried))
 
 
 def _names(deployment: Mapping[str, Any], requested: str) -> tuple[str, str]:

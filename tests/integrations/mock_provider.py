@@ -17,6 +17,8 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.calls = []
         self.faults = {}
+        # These endpoints start a stream, send so many chunks, and fall silent.
+        self.stalls = {}
         self.closing = threading.Event()
 
     def url(self, endpoint):
@@ -37,6 +39,9 @@ class Handler(BaseHTTPRequestHandler):
         if status is None:
             self.server.closing.wait()
             return
+        if endpoint in self.server.stalls:
+            self.stall(self.server.stalls[endpoint])
+            return
         kind, body = "application/json", json.dumps(reply)
         if status == 200 and request.get("stream"):
             chunk = REPLY | {"object": "chat.completion.chunk", "choices": [CHOICE | {"delta": ANSWER}]}
@@ -46,6 +51,16 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body.encode())
+
+    def stall(self, chunks):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for number in range(chunks):
+            choice = {"index": 0, "delta": {"content": f"word {number}"}}
+            chunk = REPLY | {"object": "chat.completion.chunk", "choices": [choice], "usage": None}
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+        self.server.closing.wait()
 
     def log_message(self, *_):
         pass

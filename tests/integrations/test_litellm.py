@@ -1,8 +1,13 @@
 import asyncio
+import gc
+import itertools
 import json
 import os
+import sys
 import threading
 import time
+from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,10 +32,13 @@ def connect(ws, provider, monkeypatch):
     for name in ("", "input_", "success_", "failure_", "_async_success_", "_async_failure_"):
         monkeypatch.setattr(litellm, f"{name}callback" if name else "callbacks", [])
 
-    def make(*endpoints, workspace=ws, name="chat", model="openai/gpt-4o-mini", blocked=None, **options):
+    def make(*endpoints, workspace=ws, name="chat", model="openai/gpt-4o-mini", blocked=None, extra=(), **options):
         urls = [endpoint if "/" in endpoint else provider.url(endpoint) for endpoint in endpoints]
         params = [{"model": model, "api_base": url, "api_key": f"key{n}"} for n, url in enumerate(urls)]
         deployments = [{"model_name": name, "litellm_params": each} for each in params]
+        for deployment, more in zip(deployments, extra, strict=False):
+            deployment["litellm_params"] |= {key: value for key, value in more.items() if key != "info"}
+            deployment["model_info"] = dict(more.get("info", {}))
         if blocked:
             deployments[endpoints.index(blocked)]["model_info"] = {"blocked": True}
         router = litellm.Router(deployments, **options)
@@ -174,3 +182,204 @@ def test_a_stream_and_a_call_without_the_router(ws, provider, connect):
 def test_a_blocked_deployment_is_never_picked(provider, connect):
     connect("a", "b", blocked="a").completion(model="chat", messages=MESSAGES)
     assert provider.calls == ["b"]
+
+
+CHECKED = {"enable_pre_call_checks": True}
+TAGGED = {"enable_tag_filtering": True}
+
+
+@pytest.mark.parametrize(
+    ("extra", "options", "asked"),
+    [
+        ([{"tags": ["us"]}, {"tags": ["eu"]}], TAGGED, {"metadata": {"tags": ["eu"]}}),
+        ([{"tags": ["default"]}, {"tags": ["eu"]}], TAGGED, {"metadata": {"tags": ["eu"]}}),
+        ([{"tags": ["us"], "order": 1}, {"tags": ["eu"], "order": 2}], TAGGED, {"metadata": {"tags": ["eu"]}}),
+        ([{"tags": ["default"], "order": 1}, {"tags": ["eu"], "order": 2}], TAGGED, {"metadata": {"tags": ["eu"]}}),
+        (
+            [{"region_name": "us"}, {"region_name": "eu"}],
+            CHECKED,
+            {"allowed_model_region": "eu"},
+        ),
+        ([{"info": {"max_input_tokens": 2}}, {}], CHECKED, {}),
+        ([{"info": {"team_id": "x"}}, {"info": {"team_id": "y"}}], {}, {"metadata": {"user_api_key_team_id": "y"}}),
+        ([{"tpm": 1}, {"tpm": 10_000}], {"routing_strategy": "usage-based-routing-v2"}, {}),
+        ([{"info": {"supported_endpoints": ["/v1/embeddings"], "enforce_supported_endpoints": True}}, {}], {}, {}),
+        ([{"weight": 0}, {"weight": 1}], {}, {}),
+    ],
+)
+def test_a_deployment_that_the_router_rules_out_serves_nothing(provider, connect, ask, extra, options, asked):
+    router = connect("a", "b", extra=extra, num_retries=1, **options)
+    ask(router, **json.loads(json.dumps(asked)))
+    provider.fail("b", 400)
+    with pytest.raises(Exception, match="mock failure"):
+        ask(router, **asked)
+    assert set(provider.calls) == {"b"}
+
+
+def test_a_tag_holds_when_its_deployment_is_down(ws, provider, connect, ask):
+    router = connect("a", "b", extra=[{"tags": ["us"]}, {"tags": ["eu"]}], num_retries=0, **TAGGED)
+    provider.fail("b", 500)
+    for tag in ("eu", "eu", "asia"):
+        with pytest.raises(Exception, match="mock failure" if tag == "eu" else "tags"):
+            ask(router, metadata={"tags": [tag]})
+    assert provider.calls == ["b", "b"]
+
+
+def test_ranks_reach_across_orders(ws, provider, connect, ask):
+    router = connect("a", "b", extra=[{"order": 2}, {"order": 1}])
+    provider.fail("b", 500)
+    for count in (2, 3):
+        ask(router)
+        events(ws, count)
+    assert provider.calls == ["b", "a", "a"]
+
+
+def test_a_filtering_callback_is_obeyed(provider, connect, ask):
+    import litellm
+
+    class OnlyLast(litellm.integrations.custom_logger.CustomLogger):
+        async def async_filter_deployments(self, model, healthy_deployments, *_, **__):
+            return healthy_deployments[-1:]
+
+    router = connect("a", "b")
+    litellm.callbacks.append(OnlyLast())
+    ask(router)
+    assert provider.calls == ["b"]
+
+
+def test_a_spent_budget_is_obeyed(ws, provider, connect):
+    async def ask_until_it_moves():
+        router = connect("a", "b", extra=[{"max_budget": 1e-12, "budget_duration": "1d"}, {}])
+        while "b" not in provider.calls and len(provider.calls) < 50:
+            await router.acompletion("chat", MESSAGES)
+
+    asyncio.run(ask_until_it_moves())
+    assert (provider.calls[0], provider.calls[-1]) == ("a", "b")
+
+
+def test_the_routers_policy_plugins_are_obeyed(provider, connect):
+    class OnlyLast:
+        async def run(self, context):
+            context.candidate_models = context.candidate_models[-1:]
+            return context
+
+    router = connect("a", "b", extra=[{}, {"model": "openai/gpt-4o"}], plugins=[OnlyLast()])
+    asyncio.run(router.acompletion("chat", MESSAGES))
+    with pytest.raises(Exception, match="plugins"):
+        router.completion("chat", MESSAGES)
+    assert provider.calls == ["b"]
+
+
+def test_a_router_whose_filters_are_out_of_reach_is_refused(ws, connect):
+    from ekglog.integrations.litellm import RankedRouting
+
+    with pytest.raises(TypeError, match="cannot apply this router's filters"):
+        RankedRouting(SimpleNamespace(), ws)
+
+
+async def give_up(provider, router, how):
+    """Cancels a request once the provider has it, in a task that lives on."""
+    before = len(provider.calls)
+
+    async def chunks():
+        answer = await router.acompletion("chat", MESSAGES, stream=how != "call")
+        async for chunk in answer:
+            yield chunk
+
+    async def expire(timeout):
+        while len(provider.calls) == before:
+            await asyncio.sleep(0.01)
+        timeout.reschedule(asyncio.get_running_loop().time() + 0.2)
+
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(None) as timeout:
+            expiry = asyncio.create_task(expire(timeout))
+            async for _ in chunks():
+                pass
+    await expiry
+
+
+@pytest.mark.parametrize("how", ["call", "no headers", "no chunk", "midway"])
+def test_a_hanging_deployment_is_left_but_a_quick_cancel_benches_nobody(ws, provider, connect, monkeypatch, how):
+    router = connect("a", "b")
+    provider.stalls = {"no chunk": {"a": 0}, "midway": {"a": 2}}.get(how, {})
+    if not provider.stalls:
+        provider.fail("a", None)
+
+    async def scenario():
+        for quick_sec in (60, 0, 0, 0):
+            monkeypatch.setattr("ekglog.integrations.abandoned._QUICK_SEC", quick_sec)
+            await give_up(provider, router, how)
+        await router.acompletion("chat", MESSAGES)
+
+    asyncio.run(scenario())
+    assert provider.calls == ["a"] * 4 + ["b"]
+    assert [event["status"] for event in events(ws, 4)[:4]] == ["cancelled"] * 3 + ["error"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_dropped_stream_is_recorded_once_and_benches_nobody(ws, provider, connect, monkeypatch, is_async):
+    monkeypatch.setattr("ekglog.integrations.abandoned._QUICK_SEC", 1e-9)
+    router = connect("a", "b")
+    provider.stalls["a"] = 5
+
+    async def read_one():
+        await anext(await router.acompletion("chat", MESSAGES, stream=True))
+
+    for _ in range(3):
+        asyncio.run(read_one()) if is_async else next(router.completion("chat", MESSAGES, stream=True))
+    eventually(lambda: gc.collect() >= 0 and log_of(ws).read_bytes().count(b"\n") >= 3)
+    assert [event["status"] for event in events(ws, 3)] == ["cancelled"] * 3 and provider.calls == ["a"] * 3
+
+
+def test_a_stream_that_is_read_to_its_end_is_not_abandoned(ws, connect):
+    router = connect("a")
+
+    async def read_all():
+        async for _ in await router.acompletion("chat", MESSAGES, stream=True):
+            pass
+        await asyncio.to_thread(events, ws, 1)
+
+    asyncio.run(read_all())
+    gc.collect()
+    router.completion("chat", MESSAGES)
+    assert {event["status"] for event in events(ws, 2)} == {"success"}
+
+
+def test_patience_is_measured_against_the_usual_wait(connect):
+    from ekglog.integrations.abandoned import HangJudge
+
+    judge, clock = HangJudge(), itertools.count(step=100)
+
+    def blamed(model, *waits):
+        return [judge.gave_up("a", model, False, seconds, next(clock)) for seconds in waits]
+
+    judge.answered("a", "slow", False, 40)
+    assert blamed("slow", *[30] * 6) == [False] * 5 + [True]
+    for seconds in (1, 1, 20):
+        judge.answered("b", "fast", False, seconds)
+    assert blamed("fast", 3, 3) == [False, True]
+    judge.answered("a", "fast", False, 1)
+    assert not any(blamed("fast", 3, *[0.5] * 10))
+    assert blamed("new", 10) == [True]
+    assert not any(judge.gave_up("a", "batch", False, 3, 1000 + n / 100) for n in range(20))
+
+
+def test_the_proxys_callback_routes_and_drops_the_proxys_refusals(ws, provider, connect, monkeypatch):
+    import litellm
+
+    from ekglog.integrations.litellm_proxy import RankedProxy
+
+    params = [{"model": "openai/gpt-4o-mini", "api_base": provider.url(name), "api_key": "key"} for name in "ab"]
+    router = litellm.Router([{"model_name": "chat", "litellm_params": each} for each in params])
+    monkeypatch.setitem(sys.modules, "litellm.proxy.proxy_server", SimpleNamespace(llm_router=router))
+    litellm.callbacks.append(callback := RankedProxy(ws))
+    now = datetime.now()
+    callback.log_failure_event({"exception": litellm.AuthenticationError("wrong key", "", "chat")}, None, now, now)
+    callback.log_failure_event({"exception": ValueError("guardrail"), "api_call_start_time": now}, None, now, now)
+    provider.fail("a", 500)
+    for _ in range(3):
+        asyncio.run(callback.async_pre_call_hook(None, None, {}, "completion"))
+        router.completion("chat", MESSAGES)
+    assert provider.calls == ["a", "b", "b", "b"]
+    assert [event["status"] for event in events(ws, 4)] == ["error"] + ["success"] * 3
