@@ -25,6 +25,8 @@ class Budget:
 
     def __init__(self) -> None:
         self.held = 0
+        # A body's size is known only once it is unzipped, so few may be unzipped at a time.
+        self.unzipping = asyncio.Semaphore(2)
 
 
 class Body:
@@ -55,7 +57,11 @@ class Body:
                     self._hold(len(content))
         except TimeoutError:
             raise Refusal(408, f"the body did not arrive within {BODY_SEC:g} seconds") from None
-        self._content = await asyncio.to_thread(_unzipped, content) if encoding == "gzip" else bytes(content)
+        if encoding == "gzip":
+            async with self._budget.unzipping:
+                self._content = await asyncio.to_thread(_unzipped, content)
+        else:
+            self._content = bytes(content)
         self._hold(len(self._content))
 
     async def receive(self) -> Message:
