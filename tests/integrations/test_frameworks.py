@@ -10,10 +10,17 @@ from pathlib import Path
 
 import agents
 import mcp.types
+import pydantic_ai
 import pytest
 from agents.mcp import MCPServer
+from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command, interrupt
+from pydantic_ai.capabilities import ModelFallback
 
+from ekglog.integrations.langchain import watch
 from ekglog.integrations.openai_agents import uninstrument
+from ekglog.integrations.pydantic_ai import Ekglog
 from ekglog.integrations.runs import Escalated, worker
 from ekglog.integrations.runs.run import AgentRun
 from ekglog.live.session import LiveSession
@@ -23,6 +30,7 @@ from tests.integrations.frameworks import (
     LangGraph,
     OpenAIAgents,
     PydanticAI,
+    chat_model,
     drive,
     find_order,
 )
@@ -47,7 +55,9 @@ def model(server, ws, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     # A busy machine must not make the advice late.
     monkeypatch.setattr(worker, "WAIT_SEC", 30)
-    monkeypatch.setattr("ekglog.integrations.runs.run._ADVICE_SEC", 30)
+    monkeypatch.setattr(worker, "_EXIT_SEC", 30)
+    monkeypatch.setattr("ekglog.integrations.runs.run._BRIEF_SEC", 30)
+    monkeypatch.setattr("ekglog.integrations.runs.run._REMARK_SEC", 30)
     server.requests.clear()
     yield server
     uninstrument()
@@ -264,11 +274,12 @@ def test_a_damaged_store_does_not_fail_the_run(build, play, ws):
 def test_a_workspace_that_hangs_holds_up_neither_the_run_nor_the_loop(build, play, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(worker, "WAIT_SEC", 0.01)
+    monkeypatch.setattr(worker, "_EXIT_SEC", 0)
     monkeypatch.setattr(LiveSession, "start", lambda *_: release.wait(60) and None)
     assert play(build(), [BAD]) == "done"
     assert not logged("task")
     release.set()
-    monkeypatch.setattr(worker, "WAIT_SEC", 30)
+    monkeypatch.setattr(worker, "_EXIT_SEC", 30)
     assert logged("task", "status") == [("success",)]
 
 
@@ -335,3 +346,62 @@ for name in "pydantic_ai", "langchain", "openai_agents":
 """
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT).stdout
     assert re.findall(r"ekglog\[(.*)\]", said) == ["pydantic-ai", "langchain", "openai-agents"]
+
+
+def test_a_run_that_waits_for_a_person_has_no_outcome_yet(model):
+    def refund() -> str:
+        """Refund the order."""
+        return interrupt("May I?")
+
+    model.scripts["Refund"] = [[("refund", {})]]
+    chat = {"configurable": {"thread_id": "chat"}}
+    graph = watch(create_agent(chat_model(model.url, "small"), [refund], checkpointer=InMemorySaver()))
+    graph.invoke({"messages": [("user", "Refund")]}, chat)
+    shop = OpenAIAgents(model.url).agent.clone(tools=[agents.function_tool(refund, needs_approval=True)])
+    assert asyncio.run(agents.Runner.run(shop, "Refund")).interruptions
+    shop = PydanticAI(model.url).agent
+    shop.tool_plain(refund, requires_approval=True)
+    asyncio.run(shop.run("Refund", output_type=[str, pydantic_ai.DeferredToolRequests]))
+    assert len(logged("llm")) == 3 and not logged("task") and not logged("tool")
+    graph.invoke(Command(resume="yes"), chat)
+    assert logged("tool", "status", "session") == logged("task", "status", "session") == [("success", "chat")]
+    assert not any(type(each).__name__ == "SystemMessage" for each in graph.get_state(chat).values["messages"])
+
+
+def test_an_unwatched_agent_inside_a_tool_has_its_own_task(model, play):
+    model.scripts["Look it up"] = [[GOOD]]
+    helper = LangChain(model.url)
+    helper.agent = create_agent(chat_model(model.url, "small"), [find_order])
+    play(LangChain(model.url, helper=helper), [("ask_helper", {"input": "Look it up"})])
+    assert logged("tool", "task_id") == logged("task", "task_id") and len(set(logged("task", "task_id"))) == 2
+
+
+@pytest.mark.parametrize("entry", ["run", "stream"])
+def test_the_fallback_capability_of_pydantic_ai(model, play, entry):
+    shop, spare = PydanticAI(model.url, models=["limited"]), PydanticAI(model.url).agent.model
+    shop.agent = pydantic_ai.Agent(shop.agent.model, capabilities=[Ekglog(), ModelFallback(spare)])
+    play(shop, entry=entry)
+    assert logged("llm", "model", "retry_after_sec") == [("limited", 42), ("small", None)]
+
+
+def test_a_conversation_is_one_session_and_keeps_no_remarks(model):
+    shop = PydanticAI(model.url).agent
+    model.scripts["Help"] = [[BAD]] * 3 + ["sorry"]
+    history = asyncio.run(shop.run("Help")).all_messages()
+    assert remarks(model.requests[-1])
+    asyncio.run(shop.run("Again", message_history=history))
+    assert not remarks(model.requests[-1])
+    assert len(set(logged("task", "session"))) == 1 and len(set(logged("task", "task_id"))) == 2
+
+
+@pytest.mark.parametrize("entry", ["run", "stream"])
+def test_a_run_that_uses_up_its_turns_has_failed(build, play, entry):
+    shop = build()
+    if isinstance(shop, LangChain):
+        shop.agent = shop.agent.with_config(recursion_limit=4)
+    elif isinstance(shop, PydanticAI):
+        limits, start = pydantic_ai.UsageLimits(request_limit=2), shop.agent.iter
+        shop.agent.iter = lambda *args, **kwargs: start(*args, **kwargs | {"usage_limits": limits})
+    with pytest.raises(Exception, match=r"(?i)limit|max turns"):
+        play(shop, *[[GOOD]] * 12, entry=entry)
+    assert logged("task", "status") == [("error",)]

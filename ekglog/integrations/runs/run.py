@@ -20,7 +20,9 @@ from ekglog.integrations.runs.worker import Worker
 from ekglog.live.session import LiveSession, Reply
 
 # The store gets less time than the run waits, so that a store that is behind ends in silence and not in a warning.
-_ADVICE_SEC = 0.5
+_BRIEF_SEC = 0.7
+# A remark that misses one request goes with the next, so it is worth more time.
+_REMARK_SEC = 2.0
 
 # The run that the current code is part of. A run that starts inside it joins its session.
 current_run: ContextVar[AgentRun | None] = ContextVar("ekglog_run", default=None)
@@ -61,6 +63,8 @@ class AgentRun:
         self._is_nested = parent is not None
         # An inner run's success would close the chains of a task that it shared with the outer one.
         named = None if parent and parent._setup is setup else setup.label(options.get("task"))
+        if parent and named == parent.task:
+            named = None
         self._shares_task = bool(named)
         # With a task apart from its session, a run is not told where unrelated runs got stuck.
         self.task = named or f"run-{own}"
@@ -74,6 +78,7 @@ class AgentRun:
         self._whole = Attempt(kind="task")
         self._live: LiveSession | None = None
         self._step = 0
+        self._has_ended = False
         self._opening: list[Reply] = []
         self._brief: str | None = None
         self._unsaid: list[Reply] = []
@@ -116,6 +121,7 @@ class AgentRun:
 
     def end(self, error: BaseException | None = None, *, paused: bool = False) -> None:
         """Record the outcome. A run that is `paused` for a person's answer has none yet."""
+        self._has_ended = True
         if error is None:
             if not paused:
                 self._record(self._whole, lambda: {"status": "success"})
@@ -181,7 +187,7 @@ class AgentRun:
             session=self.session,
             task=self.task,
             checkout=current_place(layout.root)[0],
-            deadline=time.monotonic() + _ADVICE_SEC,
+            deadline=time.monotonic() + _BRIEF_SEC,
         )
         asked = cast(Event, {**live.recorder.prompt_event(self._prompt), **self._labels})
         if brief := live.start([asked] if self._prompt else []):
@@ -190,11 +196,11 @@ class AgentRun:
     def _write(self, event: Event) -> None:
         if self._live is None:
             return
-        if event["kind"] != "tool":
+        if event["kind"] != "tool" or self._has_ended:
             # A model can do nothing about its provider, so it gets no advice on that.
             self._live.recorder.append([event])
             return
-        self._live.deadline = time.monotonic() + _ADVICE_SEC
+        self._live.deadline = time.monotonic() + _REMARK_SEC
         if reply := self._live.after_call([event]):
             about = {(shown.get("item", ""), shown.get("value", "")) for shown in reply.shown}
             if any(action == "escalate" for _, action in about):

@@ -18,6 +18,7 @@ _SLOW = "the workspace is slow to answer"
 # With this many jobs of a run waiting, or this many threads stuck, the disk is taken to hang and work is dropped.
 _MOST_JOBS, _MOST_STUCK = 10_000, 64
 _STUCK_SEC = 30
+_EXIT_SEC = 3
 
 # The time at which each busy worker began its current job.
 _busy: dict[Worker, float] = {}
@@ -86,7 +87,7 @@ def _stuck_threads() -> int:
 @atexit.register
 def finish_writing() -> None:
     """Give the last events of cancelled and streamed runs, which nobody waits for, time to reach the log."""
-    wait([idle for worker in _busy.copy() if (idle := worker._idle)], WAIT_SEC)
+    wait([idle for worker in _busy.copy() if (idle := worker._idle)], _EXIT_SEC)
 
 
 os.register_at_fork(after_in_child=_busy.clear)
