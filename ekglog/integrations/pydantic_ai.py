@@ -41,6 +41,9 @@ _NOT_FAILURES = (
 )
 # The framework raises these from the tool's own exception.
 _WRAPPERS = (exceptions.ToolRetryError, exceptions.ToolFailedError, exceptions.ToolRetriesExceeded)
+_LIMITS = ("request_timeout", "first_event_timeout")
+# The framework starts its clock a little before an attempt's.
+_NEARLY = 0.9
 
 
 class Ekglog(AbstractCapability[Any]):
@@ -202,31 +205,42 @@ class _RecordedModel(WrapperModel):
             return self._run.model_started(self.system, self.model_name, self.base_url, sent)
         return Attempt(kind="llm")
 
-    async def request(self, messages: list[ModelMessage], *args: Any, **kwargs: Any) -> ModelResponse:
+    def _timeout(self, attempt: Attempt, settings: Any, names: tuple[str, ...]) -> TimeoutError | None:
+        """Return an error if one of these limits has run out. The framework enforces them by cancelling the request."""
+        limits = {**(self.settings or {}), **(settings or {})}
+        for name in names:
+            if isinstance(limit := limits.get(name), int | float) and attempt.seconds >= limit * _NEARLY:
+                return TimeoutError(f"the request timed out after its {name} of {limit} s")
+        return None
+
+    async def request(
+        self, messages: list[ModelMessage], model_settings: Any, *args: Any, **kwargs: Any
+    ) -> ModelResponse:
         attempt = self._started(messages)
         try:
-            response = await super().request(messages, *args, **kwargs)
+            response = await super().request(messages, model_settings, *args, **kwargs)
         except BaseException as error:
-            self._run.model_raised(attempt, error)
+            late = None if isinstance(error, Exception) else self._timeout(attempt, model_settings, _LIMITS[:1])
+            self._run.model_raised(attempt, late or error)
             raise
         self._run.model_answered(attempt, response.usage.input_tokens, response.usage.output_tokens)
         return response
 
     @asynccontextmanager
     async def request_stream(
-        self, messages: list[ModelMessage], *args: Any, **kwargs: Any
+        self, messages: list[ModelMessage], model_settings: Any, *args: Any, **kwargs: Any
     ) -> AsyncGenerator[StreamedResponse]:
         run, attempt = self._run, self._started(messages)
         stream: StreamedResponse | None = None
         errors: list[BaseException] = []
         try:
-            async with super().request_stream(messages, *args, **kwargs) as stream:
+            async with super().request_stream(messages, model_settings, *args, **kwargs) as stream:
                 with run.guard():
                     _collect_errors(stream, errors)
                 yield stream
         except BaseException as error:
             # Once the stream is open, an exception may be the reader's own.
-            if stream is None or isinstance(error, exceptions.ModelAPIError):
+            if isinstance(error, Exception if stream is None else exceptions.ModelAPIError):
                 errors.append(error)
             raise
         finally:
@@ -235,6 +249,10 @@ class _RecordedModel(WrapperModel):
                     run.model_raised(attempt, errors[0])
                 elif stream and stream.get().state in ("complete", "suspended"):
                     run.model_answered(attempt, stream.usage.input_tokens, stream.usage.output_tokens)
+                elif late := self._timeout(
+                    attempt, model_settings, _LIMITS[:1] if stream and stream.get().parts else _LIMITS
+                ):
+                    run.model_raised(attempt, late)
                 else:
                     run.cancelled(attempt)
 

@@ -11,7 +11,10 @@ CUT = object()
 
 
 class Handler(BaseHTTPRequestHandler):
-    """A turn is a text, a list of (tool, arguments), an HTTP status or CUT. The model `limited` always gets a 429."""
+    """A turn is a text, a list of (tool, arguments), an HTTP status or CUT.
+
+    The model `limited` always gets a 429, and `silent` no answer.
+    """
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -21,6 +24,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path.endswith("/responses"):
+            return self.answer_in_responses_format(request)
+        if request["model"] == "silent":
+            return self.rfile.read()
         prompt = next(text_of(each) for each in request["messages"] if each["role"] == "user")
         self.server.requests.append(request)
         number = sum(each["role"] == "assistant" for each in request["messages"])
@@ -50,6 +57,21 @@ class Handler(BaseHTTPRequestHandler):
         lines = [f"data: {json.dumps(head | {'object': 'chat.completion.chunk'} | chunk)}\n\n" for chunk in chunks]
         sent = len(lines[0]) if turn is CUT else None
         return self.answer(200, "".join(lines) + "data: [DONE]\n\n", {"content-type": "text/event-stream"}, sent)
+
+    def answer_in_responses_format(self, request):
+        """Play one turn of calls, and then end. The OpenAI Agents SDK uses this API by default."""
+        self.server.requests.append(request)
+        first, *later = request["input"]
+        output = [
+            {"type": "function_call", "call_id": name, "name": name, "arguments": json.dumps(args)}
+            for name, args in self.server.scripts[text_of(first)][0]
+        ]
+        if later:
+            output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}]
+        output = [{"id": "item", "status": "completed"} | item for item in output]
+        self.answer(
+            200, json.dumps({"id": "answer", "status": "completed", "model": request["model"], "output": output})
+        )
 
     def answer(self, status, body, headers=None, sent=None):
         self.send_response(status)

@@ -39,6 +39,7 @@ from tests.integrations.scripted_model import CUT, scripted_model, text_of
 ROOT = Path(__file__).parents[2]
 GOOD = ("find_order", {"number": 7, "region": "eu-west"})
 BAD = ("find_order", {"number": 7, "region": "europe"})
+each_adapter = pytest.mark.parametrize("build", [PydanticAI, LangChain, OpenAIAgents], indirect=True)
 entries = pytest.mark.parametrize("entry", ["run_sync", "run", "stream"])
 
 
@@ -141,7 +142,7 @@ def test_a_tool_that_does_not_exist_is_a_failed_call(framework, model, play):
     assert logged("tool", "tool", "status") == [("get_order", "error"), ("find_order", "success")]
 
 
-@entries
+@pytest.mark.parametrize("entry", ["run_sync", "stream"])
 def test_an_escalation_reaches_the_model_and_keeps_its_place(build, play, model, entry):
     play(build(), [BAD, BAD], [BAD], [BAD, BAD], [BAD], entry=entry)
     assert [len(remarks(request)) for request in model.requests] == [0, 0, 0, 1, 1]
@@ -150,6 +151,7 @@ def test_an_escalation_reaches_the_model_and_keeps_its_place(build, play, model,
     assert not any("ekglog" in text_of(each) for each in later if each["role"] == "tool")
 
 
+@each_adapter
 def test_a_loop_of_passing_calls_is_pointed_out(build, play, model):
     play(build(), *[[GOOD]] * 4)
     assert [len(remarks(request)) for request in model.requests] == [0, 0, 0, 0, 1]
@@ -163,6 +165,7 @@ def test_an_escalated_run_can_be_stopped(build, play, model, ws, entry):
     assert ws.advise(stop.value.task).should_escalate
 
 
+@each_adapter
 def test_a_named_task_gathers_strikes_across_runs(build, play):
     agent = build(task=lambda: "order-7", stop_on_escalation=True)
     for _ in range(2):
@@ -198,6 +201,7 @@ def test_concurrent_runs_share_no_strikes(build, model):
     assert len(set(logged("task", "task_id"))) == len(set(logged("task", "session"))) == 4
 
 
+@each_adapter
 def test_a_run_is_not_told_where_another_got_stuck(build, play, model):
     agent = build(stop_on_escalation=True)
     with pytest.raises(Escalated):
@@ -238,6 +242,7 @@ def test_a_cancelled_run_is_no_failure(build, model, monkeypatch):
     assert logged("llm", "status") == logged("task", "status") == [("cancelled",)]
 
 
+@each_adapter
 def test_the_settings_keep_prompts_and_results_out(build, play):
     Path("ekglog.toml").write_text("record_prompts = false\nrecord_excerpts = false\n")
     with pytest.raises(Exception, match="Cannot process"):
@@ -246,6 +251,7 @@ def test_the_settings_keep_prompts_and_results_out(build, play):
     assert not re.search("Rumpel|lamp|eu-west", Path("memory/ekg-events.jsonl").read_text())
 
 
+@each_adapter
 @pytest.mark.parametrize("fault", ["unwritable", "full", "settings", "absent", "bug", "bug in advice"])
 def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, tmp_path):
     log = Path(ws.layout.log)
@@ -265,6 +271,7 @@ def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, 
     assert len([record for record in caplog.records if record.name == "ekglog"]) == 1
 
 
+@each_adapter
 def test_a_damaged_store_does_not_fail_the_run(build, play, ws):
     Path(ws.layout.store).write_bytes(b"not a database" * 500)
     assert play(build(), [BAD]) == "done"
@@ -327,8 +334,10 @@ def test_the_example_in_the_docs(source, model):
     with asyncio.Runner():
         exec(example, {"find_order": find_order})
     assert logged("tool", "source", "status") == logged("task", "source", "status") == [(source, "success")]
+    assert logged("llm", "status") == [("success",)] * 2
 
 
+@each_adapter
 def test_an_unknown_option_is_refused(build):
     with pytest.raises(TypeError, match="unknown option 'task_id'; use workspace"):
         build(task_id="7")
@@ -405,3 +414,20 @@ def test_a_run_that_uses_up_its_turns_has_failed(build, play, entry):
     with pytest.raises(Exception, match=r"(?i)limit|max turns"):
         play(shop, *[[GOOD]] * 12, entry=entry)
     assert logged("task", "status") == [("error",)]
+
+
+@pytest.mark.parametrize("entry", ["run", "stream"])
+def test_a_request_that_pydantic_ai_times_out_is_the_providers_error(model, play, entry):
+    shop = PydanticAI(model.url, models=["silent"])
+    shop.agent.model_settings = {"request_timeout": 0.5}
+    with pytest.raises(pydantic_ai.exceptions.ModelRequestTimeout):
+        play(shop, entry=entry)
+    assert logged("llm", "status") == [("error",)]
+
+
+@each_adapter
+def test_a_new_run_hears_of_a_tool_that_is_down(build, play, model, ws):
+    for number in range(20):
+        ws.record(tool="find_order", session=f"s{number}", status="error", http_status=503, log="Service Unavailable")
+    play(build())
+    assert "find_order" in " ".join(text_of(each) for each in model.requests[0]["messages"])

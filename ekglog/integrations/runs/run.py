@@ -67,7 +67,7 @@ class AgentRun:
             named = None
         self._shares_task = bool(named)
         # With a task apart from its session, a run is not told where unrelated runs got stuck.
-        self.task = named or f"run-{own}"
+        self.task: str = named or f"run-{own}"
         self.session: str = (
             setup.label(options.get("session"))
             or (parent and parent.session)
