@@ -38,12 +38,12 @@ def query_routes(workspace: AsyncWorkspace) -> APIRouter:
     @router.get("/v1/brief")
     async def brief(asked: Annotated[BriefQuestion, Query()]) -> Response:
         """Return what an agent should hear at the start of a session, as `ekglog brief --json` does."""
-        return json_answer(await workspace.brief(asked.agent, timeout=asked.timeout))  # type: ignore[misc,unused-ignore]
+        return json_answer(await workspace.brief(asked.agent, timeout=asked.timeout))
 
     @router.get("/v1/lessons")
     async def lessons(asked: Annotated[LessonsQuestion, Query()]) -> Response:
         """List the mistakes that keep coming back, as `ekglog lessons --json` does."""
-        found = await workspace.lessons(all=asked.all, timeout=asked.timeout)  # type: ignore[misc,unused-ignore]
+        found = await workspace.lessons(all=asked.all, timeout=asked.timeout)
         return json_answer({"lessons": found, "behind": found.behind})
 
     @router.post("/v1/check", openapi_extra=_CHECK_BODY)
@@ -52,10 +52,10 @@ def query_routes(workspace: AsyncWorkspace) -> APIRouter:
         require_json(request)
         asked = _check_question(await request.body())
         tool, args = asked.tool or "Bash", {"command": asked.command} if asked.command else asked.args or {}
-        verdict = await workspace.check(tool, args, task=asked.task, agent=asked.agent, timeout=asked.timeout)  # type: ignore[misc,unused-ignore]
+        verdict = await workspace.check(tool, args, task=asked.task, agent=asked.agent, timeout=asked.timeout)
         # The caller's folder only makes paths relative. Given as the checkout, it would have its files looked at.
         if verdict.verdict == "allow" and (local := _within(args, asked.checkout or "")) != args:
-            verdict = await workspace.check(tool, local, agent=asked.agent, timeout=0)  # type: ignore[misc,unused-ignore]
+            verdict = await workspace.check(tool, local, agent=asked.agent, timeout=0)
         return json_answer(verdict)
 
     return router

@@ -20,6 +20,7 @@ from ekglog.workspace import Workspace
 P = ParamSpec("P")
 T = TypeVar("T")
 Blocking = TypeVar("Blocking")
+Wrapped = TypeVar("Wrapped", covariant=True)
 
 
 class _Lane(Enum):
@@ -46,8 +47,8 @@ class _Threads:
         return asyncio.shield(result) if lane is _Lane.APPENDS else result
 
 
-class _Twin(Generic[Blocking]):
-    def __init__(self, blocking: Blocking, threads: _Threads) -> None:
+class _Twin(Generic[Wrapped]):
+    def __init__(self, blocking: Wrapped, threads: _Threads) -> None:
         self.blocking = blocking
         self._threads = threads
 
