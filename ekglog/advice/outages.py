@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import math
+import re
 
 from ekglog.advice.answers import Outage
 from ekglog.base.text import quoted
 from ekglog.base.times import format_time
+from ekglog.signatures.categories import categorize
 from ekglog.trackers.outages import MOST_SESSIONS, CurrentOutage
+
+_SYMPTOMS = {
+    "network": "a network error",
+    "timeout": "a timeout",
+    "rate_limit": "a rate limit",
+    "overloaded": "an overload",
+}
+_STATUS_LINE = r"(?i)\b(?:500 internal server error|502 bad gateway|503 service unavailable|504 gateway time-?out)\b"
 
 
 def as_outage(found: CurrentOutage) -> Outage:
@@ -15,9 +25,16 @@ def as_outage(found: CurrentOutage) -> Outage:
     sessions = f"{found.sessions}{' or more' if found.sessions == MOST_SESSIONS else ''} sessions"
     message = (
         f"The {found.kind} {quoted(found.name, 80)} seems down for everyone: {sessions} have failed on it "
-        f"since {since} with no success, the last with {quoted(found.text.removesuffix('.'), 100)}. "
+        f"since {since} with no success, the last with {_symptom(found.text)}. "
         f"{'It asked for a wait' if found.stated else 'It is cooling down'} until {retry_at}."
     )
     return Outage(
         kind=found.kind, name=found.name, sessions=found.sessions, since=since, retry_at=retry_at, message=message
     )
+
+
+def _symptom(error: str) -> str:
+    """Name the kind of failure. Every task is told, and the error's own words may be about one task's customer."""
+    if status := re.search(_STATUS_LINE, error):
+        return quoted(status[0])
+    return _SYMPTOMS.get(categorize(error), "a fault of the service")

@@ -138,3 +138,18 @@ def test_a_task_that_keeps_trying_still_escalates_and_one_with_another_error_doe
     advice = ws.advise("s0", at=T0 + 10)
     assert advice.should_escalate and "down for everyone" in advice.message
     assert ws.advise("s9", at=T0 + 10).action == "change_approach"
+
+
+@pytest.mark.parametrize(
+    ("error", "symptom"),
+    [
+        ("503 Service Unavailable while tracking the parcel of Jo Bloggs", "`503 Service Unavailable`"),
+        ("TimeoutError: the search for Jo Bloggs timed out", "a timeout"),
+        ("ConnectionRefusedError: connection refused (Jo Bloggs)", "a network error"),
+        ("Jo Bloggs: the backend is unavailable", "a fault of the service"),
+    ],
+)
+def test_other_tasks_hear_the_kind_of_failure_and_not_its_words(ws, error, symptom):
+    write(ws, failures(log=error))
+    (outage,) = ws.overview(at=T0 + 10)["outages"]
+    assert f"the last with {symptom}." in outage["message"] and "Bloggs" not in str(outage)
