@@ -28,6 +28,8 @@ def find_order(number: int, region: str = "eu-west") -> dict:
     """Find an order."""
     if region != "eu-west":
         raise LookupError(f"unknown region '{region}'")
+    if number < 0:
+        return {"error": "no such order"}
     return {"number": number, "items": ["lamp"]}
 
 

@@ -39,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(turn, list):
             calls = [
                 {"index": index, "id": f"call_{number}_{index}", "type": "function"}
-                | {"function": {"name": name, "arguments": json.dumps(args)}}
+                | {"function": {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}}
                 for index, (name, args) in enumerate(turn)
             ]
             message, finish = {"role": "assistant", "content": None, "tool_calls": calls}, "tool_calls"
@@ -69,9 +69,17 @@ class Handler(BaseHTTPRequestHandler):
         if later:
             output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}]
         output = [{"id": "item", "status": "completed"} | item for item in output]
-        self.answer(
-            200, json.dumps({"id": "answer", "status": "completed", "model": request["model"], "output": output})
-        )
+        response = {"id": "answer", "status": "completed", "model": request["model"], "output": output}
+        if request["model"] == "failing":
+            response |= {"status": "failed", "output": [], "error": {"code": "server_error", "message": "It broke"}}
+        if not request.get("stream"):
+            return self.answer(200, json.dumps(response))
+        events = [
+            {"type": "response.created", "response": response | {"status": "in_progress", "output": []}},
+            {"type": f"response.{response['status']}", "response": response},
+        ]
+        lines = [f"data: {json.dumps(event | {'sequence_number': n})}\n\n" for n, event in enumerate(events)]
+        return self.answer(200, "".join(lines), {"content-type": "text/event-stream"})
 
     def answer(self, status, body, headers=None, sent=None):
         self.send_response(status)

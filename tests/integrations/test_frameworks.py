@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import agents
@@ -14,6 +15,7 @@ import pydantic_ai
 import pytest
 from agents.mcp import MCPServer
 from langchain.agents import create_agent
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 from pydantic_ai.capabilities import ModelFallback
@@ -22,6 +24,7 @@ from ekglog.integrations.langchain import watch
 from ekglog.integrations.openai_agents import uninstrument
 from ekglog.integrations.pydantic_ai import Ekglog
 from ekglog.integrations.runs import Escalated, worker
+from ekglog.integrations.runs.attempts import returned
 from ekglog.integrations.runs.run import AgentRun
 from ekglog.live.session import LiveSession
 from tests.integrations.frameworks import (
@@ -31,6 +34,7 @@ from tests.integrations.frameworks import (
     OpenAIAgents,
     PydanticAI,
     chat_model,
+    client,
     drive,
     find_order,
 )
@@ -83,7 +87,7 @@ def play(model):
 def logged(kind, *fields):
     worker.finish_writing()
     events = [json.loads(line) for line in Path("memory/ekg-events.jsonl").read_text().splitlines()]
-    found = [event for event in events if event["kind"] == kind]
+    found = [event for event in events if event.get("kind") == kind]
     return [tuple(map(event.get, fields)) for event in found] if fields else found
 
 
@@ -431,3 +435,88 @@ def test_a_new_run_hears_of_a_tool_that_is_down(build, play, model, ws):
         ws.record(tool="find_order", session=f"s{number}", status="error", http_status=503, log="Service Unavailable")
     play(build())
     assert "find_order" in " ".join(text_of(each) for each in model.requests[0]["messages"])
+
+
+@each_adapter
+def test_a_returned_error_is_a_failed_call(build, play, model):
+    play(build(), *[[("find_order", {"number": -1, "region": "eu-west"})]] * 3)
+    assert logged("tool", "status") == [("error",)] * 3
+    assert "same error" in remarks(model.requests[-1])[0]
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        ("Error: the ticket is locked\n", "error"),
+        ('{"error": {"code": 503}, "data": null}', "error"),
+        ({"status": "error", "error": "locked", "errorCode": 7}, "error"),
+        ({"ok": False, "error": "locked", "ticket": 7}, "error"),
+        ({"error": True, "message": "locked"}, "error"),
+        ({"job": 7, "status": "failed", "error": "out of memory"}, "success"),
+        ({"ok": True, "error": "none"}, "success"),
+        ({"error": None, "status": "shipped"}, "success"),
+        ({"error": 0.02}, "success"),
+        ("Error: first line of a log\nsecond line", "success"),
+        ("The customer wrote: Error: 503", "success"),
+        ('{"error" is a word', "success"),
+    ],
+)
+def test_only_a_result_that_is_nothing_but_an_error_has_failed(result, status):
+    assert returned(result, failed=False)["status"] == status
+
+
+@each_adapter
+def test_arguments_that_are_not_json_are_a_failed_call(build, play):
+    play(build(), [("find_order", '{"number": seven')])
+    assert logged("tool", "tool", "status") == [("find_order", "error")]
+
+
+def test_langchain_names_the_address_that_the_environment_sets(model, play):
+    shop = LangChain(model.url)
+    shop.agent = watch(create_agent(ChatOpenAI(model="small")))
+    play(shop)
+    assert logged("llm", "provider") == [(f"openai@127.0.0.1:{model.server_port}",)]
+
+
+@pytest.mark.parametrize("entry", ["run", "stream"])
+def test_a_missing_tool_that_ends_an_openai_run_is_a_failed_call(model, play, entry):
+    with pytest.raises(agents.ModelBehaviorError):
+        play(OpenAIAgents(model.url), [GOOD, ("get_order", {"number": 7})], entry=entry)
+    assert logged("tool", "tool", "status", "args") == [("get_order", "error", {"number": 7})]
+
+
+def test_a_missing_tool_that_the_openai_sdk_reports_is_a_failed_call(model):
+    model.scripts["Help"] = [[("get_order", {"number": 7})], [GOOD]]
+    config = agents.RunConfig(tool_not_found_behavior="return_error_to_model")
+    asyncio.run(agents.Runner.run(OpenAIAgents(model.url).agent, "Help", run_config=config))
+    assert logged("tool", "tool", "status") == [("get_order", "error"), ("find_order", "success")]
+
+
+def test_a_stream_of_the_responses_api_is_recorded_and_advised(model, play, ws):
+    for number in range(3):
+        ws.record(tool="ship", session=f"s{number}", status="error", log="503 Service Unavailable")
+    shop = OpenAIAgents(model.url, task="order-7")
+    shop.agent.model = agents.OpenAIResponsesModel("small", client(model.url))
+    error = "LookupError: unknown region 'europe'"
+    for _ in range(2):
+        ws.record(tool="find_order", args=BAD[1], task_id="order-7", status="error", log=error)
+    assert play(shop, [BAD], entry="stream") == "done"
+    assert logged("llm", "status", "model") == [("success", "small")] * 2
+    assert "`ship` seems down" in model.requests[0]["instructions"]
+    assert text_of(model.requests[1]["input"][-1]).startswith("ekglog: ")
+    shop.agent.model = agents.OpenAIResponsesModel("failing", client(model.url))
+    with pytest.raises(Exception, match="It broke"):
+        play(shop, [], entry="stream")
+    assert logged("task", "status") == [("success",), ("error",)]
+    assert [(status, "It broke" in log) for status, log in logged("llm", "status", "log")[2:]] == [("error", True)]
+
+
+@each_adapter
+def test_an_escalation_in_an_agent_used_as_a_tool_is_that_tools_exception(build, play, model):
+    model.scripts["Look it up"] = [[BAD]] * 6
+    shop = build(helper=build(stop_on_escalation=True), stop_on_escalation=True)
+    goes_on = isinstance(shop, OpenAIAgents)
+    with nullcontext() if goes_on else pytest.raises(Escalated):
+        play(shop, [("ask_helper", {"input": "Look it up"})])
+    assert logged("tool", "tool", "status") == [("find_order", "error")] * 3 + [("ask_helper", "error")]
+    assert logged("task", "status") == [("error",), ("success" if goes_on else "error",)]

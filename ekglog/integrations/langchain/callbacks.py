@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
@@ -183,10 +184,13 @@ class RunRecorder(BaseCallbackHandler):
     ) -> None:
         if found := self._enter(run_id, parent_run_id):
             metadata, settings = details.get("metadata") or {}, (serialized or {}).get("kwargs") or {}
+            provider = metadata.get("ls_provider") or "langchain"
+            # OpenAI's client reads this variable itself, so the model's settings do not show it.
+            default_address = os.environ.get("OPENAI_BASE_URL") if provider == "openai" else None
             found.attempts[run_id] = found.run.model_started(
-                metadata.get("ls_provider") or "langchain",
+                provider,
                 metadata.get("ls_model_name"),
-                next(filter(None, map(settings.get, _ADDRESS_KEYS)), None),
+                next(filter(None, map(settings.get, _ADDRESS_KEYS)), default_address),
                 [message.content for message in messages[0]],
             )
 
@@ -197,6 +201,10 @@ class RunRecorder(BaseCallbackHandler):
             usage = getattr(message, "usage_metadata", None) or {}
             found.asked.update({call["id"]: call for call in getattr(message, "tool_calls", ())})
             found.run.model_answered(attempt, usage.get("input_tokens"), usage.get("output_tokens"))
+            # A call whose arguments cannot be parsed never reaches its tool.
+            for call in getattr(message, "invalid_tool_calls", ()):
+                unparsed = found.run.tool_started(call["name"] or "unknown", call["args"])
+                found.run.tool_returned(unparsed, "The arguments are not a valid JSON object.", failed=True)
 
     @_guarded
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:

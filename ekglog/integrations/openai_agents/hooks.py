@@ -8,9 +8,10 @@ from functools import cache, wraps
 from typing import Any
 
 import agents.tool
-from agents import FunctionTool, RunHooks, ToolTimeoutError
+from agents import FunctionTool, ModelBehaviorError, RunHooks, ToolTimeoutError
 from agents.lifecycle import RunHooksBase
 from agents.mcp.util import MCPUtil
+from agents.run_internal import turn_resolution
 
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.run import AgentRun
@@ -29,6 +30,8 @@ class RunWatcher(RunHooks[Any]):
         self._prepare = prepare
         # The calls that have not ended, by their ids.
         self._calls: dict[str, Attempt] = {}
+        # The output of the model's latest answer.
+        self._answer: list[Any] = []
 
     async def on_agent_start(self, context: Any, agent: Any) -> None:
         await self._hooks.on_agent_start(context, agent)
@@ -49,6 +52,7 @@ class RunWatcher(RunHooks[Any]):
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
         self.is_agents_turn = False
+        self._answer = response.output
         await self._hooks.on_llm_end(context, agent, response)
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
@@ -75,6 +79,10 @@ class RunWatcher(RunHooks[Any]):
                 else:
                     self.run.tool_raised(call, error)
 
+    def tool_missing(self, call: Any) -> None:
+        attempt = self.run.tool_started(call.name, call.arguments)
+        self.run.tool_returned(attempt, f"Unknown tool name: {call.name!r}", failed=True)
+
     def end(self, error: BaseException | None = None, *, paused: bool = False) -> None:
         """Record the outcome, after the calls that it cut short and the one that caused it."""
         with self.run.guard():
@@ -86,12 +94,15 @@ class RunWatcher(RunHooks[Any]):
                     self.run.tool_raised(call, error.__cause__)
                 else:
                     self.run.cancelled(call)
+            for item in self._answer if isinstance(error, ModelBehaviorError) else ():
+                if item.type == "function_call" and str(error).startswith(f"Tool {item.name} not found in agent "):
+                    self.tool_missing(item)
         self.run.end(error, paused=paused)
 
 
 @cache
 def watch_tool_failures() -> None:
-    """Wrap the SDK's functions that see a tool's exception and an MCP result's error flag.
+    """Wrap the SDK's functions that see a tool's exception, an MCP result's error flag and a missing tool.
 
     `on_tool_end` gets only the message for the model, and `tool_error_formatter` misses tools with their own function.
     """
@@ -115,3 +126,14 @@ def watch_tool_failures() -> None:
         return await extract(**details)
 
     MCPUtil._extract_custom_data = staticmethod(report_flag)  # type: ignore[method-assign]
+    answer_missing = turn_resolution._build_tool_not_found_output_items
+
+    @wraps(answer_missing)
+    async def report_missing(**details: Any) -> Any:
+        if watcher := current_watcher.get():
+            with watcher.run.guard():
+                for missing in details["calls"]:
+                    watcher.tool_missing(missing.tool_call)
+        return await answer_missing(**details)
+
+    turn_resolution._build_tool_not_found_output_items = report_missing

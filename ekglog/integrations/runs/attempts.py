@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any
 
@@ -14,6 +15,11 @@ from ekglog.live.tracking import outcome_of
 
 _RESULT_CHARS = 1000
 _DEEPEST_CAUSE = 4
+# An object with any other key may describe something else that failed, such as a job or a payment.
+_ERROR_ENVELOPE = re.compile(
+    r"(?:error_?)?(?:code|message|type|details?)|error|ok|success|status(?:_?code)?|reason|hint|retry\w*|request_?id",
+    re.IGNORECASE,
+)
 
 
 class Attempt:
@@ -31,13 +37,35 @@ class Attempt:
         return {**self.fields, "time": time.time(), "duration_ms": round(self.seconds * 1000, 1)}
 
 
-def result_text(result: object) -> str:
-    if not isinstance(result, str):
-        try:
-            result = orjson.dumps(result, default=_plain, option=orjson.OPT_NON_STR_KEYS).decode()
-        except orjson.JSONEncodeError:
-            result = type(result).__name__
-    return excerpt(result, _RESULT_CHARS)
+def returned(result: object, *, failed: bool) -> RawEvent:
+    """Return the fields for a tool's result. `failed` says that the framework has marked it as an error."""
+    text = _as_text(result)
+    return {"status": "error" if failed or _is_only_an_error(text) else "success", "log": excerpt(text, _RESULT_CHARS)}
+
+
+def _as_text(result: object) -> str:
+    if isinstance(result, str):
+        return result
+    try:
+        return orjson.dumps(result, default=_plain, option=orjson.OPT_NON_STR_KEYS).decode()
+    except orjson.JSONEncodeError:
+        return type(result).__name__
+
+
+def _is_only_an_error(text: str) -> bool:
+    """Tell whether a result is one line that starts with `Error:`, or an object with an `error` and no data."""
+    if re.match(r"(?i)error: .+\s*\Z", text):
+        return True
+    try:
+        value = orjson.loads(str(text)) if text.startswith("{") and '"error"' in text else {}
+    except orjson.JSONDecodeError:
+        return False
+    if not value.get("error") or not isinstance(value["error"], str | dict | bool):
+        return False
+    verdict = value.get("ok", value.get("success"))
+    if isinstance(verdict, bool):
+        return not verdict
+    return all(_ERROR_ENVELOPE.fullmatch(key) for key, each in value.items() if each is not None)
 
 
 def _plain(value: Any) -> object:

@@ -14,7 +14,7 @@ from typing import NamedTuple, cast
 from ekglog.base.layout import current_place
 from ekglog.events import Event, RawEvent
 from ekglog.integrations.deployments import provider_name
-from ekglog.integrations.runs.attempts import Attempt, failure, failure_without_echoes, result_text
+from ekglog.integrations.runs.attempts import Attempt, failure, failure_without_echoes, returned
 from ekglog.integrations.runs.options import Setup
 from ekglog.integrations.runs.worker import Worker
 from ekglog.live.session import LiveSession, Reply
@@ -95,7 +95,7 @@ class AgentRun:
         return Attempt(kind="tool", tool=tool, args=dict(args) if isinstance(args, dict) else args, batch=batch)
 
     def tool_returned(self, call: Attempt, result: object, *, failed: bool = False) -> None:
-        self._record(call, lambda: {"status": "error" if failed else "success", "log": result_text(result)})
+        self._record(call, lambda: returned(result, failed=failed))
 
     def tool_raised(self, call: Attempt, error: BaseException) -> None:
         self._tool_errors = [*self._tool_errors[-15:], error]
