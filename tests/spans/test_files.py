@@ -72,7 +72,7 @@ def test_text_that_starts_with_a_newline_is_not_protobuf(load, tmp_path):
     assert not is_binary(tmp_path / "spans")
 
 
-def test_redacted_errors_are_kept_apart_and_give_no_advice(load, workspace):
+def test_redacted_errors_become_no_lesson(load, workspace):
     trace = Trace()
     for number in range(6):
         with trace.span("run", inference("AGENT")):
@@ -81,5 +81,4 @@ def test_redacted_errors_are_kept_apart_and_give_no_advice(load, workspace):
                 trace.leaf(tool, call, "Tool execution failed. Error details are redacted.")
                 trace.leaf(tool, call | {"input.value": f'{{"order": {number}, "force": true}}'})
     assert load(request(trace.spans)).errors == 12
-    found = sorted((each.subject, each.count, each.state, each.fix) for each in workspace.lessons())
-    assert found == [("pay", 6, "held", None), ("ship", 6, "held", None)]
+    assert not workspace.lessons(all=True)
