@@ -41,6 +41,14 @@ class Posted:
                     self._generation, self._since, self._clear_at = store, since, clear_at
                     self._done = {key: at for key, at in done.items() if isinstance(at, int | float)}
 
+    def begin(self) -> None:
+        """Make what happens from now on news to a daemon that has yet to start, unless posting has begun already."""
+        self.load()
+        if self._generation is None:
+            self._generation = ""
+            with suppress(OSError):
+                self.save()
+
     def unposted(self, store: Store) -> list[Notice]:
         """Return the notices that are new, oldest first."""
         generation = str(store.progress["generation"])

@@ -14,6 +14,7 @@ import uvicorn
 
 from ekglog.base.layout import Layout
 from ekglog.daemon.control import environment
+from ekglog.daemon.posted import Posted
 from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.server.address import listen, url_of
 from ekglog.server.app import build_app
@@ -38,6 +39,9 @@ def serve(
     with socket.socket(fileno=int(inherited)) if inherited else listen(host, port, token) as listener:
         listener.set_inheritable(False)
         layout.create()
+        if notify:
+            # Requests are taken before the daemon is up, and it would take their escalations for history.
+            Posted(layout).begin()
         # Briefs and checks are judged from the current folder, which must not be wherever the server was started.
         os.chdir(layout.root)
         server = _Server(layout, token, Supervisor(layout, variables))

@@ -87,15 +87,17 @@ def test_after_an_upgrade_it_answers_on_the_same_port(ws, tmp_path):
     assert server.process.returncode == 0 and not daemon_state(ws.layout).running
 
 
-def test_an_escalation_reaches_the_webhook(ws):
+def test_an_escalation_reaches_the_webhook_though_it_came_before_the_daemon(ws):
     with socket.create_server(("127.0.0.1", 0)) as webhook:
         webhook.settimeout(60)
+        for _ in range(3):
+            ws.record(task_id="old-task", status="error", log="it is history")
         with Server(ws.layout.root, "--notify", f"http://127.0.0.1:{webhook.getsockname()[1]}/hook") as server:
-            eventually(lambda: os.path.exists(ws.layout.advice_json))
-            server.ask("/v1/events", error(task_id="stuck-task") * 3)
+            server.ask("/v1/events", [{"task_id": "stuck-task", "status": "error", "log": "disk full"}] * 3)
             with webhook.accept()[0] as connection, connection.makefile("rb") as request:
                 assert request.readline().startswith(b"POST /hook ")
-                assert b"stuck-task" in request.read(int(parse_headers(request)["Content-Length"]))
+                posted = request.read(int(parse_headers(request)["Content-Length"]))
+                assert b"stuck-task" in posted and b"old-task" not in posted
                 connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
 
 
