@@ -1,9 +1,9 @@
 """Builds the web application."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from importlib.util import find_spec
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -26,6 +26,8 @@ from ekglog.server.traces import TraceRecorder, is_protobuf
 from ekglog.version import __version__
 
 _MCP_PATH = "/mcp"
+_OTHER_OTLP_PATHS = ("/v1/logs", "/v1/metrics")
+_FAULTS = {"extra_forbidden": "this route has no such parameter"}
 # A second one lets a small batch pass a large one. More would only hold more parsed bodies at once.
 _WRITERS = 2
 _REFUSED = {"description": "A refusal, as `{error}`, which names the cause."}
@@ -34,26 +36,33 @@ _REFUSED = {"description": "A refusal, as `{error}`, which names the cause."}
 def build_app(layout: Layout, token: str | None) -> Gate:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     metrics = Metrics(layout.root)
-    mcp_routes, lifespan = _mcp(layout)
+    recorder = TraceRecorder(layout)
+    mcp_routes, serving_mcp = _mcp(layout)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with recorder.flushing(metrics.accepted), serving_mcp():
+            yield
+
     app = FastAPI(
         title="ekglog",
         version=__version__,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        lifespan=lambda _: lifespan(),
+        lifespan=lifespan,
         responses={"4XX": _REFUSED, "5XX": _REFUSED},
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in (_own_routes(layout, metrics), query_routes(AsyncWorkspace(layout.root)), mcp_routes):
+    for router in (_own_routes(layout, metrics, recorder), query_routes(AsyncWorkspace(layout.root)), mcp_routes):
         app.include_router(router)
     for kind in (Refusal, EkglogError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     return Gate(app, token=token, metrics=metrics, paths={*app.openapi()["paths"], "/openapi.json", _MCP_PATH})
 
 
-def _own_routes(layout: Layout, metrics: Metrics) -> APIRouter:
-    router, writers, recorder = APIRouter(), ThreadPoolExecutor(_WRITERS), TraceRecorder(layout)
+def _own_routes(layout: Layout, metrics: Metrics, recorder: TraceRecorder) -> APIRouter:
+    router, writers = APIRouter(), ThreadPoolExecutor(_WRITERS)
 
     @router.post("/v1/events", response_model=Receipt, openapi_extra=_takes(JSON, "application/x-ndjson"))
     async def events(request: Request) -> Response:
@@ -78,6 +87,7 @@ def _own_routes(layout: Layout, metrics: Metrics) -> APIRouter:
         """Return the metrics, in Prometheus's text format."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
+    @router.head(HEALTH_PATH, include_in_schema=False)
     @router.get(HEALTH_PATH)
     async def healthz() -> Response:
         """Say that the server is alive. It needs no token."""
@@ -110,8 +120,10 @@ def _mcp(layout: Layout) -> tuple[APIRouter, Callable[[], AbstractAsyncContextMa
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        faults = (f"`{fault['loc'][-1]}`: {fault['msg']}" for fault in error.errors()[:5])
+        faults = (f"`{fault['loc'][-1]}`: {_FAULTS.get(fault['type'], fault['msg'])}" for fault in error.errors()[:5])
         error = Refusal(400, f"{'; '.join(faults)}; see /openapi.json")
+    elif isinstance(error, HTTPException) and request.scope["path"] in _OTHER_OTLP_PATHS:
+        error = Refusal(404, f"ekglog takes only traces; set OTEL_EXPORTER_OTLP_TRACES_ENDPOINT to its {TRACES_PATH}")
     elif isinstance(error, HTTPException):
         asked = f"{request.method} {request.scope['path']:.80}"
         error = Refusal(error.status_code, f"{asked}: {error.detail.lower()}; see /openapi.json", error.headers)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
+from ekglog.base.decoding import JSON_SAMPLE_BYTES, utf_16_codec
 from ekglog.server.answers import Refusal
 
 BODY_BYTES = 8 << 20
@@ -94,6 +95,17 @@ class Body:
             raise Refusal(503, f"the server is busy with {ALL_BODIES_BYTES >> 20} MiB of bodies; send this one again")
         self._budget.held += size - self._held
         self._held = size
+
+
+def refuse_zipped(body: bytes) -> None:
+    if body.startswith(b"\x1f\x8b"):
+        raise Refusal(400, "the body is gzip; zip it once, and send the header `Content-Encoding: gzip`")
+
+
+def as_utf_8(body: bytes) -> bytes:
+    """Return a JSON body in UTF-8 if it is in UTF-16, as Windows PowerShell writes files, and otherwise as it is."""
+    codec = utf_16_codec(body) if b"\0" in body[:JSON_SAMPLE_BYTES] else None
+    return body.decode(codec, "replace").encode() if codec else body
 
 
 def _unzipped(zipped: bytearray) -> bytes:

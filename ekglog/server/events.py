@@ -17,12 +17,14 @@ from ekglog.log.append import check_fields, encode, write_lines
 from ekglog.log.bulk import MOST_VALUES, is_crowded
 from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_line, without_surrogates
 from ekglog.server.answers import Refusal
+from ekglog.server.bodies import as_utf_8, refuse_zipped
 
 MOST_EVENTS = 10_000
 _MOST_CAUSES = 100
 _TOO_MANY = f"the body has more than {MOST_EVENTS:,} events; send smaller batches"
 # It matches an array of objects, or an object that is spread over lines.
 _START_OF_DOCUMENT = r'\[\s*(?:[\[{]|$)|\{[ \r]*(?:\n\s*"|$)'
+_NEXT_VALUE = re.compile(r"\S")
 # Feedback from this source counts as an agent's, which cannot release a fix that is held back.
 _AGENT_SOURCE = "mcp"
 
@@ -89,6 +91,8 @@ def _encoded(fields: RawEvent) -> bytes:
 
 
 def _entries(body: bytes) -> Iterator[_Entry]:
+    refuse_zipped(body)
+    body = as_utf_8(body)
     if not body.strip():
         raise Refusal(400, "the body is empty; send JSON lines, one object or an array")
     values = _document(body)
@@ -102,7 +106,7 @@ def _entries(body: bytes) -> Iterator[_Entry]:
 
 
 def _document(body: bytes) -> list[object] | None:
-    """Return the events of a body that is one array or one object, or None if it is to be read line by line."""
+    """Return the events of a body that is one value or pretty-printed ones, or None to have it read by line."""
     if re.match(rb"(?:\xef\xbb\xbf)?\s*\[", body):
         check_values(body)
     elif is_crowded(body):
@@ -110,6 +114,8 @@ def _document(body: bytes) -> list[object] | None:
     text = decode_text(body).strip(PADDING)
     try:
         value, end = DECODER.raw_decode(text)
+        if end < len(text) and "\n" in text[:end]:
+            value, end = list(_in_sequence(text)), len(text)
         # JavaScript writes half of a character where a string was cut in the middle of it.
         value = without_surrogates(value) if "\\ud" in text or "\\uD" in text else value
     except (json.JSONDecodeError, RecursionError) as error:
@@ -121,6 +127,14 @@ def _document(body: bytes) -> list[object] | None:
     if end < len(text):
         return None
     return value if isinstance(value, list) else [value]
+
+
+def _in_sequence(text: str) -> Iterator[object]:
+    """Yield the events of values that follow one another, as `jq` prints them."""
+    end = 0
+    while start := _NEXT_VALUE.search(text, end):
+        value, end = DECODER.raw_decode(text, start.start())
+        yield from value if isinstance(value, list) else [value]
 
 
 def _lines(body: bytes) -> Iterator[_Entry]:

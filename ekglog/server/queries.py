@@ -10,6 +10,7 @@ from ekglog import AsyncWorkspace
 from ekglog.calls.call import relative
 from ekglog.log.decode import decode_line
 from ekglog.server.answers import JSON, Refusal, json_answer, require_json
+from ekglog.server.bodies import as_utf_8
 from ekglog.server.questions import AdviceQuestion, BriefQuestion, CheckQuestion, LessonsQuestion, RankQuestion
 
 _CHECK_BODY = {"requestBody": {"required": True, "content": {JSON: {"schema": CheckQuestion.model_json_schema()}}}}
@@ -62,7 +63,7 @@ def query_routes(workspace: AsyncWorkspace) -> APIRouter:
 
 
 def _check_question(body: bytes) -> CheckQuestion:
-    objects, cause = decode_line(body)
+    objects, cause = decode_line(as_utf_8(body))
     if cause or len(objects) != 1:
         raise Refusal(400, """the body is not one valid JSON object, such as {"command": "make"}""")
     try:

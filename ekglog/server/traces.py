@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,21 +15,28 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
+from prometheus_client import Counter
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
+from ekglog.events import Event
 from ekglog.forgetting import Tombstones
 from ekglog.log.append import encode
 from ekglog.log.bulk import MOST_VALUES
 from ekglog.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
+from ekglog.server.bodies import as_utf_8, refuse_zipped
 from ekglog.server.events import append_batch, check_values
 from ekglog.spans import SpanReader, decode_request
+from ekglog.spans.reader import WAIT_SEC
 
 # The sizes in bytes of protobuf's two fixed wire types.
 _FIXED_BYTES = {1: 8, 5: 4}
 _LENGTH_DELIMITED = 2
+_FLUSH_SEC = 1.0
+
+log = logging.getLogger("ekglog")
 
 
 @dataclass
@@ -50,16 +62,54 @@ class TraceRecorder:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._reader = SpanReader()
+        # No exporter will send these again, so they are kept until a write succeeds.
+        self._unwritten: list[Event] = []
+        self._flushing = threading.Lock()
 
     def record(self, body: bytes, protobuf: bool) -> Export:
         """Append the spans' events in one write. Spans that are no attempt, or were forgotten, are left out quietly."""
+        refuse_zipped(body)
+        body = body if protobuf else as_utf_8(body)
         (_check_fields if protobuf else check_values)(body)
         try:
             spans = decode_request(body, protobuf=protobuf)
         except EkglogError as error:
             raise Refusal(400, str(error)) from None
+        return self._append(self._reader.events(spans))
+
+    def flush(self, wait_sec: float) -> int:
+        """Append the events of the spans that have waited this long for another, and return how many there were."""
+        with self._flushing:
+            is_retry = bool(self._unwritten)
+            self._unwritten += self._reader.overdue(wait_sec)
+            try:
+                accepted = self._append(self._unwritten).accepted if self._unwritten else 0
+            except (EkglogError, OSError) as error:
+                if not is_retry or not wait_sec:
+                    log.error("cannot log the spans that were waiting: %s", error)
+                return 0
+            self._unwritten = []
+            return accepted
+
+    @asynccontextmanager
+    async def flushing(self, accepted: Counter, wait_sec: float = WAIT_SEC) -> AsyncIterator[None]:
+        """Log waiting spans as they fall due, and all the rest at the end."""
+
+        async def keep_flushing() -> None:
+            while True:
+                accepted.inc(await asyncio.to_thread(self.flush, wait_sec))
+                await asyncio.sleep(_FLUSH_SEC)
+
+        task = asyncio.create_task(keep_flushing())
+        try:
+            yield
+        finally:
+            task.cancel()
+            self.flush(0)
+
+    def _append(self, events: list[Event]) -> Export:
         export, lines, tombstones = Export(), [], Tombstones.load(self._layout)
-        for event in filter(None, map(tombstones.filter, self._reader.events(spans))):
+        for event in filter(None, map(tombstones.filter, events)):
             try:
                 lines.append(encode(event))
             except EkglogError as error:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from ekglog.events import Event
 from ekglog.signatures import says_nothing
@@ -18,6 +19,15 @@ from ekglog.spans.otlp import Span
 from ekglog.spans.tree import Memory, RecentMemory, Tree, is_open, is_same_attempt, is_same_tool, wrappers
 
 MEMORY_BYTES = 32 * 2**20
+# Exporters send a batch every five seconds, and a model's call can leave a trace quiet for longer.
+WAIT_SEC = 30.0
+_MOST_WAITING = 1000
+
+
+class _Waiter(NamedTuple):
+    node: Node
+    # When its wait began, by the monotonic clock.
+    since: float
 
 
 class SpanReader:
@@ -26,14 +36,25 @@ class SpanReader:
     def __init__(self, memory: Memory | None = None) -> None:
         self._tree = Tree(memory or RecentMemory(MEMORY_BYTES))
         self._lock = threading.Lock()
+        # These would be events if no more spans came. They are kept by span id, the oldest first.
+        self._waiting: dict[str, _Waiter] = {}
 
     def events(self, spans: Iterable[Span]) -> list[Event]:
         """Return the events that these spans settle, oldest first. Each has an `id`, and a `time` in epoch seconds."""
         nodes, now = list(map(node_of, spans)), time.time()
         with self._lock:
             earlier = [node for node in self._add(nodes) if self._tree.recall("deferred", node.id)]
-            found = [self._event(node, now, is_final=False) for node in (*earlier, *nodes)]
-        return sorted({event["id"]: event for event in found if event}.values(), key=lambda event: event["time"])
+            for trace in {node.trace for node in nodes}:
+                self._tree.note("heard", trace, time.monotonic())
+            found = [self._event_or_wait(node, now) for node in (*earlier, *nodes)]
+            found += self._release(list(self._waiting.values())[:-_MOST_WAITING])
+        return _in_order(found)
+
+    def overdue(self, wait_sec: float = WAIT_SEC) -> list[Event]:
+        """Return the events of the spans that have waited this long for the span around them. Each comes once."""
+        with self._lock:
+            limit = time.monotonic() - wait_sec
+            return _in_order(self._release([each for each in self._waiting.values() if self._since(each) <= limit]))
 
     def preview(self, spans: Iterable[Span]) -> None:
         """Take in spans without making events. A file is previewed whole, and then read with `final_event`."""
@@ -41,7 +62,7 @@ class SpanReader:
 
     def final_event(self, span: Span, default_time: float) -> Event | None:
         """Return the event of a previewed span, if it has one of its own, given that no more spans will come."""
-        return self._event(node_of(span), default_time, is_final=True)
+        return self._event(self._tree.lineage(node_of(span)), default_time, is_final=True)
 
     def _add(self, nodes: list[Node]) -> list[Node]:
         for trace, conversation in {node.trace: node.conversation for node in nodes if node.conversation}.items():
@@ -52,14 +73,36 @@ class SpanReader:
             self._tree.note("ended", trace, True)
         return self._tree.add(nodes)
 
-    def _event(self, node: Node, default_time: float, *, is_final: bool) -> Event | None:
+    def _event_or_wait(self, node: Node, now: float) -> Event | None:
         if not node.role:
             return None
         lineage = self._tree.lineage(node)
-        if not is_final and self._must_wait(lineage):
-            self._tree.note("deferred", node.id, True)
-            if node.is_mcp:
-                self._tree.wait_for(node.trace, node)
+        self._waiting.pop(node.id, None)
+        if not self._must_wait(lineage):
+            return self._event(lineage, now, is_final=False)
+        self._tree.note("deferred", node.id, True)
+        if node.is_mcp:
+            self._tree.wait_for(node.trace, node)
+        if node.role != "step" or _is_outermost(lineage):
+            self._waiting[node.id] = _Waiter(node, time.monotonic())
+        return None
+
+    def _since(self, waiter: _Waiter) -> float:
+        """Return when the wait began. An agent may have handed over, so its wait lasts while its trace goes on."""
+        heard = self._tree.recall("heard", waiter.node.trace) if waiter.node.role == "step" else None
+        return max(waiter.since, heard or waiter.since)
+
+    def _release(self, waiters: list[_Waiter]) -> list[Event | None]:
+        found = []
+        for node, _ in waiters:
+            del self._waiting[node.id]
+            self._tree.note("released", node.id, True)
+            found.append(self._event(self._tree.lineage(node), time.time(), is_final=False))
+        return found
+
+    def _event(self, lineage: list[Node], default_time: float, *, is_final: bool) -> Event | None:
+        node = lineage[0]
+        if not node.role:
             return None
         if node.role == "tool":
             event = self._tool_call(lineage)
@@ -124,14 +167,13 @@ class SpanReader:
 
     def _run(self, lineage: list[Node]) -> Event | None:
         """Return the task of an outermost OpenInference chain or agent."""
-        node, top = lineage[0], lineage[-1]
-        if any(each.role for each in lineage[1:]):
+        if not _is_outermost(lineage):
             return None
-        is_cut_off = top is node and node.parent and not node.has_remote_parent
-        if is_cut_off and node.place != "around" and (node.place or node.kind != "AGENT"):
-            return None
+        node = lineage[0]
         agents = self._tree.wrapped_by(node)
-        if any(self._tree.recall("id", each.id) for each in agents):
+        # An agent that was logged for want of this span does not speak for those that ran after it.
+        speaking = [each for each in agents if each is agents[-1] or not self._tree.recall("released", each.id)]
+        if any(self._tree.recall("id", each.id) for each in speaking):
             return None
         event = node.draft.copy()
         # The OpenAI Agents SDK's outer span is OK whatever happened. The agent that ran last knows better.
@@ -163,6 +205,19 @@ class SpanReader:
             self._tree.note("unnamed", node.trace, True)
         if agent := next((each.agent for each in lineage if each.agent), None):
             event["agent"] = agent
+
+
+def _in_order(found: list[Event | None]) -> list[Event]:
+    return sorted({event["id"]: event for event in found if event}.values(), key=lambda event: event["time"])
+
+
+def _is_outermost(lineage: list[Node]) -> bool:
+    """Tell whether the spans so far show this OpenInference chain or agent to be a whole run."""
+    node = lineage[0]
+    if any(each.role for each in lineage[1:]):
+        return False
+    is_cut_off = len(lineage) == 1 and node.parent and not node.has_remote_parent
+    return not is_cut_off or node.place == "around" or (not node.place and node.kind == "AGENT")
 
 
 def _shows_a_framework(node: Node) -> bool:

@@ -65,3 +65,10 @@ def test_a_token_allows_another_address(monkeypatch):
     monkeypatch.setattr(socket, "create_server", lambda at, **_: asked.append(at) or create(("127.0.0.1", 0)))
     listen("0.0.0.0", 7354, TOKEN).close()
     assert asked == [("0.0.0.0", 7354)]
+
+
+def test_a_probe_may_ask_for_the_headers_alone(guarded):
+    connection = guarded.connect()
+    connection.request("HEAD", "/healthz")
+    assert connection.getresponse().status == 200
+    connection.close()

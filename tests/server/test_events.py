@@ -27,8 +27,11 @@ HUGE = LINE + b" " * BODY_BYTES
         ([{**GOOD, "log": "cut in half \ud83d", "id": 2**70}], {}, 1),
         (HUGE[:BODY_BYTES], {}, 1),
         ([], {}, 0),
+        (f"{json.dumps(GOOD, indent=2)}\n" * 2 + json.dumps([GOOD], indent=2), {}, 3),
+        ((f"{json.dumps(GOOD)}\r\n" * 2).encode("utf-16"), {}, 2),
+        (json.dumps([GOOD]).encode("utf-16-le"), {}, 1),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_every_form_is_in_the_log_when_it_is_acknowledged(server, body, headers, count):
     before = len(server.logged())
@@ -64,6 +67,8 @@ def test_events_are_redacted(server):
         (b'{\n  "status": "success",\n}', {}, 400, "line 3"),
         (b"[" * 100_000, {}, 400, "nested"),
         (LINE, GZIP, 400, "gzip"),
+        (gzip.compress(LINE), {}, 400, "Content-Encoding: gzip"),
+        (json.dumps(GOOD, indent=2) + "\n{", {}, 400, "line 5"),
         (gzip.compress(LINE)[:-6], GZIP, 400, "gzip"),
         (LINE, {"Content-Encoding": "br"}, 415, "'br'"),
         (LINE, {"Content-Type": "image/png"}, 415, "image/png"),
@@ -74,7 +79,7 @@ def test_events_are_redacted(server):
         ([GOOD] * (MOST_EVENTS + 1), {}, 413, "10,000"),
         ([[]] * 300_000, {}, 413, "250,000"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_refused_body_names_its_cause_and_writes_nothing(server, body, headers, status, cause):
     before = len(server.logged())

@@ -1,5 +1,7 @@
+import asyncio
 import gzip
 import json
+import os
 
 import pytest
 from google.rpc.status_pb2 import Status
@@ -9,6 +11,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import StatusCode
+from prometheus_client import Counter
+
+from ekglog.server.traces import TraceRecorder
+from tests.server.support import Server
+from tests.spans.traces import Trace, inference, request
+from tests.support import eventually
 
 JSON = {"Content-Type": "application/json"}
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
@@ -80,3 +88,44 @@ def test_a_forgotten_session_stays_out(guarded):
     assert guarded.ws.forget(session="erased").events == 1
     assert guarded.ask("/v1/traces", json_export("erased"), JSON).status == 200
     assert not events_of(guarded, "erased")
+
+
+def test_an_export_and_a_check_may_be_in_utf_16(server):
+    assert server.ask("/v1/traces", json_export("wide").decode().encode("utf-16"), JSON).status == 200
+    assert len(events_of(server, "wide")) == 1
+    assert server.ask("/v1/check", '{"command": "ls"}'.encode("utf-16")).json["verdict"] == "allow"
+
+
+def test_an_exporter_of_logs_is_told_what_to_set(server):
+    reply = server.ask("/v1/logs", b"{}", JSON)
+    assert reply.status == 404 and "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT" in reply.json["error"]
+
+
+def run_without_its_parent():
+    with (trace := Trace()).span("POST /chat"):
+        trace.leaf("workflow", inference("AGENT"), "too many turns")
+    return request(trace.spans[:1])
+
+
+def test_a_stop_logs_the_spans_that_were_waiting(ws):
+    with Server(ws.layout.root) as server:
+        assert server.ask("/v1/traces", run_without_its_parent(), PROTOBUF).status == 200
+        assert server.logged() == []
+    assert [(event["kind"], event["log"]) for event in server.logged()] == [("task", "too many turns")]
+
+
+def test_a_span_is_logged_when_its_wait_is_over_and_outlasts_a_failed_write(ws):
+    recorder = TraceRecorder(ws.layout)
+    assert recorder.record(run_without_its_parent(), True).accepted == 0
+    os.replace(ws.layout.log, "aside")
+    os.mkdir(ws.layout.log)
+    assert recorder.flush(0) == 0
+    os.rmdir(ws.layout.log)
+    os.replace("aside", ws.layout.log)
+
+    async def serve():
+        async with recorder.flushing(Counter("accepted", "", registry=None), wait_sec=0):
+            await asyncio.to_thread(eventually, lambda: os.path.getsize(ws.layout.log))
+
+    asyncio.run(serve())
+    assert ws.status().events == 1

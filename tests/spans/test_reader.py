@@ -201,3 +201,36 @@ def test_real_spans_in_batches_of_every_size(data, name):
         reader = SpanReader()
         found = [event for at in range(0, len(spans), size) for event in reader.events(spans[at : at + size])]
         assert [each | {"agent": ""} for each in found] == [each | {"agent": ""} for each in expected]
+
+
+def test_an_overdue_mcp_call_is_logged_once_though_its_tool_span_comes_after_all():
+    mcp_in_a_tool(trace := Trace())
+    reader = SpanReader()
+    assert told(live(trace.spans[:3], reader=reader)) == [("llm", "", "success", "")]
+    assert reader.overdue() == []
+    [call] = reader.overdue(0)
+    assert (call["tool"], call["log"]) == ("pay", "the card has expired") and reader.overdue(0) == []
+    assert [event["id"] for event in live(trace.spans[3:4], reader=reader)] == [call["id"]]
+
+
+@pytest.mark.parametrize("build", [mcp_in_a_tool, mcp_alone, handoff_that_fails, graph_in_a_web_request])
+def test_a_whole_trace_leaves_nothing_waiting(build):
+    build(trace := Trace())
+    live(trace.spans, reader=(reader := SpanReader()))
+    assert reader.overdue(0) == []
+
+
+def test_an_overdue_agent_does_not_hide_how_the_run_ended():
+    handoff_that_fails(trace := Trace())
+    live(trace.spans[:2], reader=(reader := SpanReader()))
+    assert told(reader.overdue(0)) == [("task", "", "success", "")]
+    assert ("task", "", "error", "too many turns") in told(live(trace.spans[2:], reader=reader))
+
+
+def test_past_a_thousand_waiting_spans_the_oldest_are_logged():
+    with (trace := Trace()).span("POST /batch"):
+        for _ in range(1003):
+            trace.leaf("workflow", inference("AGENT"))
+    reader = SpanReader()
+    assert len(reader.events(decode_request(request(trace.spans[:-1]), protobuf=True))) == 3
+    assert len(reader.overdue(0)) == 1000
