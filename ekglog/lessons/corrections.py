@@ -12,6 +12,7 @@ from ekglog.calls import programs
 from ekglog.calls.call import Call
 from ekglog.calls.shell import Step
 from ekglog.calls.variants import Relation, is_respelling, relation_to_failure
+from ekglog.lessons.argument_fixes import fixes_of_retry, other_name
 from ekglog.lessons.fixes import TriedFix
 from ekglog.lessons.matching import command_name, is_about, paths_needed, small_arguments, spell, written_form
 from ekglog.lessons.rows import OpenFailure
@@ -42,12 +43,23 @@ _GUARDS = ("client_hook", "git_hook", "sandbox")
 _LOOKING = ("read", "search", "inspect")
 
 
-def find_correction(failure: OpenFailure, event: PreparedEvent) -> TriedFix | None:
+def find_corrections(failure: OpenFailure, event: PreparedEvent) -> list[TriedFix]:
+    """Return the ways in which the call's change can be told. There are none if it is no correction."""
+    exact, call = _exact_correction(failure, event), event.call
+    is_retry = call.kind == "other" and call.tool == failure["attempt"]["tool"]
+    if is_retry and failure["subject"]["problem"] in ("bad_argument", "unknown_name", "failing_tool"):
+        return fixes_of_retry(failure, exact, call.tool, event.written.get("args", {}))
+    return [exact] if exact else []
+
+
+def _exact_correction(failure: OpenFailure, event: PreparedEvent) -> TriedFix | None:
     problem, call, args = failure["subject"]["problem"], event.call, event.written.get("args", {})
     if problem in _NO_OTHER_WAY:
         return None
     if problem == "missing":
         return _other_path(failure, call, paths_needed(call, args, event.base_folder))
+    if problem == "unknown_part":
+        return other_name(failure, call.tool, args) if call.tool == failure["attempt"]["tool"] else None
     if not call.steps:
         return _other_argument(failure, call, args) if call.tool == failure["attempt"]["tool"] else None
     if not failure["written"]:
@@ -113,7 +125,7 @@ def _is_same_module(wanted: str, path: str) -> bool:
 
 
 def _other_argument(failure: OpenFailure, call: Call, args: Mapping[str, Any]) -> TriedFix | None:
-    old, new = failure["arguments"], small_arguments(args)
+    old, new = {key: value for key, value in failure["arguments"].items() if value}, small_arguments(args)
     changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     subject = failure["subject"]
     if subject["problem"] == "too_big":

@@ -11,6 +11,8 @@ from ekglog.calls.shell import main_steps
 from ekglog.lessons.matching import paths_needed, small_arguments
 from ekglog.lessons.rows import FixRow, LessonRow, Trial
 
+# A fix that names an argument, but no value for it, ends in one of these.
+ADDED, CHANGED = " (added)", " (changed)"
 _MOST_FIXES = 8
 _MOST_TEXTS = 4
 _REMEMBERED = 8
@@ -119,7 +121,9 @@ def is_in_use(fix: FixRow, call: Call, args: Mapping[str, Any], checkout: str) -
             return False
         words = {word for step in call.steps for word in (*step.raw, step.joiner)}
     else:
-        words = {f"{key}: {value}" for key, value in small_arguments(args).items()}
+        words = {f"{key}: {value}" for key, value in small_arguments(args).items()}.union(
+            args if fix["kind"] == "instead" else ()
+        )
     return bool(fix["marks"]) and words.union(paths_needed(call, args, checkout)).issuperset(fix["marks"])
 
 

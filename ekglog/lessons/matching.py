@@ -18,6 +18,7 @@ from ekglog.calls.call import Call
 from ekglog.calls.paths import is_inside, project_path, with_parents
 from ekglog.calls.shell import Step, Words
 from ekglog.calls.tools import PATH_KEYS
+from ekglog.lessons.arguments import names_in
 from ekglog.lessons.subjects import PATH_PROBLEMS, Subject
 from ekglog.redact import redact
 
@@ -207,6 +208,8 @@ def is_about(subject: Subject, call: Call, args: Mapping[str, Any], checkout: st
             return call.kind == "web" and bool(
                 re.search(rf"(?:^|//){re.escape(word)}(?:$|[?#]{'' if '/' in word else '|/'})", call.target)
             )
+        if problem == "unknown_part":
+            return call.tool == owner and {subject["name"], subject["value"]} <= {"", *names_in(args.get(word))}
         if problem in ("unknown_name", "bad_argument"):
             return call.tool == owner and argument_value(args.get(word)) == subject["value"]
         return call.tool == owner and (problem != "extra_argument" or word in args)

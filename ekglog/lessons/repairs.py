@@ -6,7 +6,10 @@
 
 from __future__ import annotations
 
-from ekglog.base.text import clip, safe_log
+from collections.abc import Mapping
+from typing import Any
+
+from ekglog.base.text import clip, one_line, safe_log
 from ekglog.base.times import HOUR
 from ekglog.calls import programs
 from ekglog.calls.call import Call
@@ -15,13 +18,15 @@ from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import changing_steps, edits_files, is_bookkeeping, may_change_things
 from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
+from ekglog.lessons.arguments import names_in
 from ekglog.lessons.fixes import TriedFix, count_trial
 from ekglog.lessons.matching import is_about, is_about_step, operands_of, small_arguments, spell, written_form
 from ekglog.lessons.rows import BY_KEYWORD, LESSONS, REPAIRS, Action, OpenFailure, file_under
 from ekglog.lessons.subjects import Blame, Subject
 from ekglog.lessons.tracker import is_lesson
-from ekglog.redact import may_hold_secret
+from ekglog.redact import may_hold_secret, redact
 from ekglog.store.table import Tables
+from ekglog.trackers.outages import is_outage_like
 from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 
 SAME_FILE = "the same file"
@@ -49,7 +54,9 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
         else event.call
     )
     step = _failed_step(subject, call, path, event.base_folder)
-    attempt = attempt_of(call, event.signature.category)
+    category = event.signature.category
+    is_outage = call.kind == "other" and category in ("unknown", "exception") and is_outage_like(event)
+    attempt = attempt_of(call, "server_error" if is_outage else category)
     written = written_form(call, step, event.base_folder) if step else []
     if step:
         attempt = {
@@ -67,7 +74,7 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
         batch=event.batch,
         attempt=attempt,
         written=written,
-        arguments={} if step else small_arguments(event.written.get("args", {})),
+        arguments={} if step else _arguments(subject, event.written.get("args", {})),
         path=path,
         only_looks=call.kind in ("read", "search", "inspect"),
         is_filter=bool(step and step.is_filter),
@@ -79,6 +86,12 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
     row = tables[REPAIRS][event.task]
     others = [known for known in row["pending"] if known["lesson"] != found.id] if row else []
     tables[REPAIRS][event.task] = {"last": event.at, "pending": [*others, failure][-_MOST_PENDING:]}
+
+
+def _arguments(subject: Subject, args: Mapping[str, Any]) -> dict[str, str]:
+    if subject["problem"] == "unknown_part":
+        return {subject["word"]: redact(" ".join(names_in(args.get(subject["word"]))))}
+    return {one_line(key, 80): "" for key in list(args)[:40] if args[key] is not None} | small_arguments(args)
 
 
 def _failed_step(subject: Subject, call: Call, path: str, checkout: str) -> Step | None:
@@ -113,10 +126,10 @@ def _is_still_open(failure: OpenFailure, event: PreparedEvent, blamed: list[Blam
     is_untouched = not failure["steps"] and not failure["edited"] and failure["calls"] <= _CALLS_FOR_INSTEAD
     preparing = _steps_before_retry(failure, call) if is_retry else []
     if is_untouched and not preparing and not _only_repairs(failure, call):
-        from ekglog.lessons.corrections import find_correction
+        from ekglog.lessons.corrections import find_corrections
 
-        if tried := find_correction(failure, event):
-            _count(failure, event, [tried], worked, tables)
+        if tried := find_corrections(failure, event):
+            _count(failure, event, tried, worked, tables)
             return not worked and failure["subject"]["problem"] == "missing"
     if is_retry:
         failure["edited"] |= bool(preparing) and edits_files(call)

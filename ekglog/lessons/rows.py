@@ -125,7 +125,8 @@ class OpenFailure(TypedDict):
     at: float
     batch: int | None
     attempt: Attempt
-    # A command's words as they were typed, or a tool's short arguments as JSON.
+    # A command's words as they were typed, or a tool's arguments: short ones as JSON, a query at fault as
+    # its names, and others as an empty text.
     written: list[str]
     arguments: dict[str, str]
     # The path that was asked for, which may lie below the missing folder that has the blame.

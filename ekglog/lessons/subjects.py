@@ -59,6 +59,7 @@ PROBLEMS = {
     "unknown_word": Problem("argument", "{name} makes {owner} fail with {error}"),
     "bsd_sed": Problem("option", "{name} needs a backup suffix here (BSD sed)"),
     "unknown_name": Problem("argument", "{name} is not known to {owner} here", per_client=True),
+    "unknown_part": Problem("argument", "{name} in {word} of {owner} fails with {error}", per_client=True),
     "no_tool": Problem("argument", "{name} is not an available tool", per_client=True),
     "extra_argument": Problem("argument", "{name} is not an argument of {owner}", per_client=True),
     "bad_argument": Problem("argument", "{name} of {owner} was refused: {error}", per_client=True),

@@ -7,7 +7,7 @@ from ekglog.calls.paths import project_path, with_parents
 from ekglog.calls.programs import launched
 from ekglog.lessons.fixes import is_in_use, proven_fixes
 from ekglog.lessons.matching import is_about, is_about_step, keyword_of, keywords_of, operands_of, path_argument
-from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, LessonRow, Occurrence, file_under
+from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, FixRow, LessonRow, Occurrence, file_under
 from ekglog.lessons.subjects import PROBLEMS, Blame, blame, lesson_id
 from ekglog.signatures import family_of
 from ekglog.store.table import Tables
@@ -160,7 +160,7 @@ def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
             _excuse(row, session)
         _remember(row["fixed_in"], session)
     elif is_same and _disproves(event, row):
-        if any(fix["kind"] == "first" for fix in fixes):
+        if any(fix["kind"] == "first" or _is_unseen(fix, row) for fix in fixes):
             if not has_failed and session not in row["fixed_in"]:
                 _remember(row["clean_sessions"], session)
             is_over = len(row["clean_sessions"]) >= _CLEAN_SESSIONS
@@ -168,6 +168,11 @@ def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
             is_over = not (PROBLEMS[subject["problem"]].recurs and (has_failed or session in row["fixed_in"]))
         if is_over:
             row["ended_at"], row["streak"] = event.at, 0
+
+
+def _is_unseen(fix: FixRow, row: LessonRow) -> bool:
+    """Tell whether no call shows the fix in use, so that one success does not tell whether the problem is gone."""
+    return row["subject"]["problem"] == "failing_tool" and not fix["marks"] and not fix["dropped"]
 
 
 def _makes_path(event: PreparedEvent, row: LessonRow) -> bool:

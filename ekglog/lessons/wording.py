@@ -5,7 +5,7 @@ import re
 from typing import cast
 
 from ekglog.base.text import count, quoted
-from ekglog.lessons.fixes import fix_text, mentions_address
+from ekglog.lessons.fixes import ADDED, CHANGED, fix_text, mentions_address
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
 from ekglog.lessons.subjects import NO_REASON, PROBLEMS
@@ -58,6 +58,8 @@ def lesson_statement(row: LessonRow, fix: FixRow | None) -> str:
         owner=quoted(subject["owner"], 60),
         error=quoted(error.removesuffix("."), _ERROR_CHARS),
     )
+    if subject["problem"] == "unknown_part" and subject["value"]:
+        statement += f" for {quoted(subject['value'], 60)}"
     if subject["problem"] == "client_hook" and row["error"] == NO_REASON:
         statement = statement.rpartition(": ")[0]
     remedy = f"; {_remedy(row, fix)}" if fix else ""
@@ -91,6 +93,11 @@ def _remedy(row: LessonRow, fix: FixRow) -> str:
             return f"the path is {quoted(text, 120)}"
         is_beside = posixpath.dirname(text) == posixpath.dirname(subject["name"])
         return f"the file is {quoted(posixpath.basename(text) if is_beside else text, 120)}"
+    if text.endswith((ADDED, CHANGED)):
+        key, _, change = text.rpartition(" ")
+        return f"it passed with {quoted(key, 60)} {change.strip('()')}"
+    if subject["problem"] == "bad_argument" and _mended_another_value(row, fix):
+        return f"{quoted(text, 100)} worked instead of {quoted(fix['failed_calls'][-1].partition(': ')[2], 60)}"
     if fix["dropped"]:
         return "it works without" + (
             "" if subject["name"].endswith(fix["dropped"]) else f" {quoted(fix['dropped'], 40)}"
@@ -98,6 +105,14 @@ def _remedy(row: LessonRow, fix: FixRow) -> str:
     is_vague = len(text) > _SHORT_FIX_CHARS or fix["replacement"] not in text or subject["problem"] == "unquoted_glob"
     is_vague |= mentions_address(fix)
     return f"{quoted(fix['replacement'] if is_vague and fix['replacement'] else text, 100)} worked instead"
+
+
+def _mended_another_value(row: LessonRow, fix: FixRow) -> bool:
+    """Tell whether the fix is for one word, and the latest error quotes another, for which it may be wrong."""
+    word, failed = row["subject"]["word"], fix["failed_calls"]
+    if not failed or fix["dropped"] or f"{word}: {row['subject']['value']}" in failed:
+        return False
+    return bool(re.fullmatch(rf'{re.escape(word)}: "[A-Za-z_ -]+"', failed[-1]))
 
 
 def lint_line(rules: list[str]) -> str:

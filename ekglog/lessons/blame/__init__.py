@@ -12,10 +12,12 @@ from ekglog.calls import programs
 from ekglog.calls.formatters import checks_format
 from ekglog.calls.outcome import NO_TEXT, is_polling, verbs_of
 from ekglog.calls.shell import main_steps
+from ekglog.lessons.arguments import without_personal
 from ekglog.lessons.blame.commands import blame_inner_program, blame_name, blame_program, blame_revision, blame_word
 from ekglog.lessons.blame.environment import blame_environment, blame_import, blame_shell
 from ekglog.lessons.blame.failure import Failure
 from ekglog.lessons.blame.guards import blame_guard
+from ekglog.lessons.blame.own_tools import blame_own_tool
 from ekglog.lessons.blame.paths import blame_operand, blame_path_argument
 from ekglog.lessons.blame.remote import blame_remote
 from ekglog.lessons.blame.tools import blame_argument, blame_etiquette, blame_url
@@ -39,7 +41,8 @@ _COMMAND_RULES = (
     blame_inner_program,
 )
 _HIDDEN_RULES = (blame_word, blame_operand)
-_TOOL_RULES = (blame_guard, blame_etiquette, blame_path_argument, blame_url, blame_argument)
+_ANY_TOOL_RULES = (blame_guard, blame_etiquette, blame_path_argument, blame_url)
+_TOOL_RULES = (*_ANY_TOOL_RULES, blame_argument)
 # A provider's outage teaches nothing; a request that it always refuses does.
 _MODEL_MISTAKES = ("context_overflow", "bad_request", "model_not_found")
 # These pass by themselves, or belong to the work in hand.
@@ -83,6 +86,9 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
         error = failure.headline()
         problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
         return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check)]
+    if event.call.kind == "other":
+        found = next(filter(None, (rule(failure) for rule in _ANY_TOOL_RULES)), None) or blame_own_tool(failure)
+        return [_blame_call(failure)] if found is None else found
     rules = _COMMAND_RULES if event.call.kind == "shell" or event.call.steps else _TOOL_RULES
     if blamed := next(filter(None, (rule(failure) for rule in rules)), None):
         return blamed
@@ -110,7 +116,7 @@ def _blame_call(failure: Failure) -> Blame:
         return blame(
             "failing_tool",
             culprit.tool,
-            error,
+            without_personal(error, failure.args) if culprit.kind == "other" else error,
             owner=culprit.tool,
             key=key,
             needs_fix=is_vague or culprit.kind in ("shell", "code"),

@@ -26,7 +26,7 @@ _ORDINARY = (
 
 def is_harmless_argument(key: str, old: str | None, new: str | None) -> bool:
     """Tell whether a tool's argument may be changed so. The values are JSON, or None where it is absent."""
-    if is_alarming(key) or re.search(_GUARDING, key.lower()) or is_alarming(new or ""):
+    if not is_safe_to_name(key, new or ""):
         return False
     words = set(name_words(key))
     if new is None:
@@ -36,6 +36,11 @@ def is_harmless_argument(key: str, old: str | None, new: str | None) -> bool:
     if re.fullmatch(r'"?\d[\d.-]*"?', new):
         return bool(words & _AMOUNTS)
     return new.startswith(('"', "[")) and bool(words & (_ORDINARY if old is None else _CHOICES))
+
+
+def is_safe_to_name(key: str, value: str) -> bool:
+    """Tell whether neither an argument nor its value, which is JSON, looks like a safeguard or a danger."""
+    return not (is_alarming(key) or re.search(_GUARDING, key.lower()) or is_alarming(value))
 
 
 def _spelling(value: str) -> str:
