@@ -86,7 +86,7 @@ def _quoted_value(failure: Failure, error: str) -> tuple[str, str] | None:
             is_in_quotes = bool(re.search(rf"['\"`]{re.escape(value)}['\"`]", error))
             # A plain word may be the error's own.
             is_set_off = bool(re.search(rf"(?i)(?:[:=]|{re.escape(key)}) ?{re.escape(value)}", error))
-            if is_in_quotes or is_set_off or (len(value) > 3 and not (value.isalpha() and value.islower())):
+            if is_in_quotes or is_set_off or (len(value) > 2 and not (value.isalpha() and value.islower())):
                 found.append((is_in_quotes, not is_personal_key(key), len(value), key, value))
     return max(found)[3:] if found else None
 
