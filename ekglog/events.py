@@ -58,6 +58,10 @@ class Event(TypedDict, total=False):
     # What one of ekglog's own events is about, and what it says of it.
     item: str
     value: str
+    # The machine that it happened on.
+    host: str
+    # The project through which it came from another host. Only this field marks an event as another host's.
+    relayed: str
     # A command's exit code, and the HTTP status of a request.
     exit_code: int
     http_status: int
@@ -100,6 +104,9 @@ FIELD_TYPES["time"] = str
 
 # The id of the event that tells how a background command ended is its call's id with this ending.
 LATE_OUTCOME = ":ended"
+# In a relayed event, these stand for the sender's checkout and for its user's name.
+RELAYED_CHECKOUT = "/project/checkout"
+RELAYED_USER = "__user__"
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
 LARGEST_NUMBER = 10**12
 _LONGEST_JSON_ARGUMENTS = 500_000

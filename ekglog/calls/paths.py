@@ -8,6 +8,7 @@ from functools import lru_cache
 
 _DRIVE = r"^(?:([A-Za-z]):|/mnt/([a-z])|/([a-z]))(?=/)"
 _WORKTREE = r"^(?:\.\w+/worktrees|\.?worktrees)/[^/]+(?:/|$)"
+_IN_WORKTREE = r"/(?:\.\w+/worktrees|\.?worktrees)/.*"
 _HOME = r"^(?:[a-z]:)?/(?:home|Users)/[^/]+|^/root(?=/)"
 _TEMPORARY = r"^(?:/private)?/(?:tmp|var/folders|var/tmp|dev|proc)/|/AppData/Local/Temp/"
 
@@ -18,13 +19,20 @@ def project_path(path: str, checkout: str) -> str:
     is_windows = checkout[1:2] == ":"
     path, root = (_with_slashes(each, is_windows) for each in (path, checkout))
     # An agent in a worktree also reads the main checkout that holds it.
-    main = re.sub(r"/(?:\.\w+/worktrees|\.?worktrees)/.*", "", root)
+    main = re.sub(_IN_WORKTREE, "", root)
     # On macOS, /tmp and /var are links into /private, and a client may spell its folder either way.
     for folder in (root, main, _other_spelling(root), _other_spelling(main)):
         if len(folder) > 1 and (path + "/").startswith(folder + "/"):
             path = path[len(folder) + 1 :]
             break
     return re.sub(_HOME, "~", re.sub(_WORKTREE, "", path)) or "."
+
+
+def spellings_of(checkout: str) -> list[str]:
+    """Return the folders that `project_path` takes for the checkout, with forward slashes."""
+    root = _with_slashes(checkout, checkout[1:2] == ":")
+    main = re.sub(_IN_WORKTREE, "", root)
+    return [folder for folder in (root, main, _other_spelling(root), _other_spelling(main)) if len(folder) > 1]
 
 
 def _other_spelling(folder: str) -> str:

@@ -12,7 +12,7 @@ from ekglog.store.table import Tables
 from ekglog.trackers.prepared import PreparedEvent
 
 # A pipe or a later step can hide the failure of a command that says one of these.
-_COMPLAINTS = (
+COMPLAINTS = (
     "o such file",
     "nknown ",
     "nrecogni",
@@ -52,6 +52,13 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
     return [each.id for each in blamed] if failed else []
 
 
+def hidden_mistakes(event: PreparedEvent) -> list[Blame]:
+    """Return what a command got wrong although it passed as a whole."""
+    from ekglog.lessons.blame import blame_event
+
+    return blame_event(_in_its_folder(event)) if _may_have_complained(event) else []
+
+
 def _in_its_folder(event: PreparedEvent) -> PreparedEvent:
     """Return a copy whose command starts with a `cd` to the tool's folder argument. Other trackers do not see it."""
     args = event.written.get("args", {})
@@ -66,7 +73,7 @@ def _in_its_folder(event: PreparedEvent) -> PreparedEvent:
 
 def _may_have_complained(event: PreparedEvent) -> bool:
     steps = event.call.steps
-    if len(steps) < 2 or event.status != "success" or not any(words in event.log for words in _COMPLAINTS):
+    if len(steps) < 2 or event.status != "success" or not any(words in event.log for words in COMPLAINTS):
         return False
     # With `||`, the agent has allowed for the failure.
     joiners = {step.joiner for step in steps}

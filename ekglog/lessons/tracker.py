@@ -20,7 +20,7 @@ _REMEMBERED = 8
 _CLEAN_SESSIONS = 3
 _CALLS_BEFORE = 15
 _DOCUMENTS = (".md", ".mdx", ".mdc", ".rst", ".txt", ".yml", ".yaml")
-_NOTHING_FOUND = ("no files", "no match", "found 0")
+NOTHING_FOUND = ("no files", "no match", "found 0")
 
 
 def with_missing_folder(found: Blame, tables: Tables) -> Blame:
@@ -196,7 +196,7 @@ def _disproves(event: PreparedEvent, row: LessonRow) -> bool:
         # A check that runs and finds faults has at least been found and understood.
         return PROBLEMS[problem].kind in ("program", "option")
     if call.kind == "search" and not call.steps:
-        return not (problem == "missing" and event.log.lower().startswith(_NOTHING_FOUND))
+        return not (problem == "missing" and event.log.lower().startswith(NOTHING_FOUND))
     is_hidden = any(step.joiner not in ("", "&&") for step in call.steps)
     return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
 

@@ -1,0 +1,108 @@
+"""Gives an event the form in which it leaves this host, and makes a log line of one that arrives."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, cast
+
+import orjson
+
+from ekglog.base.text import NAME_CHARS, safe_log, safe_name
+from ekglog.base.times import MINUTE, format_time, parse_time
+from ekglog.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, RawEvent, is_tidy, settle, tidy
+from ekglog.link.masking import mask_for
+from ekglog.link.withholding import without_content
+from ekglog.log.append import LINE_BYTES, encode
+from ekglog.redact import redact, redact_value
+
+# The receiver sets these itself.
+_OF_THE_SENDER = ("host", "relayed", "checkout")
+_TRAVELLING = FIELD_TYPES.keys() - _OF_THE_SENDER
+# Two of these that differ must still differ once a secret has been taken out.
+_NAMES = ("id", "task_id", "session", "batch")
+_CLOCK_SKEW = MINUTE
+# Within these bounds, the log's writer would clip nothing.
+_SMALL_BYTES, _FEW_LEVELS = 4000, 30
+
+
+def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: bool) -> Event | None:
+    """Return a settled local event as it travels, or None if it means nothing elsewhere.
+
+    `roots` are the workspace's paths. Without `send_content`, prompts, passing calls' output and edits' text stay here.
+    """
+    kind = event["kind"]
+    if kind == "template_use" or (kind == "shown" and event.get("value") != "brief"):
+        return None
+    sent = cast(Event, {key: value for key, value in event.items() if key in _TRAVELLING})
+    checkout, roots = event.get("checkout", ""), tuple(roots)
+    if not send_content:
+        sent = without_content(sent, checkout or (roots[-1] if roots else ""))
+    return mask_for(checkout, roots, home).event(_made_safe(sent))
+
+
+def incoming(raw: object, *, host: str, project: str) -> bytes:
+    """Return the log line for an object that `host` has sent, or raise `InvalidEvent`. Nothing in it is trusted."""
+    if not isinstance(raw, dict):
+        raise InvalidEvent("not a JSON object")
+    event = raw.copy() if is_tidy(raw) else tidy(raw)
+    try:
+        is_known = settle(event)
+    except InvalidEvent as invalid:
+        raise InvalidEvent(redact(str(invalid))) from None
+    if not is_known:
+        raise InvalidEvent("an unfinished attempt, or a kind of event that this release does not know")
+    if "id" not in event:
+        raise InvalidEvent("no id")
+    if (at := parse_time(event.get("time"))) is None:
+        raise InvalidEvent("no time that can be read")
+    # State expires by the newest event's time, so a clock that runs ahead would expire it for everyone.
+    now = time.time()
+    event["time"] = format_time(now if at > now + _CLOCK_SKEW else at)
+    event["host"], event["relayed"] = safe_name(host), safe_name(project)
+    event.pop("checkout", None)
+    if event["kind"] == "tool":
+        event["checkout"] = RELAYED_CHECKOUT
+    return orjson.dumps(_made_safe(event), option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _made_safe(event: Event) -> Event:
+    """Return the event redacted and bounded, as the log's writer leaves it."""
+    try:
+        safe = _redacted_if_small(event)
+        if safe is not None and len(orjson.dumps(safe)) < LINE_BYTES:
+            return cast(Event, safe)
+    except (orjson.JSONEncodeError, UnicodeError):
+        pass
+    return cast(Event, orjson.loads(encode(event)))
+
+
+def _redacted_if_small(event: Mapping[str, Any]) -> RawEvent | None:
+    """Redact an event that needs no clipping, as nearly all do, in a fraction of the time that `encode` takes."""
+    safe: RawEvent = {}
+    for key, value in event.items():
+        if type(value) is dict:
+            spelled = orjson.dumps(value)
+            if len(spelled) > _SMALL_BYTES or spelled.count(b"{") + spelled.count(b"[") > _FEW_LEVELS:
+                return None
+            safe[key] = _redacted_object(spelled)
+        elif type(value) is not str or key == "time":
+            safe[key] = value
+        elif len(value) <= NAME_CHARS:
+            safe[key] = hidden = _redacted_name(value)
+            if hidden != value and key in _NAMES:
+                safe[key] = safe_name(value)
+        elif key == "log":
+            safe[key] = safe_log(value)
+        else:
+            return None
+    return safe
+
+
+_redacted_name = lru_cache(maxsize=1024)(redact)
+
+
+@lru_cache(maxsize=256)
+def _redacted_object(spelled: bytes) -> Any:
+    return redact_value(orjson.loads(spelled))
