@@ -73,8 +73,8 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
     failure, signature = Failure(event), event.signature
     if failure.is_hidden:
         return next(filter(None, (rule(failure) for rule in _HIDDEN_RULES)), [])
-    if signature.text.endswith(NO_TEXT):
-        # Failures with no text may have nothing in common, so what got past one says nothing of the next.
+    if signature.text.endswith(NO_TEXT) and event.call.kind == "other":
+        # A tool's failures with no text may have nothing in common, so one's fix says nothing of the next.
         return []
     if signature.category != "edit_mismatch" and any(phrase in signature.text.lower() for phrase in _BY_A_PERSON):
         return []
@@ -85,7 +85,7 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
             return []
         error = failure.headline()
         problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
-        return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check)]
+        return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)]
     if event.call.kind == "other":
         found = next(filter(None, (rule(failure) for rule in _ANY_TOOL_RULES)), None) or blame_own_tool(failure)
         return [_blame_call(failure)] if found is None else found
@@ -108,7 +108,7 @@ def _blame_call(failure: Failure) -> Blame:
     is_report = signature.category == "unknown" and is_polling(verbs_of(culprit))
     # A path that could not be blamed, such as a temporary one, is no fault of the tool that looked for it.
     is_lookup = signature.category == "not_found" and culprit.kind in ("read", "search", "edit", "inspect")
-    is_vague = is_lookup or signature.category in _PASSING or is_report
+    is_vague = is_lookup or NO_TEXT in signature.text or signature.category in _PASSING or is_report
     # An outage gets a cooldown, which ends. A lesson would outlast it.
     is_vague = is_vague or ((not culprit.steps or bool(event.service)) and is_outage_like(event))
     if not culprit.steps:

@@ -26,6 +26,7 @@ _INVALID = (
     r"(?i)invalid|validation|expected|must|required|missing|too (?:big|small|large|long|many)|exceed|maximum|minimum"
     r"|less than|at most|not allowed"
 )
+_AFTER_KEY = r"(?: (?:id|number|code|value))?(?:$|:| (?:must|should|is|cannot|exceeds|contained|has|was)\b)"
 _NAME_CHARS = 80
 _SHORT_ERROR_CHARS = 400
 
@@ -94,13 +95,14 @@ def _is_refusal(text: str) -> bool:
     return bool(re.search(_INVALID, text) or re.search(_EXTRA, text))
 
 
+def _spelt_out(key: str) -> str:
+    """Return a pattern for the key as it is written, or with spaces between its words."""
+    return "[_ ]".join(map(re.escape, key.split("_")))
+
+
 def _named_key(line: str, keys: list[str]) -> str:
     if missing := re.search(r"(?i)required (?:parameter|property|argument|field):? [`'\"](\w+)", line):
         return missing[1]
     quoted = [key for key in keys if re.search(rf"[`'\"]{re.escape(key)}[`'\"]", line)]
-    bare = [
-        key
-        for key in keys
-        if re.search(rf"(?<![\w-]){re.escape(key)}(?:$|:| (?:must|should|is|cannot|exceeds|contained|has|was)\b)", line)
-    ]
+    bare = [key for key in keys if re.search(rf"(?<![\w-]){_spelt_out(key)}{_AFTER_KEY}", line)]
     return one_line((quoted or bare or [""])[0], _NAME_CHARS)
