@@ -26,7 +26,8 @@ UPGRADES = int(os.environ.get("SOAK_UPGRADES", "1"))
 
 def install(site, suffix=""):
     shutil.rmtree(site / "ekglog", ignore_errors=True)
-    shutil.copytree(PACKAGE, site / "ekglog", ignore=shutil.ignore_patterns("__pycache__"))
+    # A process that is starting may have cached a module there meanwhile.
+    shutil.copytree(PACKAGE, site / "ekglog", ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     with (site / "ekglog/version.py").open("a") as version:
         version.write(f"__version__ += {suffix!r}\n")
     return {**os.environ, "PYTHONPATH": str(site)}
