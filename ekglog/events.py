@@ -112,7 +112,10 @@ LARGEST_NUMBER = 10**12
 _LONGEST_JSON_ARGUMENTS = 500_000
 _SIGNED_FIELDS = ("exit_code", "reward")
 
-_FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES}
+# Writers may have fields of their own by these names, so they count only as text under exactly this key.
+LINK_FIELDS = ("host", "relayed")
+
+_FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES if name not in LINK_FIELDS}
 # In order of precedence; the field's own name outranks them all.
 _FIELD_ALIASES = {"timestamp": "time", "ts": "time", "error": "log", "message": "log"}
 _STATUS_WORDS = {
@@ -170,6 +173,8 @@ def tidy(raw: Mapping[str, Any]) -> Event:
     for key, value in raw.items():
         name = field_name(key)
         if name is None:
+            if key in LINK_FIELDS and value and type(value) is str:
+                event[key] = value
             continue
         if key == name != "kind" and value and type(value) is str is FIELD_TYPES.get(name):
             event[name] = value

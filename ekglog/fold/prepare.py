@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from functools import lru_cache
 from zlib import crc32
 
@@ -10,9 +11,10 @@ from ekglog.base.times import DAY, HOUR, parse_time
 from ekglog.calls.call import identify, up_to_culprit
 from ekglog.calls.outcome import hook_refusal, is_automatic_denial, silent_failure, true_status
 from ekglog.calls.services import service_of
-from ekglog.events import Event
+from ekglog.events import RELAYED_CHECKOUT, Event
 from ekglog.signatures import Signature, says_nothing, sign, signature_id
 from ekglog.signatures.classic import classic_signature
+from ekglog.trackers.machines import names_loopback
 from ekglog.trackers.prepared import NO_CALL, PreparedEvent
 
 _CLASSIC_SOURCE_CHARS = 300
@@ -23,7 +25,8 @@ _LIMITS = ("rate_limit", "quota")
 def prepare(written: Event, mtime: float, root: str, replaying: bool = False) -> PreparedEvent:
     """Prepare a settled event from a file last changed at `mtime`, in the workspace at `root`."""
     at = parse_time(written.get("time"))
-    if at is not None and at <= mtime + HOUR:
+    # A relayed event was dated by its own host, so the file's time says nothing of it.
+    if at is not None and (at <= mtime + HOUR or ("relayed" in written and at <= time.time() + HOUR)):
         event = PreparedEvent(written, at)
     else:
         event = PreparedEvent(written, mtime)
@@ -56,13 +59,17 @@ def judged_status(event: Event, root: str) -> str:
 
 
 def _checkout(event: Event, root: str) -> str:
-    return event["checkout"].rstrip("/") if "checkout" in event else root
+    if "checkout" in event:
+        return event["checkout"].rstrip("/")
+    return RELAYED_CHECKOUT if "relayed" in event else root
 
 
 def _prepare_call(event: PreparedEvent, checkout: str) -> None:
     call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
     event.call, event.fingerprint, event.base_folder = call, fingerprint, checkout
     event.service = service_of(call, event.written.get("args"))
+    if event.is_relayed and names_loopback(event.service):
+        event.service = ""
     log = event.log
     status = event.status = true_status(call, event.status, event.exit_code, log)
     event.is_denial = status == "cancelled" and is_automatic_denial(log)

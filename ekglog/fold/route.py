@@ -18,6 +18,7 @@ from ekglog.trackers import (
     handover,
     incidents,
     loops,
+    machines,
     notices,
     outages,
     providers,
@@ -46,7 +47,7 @@ TABLES: tuple[TableName[Any], ...] = (
 
 def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     kind = event.kind
-    if event.source == writers.HOOK:
+    if event.source == writers.HOOK and not event.is_relayed:
         writers.note_hook(event, tables)
     if kind in OWN_KINDS:
         _route_own(event, tables)
@@ -65,7 +66,7 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
         outages.observe(event, tables)
     streak = 0
     if kind == "llm":
-        if event.provider:
+        if event.provider and (not event.is_relayed or providers.is_shared(event)):
             _observe_provider(event, tables)
             writers.note_caller(event, tables)
             if status == "error" and (until := providers.cooldown_set_by(event, tables)):
@@ -85,9 +86,9 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
             activity.count_escalation(event, period)
     else:
         chains.close(event, tables)
-        if event.checkout:
+        if event.checkout and not event.is_relayed:
             handover.note_success(event, tables)
-    if kind == "tool" and loops.follow(event, tables):
+    if kind == "tool" and not (event.is_relayed and machines.is_senders_trouble(event)) and loops.follow(event, tables):
         activity.count_escalation(event, period)
         notices.note_loop(event, tables, settings)
 
@@ -125,7 +126,7 @@ def _learn(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -
 
 def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Settings) -> bool:
     """Strike the error's chain, and return whether it has just reached the threshold."""
-    if chains.is_outdated(event, tables):
+    if chains.is_outdated(event, tables) or (event.is_relayed and machines.is_senders_trouble(event)):
         return False
     key = chains.chain_key(event)
     strikes = max(chains.strike(event, key, tables, settings), streak)
@@ -134,9 +135,9 @@ def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Setting
         if needs_a_person or (strikes == settings.threshold - 1 and incidents.is_known(tables, key)):
             chains.note_urgent(event, tables)
         return False
-    if not event.is_replayed_undated:
+    if not event.is_replayed_undated and not event.is_relayed:
         incidents.raise_incident(event, tables)
-    if event.checkout:
+    if event.checkout and not event.is_relayed:
         handover.note_stuck(event, key, tables)
     is_new = chains.note_escalation(event, key, tables) and strikes == settings.threshold
     if is_new:
@@ -159,7 +160,7 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
         outages.reset(event, tables)
     if kind == "reset" and event.provider:
         providers.reset(event, tables)
-    elif kind == "feedback":
+    elif kind == "feedback" and not lessons.is_on_own_lesson(event, tables):
         feedback.note(event, tables)
         lessons.note_feedback(event, tables)
     elif kind == "template_use":

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import cast
 
 from ekglog.base.times import parse_time
-from ekglog.events import UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
+from ekglog.events import LINK_FIELDS, UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
 from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.readers.objects import head, read_objects
 from ekglog.readers.scratch import Scratch, fingerprint
@@ -82,7 +82,9 @@ class DerivedIds:
 
 def _content(event: Event, scope: str = "") -> str:
     at = parse_time(event.get("time"))
-    return fingerprint(scope, {**event, "time": at and round(at * 1000)})
+    # Release 0.1 derived ids without these fields.
+    known = {key: value for key, value in event.items() if key not in LINK_FIELDS}
+    return fingerprint(scope, {**known, "time": at and round(at * 1000)})
 
 
 def _first_event(path: Path) -> Event | None:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 from ekglog.calls.folders import in_its_folder
 from ekglog.calls.paths import is_inside
 from ekglog.lessons import repairs, tracker
+from ekglog.lessons.machines import is_one_machines
 from ekglog.lessons.matching import operands_of
 from ekglog.lessons.rows import SHELL_FOLDERS
 from ekglog.lessons.subjects import Blame, blame
 from ekglog.store.table import Tables
+from ekglog.trackers.machines import is_senders_trouble
 from ekglog.trackers.prepared import PreparedEvent
 
 # A pipe or a later step can hide the failure of a command that says one of these.
@@ -45,11 +49,18 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
             _follow_shell(as_typed, blamed, tables)
         if event.log and call.kind in ("check", "run"):
             _count_lint_rules(event, tables)
+    if event.is_relayed and blamed:
+        shared = [not _is_senders_own(event, each) for each in asked]
+        blamed, asked = list(compress(blamed, shared)), list(compress(asked, shared))
     for found, first in zip(blamed, asked, strict=True):
         tracker.count_mistake(event, found, tables)
         if event.kind == "tool":
             repairs.watch(event, found, first.subject["name"], tables)
     return [each.id for each in blamed] if failed else []
+
+
+def _is_senders_own(event: PreparedEvent, found: Blame) -> bool:
+    return is_one_machines(found.subject, found.error) or (not event.is_red_check and is_senders_trouble(event))
 
 
 def hidden_mistakes(event: PreparedEvent) -> list[Blame]:

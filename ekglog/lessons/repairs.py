@@ -20,6 +20,7 @@ from ekglog.calls.shell import Step, main_steps, split_steps
 from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
 from ekglog.lessons.arguments import names_in
 from ekglog.lessons.fixes import TriedFix, count_trial
+from ekglog.lessons.machines import names_own_place
 from ekglog.lessons.matching import is_about, is_about_step, operands_of, small_arguments, spell, written_form
 from ekglog.lessons.rows import BY_KEYWORD, LESSONS, REPAIRS, Action, OpenFailure, file_under
 from ekglog.lessons.subjects import Blame, Subject
@@ -272,7 +273,7 @@ def _count(
         row["recovery_calls"] += failure["calls"] - 1
         row["seconds"] += min(abs(event.at - failure["at"]), _MOST_SECONDS)
     for fix in tried:
-        if not may_hold_secret(fix.text):
+        if not may_hold_secret(fix.text) and not (event.is_relayed and names_own_place(fix.text)):
             count_trial(
                 row,
                 fix._replace(failed_call="") if may_hold_secret(fix.failed_call) else fix,

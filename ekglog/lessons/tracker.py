@@ -6,6 +6,7 @@ from ekglog.calls.outcome import proves_itself
 from ekglog.calls.paths import project_path, with_parents
 from ekglog.calls.programs import launched
 from ekglog.lessons.fixes import is_in_use, proven_fixes
+from ekglog.lessons.machines import is_one_machines
 from ekglog.lessons.matching import is_about, is_about_step, keyword_of, keywords_of, operands_of, path_argument
 from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, FixRow, LessonRow, Occurrence, file_under
 from ekglog.lessons.subjects import PROBLEMS, Blame, blame, lesson_id
@@ -140,6 +141,7 @@ def note_pass(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None
                     and row["ended_at"] is None
                     and event.at >= row["last"]
                     and all(each.id != key for each in blamed)
+                    and not _is_beyond(event, row)
                 ):
                     _weigh_pass(event, row)
             filed["lessons"] = [
@@ -147,6 +149,11 @@ def note_pass(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None
             ]
             if not filed["lessons"]:
                 tables[BY_KEYWORD][keyword] = None
+
+
+def _is_beyond(event: PreparedEvent, row: LessonRow) -> bool:
+    """Tell whether the event is another host's, and the lesson this machine's own."""
+    return event.is_relayed and is_one_machines(row["subject"], row["error"])
 
 
 def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
@@ -213,6 +220,8 @@ def note_told(event: PreparedEvent, lesson_ids: list[str], tables: Tables) -> No
     for key in map(safe_name, lesson_ids):
         if not sessions.note_told(session, key, event.at) or (row := tables[LESSONS][key]) is None:
             continue
+        if _is_beyond(event, row):
+            continue
         if row["first_told_at"] is None:
             row["first_told_at"], row["sessions_before"] = event.at, row["sessions"]
             row["all_sessions_before"] = earlier
@@ -220,10 +229,16 @@ def note_told(event: PreparedEvent, lesson_ids: list[str], tables: Tables) -> No
         _excuse(row, event.session or event.task)
 
 
+def is_on_own_lesson(event: PreparedEvent, tables: Tables) -> bool:
+    """Tell whether the event is another host's feedback on a lesson that each machine learns for itself."""
+    row = tables[LESSONS][safe_name(event.written.get("item", ""))] if event.is_relayed else None
+    return row is not None and _is_beyond(event, row)
+
+
 def note_feedback(event: PreparedEvent, tables: Tables) -> None:
     """Let a person's `helpful` release the fixes that are being held back, and any other verdict hold them again."""
     item, is_helpful = safe_name(event.written.get("item", "")), event.written.get("value") == "helpful"
-    if is_helpful and event.source == "mcp":
+    if is_helpful and (event.source == "mcp" or event.is_relayed):
         return
     family = tables[BY_ERROR][item]
     for row in filter(None, map(tables[LESSONS].__getitem__, [item, *(family["lessons"] if family else ())])):

@@ -49,7 +49,7 @@ def write_lines(layout: Layout, lines: bytes) -> None:
 def check_fields(fields: Mapping[str, Any]) -> None:
     """Refuse a value that a reader would drop, while the caller is still there to be told."""
     for name, value in fields.items():
-        if name in FIELD_TYPES and value not in (None, "", {}, []) and coerce(name, value) is None:
+        if name in FIELD_TYPES and field_name(name) and value not in (None, "", {}, []) and coerce(name, value) is None:
             raise EkglogError(f"{name} must be {_WANTED[FIELD_TYPES[name]]}, not {redact(repr(value)):.60}")
     if fields.get("time") is not None and parse_time(fields["time"]) is None:
         raise EkglogError(f"cannot read the time {fields['time']!r:.60}; use RFC 3339 or epoch seconds")

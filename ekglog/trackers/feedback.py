@@ -18,7 +18,9 @@ FEEDBACK = TableName[_Feedback]("feedback")
 
 def note(event: PreparedEvent, tables: Tables) -> None:
     if "item" in event.written and (verdict := event.written.get("value", "")) in VERDICTS:
-        tables[FEEDBACK][safe_name(event.written["item"])] = {"last": event.at, "verdict": verdict}
+        item = safe_name(event.written["item"])
+        if not (event.is_relayed and (row := tables[FEEDBACK][item]) and row["last"] > event.at):
+            tables[FEEDBACK][item] = {"last": event.at, "verdict": verdict}
 
 
 def verdict_on(item: str, tables: Tables) -> str:

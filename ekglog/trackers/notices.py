@@ -55,7 +55,7 @@ def note_refusal(event: PreparedEvent, tables: Tables) -> None:
 
 
 def _note(event: PreparedEvent, tables: Tables, chain: str, cause: str, name: str, text: str) -> None:
-    if event.source == "import" or event.is_replayed_undated:
+    if event.source == "import" or event.is_replayed_undated or event.is_relayed:
         return
     key = digest(f"{cause} {chain} {name}")
     known = tables[NOTICES][key]

@@ -9,6 +9,7 @@ from ekglog.base.times import DAY, HOUR, MINUTE
 from ekglog.calls.services import HOST, TOOL, host_of
 from ekglog.signatures.categories import UNKNOWN
 from ekglog.store.table import TableName, Tables, Timed
+from ekglog.trackers.machines import is_senders_trouble, names_loopback
 from ekglog.trackers.prepared import PreparedEvent
 
 MOST_SESSIONS = 128
@@ -128,7 +129,10 @@ def _fail(event: PreparedEvent, tables: Tables) -> None:
     if not row["until"]:
         row["sessions"] = {session: failed for session, failed in row["sessions"].items() if at - failed <= _GAP}
         row["began"] = min(row["sessions"].values(), default=at)
-    sessions, session = row["sessions"], digest(event.session or event.task)[:8]
+    # All the sessions of a laptop that is offline fail together, so another host's lost connections count once.
+    is_one_hosts = event.is_relayed and is_senders_trouble(event)
+    witness = f"host {event.written.get('host')}" if is_one_hosts else event.session or event.task
+    sessions, session = row["sessions"], digest(witness)[:8]
     sessions[session] = max(at, sessions.get(session, 0))
     if len(sessions) > MOST_SESSIONS:
         del sessions[min(sessions, key=sessions.__getitem__)]
@@ -148,7 +152,7 @@ def _fail(event: PreparedEvent, tables: Tables) -> None:
 def reset(event: PreparedEvent, tables: Tables) -> None:
     """End the outage of the tool or host that the event names as its `tool`."""
     for service in (TOOL + safe_name(event.tool), HOST + safe_name(host_of(event.tool))):
-        if row := tables[SERVICES][service]:
+        if (row := tables[SERVICES][service]) and not (event.is_relayed and names_loopback(service)):
             tables[SERVICES][service] = _sound(max(row["ok_at"], min(event.at, row["last"])))
 
 

@@ -37,6 +37,7 @@ class PreparedEvent:
             "shell_folder",
             "lesson_ids",
             "service",
+            "is_relayed",
         ),
     )
 
@@ -52,6 +53,8 @@ class PreparedEvent:
         self.is_undated = False
         # The event is undated and this is a rebuild, so it may be far older than `at`.
         self.is_replayed_undated = False
+        # The event is another host's.
+        self.is_relayed = "relayed" in event
         # The task's id, or else the session.
         self.task = ""
         self.session = ""

@@ -14,7 +14,7 @@ from ekglog.trackers.providers.queries import (
     working_sibling,
 )
 from ekglog.trackers.providers.rows import HALF_LIFE, PROVIDERS
-from ekglog.trackers.providers.updates import CALLERS_FAULTS, NEEDS_A_PERSON, cooldown_set_by, observe, reset
+from ekglog.trackers.providers.updates import CALLERS_FAULTS, NEEDS_A_PERSON, cooldown_set_by, is_shared, observe, reset
 
 __all__ = [
     "CALLERS_FAULTS",
@@ -31,6 +31,7 @@ __all__ = [
     "has_refused_since",
     "health_of",
     "is_known",
+    "is_shared",
     "observe",
     "recent_providers",
     "reset",

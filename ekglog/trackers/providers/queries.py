@@ -133,8 +133,10 @@ def working_sibling(tables: Tables, provider: str, model: str) -> str | None:
     if row is None or row["refusal"] or row["cooldown"] or not model:
         return None
     working = {
-        name: other["ok_at"]
+        name: ok_at
         for name, other in row["models"].items()
-        if name not in ("", model) and not other["cooldown"] and other["ok_at"] > row["last"] - DAY
+        if name not in ("", model)
+        and not other["cooldown"]
+        and (ok_at := max(other["ok_at"], other.get("relayed_ok_at", 0))) > row["last"] - DAY
     }
     return f"{provider}/{max(working, key=working.__getitem__)}" if working else None

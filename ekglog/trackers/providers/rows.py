@@ -1,6 +1,6 @@
 """`PROVIDERS` is keyed by the provider's name."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ekglog.base.times import DAY, HOUR
 from ekglog.store.table import TableName, Timed
@@ -30,8 +30,9 @@ class Cooldown(TypedDict):
 class Coolable(Timed):
     """The fields that a provider and a model share."""
 
-    # The time of the latest success.
+    # The time of the latest success on this machine, and on any other.
     ok_at: float
+    relayed_ok_at: NotRequired[float]
     cooldown: Cooldown | None
 
 

@@ -8,6 +8,7 @@ import re
 from ekglog.base.times import HOUR, MINUTE
 from ekglog.signatures import Signature
 from ekglog.store.table import Tables
+from ekglog.trackers.machines import is_local_provider, is_senders_trouble, names_loopback
 from ekglog.trackers.prepared import PreparedEvent
 from ekglog.trackers.providers.rows import HALF_LIFE, PROVIDERS, Coolable, Model, Provider
 
@@ -15,6 +16,8 @@ CALLERS_FAULTS = ("context_overflow", "bad_request", "content_filter")
 NEEDS_A_PERSON = ("auth", "quota")
 _WHOLE_PROVIDER = (*NEEDS_A_PERSON, "network")
 _LASTING = (*NEEDS_A_PERSON, "model_not_found")
+# These depend on the machine's own key or connection, so other hosts' events neither start nor end such a cooldown.
+_THIS_MACHINES = (*_LASTING, "network")
 
 # Cooldowns, in seconds. Each level of backoff multiplies the first cooldown by `_GROWTH`.
 _BRIEF, _USUAL, _LONG, _LONGEST = 5, 30, 15 * MINUTE, HOUR
@@ -35,6 +38,14 @@ _ONE_MODEL = (
 _ACCOUNT_WIDE = r"(?i)balance|credit|insufficient_quota|payment|suspended|spend(?:ing)? (?:cap|limit)"
 _MOST_MODELS = 32
 _MOST_SIGNATURES = 8
+
+
+def is_shared(event: PreparedEvent) -> bool:
+    """Tell whether another host's model call says anything of how the provider would serve this one."""
+    if is_local_provider(event.provider):
+        return False
+    is_own = event.signature.category in _THIS_MACHINES or is_senders_trouble(event)
+    return not (event.status == "error" and (is_own or names_loopback(event.log[:2000])))
 
 
 def observe(event: PreparedEvent, tables: Tables) -> None:
@@ -65,6 +76,9 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
     if event.duration_ms is not None:
         model["timed"] += weight
         model["time_ms"] += weight * event.duration_ms
+    if event.is_relayed:
+        _recover_elsewhere(row, model, at)
+        return
     if at > model["ok_at"]:
         model["ok_at"] = at
         if at > row["ok_at"]:
@@ -122,6 +136,10 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
     is_provider_wide = signature.category in _WHOLE_PROVIDER and not _is_one_models_quota(event)
     holder: Coolable = row if is_provider_wide else model
     if at < math.floor(holder["ok_at"]) or event.is_replayed_undated:
+        return
+    if signature.category not in _THIS_MACHINES and at < math.floor(holder.get("relayed_ok_at", 0)):
+        return
+    if event.is_relayed and _is_this_machines(holder) and holder["cooldown"] and at < holder["cooldown"]["until"]:
         return
     # Writers differ in the precision of their times, and a stand-in time can be well after the event.
     since = at - HOUR if event.is_undated else math.floor(at)
@@ -204,6 +222,20 @@ def _recover(row: Provider, model: Model, at: float) -> None:
     _end_refusal(row, at)
 
 
+def _recover_elsewhere(row: Provider, model: Model, at: float) -> None:
+    """Take in another host's success, which ends an outage but says nothing of this machine's key or connection."""
+    model["relayed_ok_at"] = max(at, model.get("relayed_ok_at", 0))
+    for holder in (row["models"].get("", model), model):
+        if not _is_this_machines(holder):
+            _lift(holder, at)
+    if not model["cooldown"]:
+        model["backoff_level"] = max(model["backoff_level"] - _RELIEF, 0.0)
+
+
+def _is_this_machines(holder: Coolable) -> bool:
+    return holder["cooldown"] is not None and holder["cooldown"]["category"] in _THIS_MACHINES
+
+
 def _lift(holder: Coolable, at: float) -> None:
     if holder["cooldown"] and at >= holder["cooldown"]["since"]:
         holder["cooldown"] = None
@@ -225,11 +257,18 @@ def cooldown_set_by(event: PreparedEvent, tables: Tables) -> float | None:
 def reset(event: PreparedEvent, tables: Tables) -> None:
     """End the penalties of a provider, or of one of its models."""
     row = tables[PROVIDERS][event.provider]
-    if row is None:
+    if row is None or (event.is_relayed and is_local_provider(event.provider)):
         return
     # An event's time may be up to an hour ahead of the clock that dates the reset.
     named, until = event.model or None, event.at + HOUR
     models = [model for name, model in row["models"].items() if named is None or name in (named, "")]
+    if event.is_relayed:
+        for model in models:
+            # It may arrive long after it was made, and must leave a later outage alone.
+            if not _is_this_machines(model):
+                _lift(model, event.at)
+            model["relayed_ok_at"] = max(event.at, model.get("relayed_ok_at", 0))
+        return
     for holder in (row, *models):
         _lift(holder, until)
         holder["ok_at"] = max(holder["ok_at"], min(event.at, row["last"]))
