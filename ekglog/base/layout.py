@@ -9,7 +9,9 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.system import is_same_path
 
 LOG_NAME = "ekg-events.jsonl"
-# It holds the launcher of hooks at the user's scope, and exists only if there are any.
+# This folder of `memory/` holds the progress of a link to other hosts.
+LINK_FOLDER = "ekg-link"
+# It holds the launcher of hooks at the user's scope and the settings of links, and exists only if there are any.
 USER_FOLDER = "~/.local/share/ekglog"
 
 

@@ -35,6 +35,7 @@ _COMMANDS = {
     "run": ("run", "app", "Connect"),
     "mcp": ("mcp", "mcp", "Connect"),
     "serve": ("serve", "serve", "Connect"),
+    "link": ("link", "link", "Connect"),
     "daemon": ("daemon", "app", "Keep it running"),
     "sync": ("upkeep", "sync", "Keep it running"),
     "rebuild": ("upkeep", "rebuild", "Keep it running"),

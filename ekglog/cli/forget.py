@@ -13,6 +13,7 @@ from ekglog.base.text import count, one_line
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
+from ekglog.link.settings import load_link
 from ekglog.trackers.sessions import full_name
 from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
@@ -43,6 +44,8 @@ def forget(
     would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
     if not (yes or dry_run):
         print(_account(f"Would {would}", erase(dry_run=True), opened.layout.root), file=sys.stderr)
+        if (link := load_link(opened.layout)) and not link.pull_only:
+            print(f"Every host of the project {link.project} would erase it too.", file=sys.stderr)
         if not sys.stdin.isatty():
             raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
         if not typer.confirm("This cannot be undone. Go ahead?", err=True):
@@ -52,6 +55,11 @@ def forget(
         print_json(found)
     else:
         print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
+    if found.pending:
+        warn(
+            f"warning: the broker or other hosts may still hold this: {found.pending}. "
+            "The first `sync` that is able to will finish the erasure"
+        )
     for path in found.left_in:
         warn(f"the text also stands in your own lines of {path}, which ekglog leaves alone")
 

@@ -107,7 +107,7 @@ def run_import(opened: Workspace, paths: list[str], history: list[str], format: 
     for reject in result.rejects:
         warn(f"{reject.path}, line {reject.line}: {reject.reason}")
     if result.imported:
-        opened.sync()
+        opened.sync(exchange=False)
     lessons = [each for each in opened.lessons() if each.state == "current" and each.kind != "etiquette"]
     # Lint rules are many and have no fix, so they must not crowd out the rest.
     lessons.sort(key=lambda lesson: lesson.kind == "lint")

@@ -98,5 +98,5 @@ def feedback(
     opened = for_writing(workspace, guard.EVERYTHING)
     id = whole_id(opened.engine, id)
     opened.feedback(id, verdict)
-    opened.sync()
+    opened.sync(exchange=False)
     print_json({"id": id, "feedback": verdict}) if json else print(f"Marked {one_line(id)} as {verdict}.")

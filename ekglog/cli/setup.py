@@ -72,7 +72,7 @@ def init(
     make_workspace(layout)
     _accept(layout)
     changes = installation.apply()
-    opened.sync()
+    opened.sync(exchange=False)
     if found == {}:
         programs = ", ".join(map(program_of, hooked_clients()))
         warn(f"No coding client was found: none of {programs} is on PATH, or has a folder here or in your home.")
@@ -124,6 +124,7 @@ def _accept(layout: Layout) -> None:
 
 def _purge(layout: Layout, yes: bool, json: bool) -> None:
     from ekglog.daemon.control import stop
+    from ekglog.link.settings import remove_link
     from ekglog.upkeep.purge import own_files, purge
 
     if not yes:
@@ -136,6 +137,7 @@ def _purge(layout: Layout, yes: bool, json: bool) -> None:
     installed = [hook for hook in installed_hooks(layout) if hook.scope != "user"]
     changes = remove_hooks(layout, [hook.client for hook in installed], None)
     stop(layout)
+    remove_link(layout)
     deleted, kept = purge(layout)
     if json:
         print_json({"workspace": layout.root, "log": layout.log, "hooks": changes, "deleted": deleted, "kept": kept})

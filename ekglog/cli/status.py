@@ -10,7 +10,7 @@ from ekglog.base.times import format_span, parse_time
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
-from ekglog.upkeep.health import Status
+from ekglog.upkeep.health import LinkState, Status
 
 _SHOWN_REJECTS = 10
 
@@ -45,6 +45,7 @@ def _print_status(report: Status) -> None:
             "lag": f"the advice files are {count(report.lag, 'line')} behind{catch_up}" if report.lag else "none",
             "hooks": ", ".join(f"{h.client} ({h.scope}{', enforcing' * h.enforce})" for h in report.hooks)
             or "none (`ekglog init --agent` installs them)",
+            "link": report.link and _link(report.link),
             "last hook fault": report.hook_fault and f"{report.hook_fault.time} {report.hook_fault.error}",
             "events": f"{report.events:,}",
             "last event": report.last_event,
@@ -68,6 +69,16 @@ def _print_status(report: Status) -> None:
         print(f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else ""))
     for problem in report.problems:
         print(f"problem: {problem}")
+
+
+def _link(link: LinkState) -> str:
+    facts = [
+        f"{link.project} at {link.url} as {link.host}" if link.url else "unreadable",
+        "connected" if link.connected else "not connected",
+        "pull only" if link.pull_only else f"{count(link.unsent, 'event')} unsent",
+        f"{count(link.unread, 'message')} unread",
+    ]
+    return ", ".join(facts + [f"{link.skipped:,} malformed and skipped"] * bool(link.skipped))
 
 
 def _last_heard(report: Status) -> dict[str, str]:

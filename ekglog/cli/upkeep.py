@@ -6,14 +6,18 @@ from ekglog.base.text import count
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
+from ekglog.link.settings import is_linked
 from ekglog.upkeep import guard
 from ekglog.upkeep.health import Status
 from ekglog.workspace import Workspace
 
 
 def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Do one pass of the daemon's work: read new events and write the files."""
-    _run_pass(opening.opened(workspace, guard.DERIVED), Workspace.sync, json)
+    """Do one pass of the daemon's work: exchange with linked hosts, read new events and write the files."""
+    opened = opening.opened(workspace, guard.DERIVED)
+    if is_linked(opened.layout):
+        guard.check_writing(opened.layout, workspace, guard.LOG)
+    _run_pass(opened, Workspace.sync, json)
 
 
 def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
@@ -38,6 +42,9 @@ def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> 
         warn(f"no workspace at {workspace.layout.root}, so there is nothing to read; see `ekglog init`")
     with progress_bar("Reading the log") as progress:
         status = work(workspace, progress=progress)
+    if work is Workspace.sync and status.link and status.link.cause:
+        waiting = f"; {count(status.link.unsent, 'event')} unsent" if status.link.unsent else ""
+        warn(f"warning: cannot exchange with {status.link.url or 'other hosts'}: {status.link.cause}{waiting}")
     if json:
         print_json(status)
     else:

@@ -30,8 +30,9 @@ _LONGEST_REST_SEC = 300.0
 class BackgroundJob:
     """Runs one kind of slow work whenever it is wanted, with a rest between runs."""
 
-    def __init__(self, name: str, root: str) -> None:
+    def __init__(self, name: str, root: str, longest_rest: float = _LONGEST_REST_SEC) -> None:
         self.name = name
+        self._longest_rest = longest_rest
         # The daemon sets this when the log has changed.
         self.wanted = True
         self.error: str | None = None
@@ -50,7 +51,7 @@ class BackgroundJob:
                 logging.getLogger("ekglog").error("%s", error)
             self.error, self.wanted, self._child = error, self.wanted or bool(error), None
             self._next_start = now + min(
-                max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), _LONGEST_REST_SEC
+                max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), self._longest_rest
             )
         if self.wanted and may_start and not self._child and now >= self._next_start:
             command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
@@ -82,11 +83,18 @@ def run_job(name: str, root: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     workspace = Workspace(root)
     try:
-        if workspace.exists() and name == "retention":
+        if name == "relay":
+            from ekglog.link.relay import relay_while_linked
+
+            # The daemon reads stderr only at the end, so a library's remarks would fill the pipe in time.
+            logging.disable()
+            relay_while_linked(workspace.layout)
+        elif workspace.exists() and name == "retention":
             from ekglog.forgetting import apply_retention
+            from ekglog.link.erasing import erase
 
             # At the usual priority, since it holds the fold's lock while it erases.
-            apply_retention(workspace.layout, load_settings(workspace.layout.settings))
+            apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
         elif workspace.exists():
             # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
             publisher = Publisher(Engine(workspace.layout, lambda *_: lower_priority()))

@@ -25,6 +25,7 @@ from ekglog.daemon.upgrade import UpgradeWatch
 from ekglog.daemon.watcher import Watcher
 from ekglog.fold.builds import BUILD
 from ekglog.lessons.written import FILE_NAME
+from ekglog.link.settings import is_linked
 from ekglog.log.parts import rotated_parts
 from ekglog.log.rotate import rotate
 from ekglog.publish.publisher import Publisher
@@ -41,6 +42,9 @@ _LOCK_WAIT_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _RETENTION_SEC = 3600
+_RELAY_REST_SEC = 1.0
+# A relay that has run for this long has got over whatever ended the one before.
+_RELAY_WELL_SEC = 5.0
 _LOG_BYTES = 256_000
 # It names the descriptor of the lock, which a daemon keeps while it restarts so that it can always be stopped.
 _LOCK_VARIABLE = "EKGLOG_DAEMON_LOCK_FD"
@@ -68,7 +72,8 @@ class Daemon:
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
         self._retention = BackgroundJob("retention", self._layout.root)
-        self._jobs = (self._insights, self._consolidation, self._retention)
+        self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
+        self._jobs = (self._insights, self._consolidation, self._retention, self._relay)
         self._folded: object = None
         self._last_change = time.monotonic()
         self._stopping = False
@@ -232,7 +237,16 @@ class Daemon:
         if self._notifier:
             self._notifier.poll(self._check_stop)
 
+    def _poll_relay(self) -> None:
+        """Keep a relay running while there is a link. It ends by itself when the link is removed."""
+        relay = self._relay
+        relay.wanted = linked = is_linked(self._layout)
+        relay.poll(may_start=linked)
+        if not linked or (relay.is_running and time.monotonic() - relay.started > _RELAY_WELL_SEC):
+            relay.error = None
+
     def _poll_jobs(self) -> None:
+        self._poll_relay()
         if not self._insights.is_running:
             self._insights.wanted |= not all(
                 map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))

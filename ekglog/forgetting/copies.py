@@ -17,7 +17,7 @@ from ekglog.base.times import parse_time
 from ekglog.events import RawEvent, as_event
 from ekglog.fold.prepare import prepare
 from ekglog.forgetting.blanking import Blanker
-from ekglog.forgetting.selection import Before, Named, Selection
+from ekglog.forgetting.selection import Before, Hashed, Named, Selection
 from ekglog.lessons.written import FILE_NAME
 from ekglog.trackers.prepared import PreparedEvent
 
@@ -54,7 +54,7 @@ class Copies:
         if event["kind"] == "tool":
             names = {safe_name(event.get("session", "")), safe_name(event.get("task_id", ""))} - {""}
             self._gone_sessions |= names.intersection(self._sessions.values())
-        if isinstance(selection, Named) and (event.get("status") == "error" or "log" in event):
+        if isinstance(selection, Named | Hashed) and (event.get("status") == "error" or "log" in event):
             prepared = prepare(event, mtime, self._root)
             self._note_error(prepared, _letters(prepared.task))
 
@@ -95,6 +95,8 @@ class Copies:
             return (parse_time(at) or selection.time) < int(selection.time)
         if isinstance(selection, Blanker):
             return selection.finds(line) or (error, "") in self._errors
+        if isinstance(selection, Hashed):
+            return (error, _letters(task)) in self._errors
         named = not selection.scope.startswith("=") and task.strip("`").startswith(f"{selection.name}/")
         named |= selection == Named("task", task.strip("`"))
         return named or (error, _letters(task)) in self._errors

@@ -36,6 +36,8 @@ class Forgotten:
     paths: list[str] = field(default_factory=list)
     # These notes hold the text in the user's own lines, which are left alone.
     left_in: list[str] = field(default_factory=list)
+    # In a linked workspace, this says why the erasure has not reached the broker, if it has not.
+    pending: str | None = None
 
 
 def forget(layout: Layout, selection: Selection, *, dry_run: bool = False, by_age: bool = False) -> Forgotten:

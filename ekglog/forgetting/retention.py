@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
@@ -42,10 +43,10 @@ class _Ages:
     took: float = 0.0
 
 
-def apply_retention(layout: Layout, settings: Settings) -> None:
+def apply_retention(layout: Layout, settings: Settings, erase: Callable[..., object] = forget) -> None:
     """Erase and compress what is due, and mend what a killed erasure left. The caller must hold no lock of ekglog's.
 
-    After an erasure the derived files are gone, so the caller should publish next.
+    After an erasure the derived files are gone, so the caller should publish next. `erase` is called as `forget` is.
     """
     if not os.path.isdir(layout.memory):
         return
@@ -56,7 +57,7 @@ def apply_retention(layout: Layout, settings: Settings) -> None:
                 finish_interrupted(layout)
         if settings.keep_days:
             with holding(layout, layout.own("retention.lock")), suppress(LogMoved):
-                _expire(layout, settings.keep_days * DAY)
+                _expire(layout, settings.keep_days * DAY, erase)
         if settings.compress_parts and plain_dated_parts(layout.log):
             with holding(layout, rotation):
                 for path in plain_dated_parts(layout.log):
@@ -65,7 +66,7 @@ def apply_retention(layout: Layout, settings: Settings) -> None:
         raise UnusableFile("apply keep_days and compress_parts", error) from None
 
 
-def _expire(layout: Layout, kept: float) -> None:
+def _expire(layout: Layout, kept: float, erase: Callable[..., object]) -> None:
     path, now = layout.own("retention.json"), time.time()
     try:
         ages = _Ages(**orjson.loads(saved := read_text(path)))
@@ -75,7 +76,7 @@ def _expire(layout: Layout, kept: float) -> None:
     slack, overdue = min(kept * _SLACK_SHARE, _LONGEST_SLACK), now - kept - ages.oldest
     rest = min(ages.took * _REST_FACTOR, slack) if ages.took > _SLOW_SEC else 0
     if overdue > 0 and abs(now - ages.erased_at) >= (rest if overdue > slack else slack):
-        forget(layout, Before(now - kept), by_age=True)
+        erase(layout, Before(now - kept), by_age=True)
         ages = _Ages(erased_at=now, took=time.time() - now)
     if (content := orjson.dumps(vars(ages))) != saved.encode():
         replace_file(path, content, layout.file_mode())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -44,7 +45,14 @@ class Before(NamedTuple):
         return at is not None and at < self.time
 
 
-Selection = Named | Before | Blanker
+class Hashed(ABC):
+    """Selects events by hashes that came from another host, and so has no name to give."""
+
+    @abstractmethod
+    def selects(self, raw: Mapping[str, Any], mtime: float) -> bool: ...
+
+
+Selection = Named | Before | Blanker | Hashed
 
 
 def choose(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import accumulate, compress, count
@@ -39,7 +39,7 @@ def make_folder(layout: Layout) -> None:
 
 
 @dataclass
-class _Stored:
+class Stored:
     """Declares the file, which is user data: every later version must read what this one writes."""
 
     version: int = 1
@@ -54,53 +54,71 @@ class _Stored:
 
 
 class Tombstones:
-    def __init__(self, stored: _Stored, oldest_kept: float) -> None:
+    def __init__(self, stored: Stored, oldest_kept: float) -> None:
         self._stored = stored
         self._too_old = Before(max(stored.before, oldest_kept))
+        self._names = {scope: set(hashes) for scope, hashes in stored.names.items()}
 
     @classmethod
-    def load(cls, layout: Layout) -> Tombstones:
+    def load(cls, layout: Layout, *, names_too: bool = True) -> Tombstones:
         """Return the workspace's tombstones, which also keep out what is older than its `keep_days`."""
         path = kept_path(layout, _FILE)
         try:
-            stored = _Stored(**orjson.loads(read_text(path) or "{}"))
+            stored = Stored(**orjson.loads(read_text(path) or "{}"))
         except (orjson.JSONDecodeError, TypeError):
             raise EkglogError(f"{path} is damaged; restore it, or delete it to let forgotten events return") from None
+        if not names_too:
+            stored.names = {}
         days = load_settings(layout.settings).keep_days
         return cls(stored, time.time() - days * DAY if days else 0.0)
 
+    def __bool__(self) -> bool:
+        return bool(self._too_old.time or self._stored.names or self._stored.texts)
+
+    def note(self, selections: Iterable[Selection]) -> None:
+        """Remember the selections, without saving them."""
+        stored = self._stored
+        for selection in selections:
+            if isinstance(selection, Before):
+                stored.before = max(stored.before, min(selection.time, time.time()))
+            elif isinstance(selection, Named):
+                self._names.setdefault(selection.scope, set()).add(self._hash(_bytes(selection.name)))
+            elif isinstance(selection, Blanker):
+                data = _bytes(folded(selection.text))
+                if (text := [len(data), sum(data), self._hash(data)]) not in stored.texts:
+                    stored.texts.append(text)
+        stored.names = {scope: sorted(hashes) for scope, hashes in self._names.items()}
+
     def add(self, selection: Selection, layout: Layout) -> None:
         """Remember the selection, and save the file."""
-        stored = self._stored
-        if isinstance(selection, Before):
-            stored.before = max(stored.before, min(selection.time, time.time()))
-        elif isinstance(selection, Named):
-            hashes = {*stored.names.get(selection.scope, ()), self._hash(_bytes(selection.name))}
-            stored.names[selection.scope] = sorted(hashes)
-        else:
-            data = _bytes(folded(selection.text))
-            if (text := [len(data), sum(data), self._hash(data)]) not in stored.texts:
-                stored.texts.append(text)
+        self.note([selection])
         make_folder(layout)
-        replace_file(kept_path(layout, _FILE), orjson.dumps(vars(stored)) + b"\n", layout.file_mode())
+        replace_file(kept_path(layout, _FILE), orjson.dumps(vars(self._stored)) + b"\n", layout.file_mode())
 
     def filter(self, event: Event) -> Event | None:
         """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""
-        if self._too_old.time and self._too_old.selects(event, time.time()):
-            return None
-        for scope, hashes in self._stored.names.items():
-            if any(self._hash(_bytes(name)) in hashes for name in names_of(event, scope)):
-                return None
-        for text in set(self._texts_in(event)) if self._stored.texts else ():
+        return None if self.covers(event, time.time()) else self.blank(event)
+
+    def covers(self, raw: Mapping[str, Any], mtime: float) -> bool:
+        """Tell whether the object was forgotten as a whole, by its time or by a name."""
+        if self._too_old.time and self._too_old.selects(raw, mtime):
+            return True
+        return any(
+            self._hash(_bytes(name)) in hashes for scope, hashes in self._names.items() for name in names_of(raw, scope)
+        )
+
+    def blank(self, event: Event) -> Event | None:
+        """Return the event without the forgotten texts, or None if it cannot do without one."""
+        for text in set(self.texts_in(event)) if self._stored.texts else ():
             try:
                 event = orjson.loads(Blanker(text).blank(orjson.dumps(event, default=str)))
             except (EkglogError, TypeError):
-                # The event cannot be kept without the text.
                 return None
         return event
 
-    def _texts_in(self, event: Event) -> Iterator[str]:
-        data = _bytes(folded("\0".join(_strings(event))))
+    def texts_in(self, value: object) -> Iterator[str]:
+        """Yield the forgotten texts that stand anywhere in the value, in lower case."""
+        data = _bytes(folded("\0".join(_strings(value))))
         sums = [0, *accumulate(data)]
         for size, total, wanted in self._stored.texts:
             for start in compress(count(), map(total.__eq__, map(sub, sums[size:], sums))):

@@ -22,7 +22,7 @@ from ekglog.base.times import DAY, format_time, parse_time
 from ekglog.clients.author import is_late_outcome
 from ekglog.events import Event, as_event, tidy
 from ekglog.fold.prepare import judged_status
-from ekglog.forgetting import Tombstones
+from ekglog.forgetting import import_filter
 from ekglog.importing.known import KnownEvents
 from ekglog.importing.sources import FailedFile, Source, empty_paths, find_sessions, session_events
 from ekglog.log.append import encode, write_lines
@@ -106,7 +106,7 @@ def import_paths(
     events = chain.from_iterable(map(read, sessions))
     added_sessions: set[str | None] = set()
     with locked(workspace.layout.import_lock, workspace.layout.file_mode()), closing(KnownEvents(workspace)) as known:
-        remembered = _not_forgotten(Tombstones.load(workspace.layout), map(_stamped, events), result)
+        remembered = _not_forgotten(import_filter(workspace.layout), map(_stamped, events), result)
         for batch in _new_batches(known, remembered, result):
             # The first batch is either the whole import or enough to fill the window.
             if not result.imported and (warning := _window_warning(workspace.layout.log, len(batch))):
@@ -129,9 +129,11 @@ def _of_project(source: Source, project: str) -> Source:
     return source._replace(format=replace(source.format, events=lambda path, skipped: read(path, skipped, project)))
 
 
-def _not_forgotten(tombstones: Tombstones, events: Iterable[Event], result: ImportResult) -> Iterator[Event]:
+def _not_forgotten(
+    allowed: Callable[[Event], Event | None], events: Iterable[Event], result: ImportResult
+) -> Iterator[Event]:
     for event in events:
-        if kept := tombstones.filter(event):
+        if kept := allowed(event):
             yield kept
         else:
             result.forgotten += 1

@@ -17,10 +17,11 @@ from ekglog.advice.advisor import Advisor
 from ekglog.advice.ranks import rank_providers
 from ekglog.base.errors import EkglogError
 from ekglog.base.text import one_line
+from ekglog.link.relay import link_state
 from ekglog.log.parts import LogMoved
 from ekglog.log.tail import Tail
 from ekglog.store.database import Store
-from ekglog.upkeep.health import daemon_state
+from ekglog.upkeep.health import LinkState, daemon_state
 from ekglog.workspace import Workspace
 
 _CATCH_UP_SEC = 0.5
@@ -42,6 +43,16 @@ class Metrics:
         registry.register(_WorkspaceCollector(Workspace(root)))
 
 
+def _link_metrics(link: LinkState) -> Iterator[Metric]:
+    yield GaugeMetricFamily("ekglog_link_connected", "1 if the last exchange reached the broker.", int(link.connected))
+    yield GaugeMetricFamily("ekglog_link_unsent", "Events that the broker has yet to acknowledge.", link.unsent)
+    yield GaugeMetricFamily("ekglog_link_unread", "Messages of the stream that have yet to be read.", link.unread)
+    yield CounterMetricFamily("ekglog_link_skipped", "Malformed messages and lines from the stream.", link.skipped)
+    failing = GaugeMetricFamily("ekglog_link_failing", "1 if the last exchange failed.", labels=("cause",))
+    failing.add_metric((one_line(link.cause or "", 2 * _LABEL_CHARS),), int(bool(link.cause)))
+    yield failing
+
+
 class _WorkspaceCollector(Collector):
     """Reports what the workspace knows, whoever wrote the events."""
 
@@ -58,6 +69,8 @@ class _WorkspaceCollector(Collector):
             found = []
         yield GaugeMetricFamily("ekglog_store_up", "1 if the store could be read for this scrape.", int(bool(found)))
         yield from found
+        if link := link_state(self._workspace.layout):
+            yield from _link_metrics(link)
 
     def _from_store(self, store: Store) -> list[Metric]:
         layout, progress, now = self._workspace.layout, store.progress, time.time()

@@ -22,7 +22,7 @@ from starlette.responses import Response
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.events import Event
-from ekglog.forgetting import Tombstones
+from ekglog.forgetting import import_filter
 from ekglog.log.append import encode
 from ekglog.log.bulk import MOST_VALUES
 from ekglog.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
@@ -108,8 +108,8 @@ class TraceRecorder:
             self.flush(0)
 
     def _append(self, events: list[Event]) -> Export:
-        export, lines, tombstones = Export(), [], Tombstones.load(self._layout)
-        for event in filter(None, map(tombstones.filter, events)):
+        export, lines = Export(), []
+        for event in filter(None, map(import_filter(self._layout), events)):
             try:
                 lines.append(encode(event))
             except EkglogError as error:

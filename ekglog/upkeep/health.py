@@ -74,6 +74,25 @@ class HookFault:
 
 
 @dataclass(kw_only=True)
+class LinkState:
+    """Says how the link to other hosts stands. `connected`, `unread` and `cause` are as of the last exchange.
+
+    `unsent` counts events, `unread` the stream's messages, and `skipped` the malformed messages and lines that came.
+    `cause` says why the last exchange failed, if it did. `url` holds no credentials.
+    """
+
+    url: str
+    project: str
+    host: str
+    pull_only: bool = False
+    connected: bool = False
+    unsent: int = 0
+    unread: int = 0
+    skipped: int = 0
+    cause: str | None = None
+
+
+@dataclass(kw_only=True)
 class Status:
     """Counts since the store was built. `rejects` lists the last 100; `problems` name their remedies.
 
@@ -95,6 +114,7 @@ class Status:
     hooks_heard: dict[str, str] = field(default_factory=dict)
     hook_fault: HookFault | None
     problems: list[str]
+    link: LinkState | None = None
 
 
 def daemon_record(layout: Layout) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 
 from ekglog.base.errors import UnusableFile
-from ekglog.base.layout import LOG_NAME, Layout
+from ekglog.base.layout import LINK_FOLDER, LOG_NAME, Layout
 from ekglog.base.tracked import tracked_files
 from ekglog.base.trust import withdraw
 from ekglog.log.parts import rotated_parts
@@ -30,6 +30,7 @@ def own_files(layout: Layout) -> list[str]:
     paths += _matching(layout.memory, rf"\.(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json\.tmp)")
     paths += _matching(layout.memory, rf"{re.escape(LOG_NAME)}.*\.copied-\d+")
     paths += _matching(os.path.join(layout.memory, _FORGOTTEN), ".*")
+    paths += _matching(os.path.join(layout.memory, LINK_FOLDER), r"ledger\.db(?:-journal)?|relay\.lock|\.gitignore")
     named = [os.path.basename(path) for path in vars(layout).values() if os.path.dirname(path) == layout.derived]
     known = _COMPANIONS.format("|".join((*map(re.escape, named), *_UNNAMED)))
     tracked = tracked_files(layout)
@@ -51,7 +52,8 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
         for path in deleted:
             with suppress(FileNotFoundError):
                 os.unlink(path)
-        for folder in (layout.templates, layout.derived, os.path.join(layout.memory, _FORGOTTEN)):
+        kept = (os.path.join(layout.memory, name) for name in (_FORGOTTEN, LINK_FOLDER))
+        for folder in (layout.templates, layout.derived, *kept):
             with suppress(OSError):
                 os.rmdir(folder)
         remove_ignore_rules(layout)

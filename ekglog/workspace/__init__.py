@@ -21,6 +21,7 @@ from ekglog.lessons.written import find_written_root
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers.feedback import VERDICTS
 from ekglog.workspace.lessons import LessonMethods
+from ekglog.workspace.linking import LinkMethods
 
 if TYPE_CHECKING:
     from ekglog.forgetting import Forgotten
@@ -36,7 +37,7 @@ T = TypeVar("T")
 When = str | float | datetime | None
 
 
-class Workspace(LessonMethods):
+class Workspace(LessonMethods, LinkMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
 
     With no `path`, the workspace is found as the command line finds it. Every query first catches up with the
@@ -224,7 +225,7 @@ class Workspace(LessonMethods):
         if not self.exists():
             return summary(self.engine.read(consolidate))
         content = Publisher(self.engine).publish_knowledge()
-        self.sync()
+        self.sync(exchange=False)
         return summary(content)
 
     @property
@@ -267,20 +268,34 @@ class Workspace(LessonMethods):
 
         return add_hooks(self._counts(), self.layout)
 
-    def _counts(self) -> Status:
+    def _counts(self, link_cause: str | None = None) -> Status:
+        from ekglog.link.settings import is_linked
         from ekglog.upkeep.health import status
 
-        return self.engine.read(lambda store: status(store, self.layout))
+        report = self.engine.read(lambda store: status(store, self.layout))
+        if is_linked(self.layout):
+            from ekglog.link.relay import link_state
 
-    def sync(self, *, progress: Progress | None = None) -> Status:
-        """Catch up and write the published files. `progress` gets the bytes read and the bytes to read."""
+            report.link = link_state(self.layout, link_cause)
+            if report.link and report.link.cause:
+                report.problems.append(f"The last exchange with other hosts failed: {report.link.cause}.")
+        return report
+
+    def sync(self, *, progress: Progress | None = None, exchange: bool = True) -> Status:
+        """Catch up and write the published files. `progress` gets the bytes read and the bytes to read.
+
+        A linked workspace first exchanges events, unless `exchange` is false. If that fails, `link.cause` says why.
+        """
         from ekglog.base.config import load_settings
         from ekglog.forgetting import apply_retention
+        from ekglog.link.erasing import erase
         from ekglog.publish.publisher import Publisher
 
+        cause = None
         if self.exists():
             consolidated = os.path.exists(self.layout.knowledge)
-            apply_retention(self.layout, load_settings(self.layout.settings))
+            cause = self._exchange() if exchange else None
+            apply_retention(self.layout, load_settings(self.layout.settings), erase)
             self.engine.read(lambda _: None, progress=progress, must_store=True)
             publisher = Publisher(self.engine)
             if consolidated and not os.path.exists(self.layout.knowledge):
@@ -288,7 +303,7 @@ class Workspace(LessonMethods):
             publisher.publish_advice()
             publisher.publish_snapshot()
             publisher.publish_insights()
-        return self._counts()
+        return self._counts(cause)
 
     def rebuild(self, *, progress: Progress | None = None) -> Status:
         """Throw the derived state away, and `sync` from the oldest part of the log."""
@@ -297,7 +312,7 @@ class Workspace(LessonMethods):
             if os.path.exists(self.layout.knowledge):
                 self.engine.read(lambda _: None, progress=progress, must_store=True)
                 self.consolidate()
-        return self.sync(progress=progress)
+        return self.sync(progress=progress, exchange=False)
 
     def rotate(self) -> str | None:
         """Turn the live log into a dated part of the history. Returns its path, or None if the log is empty."""
@@ -317,15 +332,20 @@ class Workspace(LessonMethods):
     ) -> Forgotten:
         """Erase a session, a task, the events `where` FIELD=VALUE or `before` a time, or a text. It does not ask."""
         from ekglog.forgetting import choose, forget
+        from ekglog.link.erasing import erase
+        from ekglog.link.settings import load_link
 
         selection = choose(session=session, task=task, where=where, text=text, before=before)
         if not self.exists():
             raise EkglogError(f"no workspace at {self.layout.root}, so there is nothing to forget; pass --workspace")
         consolidated = os.path.exists(self.layout.knowledge)
-        forgotten = forget(self.layout, selection, dry_run=dry_run)
-        if not dry_run:
-            self.close()
-            (self.consolidate if consolidated else self.sync)()
+        if dry_run:
+            return forget(self.layout, selection, dry_run=True)
+        forgotten = erase(self.layout, selection)
+        if link := load_link(self.layout):
+            forgotten.pending = "this host is linked with --pull-only" if link.pull_only else self._exchange()
+        self.close()
+        self.consolidate() if consolidated else self.sync(exchange=False)
         return forgotten
 
     def close(self) -> None:

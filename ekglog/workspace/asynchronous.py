@@ -167,4 +167,6 @@ class AsyncWorkspace(_Twin[Workspace]):
     rebuild = _twin(Workspace.rebuild)
     rotate = _twin(Workspace.rotate)
     forget = _twin(Workspace.forget)
+    link = _twin(Workspace.link)
+    unlink = _twin(Workspace.unlink)
     close = _twin(Workspace.close)
