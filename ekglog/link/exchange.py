@@ -109,8 +109,8 @@ class Exchange:
         if kind not in (EVENTS, KEPT):
             return kind != FORGET
         objects, malformed = _objects(message)
-        keys = [key_of(id) if type(id := raw.get("id")) is str else None for raw in objects]
-        held = self._ledger.held(keys)
+        keys = [key_of(raw["id"]) if type(raw.get("id")) is str else None for raw in objects]
+        held = self._ledger.held(key for key in keys if key is not None)
         is_filtered = bool(self._markers or tombstones)
         for key, raw in zip(keys, objects, strict=True):
             if key in held or key in lines:

@@ -35,7 +35,7 @@ def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
             event = raw.copy() if is_tidy(raw) else tidy(raw)
             try:
                 if settle(event):
-                    yield raw, event  # type: ignore[misc]
+                    yield raw, event
             except InvalidEvent:
                 continue
 
@@ -95,7 +95,8 @@ class Intake:
                     yield self.naming.digest(raw)
 
     def _take(self, chunk: Chunk) -> None:
-        keys, own = [], {}
+        keys: list[int] = []
+        own: dict[int, Event] = {}
         for raw, event in events_in(chunk):
             if "relayed" not in event:
                 self.naming.complete(event, raw, chunk.mtime)

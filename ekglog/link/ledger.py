@@ -80,12 +80,8 @@ def ledger_path(layout: Layout) -> str:
 class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
-        self.roll_back()
-
-    def roll_back(self) -> None:
-        """Go back to what was saved last."""
-        self.db.rollback()
-        (self._saved,) = self.db.execute("SELECT json FROM state").fetchone() or (b"{}",)
+        row = connection.execute("SELECT json FROM state").fetchone()
+        self._saved: bytes = row[0] if row else b"{}"
         self.state = State(**orjson.loads(self._saved))
 
     def save(self) -> None:
@@ -109,9 +105,8 @@ class Ledger:
         self.db.execute("REPLACE INTO held SELECT value, 1 FROM json_each(?)", (listed,))
 
     def next_batch(self) -> tuple[int, bytes] | None:
-        found: tuple[int, bytes] | None
         found = self.db.execute("SELECT serial, body FROM outbox ORDER BY serial LIMIT 1").fetchone()
-        return found
+        return (found[0], found[1]) if found else None
 
     def acknowledge(self, serial: int) -> None:
         self.db.execute("DELETE FROM outbox WHERE serial = ?", (serial,))

@@ -57,7 +57,8 @@ class Relay:
             except LinkError as error:
                 failure = error
             state = self._state = ledger.state
-            state.connected, state.cause = failure is None or isinstance(failure, Refused), failure and str(failure)
+            state.connected = failure is None or isinstance(failure, Refused)
+            state.cause = str(failure) if failure else None
             if not state.connected:
                 self.close()
             if failure and not only_check:
@@ -106,7 +107,7 @@ def exchange_once(layout: Layout, *, only_check: bool = False) -> str | None:
             return None
         with closing(Relay(layout, link)) as relay:
             failure = relay.exchange(only_check=only_check)
-        return failure and str(failure)
+        return str(failure) if failure else None
     except EkglogError as error:
         return str(error)
 

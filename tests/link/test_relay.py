@@ -230,3 +230,24 @@ def test_a_daemon_follows_the_link_and_the_broker_and_rests_when_idle(own_broker
         assert b.sync().events == 2
     finally:
         control.stop(a.layout)
+
+
+def test_a_refusal_is_named_and_holds_up_nothing_else(tmp_path, project, monkeypatch):
+    config = """authorization { users: [
+        {user: writer, password: right-word},
+        {user: reader, password: right-word, permissions: {publish: {deny: ["ekg.>"]}}}
+    ]}"""
+    with Broker(tmp_path / "broker", config) as broker:
+        wrong = linked(broker.url.replace("//", "//writer:wrong-word@"), project, "wrong")
+        assert wrong.sync().link.cause.startswith("authorization failed")
+        writer = linked(broker.url.replace("//", "//writer:right-word@"), project, "writer")
+        echo(writer, FAILURE)
+        writer.sync()
+        monkeypatch.setenv("EKGLOG_LINK_USER", "reader")
+        monkeypatch.setenv("EKGLOG_LINK_PASSWORD", "right-word")
+        reader = linked(broker.url, project, "Reader")
+        echo(reader, FAILURE)
+        report = reader.sync()
+        assert (report.events, report.link.unsent, report.link.connected) == (2, 1, True)
+        assert report.link.cause.endswith(f"may not publish to ekg.{project}.Reader.events")
+        assert "TLS" in linked(broker.url.replace("nats:", "tls:"), project, "secure").sync().link.cause
