@@ -26,7 +26,6 @@ COMPLAINTS = (
     "Missing script",
     "are ignored by",
 )
-_MOST_LINT_RULES = 12
 
 
 def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
@@ -101,7 +100,8 @@ def _follow_shell(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> 
 
 
 def _count_lint_rules(event: PreparedEvent, tables: Tables) -> None:
-    from ekglog.lessons.lint import broken_rules
+    from ekglog.lessons.lint import MOST_RULES, broken_rules, listed_rules
 
-    for rule, line in list(broken_rules(event.call, event.log).items())[:_MOST_LINT_RULES]:
+    rules = (event.is_relayed and listed_rules(event.log)) or broken_rules(event.call, event.log)
+    for rule, line in list(rules.items())[:MOST_RULES]:
         tracker.count_mistake(event, blame("lint_rule", rule, line), tables)

@@ -98,6 +98,8 @@ _NO_LINTER = (
     r"|git (?!commit|push|merge|rebase|cherry-pick|am|hook)"
 )
 _LINE_CHARS = 600
+MOST_RULES = 12
+_LISTED = r"(?m)^\[lint ([\w@][\w@/:-]{1,120})\] (.*)"
 
 
 def broken_rules(call: Call, output: str) -> dict[str, str]:
@@ -116,6 +118,21 @@ def broken_rules(call: Call, output: str) -> dict[str, str]:
         if finding.rule not in rules and not re.fullmatch(_NO_RULE, finding.rule):
             rules[finding.rule] = one_line(lines[finding.at])
     return rules
+
+
+def may_report_rules(output: str) -> bool:
+    """Tell quickly whether `broken_rules` is worth asking."""
+    return "\x1b" in output or _holds(output, _ALL_NEEDLES)
+
+
+def as_listed(rules: dict[str, str]) -> list[str]:
+    """Return a line for each rule, to stand for output that is withheld from other hosts."""
+    return [f"[lint {rule}] {line}" for rule, line in list(rules.items())[:MOST_RULES]]
+
+
+def listed_rules(output: str) -> dict[str, str]:
+    """Return the rules and their lines from what `as_listed` wrote."""
+    return {rule: one_line(line) for rule, line in re.findall(_LISTED, output)} if "[lint " in output else {}
 
 
 class _Finding(NamedTuple):
@@ -222,3 +239,4 @@ def _rust(lines: list[str], context: str) -> Iterator[_Finding]:
 
 
 _READERS = ((_RUFF_NEEDLES, _ruff), ((" lint/",), _biome), (_RUST_NEEDLES, _rust))
+_ALL_NEEDLES = tuple({needle for needles, _ in (*_FORMATS, *_READERS) for needle in needles})

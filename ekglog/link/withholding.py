@@ -16,6 +16,7 @@ from ekglog.calls.tools import COMMAND_KEYS, FOLDER_KEYS, PATH_KEYS, TARGET_KEYS
 from ekglog.events import Event
 from ekglog.fold.prepare import prepare
 from ekglog.lessons.learn import COMPLAINTS, hidden_mistakes
+from ekglog.lessons.lint import as_listed, broken_rules, may_report_rules
 from ekglog.lessons.tracker import NOTHING_FOUND
 
 _PLACE_KEYS = frozenset((*TARGET_KEYS, *FOLDER_KEYS, "sql"))
@@ -62,6 +63,8 @@ def _withhold_call(event: Event, checkout: str) -> None:
     elif log:
         # That a call said something, that a search found nothing, or that a step complained, decides what it proves.
         said = _complaints(event, checkout) if is_compound and status == "success" else []
+        if command and may_report_rules(log) and (call := identify(tool, args, checkout)[0]).kind in ("check", "run"):
+            said += as_listed(broken_rules(call, log))
         if kind == "search" and log[:20].lower().startswith(NOTHING_FOUND):
             said = ["No matches"]
         event["log"] = "\n".join([*said, f"[withheld {_checksum(log)}]"])
