@@ -75,7 +75,7 @@ def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> Non
 def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
     progress, tables, mtime = store.progress, store.tables, chunk.mtime
     replaying, newest, folded = progress["replaying"], progress["last"], 0
-    roots = progress["roots"]
+    roots, is_linked = progress["roots"], "passes_since" in progress
     ids = [event["id"] for event, _ in events if "id" in event]
     unseen = admit_ids(store.connection, ids) if ids else set()
     for event, line in events:
@@ -87,6 +87,10 @@ def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: 
         try:
             prepared = prepare(event, mtime, _root_named_in(event, roots, root) if len(roots) > 1 else root, replaying)
             route(prepared, tables, settings)
+            if is_linked := is_linked or prepared.is_relayed:
+                from ekglog.fold import relayed
+
+                relayed.note_call(prepared, store)
         except (sqlite3.Error, OSError, MemoryError):
             raise
         except Exception as error:
@@ -153,3 +157,7 @@ def prune(store: Store, settings: Settings) -> None:
         progress["pruned_at"] = progress["last"]
         for table in store.tables.values():
             table.prune(progress["last"], settings)
+        if "passes_since" in progress:
+            from ekglog.fold import relayed
+
+            relayed.prune(store)

@@ -278,6 +278,10 @@ class Follower:
             if time.monotonic() >= stop:
                 finished = False
                 break
+        if "passes_since" in self.store.progress:
+            from ekglog.fold import relayed
+
+            relayed.end_batch(self.store, self.layout)
         prune(self.store, self._settings)
         return finished
 

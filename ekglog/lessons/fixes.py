@@ -10,6 +10,7 @@ from ekglog.calls.programs import launched
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.matching import paths_needed, small_arguments
 from ekglog.lessons.rows import FixRow, LessonRow, Trial
+from ekglog.trackers.prepared import PreparedEvent
 
 # A fix that names an argument, but no value for it, ends in one of these.
 ADDED, CHANGED = " (added)", " (changed)"
@@ -39,7 +40,8 @@ class TriedFix(NamedTuple):
     is_in_doubt: bool = False
 
 
-def count_trial(row: LessonRow, tried: TriedFix, session: str, *, worked: bool) -> None:
+def count_trial(row: LessonRow, tried: TriedFix, event: PreparedEvent, *, worked: bool) -> None:
+    session = event.session or event.task
     # A harmful way of writing a fix must neither borrow the standing of a harmless one nor spoil it.
     fixes, key = row["fixes"], f"{tried.kind} {tried.harmless} {tried.key}"
     if key not in fixes:
@@ -62,16 +64,20 @@ def count_trial(row: LessonRow, tried: TriedFix, session: str, *, worked: bool) 
             "harmless": False,
             "approved": False,
         }
-    fix, trial = fixes[key], Trial(session=session, worked=worked)
+    fix, trial = fixes[key], Trial(at=event.at, session=session, worked=worked)
     fix["harmless"] |= tried.harmless and worked and not tried.is_in_doubt
+    # Another host's trial may have been made before some that are known here.
+    later = [each for each in fix["trials"] if each["at"] > event.at] if event.is_relayed else []
+    earlier = [each for each in fix["trials"] if each not in later]
     # One session's many tries count as one success or one failure in a row.
-    if fix["trials"][-1:] != [trial]:
-        fix["trials"] = [*fix["trials"], trial][-_REMEMBERED:]
+    if not earlier or (earlier[-1]["session"], earlier[-1]["worked"]) != (session, worked):
+        fix["trials"] = [*earlier, trial, *later][-_REMEMBERED:]
     if worked and session not in fix["worked_in"]:
         fix["sessions"] += 1
         fix["worked_in"] = [*fix["worked_in"], session][-3 * _REMEMBERED :]
         fix["credit"] += tried.share
-        fix["suggested"], fix["replacement"] = tried.suggested, tried.replacement
+        if not any(each["worked"] for each in later):
+            fix["suggested"], fix["replacement"] = tried.suggested, tried.replacement
         if tried.failed_call:
             fix["failed_calls"] = [*fix["failed_calls"], tried.failed_call][-_MOST_TEXTS:]
         # What a person has approved is what they saw.

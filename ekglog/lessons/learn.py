@@ -33,7 +33,7 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
     call, failed = event.call, event.status == "error"
     if (call.steps or failed) and (row := tables[SHELL_FOLDERS][event.task]):
         event.shell_folder = row["folder"]
-    as_typed, event = event, _in_its_folder(event)
+    as_typed, event = event, with_tools_folder(event)
     asked: list[Blame] = []
     if failed or _may_have_complained(as_typed):
         from ekglog.lessons.blame import blame_event
@@ -44,8 +44,8 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
         repairs.follow(event, blamed, tables)
         if event.status == "success" or (failed and event.is_red_check and len(call.steps) == 1):
             tracker.note_pass(event, blamed, tables)
-        if "cd " in call.command:
-            _follow_shell(as_typed, blamed, tables)
+        if "cd " in call.command and (folder := follow_shell(as_typed, blamed)) is not None:
+            tables[SHELL_FOLDERS][event.task] = {"last": event.at, "folder": folder} if folder else None
         if event.log and call.kind in ("check", "run"):
             _count_lint_rules(event, tables)
     if event.is_relayed and blamed:
@@ -64,12 +64,14 @@ def _is_senders_own(event: PreparedEvent, found: Blame) -> bool:
 
 def hidden_mistakes(event: PreparedEvent) -> list[Blame]:
     """Return what a command got wrong although it passed as a whole."""
+    if not _may_have_complained(event):
+        return []
     from ekglog.lessons.blame import blame_event
 
-    return blame_event(_in_its_folder(event)) if _may_have_complained(event) else []
+    return blame_event(with_tools_folder(event))
 
 
-def _in_its_folder(event: PreparedEvent) -> PreparedEvent:
+def with_tools_folder(event: PreparedEvent) -> PreparedEvent:
     """Return a copy whose command starts with a `cd` to the tool's folder argument. Other trackers do not see it."""
     args = event.written.get("args", {})
     if (call := in_its_folder(event.call, args, event.base_folder)) is event.call:
@@ -90,13 +92,16 @@ def _may_have_complained(event: PreparedEvent) -> bool:
     return "||" not in joiners and not joiners <= {"", "&&"}
 
 
-def _follow_shell(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None:
-    """Note the folder that the command's last `cd` went to, in which some clients start the next command."""
+def follow_shell(event: PreparedEvent, blamed: list[Blame]) -> str | None:
+    """Return the folder that the command's last `cd` went to, in which some clients start the next command.
+
+    It is empty for the project's top or a folder outside it, and None if the shell has stayed where it was.
+    """
     folders = [each.path for each in operands_of(event.call, event.base_folder) if each.program == "cd"]
     lasts = any(step.words[0] == "cd" and not step.subshells for step in event.call.steps)
     if folders and lasts and not any(each.subject["name"] in (folders[-1], f"cd {folders[-1]}") for each in blamed):
-        has_moved = is_inside(folders[-1]) and folders[-1] != "."
-        tables[SHELL_FOLDERS][event.task] = {"last": event.at, "folder": folders[-1]} if has_moved else None
+        return folders[-1] if is_inside(folders[-1]) and folders[-1] != "." else ""
+    return None
 
 
 def _count_lint_rules(event: PreparedEvent, tables: Tables) -> None:

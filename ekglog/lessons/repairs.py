@@ -277,7 +277,7 @@ def _count(
             count_trial(
                 row,
                 fix._replace(failed_call="") if may_hold_secret(fix.failed_call) else fix,
-                event.session or event.task,
+                event,
                 worked=worked,
             )
             file_under(tables[BY_KEYWORD], fix.keyword, failure["lesson"], event.at)

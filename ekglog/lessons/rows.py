@@ -1,6 +1,6 @@
 """The learner's tables. Only `lessons/` reads their rows."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ekglog.base.times import DAY
 from ekglog.calls.variants import Attempt
@@ -26,6 +26,7 @@ class Occurrence(TypedDict):
 
 
 class Trial(TypedDict):
+    at: float
     session: str
     worked: bool
 
@@ -98,6 +99,8 @@ class LessonRow(Timed):
     all_sessions_before: int
     # It has been a lesson at some time.
     was_lesson: bool
+    # Where events are relayed: how much evidence it had when it was last weighed against the stored passes.
+    weighed: NotRequired[list[int]]
 
 
 class KeywordRow(Timed):

@@ -143,7 +143,7 @@ def note_pass(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None
                     and all(each.id != key for each in blamed)
                     and not _is_beyond(event, row)
                 ):
-                    _weigh_pass(event, row)
+                    weigh_pass(event, row)
             filed["lessons"] = [
                 key for key in filed["lessons"] if (row := tables[LESSONS][key]) and row["ended_at"] is None
             ]
@@ -156,7 +156,22 @@ def _is_beyond(event: PreparedEvent, row: LessonRow) -> bool:
     return event.is_relayed and is_one_machines(row["subject"], row["error"])
 
 
-def _weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
+def keep_filed(key: str, row: LessonRow, tables: Tables) -> None:
+    """File a lesson again, which a pass that seemed to end it may have taken out of the index."""
+    for keyword in filter(None, (keyword_of(row["subject"]), *(fix["keyword"] for fix in row["fixes"].values()))):
+        if not (filed := tables[BY_KEYWORD][keyword]) or key not in filed["lessons"]:
+            file_under(tables[BY_KEYWORD], keyword, key, row["last"])
+
+
+def bears_on(event: PreparedEvent, row: LessonRow) -> bool:
+    """Tell whether a passing call does what the lesson is about, or uses one of its fixes."""
+    call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
+    if is_about(row["subject"], call, args, checkout) or _makes_path(event, row):
+        return True
+    return any(is_in_use(fix, call, args, checkout) for fix in proven_fixes(row))
+
+
+def weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
     session, subject = event.session or event.task, row["subject"]
     args, checkout = event.written.get("args", {}), event.base_folder
     is_same = is_about(subject, event.call, args, checkout) or _makes_path(event, row)

@@ -8,7 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, NotRequired
 
 from ekglog.log.tail import Position
 from ekglog.store import ids, search
@@ -40,6 +40,8 @@ class FoldProgress(Timed):
     duplicates: int
     # The value of `last` when stale rows were last deleted.
     pruned_at: float
+    # Once a relayed event has come: the time from which every passing call is stored, or None until that is known.
+    passes_since: NotRequired[float | None]
 
 
 _META: TableName[FoldProgress] = TableName("meta")
