@@ -13,7 +13,8 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 soak: $(READY)
-	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 SOAK_UPGRADES=20 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
+	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 SOAK_UPGRADES=20 SOAK_HOSTS=8 SOAK_LEADER_KILLS=5 \
+		$(BIN)/pytest -q -rP --show-capture=stdout tests/faults
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -26,6 +27,7 @@ docs: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.relay
 
 e2e: $(READY)
 	npm install --prefix $(CLIENTS) --no-package-lock --no-audit --no-fund \

@@ -1,5 +1,6 @@
 """Real NATS servers for tests and benchmarks. Every port is on loopback."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -11,7 +12,10 @@ import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 
+import nats
 import pytest
+
+from tests.support import eventually
 
 # Debian installs the server outside an ordinary user's PATH.
 SERVER = shutil.which("nats-server", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
@@ -106,3 +110,50 @@ class Broker:
         if self.running:
             self.process.send_signal(number)
             self.process.wait(PATIENCE)
+
+
+class Cluster:
+    """Three servers that replicate streams. A `with` block runs them."""
+
+    def __init__(self, folder):
+        ports = free_ports(3)
+        routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
+        config = 'server_name: n{0}\ncluster {{ name: test, listen: "127.0.0.1:{0}", routes: [{1}] }}'
+        self.nodes = [Broker(Path(folder, f"n{port}"), config.format(port, routes)) for port in ports]
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            for node in self.nodes:
+                stack.enter_context(node)
+            eventually(self._is_formed, PATIENCE)
+            self._running = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._running.close()
+
+    def leader(self):
+        """Return the node that leads the only stream, once both other replicas have caught up. Until then, None."""
+        for node in self.nodes:
+            for stream in node.streams() if node.running else []:
+                group = stream.get("cluster", {})
+                if group.get("leader") == node.folder.name and _current(group) == 2:
+                    return node
+        return None
+
+    def _is_formed(self):
+        return any(_current(node.monitor("jsz").get("meta_cluster", {})) == 2 for node in self.nodes)
+
+
+def _current(group):
+    return sum(replica["current"] for replica in group.get("replicas", []))
+
+
+def with_jetstream(url, work, **options):
+    """Return the result of `await work(jetstream)` on a new connection, as an operator's tool would make one."""
+
+    async def connected():
+        async with await nats.connect(url, allow_reconnect=False, **options) as connection:
+            return await work(connection.jetstream())
+
+    return asyncio.run(connected())
