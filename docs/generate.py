@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from ekglog.base.config import SETTINGS, Settings
-from ekglog.cli.app import build_app
+from ekglog.cli.app import COMMANDS, build_app
 from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
 
 _SHARED = ("--workspace", "--json", "--help")
@@ -30,38 +30,44 @@ def reference() -> str:
         "",
         "<!-- Made from the code by `make docs`. -->",
         "",
-        "Every command takes `--workspace FOLDER` (`-w`). Those marked `[--json]` can print one JSON object instead.",
-        "Exit codes are 0, 1 with a one-line message, and 2 for wrong usage; 3 is noted where it is used.",
+        "Every command takes `--workspace FOLDER` (`-w`) and `--help`, which adds an example. Those marked `[--json]`",
+        "can print one JSON object instead. Exit codes are 0, 1 with a one-line message, and 2 for wrong usage; 3 is",
+        "noted where it is used.",
     ]
-    for name, command in commands():
-        lines += ["", f"## {name}", "", *_describe(name, command)]
-    lines += [
-        "",
-        "## Settings",
-        "",
-        "Keys of the optional `ekglog.toml`. An unknown key or a bad value is an error.",
-        "",
-    ]
-    lines += ["| Key | Default | Meaning |", "|---|---|---|"]
-    lines += [
-        f"| `{key}` | `{json.dumps(value)}` | {SETTINGS[key].meaning} |" for key, value in Settings()._asdict().items()
-    ]
+    described: dict[tuple[str, str], str] = {}
+    for name, command in sorted(commands(), key=lambda each: list(COMMANDS).index(each[0].split()[1])):
+        lines += ["", *_describe(name, command, described)]
+    lines += ["", "## Settings", "", "These are the keys of the optional `ekglog.toml`, with their defaults."]
+    lines += ["An unknown key or a bad value is an error.", ""]
+    lines += [f"- `{key}={json.dumps(value)}`: {SETTINGS[key].meaning}" for key, value in Settings()._asdict().items()]
     return "\n".join(lines) + "\n"
 
 
-def _describe(name: str, command) -> Iterator[str]:
+def _describe(name: str, command, described: dict[tuple[str, str], str]) -> Iterator[str]:
+    """Yield a command's section. `described` has the command under which each option was first explained."""
     shown = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
     arguments = [parameter for parameter in shown if parameter.param_type_name == "argument"]
     takes_json = any("--json" in parameter.opts for parameter in shown)
-    yield f"`{' '.join((name, *map(_label, arguments), *['[--json]'] * takes_json))}`"
+    short_name = name.removeprefix("ekglog ")
+    yield f"## {' '.join((short_name, *map(_label, arguments), *['[--json]'] * takes_json))}"
     for paragraph in (command.help or "").split("\n\n"):
-        text = " ".join(paragraph.split())
-        yield from ("", f"Example: `{text[9:]}`" if text.startswith("Example: ") else text)
-    if rows := [parameter for parameter in shown if parameter.opts[0] not in _SHARED and parameter.help]:
-        yield from ("", "| Argument | Meaning |", "|---|---|")
-        for parameter in rows:
+        if not (text := " ".join(paragraph.split())).startswith("Example: "):
+            yield from ("", text)
+    items, repeated = [], {}
+    for parameter in shown:
+        if parameter.opts[0] in _SHARED or not parameter.help:
+            continue
+        label = f"`{_label(parameter)}`"
+        if short_name == "record" and parameter.name in FIELD_TYPES:
+            repeated.setdefault("the [event's fields](events.md#fields)", []).append(label)
+        elif (first := described.setdefault((label, parameter.help), short_name)) != short_name and "--" in label:
+            repeated.setdefault(f"for `{first}`", []).append(label)
+        else:
             default = f" Default: {parameter.default}." if parameter.default not in (None, False, "") else ""
-            yield f"| `{_label(parameter)}` | {parameter.help}{default} |"
+            items.append(f"- {label}: {parameter.help}{default}")
+    items += [f"- {', '.join(labels)}: as {where}." for where, labels in repeated.items()]
+    if items:
+        yield from ("", *items)
 
 
 def _label(parameter) -> str:

@@ -71,7 +71,7 @@ def brief(
 ) -> None:
     """Print what the hook tells an agent at the start of a session in this folder.
 
-    Example: ekglog brief --json
+    Example: ekglog brief
     """
     found = for_query(workspace).brief(agent)
     if json:

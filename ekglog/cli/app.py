@@ -10,28 +10,22 @@ import typer
 import ekglog
 
 # Each command: its module, its function or group there, and its heading in the help.
-_COMMANDS = {
+COMMANDS = {
     "init": ("setup", "init", "Everyday"),
     "import": ("importing", "import_", "Everyday"),
-    "lessons": ("lessons", "app", "Everyday"),
+    "brief": ("advice", "brief", "Everyday"),
     "audit": ("audit", "audit", "Everyday"),
-    "advise": ("advice", "advise", "Everyday"),
     "status": ("status", "status", "Everyday"),
-    "record": ("recording", "record", "Write events"),
-    "reset": ("recording", "reset", "Write events"),
-    "brief": ("advice", "brief", "Ask"),
+    "lessons": ("lessons", "app", "Everyday"),
+    "advise": ("advice", "advise", "Ask"),
     "check": ("advice", "check", "Ask"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),
     "report": ("report", "report", "Ask"),
-    "patterns": ("learning", "patterns", "Learn"),
-    "insights": ("learning", "insights", "Learn"),
-    "feedback": ("learning", "feedback", "Learn"),
-    "strategy": ("strategies", "strategy", "Learn"),
-    "similar": ("strategies", "similar", "Learn"),
-    "consolidate": ("strategies", "consolidate", "Learn"),
-    "template": ("templates", "app", "Learn"),
+    "record": ("recording", "record", "Write events"),
+    "reset": ("recording", "reset", "Write events"),
+    "feedback": ("learning", "feedback", "Write events"),
     "run": ("run", "app", "Connect"),
     "mcp": ("mcp", "mcp", "Connect"),
     "serve": ("serve", "serve", "Connect"),
@@ -41,7 +35,13 @@ _COMMANDS = {
     "rebuild": ("upkeep", "rebuild", "Keep it running"),
     "rotate": ("upkeep", "rotate", "Keep it running"),
     "forget": ("forget", "forget", "Keep it running"),
-    "demo": ("demo", "demo", "Keep it running"),
+    "insights": ("learning", "insights", "Explore"),
+    "patterns": ("learning", "patterns", "Explore"),
+    "similar": ("strategies", "similar", "Explore"),
+    "strategy": ("strategies", "strategy", "Explore"),
+    "consolidate": ("strategies", "consolidate", "Explore"),
+    "template": ("templates", "app", "Explore"),
+    "demo": ("demo", "demo", "Explore"),
 }
 
 
@@ -56,7 +56,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """A memory for failure, for AI agents. New here? Try `ekglog demo`, then `ekglog init`."""
+    """A memory for failure, for AI agents. New here? In your project, run `ekglog init --agent auto --import`."""
 
 
 def _short_help(command: object, heading: str) -> str | None:
@@ -67,7 +67,7 @@ def _short_help(command: object, heading: str) -> str | None:
 
 def build_app(only: str | None = None) -> typer.Typer:
     """Return the whole application, or just enough of it to run the command `only`."""
-    whole = only not in _COMMANDS
+    whole = only not in COMMANDS
     app = typer.Typer(
         name="ekglog",
         callback=_root,
@@ -76,7 +76,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name, (module, attribute, heading) in _COMMANDS.items():
+    for name, (module, attribute, heading) in COMMANDS.items():
         if whole or name == only:
             command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
             if isinstance(command, typer.Typer):

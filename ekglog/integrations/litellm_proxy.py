@@ -10,7 +10,7 @@ from ekglog.integrations.background import BackgroundCalls
 from ekglog.integrations.litellm import PROVIDERS_ERRORS, RankedRouting, Recorder
 from ekglog.workspace import Workspace
 
-__all__ = ["ProxyRecorder", "RankedProxy", "ranked", "recorder"]
+__all__ = ["ranked", "recorder"]
 
 
 class ProxyRecorder(Recorder):

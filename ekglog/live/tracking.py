@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Self
 
@@ -33,22 +34,25 @@ class Tracked:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        self.end(error, time.perf_counter())
-
-    def end(self, error: BaseException | None, at: float) -> None:
-        """Record the block, which ended `at` this reading of `time.perf_counter`."""
-        took = {"duration_ms": round((at - self._started) * 1000, 1)}
-        try:
+        took = {"duration_ms": round((time.perf_counter() - self._started) * 1000, 1)}
+        with logging_faults():
             outcome = {} if error is None else outcome_of(error)
             self._record(**{"status": "success", **took, **self._fields, **outcome})
-        except Exception as fault:
-            logging.getLogger("ekglog").warning("an event was not recorded: %s", fault)
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.__exit__(kind, error, traceback)
+
+
+@contextmanager
+def logging_faults() -> Iterator[None]:
+    """Log a fault in recording, which must not fail the caller's work."""
+    try:
+        yield
+    except Exception as fault:
+        logging.getLogger("ekglog").warning("an event was not recorded: %s", fault)
 
 
 def outcome_of(error: BaseException) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ekglog.fold.timely import checked_timeout
-from ekglog.live.tracking import Tracked
+from ekglog.live.tracking import Tracked, logging_faults
 from ekglog.templates.library import Templates
 from ekglog.workspace import Workspace
 
@@ -92,7 +92,8 @@ class AsyncTracked:
     def __init__(self, workspace: Workspace, threads: _Threads, fields: dict[str, Any]) -> None:
         self._workspace = workspace
         self._threads = threads
-        self._tracked = Tracked(workspace.record, fields)
+        self._events: list[dict[str, Any]] = []
+        self._tracked = Tracked(lambda **event: self._events.append(event), fields)
 
     def set(self, **fields: Any) -> None:
         """Add fields to the event, such as `tokens_out`. A `status` stands unless the block raises."""
@@ -104,7 +105,13 @@ class AsyncTracked:
         return self
 
     async def __aexit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        await self._threads.run(_Lane.APPENDS, functools.partial(self._tracked.end, error, time.perf_counter()))
+        self._tracked.__exit__(None, error, None)
+        await self._threads.run(_Lane.APPENDS, self._write)
+
+    def _write(self) -> None:
+        with logging_faults():
+            while self._events:
+                self._workspace.record(**self._events.pop(0))
 
 
 class AsyncWorkspace(_Twin[Workspace]):

@@ -49,9 +49,9 @@ def test_watch_follows_the_log_until_ctrl_c(ws, environment):
         assert process.returncode == 0
 
 
-def test_help_puts_five_everyday_commands_first_each_with_an_example():
+def test_help_puts_the_everyday_commands_first_each_with_an_example():
     everyday = run("--help", env=os.environ | {"COLUMNS": "100"}).stdout.partition("Everyday")[2].partition("╰")[0]
-    names = ["init", "import", "lessons", "advise", "status"]
+    names = ["init", "import", "brief", "audit", "status", "lessons"]
     assert [name for name in names if f"ekglog {name}" in everyday] == names
 
 
