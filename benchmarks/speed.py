@@ -16,14 +16,10 @@ import orjson
 
 import ekglog
 from benchmarks.generate import all_distinct, write_log
+from benchmarks.hook import bench_hook
 from ekglog.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
-HOOK = f"{EKGLOG}-hook"
-TRACEBACK = """Exit code 1
-Traceback (most recent call last):
-  File "app.py", line 1, in <module>
-ModuleNotFoundError: No module named 'yaml'"""
 BARE_LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 
 
@@ -107,24 +103,6 @@ def bench_queries(folder: Path, log: Path) -> None:
     show("ekglog advise / the same at 10,000 events", f"{large / little:.2f}x", "1.1x")
 
 
-def bench_hook(log: Path) -> None:
-    times = []
-    for number in range(61):
-        call = {"session_id": f"hook-{number // 5}", "cwd": str(log.parents[1]), "tool_name": "Bash"}
-        passing = call | {"hook_event_name": "PostToolUse", "tool_use_id": f"pass-{number}"}
-        passing |= {
-            "tool_input": {"command": f"git diff src/{number}.py"},
-            "tool_response": {"stdout": "+ line\n" * 40},
-        }
-        failing = call | {"hook_event_name": "PostToolUseFailure", "tool_use_id": f"fail-{number}"}
-        failing |= {"tool_input": {"command": "python app.py"}, "error": TRACEBACK}
-        bare = measure([sys.executable, "-c", "import orjson, sqlite3"])[0]
-        times.append([bare, *(measure([HOOK, "claude-code"], orjson.dumps(each))[0] for each in (passing, failing))])
-    bare, *hooks = (statistics.median(column) for column in zip(*times, strict=True))
-    for name, seconds, aim in zip(("passing", "failing"), hooks, ("1.6x", "2.5x"), strict=True):
-        show(f"hook, {name} call / importing its libraries", f"{seconds / bare:.2f}x ({seconds * 1000:.0f} ms)", aim)
-
-
 def bench_distinct_names(folder: Path, count: int) -> None:
     log = folder / "distinct/memory/ekg-events.jsonl"
     log.parent.mkdir(parents=True)
@@ -179,7 +157,7 @@ def main() -> None:
         bench_sync(Path(name), log, options.events, tenfold=not options.quick)
         bench_queries(Path(name), log)
         bench_daemon(log)
-        bench_hook(log)
+        bench_hook(log.parents[1])
         if not options.quick:
             bench_distinct_names(Path(name), options.events)
 

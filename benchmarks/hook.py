@@ -1,0 +1,128 @@
+"""The hook's CPU time, as ratios to the start of Python. Each run is a new process, started as the launcher does."""
+
+import argparse
+import compileall
+import os
+import statistics
+import subprocess
+import tempfile
+import venv
+from pathlib import Path
+
+import orjson
+
+import ekglog
+from ekglog.base.faults import last_fault
+from ekglog.base.layout import Layout
+
+LAUNCH = "from ekglog.hook import main; main()"
+BARE, LIBRARIES = "pass", "import orjson, sqlite3"
+TRACEBACK = """Exit code 1
+Traceback (most recent call last):
+  File "app.py", line 1, in <module>
+ModuleNotFoundError: No module named 'yaml'"""
+DIFF = "+    total = sum(line.price * line.count for line in order.lines)\n" * 40
+# Each is a command that fails, its error, and the command that works.
+MISTAKES = (
+    ("python app.py", TRACEBACK, "uv run python app.py"),
+    ("pytest tests", "Exit code 127\nbash: line 1: pytest: command not found", "uv run pytest tests"),
+    ("cat docs/setup.md", "Exit code 1\ncat: docs/setup.md: No such file or directory", "cat docs/install.md"),
+)
+
+
+class Project:
+    """Runs Claude Code's hook in a project that has an instruction file and, after `teach`, lessons."""
+
+    def __init__(self, folder: Path, root: Path | None = None) -> None:
+        self.root = root or folder / "project"
+        self.python = _plain_python(folder / "venv")
+        self.environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
+        self._calls = 0
+        (self.root / "memory/ekg").mkdir(parents=True, exist_ok=True)
+        (self.root / "memory/ekg-events.jsonl").touch()
+        (self.root / "CLAUDE.md").write_text("# Shop\n\nRun `pytest tests` before a commit. See docs/setup.md.\n")
+
+    def teach(self) -> None:
+        for session in ("first", "second", "third"):
+            self.run(self.start(session))
+            for wrong, error, right in MISTAKES:
+                self.run(self.failing(session, wrong, error))
+                self.run(self.passing(session, right))
+        assert b"pytest" in self.run(self.start("fourth"))[1], "the brief holds no lesson"
+
+    def start(self, session: str) -> dict:
+        return self._input(session, "SessionStart") | {"source": "startup"}
+
+    def passing(self, session: str, command: str) -> dict:
+        response = {"stdout": DIFF, "stderr": "", "interrupted": False, "isImage": False}
+        return self._call(session, "PostToolUse", command) | {"tool_response": response}
+
+    def failing(self, session: str, command: str, error: str) -> dict:
+        return self._call(session, "PostToolUseFailure", command) | {"error": error, "is_interrupt": False}
+
+    def run(self, payload: dict | None = None, code: str = LAUNCH) -> tuple[float, bytes]:
+        """Return the CPU seconds and the output of one process."""
+        command = [self.python, "-E", "-P", "-c", code, "claude-code"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, cwd=self.root, env=self.environment, **pipes) as process:
+            process.stdin.write(orjson.dumps(payload) if payload else b"")
+            process.stdin.close()
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, command
+        return usage.ru_utime + usage.ru_stime, output
+
+    def _input(self, session: str, event: str) -> dict:
+        transcript = str(self.root.parent / f"{session}.jsonl")
+        return {"session_id": session, "transcript_path": transcript, "cwd": str(self.root), "hook_event_name": event}
+
+    def _call(self, session: str, event: str, command: str) -> dict:
+        self._calls += 1
+        call = {"tool_name": "Bash", "tool_use_id": f"toolu_{self._calls}", "duration_ms": 120}
+        return self._input(session, event) | call | {"tool_input": {"command": command, "description": "Run it"}}
+
+
+def _plain_python(folder: Path) -> str:
+    """Return a Python that finds this one's packages but runs none of their .pth files, which slow every start."""
+    venv.create(folder, symlinks=True)
+    homes = (Path(package.__file__).parents[1] for package in (ekglog, orjson))
+    next(folder.glob("lib/*/site-packages")).joinpath("ekglog.pth").write_text("".join(f"{home}\n" for home in homes))
+    return str(folder / "bin/python")
+
+
+def bench_hook(root: Path | None = None, rounds: int = 41) -> None:
+    """Print the three ratios. `root` is a workspace to use in place of a new one."""
+    with tempfile.TemporaryDirectory() as name:
+        project = Project(Path(name), root)
+        project.teach()
+        rows = []
+        for number in range(rounds):
+            session = f"session-{number}"
+            runs = (
+                project.run(code=BARE),
+                project.run(code=LIBRARIES),
+                project.run(project.start(session)),
+                project.run(project.passing(session, f"git diff src/order_{number}.py | head -40")),
+                project.run(project.failing(session, *MISTAKES[number % len(MISTAKES)][:2])),
+            )
+            rows.append([seconds for seconds, _ in runs])
+        assert not (fault := last_fault(Layout(str(project.root)))), fault
+    bare, libraries, start, passing, failing = (statistics.median(column) for column in zip(*rows, strict=True))
+    for what, seconds, baseline, aim in (
+        ("hook, passing call / python -c pass", passing, bare, "2.5x"),
+        ("hook, failing call / importing orjson and sqlite3", failing, libraries, "2x"),
+        ("hook, session start / importing orjson and sqlite3", start, libraries, "2x"),
+    ):
+        figure = f"{seconds / baseline:.2f}x ({seconds * 1000:.0f} ms of CPU)"
+        print(f"{what:<52}{figure:<40}aim: {aim}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=41)
+    compileall.compile_dir(Path(ekglog.__file__).parent, quiet=1)
+    bench_hook(rounds=parser.parse_args().rounds)
+
+
+if __name__ == "__main__":
+    main()
