@@ -4,14 +4,18 @@ import asyncio
 import inspect
 import json
 import os
+import re
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 
 import ekglog
 from docs.generate import commands
 from ekglog.base.config import Settings
+from ekglog.base.layout import Layout
 from ekglog.events import FIELD_TYPES
+from ekglog.upkeep.health import LinkState
 from tests.support import EKGLOG, run_json
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -19,8 +23,10 @@ QUERIES = """
 init | record --status ok | reset --task x | import memory/ekg-events.jsonl | consolidate | sync | rebuild | status
 advise --error boom | advise --task api-change-6 | advise | rank | explain boom | lessons | patterns | insights
 stats --window all | strategy --task-type bugfix | similar invoice | template create debug-discount --name x
+brief | check --tool Bash --args {} | audit | lessons add Hello --when make | lessons share | forget --task x --dry-run
 template list | template show debug | template stats | template delete x | daemon status | daemon stop | report | rotate
 """
+ADAPTERS = "ekglog.integrations"
 FILES = ("ekg-snapshot.json", "ekg/advice.json", "ekg/insights.json")
 # Their keys are data, or vary with the kind of item.
 OPEN_ENDED = ("args", "evidence")
@@ -70,12 +76,31 @@ async def mcp_surface():
     return lines
 
 
+def server_surface():
+    from starlette.testclient import TestClient
+
+    from ekglog.server.app import build_app
+
+    client = TestClient(build_app(Layout("."), None), base_url="http://localhost")
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method, route in methods.items():
+            yield (name := f"http {method} {path}")
+            yield from (f"{name}?{parameter['name']}" for parameter in route.get("parameters", ()))
+    yield from keys(client.post("/v1/events", content="[1]").json(), "http post /v1/events ")
+    for name in re.findall(r"(?m)^# TYPE (ekglog_(?!process)\w+)", client.get("/metrics").text):
+        yield f"metric {name}"
+
+
 def integration_surface():
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     from ekglog.integrations import litellm
 
     for name in litellm.__all__:
         yield from parameters(f"integrations.litellm.{name}", getattr(litellm, name))
+    for module in ("langchain", "litellm_proxy", "openai_agents", "pydantic_ai"):
+        yield from (f"python integrations.{module}.{name}" for name in import_module(f"{ADAPTERS}.{module}").__all__)
+    yield from (f"adapter option {name}" for name in import_module(f"{ADAPTERS}.runs").Options.__annotations__)
+    yield from server_surface()
     yield from asyncio.run(mcp_surface())
     for script in entry_points(group="console_scripts"):
         if script.module.startswith("ekglog") and callable(script.load()):
@@ -101,8 +126,9 @@ def surface(workspace):
             if not name.startswith("_") and name not in UNDOCUMENTED:
                 yield from parameters(f"{prefix}.{name}", method)
     for query in QUERIES.strip().replace("\n", " | ").split(" | "):
-        name = " ".join(query.split()[: 2 if query.startswith(("template", "daemon")) else 1])
+        name = " ".join(query.split()[: 2 if query.startswith(("template", "daemon", "lessons ")) else 1])
         yield from keys(run_json(*query.split(), code=3 * (query == "daemon status")), f"json {name} ")
+    yield from (f"json status .link.{field.name}" for field in fields(LinkState))
     yield from attributes_of(workspace.status(), "python Status")
     yield from attributes_of(workspace.strategy("bugfix"), "python Strategy")
     yield from attributes_of(workspace.similar("invoice"), "python SimilarTask")
