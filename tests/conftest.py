@@ -1,9 +1,13 @@
+import compileall
+import gc
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import ekglog
 from benchmarks.data import DATA
 from ekglog import Workspace
 
@@ -13,17 +17,36 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_sessionstart(session):
+    # Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile the package anew.
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(ekglog.__file__).parent, quiet=2)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from walking, again and again, the large libraries that collecting imports."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """Keep every test out of the real home folder and out of any real workspace."""
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    # `mktemp` would list all the earlier folders to number each new one.
+    base = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv("HOME", tempfile.mkdtemp(prefix="home", dir=base))
     for name in list(os.environ):
         if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
     for name in ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
         monkeypatch.setenv(name, f"{os.environ['HOME']}/system/settings.json")
-    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    monkeypatch.chdir(tempfile.mkdtemp(prefix="cwd", dir=base))
 
 
 @pytest.fixture

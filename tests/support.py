@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 from ekglog.base.times import format_time
+from tests.forking import run_forked
 
 # 2026-03-01T10:00:00Z
 T0 = 1772359200
@@ -48,8 +50,12 @@ def model_call(at, provider, log=None, **fields) -> bytes:
 
 
 def run(*arguments, code=0, prefix=(), **options) -> subprocess.CompletedProcess:
-    command = [*prefix, *EKGLOG, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    """Run a command, in a new interpreter if it is started in a special way or from a thread, and else in a fork."""
+    words = [*map(str, arguments)]
+    if prefix or options.keys() - {"input", "cwd"} or threading.current_thread() is not threading.main_thread():
+        done = subprocess.run([*prefix, *EKGLOG, *words], capture_output=True, text=True, timeout=120, **options)
+    else:
+        done = run_forked(words, timeout=120, **options)
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done

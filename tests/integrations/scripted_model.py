@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
@@ -21,6 +21,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+    def handle(self):
+        # A client that is cancelled, or stops reading a stream, hangs up before its answer is written.
+        with suppress(ConnectionError):
+            super().handle()
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
