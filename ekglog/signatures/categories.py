@@ -65,6 +65,7 @@ _NOISE = (
 )
 _ESCAPE = r"\\{1,4}u([0-9a-fA-F]{4})"
 # Ids, and the numbers that no rule names. Masking them lets the repeats of an error share one cached answer.
+# A number that a new rule names must be exempted here, unless it is from 400 to 599.
 _VARYING = (
     r"[0-9](?:(?=[0-9a-f]{0,7}-[0-9a-f]{4}-)[0-9a-f-]{11,}|[A-Za-z]*+[0-9][A-Za-z0-9]{6,}"
     r"|(?<![0-9].)(?!(?:(?<=0)|(?<=[45])[0-9]{2}|(?<=1)(?:24|27|37)|(?<=6)0|(?<=8)6400)(?![0-9]))[0-9]*)"
