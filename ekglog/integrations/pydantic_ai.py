@@ -29,7 +29,8 @@ try:
     from pydantic_ai.models.fallback import FallbackModel
     from pydantic_ai.models.wrapper import WrapperModel
 except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; run: pip install 'ekglog[pydantic-ai]'", name=missing.name) from None
+    _REMEDY = "in ekglog's source folder, run `pip install '.[pydantic-ai]'`"
+    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
 
 __all__ = ["Ekglog", "Escalated"]
 

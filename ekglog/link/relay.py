@@ -89,7 +89,8 @@ class Relay:
             try:
                 from ekglog.link.transport import Transport
             except ImportError:
-                raise LinkError("nats-py is not installed; run `pip install 'ekglog[nats]'`") from None
+                remedy = "in ekglog's source folder, run `pip install '.[nats]'`"
+                raise LinkError(f"nats-py is not installed; {remedy}") from None
             self._transport = Transport(self._link)
             self._transport.connect()
         return self._transport

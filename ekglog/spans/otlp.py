@@ -61,7 +61,8 @@ def _from_protobuf(body: bytes) -> Record:
         from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
         from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
     except ImportError:
-        raise EkglogError("OTLP protobuf needs the otlp extra: pip install 'ekglog[otlp]'") from None
+        remedy = "in ekglog's source folder, run `pip install '.[otlp]'`"
+        raise EkglogError(f"OTLP protobuf needs the `otlp` extra; {remedy}") from None
     try:
         request: Record = MessageToDict(ExportTraceServiceRequest.FromString(body))
     except DecodeError:

@@ -63,7 +63,7 @@ def test_a_file_that_is_still_being_written_is_finished_by_a_second_import(load,
 def test_a_missing_extra_is_named(load, spans, monkeypatch):
     body = request(spans)
     monkeypatch.setitem(sys.modules, "opentelemetry.proto.collector.trace.v1.trace_service_pb2", None)
-    assert "ekglog[otlp]" in load(body).failed[0].cause
+    assert "pip install '.[otlp]'" in load(body).failed[0].cause
 
 
 def test_text_that_starts_with_a_newline_is_not_protobuf(load, tmp_path):

@@ -13,7 +13,8 @@ try:
     from ekglog.integrations.langchain.advising import advise_chat_models
     from ekglog.integrations.langchain.callbacks import RunRecorder, RunWaiter
 except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; run: pip install 'ekglog[langchain]'", name=missing.name) from None
+    _REMEDY = "in ekglog's source folder, run `pip install '.[langchain]'`"
+    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
 
 __all__ = ["Escalated", "watch"]
 

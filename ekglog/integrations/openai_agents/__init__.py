@@ -13,7 +13,8 @@ try:
     from ekglog.integrations.openai_agents.hooks import watch_tool_failures
     from ekglog.integrations.openai_agents.runner import RecordingRunner
 except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; run: pip install 'ekglog[openai-agents]'", name=missing.name) from None
+    _REMEDY = "in ekglog's source folder, run `pip install '.[openai-agents]'`"
+    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
 
 __all__ = ["Escalated", "instrument", "uninstrument"]
 
