@@ -332,7 +332,7 @@ def test_an_mcp_result_with_the_error_flag_is_a_failed_call(model, play):
 
 @pytest.mark.parametrize("source", ["pydantic-ai", "langchain", "openai-agents"])
 def test_the_example_in_the_docs(source, model):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/frameworks.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-agents.md").read_text(), re.DOTALL)
     (example,) = [each for each in examples if f"ekglog.integrations.{source.replace('-', '_')}" in each]
     model.scripts["Where is order 7?"] = [[GOOD]]
     with asyncio.Runner():
@@ -358,7 +358,7 @@ for name in "pydantic_ai", "langchain", "openai_agents":
         print(error)
 """
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT).stdout
-    assert re.findall(r"ekglog\[(.*)\]", said) == ["pydantic-ai", "langchain", "openai-agents"]
+    assert re.findall(r"pip install '\.\[(.*)\]'", said) == ["pydantic-ai", "langchain", "openai-agents"]
 
 
 def test_a_run_that_waits_for_a_person_has_no_outcome_yet(model):

@@ -1,4 +1,4 @@
-"""The configuration in docs/broker.md, run as it is printed."""
+"""The configuration in docs/fleet.md, run as it is printed."""
 
 import asyncio
 import re
@@ -14,7 +14,7 @@ from tests.link.broker import Broker, needs_server
 from tests.support import log_of, run
 
 pytestmark = needs_server
-PAGE = Path(__file__).parents[2] / "docs/broker.md"
+PAGE = Path(__file__).parents[2] / "docs/fleet.md"
 
 
 class Site:

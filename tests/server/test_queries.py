@@ -15,7 +15,7 @@ from ekglog.base.system import locked
 from tests.faults.processes import needs
 from tests.support import error, file_call, run_json, shell
 
-DOCS = Path(__file__).parents[2] / "docs/server.md"
+DOCS = Path(__file__).parents[2] / "docs/own-agents.md"
 NOW = int(time.time())
 
 
