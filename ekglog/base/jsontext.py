@@ -1,10 +1,21 @@
-"""Writes JSON as text. Code that wants plain bytes calls `orjson.dumps`, the same writer, directly."""
+"""Writes JSON as text. Code that wants plain bytes calls `orjson.dumps`, the same writer, directly.
+
+Modules that the hook loads take `orjson` from here, since importing the library would be a third of a hook's time.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import orjson
+from ekglog.base import is_hook_process
+
+if TYPE_CHECKING or not is_hook_process:
+    import orjson
+else:
+    from ekglog.base import deferred_orjson as orjson
+
+__all__ = ["orjson", "to_json"]
 
 
 def to_json(

@@ -9,9 +9,8 @@ import os
 import re
 from contextlib import suppress
 
-import orjson
-
 from ekglog.base.files import replace_file, stamp
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import LOG_NAME, Layout, checkout_root, git_folder
 from ekglog.base.system import is_mine
 

@@ -7,8 +7,7 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.base.text import clip, safe_name
 from ekglog.calls import programs
 from ekglog.calls.formatters import checks_format

@@ -7,9 +7,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import cast
 
-import orjson
-
 from ekglog.base.config import Settings
+from ekglog.base.jsontext import orjson
 from ekglog.base.text import excerpt
 from ekglog.base.times import DAY
 from ekglog.events import Event, InvalidEvent, is_tidy, settle, tidy

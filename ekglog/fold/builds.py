@@ -8,9 +8,8 @@ import os
 import time
 from contextlib import suppress
 
-import orjson
-
 from ekglog.base.files import append_lines, read_text, stamp
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.base.system import is_locked
 from ekglog.base.times import DAY

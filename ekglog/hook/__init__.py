@@ -11,6 +11,7 @@ import gc
 import os
 import sys
 
+from ekglog import base
 from ekglog.base.system import outlast_stop_signals, wait_until_ready
 from ekglog.hook.run import Run
 
@@ -22,6 +23,7 @@ _UNCLOSED_INPUT_SEC = 0.2
 def main() -> None:
     # The process is too short-lived to need its cycles collected, and collecting slows its imports.
     gc.disable()
+    base.is_hook_process = True
     run = Run()
     try:
         # A client that tires of waiting, or is closed, must not stop the record. The timers end the process.
@@ -51,7 +53,7 @@ def _read_input() -> bytes:
 
 
 def _is_whole(received: bytearray) -> bool:
-    import orjson
+    from ekglog.base.jsontext import orjson
 
     try:
         orjson.loads(received)

@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from ekglog.base.errors import EkglogError
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooked_clients
@@ -72,7 +71,7 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         note_misfit(client, payload, start, layout)
         return b""
     scope = "user" if "--user" in arguments else "project"
-    if hook_input.stage == "after" and os.path.isdir(os.path.expanduser(USER_FOLDER)):
+    if hook_input.stage == "after" and os.path.exists(os.path.expanduser(f"{USER_FOLDER}/hook.sh")):
         from ekglog.hook.scopes import is_first_to_record
 
         if not is_first_to_record(layout, stdin, scope):

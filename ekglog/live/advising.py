@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self, TypeVar
 
-import orjson
-
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.session import (
     OpeningBrief,
@@ -22,6 +20,7 @@ from ekglog.advice.session import (
     repeat_refusal,
     similar_task_reminder,
 )
+from ekglog.base.jsontext import orjson
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.calls.call import identify

@@ -4,9 +4,8 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-import orjson
-
 from ekglog.base.files import file_size, read_text, replace_file
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.base.text import digest
 from ekglog.lessons.brief import written_brief

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-import orjson
-
 from ekglog.base.errors import EkglogError
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event

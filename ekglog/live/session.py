@@ -9,8 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.calls.tools import without_commentary
 from ekglog.events import Event

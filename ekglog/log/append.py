@@ -7,11 +7,9 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import orjson
-
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import append_lines
-from ekglog.base.jsontext import to_json
+from ekglog.base.jsontext import orjson, to_json
 from ekglog.base.layout import Layout
 from ekglog.base.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time

@@ -9,9 +9,8 @@ import json
 import re
 from typing import Any
 
-import orjson
-
 from ekglog.base.decoding import decode_text, utf_16_codec
+from ekglog.base.jsontext import orjson
 from ekglog.log.bulk import BULKY, MOST_VALUES, is_crowded, without_bulk
 
 DEEPEST = 200

@@ -6,8 +6,7 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.base.system import read_at
 from ekglog.events import CLASSIC_FIELDS
 from ekglog.log.bulk import BULKY, LINE_LIMIT

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.base.text import digest
 
 Record = dict[str, Any]

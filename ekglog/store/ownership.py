@@ -8,8 +8,7 @@ import sqlite3
 from contextlib import closing
 from enum import Enum
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.store.database import APPLICATION_ID, is_damage, open_read_only
 
 

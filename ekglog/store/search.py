@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from sqlite3 import Connection
 
-import orjson
+from ekglog.base.jsontext import orjson
 
 _TERMS = "json_extract(CAST({}.value AS TEXT), '$.terms')"
 _ADD = f"INSERT INTO task_terms (rowid, terms) VALUES (new.rowid, {_TERMS.format('new')});"

@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar
 
-import orjson
+from ekglog.base.jsontext import orjson
 
 if TYPE_CHECKING:
     from ekglog.base.config import Settings

@@ -3,8 +3,7 @@
 import re
 from typing import Final, TypedDict
 
-import orjson
-
+from ekglog.base.jsontext import orjson
 from ekglog.base.text import one_line
 from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text
 
