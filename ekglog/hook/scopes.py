@@ -29,7 +29,7 @@ def is_first_to_record(layout: Layout, stdin: bytes, scope: str) -> bool:
 
 
 def is_first_for_user(task: str, scope: str) -> bool:
-    """Claim a brief where there is no workspace. The user's folder exists if hooks are installed at that scope."""
+    """Claim a brief where there is no workspace. With no hooks at the user's scope, every claim is the first."""
     return _claim(os.path.expanduser(f"{USER_FOLDER}/{_CLAIMS}"), 0o600, task, scope)
 
 

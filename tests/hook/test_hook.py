@@ -87,8 +87,15 @@ def test_a_failure_behind_a_pipe_counts(ws):
     assert "3 times" in said[2]
 
 
+def test_the_folder_of_a_link_is_no_sign_of_hooks_at_two_scopes(ws):
+    Path("~/.local/share/ekglog").expanduser().mkdir(parents=True)
+    call("ls")
+    assert len(logged(ws)) == 1 and not Path("memory/ekg/last-brief-claims.txt").exists()
+
+
 def test_hooks_at_two_scopes_record_a_call_once(ws):
     Path("~/.local/share/ekglog").expanduser().mkdir(parents=True)
+    Path("~/.local/share/ekglog/hook.sh").expanduser().touch()
     payload = {"hook_event_name": "AfterTool", "session_id": "s1", "cwd": os.getcwd(), "tool_name": "read_file"}
     for second, scopes in enumerate((([], ["--user"]), (["--user"], []), ([], []))):
         stdin = json.dumps(payload | {"tool_response": {}, "timestamp": f"2026-03-01T10:00:0{second}Z"}).encode()
