@@ -16,23 +16,24 @@ _TEMPORARY = r"^(?:/private)?/(?:tmp|var/folders|var/tmp|dev|proc)/|/AppData/Loc
 @lru_cache(maxsize=4096)
 def project_path(path: str, checkout: str) -> str:
     """Return the path relative to the checkout, or else with `~` for a home folder. The checkout itself is `.`."""
-    is_windows = checkout[1:2] == ":"
-    path, root = (_with_slashes(each, is_windows) for each in (path, checkout))
+    path = _with_slashes(path, checkout[1:2] == ":")
+    for folder in spellings_of(checkout):
+        if (path + "/").startswith(folder + "/"):
+            path = path[len(folder) + 1 :]
+            break
+    if "worktrees/" in path:
+        path = re.sub(_WORKTREE, "", path)
+    return (re.sub(_HOME, "~", path) if "/" in path else path) or "."
+
+
+@lru_cache(maxsize=256)
+def spellings_of(checkout: str) -> tuple[str, ...]:
+    """Return the folders that `project_path` takes for the checkout, with forward slashes."""
+    root = _with_slashes(checkout, checkout[1:2] == ":")
     # An agent in a worktree also reads the main checkout that holds it.
     main = re.sub(_IN_WORKTREE, "", root)
     # On macOS, /tmp and /var are links into /private, and a client may spell its folder either way.
-    for folder in (root, main, _other_spelling(root), _other_spelling(main)):
-        if len(folder) > 1 and (path + "/").startswith(folder + "/"):
-            path = path[len(folder) + 1 :]
-            break
-    return re.sub(_HOME, "~", re.sub(_WORKTREE, "", path)) or "."
-
-
-def spellings_of(checkout: str) -> list[str]:
-    """Return the folders that `project_path` takes for the checkout, with forward slashes."""
-    root = _with_slashes(checkout, checkout[1:2] == ":")
-    main = re.sub(_IN_WORKTREE, "", root)
-    return [folder for folder in (root, main, _other_spelling(root), _other_spelling(main)) if len(folder) > 1]
+    return tuple(folder for folder in (root, main, _other_spelling(root), _other_spelling(main)) if len(folder) > 1)
 
 
 def _other_spelling(folder: str) -> str:

@@ -61,9 +61,30 @@ def relation_to_failure(attempt: Attempt, call: Call) -> Relation:
     return _relation(attempt["operation"], attempt["category"], attempt["tool"], tuple(attempt["words"]), call)
 
 
+def is_same_operation(attempt: Attempt, call: Call) -> bool:
+    """Tell whether the call's relation to the failure is `SAME`, without looking for a looser one."""
+    return attempt["operation"] in _stored_operations(call)
+
+
+def is_related_to_any(attempts: list[Attempt], call: Call) -> bool:
+    """Tell whether the call is the same as one of the failed calls, a variant of one, or a wider check."""
+    operations = _stored_operations(call)
+    for attempt in attempts:
+        if attempt["operation"] in operations:
+            return True
+        if attempt["tool"] == call.tool and relation_to_failure(attempt, call) is not Relation.UNRELATED:
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _stored_operations(call: Call) -> tuple[str, ...]:
+    return tuple(done[:300] for done in call.operations)
+
+
 @lru_cache(maxsize=32768)
 def _relation(operation: str, category: str, tool: str, words: Words, call: Call) -> Relation:
-    if any(done[:300] == operation for done in call.operations):
+    if operation in _stored_operations(call):
         return Relation.SAME
     if tool != call.tool:
         return Relation.UNRELATED
@@ -132,6 +153,7 @@ def _dropped_an_option(old: Words, new: Words) -> bool:
     return any(old[at].startswith("-") and old[:at] + old[at + 2 :] == new for at in range(1, len(old) - 1))
 
 
+@lru_cache(maxsize=1024)
 def is_respelling(old: str, new: str) -> bool:
     """Tell whether this is the same name in another folder, or a typo away. A change of number is no typo."""
     if old == new or not old or not new:

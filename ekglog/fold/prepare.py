@@ -89,7 +89,7 @@ def _prepare_call(event: PreparedEvent, checkout: str) -> None:
 
 def _add_signature(event: PreparedEvent) -> None:
     errsig, status = event.errsig.strip(), event.written.get("http_status")
-    log = safe_log(event.log)
+    log = event.safe_log
     if errsig and event.log and _is_classic(errsig, event.log):
         errsig = ""
     errsig = errsig and safe_log(errsig)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from ekglog.calls import programs
@@ -107,6 +108,7 @@ def _other_path(failure: OpenFailure, call: Call, paths: list[str]) -> TriedFix 
     return None
 
 
+@lru_cache(maxsize=1024)
 def _is_near_name(wanted: str, path: str) -> bool:
     (folder, old), (other_folder, new) = posixpath.split(wanted), posixpath.split(path)
     if folder != other_folder or old == new or bool(re.search("test|spec", old)) != bool(re.search("test|spec", new)):
@@ -118,6 +120,7 @@ def _is_near_name(wanted: str, path: str) -> bool:
     return old_type == new_type and not has_other_number and SequenceMatcher(None, old_stem, new_stem).ratio() >= 0.6
 
 
+@lru_cache(maxsize=1024)
 def _is_same_module(wanted: str, path: str) -> bool:
     """Tell whether one is a module as a file and the other the same as a folder, as `a.rs` and `a/mod.rs` are."""
     old, new = (re.sub(r"(?:/(?:mod|index|__init__|init))?\.\w+$", "", each) for each in (wanted, path))
@@ -155,8 +158,8 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
     for step in call.steps:
         if step.words[0] in programs.SET_UP or (step.is_filter != failure["is_filter"] and step.words[0] != old[0]):
             continue
-        one = Call(call.tool, call.kind, "", (f"run {' '.join(step.words)}",), call.name, (step,))
-        relation, new = relation_to_failure(failure["attempt"], one), written_form(call, step, checkout)
+        relation = relation_to_failure(failure["attempt"], _step_alone(call, step))
+        new = written_form(call, step, checkout)
         if new == failure["written"]:
             return None
         if subject["problem"] == "red_check":
@@ -187,6 +190,11 @@ def _other_command(failure: OpenFailure, call: Call, checkout: str) -> TriedFix 
                 failed_call=spell(failure["written"]),
             )
     return None
+
+
+@lru_cache(maxsize=1024)
+def _step_alone(call: Call, step: Step) -> Call:
+    return Call(call.tool, call.kind, "", (f"run {' '.join(step.words)}",), call.name, (step,))
 
 
 def _is_interpreted(old: list[str], new: list[str]) -> bool:
@@ -230,6 +238,7 @@ def _replaces(failure: OpenFailure, call: Call, step: Step) -> bool:
     return any(thing in re.split(r"[\s/=@]", " ".join(new[1:])) or thing in new for thing in things)
 
 
+@lru_cache(maxsize=1024)
 def _purpose(words: tuple[str, ...]) -> str:
     name = command_name(words)
     return next((purpose for purpose, pattern in _PURPOSES.items() if re.search(pattern, name)), "")

@@ -1,6 +1,7 @@
 """Keeps the evidence for and against each fix of a lesson."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ekglog.base.text import has_address, without_addresses
@@ -90,7 +91,22 @@ def count_trial(row: LessonRow, tried: TriedFix, event: PreparedEvent, *, worked
 
 def proven_fixes(row: LessonRow) -> list[FixRow]:
     """Return the fixes that hold, best first, whether or not an agent may be told of them."""
+    if not row["fixes"]:
+        return []
     return sorted((fix for fix in row["fixes"].values() if _holds(fix, row)), key=lambda fix: -fix["credit"])
+
+
+def uses_proven_fix(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str, *, is_same: bool) -> bool:
+    """Tell whether a call uses a fix that holds. If it `is_same` as the mistake, it has dropped nothing."""
+    for fix in row["fixes"].values():
+        if (
+            _has_credit(fix)
+            and not (is_same and fix["dropped"])
+            and is_in_use(fix, call, args, checkout)
+            and _holds(fix, row)
+        ):
+            return True
+    return False
 
 
 def offered_fixes(row: LessonRow) -> list[FixRow]:
@@ -111,8 +127,12 @@ def _needs_address(fix: FixRow) -> bool:
     return fix["kind"] == "first" or not changed or any(map(has_address, (changed, *new_words)))
 
 
+def _has_credit(fix: FixRow) -> bool:
+    return fix["sessions"] >= (1 if fix["suggested"] else 2) and fix["credit"] >= 1
+
+
 def _holds(fix: FixRow, row: LessonRow) -> bool:
-    if fix["sessions"] < (1 if fix["suggested"] else 2) or fix["credit"] < 1:
+    if not _has_credit(fix):
         return False
     outcomes = [trial["worked"] for trial in fix["trials"]]
     # Where the call passes as often with no step in between, the step is a coincidence.
@@ -122,15 +142,23 @@ def _holds(fix: FixRow, row: LessonRow) -> bool:
 
 def is_in_use(fix: FixRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     """Tell whether a call does what the fix says."""
+    if not fix["marks"]:
+        return False
     if call.steps:
-        if fix["kind"] == "first" and all(checks_format(launched(step.words)) for step in main_steps(list(call.steps))):
-            return False
-        words = {word for step in call.steps for word in (*step.raw, step.joiner)}
-    else:
-        words = {f"{key}: {value}" for key, value in small_arguments(args).items()}.union(
-            args if fix["kind"] == "instead" else ()
+        return _marks_of_command(call, checkout).issuperset(fix["marks"]) and not (
+            fix["kind"] == "first" and all(checks_format(launched(step.words)) for step in main_steps(list(call.steps)))
         )
-    return bool(fix["marks"]) and words.union(paths_needed(call, args, checkout)).issuperset(fix["marks"])
+    unmet = set(fix["marks"]).difference(paths_needed(call, args, checkout), args if fix["kind"] == "instead" else ())
+    # Values must be redacted to be compared, which is spared where no mark could be one.
+    if not all(": " in mark for mark in unmet):
+        return False
+    return not unmet or unmet <= {f"{key}: {value}" for key, value in small_arguments(args).items()}
+
+
+@lru_cache(maxsize=1024)
+def _marks_of_command(call: Call, checkout: str) -> frozenset[str]:
+    words = (word for step in call.steps for word in (*step.raw, step.joiner))
+    return frozenset((*words, *paths_needed(call, {}, checkout)))
 
 
 def fix_text(fix: FixRow) -> str:

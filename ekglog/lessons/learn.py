@@ -33,7 +33,7 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
     call, failed = event.call, event.status == "error"
     if (call.steps or failed) and (row := tables[SHELL_FOLDERS][event.task]):
         event.shell_folder = row["folder"]
-    as_typed, event = event, with_tools_folder(event)
+    as_typed, event = event, with_tools_folder(event) if call.steps else event
     asked: list[Blame] = []
     if failed or _may_have_complained(as_typed):
         from ekglog.lessons.blame import blame_event
@@ -48,7 +48,9 @@ def learn_from(event: PreparedEvent, tables: Tables) -> list[str]:
             tables[SHELL_FOLDERS][event.task] = {"last": event.at, "folder": folder} if folder else None
         if event.log and call.kind in ("check", "run"):
             _count_lint_rules(event, tables)
-    if event.is_relayed and blamed:
+    if not blamed:
+        return []
+    if event.is_relayed:
         shared = [not _is_senders_own(event, each) for each in asked]
         blamed, asked = list(compress(blamed, shared)), list(compress(asked, shared))
     for found, first in zip(blamed, asked, strict=True):

@@ -106,9 +106,11 @@ def broken_rules(call: Call, output: str) -> dict[str, str]:
     """Return each lint rule that the output reports, with the first line that does."""
     if "\x1b" in output:
         output = re.sub(_COLOUR, "", output)
+    if not _may_lint(call):
+        return {}
     formats = [each for each in _FORMATS if _holds(output, each.needles)]
     readers = [reader for needles, reader in _READERS if _holds(output, needles)]
-    if not (formats or readers) or not _may_lint(call):
+    if not (formats or readers):
         return {}
     lines = _lines_of(output)
     context = f"{call.command}\n{output}"

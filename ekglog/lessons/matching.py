@@ -22,6 +22,7 @@ from ekglog.lessons.arguments import names_in
 from ekglog.lessons.subjects import PATH_PROBLEMS, Subject
 from ekglog.redact import redact
 
+_CACHED_CHARS = 200
 _VERBS = ("run", "check", "test", "lint", "format", "build")
 _PART_KEYS = ("limit", "offset", "pages", "start_line", "end_line", "view_range", "lines")
 # These fail on a path that is not there.
@@ -58,6 +59,7 @@ class Operand(NamedTuple):
     is_program: bool
 
 
+@lru_cache(maxsize=1024)
 def command_name(words: Words) -> str:
     """Return a step's program with its subcommands, such as `gh pr diff` or `golangci-lint run`."""
     words = (programs.program_name(words[0]), *words[1:])
@@ -128,7 +130,7 @@ def _is_needed(operand: Operand) -> bool:
 
 
 def argument_value(value: object) -> str:
-    return one_line(to_json(value, sort_keys=True, default=str), 80)
+    return _shown(to_json(value, sort_keys=True, default=str))
 
 
 def small_arguments(args: Mapping[str, Any]) -> dict[str, str]:
@@ -138,7 +140,14 @@ def small_arguments(args: Mapping[str, Any]) -> dict[str, str]:
         for key, value in args.items()
         if isinstance(value, int | float) or (isinstance(value, str) and len(value) < 78)
     )
-    return {one_line(key, 80): argument_value(args[key]) for key in islice(small, 20)}
+    return {_shown(key): _shown(to_json(args[key])) for key in islice(small, 20)}
+
+
+def _shown(text: str) -> str:
+    return _shown_before(text, 80) if len(text) <= _CACHED_CHARS else one_line(text, 80)
+
+
+_shown_before = lru_cache(maxsize=1024)(one_line)
 
 
 def written_form(call: Call, step: Step, checkout: str) -> list[str]:
@@ -226,7 +235,16 @@ def is_about(subject: Subject, call: Call, args: Mapping[str, Any], checkout: st
         return bool(re.search(rf"(?<![\w'\"-]){word}", call.command))
     if problem == "unquoted_glob":
         return any(word in step.raw for step in call.steps)
+    if problem != "bsd_sed" and _first_words(call).isdisjoint(owner.split()[:1]):
+        return False
     return any(is_about_step(subject, step.words) for step in call.steps)
+
+
+@lru_cache(maxsize=1024)
+def _first_words(call: Call) -> frozenset[str]:
+    """Return the words with which the owner of a subject must start, for any step to be about it."""
+    typed = [form[0] for step in call.steps for form in (step.words, programs.launched(step.words))]
+    return frozenset((*typed, *map(programs.program_name, typed)))
 
 
 def unquoted_parentheses(call: Call) -> list[str]:

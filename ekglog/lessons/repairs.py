@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ekglog.base.text import clip, one_line, safe_log
+from ekglog.base.text import clip, one_line
 from ekglog.base.times import HOUR
 from ekglog.calls import programs
 from ekglog.calls.call import Call
@@ -17,7 +17,7 @@ from ekglog.calls.formatters import formats
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.remedies import changing_steps, edits_files, is_bookkeeping, may_change_things
 from ekglog.calls.shell import Step, main_steps, split_steps
-from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
+from ekglog.calls.variants import attempt_of, is_same_operation
 from ekglog.lessons.arguments import names_in
 from ekglog.lessons.fixes import TriedFix, count_trial
 from ekglog.lessons.machines import names_own_place
@@ -70,7 +70,7 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
     failure = OpenFailure(
         lesson=found.id,
         subject=subject,
-        error=clip(safe_log(event.log), _ERROR_CHARS),
+        error=clip(event.safe_log, _ERROR_CHARS),
         at=event.at,
         batch=event.batch,
         attempt=attempt,
@@ -122,20 +122,20 @@ def _is_still_open(failure: OpenFailure, event: PreparedEvent, blamed: list[Blam
     failure["calls"] += 1
     if failure["calls"] > _CALLS_FOR_FIRST or abs(event.at - failure["at"]) > _PATIENCE:
         return False
-    call, worked = event.call, _worked(failure, event, blamed)
-    is_retry = _is_retry(failure, event)
+    call, is_retry = event.call, _is_retry(failure, event)
     is_untouched = not failure["steps"] and not failure["edited"] and failure["calls"] <= _CALLS_FOR_INSTEAD
     preparing = _steps_before_retry(failure, call) if is_retry else []
     if is_untouched and not preparing and not _only_repairs(failure, call):
         from ekglog.lessons.corrections import find_corrections
 
         if tried := find_corrections(failure, event):
+            worked = _worked(failure, event, blamed)
             _count(failure, event, tried, worked, tables)
             return not worked and failure["subject"]["problem"] == "missing"
     if is_retry:
         failure["edited"] |= bool(preparing) and edits_files(call)
         _note_steps(failure, call, preparing)
-        _judge_retry(failure, event, worked, tables)
+        _judge_retry(failure, event, _worked(failure, event, blamed), tables)
         return False
     if event.status != "error":
         _note_call(failure, call)
@@ -148,7 +148,7 @@ def _is_retry(failure: OpenFailure, event: PreparedEvent) -> bool:
     subject, call = failure["subject"], event.call
     if subject["problem"] in ("hook_rewrote", "signing", "git_hook"):
         return is_about(subject, call, {}, event.base_folder)
-    return relation_to_failure(failure["attempt"], call) is Relation.SAME
+    return is_same_operation(failure["attempt"], call)
 
 
 def _worked(failure: OpenFailure, event: PreparedEvent, blamed: list[Blame]) -> bool | None:

@@ -5,7 +5,7 @@ from ekglog.calls.formatters import formats
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.paths import project_path, with_parents
 from ekglog.calls.programs import launched
-from ekglog.lessons.fixes import is_in_use, proven_fixes
+from ekglog.lessons.fixes import proven_fixes, uses_proven_fix
 from ekglog.lessons.machines import is_one_machines
 from ekglog.lessons.matching import is_about, is_about_step, keyword_of, keywords_of, operands_of, path_argument
 from ekglog.lessons.rows import BY_ERROR, BY_KEYWORD, LESSONS, MEMORY, FixRow, LessonRow, Occurrence, file_under
@@ -47,7 +47,7 @@ def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
     if is_current:
         row["ended_at"], row["clean_sessions"] = None, []
     row["repeated"] += sessions.note_mistake(tables, session, found.id, at)
-    if all(known["session"] != session for known in row["occurrences"]):
+    if not _has_failed_in(session, row):
         row["sessions"] += 1
         row["streak"] += is_current
         occurrences = [*row["occurrences"], _occurrence(event, row, tables)]
@@ -61,7 +61,7 @@ def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
         file_under(tables[BY_ERROR], family, found.id, at)
     for keyword in filter(None, (keyword_of(found.subject), *(fix["keyword"] for fix in row["fixes"].values()))):
         file_under(tables[BY_KEYWORD], keyword, found.id, at)
-    row["was_lesson"] |= is_lesson(row)
+    row["was_lesson"] = row["was_lesson"] or is_lesson(row)
 
 
 def is_lesson(row: LessonRow) -> bool:
@@ -105,10 +105,7 @@ def new_row(found: Blame, at: float) -> LessonRow:
 
 def _occurrence(event: PreparedEvent, row: LessonRow, tables: Tables) -> Occurrence:
     call, session = event.call, event.session or event.task
-    recent = sessions.latest_calls(tables, session, _CALLS_BEFORE)
-    read = [
-        each.target for each in recent if each.kind == "read" and not each.failed and each.target.endswith(_DOCUMENTS)
-    ]
+    read = [path for path in sessions.files_read_lately(tables, session, _CALLS_BEFORE) if path.endswith(_DOCUMENTS)]
     searched = path_argument(call, event.written.get("args", {}), event.base_folder) if call.kind == "search" else ""
     return Occurrence(
         at=event.at,
@@ -132,23 +129,21 @@ def _remember(latest: list[str], name: str) -> bool:
 def note_pass(event: PreparedEvent, blamed: list[Blame], tables: Tables) -> None:
     """Take in a call that got past its start: it may obey a lesson, or show it to be over."""
     call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
+    index, lessons = tables[BY_KEYWORD], tables[LESSONS]
+    just_made = [each.id for each in blamed] if blamed else ()
     for keyword in keywords_of(call, args, checkout):
-        if filed := tables[BY_KEYWORD][keyword]:
+        if filed := index[keyword]:
+            standing = []
             for key in filed["lessons"]:
-                row = tables[LESSONS][key]
-                if (
-                    row
-                    and row["ended_at"] is None
-                    and event.at >= row["last"]
-                    and all(each.id != key for each in blamed)
-                    and not _is_beyond(event, row)
-                ):
+                if (row := lessons[key]) is None or row["ended_at"] is not None:
+                    continue
+                if event.at >= row["last"] and key not in just_made and not _is_beyond(event, row):
                     weigh_pass(event, row)
-            filed["lessons"] = [
-                key for key in filed["lessons"] if (row := tables[LESSONS][key]) and row["ended_at"] is None
-            ]
-            if not filed["lessons"]:
-                tables[BY_KEYWORD][keyword] = None
+                if row["ended_at"] is None:
+                    standing.append(key)
+            filed["lessons"] = standing
+            if not standing:
+                index[keyword] = None
 
 
 def _is_beyond(event: PreparedEvent, row: LessonRow) -> bool:
@@ -168,21 +163,20 @@ def bears_on(event: PreparedEvent, row: LessonRow) -> bool:
     call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
     if is_about(row["subject"], call, args, checkout) or _makes_path(event, row):
         return True
-    return any(is_in_use(fix, call, args, checkout) for fix in proven_fixes(row))
+    return uses_proven_fix(row, call, args, checkout, is_same=False)
 
 
 def weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
     session, subject = event.session or event.task, row["subject"]
     args, checkout = event.written.get("args", {}), event.base_folder
     is_same = is_about(subject, event.call, args, checkout) or _makes_path(event, row)
-    has_failed = any(known["session"] == session for known in row["occurrences"])
-    fixes = proven_fixes(row)
-    if any(is_in_use(fix, event.call, args, checkout) and not (is_same and fix["dropped"]) for fix in fixes):
-        if not has_failed:
+    if row["fixes"] and uses_proven_fix(row, event.call, args, checkout, is_same=is_same):
+        if not _has_failed_in(session, row):
             _excuse(row, session)
         _remember(row["fixed_in"], session)
     elif is_same and _disproves(event, row):
-        if any(fix["kind"] == "first" or _is_unseen(fix, row) for fix in fixes):
+        has_failed = _has_failed_in(session, row)
+        if any(fix["kind"] == "first" or _is_unseen(fix, row) for fix in proven_fixes(row)):
             if not has_failed and session not in row["fixed_in"]:
                 _remember(row["clean_sessions"], session)
             is_over = len(row["clean_sessions"]) >= _CLEAN_SESSIONS
@@ -190,6 +184,10 @@ def weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
             is_over = not (PROBLEMS[subject["problem"]].recurs and (has_failed or session in row["fixed_in"]))
         if is_over:
             row["ended_at"], row["streak"] = event.at, 0
+
+
+def _has_failed_in(session: str, row: LessonRow) -> bool:
+    return session in [known["session"] for known in row["occurrences"]]
 
 
 def _is_unseen(fix: FixRow, row: LessonRow) -> bool:

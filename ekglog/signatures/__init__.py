@@ -13,7 +13,17 @@ from ekglog.signatures.tokens import mask_tokens
 from ekglog.signatures.verdicts import says_nothing, shows_failure
 from ekglog.signatures.waits import stated_wait
 
-__all__ = ["Signature", "explain", "family", "family_of", "says_nothing", "shows_failure", "sign", "signature_id"]
+__all__ = [
+    "Signature",
+    "explain",
+    "family",
+    "family_of",
+    "id_of",
+    "says_nothing",
+    "shows_failure",
+    "sign",
+    "signature_id",
+]
 
 # These say that the program timed out, crashed or was killed, which its output seldom does.
 _TELLING_EXIT_CODES = (124, 134, 137, 139, 143)
@@ -35,8 +45,13 @@ def explain(text: str) -> Signature:
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
     """Return the signature of text that has been through `safe_log`. `kind` and `http_status` affect the category."""
-    shown, shown_id = _identity(mask_tokens(mask_addresses(text if is_bare_line(text) else _cause(text))))
+    shown, shown_id = _identity(_masked_cause(text))
     return Signature(shown_id, shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
+
+
+def id_of(text: str) -> str:
+    """Return the id that `sign` gives the text, without the cost of finding its category."""
+    return _identity(_masked_cause(text))[1]
 
 
 def signature_id(signature_text: str) -> str:
@@ -49,6 +64,10 @@ def family_of(signature_text: str) -> tuple[str, str]:
     """Return the id and the text that errors share when they differ only in the file they name."""
     text = family(signature_text)
     return signature_id(text), text
+
+
+def _masked_cause(text: str) -> str:
+    return mask_tokens(mask_addresses(text if is_bare_line(text) else _cause(text)))
 
 
 def _cause(text: str) -> str:

@@ -4,6 +4,7 @@ A loop that has gone on long enough is kept as a chain of the task, until a call
 """
 
 import re
+from functools import lru_cache
 from typing import TypedDict
 from zlib import crc32
 
@@ -111,7 +112,7 @@ def _push(calls: list[_RecentCall], entry: _RecentCall) -> None:
 def _repeat(row: _RecentCalls, entry: _RecentCall, event: PreparedEvent, tables: Tables) -> None:
     """Compare a call closely with the recent ones that it looks like, and see whether a loop has formed."""
     calls = row["calls"]
-    entry["close_hash"] = crc32(re.sub(_NOISE, "", event.log).encode())
+    entry["close_hash"] = crc32(re.sub(_NOISE, "", event.log).encode()) if event.log else 0
     entry["role"], entry["label"] = _role(event), _label(event.call)
     runs = row["runs"] = row["runs"] or [None] * _LONGEST_CYCLE
     for length in range(1, _LONGEST_CYCLE + 1):
@@ -140,12 +141,16 @@ def _role(event: PreparedEvent) -> str:
         return "error"
     if call.kind == "edit":
         return "edit"
-    found_nothing = call.kind == "search" and (event.exit_code == 1 or _found_nothing(event.log))
-    polls = call.kind == "wait" or is_polling(verbs_of(call))
-    if found_nothing or polls:
+    if call.kind == "search" and (event.exit_code == 1 or _found_nothing(event.log)):
         return "poll"
-    if event.status == "suppressed":
-        return "start"
+    role = _usual_role(call)
+    return "start" if event.status == "suppressed" and role != "poll" else role
+
+
+@lru_cache(maxsize=1024)
+def _usual_role(call: Call) -> str:
+    if call.kind == "wait" or is_polling(verbs_of(call)):
+        return "poll"
     looks = call.kind in ("read", "search") and not re.search(_OUTPUT_FILE, call.target)
     return "look" if looks else "other"
 
@@ -154,13 +159,16 @@ def _found_nothing(output: str) -> bool:
     return bool(output) and (says_nothing(output) or output.lower().startswith(("no match", "no files")))
 
 
+@lru_cache(maxsize=1024)
 def _label(call: Call) -> str:
     return (spell(wording(call)) if call.steps else f"{call.tool} {call.target}".strip())[:80]
 
 
 def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
-    runs = {length: run or _Run(matched=0, since=at) for length, run in enumerate(row["runs"], 1)}
-    length = max(runs, key=lambda length: runs[length]["matched"] + length if runs[length]["matched"] else 0)
+    runs = {length: run for length, run in enumerate(row["runs"], 1) if run}
+    if not runs:
+        return None
+    length = max(runs, key=lambda length: runs[length]["matched"] + length)
     matched, since = runs[length]["matched"], runs[length]["since"]
     rounds = matched // length + 1
     enough = _ROUNDS_OF_ONE_CALL if length == 1 else _ROUNDS_OF_A_CYCLE

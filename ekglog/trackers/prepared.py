@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ekglog.base.text import safe_log
 from ekglog.calls.call import Call
 from ekglog.events import Event
-from ekglog.signatures import Signature
+from ekglog.signatures import Signature, id_of
 
 NO_CALL = Call("", "", "", ("",), "")
 NO_SIGNATURE = Signature("", "", "", None)
@@ -38,6 +39,8 @@ class PreparedEvent:
             "lesson_ids",
             "service",
             "is_relayed",
+            "_safe_log",
+            "_output_id",
         ),
     )
 
@@ -96,6 +99,19 @@ class PreparedEvent:
         self.classic_source = ""
         # The id of the error's text alone, where the signature has another.
         self.text_id = ""
+        self._safe_log = self._output_id = ""
+
+    @property
+    def safe_log(self) -> str:
+        """Return the log, redacted and clipped. That is done once, and only for the few events that need it."""
+        self._safe_log = self._safe_log or safe_log(self.log)
+        return self._safe_log
+
+    @property
+    def output_id(self) -> str:
+        """Return the id that the log's signature would have, even if the event passed."""
+        self._output_id = self._output_id or id_of(self.safe_log)
+        return self._output_id
 
     @property
     def is_red_check(self) -> bool:

@@ -293,6 +293,16 @@ def latest_calls(tables: Tables, name: str, limit: int) -> list[RecordedCall]:
     return calls_in(page, -limit)[::-1] if page else []
 
 
+def files_read_lately(tables: Tables, name: str, limit: int) -> list[str]:
+    """Return the files that were read in the last `limit` calls of the session's last page, newest first."""
+    row = tables[SESSIONS][name]
+    page = tables[CALL_PAGES][row["page"]] if row and row["calls"] else None
+    if page is None:
+        return []
+    calls = zip(page["kind"][-limit:], page["failed"][-limit:], page["target"][-limit:], strict=True)
+    return [target for kind, failed, target in calls if kind == "read" and not failed][::-1]
+
+
 def _summarize(name: str, row: SessionRow) -> SessionSummary:
     return SessionSummary(
         name=name,

@@ -70,7 +70,10 @@ _NOTHING_TO_DO = (
 
 def blame_event(event: PreparedEvent) -> list[Blame]:
     """Return what a failed event, or a passing command that complained, got wrong. The main subject comes first."""
-    failure, signature = Failure(event), event.signature
+    signature = event.signature
+    if event.kind == "llm" and signature.category not in _MODEL_MISTAKES:
+        return []
+    failure = Failure(event)
     if failure.is_hidden:
         return next(filter(None, (rule(failure) for rule in _HIDDEN_RULES)), [])
     if signature.text.endswith(NO_TEXT) and event.call.kind == "other":
@@ -81,8 +84,6 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
     if event.kind == "tool" and _is_declined(failure):
         return []
     if event.kind != "tool":
-        if event.kind == "llm" and signature.category not in _MODEL_MISTAKES:
-            return []
         error = failure.headline()
         problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
         return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)]

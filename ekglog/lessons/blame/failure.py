@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ekglog.base.text import one_line, safe_log
+from ekglog.base.text import one_line
 from ekglog.calls.call import describe_step, relative
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.blame.places import remote_of
@@ -41,12 +41,15 @@ class Failure:
         # The call passed as a whole, so only a complaint that is plainly its own counts.
         self.is_hidden = event.status != "error"
         # MSBuild names what it refused on a line of its own.
-        log = re.sub(r"\s*\n *Switch: ", " Switch: ", plain(safe_log(event.log)))
+        log = plain(event.safe_log)
+        log = re.sub(r"\s*\n *Switch: ", " Switch: ", log) if "Switch: " in log else log
         lines = [line.strip()[:_LINE_CHARS] for line in log.splitlines() if line.strip()]
         self.lines = lines if len(lines) <= 2 * _EDGE_LINES else lines[:_EDGE_LINES] + lines[-_EDGE_LINES:]
         self.text = "\n".join(self.lines)
-        has_red_tests = event.signature.category == "test_failure" or bool(re.search(_RED_TESTS, self.text))
-        self.has_red_tests = has_red_tests and bool(self.call.steps)
+        self._lower = self.text.lower()
+        self.has_red_tests = bool(self.call.steps) and (
+            event.signature.category == "test_failure" or bool(re.search(_RED_TESTS, self.text))
+        )
         self.is_red_check = event.is_red_check or self.has_red_tests
         # What a red test prints is text from the code under test, whatever it seems to say of the call.
         self._telling = self._lines_beside_tests() if self.has_red_tests else self.lines
@@ -61,7 +64,7 @@ class Failure:
 
     def lines_with(self, pattern: str, needles: tuple[str, ...] = ()) -> Iterator[re.Match[str]]:
         """Yield each line's match. Without one of the lower-case `needles` in the text, the pattern is not compiled."""
-        if not needles or any(needle in self.text.lower() for needle in needles):
+        if not needles or any(map(self._lower.__contains__, needles)):
             yield from filter(None, (re.search(pattern, line) for line in self._telling))
 
     def shown(self, line: str) -> str:

@@ -5,14 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ekglog.base.config import Settings
-from ekglog.base.text import safe_log, safe_name
+from ekglog.base.text import safe_name
 from ekglog.base.times import HOUR
 from ekglog.calls.checks import may_have_run, name_of_test, reports_passing, runs_tests, selections_of
 from ekglog.calls.outcome import proves_itself
 from ekglog.calls.programs import launched
 from ekglog.calls.remedies import may_change_things
-from ekglog.calls.variants import Relation, attempt_of, relation_to_failure
-from ekglog.signatures import says_nothing, sign
+from ekglog.calls.variants import attempt_of, is_related_to_any
+from ekglog.signatures import says_nothing
 from ekglog.signatures.classic import classic_signature
 from ekglog.store.table import Tables
 from ekglog.trackers.chains.rows import CHAINS, STREAKS, SUCCEEDED, URGENT, Chain, TaskChains, new_chain
@@ -140,10 +140,25 @@ def close(event: PreparedEvent, tables: Tables) -> None:
         known = tables[SUCCEEDED][event.task]
         tables[SUCCEEDED][event.task] = {"last": max(event.at, known["last"]) if known else event.at}
     if row := tables[CHAINS][event.task]:
-        _close(event, event.task, row, tables)
+        if event.kind == "llm" and not event.log and not event.errsig:
+            _close_model_errors(event, row, tables)
+        else:
+            _close(event, event.task, row, tables)
     # A subagent works in its session's checkout, so what it gets past is over for the session too.
     if event.kind == "tool" and event.task.startswith(f"{event.session}/") and (row := tables[CHAINS][event.session]):
         _close(event, event.session, row, tables)
+
+
+def _close_model_errors(event: PreparedEvent, row: TaskChains, tables: Tables) -> None:
+    """Take in a model call with no text, which says nothing of any tool's chain."""
+    for key, chain in list(row["open"].items()):
+        if chain["kind"] == "llm" and event.status == "success" and chain["last"] <= _latest_ended_by(event):
+            drop(event.task, key, tables)
+
+
+def _latest_ended_by(event: PreparedEvent) -> float:
+    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
+    return event.at + (0 if event.source == "import" else HOUR)
 
 
 def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> None:
@@ -154,8 +169,7 @@ def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> 
     changes = event.kind == "tool" and not is_retry and may_change_things(event.call)
     if changes:
         row["unchanged"] = []
-    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
-    latest = event.at + (0 if event.source == "import" else HOUR)
+    latest = _latest_ended_by(event)
     for key, chain in list(row["open"].items()):
         if changes:
             chain["changed"], chain["last_call"] = True, None
@@ -177,12 +191,9 @@ def _resolves(event: PreparedEvent, chain: Chain) -> bool:
         if event.kind == "tool" and chain["tried"]:
             if chain["test"] and reports_passing(event.log, chain["test"]):
                 return True
-            if proves_itself(event.call, event.exit_code):
-                for attempt in chain["tried"]:
-                    if relation_to_failure(attempt, event.call) is not Relation.UNRELATED:
-                        return True
-                if _has_run(event, chain):
-                    return True
+            is_rerun = is_related_to_any(chain["tried"], event.call) or _has_run(event, chain)
+            if is_rerun and proves_itself(event.call, event.exit_code):
+                return True
     return _has_signature_of(event, chain)
 
 
@@ -207,7 +218,7 @@ def _has_signature_of(event: PreparedEvent, chain: Chain) -> bool:
     # Signing every passing call's output would be slow, so first look for a word of the error in it.
     if chain["loop_kind"] or chain["word"] not in event.log:
         return False
-    return sign(safe_log(event.log)).id == (chain["text_id"] or chain["id"]) and not says_nothing(event.log)
+    return event.output_id == (chain["text_id"] or chain["id"]) and not says_nothing(event.log)
 
 
 class Loop(NamedTuple):
