@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,7 +16,7 @@ from ekglog import EkglogError, Workspace
 from ekglog.base.system import locked
 from ekglog.fold import batch, follower
 from ekglog.store import ids as ids_table
-from tests.support import EKGLOG, T0, error, eventually, file_call, line, model_call, run_json, shell, write
+from tests.support import T0, error, eventually, file_call, line, model_call, run_json, shell, write
 
 seconds = st.sampled_from([0, 5, 40, 4000, 90_000, 900_000, 3_000_000])
 tasks = st.sampled_from(["a", "b"])
@@ -90,13 +91,15 @@ def test_many_commands_catch_up_at_once_and_each_sees_everything(ws):
 
 
 def test_a_kill_in_mid_fold_counts_nothing_twice(ws):
-    write(ws, *(error(second, f"job {second} died") for second in range(60_000)))
+    write(ws, *(error(second, f"job {second} died") for second in range(15_000)))
+    # It commits after each chunk, so that even this short fold has a middle.
+    program = "import ekglog.cli, ekglog.fold.follower; ekglog.fold.follower._BATCH_SEC = 0; ekglog.cli.main()"
     for _ in range(2):
-        with subprocess.Popen([*EKGLOG, "sync"], stdout=subprocess.DEVNULL) as syncing:
+        with subprocess.Popen([sys.executable, "-c", program, "sync"], stdout=subprocess.DEVNULL) as syncing:
             before = stored_events(ws)
             eventually(lambda before=before, syncing=syncing: stored_events(ws) > before or syncing.poll() == 0)
             syncing.kill()
-    assert ws.status().events == 60_000
+    assert ws.status().events == 15_000
 
 
 def stored_events(ws):

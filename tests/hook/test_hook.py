@@ -11,6 +11,14 @@ from ekglog.base.system import locked
 from tests.support import error, log_of, run, shell, write
 
 HOOK = [sys.executable, "-m", "ekglog.hook"]
+# This hook has time for one chunk of the log, and starts no process to read the rest, so a small backlog is huge to it.
+HURRIED = """
+import ekglog.fold.follower, ekglog.hook.run, ekglog.live.catching_up
+ekglog.hook.run._CATCH_UP_SEC = ekglog.fold.follower._BATCH_SEC = 0
+ekglog.hook.run._ADVICE_SEC = 20
+ekglog.live.catching_up._SMALL_LOG_BYTES = 1 << 30
+ekglog.hook.main()
+"""
 NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"
 _ids = itertools.count()
 
@@ -178,8 +186,11 @@ def test_a_broken_store_is_rebuilt(ws):
     assert "3 times" in call("make", "boom")
 
 
-def test_behind_a_huge_backlog_it_is_silent_and_keeps_its_progress(ws):
-    write(ws, error(0, task_id="other") * 400_000, shell(None, "make", "boom") * 2)
+def test_behind_a_huge_backlog_it_is_silent_and_keeps_its_progress(ws, monkeypatch):
+    if not (backlog := int(os.environ.get("SOAK_BACKLOG", 0))):
+        backlog = 10_000
+        monkeypatch.setitem(globals(), "HOOK", [sys.executable, "-c", HURRIED])
+    write(ws, error(0, task_id="other") * backlog, shell(None, "make", "boom") * 2)
     assert call("make", "boom") is None
     first_report = []
     ws.sync(progress=lambda done, total: first_report.append(total))

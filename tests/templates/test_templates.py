@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from anthropic.types import MessageParam
-from openai.types.chat import ChatCompletionMessageParam
 from pydantic import TypeAdapter
 
 from ekglog import EkglogError
@@ -100,6 +98,10 @@ def exhaust(value):
 
 def call_ids(messages, format):
     """Checks the messages against the vendor's types, and that each call is answered at once."""
+    # Every worker collects this file, and only the one that runs this needs these slow imports.
+    from anthropic.types import MessageParam
+    from openai.types.chat import ChatCompletionMessageParam
+
     adapter = TypeAdapter(list[ChatCompletionMessageParam] if format == "openai" else list[MessageParam])
     exhaust(adapter.validate_python(messages if format == "openai" else messages[1:]))
     ids = []
