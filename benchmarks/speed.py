@@ -23,8 +23,8 @@ EKGLOG = str(Path(sys.executable).with_name("ekglog"))
 BARE_LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 
 
-def measure(command: list, stdin: bytes = b"") -> tuple[float, float]:
-    """A process's seconds and its peak memory in MB."""
+def measure(command: list, stdin: bytes = b"", *, cpu: bool = False) -> tuple[float, float]:
+    """Return a process's seconds, by the clock or of `cpu` time, and its peak memory in MB."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
     process.stdin.write(stdin)
@@ -32,7 +32,8 @@ def measure(command: list, stdin: bytes = b"") -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - started
+    return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
 def side_by_side(*commands: list, rounds: int = 21) -> list[float]:
@@ -51,21 +52,21 @@ def show(what: str, figure: str, aim: str = "") -> None:
 
 
 def sync_from_nothing(log: Path, rounds: int) -> tuple[float, float, float]:
-    """The best seconds of `sync`, its memory, and the best seconds of the bare loop."""
+    """Return the best CPU seconds of `sync`, its memory, and the best CPU seconds of the bare loop."""
     syncs, loops = [], []
     for _ in range(rounds):
         shutil.rmtree(log.parent / "ekg", ignore_errors=True)
-        loops.append(measure([sys.executable, "-c", BARE_LOOP, log])[0])
-        syncs.append(measure([EKGLOG, "sync", "-w", log.parents[1]]))
+        loops.append(measure([sys.executable, "-c", BARE_LOOP, log], cpu=True)[0])
+        syncs.append(measure([EKGLOG, "sync", "-w", log.parents[1]], cpu=True))
     return *min(syncs), min(loops)
 
 
 def bench_sync(folder: Path, log: Path, count: int, *, tenfold: bool) -> None:
     seconds, memory, bare = sync_from_nothing(log, 3)
     show(
-        f"sync of {count:,} events / bare orjson loop",
+        f"sync of {count:,} events / bare orjson loop, CPU",
         f"{seconds / bare:.1f}x ({seconds:.1f} s, {memory:.0f} MB)",
-        "12x",
+        "10x",
     )
     size = sum(path.stat().st_size for path in log.parent.glob("ekg/state.db*"))
     show("size of the store", f"{size / 1e6:.0f} MB (log: {log.stat().st_size / 1e6:.0f} MB)")
