@@ -1,13 +1,17 @@
 """From a situation to an action, and to the words for it. Messages state facts; they give no orders."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ekglog.advice.answers import Rank
 from ekglog.advice.reasons import MEMORY_LINKED
 from ekglog.base.text import quoted
 from ekglog.base.times import format_span
+from ekglog.lessons.rows import FixRow
 from ekglog.signatures import Signature
 from ekglog.trackers.chains import OpenChain
+
+if TYPE_CHECKING:
+    from ekglog.advice.answers import Outage, Rank
+    from ekglog.learning.knowledge import Lead
 
 _NO_WAY_ROUND = {
     "auth": ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
@@ -53,7 +57,7 @@ class Situation(NamedTuple):
     signature: Signature | None
     strikes: int
     reason: tuple[str, ...]
-    ranks: list[Rank]
+    ranks: list["Rank"]
     # The wait that the provider stated, if it has not run out.
     wait: float | None
     # The lesson about this very subject, if it has a fix.
@@ -80,6 +84,24 @@ class Decision(NamedTuple):
     action: str
     message: str
     reason: tuple[str, ...] = ()
+
+
+class Assessment(NamedTuple):
+    """Holds a decision and the facts that go with it, from which the public `Advice` is made."""
+
+    action: str
+    message: str
+    reason: tuple[str, ...]
+    strikes: int
+    # The wait before a retry in seconds, and its end in epoch seconds.
+    backoff: float
+    retry_at: float | None
+    fix: FixRow | None
+    outage: "Outage | None"
+    # What is linked with an error that has no fix.
+    leads: list["Lead"]
+    # The candidates' names, the best first.
+    providers: list[str]
 
 
 def choose_action(situation: Situation) -> Decision:

@@ -26,6 +26,7 @@ from ekglog.trackers.loops import LOOP_REASONS
 from ekglog.trackers.providers import NEEDS_A_PERSON
 
 if TYPE_CHECKING:
+    from ekglog.advice.actions import Assessment
     from ekglog.advice.answers import Advice, Outage, Rank
 
 MOST_TASKS = 200
@@ -82,6 +83,10 @@ class Advisor:
         wait = chain.wait if chain.wait is not None or asked is None else asked.retry_after_sec
         return self._advice(chain, Signature(chain.id, chain.text, chain.category, wait), candidates)
 
+    def assess(self, chain: OpenChain) -> Assessment:
+        """Return what `advise_on` would say, without loading the public classes of answers, which the hook spares."""
+        return self._assess(chain, Signature(chain.id, chain.text, chain.category, chain.wait), ())
+
     def may_have_news(self, chain: OpenChain) -> bool:
         """Tell cheaply whether the advice for a chain could be an escalation, an outage or a fix."""
         if outages.outage_of(self.store.tables, chain.service, self.at):
@@ -94,11 +99,7 @@ class Advisor:
 
     def current_outages(self) -> list[Outage]:
         """Return the tools and hosts that are down for everyone, the worst first."""
-        if not (found := outages.current_outages(self.store.tables, self.at)):
-            return []
-        from ekglog.advice.outages import as_outage
-
-        return list(map(as_outage, found))
+        return list(map(_as_outage, outages.current_outages(self.store.tables, self.at)))
 
     def _outage_behind(self, chain: OpenChain | None, signature: Signature | None) -> outages.CurrentOutage | None:
         """Return the outage that a chain is part of, or else one whose latest error has this signature."""
@@ -159,30 +160,44 @@ class Advisor:
         return bool(chain or never_seen or providers.alerts(tables, 1))
 
     def _advice(
-        self,
-        chain: OpenChain | None,
-        signature: Signature | None,
-        candidates: Sequence[str],
-        asked: str = "",
+        self, chain: OpenChain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
     ) -> Advice:
-        # Most failing calls get no remark, and so the hook need not load these.
-        from ekglog.advice.actions import Situation, choose_action
         from ekglog.advice.answers import Advice
+
+        found = self._assess(chain, signature, candidates, asked)
+        return Advice(
+            should_escalate=found.action == "escalate",
+            retry_backoff_sec=int(found.backoff) if found.backoff == int(found.backoff) else found.backoff,
+            retry_at=None if found.retry_at is None else format_time(found.retry_at),
+            reason=list(found.reason),
+            action=found.action,
+            message=found.message,
+            related=found.leads,
+            outages=[found.outage] if found.outage else [],
+            strikes=found.strikes,
+            signature=signature,
+            fix=as_fix(found.fix) if found.fix else None,
+            providers=found.providers,
+        )
+
+    def _assess(
+        self, chain: OpenChain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
+    ) -> Assessment:
+        # Most failing calls get no remark, and so the hook need not load these.
+        from ekglog.advice.actions import Assessment, Situation, choose_action
         from ekglog.advice.hints import related
-        from ekglog.advice.outages import as_outage
-        from ekglog.advice.ranks import rank_providers
 
         is_model_call = chain is not None and chain.kind == "llm"
         strikes = self._strikes(chain) if chain else 0
         ids = (signature.id,) if signature else ()
         wants_ranks = candidates or is_model_call
-        ranks = rank_providers(self.store, candidates, ids, self.at) if wants_ranks else []
+        ranks = self._ranks(candidates, ids) if wants_ranks else []
         wait = signature.retry_after_sec if signature else None
         last = chain.last if chain else self.at
         waiting = wait if wait is not None and last + wait > self.at else None
         # Candidates show that an error with no chain is a model call's.
         outage = self._outage_behind(chain, None if candidates else signature)
-        down = as_outage(outage) if outage else None
+        down = _as_outage(outage) if outage else None
         if outage:
             # The cooldown is shared, so the wait runs from now and not from this task's last failure.
             wait = math.ceil(outage.until) - last
@@ -198,7 +213,6 @@ class Advisor:
             lesson = lesson_with_fix(tables, lesson_ids, self.layout.root)
             if lesson is None and not is_model_call and signature.category != "loop":
                 leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
-        fix = as_fix(lesson.fix) if lesson and lesson.fix else None
         told = lesson_line(lesson.row, lesson.fix) if lesson else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
         sibling, is_one_model = None, False
@@ -226,20 +240,29 @@ class Advisor:
             wait = max(ESCALATED_BACKOFF, wait or 0) if outage else backoff
         else:
             backoff = USUAL_BACKOFF if waiting is None else waiting
-        return Advice(
-            should_escalate=action == "escalate",
-            retry_backoff_sec=int(backoff) if backoff == int(backoff) else backoff,
-            retry_at=format_time(last + (backoff if wait is None else wait)) if chain or waiting else None,
-            reason=list(reason),
+        return Assessment(
             action=action,
             message=f"{message} {leads[0].message}" if leads and leads[0].kind == "fix" else message,
-            related=leads,
-            outages=[down] if down else [],
+            reason=reason,
             strikes=strikes,
-            signature=signature,
-            fix=fix,
+            backoff=backoff,
+            retry_at=last + (backoff if wait is None else wait) if chain or waiting else None,
+            fix=lesson.fix if lesson else None,
+            outage=down,
+            leads=leads,
             providers=[rank.name for rank in ranks],
         )
+
+    def _ranks(self, candidates: Sequence[str], ids: tuple[str, ...]) -> list[Rank]:
+        from ekglog.advice.ranks import rank_providers
+
+        return rank_providers(self.store, candidates, ids, self.at)
+
+
+def _as_outage(found: outages.CurrentOutage) -> Outage:
+    from ekglog.advice.outages import as_outage
+
+    return as_outage(found)
 
 
 _classic = lru_cache(maxsize=512)(classic_signature)

@@ -8,7 +8,6 @@ from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.layout import checkout_root
 from ekglog.base.text import quoted, safe_name
 from ekglog.base.times import HOUR, format_span
-from ekglog.lessons.audit import source_notes
 from ekglog.lessons.brief import HEADING, LESSON_CHARS, Line, is_worth_telling, lesson_lines, written_section
 from ekglog.lessons.ranking import Ranked, rank_lessons
 from ekglog.lessons.wording import lesson_line
@@ -74,6 +73,8 @@ def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | No
 def _chosen(
     advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
 ) -> tuple[list[Line], list[Ranked]]:
+    from ekglog.lessons.audit import source_notes
+
     ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
@@ -98,7 +99,7 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     # Compaction may have taken the first telling out of the model's context.
     for chain in advisor.escalations(own):
         if advisor.at - chain.last <= advisor.settings.window(chain.kind):
-            told[chain.key] = f"This session was stuck. {advisor.advise_on(chain).message}"
+            told[chain.key] = f"This session was stuck. {advisor.assess(chain).message}"
     for task, key in handover.stuck_in(tables, checkout):
         for chain in advisor.open_chains(task):
             is_current = chain.key == key and advisor.at - chain.last <= advisor.settings.window(chain.kind)
@@ -108,7 +109,7 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
                 and sessions.has_ended(tables, chain.session or task, advisor.at - _PRESUMED_ENDED)
             ):
                 told.setdefault(
-                    key, f"An earlier session in this checkout ended stuck. {advisor.advise_on(chain).message}"
+                    key, f"An earlier session in this checkout ended stuck. {advisor.assess(chain).message}"
                 )
     return list(told.values())[:_MOST_HANDED_OVER]
 
@@ -139,14 +140,13 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
     """Give the fix, outage or escalation for a chain that was struck at or after `since`, unless it was given."""
     open_chains = advisor.open_chains(safe_name(task))
     struck = [chain for chain in open_chains if since and chain.last >= since]
-    advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
-    for advice, chain in sorted(advised, key=lambda pair: not pair[0].should_escalate):
+    advised = [(advisor.assess(chain), chain) for chain in struck if advisor.may_have_news(chain)]
+    for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
         # Two files in one missing folder are two chains with one fix.
         alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
-        heard = [chain] if advice.should_escalate or advice.outages else alike
-        if (advice.should_escalate or advice.fix or advice.outages) and all(
-            advice.action not in each.shown for each in heard
-        ):
+        is_urgent = advice.action == "escalate" or advice.outage
+        heard = [chain] if is_urgent else alike
+        if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
 
@@ -157,7 +157,7 @@ def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
     struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
     for chain in advisor.open_chains(task):
         left = chain.last + ESCALATED_BACKOFF - advisor.at
-        if chain.key == struck and left > 0 and (advice := advisor.advise_on(chain)).should_escalate:
+        if chain.key == struck and left > 0 and (advice := advisor.assess(chain)).action == "escalate":
             allowed = f"It can run again after a change, or in {format_span(left)}."
             return f"nothing has changed since it last failed. {advice.message} {allowed}"
     return None

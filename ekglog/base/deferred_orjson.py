@@ -1,7 +1,7 @@
 """Stands in for orjson in the hook, whose few small texts take less time to read than orjson takes to import.
 
-Results are orjson's, byte for byte. The standard library does the work only where the two agree, and only until
-there has been enough of it to repay the import.
+Results are orjson's, byte for byte, but for the words of an error. The standard library does the work only where the
+two agree, and only until there has been enough of it to repay the import.
 """
 
 from __future__ import annotations
@@ -39,6 +39,9 @@ def loads(data: bytes | bytearray | str) -> Any:
             # orjson refuses half of a surrogate pair, and deep nesting.
             if "\\ud" not in text and "\\uD" not in text and text.count("[") + text.count("{") <= _MOST_BRACKETS:
                 return _DECODER.decode(text)
+        except JSONDecodeError:
+            # orjson is the stricter of the two.
+            raise
         except (TypeError, ValueError, RecursionError):
             pass
     import orjson

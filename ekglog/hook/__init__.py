@@ -12,7 +12,6 @@ import os
 import sys
 
 from ekglog import base
-from ekglog.base.system import outlast_stop_signals, wait_until_ready
 from ekglog.hook.run import Run
 
 # This is under the five seconds that a client waits, so that the fault can still be noted.
@@ -26,6 +25,8 @@ def main() -> None:
     base.is_hook_process = True
     run = Run()
     try:
+        from ekglog.base.system import outlast_stop_signals
+
         # A client that tires of waiting, or is closed, must not stop the record. The timers end the process.
         outlast_stop_signals()
         run.start_timers()
@@ -42,6 +43,8 @@ def main() -> None:
 
 def _read_input() -> bytes:
     """Read stdin to its end, or until it falls silent, which is soon if it has given a whole object."""
+    from ekglog.base.system import wait_until_ready
+
     received = bytearray()
     while wait_until_ready(0, timeout=_UNCLOSED_INPUT_SEC) or (
         not _is_whole(received) and wait_until_ready(0, timeout=_SILENT_INPUT_SEC)

@@ -47,8 +47,8 @@ def as_in_a_new_process(monkeypatch):
 def outcome(module, function, *arguments):
     try:
         return ascii(getattr(module, function)(*arguments))
-    except (module.JSONDecodeError, module.JSONEncodeError) as error:
-        return str(error)
+    except (module.JSONDecodeError, module.JSONEncodeError):
+        return "refused"
 
 
 def assert_alike(function, *arguments):
@@ -74,7 +74,7 @@ def test_values_are_written_and_read_as_orjson_does():
         for option in (None, orjson.OPT_SORT_KEYS, orjson.OPT_NON_STR_KEYS, orjson.OPT_INDENT_2):
             assert_alike("dumps", value, None, option)
         assert_alike("dumps", value, repr)
-        if outcome(orjson, "dumps", value).startswith("b"):
+        if outcome(orjson, "dumps", value) != "refused":
             assert_alike("loads", orjson.dumps(value))
 
 
