@@ -76,7 +76,7 @@ def _link(link: LinkState) -> str:
         f"{link.project} at {link.url} as {link.host}" if link.url else "unreadable",
         "connected" if link.connected else "not connected",
         "pull only" if link.pull_only else f"{count(link.unsent, 'event')} unsent",
-        f"{count(link.unread, 'message')} unread",
+        f"{count(link.unread, 'broker message')} unread",
     ]
     return ", ".join(facts + [f"{link.skipped:,} malformed and skipped"] * bool(link.skipped))
 

@@ -80,6 +80,8 @@ class Kept:
     applied: bool = False
     # Whose messages this host has yet to clean in the stream.
     sweep: Literal["all", "own"] | None = None
+    # Whether the log still holds its text, because blanking it would wreck events.
+    unblanked: bool = False
 
 
 class Markers:

@@ -51,7 +51,16 @@ class Eraser:
             self.intake.naming.rename(self._blanked(selection))
         self._ledger.empty_outbox()
         self._ledger.save()
-        return forget(self._layout, selection, by_age=by_age)
+        forgotten = forget(self._layout, selection, by_age=by_age)
+        self._retry_unblanked()
+        return forgotten
+
+    def _retry_unblanked(self) -> None:
+        """Have the next exchange apply a marker again once the events that stood in its way are gone."""
+        for kept in list(self._markers.kept.values()):
+            if kept.unblanked and kept.applied and all(map(self._can_blank, texts := self._texts(kept.marker))):
+                kept.applied, kept.unblanked = not texts, bool(texts)
+                self._markers.save(kept)
 
     def erase_everywhere(self, selection: Selection, project: str) -> Forgotten:
         # What is refused here must not be asked of the others.
@@ -80,12 +89,15 @@ class Eraser:
             kept.sweep = kept.sweep or "own"
             self._markers.save(kept)
             self._mark_by_id(kept)
-        elif self._ledger.unsent():
+        if self._ledger.unsent():
             self._ledger.empty_outbox()
             self._ledger.save()
+        kept.unblanked = False
         for selection in selections:
             if not isinstance(selection, Blanker) or self._can_blank(selection):
                 self.erase(selection)
+            else:
+                kept.unblanked = True
         kept.applied = True
         self._markers.save(kept)
 

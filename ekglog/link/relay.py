@@ -134,6 +134,19 @@ def relay_while_linked(layout: Layout) -> None:
                 time.sleep(_LOOK_SEC)
 
 
+def forgetting_problems(layout: Layout) -> list[str]:
+    """Return what `status` must say of texts that another host forgot and that this one could not blank."""
+    try:
+        if not any(kept.unblanked for kept in Markers(layout).kept.values()):
+            return []
+    except EkglogError as error:
+        return [f"{error}."]
+    return [
+        "A text that another host forgot is still in this log, where it is part of a field's name, a status, a kind "
+        "or a time. Remove those events with `ekglog forget --where FIELD=VALUE`, then run `ekglog sync`."
+    ]
+
+
 def link_state(layout: Layout, cause: str | None = None) -> LinkState | None:
     """Return how the link stands as of the last exchange, or None if there is no link. It opens no socket.
 

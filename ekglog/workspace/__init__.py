@@ -274,11 +274,12 @@ class Workspace(LessonMethods, LinkMethods):
 
         report = self.engine.read(lambda store: status(store, self.layout))
         if is_linked(self.layout):
-            from ekglog.link.relay import link_state
+            from ekglog.link.relay import forgetting_problems, link_state
 
             report.link = link_state(self.layout, link_cause)
             if report.link and report.link.cause:
                 report.problems.append(f"The last exchange with other hosts failed: {report.link.cause}.")
+            report.problems += forgetting_problems(self.layout)
         return report
 
     def sync(self, *, progress: Progress | None = None, exchange: bool = True) -> Status:

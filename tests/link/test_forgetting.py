@@ -109,3 +109,15 @@ def test_an_import_does_not_bring_back_what_another_host_forgot(broker, project)
     old = {**PRIVATE, "time": time.time() - 60}
     assert import_filter(b.layout)(old) is None
     assert import_filter(b.layout)(FAILURE) == FAILURE
+
+
+def test_a_host_that_cannot_blank_a_text_says_so_until_it_is_gone(broker, project):
+    a, b = (linked(broker.url, project, name) for name in "ab")
+    echo(b, {**PRIVATE, "time": "2024-03-09T10:00:00Z"}, {**FAILURE, "log": "born on 2024-03-09"})
+    a.forget(text="2024-03-09")
+    assert any("another host forgot" in problem for problem in b.sync().problems)
+    assert b"2024-03-09" not in in_stream(a)
+    b.forget(session="private-chat")
+    report = b.sync()
+    assert (report.events, report.problems) == (1, [])
+    assert b"2024-03-09" not in all_bytes("b")
