@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+import time
 from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 MINUTE = 60
 HOUR = 3600
@@ -14,15 +18,20 @@ LATEST = 1e11
 
 def parse_time(value: object) -> float | None:
     """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
+    if value is None:
+        return None
+    # The hook of a passing call reads no time, and is spared this import.
+    import datetime
+
     if isinstance(value, str):
         text = value
         try:
             # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
-            value = datetime.fromisoformat(text) if ":" in text else _number_or_datetime(text)
+            value = datetime.datetime.fromisoformat(text) if ":" in text else _number_or_datetime(text)
         except ValueError:
             value = _number_or_datetime(text)
-    if isinstance(value, datetime):
-        seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, datetime.datetime):
+        seconds = (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
         return seconds if 0 <= seconds < LATEST else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < LATEST * 1e9:
         return None
@@ -32,6 +41,8 @@ def parse_time(value: object) -> float | None:
 
 
 def _number_or_datetime(text: str) -> float | datetime | None:
+    from datetime import datetime
+
     try:
         return float(text)
     except ValueError:
@@ -51,8 +62,8 @@ def _number_or_datetime(text: str) -> float | datetime | None:
 @lru_cache(maxsize=1024)
 def format_time(seconds: float) -> str:
     """Return the time in RFC 3339, with milliseconds only where there are any."""
-    moment = datetime.fromtimestamp(round(min(seconds, LATEST), 3), UTC)
-    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+    whole, milliseconds = divmod(round(round(min(seconds, LATEST), 3) * 1000), 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + (f".{milliseconds:03}Z" if milliseconds else "Z")
 
 
 def format_span(seconds: float) -> str:

@@ -29,7 +29,6 @@ from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
 from ekglog.live.catching_up import catch_up_in_background, is_catching_up
-from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
@@ -85,6 +84,8 @@ class SessionAdvisor:
 
         A resumed session is not told again what it has been. A fork is taken to have heard all from its original.
         """
+        from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
+
         layout, agent = self._recorder.layout, self._recorder.agent
         is_fresh_session = not resumed and self._task == self._session
 
