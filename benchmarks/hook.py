@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import hashlib
 import os
 import statistics
 import subprocess
@@ -31,16 +32,20 @@ MISTAKES = (
 
 
 class Project:
-    """Runs Claude Code's hook in a project that has an instruction file and, after `teach`, lessons."""
+    """Runs Claude Code's hook in a repository that has an instruction file and, after `teach`, lessons."""
 
     def __init__(self, folder: Path, root: Path | None = None) -> None:
         self.root = root or folder / "project"
         self.python = _plain_python(folder / "venv")
         self.environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
         self._calls = 0
-        (self.root / "memory/ekg").mkdir(parents=True, exist_ok=True)
-        (self.root / "memory/ekg-events.jsonl").touch()
+        self._transcripts = folder / "projects/shop"
+        for made in (self.root, self._transcripts):
+            made.mkdir(parents=True, exist_ok=True)
         (self.root / "CLAUDE.md").write_text("# Shop\n\nRun `pytest tests` before a commit. See docs/setup.md.\n")
+        init = [self.python, "-m", "ekglog", "init", "--agent", "claude-code"]
+        for command in (["git", "init"], ["git", "add", "CLAUDE.md"], init):
+            subprocess.run(command, cwd=self.root, env=self.environment, check=True, capture_output=True)
 
     def teach(self) -> None:
         for session in ("first", "second", "third"):
@@ -73,13 +78,19 @@ class Project:
         return usage.ru_utime + usage.ru_stime, output
 
     def _input(self, session: str, event: str) -> dict:
-        transcript = str(self.root.parent / f"{session}.jsonl")
+        transcript = str(self._transcripts / f"{session}.jsonl")
         return {"session_id": session, "transcript_path": transcript, "cwd": str(self.root), "hook_event_name": event}
 
     def _call(self, session: str, event: str, command: str) -> dict:
         self._calls += 1
-        call = {"tool_name": "Bash", "tool_use_id": f"toolu_{self._calls}", "duration_ms": 120}
-        return self._input(session, event) | call | {"tool_input": {"command": command, "description": "Run it"}}
+        unique = hashlib.sha256(str(self._calls).encode()).hexdigest()[:22]
+        call_id, args = f"toolu_01{unique}", {"command": command, "description": "Run it"}
+        block = {"type": "tool_use", "id": call_id, "name": "Bash", "input": args}
+        payload = self._input(session, event)
+        with open(payload["transcript_path"], "ab") as transcript:
+            reply = {"id": f"msg_01{unique}", "role": "assistant", "content": [block]}
+            transcript.write(orjson.dumps({"type": "assistant", "message": reply}) + b"\n")
+        return payload | {"tool_name": "Bash", "tool_use_id": call_id, "tool_input": args, "duration_ms": 120}
 
 
 def _plain_python(folder: Path) -> str:
@@ -91,7 +102,7 @@ def _plain_python(folder: Path) -> str:
 
 
 def bench_hook(root: Path | None = None, rounds: int = 41) -> None:
-    """Print the three ratios. `root` is a workspace to use in place of a new one."""
+    """Print the ratios. `root` is a workspace to use in place of a new one."""
     with tempfile.TemporaryDirectory() as name:
         project = Project(Path(name), root)
         project.teach()
@@ -102,14 +113,16 @@ def bench_hook(root: Path | None = None, rounds: int = 41) -> None:
                 project.run(code=BARE),
                 project.run(code=LIBRARIES),
                 project.run(project.start(session)),
-                project.run(project.passing(session, f"git diff src/order_{number}.py | head -40")),
+                project.run(project.passing(session, f"git diff src/order_{number}.py")),
+                project.run(project.passing(session, f"git diff src/cart_{number}.py | head -40")),
                 project.run(project.failing(session, *MISTAKES[number % len(MISTAKES)][:2])),
             )
             rows.append([seconds for seconds, _ in runs])
         assert not (fault := last_fault(Layout(str(project.root)))), fault
-    bare, libraries, start, passing, failing = (statistics.median(column) for column in zip(*rows, strict=True))
+    bare, libraries, start, passing, piped, failing = map(statistics.median, zip(*rows, strict=True))
     for what, seconds, baseline, aim in (
         ("hook, passing call / python -c pass", passing, bare, "2.5x"),
+        ("the same with a pipe, which may hide a failure", piped, bare, "2.5x"),
         ("hook, failing call / importing orjson and sqlite3", failing, libraries, "2x"),
         ("hook, session start / importing orjson and sqlite3", start, libraries, "2x"),
     ):
