@@ -35,12 +35,12 @@ WITH_SUBCOMMANDS = TASK_RUNNERS | _names(
 INTERPRETERS = _names("python node ruby perl php tsx ts-node java") | SHELLS
 KNOWN = SEARCHERS | READERS | FILE_CHANGERS | FETCHERS | OTHER_KNOWN | CHECKERS | WITH_SUBCOMMANDS | INTERPRETERS
 # These run the command that follows them.
-LAUNCHERS = (
+LAUNCHERS = {
     *((name,) for name in ("sudo", "npx", "bunx", "uvx", "xargs")),
     *((name, "run") for name in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx")),
     *((name, "exec") for name in ("pnpm", "yarn", "npm", "bundle")),
     ("python", "-m"),
-)
+}
 # Programs that can stand in for each other.
 FAMILIES = tuple(
     map(_names, ("npm pnpm yarn bun", "npx bunx", "grep egrep rg ag", "docker podman", "mvn mvnw", "gradle gradlew"))
@@ -62,7 +62,7 @@ def launched(words: tuple[str, ...]) -> tuple[str, ...]:
     """Return the command behind launchers such as `sudo`, `uv run` or an unknown program before a known one."""
     for _ in range(4):
         named = (program_name(words[0]), *words[1:2])
-        size = next((len(launcher) for launcher in LAUNCHERS if named[: len(launcher)] == launcher), 0)
+        size = 1 if named[:1] in LAUNCHERS else 2 if named in LAUNCHERS else 0
         if not size and len(words) > 2 and named[0] not in KNOWN and words[1] in WITH_SUBCOMMANDS | CHECKERS:
             size = 1
         while size and size < len(words) and words[size].startswith("-"):

@@ -28,6 +28,7 @@ _PART_KEYS = ("limit", "offset", "pages", "start_line", "end_line", "view_range"
 # These fail on a path that is not there.
 _NEED_THEIR_PATHS = programs.READERS | programs.INTERPRETERS | {"cd", "ls", "wc", "stat", "source", ".", "grep", "rg"}
 _CHECK_THEIR_PATHS = programs.CHECKERS | programs.TASK_RUNNERS | {"npx", "uv", "poetry"}
+_TAKE_FILES = programs.READERS | programs.SEARCHERS | programs.FILE_CHANGERS | programs.SET_UP
 # These options may come before a subcommand, and the word after them is their value.
 _VALUE_OPTIONS = {
     program: options.split()
@@ -69,7 +70,7 @@ def command_name(words: Words) -> str:
         return programs.short_name(words)
     is_script = words[0] in programs.INTERPRETERS and bool(re.fullmatch(r"[\w./-]{1,60}\.\w+", words[1]))
     is_subcommand = words[1] in _VERBS if words[0] in programs.KNOWN else re.fullmatch(r"[a-z][a-z:-]{1,20}", words[1])
-    takes_files = words[0] in programs.READERS | programs.SEARCHERS | programs.FILE_CHANGERS | programs.SET_UP
+    takes_files = words[0] in _TAKE_FILES
     return " ".join(words[:2]) if (is_script or is_subcommand) and not takes_files else programs.short_name(words)
 
 

@@ -199,7 +199,7 @@ def _resolves(event: PreparedEvent, chain: Chain) -> bool:
 
 def _has_run(event: PreparedEvent, chain: Chain) -> bool:
     """Tell whether the chain is a failing test, and the call, by whatever command, ran that test."""
-    if not chain["tried"] or not selections_of(event.call):
+    if not chain["tried"] or not event.call.steps or not selections_of(event.call):
         return False
     words = tuple(chain["tried"][-1]["words"])
     is_test = chain["category"] == "test_failure" or (
