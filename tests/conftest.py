@@ -1,6 +1,8 @@
 import compileall
 import gc
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,11 +12,13 @@ from hypothesis import HealthCheck, settings
 import ekglog
 from benchmarks.data import DATA
 from ekglog import Workspace
+from ekglog.install import launcher
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+_probes = {}
 
 
 def pytest_sessionstart(session):
@@ -47,6 +51,21 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
         monkeypatch.setenv(name, f"{os.environ['HOME']}/system/settings.json")
     monkeypatch.chdir(tempfile.mkdtemp(prefix="cwd", dir=base))
+
+
+@pytest.fixture
+def probed_once(monkeypatch):
+    """Start this Python only once to ask which ekglog it has. A launcher that names another is probed each time."""
+    run, probe = subprocess.run, [sys.executable, "-E", "-P", "-c", launcher._PROBE]
+
+    def remembering(command, **options):
+        if command != probe:
+            return run(command, **options)
+        if probe[0] not in _probes:
+            _probes[probe[0]] = run(command, **options)
+        return _probes[probe[0]]
+
+    monkeypatch.setattr(subprocess, "run", remembering)
 
 
 @pytest.fixture

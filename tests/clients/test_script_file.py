@@ -13,6 +13,7 @@ from ekglog.clients import hooked_clients
 from ekglog.clients.script_output import without_remarks
 from tests.support import run, run_json
 
+pytestmark = pytest.mark.usefixtures("probed_once")
 CLIENTS = pytest.mark.parametrize("name", ["pi", "opencode"])
 # Each plays a session with one failing command, and prints what the model would be given.
 HOSTS = {

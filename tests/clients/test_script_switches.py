@@ -6,6 +6,7 @@ import pytest
 
 from tests.install.test_status import install
 
+pytestmark = pytest.mark.usefixtures("probed_once")
 PI_PROJECT, PI_USER = ".pi/settings.json", "~/.pi/agent/settings.json"
 OFF = "-extensions/ekglog.js"
 

@@ -11,6 +11,7 @@ from ekglog.install import Installation, installed_hooks, remove_hooks
 from tests.install.projects import commit, git
 from tests.support import run, run_json
 
+pytestmark = pytest.mark.usefixtures("probed_once")
 CLIENTS = all_settings()
 
 THEIRS = {"type": "command", "command": "make lint"}

@@ -13,6 +13,8 @@ from ekglog.install import Installation
 from tests.clients.support import fire, payload
 from tests.support import T0, line, run, run_json, shell, write
 
+pytestmark = pytest.mark.usefixtures("probed_once")
+
 
 def install(ws, client, files=(), scope=None):
     for name, content in dict(files).items():
