@@ -21,6 +21,12 @@ settings.load_profile("seeded")
 _probes = {}
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Start a spare worker, to use the time in which the others wait for daemons and brokers."""
+    return (yield) + 1
+
+
 def pytest_sessionstart(session):
     # Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile the package anew.
     if not hasattr(session.config, "workerinput"):

@@ -1,6 +1,7 @@
 """Small tools that many tests share."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -13,6 +14,8 @@ from tests.forking import run_forked
 # 2026-03-01T10:00:00Z
 T0 = 1772359200
 EKGLOG = [sys.executable, "-m", "ekglog"]
+# A statistical test tries this many worlds, and nine in ten must come out right.
+SEEDS = range(int(os.environ.get("SOAK_WORLDS", 10)))
 
 
 def log_of(workspace) -> Path:

@@ -8,6 +8,7 @@ from ekglog.insights.history import Session
 from ekglog.insights.patterns import tally
 from ekglog.trackers.call_pages import RecordedCall
 from ekglog.trackers.sessions import SessionSummary
+from tests.support import SEEDS
 
 TOOLS = ["Read", "Edit", "Grep", "Bash:git", "Bash:pytest", "Write", "WebFetch", "Glob"]
 PLANTED = ["Grep", "Write", "Bash:git"]
@@ -45,12 +46,13 @@ def world(seed, chance, planted=0, planted_chance=0.4):
     ids=["even", "high", "by length"],
 )
 def test_noise_gives_no_finding(chance):
-    assert sum(not found_in(world(seed, chance)) for seed in range(20)) >= 18
+    assert sum(not found_in(world(seed, chance)) for seed in SEEDS) >= 0.9 * len(SEEDS)
 
 
 def test_a_planted_sequence_is_the_top_anti_pattern_and_told_once():
-    found = [found_in(world(seed, lambda names: 0.75, planted=200)) for seed in range(20)]
-    assert sum([(i.type, i.sequence) for i in insights] == [("anti-pattern", PLANTED)] for insights in found) >= 18
+    found = [found_in(world(seed, lambda names: 0.75, planted=200)) for seed in SEEDS]
+    right = sum([(i.type, i.sequence) for i in insights] == [("anti-pattern", PLANTED)] for insights in found)
+    assert right >= 0.9 * len(SEEDS)
 
 
 def test_one_bad_tool_is_one_story():

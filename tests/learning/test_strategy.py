@@ -7,7 +7,7 @@ import pytest
 from ekglog import Workspace
 from ekglog.base.times import DAY
 from ekglog.trackers.experience import reward_of
-from tests.support import line, run, run_json, write
+from tests.support import SEEDS, line, run, run_json, write
 
 _tasks = itertools.count()
 LEARNERS = ["q-learning", "sarsa", "actor-critic"]
@@ -24,9 +24,9 @@ def trials(rng, rates, each=200, **fields):
 
 @pytest.mark.parametrize(("rates", "expected"), [({"a": 0.6, "b": 0.8}, "b"), ({"a": 0.7, "b": 0.7}, None)])
 def test_the_better_of_two_is_named_and_neither_of_two_equals(ws, rates, expected):
-    for seed in range(50):
+    for seed in SEEDS:
         write(ws, *trials(random.Random(seed), rates, task_type=seed))
-    assert sum(ws.strategy(str(seed)).strategy == expected for seed in range(50)) >= 45
+    assert sum(ws.strategy(str(seed)).strategy == expected for seed in SEEDS) >= 0.9 * len(SEEDS)
 
 
 def test_it_abstains_on_thin_evidence_but_will_explore(ws):
@@ -154,9 +154,7 @@ def brier_scores(folder, seed, patterns_matter):
 
 @pytest.mark.parametrize("patterns_matter", [True, False])
 def test_the_boost_helps_where_patterns_matter_and_is_harmless_elsewhere(tmp_path, patterns_matter):
-    plain, boosted = map(
-        sum, zip(*(brier_scores(tmp_path / str(n), n, patterns_matter) for n in range(20)), strict=True)
-    )
+    plain, boosted = map(sum, zip(*(brier_scores(tmp_path / str(n), n, patterns_matter) for n in SEEDS), strict=True))
     assert boosted < 0.97 * plain if patterns_matter else boosted == pytest.approx(plain, rel=0.02)
 
 
