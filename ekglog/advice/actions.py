@@ -97,7 +97,8 @@ class Assessment(NamedTuple):
     backoff: float
     retry_at: float | None
     fix: FixRow | None
-    outage: "Outage | None"
+    # The outage that the error is part of, if any.
+    outages: list["Outage"]
     # What is linked with an error that has no fix.
     leads: list["Lead"]
     # The candidates' names, the best first.

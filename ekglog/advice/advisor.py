@@ -173,7 +173,7 @@ class Advisor:
             action=found.action,
             message=found.message,
             related=found.leads,
-            outages=[found.outage] if found.outage else [],
+            outages=found.outages,
             strikes=found.strikes,
             signature=signature,
             fix=as_fix(found.fix) if found.fix else None,
@@ -248,7 +248,7 @@ class Advisor:
             backoff=backoff,
             retry_at=last + (backoff if wait is None else wait) if chain or waiting else None,
             fix=lesson.fix if lesson else None,
-            outage=down,
+            outages=[down] if down else [],
             leads=leads,
             providers=[rank.name for rank in ranks],
         )

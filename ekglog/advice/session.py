@@ -144,7 +144,7 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
     for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
         # Two files in one missing folder are two chains with one fix.
         alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
-        is_urgent = advice.action == "escalate" or advice.outage
+        is_urgent = advice.action == "escalate" or advice.outages
         heard = [chain] if is_urgent else alike
         if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)

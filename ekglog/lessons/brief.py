@@ -34,7 +34,12 @@ def is_worth_telling(lesson: Ranked) -> bool:
     if own_words(lesson.row):
         return True
     is_actionable = lesson.row["subject"]["problem"] not in _NOT_ACTIONABLE
-    return is_actionable and not re.search(_MASK, lesson_line(lesson.row, lesson.fix))
+    return is_actionable and not _has_mask(lesson_line(lesson.row, lesson.fix))
+
+
+def _has_mask(line: str) -> bool:
+    # Few lines hold the first character of a mask, and the pattern is slow to compile.
+    return any(start in line for start in "<…[~") and bool(re.search(_MASK, line))
 
 
 def lesson_lines(ranked: list[Ranked], room: int, notes: Mapping[str, str] = {}) -> list[Line]:

@@ -1,7 +1,5 @@
 """Answers other layers' questions about lessons."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -90,7 +88,7 @@ def fixes_used_in(tables: Tables, lesson_id: str, session: str) -> list[str]:
     return [text for fix in fixes if session in fix["worked_in"] and (text := fix_text(fix)) != SAME_FILE]
 
 
-def as_lesson(lesson: Ranked) -> Lesson:
+def as_lesson(lesson: Ranked) -> "Lesson":
     from ekglog.lessons.answers import Lesson
 
     row, subject = lesson.row, lesson.row["subject"]
@@ -123,7 +121,7 @@ def _shared_call(name: str, problem: str, tool: str) -> str | None:
     return name if PROBLEMS[problem].kind in ("program", "option", "step", "guard") else tool or None
 
 
-def as_fix(fix: FixRow) -> Fix:
+def as_fix(fix: FixRow) -> "Fix":
     from ekglog.lessons.answers import Fix
 
     failed = fix["failed_calls"]

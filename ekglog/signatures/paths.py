@@ -104,4 +104,6 @@ def family(signature_text: str) -> str:
 
 
 def _is_file_name(word: str) -> bool:
+    if "." not in word and "file" not in word:
+        return False
     return word not in ("Node.js", "Next.js", "console.log", "process.env") and bool(regex(_FILE_NAME).search(word))

@@ -4,8 +4,6 @@ Every row has `last`, the time of its newest event, by which rows are listed and
 shortlist: a small index of the rows that pass a test of its own.
 """
 
-from __future__ import annotations
-
 import math
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -31,7 +29,7 @@ class TableName(str, Generic[Row]):
     """The name of a table, together with the type of its rows and the rules for keeping them."""
 
     # Gives the seconds of event time after which no answer depends on a row.
-    retention: Callable[[Settings], float]
+    retention: Callable[["Settings"], float]
     # Tells whether a row belongs on the shortlist.
     shortlists: Callable[[Row], bool] | None
     # Rows on the shortlist outlast the retention.
@@ -40,7 +38,7 @@ class TableName(str, Generic[Row]):
     def __new__(
         cls,
         name: str,
-        retention: float | Callable[[Settings], float] = math.inf,
+        retention: float | Callable[["Settings"], float] = math.inf,
         *,
         shortlists: Callable[[Row], bool] | None = None,
         keeps_shortlist: bool = False,
@@ -131,7 +129,7 @@ class Table(dict[str, Row | None]):
         )
         self.clear_cache()
 
-    def prune(self, newest: float, settings: Settings) -> None:
+    def prune(self, newest: float, settings: "Settings") -> None:
         """Delete the rows that are past their retention, unless a late event has changed them since."""
         if (before := newest - self._name.retention(settings)) > 0:
             self.flush(newest)

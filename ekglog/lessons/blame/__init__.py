@@ -98,7 +98,9 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
 
 
 def _is_declined(failure: Failure) -> bool:
-    return not failure.is_red_check and any(re.search(_DECLINED, line) for line in failure.lines[:1])
+    first = "".join(failure.lines[:1])
+    may_be = "user" in first.casefold() or "cancel" in first.casefold()
+    return may_be and not failure.is_red_check and bool(re.search(_DECLINED, first))
 
 
 def _blame_call(failure: Failure) -> Blame:

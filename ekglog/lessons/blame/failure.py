@@ -48,7 +48,7 @@ class Failure:
         self.text = "\n".join(self.lines)
         self._lower = self.text.lower()
         self.has_red_tests = bool(self.call.steps) and (
-            event.signature.category == "test_failure" or bool(re.search(_RED_TESTS, self.text))
+            event.signature.category == "test_failure" or _sums_up_red_tests(self.text)
         )
         self.is_red_check = event.is_red_check or self.has_red_tests
         # What a red test prints is text from the code under test, whatever it seems to say of the call.
@@ -79,3 +79,8 @@ class Failure:
         words = set(re.findall(r"[A-Za-z]{3,}", signature))
         best = max(self.lines, key=lambda line: len(words.intersection(re.findall(r"[A-Za-z]{3,}", line))), default="")
         return self.shown(re.sub(r"[\w.+-]+@[\w-]+\.[\w.-]+", "<email>", best)) or signature
+
+
+def _sums_up_red_tests(text: str) -> bool:
+    # The pattern is slow to compile, and each of its forms holds one of these words.
+    return any(word in text for word in ("fail", "Fail", "Errors: ")) and bool(re.search(_RED_TESTS, text))

@@ -1,7 +1,5 @@
 """Tells whether a step runs its command in a container or on another host."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
