@@ -20,6 +20,7 @@ LINE_BYTES = 59_000
 _VALUE_CHARS = 4000
 _DEEPEST = 30
 _WRITE_BYTES = 1 << 20
+_NAMES = ("id", "task_id", "session", "batch")
 _WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
 
 
@@ -65,24 +66,29 @@ def encode(fields: Mapping[str, Any]) -> bytes:
     at = parse_time(event.pop("time", None))
     log = event.pop("log", None)
     others = {key: value for key, value in fields.items() if value is not None and not field_name(key)}
-    event = {"time": format_time(time.time() if at is None else at), **_redacted(event), **_redacted(others)}
+    event = {"time": format_time(time.time() if at is None else at), **_redacted(event)}
+    if others:
+        event |= redact_value(_plain(others, 0))
     if log:
         event["log"] = safe_log(_plain(log, 0))
     return _fitted(event)
 
 
 def _redacted(fields: RawEvent) -> RawEvent:
-    plain = _plain(fields, 0)
-    safe: RawEvent = redact_value(plain)
-    for name in ("id", "task_id", "session", "batch"):
+    """Redact the values of known fields, whose names say nothing of a secret."""
+    safe: RawEvent = {}
+    for name, value in fields.items():
+        plain = _plain(value, 1)
+        hidden = redact(plain) if type(plain) is str else redact_value(plain) if type(plain) is dict else plain
         # Two names that differ only in a secret must stay two.
-        if safe.get(name) != plain.get(name):
-            safe[name] = safe_name(plain[name])
+        safe[name] = safe_name(plain) if name in _NAMES and hidden != plain else hidden
     return safe
 
 
 def _plain(value: Any, depth: int) -> Any:
     """Return `value` in the types, depth and characters that JSON can hold."""
+    if type(value) is str and value.isascii() and len(value) <= REDACTED_CHARS:
+        return value
     if isinstance(value, str):
         value = clip(value, REDACTED_CHARS)
         return str.__str__(value) if value.isascii() else value.encode(errors="replace").decode()

@@ -35,15 +35,17 @@ _Bytes = BufferedReader | gzip.GzipFile | zstd.ZstdFile
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open the file as text, be it plain, gzip or Zstandard, in UTF-8, UTF-16 or Windows-1252."""
     with open_bytes(path) as file:
-        codec = utf_16_codec(file.peek(JSON_SAMPLE_BYTES))
-        source = file if codec else BufferedReader(_Utf8Lines(file))
+        opening = file.peek(JSON_SAMPLE_BYTES)[:JSON_SAMPLE_BYTES]
+        # Detection is slow, and UTF-16 has a byte order mark or the zero bytes of JSON's punctuation.
+        codec = None if opening.isascii() and b"\0" not in opening else utf_16_codec(opening)
+        source = file if codec else BufferedReader(_Utf8Lines(file), _PIECE)
         yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[_Bytes]:
     """Open the file's content, be it plain, gzip or Zstandard."""
-    with path.open("rb") as raw:
+    with path.open("rb", _PIECE) as raw:
         file: _Bytes = raw
         if is_gzip := raw.peek(2).startswith(_GZIP_MAGIC):
             file = gzip.GzipFile(fileobj=raw)

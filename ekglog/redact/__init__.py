@@ -16,6 +16,7 @@ from ekglog.redact.known import PLACES, WITHIN, Spans, flagged, pattern, placed,
 REDACTED = "[REDACTED]"
 
 _DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's recursion limit.
+_REMEMBERED_CHARS = 2000
 _OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
 _TOKEN_RUN = "x" * 16
 _INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
@@ -27,6 +28,10 @@ _TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
+    return _redact_repeated(text) if len(text) <= _REMEMBERED_CHARS else _redact(text)
+
+
+def _redact(text: str) -> str:
     if spans := _find(text):
         text = _hidden(text, spans)
     if "\x1b" in text or "\0" in text:
@@ -35,6 +40,10 @@ def redact(text: str) -> str:
         if (hidden := _hidden(joined, _find(joined))) != joined:
             return hidden
     return text
+
+
+# Names and paths recur in event after event, and an excerpt comes by again when its event is written.
+_redact_repeated = lru_cache(maxsize=4096)(_redact)
 
 
 def may_hold_secret(text: str) -> bool:
