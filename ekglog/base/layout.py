@@ -28,6 +28,7 @@ class Layout:
         self.fold_lock = self.own("state.lock")
         self.publish_lock = self.own("publish.lock")
         self.import_lock = self.own("import.lock")
+        self.imported = self.own("imported.cache")
         self.daemon_lock = self.own("daemon.lock")
         self.daemon_log = self.own("daemon.log")
         self.notified = self.own("notified.json")

@@ -13,7 +13,7 @@ from ekglog.base.system import FileLock
 from ekglog.store.ownership import Ownership, ownership
 
 _PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
-_OTHERS = ("last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
+_OTHERS = ("imported.cache", "last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
 _DRAFTS = (".ekg-snapshot.json.tmp", f".{LOG_NAME}*.tmp", ".????-??-??.md.tmp", "../.MEMORY.md.tmp")
 _PATIENCE_SEC = 60
 

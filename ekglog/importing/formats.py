@@ -4,12 +4,13 @@ from ekglog.clients import REGISTRY
 from ekglog.importing import hermes, openai_messages, otel, own_events
 from ekglog.readers.format import Format
 
+CLIENT_FORMATS = {format.name: format for format in (client.format() for client in REGISTRY)}
 # Detection tries them in this order, which runs from the most distinctive to the least.
 FORMATS: dict[str, Format] = {
     format.name: format
     for format in (
         hermes.FORMAT,
-        *(client.format() for client in REGISTRY),
+        *CLIENT_FORMATS.values(),
         otel.FORMAT,
         openai_messages.FORMAT,
         own_events.FORMAT,

@@ -38,11 +38,11 @@ class KnownEvents:
         self._ids: DerivedIds | None = None
 
     def among(self, ids: list[str]) -> set[str]:
-        written = {event_id: _as_written(event_id) for event_id in ids}
-        taskless = {event_id: _without_task(event_id) for event_id in ids if LONG_COUNTER in event_id}
-        asked = list({*ids, *written.values(), *taskless.values()})
-        stored = self._workspace.engine.read(partial(Store.known_ids, event_ids=asked))
-        known = {event_id for event_id in ids if event_id in stored or written[event_id] in stored}
+        known = self._stored(ids)
+        written = {event_id: _as_written(event_id) for event_id in ids if event_id not in known}
+        taskless = {event_id: _without_task(event_id) for event_id in written if LONG_COUNTER in event_id}
+        stored = self._stored(list({*written.values()} - written.keys() | {*taskless.values()}))
+        known.update(event_id for event_id in written if written[event_id] in stored)
         unknown = (event_id for event_id in ids if event_id not in known)
         if derived := [each for each in unknown if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
             try:
@@ -52,10 +52,17 @@ class KnownEvents:
             known.update(filter(self._derived.get, derived))
         return known
 
+    def generation(self) -> str:
+        """Catch up, and return the name of this build of the store. It is empty while there is no log."""
+        return self._workspace.engine.read(lambda store: store.progress["generation"])
+
     def close(self) -> None:
         self._derived.close()
         if self._ids:
             self._ids.close()
+
+    def _stored(self, ids: list[str]) -> set[str]:
+        return self._workspace.engine.read(partial(Store.known_ids, event_ids=ids)) if ids else set()
 
     def _catch_up(self) -> None:
         """Read what is new in the log, which may be the very file that is being imported, and growing."""
@@ -80,6 +87,11 @@ class KnownEvents:
                     self._derived.put(event["id"], 1)
                     task = event.get("task_id") or event.get("session")
                     self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
+
+
+def may_need_log(event_id: str) -> bool:
+    """Tell whether the event may be in the log under no id or another one, which the store cannot tell."""
+    return event_id.startswith(DERIVED_ID) or LONG_COUNTER in event_id
 
 
 def _without_task(event_id: str) -> str:

@@ -9,7 +9,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.text import count, one_line
@@ -19,6 +19,9 @@ from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.readers.objects import check_not_one_oversized, read_objects
 from ekglog.readers.records import TOO_LARGE, read_records
 from ekglog.readers.sqlite_copy import is_database
+
+if TYPE_CHECKING:
+    from ekglog.importing.unchanged import Unchanged
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.
@@ -37,7 +40,7 @@ class FailedFile(NamedTuple):
 
 
 def find_sessions(
-    paths: list[Path], format: str | None, failed: list[FailedFile], passed_over: str
+    paths: list[Path], format: str | None, failed: list[FailedFile], passed_over: str, unchanged: Unchanged
 ) -> list[list[Source]]:
     """Return the files of each session, all sorted by their start. Files that cannot be used are added to `failed`.
 
@@ -56,6 +59,10 @@ def find_sessions(
     sources: list[Source] = []
     recognised = False
     for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
+        if (recalled := unchanged.recall(path, expected)) is not None:
+            sources += recalled
+            recognised = recognised or bool(recalled)
+            continue
         try:
             if expected or path.name.lower().endswith((".json", ".json.gz", ".json.zst")):
                 # Asked first, or every format would read the whole of it again.
@@ -64,7 +71,10 @@ def find_sessions(
                 recognised = True
                 if start := found.start(path):
                     sources.append(Source(path, found, start))
-            elif expected and path.stat().st_size:
+                    unchanged.note_file(path, sources[-1])
+            elif not expected:
+                unchanged.note_file(path, None)
+            elif path.stat().st_size:
                 failed.append(
                     FailedFile(str(path), _why_unknown(path, ", ".join(each.name for each in forced) or known))
                 )
@@ -178,6 +188,8 @@ def empty_paths(
 ) -> list[FailedFile]:
     """Return the given paths that yielded no event, and why. One with a failed file has its explanation already."""
     explained = _files_under(chain(fruitful, (Path(each.path) for each in failed)))
+    if all(explained[path.resolve()] for path in given):
+        return []
     read = _files_under(source.path for files in sessions for source in files)
     empty = []
     for path in dict.fromkeys(given):

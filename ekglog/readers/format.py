@@ -45,6 +45,11 @@ class SkippedRecords:
         if len(self.rejects) < _LISTED_REJECTS:
             self.rejects.append(Reject(str(path), line, one_line(reason)))
 
+    def add(self, other: SkippedRecords) -> None:
+        self.skipped += other.skipped
+        self.unfinished += other.unfinished
+        self.rejects = [*self.rejects, *other.rejects][:_LISTED_REJECTS]
+
 
 class DuplicateFilter(Protocol):
     """Leaves out of an import the calls that a hook recorded without an id."""
