@@ -17,6 +17,7 @@ import orjson
 import ekglog
 from benchmarks.generate import all_distinct, write_log
 from benchmarks.hook import bench_hook
+from benchmarks.importing import bench_import
 from ekglog.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
@@ -161,6 +162,7 @@ def main() -> None:
         bench_hook(log.parents[1])
         if not options.quick:
             bench_distinct_names(Path(name), options.events)
+    bench_import(rounds=1 if options.quick else 3, copies=0 if options.quick else 20)
 
 
 if __name__ == "__main__":

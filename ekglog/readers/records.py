@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from io import BufferedReader, RawIOBase, TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from ekglog.base.decoding import JSON_SAMPLE_BYTES, decode_text, utf_16_codec
 from ekglog.log.decode import PADDING
@@ -45,7 +45,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[_Bytes]:
     """Open the file's content, be it plain, gzip or Zstandard."""
-    with path.open("rb", _PIECE) as raw:
+    with cast(BufferedReader, path.open("rb", _PIECE)) as raw:
         file: _Bytes = raw
         if is_gzip := raw.peek(2).startswith(_GZIP_MAGIC):
             file = gzip.GzipFile(fileobj=raw)
