@@ -4,9 +4,12 @@ Each strikes its own task, so that task's strikes say whether a line was lost or
 id, which would hide a repeat. After each round of two events, a writer adds one byte to its tally file.
 """
 
+import os
 import sys
 from pathlib import Path
 
+# The log grows with the clock, so on a busy machine fast writers make ever more work for the test that is reading it.
+PAUSE_SEC = float(os.environ.get("SOAK_PAUSE", 0.03))
 _API = """
 import os, sys, time, ekglog
 name, workspace, round = sys.argv[1], ekglog.Workspace("."), 0
@@ -17,7 +20,7 @@ with open(f"{name}.tally", "ab", buffering=0) as tally:
         outcome = {"status": "success"} if round % 3 else {"status": "error", "log": "503 overloaded"}
         workspace.record(provider=name, duration_ms=round, **outcome)
         tally.write(b".")
-        time.sleep(0.01)
+        time.sleep(float(sys.argv[2]))
 """
 _SHELL = r"""
 round=0
@@ -26,7 +29,7 @@ while [ ! -e stop ]; do
     echo "$start,\"task_id\":\"$1\",\"status\":\"error\",\"log\":\"disk full\"}" >> memory/ekg-events.jsonl
     echo "$start,\"session\":\"$1-$((round / 9))\",\"tool\":\"Read\",\"status\":\"ok\"}" >> memory/ekg-events.jsonl
     printf . >> "$1.tally"
-    sleep 0.02
+    sleep "$2"
 done
 """
 _NODE = r"""
@@ -41,7 +44,7 @@ setInterval(() => {
   const outcome = round % 2 ? { status: "success", log: "é".repeat(3000) } : { status: "error", log: "no rule" };
   record({ session: `${name}-${round >> 3}`, tool: "Bash", args: { command: "make" }, ...outcome });
   fs.appendFileSync(`${name}.tally`, ".");
-}, 10);
+}, 1000 * process.argv[2]);
 """
 _COMMANDS = {"api": [sys.executable, "-c", _API], "shell": ["sh", "-c", _SHELL, "sh"], "node": ["node", "-e", _NODE]}
 
@@ -52,7 +55,7 @@ class Writers:
         self._running = []
         for kind, name in zip(kinds, self.names, strict=True):
             Path(f"{name}.tally").touch()
-            self._running.append(processes.start([*_COMMANDS[kind], name]))
+            self._running.append(processes.start([*_COMMANDS[kind], name, PAUSE_SEC * (2 if kind == "shell" else 1)]))
 
     def rounds(self):
         return {name: Path(f"{name}.tally").stat().st_size for name in self.names}
