@@ -12,3 +12,8 @@ class UnusableFile(EkglogError):
         if isinstance(cause, OSError):
             cause = f"{cause.strerror or cause}" + (f" ({cause.filename})" if cause.filename else "")
         super().__init__(f"cannot {doing}: {cause}; check the path, its permissions and the free space")
+
+
+def how_to_install(extra: str) -> str:
+    """Return the remedy for an optional extra that is missing."""
+    return f"in ekglog's source folder, run `pip install '.[{extra}]'` or `pipx install --force '.[{extra}]'`"

@@ -1,6 +1,6 @@
 """Defines `mcp`."""
 
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.cli.options import WorkspaceOption
 
 
@@ -12,6 +12,5 @@ def mcp(workspace: WorkspaceOption = None) -> None:
     try:
         from ekglog.integrations.mcp import serve
     except ImportError as error:
-        remedy = "in ekglog's source folder, run `pip install '.[mcp]'`"
-        raise EkglogError(f"the MCP server needs the `mcp` extra ({error}); {remedy}") from None
+        raise EkglogError(f"the MCP server needs the `mcp` extra ({error}); {how_to_install('mcp')}") from None
     serve(workspace)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ekglog.base.config import load_settings
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.cli import opening
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
@@ -32,8 +32,7 @@ def serve(
     try:
         from ekglog.server import process
     except ImportError as error:
-        remedy = "in ekglog's source folder, run `pip install '.[serve]'`"
-        raise EkglogError(f"the server needs the `serve` extra ({error}); {remedy}") from None
+        raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
     layout = opening.opened(workspace, guard.EVERYTHING).layout
     load_settings(layout.settings)
     logging.raiseExceptions = False

@@ -11,11 +11,12 @@ from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
 
+from ekglog.base.errors import how_to_install
+
 try:
     import litellm
 except ModuleNotFoundError as error:
-    _REMEDY = "in ekglog's source folder, run `pip install '.[litellm]'`"
-    raise ModuleNotFoundError(f"this needs the `litellm` extra ({error}); {_REMEDY}", name=error.name) from None
+    raise ModuleNotFoundError(f"{error}; {how_to_install('litellm')}", name=error.name) from None
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.litellm_core_utils.asyncify import run_async_function
 from litellm.litellm_core_utils.get_llm_provider_logic import inferred_provider

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
+from ekglog.base.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.options import Setup
@@ -29,8 +30,7 @@ try:
     from pydantic_ai.models.fallback import FallbackModel
     from pydantic_ai.models.wrapper import WrapperModel
 except ModuleNotFoundError as missing:
-    _REMEDY = "in ekglog's source folder, run `pip install '.[pydantic-ai]'`"
-    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
+    raise ModuleNotFoundError(f"{missing}; {how_to_install('pydantic-ai')}", name=missing.name) from None
 
 __all__ = ["Ekglog", "Escalated"]
 

@@ -6,7 +6,7 @@ import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.base.files import stamp
 from ekglog.base.layout import Layout
 from ekglog.forgetting.markers import Markers
@@ -89,8 +89,7 @@ class Relay:
             try:
                 from ekglog.link.transport import Transport
             except ImportError:
-                remedy = "in ekglog's source folder, run `pip install '.[nats]'`"
-                raise LinkError(f"nats-py is not installed; {remedy}") from None
+                raise LinkError(f"nats-py is not installed; {how_to_install('nats')}") from None
             self._transport = Transport(self._link)
             self._transport.connect()
         return self._transport

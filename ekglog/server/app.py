@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics,
 from starlette.exceptions import HTTPException
 
 from ekglog import AsyncWorkspace
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.base.layout import Layout
 from ekglog.server.access import HEALTH_PATH
 from ekglog.server.answers import JSON, PROTOBUF, TRACES_PATH, Refusal, json_answer, require_json
@@ -107,7 +107,7 @@ def _mcp(layout: Layout) -> tuple[APIRouter, Callable[[], AbstractAsyncContextMa
 
         @router.api_route(_MCP_PATH, methods=["GET", "POST"], include_in_schema=False)
         async def absent() -> None:
-            raise Refusal(501, "MCP needs the `mcp` extra; in ekglog's source folder, run `pip install '.[mcp]'`")
+            raise Refusal(501, f"MCP needs the `mcp` extra; {how_to_install('mcp')}")
 
         return router, nullcontext
     from ekglog.integrations.mcp import http_endpoint

@@ -6,7 +6,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.base.times import parse_time
 from ekglog.readers.scratch import fingerprint
 from ekglog.readers.turns import as_id
@@ -61,8 +61,7 @@ def _from_protobuf(body: bytes) -> Record:
         from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
         from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
     except ImportError:
-        remedy = "in ekglog's source folder, run `pip install '.[otlp]'`"
-        raise EkglogError(f"OTLP protobuf needs the `otlp` extra; {remedy}") from None
+        raise EkglogError(f"OTLP protobuf needs the `otlp` extra; {how_to_install('otlp')}") from None
     try:
         request: Record = MessageToDict(ExportTraceServiceRequest.FromString(body))
     except DecodeError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from ekglog.base.errors import EkglogError
+from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.base.layout import Layout
 from ekglog.fold.timely import TimelyEngine
 
@@ -33,9 +33,13 @@ class LinkMethods:
         tls_key: File = None,
     ) -> LinkState:
         """Share events through a NATS broker from the next `sync` on. If it is away, `cause` says so, and it links."""
+        from importlib.util import find_spec
+
         from ekglog.link.relay import exchange_once, link_state
         from ekglog.link.settings import new_link, save_link
 
+        if not find_spec("nats"):
+            raise EkglogError(f"linking needs the `nats` extra; {how_to_install('nats')}")
         files = {"creds": creds, "tls_ca": tls_ca, "tls_cert": tls_cert, "tls_key": tls_key}
         link = new_link(url, project, host, files, pull_only=pull_only, send_content=send_content)
         self.layout.create()

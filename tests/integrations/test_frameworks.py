@@ -358,7 +358,7 @@ for name in "pydantic_ai", "langchain", "openai_agents":
         print(error)
 """
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT).stdout
-    assert re.findall(r"pip install '\.\[(.*)\]'", said) == ["pydantic-ai", "langchain", "openai-agents"]
+    assert re.findall(r"pip install '\.\[(.*?)\]'", said) == ["pydantic-ai", "langchain", "openai-agents"]
 
 
 def test_a_run_that_waits_for_a_person_has_no_outcome_yet(model):

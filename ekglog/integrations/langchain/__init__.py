@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar, Unpack, cast
 
+from ekglog.base.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 
@@ -13,8 +14,7 @@ try:
     from ekglog.integrations.langchain.advising import advise_chat_models
     from ekglog.integrations.langchain.callbacks import RunRecorder, RunWaiter
 except ModuleNotFoundError as missing:
-    _REMEDY = "in ekglog's source folder, run `pip install '.[langchain]'`"
-    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
+    raise ModuleNotFoundError(f"{missing}; {how_to_install('langchain')}", name=missing.name) from None
 
 __all__ = ["Escalated", "watch"]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from ekglog.base.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 
@@ -13,8 +14,7 @@ try:
     from ekglog.integrations.openai_agents.hooks import watch_tool_failures
     from ekglog.integrations.openai_agents.runner import RecordingRunner
 except ModuleNotFoundError as missing:
-    _REMEDY = "in ekglog's source folder, run `pip install '.[openai-agents]'`"
-    raise ModuleNotFoundError(f"{missing}; {_REMEDY}", name=missing.name) from None
+    raise ModuleNotFoundError(f"{missing}; {how_to_install('openai-agents')}", name=missing.name) from None
 
 __all__ = ["Escalated", "instrument", "uninstrument"]
 
