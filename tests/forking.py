@@ -13,6 +13,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -23,12 +24,19 @@ import typer
 PRELOADED = ("typer.rich_utils", "ekglog.cli.app", "ekglog.workspace", "ekglog.install", "ekglog.importing")
 
 
-def run_forked(words, timeout, input=None, cwd=".") -> subprocess.CompletedProcess:
+def can_fork(options) -> bool:
+    """Tell whether a fork can heed these options of `subprocess.run`. Many variables count only as Python starts."""
+    changed = {name for name, _ in options.get("env", os.environ).items() ^ os.environ.items()}
+    is_plain = options.keys() <= {"input", "cwd", "env"} and changed <= {"HOME", "EKGLOG_WORKSPACE"}
+    return is_plain and threading.current_thread() is threading.main_thread()
+
+
+def run_forked(words, timeout, input=None, cwd=".", env=os.environ) -> subprocess.CompletedProcess:
     """Do as `subprocess.run` does for `python -m ekglog WORDS`, with text captured. Only one thread may call it."""
     _, channel, replies = _server()
     umask = os.umask(0o022)
     os.umask(umask)
-    request = {"words": words, "cwd": os.path.abspath(cwd), "variables": dict(os.environ), "umask": umask}
+    request = {"words": words, "cwd": os.path.abspath(cwd), "variables": dict(env), "umask": umask}
     (its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
     socket.send_fds(channel, [b"!"], [its_stdin, its_stdout, its_stderr])
     for end in (its_stdin, its_stdout, its_stderr):

@@ -4,12 +4,11 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
 from ekglog.base.times import format_time
-from tests.forking import run_forked
+from tests.forking import can_fork, run_forked
 
 # 2026-03-01T10:00:00Z
 T0 = 1772359200
@@ -55,7 +54,7 @@ def model_call(at, provider, log=None, **fields) -> bytes:
 def run(*arguments, code=0, prefix=(), **options) -> subprocess.CompletedProcess:
     """Run a command, in a new interpreter if it is started in a special way or from a thread, and else in a fork."""
     words = [*map(str, arguments)]
-    if prefix or options.keys() - {"input", "cwd"} or threading.current_thread() is not threading.main_thread():
+    if prefix or not can_fork(options):
         done = subprocess.run([*prefix, *EKGLOG, *words], capture_output=True, text=True, timeout=120, **options)
     else:
         done = run_forked(words, timeout=120, **options)
