@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -188,12 +189,12 @@ def empty_paths(
 ) -> list[FailedFile]:
     """Return the given paths that yielded no event, and why. One with a failed file has its explanation already."""
     explained = _files_under(chain(fruitful, (Path(each.path) for each in failed)))
-    if all(explained[path.resolve()] for path in given):
+    if all(explained[os.path.realpath(path)] for path in given):
         return []
     read = _files_under(source.path for files in sessions for source in files)
     empty = []
     for path in dict.fromkeys(given):
-        if explained[real := path.resolve()]:
+        if explained[real := os.path.realpath(path)]:
             continue
         if not read[real]:
             cause = "no session is in it"
@@ -205,12 +206,20 @@ def empty_paths(
     return empty
 
 
-def _files_under(files: Iterable[Path]) -> Counter[Path]:
+def _files_under(files: Iterable[Path]) -> Counter[str]:
     """Count the files at or below each real path. A link counts both where it is and where it leads."""
-    places: Counter[Path] = Counter()
+
+    @cache
+    def upwards(path: str) -> list[str]:
+        real = Path(os.path.realpath(path))
+        return [str(each) for each in (real, *real.parents)]
+
+    places: Counter[str] = Counter()
     for file in files:
-        real, folder = Path(os.path.realpath(file)), Path(os.path.realpath(file.parent))
-        places.update({real, *real.parents, folder, *folder.parents})
+        folder, name = os.path.split(file)
+        above = upwards(folder)
+        itself = upwards(str(file)) if os.path.islink(file) else [os.path.join(above[0], name)]
+        places.update({*itself, *above})
     return places
 
 
