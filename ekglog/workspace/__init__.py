@@ -3,41 +3,30 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Listing, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout, find_workspace
-from ekglog.base.text import safe_name
-from ekglog.base.times import parse_time
 from ekglog.fold.follower import Progress
 from ekglog.fold.timely import TimelyEngine
 from ekglog.lessons.written import find_written_root
 from ekglog.publish.incidents import write_incidents
-from ekglog.trackers.feedback import VERDICTS
+from ekglog.workspace.analysis import AnalysisMethods
+from ekglog.workspace.arguments import When, as_names, as_seconds
 from ekglog.workspace.lessons import LessonMethods
 from ekglog.workspace.linking import LinkMethods
 
 if TYPE_CHECKING:
     from ekglog.forgetting import Forgotten
-    from ekglog.insights.analysis import Analysis
-    from ekglog.insights.findings import Insight, Pattern
-    from ekglog.learning.similar import SimilarTask
-    from ekglog.learning.strategy import Strategy
     from ekglog.live.tracking import Tracked
-    from ekglog.templates.library import Templates
     from ekglog.upkeep.health import Status
 
-T = TypeVar("T")
-When = str | float | datetime | None
 
-
-class Workspace(LessonMethods, LinkMethods):
+class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
 
     With no `path`, the workspace is found as the command line finds it. Every query first catches up with the
@@ -92,7 +81,7 @@ class Workspace(LessonMethods, LinkMethods):
         timeout: float | None = None,
     ) -> Advice:
         """Say what `task` should do about `error` (text, an `errsig` or a signature id), or its worst chain."""
-        clock, names, task = _clock(at), _names(candidates), None if task is None else str(task)
+        clock, names, task = as_seconds(at), as_names(candidates), None if task is None else str(task)
         text = None if error is None else str(error)
         if threshold is not None and threshold < 1:
             raise EkglogError(f"the threshold must be 1 or more, not {threshold}")
@@ -118,7 +107,7 @@ class Workspace(LessonMethods, LinkMethods):
         timeout: float | None = None,
     ) -> Listing[Rank]:
         """Rank the candidates (`provider` or `provider/model`), or else the providers in the log, best first."""
-        clock, names = _clock(at), _names(candidates)
+        clock, names = as_seconds(at), as_names(candidates)
         if _is_classic(policy):
             from ekglog.advice.classic import classic_ranks
             from ekglog.log.window import recent_events
@@ -126,96 +115,6 @@ class Workspace(LessonMethods, LinkMethods):
             return Listing(classic_ranks(recent_events(self.layout.log), names, error))
         error_ids = read_error(str(error))[1] if error else ()
         return Listing(*self.engine.read_within(lambda store: rank_providers(store, names, error_ids, clock), timeout))
-
-    def patterns(
-        self,
-        length: int = 3,
-        min_frequency: int = 5,
-        *,
-        session: str | None = None,
-        all: bool = False,
-        timeout: float | None = None,
-    ) -> Listing[Pattern]:
-        """List sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
-        _check_length(length)
-        return Listing(
-            *self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), timeout, session)
-        )
-
-    def insights(
-        self,
-        type: str | None = None,
-        limit: int | None = None,
-        *,
-        length: int = 3,
-        all: bool = False,
-        timeout: float | None = None,
-    ) -> Listing[Insight]:
-        """List what the history shows, by impact. `all` adds those marked unhelpful."""
-        from ekglog.insights.findings import INSIGHT_TYPES
-
-        _check_length(length)
-        if type not in (None, *INSIGHT_TYPES):
-            raise EkglogError(f"unknown type of insight {type!r}; use one of {', '.join(INSIGHT_TYPES)}")
-        found, behind = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all), timeout)
-        return Listing([insight for insight in found if type in (None, insight.type)][:limit], behind)
-
-    def feedback(self, id: str, verdict: str, *, source: str | None = None) -> None:
-        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`. `source` says by what route."""
-        from ekglog.publish.item_ids import whole_id
-
-        if verdict not in VERDICTS:
-            raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
-        id = whole_id(self.engine, id)
-        if not self._analyse(lambda analysis: analysis.knows(safe_name(id)))[0]:
-            raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
-        self.record(kind="feedback", item=id, value=verdict, source=source)
-
-    def stats(self, window: str = "24h", *, at: When = None, timeout: float | None = None) -> dict[str, Any]:
-        """Return the totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
-        from ekglog.insights.stats import stats
-
-        clock = _clock(at)
-        totals, behind = self.engine.read_within(lambda store: stats(store, window, clock), timeout)
-        return {**totals, "behind": behind}
-
-    def report(
-        self, output: str | os.PathLike[str] | None = None, *, window: str = "auto", at: When = None
-    ) -> dict[str, Any]:
-        """Write the HTML report, by default to `memory/ekg/report.html`. Returns its `path` and the span it covers."""
-        from ekglog.report.writer import write_report
-
-        return write_report(self.engine, None if output is None else os.fspath(output), window, _clock(at))
-
-    def strategy(
-        self,
-        task_type: str | None = None,
-        agent: str | None = None,
-        *,
-        task: str | None = None,
-        algorithm: str = "counts",
-        explore: bool = False,
-        candidates: Iterable[str] | None = None,
-        timeout: float | None = None,
-    ) -> Strategy:
-        """Pick the best strategy for a type of task, or with `explore` draw one from those known and `candidates`."""
-        from ekglog.advice.strategies import choose_strategy
-
-        untried = _names(candidates)
-        chosen, behind = self.engine.read_within(
-            lambda store: choose_strategy(
-                store, self.engine.settings, task_type, agent, task, algorithm, untried if explore else None
-            ),
-            timeout,
-        )
-        chosen.behind = behind
-        return chosen
-
-    def similar(self, text: str, limit: int = 5, *, timeout: float | None = None) -> Listing[SimilarTask]:
-        """Find past tasks and sessions whose summary is like `text`, closest first."""
-        from ekglog.learning.similar import similar_tasks
-
-        return Listing(*self.engine.read_within(lambda store: similar_tasks(store, text, limit), timeout))
 
     def consolidate(self) -> dict[str, Any]:
         """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""
@@ -228,21 +127,6 @@ class Workspace(LessonMethods, LinkMethods):
         self.sync(exchange=False)
         return summary(content)
 
-    @property
-    def template(self) -> Templates:
-        """Give access to the session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
-        from ekglog.templates.library import Templates
-
-        return Templates(self.engine, self.record)
-
-    def _analyse(
-        self, question: Callable[[Analysis], T], timeout: float | None = None, session: str | None = None
-    ) -> tuple[T, bool]:
-        from ekglog.publish.publisher import Publisher
-
-        only = None if session is None else safe_name(session)
-        return self.engine.read_within(lambda store: question(Publisher(self.engine).analysis(store, only)), timeout)
-
     def overview(
         self,
         *,
@@ -254,7 +138,7 @@ class Workspace(LessonMethods, LinkMethods):
         """Return all current advice, as in `advice.json`."""
         from ekglog.advice.overview import overview
 
-        clock, names = _clock(at), _names(candidates)
+        clock, names = as_seconds(at), as_names(candidates)
         found, behind = self.engine.read_within(
             lambda store: overview(Advisor(store, self.layout, self.engine.settings, clock, threshold), names), timeout
         )
@@ -360,22 +244,6 @@ class Workspace(LessonMethods, LinkMethods):
         """Raise unless there is a workspace, or one was named for writing to make."""
         if not self._found and not self.layout.exists():
             raise EkglogError(f"no workspace at or above {self.layout.root}; run `ekglog init` or pass --workspace")
-
-
-def _clock(at: When) -> float:
-    seconds = time.time() if at is None else parse_time(at)
-    if seconds is None:
-        raise EkglogError(f"cannot read the time {at!r:.60}; use RFC 3339 or epoch seconds")
-    return seconds
-
-
-def _names(candidates: Iterable[str] | None) -> list[str]:
-    return [candidates] if isinstance(candidates, str) else list(candidates or ())
-
-
-def _check_length(length: int) -> None:
-    if length not in range(2, 6):
-        raise EkglogError(f"a sequence's length must be from 2 to 5, not {length!r}")
 
 
 def _is_classic(policy: str) -> bool:
