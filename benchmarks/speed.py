@@ -125,9 +125,12 @@ def bench_daemon(log: Path) -> None:
         time.sleep(3)
         delays = []
         for number in range(100):
+            # The file lists only so many tasks, so its count of lines is what shows that it is current.
+            lines = orjson.loads(advice.read_bytes())["line_count"]
             workspace.record(task_id=f"probe-{number}", status="error", log="disk full", time=newest)
             started = time.perf_counter()
-            while f'"probe-{number}"'.encode() not in advice.read_bytes():
+            while orjson.loads(advice.read_bytes())["line_count"] == lines:
+                assert time.perf_counter() - started < 60, "the daemon did not publish"
                 time.sleep(0.002)
             delays.append(time.perf_counter() - started)
             time.sleep(0.1)
