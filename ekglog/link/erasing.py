@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import islice
+from typing import cast
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
@@ -18,6 +19,7 @@ from ekglog.forgetting.markers import Kept, Marker, Markers
 from ekglog.forgetting.selection import Named, Selection
 from ekglog.link.intake import Intake, events_in
 from ekglog.link.ledger import Ledger, ledger_path, locked_ledger
+from ekglog.link.masking import mask_for
 from ekglog.link.settings import Link, is_linked, load_link
 from ekglog.log.decode import decode_line
 from ekglog.log.history import LogReader
@@ -111,16 +113,23 @@ class Eraser:
         return True
 
     def _mark_by_id(self, kept: Kept) -> None:
-        """Name this host's selected events by id too, since the field that selects them may not have travelled."""
-        if not any(scope.startswith("=") and scope != _BY_ID for scope in kept.marker.stored.names):
+        """Name this host's selected events by id too, where what selects them may not have travelled as it is."""
+        if not (scopes := kept.marker.stored.names.keys() - {_BY_ID}):
             return
+        is_by_field = any(scope.startswith("=") for scope in scopes)
         ids, digests = [], set()
         for raw, event in self._selected(kept.marker):
-            if "relayed" not in event:
+            if "relayed" not in event and (is_by_field or self._travels_renamed(event)):
                 ids.append(event["id"]) if "id" in event else digests.add(self.intake.naming.digest(raw))
         names = (Named(_BY_ID, safe_name(id)) for id in (*ids, *self.intake.naming.ids(digests)))
         while some := list(islice(names, _IDS_PER_MARKER)):
             self._markers.save(Kept(Marker.of(some, time.time() + HOUR), kept.project, applied=True, sweep="all"))
+
+    def _travels_renamed(self, event: Event) -> bool:
+        """Tell whether the event's session or task holds a path or the user's name, which are masked on the way."""
+        names = cast(Event, {key: event.get(key, "") for key in ("session", "task_id")})
+        mask = mask_for(event.get("checkout", ""), tuple(self._ledger.state.roots), os.path.expanduser("~"))
+        return mask.event(names) != names
 
     def _selected(self, selection: Named | Marker) -> Iterator[tuple[RawEvent, Event]]:
         for chunk in LogReader(self._layout.log).new_chunks():

@@ -32,6 +32,18 @@ def test_a_session_goes_from_the_stream_and_from_a_host_that_was_away(broker, pr
     assert b"private-chat" not in in_stream(a) + all_bytes(".") + all_bytes(broker.store)
 
 
+@pytest.mark.parametrize(("option", "field"), [("session", "session"), ("task", "task_id")])
+def test_a_name_that_is_masked_on_the_way_is_forgotten_everywhere(broker, project, option, field):
+    a, b = (linked(broker.url, project, name) for name in "ab")
+    name = f"notes in {Path.home()}/diary"
+    echo(a, FAILURE, {**FAILURE, field: name, "log": "no room for the zebra"})
+    assert counts(a, b) == [2, 2]
+    assert logged(b)[1][field] != name
+    a.forget(**{option: name})
+    assert counts(a, b) == [1, 1]
+    assert b"zebra" not in in_stream(a) + all_bytes(".")
+
+
 def test_a_blanked_line_keeps_its_id_through_a_refill(tmp_path, project):
     with Broker(tmp_path / "broker") as broker:
         a, b = (linked(broker.url, project, name) for name in "ab")
