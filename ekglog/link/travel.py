@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import Any, cast
+from collections.abc import Iterable
+from typing import cast
 
 import orjson
 
-from ekglog.base.text import NAME_CHARS, safe_log, safe_name
+from ekglog.base.text import safe_name
 from ekglog.base.times import MINUTE, format_time, parse_time
-from ekglog.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, RawEvent, is_tidy, settle, tidy
+from ekglog.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, is_tidy, settle, tidy
 from ekglog.link.masking import mask_for
 from ekglog.link.withholding import without_content
-from ekglog.log.append import LINE_BYTES, encode
-from ekglog.redact import redact, redact_value
+from ekglog.log.append import safe_line
+from ekglog.redact import redact
 
 # The receiver sets these itself.
 _OF_THE_SENDER = ("host", "relayed", "checkout")
 _TRAVELLING = FIELD_TYPES.keys() - _OF_THE_SENDER
-# Two of these that differ must still differ once a secret has been taken out.
-_NAMES = ("id", "task_id", "session", "batch")
 _CLOCK_SKEW = MINUTE
-# Within these bounds, the log's writer would clip nothing.
-_SMALL_BYTES, _FEW_LEVELS = 4000, 30
 
 
 def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: bool) -> Event | None:
@@ -39,7 +34,7 @@ def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: boo
     checkout, roots = event.get("checkout", ""), tuple(roots)
     if not send_content:
         sent = without_content(sent, checkout or (roots[-1] if roots else ""))
-    return mask_for(checkout, roots, home).event(_made_safe(sent))
+    return mask_for(checkout, roots, home).event(orjson.loads(safe_line(sent)))
 
 
 def incoming(raw: object, *, host: str, project: str) -> bytes:
@@ -64,45 +59,4 @@ def incoming(raw: object, *, host: str, project: str) -> bytes:
     event.pop("checkout", None)
     if event["kind"] == "tool":
         event["checkout"] = RELAYED_CHECKOUT
-    return orjson.dumps(_made_safe(event), option=orjson.OPT_APPEND_NEWLINE)
-
-
-def _made_safe(event: Event) -> Event:
-    """Return the event redacted and bounded, as the log's writer leaves it."""
-    try:
-        safe = _redacted_if_small(event)
-        if safe is not None and len(orjson.dumps(safe)) < LINE_BYTES:
-            return cast(Event, safe)
-    except (orjson.JSONEncodeError, UnicodeError):
-        pass
-    return cast(Event, orjson.loads(encode(event)))
-
-
-def _redacted_if_small(event: Mapping[str, Any]) -> RawEvent | None:
-    """Redact an event that needs no clipping, as nearly all do, in a fraction of the time that `encode` takes."""
-    safe: RawEvent = {}
-    for key, value in event.items():
-        if type(value) is dict:
-            spelled = orjson.dumps(value)
-            if len(spelled) > _SMALL_BYTES or spelled.count(b"{") + spelled.count(b"[") > _FEW_LEVELS:
-                return None
-            safe[key] = _redacted_object(spelled)
-        elif type(value) is not str or key == "time":
-            safe[key] = value
-        elif len(value) <= NAME_CHARS:
-            safe[key] = hidden = _redacted_name(value)
-            if hidden != value and key in _NAMES:
-                safe[key] = safe_name(value)
-        elif key == "log":
-            safe[key] = safe_log(value)
-        else:
-            return None
-    return safe
-
-
-_redacted_name = lru_cache(maxsize=1024)(redact)
-
-
-@lru_cache(maxsize=256)
-def _redacted_object(spelled: bytes) -> Any:
-    return redact_value(orjson.loads(spelled))
+    return safe_line(event)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import append_lines
 from ekglog.base.jsontext import orjson, to_json
 from ekglog.base.layout import Layout
-from ekglog.base.text import LOG_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
+from ekglog.base.text import NAME_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time
-from ekglog.events import FIELD_TYPES, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
+from ekglog.events import FIELD_TYPES, LINK_FIELDS, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
 from ekglog.redact import redact, redact_value
 
 LINE_BYTES = 59_000
@@ -21,6 +22,7 @@ _VALUE_CHARS = 4000
 _DEEPEST = 30
 _WRITE_BYTES = 1 << 20
 _NAMES = ("id", "task_id", "session", "batch")
+_UNAMBIGUOUS = FIELD_TYPES.keys() - LINK_FIELDS
 _WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
 
 
@@ -57,32 +59,46 @@ def check_fields(fields: Mapping[str, Any]) -> None:
 def encode(fields: Mapping[str, Any]) -> bytes:
     """Return the event as one log line. Fields that ekglog does not know are kept, for other readers."""
     judged = tidy(fields)
-    event: RawEvent = dict(judged)
+    event: RawEvent = {"time": None, **judged}
     try:
         if settle(judged) and "status" in judged:
             event["status"] = judged["status"]
     except InvalidEvent as invalid:
         raise EkglogError(f"cannot record an event with {redact(str(invalid))}") from None
-    at = parse_time(event.pop("time", None))
-    log = event.pop("log", None)
-    others = {key: value for key, value in fields.items() if value is not None and not field_name(key)}
-    event = {"time": format_time(time.time() if at is None else at), **_redacted(event)}
-    if others:
-        event |= redact_value(_plain(others, 0))
-    if log:
-        event["log"] = safe_log(_plain(log, 0))
-    return _fitted(event)
+    at = parse_time(event["time"])
+    event["time"] = format_time(time.time() if at is None else at)
+    unknown = () if fields.keys() <= _UNAMBIGUOUS else (key for key in fields if not field_name(key))
+    return safe_line(event, {key: fields[key] for key in unknown if fields[key] is not None})
 
 
-def _redacted(fields: RawEvent) -> RawEvent:
-    """Redact the values of known fields, whose names say nothing of a secret."""
+def safe_line(event: Mapping[str, Any], others: RawEvent | None = None) -> bytes:
+    """Return the line of a tidy event, redacted and bounded. `others` are fields that ekglog does not know."""
     safe: RawEvent = {}
-    for name, value in fields.items():
-        plain = _plain(value, 1)
-        hidden = redact(plain) if type(plain) is str else redact_value(plain) if type(plain) is dict else plain
-        # Two names that differ only in a secret must stay two.
-        safe[name] = safe_name(plain) if name in _NAMES and hidden != plain else hidden
-    return safe
+    # Only these can need clipping. Most events have none, or just their arguments.
+    large = []
+    for name, value in event.items():
+        if type(value) is int or name == "log":
+            safe[name] = value
+        elif type(value) is str and len(value) <= NAME_CHARS and value.isascii():
+            safe[name] = value if name == "time" else _redacted_name(name, value)
+        else:
+            safe[name] = _redacted(name, _plain(value, 1))
+            large.append(name)
+    log = safe.pop("log", None)
+    if others:
+        safe |= (others := redact_value(_plain(others, 0)))
+        large += others or ()
+    return _fitted(safe, large, safe_log(_plain(log, 0)) if log else "")
+
+
+def _redacted(name: str, value: Any) -> Any:
+    """Redact the value of a known field, whose name says nothing of a secret."""
+    hidden = redact(value) if type(value) is str else redact_value(value) if type(value) is dict else value
+    # Two names that differ only in a secret must stay two.
+    return safe_name(value) if name in _NAMES and hidden != value else hidden
+
+
+_redacted_name = lru_cache(maxsize=1024)(_redacted)
 
 
 def _plain(value: Any, depth: int) -> Any:
@@ -107,12 +123,11 @@ def _plain(value: Any, depth: int) -> Any:
     return _plain(value.decode(errors="replace") if isinstance(value, bytes) else str(value), 0)
 
 
-def _fitted(event: RawEvent) -> bytes:
+def _fitted(event: RawEvent, large: list[str], log: str) -> bytes:
     """Clip harder and harder until the line fits. The error text goes last, since it decides the signature."""
-    log = event.pop("log", None)
-    for chars, items, log_chars in ((_VALUE_CHARS, 200, LOG_CHARS), (1000, 40, LOG_CHARS), (200, 10, LOG_CHARS)):
-        fitted = {key: _shrunk(value, chars, items) for key, value in event.items()}
-        line = orjson.dumps(fitted | {"log": clip(log, log_chars)} if log else fitted)
+    last = {"log": log} if log else {}
+    for names, chars, items in ((large, _VALUE_CHARS, 200), (event, 1000, 40), (event, 200, 10)):
+        line = orjson.dumps(event | {name: _shrunk(event[name], chars, items) for name in names} | last)
         if len(line) < LINE_BYTES:
             return line + b"\n"
     fitted = {key: _shrunk(value, 200, 0) for key, value in event.items() if key in FIELD_TYPES}
