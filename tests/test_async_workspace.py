@@ -38,7 +38,7 @@ def fail(ws, times=3):
 
 
 def logged(ws):
-    return [json.loads(line) for line in Path(ws.layout.log).read_text().splitlines() if line]
+    return [json.loads(line) for line in Path(ws.layout.log).read_text().splitlines()]
 
 
 def is_behind(answer):

@@ -7,7 +7,10 @@ from stat import S_ISREG
 from typing import BinaryIO, NamedTuple
 
 from ekglog.base.decoding import decode_text
-from ekglog.base.system import copy_access, read_at
+from ekglog.base.system import copy_access, read_at, taking_turns
+
+# A writer that is suspended must not hold up the rest, who risk only a blank line by going ahead.
+_PATIENCE_SEC = 0.25
 
 
 class Stamp(NamedTuple):
@@ -77,14 +80,21 @@ def append_lines(path: str, lines: bytes, mode: int) -> None:
     """Append in one write, starting on a fresh line even if the last writer died in mid-line."""
     fd = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, mode)
     try:
-        size = os.fstat(fd).st_size
-        if size and read_at(fd, size - 1, 1) not in (b"\n", b""):
-            lines = b"\n" + lines
-        # A short write means a full disk, and the next one raises the error that says so.
-        while lines:
-            lines = lines[os.write(fd, lines) :]
+        # A line that only looks torn is still being written, so a writer in doubt waits for the others and looks again.
+        in_doubt = _ends_in_mid_line(fd)
+        with taking_turns(fd, alone=in_doubt, patience=_PATIENCE_SEC):
+            if in_doubt and _ends_in_mid_line(fd):
+                lines = b"\n" + lines
+            # A short write means a full disk, and the next one raises the error that says so.
+            while lines:
+                lines = lines[os.write(fd, lines) :]
     finally:
         os.close(fd)
+
+
+def _ends_in_mid_line(fd: int) -> bool:
+    size = os.fstat(fd).st_size
+    return size > 0 and read_at(fd, size - 1, 1) not in (b"\n", b"")
 
 
 def restrict(paths: list[str], mode: int) -> None:

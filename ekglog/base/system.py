@@ -91,6 +91,20 @@ def locked_folder(path: str) -> Iterator[None]:
         os.close(fd)
 
 
+@contextmanager
+def taking_turns(fd: int, *, alone: bool, patience: float) -> Iterator[None]:
+    """Hold a lock on an open file, alone or shared. Go on without it after `patience` seconds, or if it is refused."""
+    give_up = time.monotonic() + patience
+    with suppress(OSError):
+        while not _try_lock(fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH) and time.monotonic() < give_up:
+            time.sleep(0.001)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            fcntl.flock(fd, fcntl.LOCK_UN)
+
+
 def is_locked(path: str) -> bool:
     try:
         fd = os.open(path, os.O_RDONLY)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -27,9 +26,6 @@ _START_OF_DOCUMENT = r'\[\s*(?:[\[{]|$)|\{[ \r]*(?:\n\s*"|$)'
 _NEXT_VALUE = re.compile(r"\S")
 # Feedback from this source counts as an agent's, which cannot release a fix that is held back.
 _AGENT_SOURCE = "mcp"
-
-# A writer that saw half of another's batch would take it for a torn line, and add a blank one.
-_appending = threading.Lock()
 
 # An entry is a place in the body, with the object that stands there or the reason why none does.
 _Entry = tuple[int, RawEvent | str]
@@ -73,8 +69,7 @@ def record_events(layout: Layout, body: bytes) -> Receipt:
 
 def append_batch(layout: Layout, lines: list[bytes]) -> None:
     if lines:
-        with _appending:
-            write_lines(layout, b"".join(lines))
+        write_lines(layout, b"".join(lines))
 
 
 def check_values(body: bytes) -> None:

@@ -86,7 +86,7 @@ def play(model):
 
 def logged(kind, *fields):
     worker.finish_writing()
-    events = [json.loads(line) for line in Path("memory/ekg-events.jsonl").read_text().splitlines() if line]
+    events = [json.loads(line) for line in Path("memory/ekg-events.jsonl").read_text().splitlines()]
     found = [event for event in events if event.get("kind") == kind]
     return [tuple(map(event.get, fields)) for event in found] if fields else found
 

@@ -76,7 +76,7 @@ def ask(request):
 
 def events(ws, count):
     eventually(lambda: log_of(ws).read_bytes().count(b"\n") >= count)
-    return [json.loads(line) for line in log_of(ws).read_bytes().splitlines() if line]
+    return [json.loads(line) for line in log_of(ws).read_bytes().splitlines()]
 
 
 def test_every_attempt_is_recorded(ws, provider, connect, ask):

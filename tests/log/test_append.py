@@ -1,9 +1,14 @@
+import fcntl
 import json
+import os
+import threading
+import time
 from datetime import UTC, datetime
 
 import pytest
 
 from ekglog import EkglogError, Workspace
+from ekglog.base.files import append_lines
 from tests.support import T0, log_of, write
 
 
@@ -75,3 +80,34 @@ def test_writing_makes_only_a_named_workspace(tmp_path):
     assert not (tmp_path / "new").exists()
     named.record(status="ok")
     assert named.status().events == 1
+
+
+def test_a_line_that_is_still_being_written_is_not_taken_for_a_torn_one(tmp_path, monkeypatch):
+    log, real_write = tmp_path / "log", os.write
+    halfway, waiting = threading.Event(), threading.Event()
+
+    def slow_write(fd, data):
+        if data == b"first\n":
+            written = real_write(fd, b"fir")
+            halfway.set()
+            waiting.wait(10)
+            return written
+        return real_write(fd, data)
+
+    monkeypatch.setattr("ekglog.base.files._PATIENCE_SEC", 60)
+    monkeypatch.setattr(os, "write", slow_write)
+    monkeypatch.setattr(time, "sleep", lambda _: waiting.set())
+    first = threading.Thread(target=append_lines, args=(str(log), b"first\n", 0o600))
+    first.start()
+    halfway.wait(10)
+    append_lines(str(log), b"second\n", 0o600)
+    first.join()
+    assert log.read_bytes() == b"first\nsecond\n"
+
+
+def test_a_writer_that_hangs_does_not_stop_the_next(tmp_path):
+    with open(log := tmp_path / "log", "ab", buffering=0) as hung:
+        fcntl.flock(hung, fcntl.LOCK_EX)
+        hung.write(b"torn")
+        append_lines(str(log), b"next\n", 0o600)
+    assert log.read_bytes() == b"torn\nnext\n"
