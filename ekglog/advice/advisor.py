@@ -28,6 +28,7 @@ from ekglog.trackers.providers import NEEDS_A_PERSON
 if TYPE_CHECKING:
     from ekglog.advice.actions import Assessment
     from ekglog.advice.answers import Advice, Outage, Rank
+    from ekglog.lessons.ranking import Ranked
 
 MOST_TASKS = 200
 MOST_OUTAGES_TOLD = 3
@@ -46,6 +47,10 @@ class Advisor:
         self.at = at
         self.threshold = threshold or settings.threshold
         self._incidents: list[Incident] | None = None
+        # The overview asks about each task several times, and many tasks share a lesson or an error.
+        self._open_chains: dict[str, list[OpenChain]] = {}
+        self._lessons: dict[tuple[str, ...], Ranked | None] = {}
+        self._provider_ranks: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Rank]] = {}
 
     def advise(self, task: str | None, error: str | None = None, candidates: Sequence[str] = ()) -> Advice:
         return self.advise_stored(task and safe_name(task), error, candidates)
@@ -93,7 +98,7 @@ class Advisor:
             return True
         if chain.kind != "tool" or self._reason(chain, self._strikes(chain)):
             return True
-        lesson = lesson_with_fix(self.store.tables, chain.lesson_ids, self.layout.root)
+        lesson = self._lesson_with_fix(chain.lesson_ids)
         # An error that names its own fix needs no remark.
         return bool(lesson and lesson.fix and not is_self_explanatory(lesson))
 
@@ -109,7 +114,9 @@ class Advisor:
         return next((outage for outage in found if signature and outage.signature_id == signature.id), None)
 
     def open_chains(self, task: str) -> list[OpenChain]:
-        return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
+        if task not in self._open_chains:
+            self._open_chains[task] = chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
+        return self._open_chains[task]
 
     def recent_tasks(self) -> list[str]:
         """Return the tasks with an open chain whose sessions are not long over, the escalated ones first."""
@@ -205,12 +212,11 @@ class Advisor:
         reason = self._reason(chain, strikes) if chain else ()
         lesson, leads = None, []
         if signature:
-            tables = self.store.tables
             lesson_ids = list(chain.lesson_ids) if chain else []
             if not chain or chain.kind == "task":
                 # With no tool call to blame, only the text can lead to what agents have learned.
-                lesson_ids += lessons_for_text(tables, signature, asked or signature.text)
-            lesson = lesson_with_fix(tables, lesson_ids, self.layout.root)
+                lesson_ids += lessons_for_text(self.store.tables, signature, asked or signature.text)
+            lesson = self._lesson_with_fix(lesson_ids)
             if lesson is None and not is_model_call and signature.category != "loop":
                 leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
         told = lesson_line(lesson.row, lesson.fix) if lesson else None
@@ -253,10 +259,17 @@ class Advisor:
             providers=[rank.name for rank in ranks],
         )
 
+    def _lesson_with_fix(self, lesson_ids: Sequence[str]) -> Ranked | None:
+        if (key := tuple(lesson_ids)) not in self._lessons:
+            self._lessons[key] = lesson_with_fix(self.store.tables, key, self.layout.root)
+        return self._lessons[key]
+
     def _ranks(self, candidates: Sequence[str], ids: tuple[str, ...]) -> list[Rank]:
         from ekglog.advice.ranks import rank_providers
 
-        return rank_providers(self.store, candidates, ids, self.at)
+        if (key := (tuple(candidates), ids)) not in self._provider_ranks:
+            self._provider_ranks[key] = rank_providers(self.store, candidates, ids, self.at)
+        return self._provider_ranks[key]
 
 
 def _as_outage(found: outages.CurrentOutage) -> Outage:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_PLAIN = frozenset((str, int, float, bool, type(None)))
+
 
 @dataclass(kw_only=True)
 class Outage:
@@ -70,6 +72,8 @@ class Listing(list[T]):
 
 def as_json(value: Any) -> Any:
     """Return an answer, or a list or dict of them, in plain JSON types."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, Signature):
         return value._asdict()
     if isinstance(value, list | tuple):

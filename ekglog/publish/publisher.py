@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -104,7 +105,11 @@ class Publisher:
             replace_file(path, text.encode(), self._layout.file_mode())
 
     def write_json(self, path: str, content: dict[str, Any], option: int = 0) -> None:
-        with suppress(orjson.JSONDecodeError, TypeError):
-            if orjson.loads(read_text(path)) | {"updated_at": content["updated_at"]} == content:
-                return
-        replace_file(path, orjson.dumps(content, option=option | orjson.OPT_APPEND_NEWLINE), self._layout.file_mode())
+        """Write the content, unless only its `updated_at` differs from the file's."""
+        data = orjson.dumps(content, option=option | orjson.OPT_APPEND_NEWLINE)
+        if _undated(read_text(path)) != _undated(data.decode()):
+            replace_file(path, data, self._layout.file_mode())
+
+
+def _undated(json_text: str) -> str:
+    return re.sub(r'"updated_at": ?"[\dTZ:-]*"', "", json_text, count=1)
