@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 
 import orjson
@@ -120,29 +122,47 @@ def bench_daemon(log: Path) -> None:
     workspace = ekglog.Workspace(log.parents[1])
     newest, advice = workspace.status().last_event, Path(workspace.layout.advice_json)
     workspace.close()
+
+    def delay_of_append(number: int) -> float:
+        # The file lists only so many tasks, so its count of lines is what shows that it is current.
+        lines = _lines_published(advice)
+        workspace.record(task_id=f"probe-{number}", status="error", log="disk full", time=newest)
+        seconds = _wait_until(lambda: _lines_published(advice) > lines)
+        time.sleep(0.1)
+        return seconds
+
     pid, _ = control.start(workspace.layout)
     try:
         time.sleep(3)
-        delays = []
-        for number in range(100):
-            # The file lists only so many tasks, so its count of lines is what shows that it is current.
-            lines = orjson.loads(advice.read_bytes())["line_count"]
-            workspace.record(task_id=f"probe-{number}", status="error", log="disk full", time=newest)
-            started = time.perf_counter()
-            while orjson.loads(advice.read_bytes())["line_count"] == lines:
-                assert time.perf_counter() - started < 60, "the daemon did not publish"
-                time.sleep(0.002)
-            delays.append(time.perf_counter() - started)
-            time.sleep(0.1)
-        show("append to advice.json, p95", f"{statistics.quantiles(delays, n=20)[-1] * 1000:.0f} ms", "50 ms")
-        if Path("/proc/self/io").exists():
-            time.sleep(15)
+        cuts = statistics.quantiles(map(delay_of_append, range(100)), n=20)
+        show("append to advice.json, p95", f"{cuts[-1] * 1000:.0f} ms (median {cuts[9] * 1000:.0f} ms)", "50 ms")
+        if (children := Path(f"/proc/{pid}/task/{pid}/children")).exists():
+            # The daemon is idle once a child has renewed the insights, which it does after a rest. Linux counts a
+            # child's writes as the parent's.
+            _wait_until(lambda: not children.read_text())
+            delay_of_append(100)
+            _wait_until(children.read_text)
+            _wait_until(lambda: not children.read_text())
             before = _usage(pid)
             time.sleep(20)
             cpu, written = (now - then for now, then in zip(_usage(pid), before, strict=True))
             show("idle daemon", f"{cpu / 20:.2%} CPU, {written:.0f} bytes written", "0.5%, none")
     finally:
         control.stop(workspace.layout)
+
+
+def _lines_published(advice: Path) -> int:
+    with advice.open("rb") as file:
+        return int(re.search(rb'"line_count": (\d+)', file.read(200))[1])
+
+
+def _wait_until(condition: Callable[[], object]) -> float:
+    """Return the seconds that it took. The daemon's longest rest is five minutes."""
+    started = time.perf_counter()
+    while not condition():
+        assert time.perf_counter() - started < 330, "the daemon has stalled"
+        time.sleep(0.002)
+    return time.perf_counter() - started
 
 
 def _usage(pid: int) -> tuple[float, float]:
