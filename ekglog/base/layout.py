@@ -11,6 +11,8 @@ from ekglog.base.system import is_same_path
 LOG_NAME = "ekg-events.jsonl"
 # This folder of `memory/` holds the progress of a link to other hosts.
 LINK_FOLDER = "ekg-link"
+# This one holds what keeps forgotten events from returning.
+FORGOTTEN_FOLDER = "ekg-forgotten"
 # It holds the launcher of hooks at the user's scope and the settings of links, and exists only if there are any.
 USER_FOLDER = "~/.local/share/ekglog"
 

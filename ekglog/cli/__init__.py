@@ -21,6 +21,8 @@ def main() -> None:
         finally:
             if sys.stdout:
                 sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (EkglogError, OSError) as error:
@@ -41,6 +43,12 @@ def _run(words: list[str]) -> None:
 
         if (options := checking.plain_options(words[1:])) is not None:
             sys.exit(checking.give_verdict(**options))
+    if words[:1] == ["import"]:
+        from ekglog.cli import importing
+
+        if (options := importing.plain_options(words[1:])) is not None:
+            importing.import_and_report(**options)
+            sys.exit(0)
     from ekglog.cli.app import build_app
 
     build_app(words[0] if words else None)(prog_name="ekglog")

@@ -12,7 +12,7 @@ import ekglog
 # Each command: its module, its function or group there, and its heading in the help.
 COMMANDS = {
     "init": ("setup", "init", "Everyday"),
-    "import": ("importing", "import_", "Everyday"),
+    "import": ("import_command", "import_", "Everyday"),
     "brief": ("advice", "brief", "Everyday"),
     "audit": ("audit", "audit", "Everyday"),
     "status": ("status", "status", "Everyday"),

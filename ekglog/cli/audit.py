@@ -9,7 +9,7 @@ from ekglog.base.text import count, one_line
 from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json
+from ekglog.cli.output import place_of, print_json
 from ekglog.lessons.audit.findings import Finding
 from ekglog.upkeep import guard
 
@@ -36,10 +36,6 @@ def audit(
         print("No line of the project's instructions was found to teach a mistake that agents repeat.")
     if check and not all(finding.fixed for finding in findings):
         raise typer.Exit(3)
-
-
-def place_of(finding: Finding) -> str:
-    return f"{one_line(finding.path, 300)}:{finding.line}"
 
 
 def _print_findings(findings: list[Finding]) -> None:

@@ -7,11 +7,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.answers import as_json
 from ekglog.base.jsontext import to_json
+from ekglog.base.text import one_line
 from ekglog.log.decode import without_surrogates
+
+if TYPE_CHECKING:
+    from ekglog.lessons.audit.findings import Finding
 
 _QUIET_SEC = 0.4
 
@@ -31,6 +35,10 @@ def _json_escapes(characters: re.Match[str]) -> str:
 
 def warn(message: str) -> None:
     print("ekglog:", "".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
+
+
+def place_of(finding: Finding) -> str:
+    return f"{one_line(finding.path, 300)}:{finding.line}"
 
 
 def print_facts(facts: dict[str, object]) -> None:

@@ -17,19 +17,18 @@ import orjson
 from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.files import read_text, replace_file
-from ekglog.base.layout import Layout
+from ekglog.base.layout import FORGOTTEN_FOLDER, Layout
 from ekglog.base.times import DAY
 from ekglog.events import Event
 from ekglog.forgetting.blanking import Blanker, folded
 from ekglog.forgetting.selection import Before, Named, Selection, names_of
 
-FOLDER = "ekg-forgotten"
 _FILE = "tombstones.json"
 
 
 def kept_path(layout: Layout, name: str) -> str:
     """Return the path of a file of the erasure's own, which unlike a derived file is not safe to delete."""
-    return os.path.join(layout.memory, FOLDER, name)
+    return os.path.join(layout.memory, FORGOTTEN_FOLDER, name)
 
 
 def make_folder(layout: Layout) -> None:

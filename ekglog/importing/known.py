@@ -52,10 +52,6 @@ class KnownEvents:
             known.update(filter(self._derived.get, derived))
         return known
 
-    def generation(self) -> str:
-        """Catch up, and return the name of this build of the store. It is empty while there is no log."""
-        return self._workspace.engine.read(lambda store: store.progress["generation"])
-
     def close(self) -> None:
         self._derived.close()
         if self._ids:

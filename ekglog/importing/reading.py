@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import heapq
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.base.times import format_time
 from ekglog.events import Event
+from ekglog.importing.formats import FORMATS
 from ekglog.importing.known import may_need_log
-from ekglog.importing.sources import FailedFile, Source, session_events
+from ekglog.importing.results import Tally
+from ekglog.importing.sources import FailedFile, Source, failure_of
 from ekglog.readers.format import DuplicateFilter, SkippedRecords, event_time
 from ekglog.trackers.writers import HOOK
 
@@ -25,23 +29,6 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Tally:
-    """Says what reading one session came to."""
-
-    # How many events it gave, and the id of the last.
-    events: int = 0
-    last_id: str = ""
-    # Events that `ekglog forget` keeps out.
-    forgotten: int = 0
-    records: SkippedRecords = field(default_factory=SkippedRecords)
-    failed: list[FailedFile] = field(default_factory=list)
-    # The files that held an event.
-    fruitful: set[Path] = field(default_factory=set)
-    # False if the next reading depends on more than the files and the ids in the store.
-    repeatable: bool = True
-
-
-@dataclass
 class SessionReader:
     """Reads sessions. `allowed` leaves out what was forgotten, and `filters` are by the name of their format."""
 
@@ -51,7 +38,7 @@ class SessionReader:
     def entries(self, files: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Entry]:
         """Yield the session's events, and fill in the tally."""
         found = session_events(files, tally.records, tally.failed, file_done, tally.fruitful)
-        hooked = self.filters.get(files[0].format.name)
+        hooked = self.filters.get(files[0].format)
         matched = hooked.matched if hooked else 0
         for event in map(_stamped, hooked.without(found) if hooked else found):
             kept = self.allowed(event)
@@ -64,6 +51,50 @@ class SessionReader:
                 tally.forgotten += 1
         if hooked and hooked.matched != matched:
             tally.repeatable = False
+
+
+def session_events(
+    sources: list[Source],
+    skipped_records: SkippedRecords,
+    failed: list[FailedFile],
+    file_done: Callable[[], None],
+    fruitful: set[Path],
+) -> Iterator[Event]:
+    """Yield the files' events, merged by time. A file is opened when its time comes: a session can have hundreds.
+
+    Each file that yields an event is added to `fruitful`.
+    """
+
+    def read(source: Source) -> Iterator[Event]:
+        try:
+            for event in _file_events(source, skipped_records):
+                fruitful.add(source.path)
+                yield event
+        except OSError as error:
+            failed.append(failure_of(source.path, error))
+        file_done()
+
+    def advance(number: int, stream: Iterator[Event]) -> None:
+        if (event := next(stream, None)) is not None:
+            heapq.heappush(heads, (event_time(event), number, event, stream))
+
+    heads: list[tuple[float, int, Event, Iterator[Event]]] = []
+    unopened = deque(enumerate(sources))
+    while heads or unopened:
+        if unopened and (not heads or unopened[0][1].start.time <= heads[0][0]):
+            number, source = unopened.popleft()
+            advance(number, read(source))
+        else:
+            _, number, event, stream = heapq.heappop(heads)
+            yield event
+            advance(number, stream)
+
+
+def _file_events(source: Source, skipped_records: SkippedRecords) -> Iterator[Event]:
+    format = FORMATS[source.format]
+    if source.project and format.project_events:
+        return format.project_events(source.path, skipped_records, source.project)
+    return format.events(source.path, skipped_records)
 
 
 def _stamped(event: Event) -> Event:

@@ -18,15 +18,12 @@ from typing import NamedTuple
 import orjson
 
 from ekglog.base.files import replace_file
-from ekglog.base.layout import Layout
+from ekglog.base.layout import FORGOTTEN_FOLDER, Layout
+from ekglog.base.text import digest
 from ekglog.fold.builds import BUILD
-from ekglog.forgetting.tombstones import kept_path
-from ekglog.importing.formats import FORMATS
-from ekglog.importing.reading import Tally
+from ekglog.importing.results import Tally
 from ekglog.importing.sources import Source
-from ekglog.readers.fingerprint import fingerprint
 from ekglog.readers.format import FileStart, SkippedRecords
-from ekglog.readers.sqlite_copy import is_database
 
 # Modification times move in ticks of up to two seconds, so a newer file can change again without showing it.
 _SETTLED_SEC = 2
@@ -79,20 +76,22 @@ class Unchanged:
         """Return the file as a source, or no source if it is no transcript. None means that it has to be looked at."""
         if not (stamp := _settled_stamp(path)):
             return None
-        key = fingerprint(str(path), os.path.abspath(path), expected, self._format)
+        key = _digest(str(path), os.path.abspath(path), expected, self._format)
         self._seen[path] = key, stamp
         if not (file := self._files.get(key)) or file.stamp != stamp:
             return None
-        return [Source(path, FORMATS[file.format], FileStart(file.time, file.session))] if file.format else []
+        return [Source(path, file.format, FileStart(file.time, file.session))] if file.format else []
 
     def note_file(self, path: Path, source: Source | None) -> None:
         """Note what `recall` did not know: the file is this source, or no transcript."""
+        from ekglog.readers.sqlite_copy import is_database
+
         seen = self._seen.pop(path, None)
         with suppress(OSError):
             # A name that is not UTF-8 has no place in JSON.
             if seen and not is_database(path) and (not source or source.start.session.isprintable()):
                 key, stamp = self._seen[path] = seen
-                self._files[key] = _File(stamp, source.format.name, *source.start) if source else _File(stamp)
+                self._files[key] = _File(stamp, source.format, *source.start) if source else _File(stamp)
 
     def tallies(
         self, sessions: list[list[Source]], generation: str, known: Callable[[list[str]], set[str]]
@@ -133,11 +132,15 @@ class Unchanged:
     def _identify(self, files: list[Source]) -> tuple[list[str], str]:
         """Return the keys of a session's files and a digest of their stamps, or no keys if one may not be kept."""
         seen = [self._seen[source.path] for source in files if source.path in self._seen]
-        return [key for key, _ in seen] if len(seen) == len(files) else [], fingerprint(seen)
+        return [key for key, _ in seen] if len(seen) == len(files) else [], _digest(seen)
 
     def _state_at(self, generation: str) -> str:
-        forgotten = sorted(Path(kept_path(self._layout, "")).glob("*"))
-        return fingerprint(generation, [(path.name, _stamp(path)) for path in forgotten])
+        forgotten = sorted(Path(self._layout.memory, FORGOTTEN_FOLDER).glob("*"))
+        return _digest(generation, [(path.name, _stamp(path)) for path in forgotten])
+
+
+def _digest(*values: object) -> str:
+    return digest(ascii(values))
 
 
 def _check(content: bytes) -> bytes:

@@ -17,8 +17,9 @@ from typing import NamedTuple, cast
 from ekglog.base.errors import EkglogError
 from ekglog.base.files import file_size
 from ekglog.events import Event
-from ekglog.importing.formats import CLIENT_FORMATS
-from ekglog.importing.reading import Entry, SessionReader, Tally
+from ekglog.importing.formats import CLIENT_FORMATS, FORMATS
+from ekglog.importing.reading import Entry, SessionReader
+from ekglog.importing.results import Tally
 from ekglog.importing.sources import Source
 from ekglog.log.append import encode
 from ekglog.readers.sqlite_copy import is_database
@@ -42,8 +43,8 @@ class Encoded(NamedTuple):
 class Workers:
     """Encodes those of the sessions that suit a worker, if there are enough. Sessions go by their numbers."""
 
-    def __init__(self, reader: SessionReader, sessions: dict[int, list[Source]], processes: int) -> None:
-        sizes = {number: _size(files) for number, files in sessions.items()}
+    def __init__(self, reader: SessionReader, sessions: list[list[Source]], processes: int) -> None:
+        sizes = {number: _size(files) for number, files in enumerate(sessions)}
         self._waiting = deque(number for number, size in sizes.items() if 0 < size <= FILE_BYTES)
         self._started: dict[int, Future[Encoded | None]] = {}
         self._pool: ProcessPoolExecutor | None = None
@@ -76,7 +77,7 @@ class Workers:
 
 def _size(files: list[Source]) -> int:
     """Return the bytes in a session's files, or 0 if it needs SQLite or the log, which stay with the importer."""
-    format = files[0].format
+    format = FORMATS[files[0].format]
     try:
         if format.name not in CLIENT_FORMATS or format.duplicate_filter or is_database(files[0].path):
             return 0
@@ -85,10 +86,10 @@ def _size(files: list[Source]) -> int:
         return 0
 
 
-_work: tuple[SessionReader, dict[int, list[Source]]]
+_work: tuple[SessionReader, list[list[Source]]]
 
 
-def _start_worker(reader: SessionReader, sessions: dict[int, list[Source]]) -> None:
+def _start_worker(reader: SessionReader, sessions: list[list[Source]]) -> None:
     global _work
     _work = reader, sessions
     # Ctrl-C reaches the whole group, and is the importer's to answer.

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from ekglog import Workspace
+from ekglog.cli.importing import plain_options
 from ekglog.importing import import_paths, reading, unchanged
 from tests.clients.transcripts import EPOCH, exchange, reply, result, use, write
 
@@ -114,3 +117,24 @@ def test_what_was_remembered_under_other_terms_is_ignored(imports, monkeypatch, 
         cache.write_bytes(cache.read_bytes().replace(b",3,", b",4,"))
     assert imports.run(format="claude-code" if change == "format" else None).duplicates == 5
     assert imports.read == ["s1", "s2"]
+
+
+def test_a_repeated_import_loads_neither_typer_nor_a_reader(imports):
+    command = [sys.executable, "-X", "importtime", "-m", "ekglog", "import", "-w", imports.layout.root, imports.folder]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("Nothing new to import.\nAlready in the log: 5 events.\n")
+    assert "ekglog.importing.unchanged" in loaded
+    assert not loaded & {"typer", "ekglog.importing.formats", "ekglog.readers.records", "ekglog.forgetting"}
+
+
+@pytest.mark.parametrize(
+    "words", ["", "--json", "a -w", "a --help", "-- a", "--agent nobody", "--format=pi a", "a --json=1", "-"]
+)
+def test_unusual_forms_of_the_command_are_left_to_typer(words):
+    assert plain_options(words.split()) is None
+
+
+def test_the_usual_forms_of_the_command_are_read():
+    options = plain_options(["a", "--agent", "auto", "-w", "here", "b", "--json", "--format", "pi"])
+    assert options == {"paths": ["a", "b"], "agents": ["auto"], "workspace": "here", "json": True, "format": "pi"}

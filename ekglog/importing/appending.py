@@ -1,0 +1,144 @@
+"""Reads sessions, appends the events that the log lacks, and counts them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ekglog.base.times import DAY, parse_time
+from ekglog.clients.author import is_late_outcome
+from ekglog.events import settle, tidy
+from ekglog.fold.prepare import judged_status
+from ekglog.forgetting import import_filter
+from ekglog.importing.formats import FORMATS
+from ekglog.importing.known import KnownEvents
+from ekglog.importing.reading import SOURCE, Entry, SessionReader
+from ekglog.importing.results import ImportResult, Tally
+from ekglog.importing.sources import Source
+from ekglog.log.append import encode, write_lines
+from ekglog.log.window import CLASSIC_WINDOW, recent_events
+from ekglog.readers.format import DuplicateFilter
+
+if TYPE_CHECKING:
+    from ekglog.importing.workers import Workers
+    from ekglog.workspace import Workspace
+
+RECENT_DAYS = 3
+_LOOKUP_SIZE = 500
+
+
+def append_sessions(
+    workspace: Workspace,
+    sessions: list[list[Source]],
+    result: ImportResult,
+    processes: int,
+    *,
+    warn: Callable[[str], None],
+    advance: Callable[[], None],
+    session_done: Callable[[list[Source], Tally], None],
+) -> None:
+    """Append what is new, and count it in `result`. `advance` is called at the start, and then for each file."""
+    layout = workspace.layout
+    filters = _duplicate_filters(layout.log, sessions)
+    reader = SessionReader(import_filter(layout), filters)
+    added_sessions: set[str | None] = set()
+
+    def entries(workers: Workers | None) -> Iterator[Entry]:
+        advance()
+        for number, files in enumerate(sessions):
+            if encoded := workers and workers.take(number):
+                tally = encoded.tally
+                yield from encoded.entries
+                for _ in files:
+                    advance()
+            else:
+                yield from reader.entries(files, tally := Tally(), advance)
+            session_done(files, tally)
+
+    with ExitStack() as held:
+        known = held.enter_context(closing(KnownEvents(workspace)))
+        workers = None
+        if processes and len(sessions) > 1:
+            from ekglog.importing.workers import Workers
+
+            workers = held.enter_context(closing(Workers(reader, sessions, processes)))
+        for batch in _new_batches(known, entries(workers), result):
+            # The first batch is either the whole import or enough to fill the window.
+            if not result.imported and (warning := _window_warning(layout.log, len(batch))):
+                warn(warning)
+            lines = [line or encode(event) for event, line in batch]
+            write_lines(layout, b"".join(lines))
+            _count(batch, lines, layout.root, result)
+            added_sessions.update(event.get("session") for event, _ in batch)
+    result.duplicates += sum(duplicates.matched for duplicates in filters.values())
+    result.sessions = len(added_sessions - {None})
+
+
+def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, DuplicateFilter]:
+    """Return a filter for each of these sessions' formats that has one, by the format's name."""
+    firsts = [files[0] for files in sessions]
+    return {
+        name: make(log, {first.start.session for first in firsts if first.format == name})
+        for name in {first.format for first in firsts}
+        if (make := FORMATS[name].duplicate_filter)
+    }
+
+
+def _new_batches(log: KnownEvents, entries: Iterator[Entry], result: ImportResult) -> Iterator[list[Entry]]:
+    """Yield the events that the log lacks. Each batch must be appended before the next is asked for."""
+    batch: dict[str, Entry] = {}
+    while chunk := list(islice(entries, _LOOKUP_SIZE)):
+        ids = [entry.event["id"] for entry in chunk]
+        known = log.among(ids)
+        for event_id, entry in zip(ids, chunk, strict=True):
+            if event_id in known or event_id in batch:
+                result.duplicates += 1
+            else:
+                batch[event_id] = entry
+        if len(batch) >= CLASSIC_WINDOW:
+            yield list(batch.values())
+            batch = {}
+    if batch:
+        yield list(batch.values())
+
+
+def _count(batch: list[Entry], lines: list[bytes], root: str, result: ImportResult) -> None:
+    """Count the events as they were written and as the fold will judge them, so that `stats` agrees."""
+    result.imported += len(lines)
+    for (event, _), line in zip(batch, lines, strict=True):
+        settle(event)
+        # Only a tool call's status depends on its text, which has to be the text as it was redacted and clipped.
+        status = (
+            judged_status(orjson.loads(line) | {"kind": "tool"}, root)
+            if event["kind"] == "tool"
+            else event.get("status")
+        )
+        result.tool_calls += event["kind"] == "tool" and not is_late_outcome(event)
+        result.model_calls += event["kind"] == "llm"
+        result.errors += status == "error"
+        result.cancelled += status == "cancelled"
+
+
+def _window_warning(log: str, adding: int) -> str | None:
+    window = recent_events(log)
+    pushed_out = window[: max(len(window) + adding - CLASSIC_WINDOW, 0)]
+    if not pushed_out:
+        return None
+    since, modified = time.time() - RECENT_DAYS * DAY, os.path.getmtime(log)
+    lost = sum(
+        event.get("source") != SOURCE and (parse_time(event.get("time")) or modified) >= since
+        for event in map(tidy, pushed_out)
+    )
+    if not lost:
+        return None
+    return (
+        f"this import pushes {lost:,} recent event{'s' * (lost != 1)} of other writers out of the log's last "
+        f"{CLASSIC_WINDOW:,}, which is all that the snapshot, `--policy classic` and ClawGo see; "
+        "nothing is deleted, and the default policy still uses them"
+    )
