@@ -8,7 +8,6 @@ from functools import lru_cache
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING
 
-from ekglog.advice.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF
 from ekglog.base.config import Settings
 from ekglog.base.layout import Layout
@@ -28,6 +27,7 @@ from ekglog.trackers.providers import NEEDS_A_PERSON
 if TYPE_CHECKING:
     from ekglog.advice.actions import Assessment
     from ekglog.advice.answers import Advice, Outage, Rank
+    from ekglog.advice.notes import Incident
     from ekglog.lessons.ranking import Ranked
 
 MOST_TASKS = 200
@@ -147,6 +147,8 @@ class Advisor:
             return REPEATED
         # A note names only a signature, which for a chain with a subject may have been about another file or id.
         if strikes == self.threshold - 1 >= 2 and chain.key == chain.id:
+            from ekglog.advice.notes import incidents_in, is_remembered, note_paths
+
             if self._incidents is None:
                 self._incidents = incidents_in(note_paths(self.layout, self.at))
             if is_remembered(self._incidents, chain.id, _classic(chain.classic_source)):

@@ -10,8 +10,8 @@ import orjson
 
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.outages import as_outage
+from ekglog.advice.remarks import repeat_refusal
 from ekglog.advice.rules import rule_against, rule_message
-from ekglog.advice.session import repeat_refusal
 from ekglog.base.text import safe_name
 from ekglog.calls.call import command_line, describe, identify
 from ekglog.calls.folders import in_its_folder

@@ -1,32 +1,20 @@
-"""What is worth saying to an agent at each point of its session."""
+"""Words what is worth saying to an agent at the start of its session."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
 from ekglog.advice.advisor import MOST_OUTAGES_TOLD, Advisor
-from ekglog.advice.reasons import ESCALATED_BACKOFF
 from ekglog.base.layout import checkout_root
-from ekglog.base.text import quoted, safe_name
-from ekglog.base.times import HOUR, format_span
-from ekglog.lessons.brief import HEADING, LESSON_CHARS, Line, is_worth_telling, lesson_lines, written_section
+from ekglog.base.text import safe_name
+from ekglog.base.times import HOUR
+from ekglog.lessons.brief import HEADING, LESSON_CHARS, Line, lesson_lines, written_section
 from ekglog.lessons.ranking import Ranked, rank_lessons
-from ekglog.lessons.wording import lesson_line
-from ekglog.trackers import chains, handover, sessions
+from ekglog.trackers import handover, sessions
 
 # A client that crashes or is killed reports no end.
 _PRESUMED_ENDED = 2 * HOUR
 _MOST_HANDED_OVER = 2
 _ESCALATION_CHARS = 400
-_REMARK_CHARS = 590
-_CLOSE_MATCH = 0.5
-
-
-class Remark(NamedTuple):
-    # The text for the model.
-    text: str
-    # The fields of the `shown` event that keeps it from being said again.
-    item: str
-    value: str
 
 
 class OpeningBrief(NamedTuple):
@@ -73,9 +61,10 @@ def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | No
 def _chosen(
     advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
 ) -> tuple[list[Line], list[Ranked]]:
+    if not (ranked := rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)):
+        return [], []
     from ekglog.lessons.audit import source_notes
 
-    ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
     if notes := source_notes([by_id[key] for line in lines for key in line.lesson_ids], checkout):
@@ -112,52 +101,3 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
                     key, f"An earlier session in this checkout ended stuck. {advisor.assess(chain).message}"
                 )
     return list(told.values())[:_MOST_HANDED_OVER]
-
-
-def similar_task_reminder(
-    advisor: Advisor, task: str, prompt: str, agent: str, checkout: str, known: Collection[str] = ()
-) -> Remark | None:
-    """Recall the past task that is most like the prompt, if it is close and met a lesson that has not been told."""
-    from ekglog.learning.similar import similar_tasks
-
-    store, task = advisor.store, safe_name(task)
-    past = [found for found in similar_tasks(store, prompt, 2, strict=True) if found.task_id != task]
-    if not past or past[0].score < _CLOSE_MATCH:
-        return None
-    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)
-    for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True, root=advisor.layout.root):
-        if lesson.id in met and is_worth_telling(
-            lesson._replace(state="current") if lesson.state == "faded" else lesson
-        ):
-            line = lesson_line(lesson.row, lesson.fix)
-            return Remark(
-                f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met this: {line}", lesson.id, "similar"
-            )
-    return None
-
-
-def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
-    """Give the fix, outage or escalation for a chain that was struck at or after `since`, unless it was given."""
-    open_chains = advisor.open_chains(safe_name(task))
-    struck = [chain for chain in open_chains if since and chain.last >= since]
-    advised = [(advisor.assess(chain), chain) for chain in struck if advisor.may_have_news(chain)]
-    for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
-        # Two files in one missing folder are two chains with one fix.
-        alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
-        is_urgent = advice.action == "escalate" or advice.outages
-        heard = [chain] if is_urgent else alike
-        if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
-            return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
-    return None
-
-
-def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
-    """Say why a call should not run, if it is an exact, unchanged repeat of one that has escalated."""
-    task = safe_name(task)
-    struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
-    for chain in advisor.open_chains(task):
-        left = chain.last + ESCALATED_BACKOFF - advisor.at
-        if chain.key == struck and left > 0 and (advice := advisor.assess(chain)).action == "escalate":
-            allowed = f"It can run again after a change, or in {format_span(left)}."
-            return f"nothing has changed since it last failed. {advice.message} {allowed}"
-    return None

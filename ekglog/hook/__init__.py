@@ -29,7 +29,7 @@ def main() -> None:
 
         # A client that tires of waiting, or is closed, must not stop the record. The timers end the process.
         outlast_stop_signals()
-        run.start_timers()
+        run.limit_recording()
         from ekglog.hook.respond import respond
 
         output = respond(sys.argv[1:], _read_input(), run)

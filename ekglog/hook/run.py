@@ -28,8 +28,7 @@ class Run:
         self._busy = _thread.allocate_lock()
         self._busy.acquire()
 
-    def start_timers(self) -> None:
-        _thread.start_new_thread(self._cut_advice, ())
+    def limit_recording(self) -> None:
         _thread.start_new_thread(self._give_up, ())
 
     def is_too_late_to_advise(self) -> bool:
@@ -38,6 +37,7 @@ class Run:
     def allow_cut(self, owed: Callable[[], object]) -> None:
         """Let the timer end the process from here on. It first calls `owed`, which records what is still unrecorded."""
         self._owed = owed
+        _thread.start_new_thread(self._cut_advice, ())
         self._busy.release()
 
     def forbid_cut(self) -> None:
@@ -55,7 +55,7 @@ class Run:
             return
 
     def _cut_advice(self) -> None:
-        time.sleep(_ADVICE_SEC)
+        time.sleep(max(self._started + _ADVICE_SEC - time.monotonic(), 0))
         self._busy.acquire()
         fault: BaseException | str = TOO_LATE
         try:

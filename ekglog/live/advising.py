@@ -1,6 +1,7 @@
 """Asks the store what to tell a live session.
 
 If the store is still behind at the deadline, it catches up in the background, and only the last brief is given.
+Each point of the session imports only what it asks with, since imports are most of a hook's time.
 """
 
 from __future__ import annotations
@@ -8,18 +9,9 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.session import (
-    OpeningBrief,
-    Remark,
-    brief_lessons,
-    failure_remark,
-    opening_brief,
-    repeat_refusal,
-    similar_task_reminder,
-)
 from ekglog.base.jsontext import orjson
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
@@ -28,11 +20,13 @@ from ekglog.events import Event
 from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
-from ekglog.live.catching_up import catch_up_in_background, is_catching_up
 from ekglog.live.recorder import Recorder
 from ekglog.live.session import Reply
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers import sessions
+
+if TYPE_CHECKING:
+    from ekglog.advice.remarks import Remark
 
 T = TypeVar("T")
 
@@ -64,6 +58,8 @@ class SessionAdvisor:
                 deadline=self._deadline,
             )
         except Behind:
+            from ekglog.live.catching_up import catch_up_in_background
+
             with suppress(OSError):
                 catch_up_in_background(engine.layout)
             raise
@@ -84,6 +80,8 @@ class SessionAdvisor:
 
         A resumed session is not told again what it has been. A fork is taken to have heard all from its original.
         """
+        from ekglog.advice.session import OpeningBrief, opening_brief
+        from ekglog.live.catching_up import is_catching_up
         from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
 
         layout, agent = self._recorder.layout, self._recorder.agent
@@ -118,6 +116,9 @@ class SessionAdvisor:
 
     def reminder(self, prompt: str) -> Reply | None:
         """Return the lesson of a past task that is close to the prompt."""
+        from ekglog.advice.remarks import similar_task_reminder
+        from ekglog.advice.session import brief_lessons
+
         agent, checkout = self._recorder.agent, self._recorder.checkout
 
         def recall(advisor: Advisor) -> Remark | None:
@@ -129,6 +130,8 @@ class SessionAdvisor:
 
     def remark(self, recorded: list[Event]) -> Reply | None:
         """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""
+        from ekglog.advice.remarks import failure_remark
+
         since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
         return _as_reply(self._ask(lambda advisor: failure_remark(advisor, self._task, since)), {"task_id": self._task})
 
@@ -136,6 +139,8 @@ class SessionAdvisor:
         """Return a denial if the call that is about to run is an exact, unchanged repeat of one that has escalated."""
         if not upcoming:
             return None
+        from ekglog.advice.remarks import repeat_refusal
+
         call = orjson.loads(self._recorder.encode({"status": "success", **upcoming}))
         fingerprint = identify(call["tool"], call.get("args"), "")[1]
         reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, fingerprint))

@@ -7,7 +7,6 @@ import re
 import time
 from contextlib import suppress
 
-from ekglog.advice.notes import MARKER, incidents_in, note_paths
 from ekglog.advice.reasons import REPEATED
 from ekglog.base.config import Settings
 from ekglog.base.errors import UnusableFile
@@ -16,7 +15,6 @@ from ekglog.base.layout import Layout
 from ekglog.base.text import code_span, mask_addresses, one_line
 from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
-from ekglog.publish.ignoring import ignore_notes
 from ekglog.trackers.incidents import QUIET_PERIOD, PendingIncident, has_pending, take_pending
 
 _AT_ONCE = 2000
@@ -37,6 +35,10 @@ def write_incidents(follower: Follower, settings: Settings) -> None:
 
 
 def _append_new(layout: Layout, settings: Settings, pending: list[PendingIncident]) -> None:
+    # Few runs of the hook have an incident to write.
+    from ekglog.advice.notes import MARKER, incidents_in, note_paths
+    from ekglog.publish.ignoring import ignore_notes
+
     now = time.time()
     recent = [incident for incident in pending if settings.write_incidents and now - incident.at < DAY]
     long_term, *daily = note_paths(layout, now)
@@ -45,7 +47,7 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
         for known in incidents_in(paths) if recent else ():
             noted.setdefault(known.signature_id, []).append(known.at or 0)
         lines = [
-            _line(incident)
+            f"- {MARKER} {_fields(incident)}\n"
             for incident in recent
             if all(abs(int(incident.at) - at) >= QUIET_PERIOD for at in noted.get(incident.signature_id, ()))
         ]
@@ -58,7 +60,7 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
             raise UnusableFile("write an incident", error) from error
 
 
-def _line(incident: PendingIncident) -> str:
+def _fields(incident: PendingIncident) -> str:
     errsig, task = (
         re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(mask_addresses(text), 241))
         for text in (incident.classic, incident.task)
@@ -66,6 +68,6 @@ def _line(incident: PendingIncident) -> str:
     # ClawGo looks for the signature anywhere in the note, so it may stand in a code span but must not be escaped.
     errsig, task = code_span(errsig), task if re.fullmatch(r"[\w.:/-]+", task) else code_span(task)
     return (
-        f"- {MARKER} errsig={errsig} task={task} sig={incident.signature_id} "
-        f"reason={';'.join(REPEATED)} time={format_time(int(incident.at))}\n"
+        f"errsig={errsig} task={task} sig={incident.signature_id} "
+        f"reason={';'.join(REPEATED)} time={format_time(int(incident.at))}"
     )

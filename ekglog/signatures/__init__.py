@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ekglog.base.text import digest, mask_addresses, safe_log
 from ekglog.signatures.categories import categorize
 from ekglog.signatures.cleaning import clean, is_bare_line
-from ekglog.signatures.headline import headline
 from ekglog.signatures.masking import tidy
 from ekglog.signatures.paths import family
 from ekglog.signatures.tokens import mask_tokens
@@ -71,6 +70,9 @@ def _masked_cause(text: str) -> str:
 
 
 def _cause(text: str) -> str:
+    # The hook is spared this import at a session's start, and for an error of one line.
+    from ekglog.signatures.headline import headline
+
     lines, exit_code = clean(text)
     if not lines:
         return _silence(exit_code)

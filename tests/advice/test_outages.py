@@ -3,7 +3,8 @@ import time
 import pytest
 
 from ekglog.advice.advisor import Advisor
-from ekglog.advice.session import failure_remark, opening_brief
+from ekglog.advice.remarks import failure_remark
+from ekglog.advice.session import opening_brief
 from ekglog.base.times import format_time
 from ekglog.publish.brief import render_advice
 from tests.support import T0, line, run, write

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, fields, lookup
+from ekglog.clients.claude_code import CLIENT, lookup
 from ekglog.clients.claude_code.calls import OUTPUT_TOOLS, call_event, final_error_id, never_ran
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.reused_ids import is_random
@@ -62,7 +62,7 @@ def read(payload: Record) -> HookInput:
         hook_input.events.append(_call(payload, payload, text, is_error=failed))
         if payload.get("tool_name") in OUTPUT_TOOLS:
             hook_input.recovered = _late_outcomes(payload, text)
-    elif hook_input.prompt.lstrip().startswith(fields.NOTIFICATIONS):
+    elif hook_input.prompt and _is_notification(hook_input.prompt):
         hook_input.recovered = _late_outcomes(payload, hook_input.prompt)
         hook_input.stage, hook_input.prompt = "after", ""
     elif name == "PostToolBatch":
@@ -102,6 +102,12 @@ def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
     return event
 
 
+def _is_notification(prompt: str) -> bool:
+    from ekglog.clients.claude_code import fields
+
+    return prompt.lstrip().startswith(fields.NOTIFICATIONS)
+
+
 def _turned_down(payload: Record) -> list[Event]:
     calls = [call for call in as_objects(payload.get("tool_calls")) if as_text(call.get("tool_use_id"))]
     results = ((call, content_text(call.get("tool_response"))) for call in calls)
@@ -132,6 +138,8 @@ def _result_text(response: object) -> str:
 
 
 def _model_error(payload: Record, author: Author) -> Event:
+    from ekglog.clients.claude_code import fields
+
     status, text = fields.final_error(payload | {"message": {"content": payload.get("last_assistant_message")}})
     return author.event(
         final_error_id(as_text(payload.get("prompt_id"))),
@@ -158,6 +166,8 @@ def _first_retry(payload: Record) -> str:
 
 def _last_reply(payload: Record, author: Author) -> list[Event]:
     """Return one success for a turn that ended well. Without it, the provider's last failure would stand for good."""
+    from ekglog.clients.claude_code import fields
+
     for record in reversed(hooks.transcript_records(lookup.transcript(payload), b'"assistant"')):
         message = as_object(record.get("message"))
         if record.get("type") == "assistant" and not record.get("isSidechain"):
