@@ -1,7 +1,9 @@
 """Stands in for orjson in the hook, whose few small texts take less time to read than orjson takes to import.
 
 Results are orjson's, byte for byte, but for the words of an error. The standard library does the work only where the
-two agree, and only until there has been enough of it to repay the import.
+two agree, and only until there has been enough of it to repay the import. All else, and any other name, is passed to
+orjson itself, so a caller may use all of its interface. At worst that costs the import, which
+`tests/hook/test_imports.py` would notice.
 """
 
 from __future__ import annotations
@@ -9,7 +11,6 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 # orjson's errors are of these classes, and its options have these values.
@@ -18,10 +19,11 @@ JSONEncodeError = TypeError
 OPT_NON_STR_KEYS = 4
 OPT_SORT_KEYS = 32
 
-_MOST_CALLS = 1000
+# The standard library takes about as long over this many values as orjson takes to import.
+_MOST_VALUES = 20_000
 _MOST_BRACKETS = 1000
 _DEEPEST = 50
-_calls = count()
+_values_handled = 0
 
 
 def __getattr__(name: str) -> Any:
@@ -38,6 +40,7 @@ def loads(data: bytes | bytearray | str) -> Any:
             text = str(data.encode() if isinstance(data, str) else data, "utf-8")
             # orjson refuses half of a surrogate pair, and deep nesting.
             if "\\ud" not in text and "\\uD" not in text and text.count("[") + text.count("{") <= _MOST_BRACKETS:
+                _count_values(text)
                 return _DECODER.decode(text)
         except JSONDecodeError:
             # orjson is the stricter of the two.
@@ -53,6 +56,7 @@ def dumps(value: object, default: Callable[[Any], Any] | None = None, option: in
     flags = option or 0
     if _is_worth_avoiding() and not flags & ~(OPT_NON_STR_KEYS | OPT_SORT_KEYS) and _is_written_alike(value, 0):
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=bool(flags & OPT_SORT_KEYS))
+        _count_values(text)
         try:
             return text.encode()
         except UnicodeEncodeError:
@@ -63,7 +67,12 @@ def dumps(value: object, default: Callable[[Any], Any] | None = None, option: in
 
 
 def _is_worth_avoiding() -> bool:
-    return "orjson" not in sys.modules and next(_calls) < _MOST_CALLS
+    return "orjson" not in sys.modules and _values_handled < _MOST_VALUES
+
+
+def _count_values(text: str) -> None:
+    global _values_handled
+    _values_handled += text.count(",") + 1
 
 
 def _is_written_alike(value: Any, depth: int) -> bool:

@@ -1,5 +1,7 @@
 import random
 import struct
+import subprocess
+import sys
 from collections import namedtuple
 
 import orjson
@@ -86,3 +88,16 @@ def test_odd_texts_are_read_or_refused_as_orjson_does():
 def test_the_options_are_orjsons():
     for name in ("OPT_SORT_KEYS", "OPT_NON_STR_KEYS", "OPT_INDENT_2"):
         assert getattr(deferred_orjson, name) == getattr(orjson, name)
+
+
+@pytest.mark.parametrize("work", ["loads(str(row))", "dumps(row)"])
+def test_orjson_takes_over_after_a_few_large_rows_but_not_after_many_small_ones(work):
+    script = f"""
+import sys
+from ekglog.base.deferred_orjson import dumps, loads
+for row, times in (([1], 2000), ([1] * 1000, 25)):
+    for _ in range(times):
+        {work}
+    print("orjson" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"False", b"True"]
