@@ -192,9 +192,8 @@ class Advisor:
     def _assess(
         self, chain: OpenChain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
     ) -> Assessment:
-        # Most failing calls get no remark, and so the hook need not load these.
+        # Most failing calls get no remark, and so the hook need not load this.
         from ekglog.advice.actions import Assessment, Situation, choose_action
-        from ekglog.advice.hints import related
 
         is_model_call = chain is not None and chain.kind == "llm"
         strikes = self._strikes(chain) if chain else 0
@@ -220,6 +219,8 @@ class Advisor:
                 lesson_ids += lessons_for_text(self.store.tables, signature, asked or signature.text)
             lesson = self._lesson_with_fix(lesson_ids)
             if lesson is None and not is_model_call and signature.category != "loop":
+                from ekglog.advice.hints import related
+
                 leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
         told = lesson_line(lesson.row, lesson.fix) if lesson else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))

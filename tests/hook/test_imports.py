@@ -14,6 +14,8 @@ os._exit = lambda code: (os.write(1, " ".join(["\\0", *sys.modules]).encode()), 
 """
 NEVER = r"orjson|dataclasses|inspect|pathlib|subprocess|hashlib|logging|tomllib|tree_sitter|ekglog\.(cli|workspace)\b"
 NOT_FOR_A_PASS = r"sqlite3|datetime|threading|ekglog\.(advice|fold|lessons|signatures|store|trackers)"
+NOT_FOR_A_FAILURE = r"ekglog\.(lessons\.(audit|brief)|learning|advice\.(session|notes)|live\.catching_up)"
+NOT_FOR_A_START = r"ekglog\.(learning|insights|advice\.(remarks|notes)|signatures\.headline)"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,7 @@ def run(project, payload, unwanted):
 
 
 def test_a_passing_call_loads_neither_the_store_nor_the_shell_reader(project):
-    assert not run(project, project.passing("plain", "git diff"), rf"{NOT_FOR_A_PASS}|ekglog\.calls\.shell")
+    assert not run(project, project.passing("plain", "git diff"), rf"{NOT_FOR_A_PASS}|ekglog\.calls\.shell|.*\.naming")
 
 
 def test_a_passing_pipe_does_not_load_the_store(project):
@@ -40,8 +42,8 @@ def test_a_passing_pipe_does_not_load_the_store(project):
 
 def test_a_failing_call_is_told_the_fix_without_the_audit_or_the_learners(project):
     wrong, error, right = MISTAKES[1]
-    assert right in run(project, project.failing("failing", wrong, error), r"ekglog\.(lessons\.audit|learning)")
+    assert right in run(project, project.failing("failing", wrong, error), NOT_FOR_A_FAILURE)
 
 
 def test_a_session_is_briefed_without_the_learners(project):
-    assert "CLAUDE.md" in run(project, project.start("new"), r"ekglog\.(learning|insights)")
+    assert "CLAUDE.md" in run(project, project.start("new"), NOT_FOR_A_START)
