@@ -57,7 +57,8 @@ def is_temporary(path: str) -> bool:
     return bool(re.search(_TEMPORARY, path))
 
 
-def with_parents(path: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def with_parents(path: str) -> tuple[str, ...]:
     """Return the path and the folders above it, nearest first."""
     parts = path.split("/")
-    return list(filter(None, ("/".join(parts[:end]) for end in range(len(parts), 0, -1))))
+    return tuple(filter(None, ("/".join(parts[:end]) for end in range(len(parts), 0, -1))))

@@ -51,6 +51,7 @@ DRY_FLAGS = _names("--help -h --version --dry-run --collect-only --co --list --n
 _VALUE_FLAGS = _names("-C -c -R -f --cwd --prefix --dir --filter --repo --git-dir")
 
 
+@lru_cache(maxsize=1024)
 def program_name(word: str) -> str:
     """Return the plain name of a program, such as `python` for `/usr/bin/python3.11`."""
     name = word.rpartition("/")[2].removesuffix(".exe")

@@ -1,6 +1,6 @@
 """Keeps one store level with the log.
 
-Whoever holds the lock folds for a fraction of a second, commits the state and the position together, and lets
+Whoever holds the lock folds for about a second at most, commits the state and the position together, and lets
 go. So any number of processes can catch up at once, and any of them can be killed at any point.
 """
 
@@ -31,7 +31,9 @@ from ekglog.version import __version__
 # Called with the bytes read and the bytes there were to read.
 Progress = Callable[[int, int], None]
 
-_BATCH_SEC = 0.25
+# Each batch reads and writes again the rows that it shares with the last one, so short batches are slow.
+_BATCH_SEC = 1.0
+_BATCH_ROWS = 15_000
 _STUCK_SEC = 10.0
 _MOST_MOVES = 50
 _INCIDENTS_AT_ONCE = 2000
@@ -275,7 +277,7 @@ class Follower:
         finished = True
         for chunk in chunks:
             fold_chunk(chunk, self.store, self._settings, self.layout.root)
-            if time.monotonic() >= stop:
+            if time.monotonic() >= stop or self.store.cached_rows() >= _BATCH_ROWS:
                 finished = False
                 break
         if "passes_since" in self.store.progress:

@@ -31,7 +31,7 @@ from ekglog.trackers import (
 from ekglog.trackers.prepared import PreparedEvent
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 22
+FOLD_VERSION = 23
 
 
 TABLES: tuple[TableName[Any], ...] = (
@@ -67,10 +67,11 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     streak = 0
     if kind == "llm":
         if event.provider and (not event.is_relayed or providers.is_shared(event)):
-            _observe_provider(event, tables)
             writers.note_caller(event, tables)
-            if status == "error" and (until := providers.cooldown_set_by(event, tables)):
-                activity.note_cooldown(period, event.provider, until)
+            if status == "error":
+                _observe_failure(event, period, tables)
+            else:
+                providers.observe(event, tables)
         if task and status == "error":
             _learn(event, sessions.session_of(event, tables), tables)
     elif kind == "task":
@@ -93,12 +94,14 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
         notices.note_loop(event, tables, settings)
 
 
-def _observe_provider(event: PreparedEvent, tables: Tables) -> None:
-    needs_a_person = event.status == "error" and event.signature.category in providers.NEEDS_A_PERSON
+def _observe_failure(event: PreparedEvent, period: activity.PeriodRow, tables: Tables) -> None:
+    needs_a_person = event.signature.category in providers.NEEDS_A_PERSON
     was_clear = needs_a_person and not providers.alert_of(tables, event.provider)
     providers.observe(event, tables)
     if was_clear and providers.alert_of(tables, event.provider):
         notices.note_refusal(event, tables)
+    if until := providers.cooldown_set_by(event, tables):
+        activity.note_cooldown(period, event.provider, until)
 
 
 def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> int:

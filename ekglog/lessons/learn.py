@@ -11,6 +11,7 @@ from ekglog.lessons.machines import is_one_machines
 from ekglog.lessons.matching import operands_of
 from ekglog.lessons.rows import SHELL_FOLDERS
 from ekglog.lessons.subjects import Blame, blame
+from ekglog.signatures.regexes import holds
 from ekglog.store.table import Tables
 from ekglog.trackers.machines import is_senders_trouble
 from ekglog.trackers.prepared import PreparedEvent
@@ -87,7 +88,7 @@ def with_tools_folder(event: PreparedEvent) -> PreparedEvent:
 
 def _may_have_complained(event: PreparedEvent) -> bool:
     steps = event.call.steps
-    if len(steps) < 2 or event.status != "success" or not any(words in event.log for words in COMPLAINTS):
+    if len(steps) < 2 or event.status != "success" or not holds(event.log, COMPLAINTS):
         return False
     # With `||`, the agent has allowed for the failure.
     joiners = {step.joiner for step in steps}

@@ -6,12 +6,14 @@ so a pattern is compiled and run only if one of its needles is there, and only o
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ekglog.base.text import one_line
 from ekglog.calls.call import Call, describe_step
 from ekglog.calls.shell import main_steps
 from ekglog.redact import redact
+from ekglog.signatures.regexes import holds
 
 
 class _Format(NamedTuple):
@@ -108,8 +110,8 @@ def broken_rules(call: Call, output: str) -> dict[str, str]:
         output = re.sub(_COLOUR, "", output)
     if not _may_lint(call):
         return {}
-    formats = [each for each in _FORMATS if _holds(output, each.needles)]
-    readers = [reader for needles, reader in _READERS if _holds(output, needles)]
+    formats = [each for each in _FORMATS if holds(output, each.needles)]
+    readers = [reader for needles, reader in _READERS if holds(output, needles)]
     if not (formats or readers):
         return {}
     lines = _lines_of(output)
@@ -124,7 +126,7 @@ def broken_rules(call: Call, output: str) -> dict[str, str]:
 
 def may_report_rules(output: str) -> bool:
     """Tell quickly whether `broken_rules` is worth asking."""
-    return "\x1b" in output or _holds(output, _ALL_NEEDLES)
+    return "\x1b" in output or holds(output, _ALL_NEEDLES)
 
 
 def as_listed(rules: dict[str, str]) -> list[str]:
@@ -143,10 +145,7 @@ class _Finding(NamedTuple):
     rule: str
 
 
-def _holds(text: str, needles: tuple[str, ...]) -> bool:
-    return any(map(text.__contains__, needles))
-
-
+@lru_cache(maxsize=1024)
 def _may_lint(call: Call) -> bool:
     described = (describe_step(step) for step in main_steps(list(call.steps)) if not step.is_filter)
     runs = any(kind in ("check", "run") and not re.match(_NO_LINTER, name) for kind, name in described)
@@ -226,7 +225,7 @@ def _biome(lines: list[str], context: str) -> Iterator[_Finding]:
 def _rust(lines: list[str], context: str) -> Iterator[_Finding]:
     """Yield the denied lints of clippy and rustc, which are named in notes some lines below the message."""
     # Where a pipe or a clip has taken the message away, only the end of the run says whether lints were denied.
-    is_denied = "could not compile" in context and not _holds(context, ("error[E", "warning:", "#[warn("))
+    is_denied = "could not compile" in context and not holds(context, ("error[E", "warning:", "#[warn("))
     header = None
     for at, line in enumerate(lines):
         if line.startswith(("error", "warning", "[clipped ")):

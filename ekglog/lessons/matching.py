@@ -236,16 +236,18 @@ def is_about(subject: Subject, call: Call, args: Mapping[str, Any], checkout: st
         return bool(re.search(rf"(?<![\w'\"-]){word}", call.command))
     if problem == "unquoted_glob":
         return any(word in step.raw for step in call.steps)
-    if problem != "bsd_sed" and _first_words(call).isdisjoint(owner.split()[:1]):
+    if problem != "bsd_sed" and not _words_of(call).issuperset(owner.split()):
         return False
     return any(is_about_step(subject, step.words) for step in call.steps)
 
 
 @lru_cache(maxsize=1024)
-def _first_words(call: Call) -> frozenset[str]:
-    """Return the words with which the owner of a subject must start, for any step to be about it."""
-    typed = [form[0] for step in call.steps for form in (step.words, programs.launched(step.words))]
-    return frozenset((*typed, *map(programs.program_name, typed)))
+def _words_of(call: Call) -> frozenset[str]:
+    """Return the words of which the owner of a subject must be made, for any step to be about it."""
+    words: list[str] = []
+    for step in call.steps:
+        words += (*step.words, programs.program_name(step.words[0]), programs.launched(step.words)[0])
+    return frozenset(words)
 
 
 def unquoted_parentheses(call: Call) -> list[str]:

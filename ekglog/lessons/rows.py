@@ -171,5 +171,8 @@ _MOST_FILED = 32
 def file_under(index: Table[KeywordRow], keyword: str, lesson: str, at: float) -> None:
     """File a lesson under a keyword. Where there are too many, the one that has gone longest without failing goes."""
     row = index[keyword]
+    if row and row["lessons"][-1] == lesson:
+        row["last"] = max(at, row["last"])
+        return
     others = [known for known in row["lessons"] if known != lesson] if row else []
     index[keyword] = {"last": max(at, row["last"]) if row else at, "lessons": [*others, lesson][-_MOST_FILED:]}

@@ -1,5 +1,8 @@
 """Counts each blamed subject across sessions, and notices when its lesson is told, obeyed or over."""
 
+from bisect import insort
+from operator import itemgetter
+
 from ekglog.base.text import one_line, safe_name
 from ekglog.calls.formatters import formats
 from ekglog.calls.outcome import proves_itself
@@ -50,8 +53,8 @@ def count_mistake(event: PreparedEvent, found: Blame, tables: Tables) -> None:
     if not _has_failed_in(session, row):
         row["sessions"] += 1
         row["streak"] += is_current
-        occurrences = [*row["occurrences"], _occurrence(event, row, tables)]
-        row["occurrences"] = sorted(occurrences, key=lambda known: known["at"])[-_OCCURRENCES:]
+        insort(row["occurrences"], _occurrence(event, row, tables), key=itemgetter("at"))
+        del row["occurrences"][:-_OCCURRENCES]
     if event.agent:
         _remember(row["agents"], safe_name(event.agent))
     if event.signature.id and found.subject["problem"] != "lint_rule":
@@ -187,7 +190,7 @@ def weigh_pass(event: PreparedEvent, row: LessonRow) -> None:
 
 
 def _has_failed_in(session: str, row: LessonRow) -> bool:
-    return session in [known["session"] for known in row["occurrences"]]
+    return session in map(itemgetter("session"), reversed(row["occurrences"]))
 
 
 def _is_unseen(fix: FixRow, row: LessonRow) -> bool:

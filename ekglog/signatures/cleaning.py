@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ekglog.signatures.regexes import regex, rewrite
 
 LINE_CHARS = 4000
@@ -65,8 +67,13 @@ def plain(text: str) -> str:
     return rewrite(text, _LINE_PREFIXES) if "\n" in text else text
 
 
+# An error is cleaned to see whether it says anything, and at once again to be signed.
+@lru_cache(maxsize=2)
 def clean(text: str) -> tuple[list[str], int | None]:
-    """Return the lines that the program wrote, indented and not blank, and the exit code if a wrapper gave one."""
+    """Return the lines that the program wrote, indented and not blank, and the exit code if a wrapper gave one.
+
+    The list is shared, so leave it as it is.
+    """
     if "\n[clipped " in text:
         text = _without_clip(text)
     text = rewrite(plain(text), _CLIENTS)

@@ -113,7 +113,7 @@ class Store:
     def begin_reading(self) -> None:
         self.connection.execute("BEGIN")
         data_version = self.connection.execute("PRAGMA data_version").fetchone()[0]
-        if data_version != self._data_version or sum(map(len, self.tables.values()), len(self.memo)) > _CACHED_ROWS:
+        if data_version != self._data_version or self.cached_rows() > _CACHED_ROWS:
             self._clear_cache()
             self._data_version = data_version
 
@@ -142,6 +142,9 @@ class Store:
         finally:
             self.connection.rollback()
             self._clear_cache()
+
+    def cached_rows(self) -> int:
+        return sum(map(len, self.tables.values()), len(self.memo))
 
     def _clear_cache(self) -> None:
         self.memo.clear()

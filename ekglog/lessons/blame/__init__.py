@@ -6,6 +6,7 @@ The rules key on the call, not on the message: a word is blamed only if the erro
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable
 
 from ekglog.base.text import one_line
 from ekglog.calls import programs
@@ -24,6 +25,7 @@ from ekglog.lessons.blame.tools import blame_argument, blame_etiquette, blame_ur
 from ekglog.lessons.matching import command_name
 from ekglog.lessons.subjects import Blame, blame
 from ekglog.signatures import family_of
+from ekglog.signatures.regexes import holds
 from ekglog.trackers.outages import is_outage_like
 from ekglog.trackers.prepared import ENVIRONMENTAL, PreparedEvent
 
@@ -75,11 +77,11 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
         return []
     failure = Failure(event)
     if failure.is_hidden:
-        return next(filter(None, (rule(failure) for rule in _HIDDEN_RULES)), [])
+        return _first_blamed(failure, _HIDDEN_RULES)
     if signature.text.endswith(NO_TEXT) and event.call.kind == "other":
         # A tool's failures with no text may have nothing in common, so one's fix says nothing of the next.
         return []
-    if signature.category != "edit_mismatch" and any(phrase in signature.text.lower() for phrase in _BY_A_PERSON):
+    if signature.category != "edit_mismatch" and holds(signature.text.lower(), _BY_A_PERSON):
         return []
     if event.kind == "tool" and _is_declined(failure):
         return []
@@ -88,13 +90,20 @@ def blame_event(event: PreparedEvent) -> list[Blame]:
         problem = "task_error" if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else "task_outcome"
         return [blame(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)]
     if event.call.kind == "other":
-        found = next(filter(None, (rule(failure) for rule in _ANY_TOOL_RULES)), None) or blame_own_tool(failure)
+        found = _first_blamed(failure, _ANY_TOOL_RULES) or blame_own_tool(failure)
         return [_blame_call(failure)] if found is None else found
     rules = _COMMAND_RULES if event.call.kind == "shell" or event.call.steps else _TOOL_RULES
-    if blamed := next(filter(None, (rule(failure) for rule in rules)), None):
+    if blamed := _first_blamed(failure, rules):
         return blamed
     is_idle = event.call.steps and re.search(_NOTHING_TO_DO, "\n".join(failure.lines[-2:]))
     return [] if is_idle else [_blame_call(failure)]
+
+
+def _first_blamed(failure: Failure, rules: Iterable[Callable[[Failure], list[Blame]]]) -> list[Blame]:
+    for rule in rules:
+        if blamed := rule(failure):
+            return blamed
+    return []
 
 
 def _is_declined(failure: Failure) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from ekglog.base.text import one_line
@@ -11,6 +11,7 @@ from ekglog.calls.call import describe_step, relative
 from ekglog.calls.shell import main_steps
 from ekglog.lessons.blame.places import remote_of
 from ekglog.signatures.cleaning import plain
+from ekglog.signatures.regexes import holds
 from ekglog.trackers.prepared import PreparedEvent
 
 _EDGE_LINES = 60
@@ -62,10 +63,12 @@ class Failure:
         others = tuple(f"{step.words[0]}: " for step in steps if len(steps) > 1 and describe_step(step)[0] != "check")
         return [line for line in self.lines if line.startswith(others) or re.match(_NOT_FROM_A_TEST, line)]
 
-    def lines_with(self, pattern: str, needles: tuple[str, ...] = ()) -> Iterator[re.Match[str]]:
-        """Yield each line's match. Without one of the lower-case `needles` in the text, the pattern is not compiled."""
-        if not needles or any(map(self._lower.__contains__, needles)):
-            yield from filter(None, (re.search(pattern, line) for line in self._telling))
+    def lines_with(self, pattern: str, needles: tuple[str, ...] = ()) -> Iterable[re.Match[str]]:
+        """Return each line's match. Given lower-case `needles`, only the lines that hold one are searched."""
+        if needles and not holds(self._lower, needles):
+            return ()
+        lines = (line for line in self._telling if not needles or holds(line.lower(), needles))
+        return filter(None, (re.search(pattern, line) for line in lines))
 
     def shown(self, line: str) -> str:
         """Return a line of the error as a lesson keeps it."""
@@ -83,4 +86,4 @@ class Failure:
 
 def _sums_up_red_tests(text: str) -> bool:
     # The pattern is slow to compile, and each of its forms holds one of these words.
-    return any(word in text for word in ("fail", "Fail", "Errors: ")) and bool(re.search(_RED_TESTS, text))
+    return holds(text, ("fail", "Fail", "Errors: ")) and bool(re.search(_RED_TESTS, text))

@@ -1,5 +1,6 @@
 """`STREAKS` is keyed by session, and the other tables by task."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from ekglog.base.config import Settings
@@ -24,8 +25,8 @@ class Chain(Timed):
     # The latest calls that met the error, and the batches that have been counted.
     tried: list[Attempt]
     batches: list[int]
-    # The longest word of the text, by which a result that repeats the error is spotted quickly.
-    word: str
+    # The longest words of the text, by which a result that repeats the error is spotted quickly.
+    words: Sequence[str]
     # These are as in the latest `PreparedEvent` that had them.
     classic_source: str
     text_id: str
@@ -107,7 +108,7 @@ def new_chain(key: str, signature_id: str, at: float) -> Chain:
         "wait": None,
         "tried": [],
         "batches": [],
-        "word": "",
+        "words": (),
         "classic_source": "",
         "text_id": "",
         "session": "",

@@ -1,6 +1,7 @@
 """Opens, strikes and closes chains."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -105,7 +106,7 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
         wait = round(left, 3)
     chain["last"], chain["kind"] = event.at, event.kind
     chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
-    chain["word"], chain["classic_source"] = _longest_word(signature.text), event.classic_source
+    chain["words"], chain["classic_source"] = _telling_words(signature.text), event.classic_source
     chain["denied"], chain["from_client"] = event.is_denial, event.source in _CLIENT_SOURCES
     chain["test"] = name_of_test(signature.text) if signature.category == "test_failure" else ""
     chain["lesson_ids"], chain["service"] = (
@@ -119,8 +120,10 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _longest_word(text: str) -> str:
-    return max((word for word in text.split() if word.isalpha()), key=len, default="")
+def _telling_words(text: str) -> Sequence[str]:
+    """Return the longest word of a signature, and the next two unless they are as short as one that it may add."""
+    words = sorted(filter(str.isalpha, dict.fromkeys(text.split())), key=len, reverse=True)
+    return (*words[:1], *(word for word in words[1:3] if len(word) > len("HTTP")))
 
 
 def _make_room(chains: dict[str, Chain], at: float, settings: Settings) -> None:
@@ -170,10 +173,12 @@ def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> 
     if changes:
         row["unchanged"] = []
     latest = _latest_ended_by(event)
+    # With no text, a tool call can get past only a chain of tool calls.
+    weighs_all = event.kind != "tool" or event.log or event.errsig
     for key, chain in list(row["open"].items()):
         if changes:
             chain["changed"], chain["last_call"] = True, None
-        if chain["last"] <= latest and _resolves(event, chain):
+        if (weighs_all or chain["tried"]) and chain["last"] <= latest and _resolves(event, chain):
             drop(task, key, tables)
 
 
@@ -215,8 +220,8 @@ def _has_signature_of(event: PreparedEvent, chain: Chain) -> bool:
         )
     if event.signature is not NO_SIGNATURE:
         return event.signature.id == chain["id"]
-    # Signing every passing call's output would be slow, so first look for a word of the error in it.
-    if chain["loop_kind"] or chain["word"] not in event.log:
+    # Signing every passing call's output would be slow, so first look for the error's words in it.
+    if chain["loop_kind"] or not all(map(event.log.__contains__, chain["words"])):
         return False
     return event.output_id == (chain["text_id"] or chain["id"]) and not says_nothing(event.log)
 
