@@ -37,7 +37,8 @@ _PREFIXES = [
     (mark, [prefix for prefix in _SHAPES if next(filter(prefix.__contains__, "_-A."), "") == mark])
     for mark in ("_", "-", "A", ".", "")
 ]
-_TOKEN_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"_-+/=." else 32 for byte in range(256))
+_LONG_WORD = b"x" * 19
+_WORD_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+/=." else 32 for byte in range(256))
 _SHAPE_EDGES = (r"(?<![A-Za-z0-9]§)", r"(?<=\\[nrt]§)", r"(?<=%[0-9A-F]{2}§)", r"(?<=[\[;\d]\dm§)", r"(?<=\[m§)")
 _SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
 _DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
@@ -45,6 +46,11 @@ _DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no
 ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
 _SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
 _USER_AND_PASSWORD = r"""\((?:["'][^"'\n]{1,100}["']|[\w.]{1,60}), ?["']([^"'\s]{1,200})["']\)"""
+_WEBHOOK = r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"
+_SIGNATURES = (
+    r"(?:[?&]|&amp;|\\u0026)(?:[\w-]{1,20}[_-])?sig(?:nature)?=([\w%+/=~-]++(?:[.:][\w%+/=~-]++)*+)",
+    r"sig(?:(?<=;sig)|(?<=[;-]sig)nature)=([\w%+/=-]{16,})",
+)
 # Secrets that are known by their place: a trigger, and patterns whose last group is the secret. All in lower case.
 PLACES = {
     "@": (
@@ -54,21 +60,22 @@ PLACES = {
         r":(?<=\w:)([^\s:@]{1,200})@(?:tcp|unix)\(",
     ),
     "bearer ": (r"bearer +(?=[a-z._~+/-]{0,100}\d|[a-z]{24})([\w.~+/=-]{8,})",),
-    "hooks": (r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",),
+    "hooks.slack": (_WEBHOOK,),
+    "api/webhooks": (_WEBHOOK,),
     ":aa": (r":(?<=\d{8}:)(aa[\w-]{30,})",),  # Telegram
-    "sig": (
-        r"(?:[?&]|&amp;|\\u0026)(?:[\w-]{1,20}[_-])?sig(?:nature)?=([\w%+/=~-]++(?:[.:][\w%+/=~-]++)*+)",
-        r"sig(?:(?<=;sig)|(?<=[;-]sig)nature)=([\w%+/=-]{16,})",
-    ),
+    "sig=": _SIGNATURES,
+    "signature=": _SIGNATURES,
     "key": (
         r"key(?<=[?&]key)=([\w%.-]{16,})",
         r"api[ _-]?key(?: provided:| is:?|:)? +['\"`]?(?=[a-z_-]{0,100}\d)([\w-]{16,})",
     ),
-    "pass": (
-        rf"\bmachine \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {ARGUMENT}",
+    "password ": (
+        rf"machine(?<!\wmachine) \S{{1,200}}\s{{1,20}}login \S{{1,200}}\s{{1,20}}password {ARGUMENT}",
+        r"set password for \S{1,80} ?= ?'([^'\n]{1,200})'",
+    ),
+    " password '": (
         r"(?:with|encrypted|login) password '([^'\n]{1,200})'",
         r"\b(?:user|role) \S{1,80} password '([^'\n]{1,200})'",
-        r"set password for \S{1,80} ?= ?'([^'\n]{1,200})'",
     ),
     "identified ": (r"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'",),
     "login(": (rf"login{_USER_AND_PASSWORD}",),
@@ -84,6 +91,7 @@ PLACES = {
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
 # A trigger that is looked for only in text that holds the shorter one, since each search of a long text takes time.
+# A pattern takes ten times as long again, unless it starts with a literal, so its trigger should be a rare one.
 WITHIN = {
     "cargo login": "login",
     "sonar.login": "login",
@@ -92,6 +100,12 @@ WITHIN = {
     "login(": "login",
     "vault login": "login",
     "sqlplus": "@",
+    "hooks.slack": "hooks",
+    "api/webhooks": "hooks",
+    "sig=": "sig",
+    "signature=": "sig",
+    "password ": "pass",
+    " password '": "pass",
 }
 # Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
 # A row has the letters that its flag may start with ("" for any), a word of the command, and the pattern.
@@ -148,9 +162,7 @@ def _shape(prefix: str) -> re.Pattern[str]:
 def shaped(text: str, data: bytes) -> list[tuple[int, int]]:
     """Find the tokens of a known shape. `data` is the text in ASCII."""
     # Only long words can be tokens, and they are a small part of a long text.
-    words = text
-    if len(text) > 200:
-        words = b" ".join([word for word in data.translate(_TOKEN_BYTES).split() if len(word) > 18]).decode()
+    words = " ".join(_long_words(text, data)) if len(text) > 200 else text
     spans: list[tuple[int, int]] = []
     for mark, prefixes in _PREFIXES:
         if mark in words:
@@ -160,6 +172,13 @@ def shaped(text: str, data: bytes) -> list[tuple[int, int]]:
     if "." in words and pattern(_DOTTED_KEY).search(words):
         spans += [(match.start() - 32, match.end()) for match in pattern(_DOTTED_KEY).finditer(text)]
     return spans
+
+
+def _long_words(text: str, data: bytes) -> Iterator[str]:
+    outline, end = data.translate(_WORD_OUTLINE) + b" ", 0
+    while (start := outline.find(_LONG_WORD, end)) >= 0:
+        end = outline.find(b" ", start)
+        yield text[start:end]
 
 
 def _with_prefix(text: str, prefix: str) -> Spans:
