@@ -15,7 +15,7 @@ from typing import NamedTuple, TextIO
 from ekglog.log.decode import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
 from ekglog.readers.extent import ObjectExtent
 from ekglog.readers.format import SkippedRecords
-from ekglog.readers.records import LONGEST_LINE, TOO_LARGE, open_text
+from ekglog.readers.records import LONGEST_LINE, TOO_LARGE, open_bytes, open_text, plain_object
 from ekglog.readers.values import Record
 
 _PIECE = 2**16
@@ -52,7 +52,16 @@ def read_objects(path: Path, skipped_records: SkippedRecords) -> Iterator[FoundO
 
 def head(path: Path) -> Iterator[Record]:
     """Yield the objects near the start, by which a format is known."""
-    return (item.record for item in islice(_items(path), _HEAD_OBJECTS) if isinstance(item, FoundObject))
+    taken = 0
+    # Most files have one sound object a line, and every format asks for these, so the scanner is kept for the rest.
+    with open_bytes(path) as file:
+        while taken < _HEAD_OBJECTS and (record := plain_object(line := file.readline(_LARGE))) is not None:
+            if too_deep(line, record):
+                break
+            taken += 1
+            yield record
+    if taken < _HEAD_OBJECTS and line:
+        yield from (item.record for item in islice(_items(path), taken, _HEAD_OBJECTS) if isinstance(item, FoundObject))
 
 
 def check_not_one_oversized(path: Path) -> None:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import gzip
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BufferedReader, RawIOBase, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO, cast
+
+import orjson
 
 from ekglog.base.decoding import JSON_SAMPLE_BYTES, decode_text, utf_16_codec
 from ekglog.log.decode import PADDING
@@ -35,11 +38,16 @@ _Bytes = BufferedReader | gzip.GzipFile | zstd.ZstdFile
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open the file as text, be it plain, gzip or Zstandard, in UTF-8, UTF-16 or Windows-1252."""
     with open_bytes(path) as file:
-        opening = file.peek(JSON_SAMPLE_BYTES)[:JSON_SAMPLE_BYTES]
-        # Detection is slow, and UTF-16 has a byte order mark or the zero bytes of JSON's punctuation.
-        codec = None if opening.isascii() and b"\0" not in opening else utf_16_codec(opening)
+        codec = _wide_codec(file)
         source = file if codec else BufferedReader(_Utf8Lines(file), _PIECE)
         yield TextIOWrapper(source, codec or "utf-8", "replace", newline="\n")
+
+
+def _wide_codec(file: _Bytes) -> str | None:
+    """Return the file's codec if it is in UTF-16."""
+    opening = file.peek(JSON_SAMPLE_BYTES)[:JSON_SAMPLE_BYTES]
+    # Detection is slow, and UTF-16 has a byte order mark or the zero bytes of JSON's punctuation.
+    return None if opening.isascii() and b"\0" not in opening else utf_16_codec(opening)
 
 
 @contextmanager
@@ -106,32 +114,48 @@ def read_records(
     The lines that give None are counted in `skipped_records`.
     """
     skipped_records = skipped_records or SkippedRecords()
-    with open_text(path) as file:
+    with open_bytes(path) as file:
         for number, line in enumerate(islice(_lines(file), first), 1):
             if line is None:
                 skipped_records.reject(path, number, TOO_LARGE)
                 yield None
-            elif line := line.strip(PADDING):
-                record = parse_object(line) if line.startswith("{") else None
+            elif (record := plain_object(line)) is not None:
+                yield record
+            # The line's end stays out of it, or a stray UTF-16 mark would take that along.
+            elif text := decode_text(line.rstrip(b"\r\n")).strip(PADDING):
+                record = parse_object(text) if text.startswith("{") else None
                 skipped_records.skipped += record is None
                 yield record
 
 
-def _lines(file: TextIO) -> Iterator[str | None]:
+def plain_object(line: bytes) -> Record | None:
+    """Return the object on a line of sound JSON in UTF-8, which nearly all are, and which need no decoding."""
+    try:
+        return cast(Record, orjson.loads(line)) if line.startswith(b"{") else None
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _lines(file: _Bytes) -> Iterator[bytes | None]:
     """Yield the lines, and None for one that is too long. One that cannot be an object is cut short."""
-    while line := file.readline(min(_PIECE, LONGEST_LINE)):
-        if line.endswith("\n"):
+    read_line: Callable[[int], bytes] = file.readline
+    if codec := _wide_codec(file):
+        read_line = partial(_recoded_line, TextIOWrapper(file, codec, "replace", newline="\n"))
+    while line := read_line(min(_PIECE, LONGEST_LINE)):
+        if line.endswith(b"\n"):
             yield line
             continue
-        wanted = line.lstrip(PADDING)[:1] in ("{", "")
-        # Held as UTF-8, since one wide character would make a string four times as large.
-        piece, held = line, [line.encode()]
-        size = len(held[0])
-        while piece and not piece.endswith("\n"):
-            piece = file.readline(_PIECE)
+        wanted = line.decode(errors="ignore").lstrip(PADDING)[:1] in ("{", "")
+        piece, held, size = line, [line], len(line)
+        while piece and not piece.endswith(b"\n"):
+            piece = read_line(_PIECE)
             if wanted and size <= LONGEST_LINE:
-                held.append(piece.encode())
-                size += len(held[-1])
-        whole = b"".join(held).decode() if size <= LONGEST_LINE else None
+                held.append(piece)
+                size += len(piece)
+        whole = b"".join(held) if size <= LONGEST_LINE else None
         held.clear()
         yield whole
+
+
+def _recoded_line(file: TextIO, most_chars: int) -> bytes:
+    return file.readline(most_chars).encode()
