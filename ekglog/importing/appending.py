@@ -68,14 +68,15 @@ def append_sessions(
             from ekglog.importing.workers import Workers
 
             workers = held.enter_context(closing(Workers(reader, sessions, processes)))
-        for batch in _new_batches(known, entries(workers), result):
-            # The first batch is either the whole import or enough to fill the window.
+        # A warning has to come before the first write, so that batch must be the whole import or fill the window.
+        first_size = CLASSIC_WINDOW if _window_warning(layout.log, CLASSIC_WINDOW) else _LOOKUP_SIZE
+        for batch in _new_batches(known, entries(workers), first_size, result):
             if not result.imported and (warning := _window_warning(layout.log, len(batch))):
                 warn(warning)
-            lines = [line or encode(event) for event, line in batch]
+            lines = [entry.line or encode(entry.event) for entry in batch]
             write_lines(layout, b"".join(lines))
             _count(batch, lines, layout.root, result)
-            added_sessions.update(event.get("session") for event, _ in batch)
+            added_sessions.update(entry.event.get("session") for entry in batch)
     result.duplicates += sum(duplicates.matched for duplicates in filters.values())
     result.sessions = len(added_sessions - {None})
 
@@ -90,20 +91,22 @@ def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, Dupl
     }
 
 
-def _new_batches(log: KnownEvents, entries: Iterator[Entry], result: ImportResult) -> Iterator[list[Entry]]:
-    """Yield the events that the log lacks. Each batch must be appended before the next is asked for."""
+def _new_batches(log: KnownEvents, entries: Iterator[Entry], size: int, result: ImportResult) -> Iterator[list[Entry]]:
+    """Yield the events that the log lacks. Each batch must be appended before the next is asked for.
+
+    Batches start at `size` and grow, so that the fold has work while the workers are still on their first sessions.
+    """
     batch: dict[str, Entry] = {}
     while chunk := list(islice(entries, _LOOKUP_SIZE)):
-        ids = [entry.event["id"] for entry in chunk]
-        known = log.among(ids)
-        for event_id, entry in zip(ids, chunk, strict=True):
-            if event_id in known or event_id in batch:
+        known = log.among({entry.event["id"]: entry.written_id for entry in chunk})
+        for entry in chunk:
+            if (event_id := entry.event["id"]) in known or event_id in batch:
                 result.duplicates += 1
             else:
                 batch[event_id] = entry
-        if len(batch) >= CLASSIC_WINDOW:
+        if len(batch) >= size:
             yield list(batch.values())
-            batch = {}
+            batch, size = {}, min(2 * size, CLASSIC_WINDOW)
     if batch:
         yield list(batch.values())
 
@@ -111,7 +114,7 @@ def _new_batches(log: KnownEvents, entries: Iterator[Entry], result: ImportResul
 def _count(batch: list[Entry], lines: list[bytes], root: str, result: ImportResult) -> None:
     """Count the events as they were written and as the fold will judge them, so that `stats` agrees."""
     result.imported += len(lines)
-    for (event, _), line in zip(batch, lines, strict=True):
+    for (event, _, _), line in zip(batch, lines, strict=True):
         settle(event)
         # Only a tool call's status depends on its text, which has to be the text as it was redacted and clipped.
         status = (

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,9 +66,7 @@ def import_paths(
 
     with locked(layout.import_lock, layout.file_mode()):
         generation = _generation(workspace)
-        spared = unchanged.tallies(
-            sessions, generation, lambda ids: workspace.engine.read(lambda store: store.known_ids(ids))
-        )
+        spared = unchanged.tallies(sessions, generation, partial(_stored_ids, workspace))
         if unread := [files for number, files in enumerate(sessions) if number not in spared]:
             from ekglog.importing.appending import append_sessions
 
@@ -90,4 +89,8 @@ def import_paths(
 
 def _generation(workspace: Workspace) -> str:
     """Catch up, and return the name of this build of the store. It is empty while there is no log."""
-    return workspace.engine.read(lambda store: store.progress["generation"])
+    return workspace.engine.read(lambda store: store.progress["generation"]) if workspace.exists() else ""
+
+
+def _stored_ids(workspace: Workspace, ids: list[str]) -> set[str]:
+    return workspace.engine.read(lambda store: store.known_ids(ids)) if ids else set()

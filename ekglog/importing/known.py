@@ -37,9 +37,10 @@ class KnownEvents:
         # Derives the ids for the part of the log that is being read.
         self._ids: DerivedIds | None = None
 
-    def among(self, ids: list[str]) -> set[str]:
-        known = self._stored(ids)
-        written = {event_id: _as_written(event_id) for event_id in ids if event_id not in known}
+    def among(self, ids: dict[str, str | None]) -> set[str]:
+        """Return the ids that the log has. Each comes with the form that it is written in, if that is known."""
+        known = self._stored(list(ids))
+        written = {event_id: form or as_written(event_id) for event_id, form in ids.items() if event_id not in known}
         taskless = {event_id: _without_task(event_id) for event_id in written if LONG_COUNTER in event_id}
         stored = self._stored(list({*written.values()} - written.keys() | {*taskless.values()}))
         known.update(event_id for event_id in written if written[event_id] in stored)
@@ -58,7 +59,9 @@ class KnownEvents:
             self._ids.close()
 
     def _stored(self, ids: list[str]) -> set[str]:
-        return self._workspace.engine.read(partial(Store.known_ids, event_ids=ids)) if ids else set()
+        if not ids or not self._workspace.exists():
+            return set()
+        return self._workspace.engine.read(partial(Store.known_ids, event_ids=ids))
 
     def _catch_up(self) -> None:
         """Read what is new in the log, which may be the very file that is being imported, and growing."""
@@ -95,7 +98,7 @@ def _without_task(event_id: str) -> str:
     return f"{event_id.partition(':')[0]}:{event_id.partition(LONG_COUNTER)[2]}"
 
 
-def _as_written(event_id: str) -> str:
+def as_written(event_id: str) -> str:
     """Return the id as the log has it. The writer redacts and clips ids like any other text."""
     if event_id.startswith(DERIVED_ID) or (len(event_id) <= _SHORT_ID_CHARS and redact(event_id) == event_id):
         return event_id

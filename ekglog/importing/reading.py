@@ -26,6 +26,8 @@ class Entry(NamedTuple):
 
     event: Event
     line: bytes | None = None
+    # The id as the line has it.
+    written_id: str | None = None
 
 
 @dataclass

@@ -18,6 +18,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.files import file_size
 from ekglog.events import Event
 from ekglog.importing.formats import CLIENT_FORMATS, FORMATS
+from ekglog.importing.known import as_written
 from ekglog.importing.reading import Entry, SessionReader
 from ekglog.importing.results import Tally
 from ekglog.importing.sources import Source
@@ -107,10 +108,10 @@ def _end_with_importer() -> None:
 def _encode_session(number: int) -> Encoded | None:
     reader, sessions = _work
     encoded, size = Encoded([], Tally()), 0
-    for event, _ in reader.entries(sessions[number], encoded.tally, lambda: None):
+    for event, *_ in reader.entries(sessions[number], encoded.tally, lambda: None):
         line = encode(event)
         if (size := size + len(line)) > LINE_BYTES:
             return None
         counted = {name: event.get(name) for name in _COUNTED_BY if name in event}
-        encoded.entries.append(Entry(cast(Event, counted), line))
+        encoded.entries.append(Entry(cast(Event, counted), line, as_written(event["id"])))
     return encoded
