@@ -77,7 +77,7 @@ def safe_line(event: Mapping[str, Any], others: RawEvent | None = None) -> bytes
     # Only these can need clipping. Most events have none, or just their arguments.
     large = []
     for name, value in event.items():
-        if type(value) is int or name == "log":
+        if type(value) is int or type(value) is float or name == "log":
             safe[name] = value
         elif type(value) is str and len(value) <= NAME_CHARS and value.isascii():
             safe[name] = value if name == "time" else _redacted_name(name, value)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -50,16 +50,18 @@ def read_objects(path: Path, skipped_records: SkippedRecords) -> Iterator[FoundO
             skipped_records.reject(path, *item)
 
 
-def head(path: Path) -> Iterator[Record]:
-    """Yield the objects near the start, by which a format is known."""
+def head(path: Path, holding: Sequence[bytes] = ()) -> Iterator[Record]:
+    """Yield the objects near the start, by which a format is known. Any with no word of `holding` may be missing."""
     taken = 0
     # Most files have one sound object a line, and every format asks for these, so the scanner is kept for the rest.
     with open_bytes(path) as file:
-        while taken < _HEAD_OBJECTS and (record := plain_object(line := file.readline(_LARGE))) is not None:
-            if too_deep(line, record):
-                break
+        while taken < _HEAD_OBJECTS and (line := file.readline(_LARGE)):
+            is_wanted = not holding or any(word in line for word in holding)
+            if is_wanted or not (line.startswith(b'{"') and line.endswith(b"}\n")):
+                if (record := plain_object(line)) is None or too_deep(line, record):
+                    break
+                yield record
             taken += 1
-            yield record
     if taken < _HEAD_OBJECTS and line:
         yield from (item.record for item in islice(_items(path), taken, _HEAD_OBJECTS) if isinstance(item, FoundObject))
 

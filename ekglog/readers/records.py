@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from io import BufferedReader, RawIOBase, TextIOWrapper
@@ -107,11 +107,15 @@ def _ends_character(piece: bytes) -> bool:
 
 
 def read_records(
-    path: Path, skipped_records: SkippedRecords | None = None, *, first: int | None = None
+    path: Path,
+    skipped_records: SkippedRecords | None = None,
+    *,
+    first: int | None = None,
+    holding: Sequence[bytes] = (),
 ) -> Iterator[Record | None]:
     """Yield each line's object, or None for a line that is not one. `first` limits how many lines are read.
 
-    The lines that give None are counted in `skipped_records`.
+    The lines that give None are counted in `skipped_records`. Those with no word of `holding` are passed over.
     """
     skipped_records = skipped_records or SkippedRecords()
     with open_bytes(path) as file:
@@ -119,6 +123,8 @@ def read_records(
             if line is None:
                 skipped_records.reject(path, number, TOO_LARGE)
                 yield None
+            elif holding and not any(word in line for word in holding):
+                continue
             elif (record := plain_object(line)) is not None:
                 yield record
             # The line's end stays out of it, or a stray UTF-16 mark would take that along.

@@ -8,6 +8,7 @@ from ekglog.log.decode import decode_line
 from ekglog.readers import objects
 from ekglog.readers.format import SkippedRecords
 from ekglog.readers.objects import read_objects
+from ekglog.readers.records import read_records
 
 RECORDS = [{"n": n, "text": 'é "}, {" \\ \U0001f600' * n, "inner": [{"a": None}, -1.5e3, False]} for n in range(40)]
 LAYOUTS = {
@@ -65,3 +66,24 @@ def test_a_big_array_is_not_held(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("plain_lines", [0, 3, 60])
+def test_the_head_is_the_first_objects_however_the_layout_changes(tmp_path, layout, plain_lines):
+    opening = [{"plain": number} for number in range(plain_lines)]
+    path = tmp_path / "file"
+    path.write_text("".join(json.dumps(record) + "\n" for record in opening) + LAYOUTS[layout])
+    assert list(objects.head(path)) == (opening + RECORDS)[:50]
+    assert list(objects.head(path, holding=[b"inner"])) == (opening + RECORDS)[plain_lines:50]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_records_are_read_in_any_encoding_and_can_be_picked_by_a_word(tmp_path, encoding):
+    records = [{"a": "café"}, {"wanted": "déjà " * 30_000}, {"a": 3}]
+    path, skipped_records = tmp_path / "file", SkippedRecords()
+    lines = [*(json.dumps(record, ensure_ascii=False) for record in records), "", "[1]", '{"torn']
+    path.write_bytes("\r\n".join(lines).encode(encoding))
+    assert list(read_records(path, skipped_records)) == [*records, None, None]
+    assert skipped_records.skipped == 2
+    assert list(read_records(path, holding=[b"other", b"wanted"])) == [records[1]]

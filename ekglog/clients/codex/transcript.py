@@ -21,7 +21,7 @@ _UUID_CHARS = 36
 
 
 def detect(path: Path) -> bool:
-    records = filter(None, read_records(path, first=_HEAD_LINES))
+    records = filter(None, read_records(path, first=_HEAD_LINES, holding=[b"payload"]))
     return any(record.get("type") in _RECORD_TYPES and as_object(record.get("payload")) for record in records)
 
 

@@ -24,7 +24,8 @@ _MODEL_ERRORS = ("authentication", "authorization", "quota", "rate_limit", "cont
 
 def header(path: Path) -> Record:
     """Return what the record that opens a session says, or nothing if the file has none."""
-    opening = (as_object(record.get("data")) for record in head(path) if record.get("type") == "session.start")
+    records = head(path, holding=[b"session.start"])
+    opening = (as_object(record.get("data")) for record in records if record.get("type") == "session.start")
     return next((data for data in opening if as_text(data.get("sessionId"))), {})
 
 

@@ -45,7 +45,8 @@ FORMAT = Format(CLIENT, detect, start, events, aliases=("qwen",))
 
 
 def _first_record(path: Path) -> Record:
-    return next(filter(_is_own_record, filter(None, read_records(path, first=_HEAD_LINES))), {})
+    records = read_records(path, first=_HEAD_LINES, holding=[b'"parts"', b'"systemPayload"'])
+    return next(filter(_is_own_record, filter(None, records)), {})
 
 
 def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
