@@ -20,6 +20,7 @@ from ekglog.redact import redact, redact_value
 LINE_BYTES = 59_000
 _VALUE_CHARS = 4000
 _DEEPEST = 30
+_FEW_ITEMS = 10
 _WRITE_BYTES = 1 << 20
 _NAMES = ("id", "task_id", "session", "batch")
 _UNAMBIGUOUS = FIELD_TYPES.keys() - LINK_FIELDS
@@ -74,13 +75,15 @@ def encode(fields: Mapping[str, Any]) -> bytes:
 def safe_line(event: Mapping[str, Any], others: RawEvent | None = None) -> bytes:
     """Return the line of a tidy event, redacted and bounded. `others` are fields that ekglog does not know."""
     safe: RawEvent = {}
-    # Only these can need clipping. Most events have none, or just their arguments.
+    # Only these can still need clipping, and most events have none.
     large = []
     for name, value in event.items():
         if type(value) is int or type(value) is float or name == "log":
             safe[name] = value
         elif type(value) is str and len(value) <= NAME_CHARS and value.isascii():
             safe[name] = value if name == "time" else _redacted_name(name, value)
+        elif type(value) is dict and _is_small(value):
+            safe[name] = _safe_object(tuple(value.items()))
         else:
             safe[name] = _redacted(name, _plain(value, 1))
             large.append(name)
@@ -99,6 +102,19 @@ def _redacted(name: str, value: Any) -> Any:
 
 
 _redacted_name = lru_cache(maxsize=1024)(_redacted)
+
+
+def _is_small(value: dict[Any, Any]) -> bool:
+    """Tell whether the object is a few short texts, as most arguments are. Those recur, and are cheap to remember."""
+    try:
+        return len(value) <= _FEW_ITEMS and len("".join((*value, *value.values()))) <= NAME_CHARS
+    except TypeError:
+        return False
+
+
+@lru_cache(maxsize=256)
+def _safe_object(items: tuple[tuple[str, str], ...]) -> Any:
+    return _shrunk(redact_value(_plain(dict(items), 1)), _VALUE_CHARS, _FEW_ITEMS)
 
 
 def _plain(value: Any, depth: int) -> Any:

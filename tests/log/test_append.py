@@ -111,3 +111,10 @@ def test_a_writer_that_hangs_does_not_stop_the_next(tmp_path):
         hung.write(b"torn")
         append_lines(str(log), b"next\n", 0o600)
     assert log.read_bytes() == b"torn\nnext\n"
+
+
+@pytest.mark.parametrize("beside", [{}, {"count": 1}, {"text": "word " * 100}])
+def test_small_arguments_are_made_safe_as_large_ones_are(ws, beside):
+    for _ in range(2):
+        ws.record(status="ok", args={"password": "hunter2x", "half": "\ud800", **beside})
+    assert [event["args"] for event in recorded(ws)] == [{"password": "[REDACTED]", "half": "?", **beside}] * 2
