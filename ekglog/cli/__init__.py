@@ -48,6 +48,8 @@ def _run(words: list[str]) -> None:
 
         if (options := importing.plain_options(words[1:])) is not None:
             importing.import_and_report(**options)
+            # Nothing is left open, and collecting every module on the way out is a twelfth of a repeated import.
+            gc.freeze()
             sys.exit(0)
     from ekglog.cli.app import build_app
 

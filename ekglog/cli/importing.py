@@ -1,6 +1,7 @@
 """Does the work of `import`, and reads its usual options without typer, which takes longer than a repeated import."""
 
 import os
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from ekglog.base.errors import EkglogError
@@ -67,7 +68,8 @@ def import_and_report(
     history = history_of(clients, opened.layout.root) if clients else []
     if not paths and not history:
         raise EkglogError("nothing to import: give a transcript or a folder of them, if they are kept elsewhere")
-    report = run_import(opened, paths, history, format)
+    with closing(opened):
+        report = run_import(opened, paths, history, format)
     if json:
         print_json(report.as_json())
     else:
