@@ -31,6 +31,7 @@ def link(
     """Share this workspace's history with other hosts, through NATS JetStream.
 
     A login goes in the URL, or in $EKGLOG_LINK_USER and $EKGLOG_LINK_PASSWORD, or in $EKGLOG_LINK_TOKEN.
+    One from the environment is not stored.
 
     Example: ekglog link tls://nats.example.com:4222 --project shop
     """

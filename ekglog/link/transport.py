@@ -1,4 +1,4 @@
-"""Talks to NATS JetStream. It is the only module that imports `nats`, and each of its waits has a deadline.
+"""Talks to NATS JetStream. Only it and `causes` import `nats`, and each of its waits has a deadline.
 
 Messages are fetched by sequence number, so the broker keeps no consumers, and a host needs few permissions.
 """
@@ -6,8 +6,7 @@ Messages are fetched by sequence number, so the broker keeps no consumers, and a
 from __future__ import annotations
 
 import asyncio
-import re
-import ssl
+import logging
 import threading
 from base64 import b64decode
 from collections.abc import Coroutine, Iterator
@@ -17,9 +16,11 @@ from typing import Any, TypeVar
 
 import orjson
 from nats import errors
-from nats.aio.client import Client
+from nats.aio.client import Client, RawCredentials
 
 from ekglog.base.text import one_line
+from ekglog.link.causes import explained, of_all_servers
+from ekglog.link.logins import read_creds, tls_context
 from ekglog.link.messages import LinkError, Message, Refused, Stream
 from ekglog.link.settings import Link
 
@@ -29,6 +30,10 @@ ANSWER_SEC = 5
 # So many messages are asked for at once, which bounds the memory in use.
 _WINDOW = 32
 _NO_STREAM, _NO_MESSAGE = 10059, 10037
+_THREAD = "ekglog-link"
+
+# The client starts TLS in a way that has asyncio log a harmless warning whenever the connection ends.
+logging.getLogger("asyncio").addFilter(lambda note: note.threadName != _THREAD or "eof_received" not in str(note.msg))
 
 
 class Transport:
@@ -38,30 +43,34 @@ class Transport:
         self._link = link
         self._name = f"ekg-{link.project}"
         self._client = Client()
+        self._has_logged_in = False
         # The broker answers a denied request with silence, and names the cause only to the error callback.
         self._trouble: Future[Exception] = Future()
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread = threading.Thread(target=self._loop.run_forever, name=_THREAD, daemon=True)
         self._thread.start()
 
     def connect(self) -> None:
+        """Connect to the first server that lets this host in."""
+        causes = {}
         for server in self._link.servers:
+            self._client, self._trouble = Client(), Future()
             try:
-                self._result(self._start(self._connect(server)), CONNECT_SEC)
+                self._result(self._start(self._connect(self._client, server)), CONNECT_SEC)
+                self._has_logged_in = True
                 return
-            except LinkError:
-                if server == self._link.servers[-1]:
-                    raise
+            except LinkError as error:
+                causes[server] = str(error)
                 self._hang_up()
+        raise of_all_servers(causes)
 
-    async def _connect(self, server: str) -> None:
-        link, client = self._link, Client()
-        self._client, self._trouble = client, Future()
-        options: dict[str, Any] = {"user_credentials": link.creds, **link.credentials()}
+    async def _connect(self, client: Client, server: str) -> None:
+        link = self._link
+        options: dict[str, Any] = {**link.credentials()}
+        if creds := read_creds(link):
+            options["user_credentials"] = RawCredentials(creds)
         if server.startswith("tls:"):
-            options["tls"] = context = ssl.create_default_context(cafile=link.tls_ca)
-            if link.tls_cert:
-                context.load_cert_chain(link.tls_cert, link.tls_key, password="")
+            options["tls"] = tls_context(link)
 
         async def note(error: Exception | None = None) -> None:
             if client is self._client and not self._trouble.done():
@@ -160,27 +169,4 @@ class Transport:
             raise self._explained(fault) from None
 
     def _explained(self, error: BaseException) -> LinkError:
-        if isinstance(error, LinkError):
-            return error
-        text = str(error).removeprefix("nats: ") or type(error).__name__
-        if denied := re.search(r'(?i)permissions violation for (\w+) to "([^"]*)"', text):
-            action = "publish" if denied[1].lower() == "publish" else "subscribe"
-            # The client has put the subject in lower case.
-            subject = denied[2].upper() if denied[2].startswith("$") else denied[2]
-            for name in (self._name, self._link.project, self._link.host):
-                subject = re.sub(rf"(?i)(?<=\.){name}(?=\.|$)", name, subject)
-            return Refused(f"permission denied: this user may not {action} to {one_line(subject, 200)}")
-        if re.search("(?i)authoriz|authentic", text):
-            return LinkError("authorization failed; check the user and password, the token or --creds")
-        if isinstance(error, errors.NoRespondersError):
-            return LinkError("no JetStream answers; start the server with it, and enable it for this account")
-        if isinstance(error, errors.MaxPayloadError):
-            return Refused("the server's max_payload is too small; it must be 256 KB or more")
-        if isinstance(error, TimeoutError):
-            return LinkError("timed out waiting for the broker")
-        if isinstance(error, ConnectionRefusedError) or "Connect call failed" in text:
-            return LinkError("connection refused")
-        for secret in filter(None, self._link.credentials().values()):
-            text = text.replace(secret, "***") if len(secret) > 3 else text
-        is_tls = isinstance(error, ssl.SSLError) or re.search("(?i)tls|secure conn", text)
-        return LinkError(f"{'TLS' if is_tls else 'the connection'} failed: {one_line(text, 200)}")
+        return explained(error, self._link, self._name, is_logging_in=not self._has_logged_in)

@@ -35,6 +35,7 @@ class LinkMethods:
         """Share events through a NATS broker from the next `sync` on. If it is away, `cause` says so, and it links."""
         from importlib.util import find_spec
 
+        from ekglog.link.logins import read_creds, tls_context
         from ekglog.link.relay import exchange_once, link_state
         from ekglog.link.settings import new_link, save_link
 
@@ -42,6 +43,10 @@ class LinkMethods:
             raise EkglogError(f"linking needs the `nats` extra; {how_to_install('nats')}")
         files = {"creds": creds, "tls_ca": tls_ca, "tls_cert": tls_cert, "tls_key": tls_key}
         link = new_link(url, project, host, files, pull_only=pull_only, send_content=send_content)
+        # A file that cannot work must not replace a link that does.
+        read_creds(link)
+        if tls_ca or tls_cert:
+            tls_context(link)
         self.layout.create()
         link.roots, _ = self.engine.read_within(lambda store: list(store.progress["roots"]), 0.5)
         save_link(self.layout, link)

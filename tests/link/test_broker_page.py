@@ -121,7 +121,7 @@ def test_a_denied_subject_is_the_cause_in_status(site):
 def test_a_host_name_that_is_not_the_users_is_refused_with_the_cause(site):
     sync(site.link("admin"))
     link = site.link("laptop", host="admin").sync().link
-    assert "denied" in link.cause and "_inbox.admin" in link.cause.lower()
+    assert "may not subscribe to _INBOX.admin.>; link with the --host" in link.cause
     assert (link.unsent, site.messages()) == (1, 1)
 
 
