@@ -42,10 +42,13 @@ def forget(
         session = _whole_session(opened, session)
     erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)
     would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
+    link = load_link(opened.layout)
+    project = link.project if link and not link.pull_only else None
+    everywhere = f"Every host of the project {project} would erase it too, even from events that this one lacks."
     if not (yes or dry_run):
         print(_account(f"Would {would}", erase(dry_run=True), opened.layout.root), file=sys.stderr)
-        if (link := load_link(opened.layout)) and not link.pull_only:
-            print(f"Every host of the project {link.project} would erase it too.", file=sys.stderr)
+        if project:
+            print(everywhere, file=sys.stderr)
         if not sys.stdin.isatty():
             raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
         if not typer.confirm("This cannot be undone. Go ahead?", err=True):
@@ -55,11 +58,11 @@ def forget(
         print_json(found)
     else:
         print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
+        if dry_run and project:
+            print(everywhere)
     if found.pending:
-        warn(
-            f"warning: the broker or other hosts may still hold this: {found.pending}. "
-            "The first `sync` that is able to will finish the erasure"
-        )
+        later = ". The first `sync` that is able to will finish the erasure" if project else ""
+        warn(f"warning: the broker or other hosts may still hold this: {found.pending}{later}")
     for path in found.left_in:
         warn(f"the text also stands in your own lines of {path}, which ekglog leaves alone")
 

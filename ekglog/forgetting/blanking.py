@@ -26,6 +26,10 @@ _ESCAPE = rb"\\u[dD][89abAB]\w\w\\u\w{4}|\\u[0-9a-fA-F]{4}|\\."
 MEMBER = rb'"([\w .-]{1,60})"\s*:\s*(%b)' % _SCALAR
 
 
+class Unblankable(EkglogError):
+    """A line's events cannot do without the text."""
+
+
 def folded(text: str) -> str:
     """Return the text in one letter case, with as many characters."""
     return text.replace("İ", "i").lower().replace("ς", "σ")
@@ -48,7 +52,7 @@ class Blanker:
         return self._pattern.search(data) is not None
 
     def blank(self, line: bytes) -> bytes:
-        """Return the line without the text. If its events cannot do without it, raise `EkglogError`."""
+        """Return the line without the text. If its events cannot do without it, raise `Unblankable`."""
         if not self.finds(line):
             return line
         renamed = re.sub(MEMBER, self._renamed, line)
@@ -56,7 +60,7 @@ class Blanker:
         for attempt in (self._overwritten, self.blank_values):
             if _shapes(blanked := attempt(renamed)) == shapes and not self.finds(blanked):
                 return blanked
-        raise EkglogError(
+        raise Unblankable(
             "that text is part of a field's name, a status, a kind or a time, so blanking it would wreck events; "
             "give more of it, or remove the events with --where"
         )

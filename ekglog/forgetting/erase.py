@@ -23,6 +23,7 @@ from ekglog.log.patch import Edit, edit_file, edited_lines, finish_edit
 from ekglog.log.shrink import compact, finish_compacting
 
 _JOURNAL = "journal.json"
+OnLine = Callable[[bytes, bytes], None] | None
 
 
 @dataclass
@@ -40,17 +41,27 @@ class Forgotten:
     pending: str | None = None
 
 
-def forget(layout: Layout, selection: Selection, *, dry_run: bool = False, by_age: bool = False) -> Forgotten:
+def forget(
+    layout: Layout,
+    selection: Selection,
+    *,
+    dry_run: bool = False,
+    by_age: bool = False,
+    on_line: OnLine = None,
+    on_start: Callable[[], None] | None = None,
+) -> Forgotten:
     """Erase the selection, and leave the derived files for the next `sync` to make again.
 
     `by_age` is for `keep_days`: it keeps the templates, leaves no tombstone, and does nothing if nothing is selected.
+    Before anything changes, `on_line` gets each line that is to, with its new form. If nothing is refused, `on_start`
+    is called next.
     """
     try:
         if dry_run:
             return _survey(layout, selection, Copies(layout, selection, templates_too=not by_age))[0]
         with holding(layout, layout.import_lock, layout.own("rotate.lock")):
             finish_interrupted(layout)
-            return _erase(layout, selection, by_age=by_age)
+            return _erase(layout, selection, on_line, on_start, by_age=by_age)
     except LogMoved:
         raise EkglogError("the log was rotated while it was being read; run this again") from None
     except OSError as error:
@@ -72,14 +83,18 @@ def finish_interrupted(layout: Layout) -> None:
             finish_compacting(layout.log)
 
 
-def _erase(layout: Layout, selection: Selection, *, by_age: bool) -> Forgotten:
+def _erase(
+    layout: Layout, selection: Selection, on_line: OnLine, on_start: Callable[[], None] | None, *, by_age: bool
+) -> Forgotten:
     copies = Copies(layout, selection, templates_too=not by_age)
-    found, clean = _survey(layout, selection, copies)
+    found, clean = _survey(layout, selection, copies, on_line)
     if by_age and not found.files:
         return found
     for path in found.paths:
         if not os.access(path, os.W_OK) and not path.endswith(".gz"):
             raise UnusableFile("forget", f"{path} is read-only")
+    if on_start:
+        on_start()
     make_folder(layout)
     if not by_age:
         Tombstones.load(layout).add(selection, layout)
@@ -98,7 +113,9 @@ def _erase(layout: Layout, selection: Selection, *, by_age: bool) -> Forgotten:
     return found
 
 
-def _survey(layout: Layout, selection: Selection, copies: Copies) -> tuple[Forgotten, set[Stamp]]:
+def _survey(
+    layout: Layout, selection: Selection, copies: Copies, on_line: OnLine = None
+) -> tuple[Forgotten, set[Stamp]]:
     """Return what would go, and the stamps of the log's files that hold none of it."""
     found, clean = Forgotten(), set()
 
@@ -108,7 +125,13 @@ def _survey(layout: Layout, selection: Selection, copies: Copies) -> tuple[Forgo
         copies.note(raw, part.mtime_ns / 1e9)
 
     for part in _files(layout.log):
-        if sum(old != new for _, old, new in edited_lines(part, _editor(selection, part, note))):
+        is_changed = False
+        for _, old, new in edited_lines(part, _editor(selection, part, note)):
+            if old != new:
+                is_changed = True
+                if on_line:
+                    on_line(old, new)
+        if is_changed:
             found.paths.append(part.path)
         else:
             clean.add(part.stamp)

@@ -20,11 +20,15 @@ from ekglog.forgetting.blanking import LONGEST
 from ekglog.forgetting.selection import Hashed, Selection
 from ekglog.forgetting.tombstones import Stored, Tombstones, kept_path, make_folder
 
+BY_ID = "=id"
 _HASH = r"[0-9a-f]{32}"
 
 
 class Marker(Hashed):
-    """Selects the events that a tombstone names, except those dated after `until`, so that a name can be used again."""
+    """Selects the events that a tombstone names, except those dated after `until`, so that a name can be used again.
+
+    An id is never used again, so it selects at any time.
+    """
 
     def __init__(self, stored: Stored, until: float) -> None:
         self.stored = stored
@@ -66,7 +70,7 @@ class Marker(Hashed):
         if not self.tombstones.covers(raw, mtime):
             return False
         at = parse_time(tidy(raw).get("time"))
-        return at is None or at <= self.until
+        return at is None or at <= self.until or self.tombstones.has_name(raw, BY_ID)
 
 
 @dataclass

@@ -102,9 +102,11 @@ class Tombstones:
         """Tell whether the object was forgotten as a whole, by its time or by a name."""
         if self._too_old.time and self._too_old.selects(raw, mtime):
             return True
-        return any(
-            self._hash(_bytes(name)) in hashes for scope, hashes in self._names.items() for name in names_of(raw, scope)
-        )
+        return any(self.has_name(raw, scope) for scope in self._names)
+
+    def has_name(self, raw: Mapping[str, Any], scope: str) -> bool:
+        hashes = self._names.get(scope, ())
+        return any(self._hash(_bytes(name)) in hashes for name in names_of(raw, scope))
 
     def blank(self, event: Event) -> Event | None:
         """Return the event without the forgotten texts, or None if it cannot do without one."""
@@ -117,12 +119,15 @@ class Tombstones:
 
     def texts_in(self, value: object) -> Iterator[str]:
         """Yield the forgotten texts that stand anywhere in the value, in lower case."""
-        data = _bytes(folded("\0".join(_strings(value))))
+        data = _bytes(folded("\0".join(strings_in(value))))
         sums = [0, *accumulate(data)]
         for size, total, wanted in self._stored.texts:
             for start in compress(count(), map(total.__eq__, map(sub, sums[size:], sums))):
                 if self._hash(found := data[start : start + size]) == wanted:
                     yield found.decode(errors="replace")
+
+    def is_first_text(self, text: str) -> bool:
+        return bool(self._hash(_bytes(folded(text))) == self._stored.texts[0][2])
 
     def _hash(self, data: bytes) -> str:
         return blake2b(data, digest_size=16, key=self._stored.salt.encode()).hexdigest()
@@ -132,11 +137,11 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
     """Yield every key and value as text, and also what JSON inside a string spells with escapes."""
     if isinstance(value, dict | list):
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from strings_in(item)
         return
     yield (text := str(value))
     if "\\" in text:

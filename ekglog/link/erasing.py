@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
-from itertools import islice
-from typing import cast
+from collections.abc import Iterable
 
-from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.text import safe_name
-from ekglog.base.times import HOUR, parse_time
-from ekglog.events import Event, RawEvent
+from ekglog.events import Event
 from ekglog.forgetting import Forgotten, forget
-from ekglog.forgetting.blanking import Blanker
-from ekglog.forgetting.markers import Kept, Marker, Markers
-from ekglog.forgetting.selection import Named, Selection
-from ekglog.link.intake import Intake, events_in
-from ekglog.link.ledger import Ledger, ledger_path, locked_ledger
-from ekglog.link.masking import mask_for
+from ekglog.forgetting.blanking import Blanker, Unblankable, folded
+from ekglog.forgetting.markers import BY_ID, Kept, Marker, Markers
+from ekglog.forgetting.selection import Before, Named, Selection
+from ekglog.link.intake import Intake
+from ekglog.link.ledger import Ledger, key_of, ledger_path, locked_ledger
 from ekglog.link.settings import Link, is_linked, load_link
+from ekglog.link.tracing import Lines, Tracer
 from ekglog.log.decode import decode_line
-from ekglog.log.history import LogReader
 
-_BY_ID = "=id"
 _IDS_PER_MARKER = 4000
+# A marker for this project is never published.
+_NO_PROJECT = ""
 
 
 def erase(layout: Layout, selection: Selection, *, by_age: bool = False) -> Forgotten:
@@ -35,9 +31,16 @@ def erase(layout: Layout, selection: Selection, *, by_age: bool = False) -> Forg
     link = load_link(layout)
     with locked_ledger(layout) as ledger:
         eraser = Eraser(layout, link, ledger, Markers(layout))
-        if by_age or not link:
-            return eraser.erase(selection, by_age=by_age)
-        return eraser.erase_everywhere(selection, link.project)
+        if link and not by_age and isinstance(selection, Named | Before | Blanker):
+            forgotten = eraser.erase_everywhere(selection, _NO_PROJECT if link.pull_only else link.project)
+        else:
+            forgotten = eraser.erase(selection, by_age=by_age)
+        eraser.retry_unblanked()
+        if link and link.pull_only:
+            forgotten.pending = "this host is linked with --pull-only, so forget it on one that is not"
+        elif not link and ledger.state.stream:
+            forgotten.pending = "this workspace is no longer linked, so forget it on a host that is"
+        return forgotten
 
 
 class Eraser:
@@ -46,114 +49,114 @@ class Eraser:
         self._ledger = ledger
         self._markers = markers
         self.intake = Intake(layout, link, ledger, markers)
+        self._tracer = Tracer(layout, self.intake)
 
-    def erase(self, selection: Selection, *, by_age: bool = False) -> Forgotten:
+    def erase(self, selection: Selection, *, by_age: bool = False, first: Iterable[Kept] = ()) -> Forgotten:
+        """Erase from this log. The markers in `first` are saved once it is clear that the erasure is not refused."""
         self.intake.catch_up()
-        if isinstance(selection, Blanker):
-            self.intake.naming.rename(self._blanked(selection))
-        self._ledger.empty_outbox()
-        self._ledger.save()
-        forgotten = forget(self._layout, selection, by_age=by_age)
-        self._retry_unblanked()
-        return forgotten
+        naming, renames = self.intake.naming, {}
 
-    def _retry_unblanked(self) -> None:
-        """Have the next exchange apply a marker again once the events that stood in its way are gone."""
+        def note(old: bytes, new: bytes) -> None:
+            for raw, blanked in zip(decode_line(old)[0], decode_line(new)[0], strict=False):
+                renames[naming.digest(raw)] = naming.digest(blanked)
+
+        def prepare() -> None:
+            for kept in first:
+                self._markers.save(kept)
+            naming.rename(renames)
+            self._ledger.empty_outbox()
+            self._ledger.save()
+
+        on_line = note if isinstance(selection, Blanker) else None
+        return forget(self._layout, selection, by_age=by_age, on_line=on_line, on_start=prepare)
+
+    def retry_unblanked(self) -> None:
+        """Have the next exchange apply a marker again, as the events that stood in its way may be gone."""
         for kept in list(self._markers.kept.values()):
-            if kept.unblanked and kept.applied and all(map(self._can_blank, texts := self._texts(kept.marker))):
-                kept.applied, kept.unblanked = not texts, bool(texts)
+            if kept.unblanked and kept.applied:
+                kept.applied = False
                 self._markers.save(kept)
 
-    def erase_everywhere(self, selection: Selection, project: str) -> Forgotten:
-        # What is refused here must not be asked of the others.
-        forget(self._layout, selection, dry_run=True)
+    def erase_everywhere(self, selection: Named | Before | Blanker, project: str) -> Forgotten:
         self.intake.catch_up()
-        until = now = time.time()
-        if isinstance(selection, Named):
-            # Another host's clock may be ahead.
-            times = (parse_time(event.get("time")) or 0 for _, event in self._selected(selection))
-            until = max(now, max((at for at in times if at <= now + HOUR), default=0))
-        kept = Kept(Marker.of([selection], until), project, sweep="all")
-        self._markers.save(kept)
-        self._mark_by_id(kept)
-        forgotten = self.erase(selection)
-        kept.applied = True
-        self._markers.save(kept)
+        marker = Marker.of([selection], time.time())
+        others: list[Selection]
+        ids: list[str] = []
+        if isinstance(selection, Blanker):
+            texts = self._tracer.texts(marker, selection)
+            marker.tombstones.note(texts.masked.values())
+            others = [*(texts.here | texts.masked).values()]
+        else:
+            events = self._tracer.events(selection)
+            ids = events.own_ids
+            if isinstance(selection, Named):
+                # Another host's clock may be ahead.
+                marker.until, ids = max(marker.until, events.latest), ids + events.recent_ids
+            marker.tombstones.note(map(_by_id, ids[:_IDS_PER_MARKER]))
+            others = [Lines(self.intake.naming, events.digests)] if events.digests else []
+        kept = Kept(marker, project, sweep="all")
+        forgotten = self.erase(selection, first=[kept, *_id_markers(ids[_IDS_PER_MARKER:], project)])
+        for more in self._finish(kept, others):
+            forgotten.events += more.events
+            forgotten.paths = list(dict.fromkeys(forgotten.paths + more.paths))
+            forgotten.files = len(forgotten.paths)
         return forgotten
 
     def apply(self, kept: Kept) -> None:
-        """Erase what a marker selects. A log that holds none of it is left alone, which spares a rebuild."""
-        marker = kept.marker
+        """Erase what a marker selects. A log that holds none of it is left alone, which spares a rebuild.
+
+        Where this host's events travelled in a form that the marker misses, it makes markers for that form.
+        """
+        marker, stored = kept.marker, kept.marker.stored
         self.intake.catch_up()
-        selections: list[Selection] = [marker] if any(self._selected(marker)) else []
-        selections += self._texts(marker)
+        selections: list[Selection] = []
+        further: list[Kept] = []
+        if stored.names or stored.before:
+            events = self._tracer.events(marker)
+            selections += [marker] if events.is_in_log else []
+            selections += [Lines(self.intake.naming, events.digests)] if events.digests else []
+            further += _id_markers(events.own_ids, kept.project)
+        if stored.texts:
+            texts = self._tracer.texts(marker)
+            selections += texts.here.values()
+            if texts.typed and (unknown := [each for each in texts.masked.values() if not self._is_marked(each)]):
+                further.append(Kept(Marker.of([texts.typed, *unknown], marker.until), kept.project, sweep="all"))
         if selections:
             kept.sweep = kept.sweep or "own"
-            self._markers.save(kept)
-            self._mark_by_id(kept)
+            for each in (kept, *further):
+                self._markers.save(each)
         if self._ledger.unsent():
             self._ledger.empty_outbox()
             self._ledger.save()
-        kept.unblanked = False
+        if self._finish(kept, selections) and not kept.unblanked:
+            self.retry_unblanked()
+
+    def _is_marked(self, blanker: Blanker) -> bool:
+        text = folded(blanker.text)
+        return any(text in kept.marker.tombstones.texts_in(text) for kept in self._markers.kept.values())
+
+    def _finish(self, kept: Kept, selections: list[Selection]) -> list[Forgotten]:
+        """Erase each selection that the log can do without. Events that it cannot are still filtered as they leave."""
+        done, kept.unblanked = [], False
         for selection in selections:
-            if not isinstance(selection, Blanker) or self._can_blank(selection):
-                self.erase(selection)
-            else:
+            try:
+                done.append(self.erase(selection))
+            except Unblankable:
                 kept.unblanked = True
+        if kept.marker.stored.texts:
+            # The text may chance to stand in an id that a line was given, and the event must be known when it returns.
+            blanked = ((id, kept.marker.tombstones.blank(Event(id=id))) for id in self.intake.naming.ids())
+            self._ledger.hold([key_of(event["id"]) for id, event in blanked if event and event["id"] != id])
+            self._ledger.save()
         kept.applied = True
         self._markers.save(kept)
+        return done
 
-    def _can_blank(self, blanker: Blanker) -> bool:
-        """Tell whether the log can do without the text. If it cannot, its events are still filtered as they leave."""
-        try:
-            for _ in self._blanked(blanker):
-                pass
-        except EkglogError:
-            return False
-        return True
 
-    def _mark_by_id(self, kept: Kept) -> None:
-        """Name this host's selected events by id too, where what selects them may not have travelled as it is."""
-        if not (scopes := kept.marker.stored.names.keys() - {_BY_ID}):
-            return
-        is_by_field = any(scope.startswith("=") for scope in scopes)
-        ids, digests = [], set()
-        for raw, event in self._selected(kept.marker):
-            if "relayed" not in event and (is_by_field or self._travels_renamed(event)):
-                ids.append(event["id"]) if "id" in event else digests.add(self.intake.naming.digest(raw))
-        names = (Named(_BY_ID, safe_name(id)) for id in (*ids, *self.intake.naming.ids(digests)))
-        while some := list(islice(names, _IDS_PER_MARKER)):
-            self._markers.save(Kept(Marker.of(some, time.time() + HOUR), kept.project, applied=True, sweep="all"))
+def _by_id(id: str) -> Named:
+    return Named(BY_ID, safe_name(id))
 
-    def _travels_renamed(self, event: Event) -> bool:
-        """Tell whether the event's session or task holds a path or the user's name, which are masked on the way."""
-        names = cast(Event, {key: event.get(key, "") for key in ("session", "task_id")})
-        mask = mask_for(event.get("checkout", ""), tuple(self._ledger.state.roots), os.path.expanduser("~"))
-        return mask.event(names) != names
 
-    def _selected(self, selection: Named | Marker) -> Iterator[tuple[RawEvent, Event]]:
-        for chunk in LogReader(self._layout.log).new_chunks():
-            yield from ((raw, event) for raw, event in events_in(chunk) if selection.selects(raw, chunk.mtime))
-
-    def _texts(self, marker: Marker) -> list[Blanker]:
-        """Find the marker's texts in the log, by their hashes."""
-        found: dict[str, Blanker] = {}
-        for line in self._lines() if marker.stored.texts else ():
-            objects, cause = decode_line(line)
-            for text in marker.tombstones.texts_in([objects, line.decode(errors="replace")] if cause else objects):
-                try:
-                    found[text] = Blanker(text)
-                except EkglogError:
-                    continue
-            if len(found) == len(marker.stored.texts):
-                break
-        return list(found.values())
-
-    def _blanked(self, blanker: Blanker) -> Iterator[tuple[RawEvent, RawEvent]]:
-        for line in self._lines():
-            if (new := blanker.blank(line)) != line:
-                yield from zip(decode_line(line)[0], decode_line(new)[0], strict=False)
-
-    def _lines(self) -> Iterator[bytes]:
-        for chunk in LogReader(self._layout.log).new_chunks():
-            yield from chunk.lines or ()
+def _id_markers(ids: list[str], project: str) -> list[Kept]:
+    batches = (ids[start : start + _IDS_PER_MARKER] for start in range(0, len(ids), _IDS_PER_MARKER))
+    return [Kept(Marker.of(map(_by_id, some), time.time()), project, applied=True, sweep="all") for some in batches]

@@ -44,9 +44,9 @@ class Exchange:
             self._ledger.start_stream(stream.identity)
         self._state.last = stream.last
         self._read_markers(stream)
-        for kept in list(self._markers.kept.values()):
-            if not kept.applied:
-                self._eraser.apply(kept)
+        # Applying one marker may call for another.
+        while kept := next((kept for kept in self._markers.kept.values() if not kept.applied), None):
+            self._eraser.apply(kept)
         self._eraser.intake.catch_up()
         self._pull(stream)
         refusals = []

@@ -15,6 +15,7 @@ from ekglog.events import Event, InvalidEvent, RawEvent, is_tidy, settle, tidy
 from ekglog.fold.batch import with_root
 from ekglog.forgetting.markers import Markers
 from ekglog.link.ledger import Ledger, key_of
+from ekglog.link.masking import Mask, mask_of
 from ekglog.link.messages import BATCH_BYTES
 from ekglog.link.naming import Naming, is_dated
 from ekglog.link.settings import Link
@@ -31,13 +32,17 @@ _CHUNKS_PER_SAVE = 16
 def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
     """Yield each event of the chunk as it was written, and settled. Lines that the fold rejects are left out."""
     for line in chunk.lines or ():
-        for raw in decode_line(line)[0]:
-            event = raw.copy() if is_tidy(raw) else tidy(raw)
-            try:
-                if settle(event):
-                    yield raw, event
-            except InvalidEvent:
-                continue
+        yield from events_on(line)
+
+
+def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
+    for raw in decode_line(line)[0]:
+        event = raw.copy() if is_tidy(raw) else tidy(raw)
+        try:
+            if settle(event):
+                yield raw, event
+        except InvalidEvent:
+            continue
 
 
 class Intake:
@@ -68,6 +73,12 @@ class Intake:
             except LogMoved:
                 continue
         raise UnusableFile(f"read {self._layout.log}", "it keeps being rotated")
+
+    def outgoing(self, event: Event, *, send_content: bool) -> Event | None:
+        return outgoing(event, roots=self._ledger.state.roots, home=self._home, send_content=send_content)
+
+    def mask(self, event: Event) -> Mask:
+        return mask_of(event, self._ledger.state.roots, self._home)
 
     def _read_on(self) -> bool:
         """Read to the end of the log, unless it turns out to have been edited."""
@@ -112,10 +123,10 @@ class Intake:
     def _queue(self, link: Link, events: dict[int, Event]) -> None:
         lines: list[bytes] = []
         keys: list[int] = []
-        size, roots = 0, self._ledger.state.roots
+        size = 0
         for key, event in events.items():
             kept = self._markers.filter({**event, "host": link.host}) if self._markers else event
-            sent = kept and outgoing(kept, roots=roots, home=self._home, send_content=link.send_content)
+            sent = kept and self.outgoing(kept, send_content=link.send_content)
             if not sent:
                 continue
             lines.append(orjson.dumps(sent, option=orjson.OPT_APPEND_NEWLINE))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
@@ -31,6 +32,8 @@ _ROLES = frozenset(_ROLE_TEXT.split())
 _SHORTEST_NAME = 3
 _FIXED = ("time", "kind", "status")
 _NAMES = ("id", "task_id", "session", "batch")
+# A piece of a text is held as it was written, and as it travels.
+Piece = tuple[str, str]
 
 
 class Mask:
@@ -55,9 +58,12 @@ class Mask:
         self._user = re.compile(rf"(?i)(?:(?<![^\W_])|(?<=%2F)|(?<=\dm)|(?<=\\[nt]))(?:{users})(?![^\W_])")
         self._hints = ["home", "users", "/root/", *(folder.rpartition("/")[2].lower() for folder in folders)]
 
+    def may_change(self, fields: Mapping[str, Any]) -> bool:
+        spelled = orjson.dumps(fields).decode().lower()
+        return any(map(spelled.__contains__, self._hints)) or any(map(spelled.__contains__, self._users))
+
     def event(self, event: Event) -> Event:
-        spelled = orjson.dumps(event).decode().lower()
-        if not any(map(spelled.__contains__, self._hints)) and not any(map(spelled.__contains__, self._users)):
+        if not self.may_change(event):
             return event
         masked: dict[str, Any] = {}
         for key, value in event.items():
@@ -69,12 +75,12 @@ class Mask:
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._text(value)
+            return self.text(value)
         if isinstance(value, dict):
-            return {self._text(key): self._value(item) for key, item in value.items()}
+            return {self.text(key): self._value(item) for key, item in value.items()}
         return [self._value(item) for item in value] if isinstance(value, list) else value
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         if "/" in text or "\\" in text:
             text = self._paths.sub(self._stand_in, text)
         for name in self._users:
@@ -82,10 +88,28 @@ class Mask:
                 return self._user.sub(RELAYED_USER, text)
         return text
 
+    def pieces(self, text: str) -> list[Piece]:
+        """Split the text into the parts that are masked, and the single characters between them."""
+        masked = {at.start(): (at[0], RELAYED_USER) for at in self._user.finditer(text)} if self._users else {}
+        for at in self._paths.finditer(text):
+            # What follows the folder stays as it is, but for its backslashes.
+            rest = self._stand_in(at).removeprefix(place := self._place(at))
+            masked[at.start()] = text[at.start() : at.start("rest")], place
+            if rest != at["rest"]:
+                slashes = re.finditer(r"\\+", at["rest"])
+                masked |= {at.start("rest") + slash.start(): (slash[0], "/") for slash in slashes}
+        pieces, start = [], 0
+        while start < len(text):
+            pieces.append(masked.get(start, (text[start], text[start])))
+            start += len(pieces[-1][0])
+        return pieces
+
+    def _place(self, found: re.Match[str]) -> str:
+        return next(place for place, folder in zip(self._stand_ins, found.groups(), strict=False) if folder)
+
     def _stand_in(self, found: re.Match[str]) -> str:
-        place = next(place for place, folder in zip(self._stand_ins, found.groups(), strict=False) if folder)
         is_windows = "\\" in found[0][: found.start("rest") - found.start()]
-        return place + (re.sub(r"\\+", "/", found["rest"]) if is_windows else found["rest"])
+        return self._place(found) + (re.sub(r"\\+", "/", found["rest"]) if is_windows else found["rest"])
 
 
 def _folder_pattern(folder: str) -> str:
@@ -95,4 +119,9 @@ def _folder_pattern(folder: str) -> str:
     return f"(?i:(?:{drive}|(?:/mnt)?/{drive[0]}){_SLASH}{_SLASH.join(parts)})"
 
 
-mask_for = lru_cache(maxsize=64)(Mask)
+_cached = lru_cache(maxsize=64)(Mask)
+
+
+def mask_of(event: Event, roots: Iterable[str], home: str) -> Mask:
+    """Return the mask under which a local event travels. `roots` are the workspace's paths."""
+    return _cached(event.get("checkout", ""), tuple(roots), home)

@@ -8,7 +8,8 @@ was lost is mostly made again as it was.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import orjson
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
@@ -76,9 +77,10 @@ class Naming:
         self._db.execute("UPDATE lines SET waiting = 1")
         self._db.execute("DROP TABLE found")
 
-    def rename(self, changes: Iterable[tuple[RawEvent, RawEvent]]) -> None:
-        """Let each line keep its rows in its changed form. Both forms work, since the edit may be cut short."""
-        new = {self.digest(old): self.digest(changed) for old, changed in changes}
+    def rename(self, new: dict[int, int]) -> None:
+        """Let each line keep its rows under its new digest. Both forms work, since the edit may be cut short."""
+        if not new:
+            return
         self._renames = {old: new.get(then, then) for old, then in self._renames.items()} | new
         self._db.executemany("REPLACE INTO renames VALUES (?, ?)", self._renames.items())
         self._db.execute(
@@ -86,5 +88,30 @@ class Naming:
             " WHERE digest IN (SELECT old FROM renames)"
         )
 
-    def ids(self, digests: set[int]) -> list[str]:
-        return [id for digest, id in self._db.execute("SELECT digest, id FROM lines") if digest in digests]
+    def ids(self) -> Iterator[str]:
+        return (id for (id,) in self._db.execute("SELECT id FROM lines"))
+
+    @contextmanager
+    def recalling(self) -> Iterator[Callable[[Event, RawEvent, float], list[Event]]]:
+        """Yield a function that returns an event as `complete` left it.
+
+        Equal lines cannot be told apart, so the first of them gives the events of them all, and the rest give none.
+        """
+        given: set[int] = set()
+
+        def completed(event: Event, raw: RawEvent, mtime: float) -> list[Event]:
+            if (dated := is_dated(event, mtime)) and "id" in event:
+                return [event]
+            if (digest := self.digest(raw)) in given:
+                return []
+            rows = self._db.execute("SELECT id, time FROM recalled WHERE digest = ?", (digest,)).fetchall()
+            if len(rows) > 1:
+                given.add(digest)
+            return [{**event, "id": event.get("id", id), "time": event["time"] if dated else at} for id, at in rows]
+
+        self._db.execute("CREATE TEMP TABLE recalled AS SELECT digest, id, time FROM lines")
+        try:
+            self._db.execute("CREATE INDEX recalled_digests ON recalled (digest)")
+            yield completed
+        finally:
+            self._db.execute("DROP TABLE recalled")

@@ -11,14 +11,13 @@ import orjson
 from ekglog.base.text import safe_name
 from ekglog.base.times import MINUTE, format_time, parse_time
 from ekglog.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, is_tidy, settle, tidy
-from ekglog.link.masking import mask_for
+from ekglog.link.masking import mask_of
 from ekglog.link.withholding import without_content
 from ekglog.log.append import safe_line
 from ekglog.redact import redact
 
-# The receiver sets these itself.
-_OF_THE_SENDER = ("host", "relayed", "checkout")
-_TRAVELLING = FIELD_TYPES.keys() - _OF_THE_SENDER
+SET_ON_ARRIVAL = ("host", "relayed", "checkout")
+_TRAVELLING = FIELD_TYPES.keys() - SET_ON_ARRIVAL
 _CLOCK_SKEW = MINUTE
 
 
@@ -34,7 +33,7 @@ def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: boo
     checkout, roots = event.get("checkout", ""), tuple(roots)
     if not send_content:
         sent = without_content(sent, checkout or (roots[-1] if roots else ""))
-    return mask_for(checkout, roots, home).event(orjson.loads(safe_line(sent)))
+    return mask_of(event, roots, home).event(orjson.loads(safe_line(sent)))
 
 
 def incoming(raw: object, *, host: str, project: str) -> bytes:

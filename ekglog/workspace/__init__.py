@@ -218,7 +218,6 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         """Erase a session, a task, the events `where` FIELD=VALUE or `before` a time, or a text. It does not ask."""
         from ekglog.forgetting import choose, forget
         from ekglog.link.erasing import erase
-        from ekglog.link.settings import load_link
 
         selection = choose(session=session, task=task, where=where, text=text, before=before)
         if not self.exists():
@@ -227,8 +226,7 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if dry_run:
             return forget(self.layout, selection, dry_run=True)
         forgotten = erase(self.layout, selection)
-        if link := load_link(self.layout):
-            forgotten.pending = "this host is linked with --pull-only" if link.pull_only else self._exchange()
+        forgotten.pending = forgotten.pending or self._exchange()
         self.close()
         self.consolidate() if consolidated else self.sync(exchange=False)
         return forgotten
