@@ -1,11 +1,14 @@
-"""A tool event without source code: what was called on what, and digests in place of the content."""
+"""Takes source code out of a tool event for the log: it keeps what was called on what, and digests of the rest.
+
+This is stricter than `link.withholding`, which also keeps the short arguments and the findings that lessons need.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ekglog.base.jsontext import orjson
-from ekglog.base.text import digest
+from ekglog.base.text import digest, safe_log
 from ekglog.calls.call import describe
 from ekglog.calls.shell import without_here_documents
 from ekglog.calls.tools import TARGET_KEYS
@@ -21,11 +24,15 @@ def without_source(event: Event) -> Event:
         event["args"]["path"] = call.target
     log = event.pop("log", None)
     if log and event["status"] == "error":
-        # An edit tool's complaint goes on to quote the text that it looked for.
-        event["log"] = log.partition("\n")[0] if call.kind == "edit" and not call.steps else log
+        event["log"] = without_quotation(log) if call.kind == "edit" and not call.steps else log
     elif log:
         event["result_digest"] = digest(log)
     return event
+
+
+def without_quotation(complaint: str) -> str:
+    """Return the first line of an edit tool's complaint, which goes on to quote the text that it looked for."""
+    return safe_log(complaint).strip().partition("\n")[0] or complaint[:1]
 
 
 def _withheld(key: str, value: Any, *, is_shell: bool) -> Any:

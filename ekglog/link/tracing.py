@@ -17,7 +17,7 @@ from typing import Any
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
-from ekglog.base.times import DAY, HOUR, parse_time
+from ekglog.base.times import DAY, HOUR, format_time, parse_time
 from ekglog.events import Event, RawEvent
 from ekglog.forgetting.blanking import SHORTEST, Blanker, folded
 from ekglog.forgetting.markers import Marker
@@ -85,7 +85,9 @@ class Tracer:
         def note_own(raw: RawEvent, copies: list[Event], *, is_selected: bool) -> None:
             if is_selected:
                 sent = self._sent(copies, send_content=False)
-                found.own_ids += [each["id"] for each in sent if not is_named(each, now)]
+                found.own_ids += [
+                    each["id"] for each in sent if not (is_named(each, now) and is_named(_on_arrival(each), now))
+                ]
             elif (sent := self._sent(copies)) and all(selection.selects(each, now) for each in sent):
                 found.digests.add(self._intake.naming.digest(raw))
             else:
@@ -145,6 +147,11 @@ class Tracer:
                 pieces = mask.pieces(written)
                 _note(found.masked, _respelled(pieces, found.typed.text))
                 _note(found.here, _respelled([(new, old) for old, new in pieces], found.typed.text))
+
+
+def _on_arrival(sent: Event) -> Event:
+    """Return the event with its time spelt as other hosts store it."""
+    return {**sent, "time": format_time(parse_time(sent["time"]) or 0)}
 
 
 def _newest(events: list[Event], now: float) -> float:

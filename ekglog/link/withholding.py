@@ -13,6 +13,7 @@ from ekglog.calls.call import command_line, describe, identify
 from ekglog.calls.outcome import is_automatic_denial, true_status
 from ekglog.calls.shell import without_here_documents
 from ekglog.calls.tools import COMMAND_KEYS, FOLDER_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind, without_commentary
+from ekglog.calls.withhold import without_quotation
 from ekglog.events import Event
 from ekglog.fold.prepare import prepare
 from ekglog.lessons.learn import COMPLAINTS, hidden_mistakes
@@ -58,8 +59,7 @@ def _withhold_call(event: Event, checkout: str) -> None:
     status = event["status"]
     if status == "error" or (status == "cancelled" and is_automatic_denial(log)):
         if log and kind == "edit":
-            # An edit tool's complaint goes on to quote the text that it looked for.
-            event["log"] = safe_log(log).strip().partition("\n")[0] or log[:1]
+            event["log"] = without_quotation(log)
     elif log:
         # That a call said something, that a search found nothing, or that a step complained, decides what it proves.
         said = _complaints(event, checkout) if is_compound and status == "success" else []

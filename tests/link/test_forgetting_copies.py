@@ -86,6 +86,14 @@ def test_an_event_that_is_forgotten_by_its_copy_goes_at_home_too(hosts, fields, 
     assert markers(a) == ["b"]
 
 
+def test_a_time_selects_everywhere_as_it_was_spelt_at_home(hosts):
+    a, b, _ = hosts
+    echo(a, {**ZEBRA, "time": 1700000000}, FAILURE)
+    counts(a, b)
+    a.forget(where="time=1700000000")
+    assert counts(*hosts) == [1, 1, 1]
+
+
 def test_an_event_of_a_clock_that_runs_ahead_goes_everywhere(hosts):
     a, b, _ = hosts
     a.record(**ZEBRA, session="s", time=time.time() + 1800)
