@@ -128,7 +128,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        self._clear_cache()
+        self._clear_cache(is_writing=True)
         self.connection.execute("PRAGMA synchronous = NORMAL")
         self.connection.execute("PRAGMA cache_size = -32000")
         self.connection.execute("BEGIN IMMEDIATE")
@@ -146,10 +146,11 @@ class Store:
     def cached_rows(self) -> int:
         return sum(map(len, self.tables.values()), len(self.memo))
 
-    def _clear_cache(self) -> None:
+    def _clear_cache(self, *, is_writing: bool = False) -> None:
         self.memo.clear()
         for table in self.tables.values():
             table.clear_cache()
+            table.is_writing = is_writing
 
     def known_ids(self, event_ids: list[str]) -> set[str]:
         """Return those of the event ids that have been folded."""

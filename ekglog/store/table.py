@@ -7,6 +7,7 @@ shortlist: a small index of the rows that pass a test of its own.
 import math
 import sqlite3
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar
 
 from ekglog.base.jsontext import orjson
@@ -60,6 +61,8 @@ class Table(dict[str, Row | None]):
         self._name = name
         self._select = f"SELECT value FROM {name} WHERE key = ?"
         self._stored: dict[str, bytes | None] = {}
+        # The store sets this while it writes. At other times rows are left as they are, and so can be shared.
+        self.is_writing = False
 
     def create(self) -> None:
         """Make the SQL table and its indexes."""
@@ -74,19 +77,19 @@ class Table(dict[str, Row | None]):
     def __missing__(self, key: str) -> Row | None:
         found = self._connection.execute(self._select, (key,)).fetchone()
         self._stored[key] = found and found[0]
-        row = self[key] = self._parse(found[0]) if found else None
+        row = self[key] = self._load(found[0]) if found else None
         return row
 
     def fetch(self, key: str) -> Row | None:
         """Return a stored row without caching it, for reading many rows once."""
         found = self._connection.execute(self._select, (key,)).fetchone()
-        return self._parse(found[0]) if found else None
+        return _parse(found[0]) if found else None
 
     def under(self, prefix: str, limit: int) -> list[Row]:
         """Return the stored rows whose keys start with `prefix`, highest key first."""
         query = f"SELECT value FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?"
         found = self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))
-        return [self._parse(value) for (value,) in found]
+        return [_parse(value) for (value,) in found]
 
     def keys_under(self, prefix: str, limit: int) -> list[str]:
         """Return the stored keys that start with `prefix`, lowest first."""
@@ -95,11 +98,11 @@ class Table(dict[str, Row | None]):
 
     def each(self, *, since: float = -1.0, shortlisted: bool = False) -> Iterator[Row]:
         """Yield the stored rows, newest first, holding one in memory at a time."""
-        return (self._parse(value) for _, value in self._listing(-1, since, shortlisted))
+        return (_parse(value) for _, value in self._listing(-1, since, shortlisted))
 
     def newest(self, limit: int = -1, *, since: float = -1.0, shortlisted: bool = False) -> list[tuple[str, Row]]:
         """Return the keys and the stored rows, newest first."""
-        return [(key, self._parse(value)) for key, value in self._listing(limit, since, shortlisted).fetchall()]
+        return [(key, self._load(value)) for key, value in self._listing(limit, since, shortlisted).fetchall()]
 
     def latest_times(self, limit: int) -> list[float]:
         """Return the `last` of the newest rows, newest first, from the index alone."""
@@ -140,12 +143,20 @@ class Table(dict[str, Row | None]):
         self.clear()
         self._stored.clear()
 
-    def _parse(self, value: bytes) -> Row:
-        try:
-            row: Row = orjson.loads(value)
-        except orjson.JSONDecodeError:
-            raise sqlite3.DatabaseError("a stored row is garbled") from None
+    def _load(self, value: bytes) -> Row:
+        row: Row = _parse(value) if self.is_writing else _parse_shared(value)
         return row
+
+
+def _parse(value: bytes) -> Any:
+    try:
+        return orjson.loads(value)
+    except orjson.JSONDecodeError:
+        raise sqlite3.DatabaseError("a stored row is garbled") from None
+
+
+# After each event the daemon reads a thousand rows again, of which only a few have changed.
+_parse_shared = lru_cache(maxsize=2048)(_parse)
 
 
 class Tables(dict[str, Table[Any]]):
