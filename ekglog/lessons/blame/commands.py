@@ -42,22 +42,12 @@ _REFUSAL = (
     r"|(?:not contain|contains|not have) (?:this|these|the) features?|no tests matching pattern"
     rf"|could not find the selected project|{_VALUE_REFUSAL}"
 )
+# Each form of `_REFUSAL` holds one of these.
 _NEEDLES = (
-    "unknown",
-    "unrecogni",
-    "unexpected",
-    "invalid",
-    "illegal",
-    "unsupported",
-    "bad ",
-    "no ",
-    "not ",
-    "missing",
-    "n't ",
-    "replaced",
-    "removed",
-    "none of",
-    "ignored explicit",
+    *("unknown", "unrecogni", "unexpected", "invalid", "illegal", "unsupported", "bad ", "no such", "missing"),
+    *("not defined", "no rule", "is not a", "no task", "not found", "not be found", "not exist", "replaced"),
+    *("no longer", "removed", "not contain", "contains th", "not have th", "how to build", "n't find", "not find"),
+    *("no project", "no workspaces", "not match", "no tests", "ignored explicit", "no value", "t allow", "t take"),
 )
 _NAME = r"[`'\"]?(\w(?:[\w/@-]|\.(?=\w)){1,80})"
 _UNKNOWN_NAME = (
