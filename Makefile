@@ -29,6 +29,7 @@ docs: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.insights
 	$(BIN)/python -m benchmarks.serve
 	$(BIN)/python -m benchmarks.relay
 
