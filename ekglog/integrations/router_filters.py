@@ -7,9 +7,11 @@ list the candidates, and once more, narrowed to the one that is wanted, for the 
 from __future__ import annotations
 
 import inspect
+import logging
 from collections.abc import Collection, Mapping
 from types import MethodType
 from typing import Any
+from weakref import WeakSet
 
 import litellm
 
@@ -17,8 +19,17 @@ Deployment = Mapping[str, Any]
 
 # These read `_custom_strategy`, or hand their router to code that does.
 _SELECTING = ("select", "get_available_deployment", "_pre_route", "_pick_discovery")
+# LiteLLM 1.114 does without this step.
+_ALSO_SELECTING = ("pick_sync_deployment",)
 _NEEDED = ("_custom_strategy", "_core_owner", "_routing_fields", "_selection_fields")
-_NARROWING = ("_target_order", "_excluded_deployment_ids")
+# This key marks the copies of a request that the Router's own selection is run on.
+_TRIAL = "_ekglog_trial"
+_NARROWING = ("_target_order", "_excluded_deployment_ids", _TRIAL)
+_UNSUPPORTED = (
+    "RankedRouting cannot apply this router's filters, such as tags and budgets, so it will not route for it. "
+    "It needs a litellm.Router, and is tested with LiteLLM 1.114 and 1.115. Recorder works without it."
+)
+_withdrawn_from: WeakSet[litellm.Router] = WeakSet()
 
 
 def id_of(deployment: Deployment) -> str:
@@ -33,11 +44,16 @@ def order_of(deployment: Deployment) -> float:
 def check_supported(router: litellm.Router) -> None:
     """Refuse a Router whose own selection is out of reach, since its filters would be skipped."""
     core = getattr(router, "_core", None)
-    if not all(hasattr(core, name) for name in (*_SELECTING, *_NEEDED)):
-        raise TypeError(
-            "RankedRouting cannot apply this router's filters, such as tags and budgets, so it will not route for it. "
-            "It needs a litellm.Router, and is tested with LiteLLM 1.114. Recorder works without it."
-        )
+    if not all(hasattr(core, name) for name in (*_SELECTING, *_NEEDED)) or router in _withdrawn_from:
+        raise TypeError(_UNSUPPORTED)
+
+
+def _withdraw(router: Any) -> None:
+    """Take the plug-in off the Router, which then picks by its own strategy."""
+    _withdrawn_from.add(router)
+    router._core._custom_strategy = None
+    vars(router._core).pop("get_available_deployment", None)
+    logging.getLogger("ekglog").warning(_UNSUPPORTED)
 
 
 class _WithoutPlugin:
@@ -50,7 +66,9 @@ class _WithoutPlugin:
         self._core_owner = core._core_owner
 
     def __getattr__(self, name: str) -> Any:
-        return MethodType(getattr(type(self._real), name), self) if name in _SELECTING else getattr(self._real, name)
+        if name in _SELECTING or name in _ALSO_SELECTING:
+            return MethodType(getattr(type(self._real), name), self)
+        return getattr(self._real, name)
 
     def _routing_fields(self, *args: Any) -> dict[str, object]:
         return {**self._real._routing_fields(*args), **self._fields}
@@ -60,6 +78,9 @@ class OwnSelection:
     """Runs the Router's selection for one attempt. Each method raises the Router's own error for a refusal."""
 
     def __init__(self, router: litellm.Router, model: str, request: dict[str, Any], **arguments: Any) -> None:
+        if _TRIAL in request:
+            # The selection has reached the plug-in by a way that is not known here, and would recurse without end.
+            _withdraw(router)
         self._router: Any = router
         self._core = _WithoutPlugin(self._router._core, _endpoint_fields(self._router._core, request))
         self._model, self._request, self._arguments = model, request, arguments
@@ -107,6 +128,7 @@ class OwnSelection:
     def _trial(self, order: float) -> dict[str, Any]:
         """Return a copy of the request, whose refusal LiteLLM will not log as the request's failure."""
         request = {key: value for key, value in self._request.items() if key != "litellm_logging_obj"}
+        request[_TRIAL] = True
         return request | {"_target_order": order} if isinstance(order, int) else request
 
     def _keep(self, picked: Deployment, trial: dict[str, Any]) -> Deployment:

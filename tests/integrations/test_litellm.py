@@ -277,6 +277,25 @@ def test_a_router_whose_filters_are_out_of_reach_is_refused(ws, connect):
         RankedRouting(SimpleNamespace(), ws)
 
 
+def test_a_selection_that_reaches_the_plugin_again_is_left_to_the_router(
+    ws, provider, connect, ask, monkeypatch, caplog
+):
+    from ekglog.integrations.litellm import RankedRouting
+
+    router = connect("a", "b", extra=[{"info": {"max_input_tokens": 2}}, {}], **CHECKED)
+    core = type(router._core)
+    # A later LiteLLM may move its selection into methods of new names.
+    for name in ("get_available_deployment", "select"):
+        monkeypatch.setattr(core, f"new_{name}", getattr(core, name), raising=False)
+        monkeypatch.setattr(core, name, lambda self, *a, _new=f"new_{name}", **k: getattr(self, _new)(*a, **k))
+    for _ in range(3):
+        ask(router)
+    assert provider.calls == ["b"] * 3
+    assert caplog.text.count("cannot apply this router's filters") == 1
+    with pytest.raises(TypeError, match="cannot apply this router's filters"):
+        RankedRouting(router, ws)
+
+
 async def give_up(provider, router, how):
     """Cancels a request once the provider has it, in a task that lives on."""
     before = len(provider.calls)
