@@ -9,6 +9,7 @@ import typer
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.text import one_line
 from ekglog.base.trust import accept
 from ekglog.cli.agents import AUTO, Agent
 from ekglog.cli.options import JsonOption, WorkspaceOption
@@ -16,6 +17,7 @@ from ekglog.cli.output import print_json, warn
 from ekglog.clients import hooked_clients
 from ekglog.install import Change, Installation, installed_hooks, remove_hooks
 from ekglog.install.discovery import find_clients, program_of
+from ekglog.install.listing import unreadable_settings
 from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
 from ekglog.workspace import Workspace
 
@@ -130,12 +132,11 @@ def _purge(layout: Layout, yes: bool, json: bool) -> None:
     if not yes:
         print(f"This takes ekglog's hooks out of {layout.root}, and deletes:", file=sys.stderr)
         for path in own_files(layout):
-            warn(f"  {os.path.relpath(path, layout.root)}")
+            print(f"  {one_line(os.path.relpath(path, layout.root), 300)}", file=sys.stderr)
         if not sys.stdin.isatty():
             raise EkglogError("nothing was deleted; add --yes to go ahead")
         typer.confirm("Go ahead?", abort=True, err=True)
-    installed = [hook for hook in installed_hooks(layout) if hook.scope != "user"]
-    changes = remove_hooks(layout, [hook.client for hook in installed], None)
+    changes = remove_hooks(layout, _hooked(layout), None)
     stop(layout)
     remove_link(layout)
     deleted, kept = purge(layout)
@@ -149,13 +150,19 @@ def _purge(layout: Layout, yes: bool, json: bool) -> None:
         _print_change(change, "hooks removed from")
 
 
+def _hooked(layout: Layout, *, for_user: bool = False) -> list[str]:
+    """Return the clients with hooks in the project's settings or the user's, even in a file that cannot be parsed."""
+    hooks = (*installed_hooks(layout), *unreadable_settings(layout))
+    return [hook.client for hook in hooks if (hook.scope == "user") == for_user]
+
+
 def _nearest() -> Layout:
     """Return the nearest place with hooks.
 
     A worktree shares the main checkout's workspace, but has settings files of its own.
     """
     here = Layout(os.getcwd())
-    if any(hook.scope != "user" for hook in installed_hooks(here)):
+    if _hooked(here):
         return here
     return Layout(find_workspace(here.root) or here.root)
 
@@ -163,8 +170,7 @@ def _nearest() -> Layout:
 def _remove(layout: Layout, clients: list[str], scope: str | None, json: bool) -> None:
     if AUTO in clients:
         # The hooks of a client that has since been uninstalled come out too.
-        hooks = [hook for hook in installed_hooks(layout) if (hook.scope == "user") == (scope == "user")]
-        clients = [name for name in (*clients, *(hook.client for hook in hooks)) if name != AUTO]
+        clients = [name for name in (*clients, *_hooked(layout, for_user=scope == "user")) if name != AUTO]
         if not clients:
             warn("No client has ekglog's hooks in these settings.")
     changes = remove_hooks(layout, clients, scope)

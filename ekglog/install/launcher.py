@@ -71,7 +71,7 @@ class Launcher:
 
     def problem(self) -> str | None:
         if not os.path.exists(self.path):
-            return f"the launcher {self.path} is gone"
+            return f"the launcher {self.path} is missing"
         if not is_mine(self.path):
             return f"the launcher {self.path} belongs to another user"
         try:

@@ -66,15 +66,18 @@ def first_step(hook: InstalledHook) -> str:
     return f"No session has run here since the install, or the client does not trust the hooks yet. {remedy}"
 
 
-def unreadable_settings(layout: Layout) -> list[str]:
-    """Return a problem for each file that names the hook but cannot be parsed, and so is missing from the list."""
-    project, problems = Project(layout.root), []
+def unreadable_settings(layout: Layout) -> list[InstalledHook]:
+    """Return the files that name the hook but cannot be parsed, which `installed_hooks` passes over."""
+    project, hooks = Project(layout.root), []
     for client in CLIENTS.values():
-        for path in project.places(client).values():
+        for scope, path in project.places(client).items():
             try:
                 client.open(path)
             except EkglogError as error:
                 with suppress(OSError):
                     if "ekglog" in read_text(path):
-                        problems.append(f"The {client.name} hooks could not be checked: {error}.")
-    return problems
+                        problem = f"The {client.name} hooks could not be checked: {error}."
+                        hooks.append(
+                            InstalledHook(client=client.name, scope=scope, file=path, enforce=False, problem=problem)
+                        )
+    return hooks

@@ -180,7 +180,7 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     """Add the installed hooks. This is kept apart because it runs git and each hook's Python."""
     report.hooks = installed_hooks(layout)
     report.problems += dict.fromkeys(hook.problem for hook in report.hooks if hook.problem)
-    report.problems += unreadable_settings(layout)
+    report.problems += [hook.problem for hook in unreadable_settings(layout) if hook.problem]
     if unusable := foreign_workspace_problem(layout):
         report.problems.insert(0, unusable)
     elif report.hooks and not layout.exists():

@@ -188,6 +188,17 @@ def test_recording_resumes_after_git_clean_until_the_hooks_are_removed():
     assert os.listdir() == [".git"]
 
 
+@pytest.mark.parametrize("options", [("--purge", "--yes"), ("--agent", "auto", "--remove")])
+def test_hooks_in_a_file_that_cannot_be_parsed_stop_their_removal(options):
+    git("init")
+    run("init", "--agent", "claude-code")
+    (settings,) = Path(".claude").glob("settings*.json")
+    settings.write_text(settings.read_text() + ",")
+    before = files()
+    assert settings.name in run("init", *options, code=1).stderr
+    assert files() == before
+
+
 def test_purging_asks_first_and_deletes_only_what_ekglog_made():
     git("init")
     os.makedirs("memory/ekg")
