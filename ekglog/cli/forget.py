@@ -64,7 +64,7 @@ def forget(
         later = ". The first `sync` that is able to will finish the erasure" if project else ""
         warn(f"warning: the broker or other hosts may still hold this: {found.pending}{later}")
     for path in found.left_in:
-        warn(f"the text also stands in your own lines of {path}, which ekglog leaves alone")
+        warn(f"the text also stands in {path}, which is yours to edit")
 
 
 def _whole_session(workspace: Workspace, given: str) -> str:

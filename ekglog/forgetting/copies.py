@@ -19,6 +19,7 @@ from ekglog.fold.prepare import prepare
 from ekglog.forgetting.blanking import Blanker
 from ekglog.forgetting.selection import Before, Hashed, Named, Selection
 from ekglog.lessons.written import FILE_NAME
+from ekglog.lessons.written.block import blocks_near_top
 from ekglog.trackers.prepared import PreparedEvent
 
 _BULLET = rb"(?:\xef\xbb\xbf)?- " + re.escape(MARKER).encode()
@@ -29,7 +30,7 @@ class Copies:
     """Learns which events are going through `note`, and then erases what was made from them."""
 
     def __init__(self, layout: Layout, selection: Selection, *, templates_too: bool) -> None:
-        self._root = layout.root
+        self._layout = layout
         self._selection = selection
         written = os.path.join(layout.root, FILE_NAME)
         notes = [layout.long_term_notes, written, *glob(f"{escape(layout.memory)}/????-??-??.md")]
@@ -49,13 +50,13 @@ class Copies:
         if isinstance(selection, Blanker):
             # An incident holds the error in a changed form, in which the text may not be found.
             if selection.finds(orjson.dumps([event.get("log"), event.get("errsig")])):
-                self._note_error(prepare(event, mtime, self._root), "")
+                self._note_error(prepare(event, mtime, self._layout.root), "")
             return
         if event["kind"] == "tool":
             names = {safe_name(event.get("session", "")), safe_name(event.get("task_id", ""))} - {""}
             self._gone_sessions |= names.intersection(self._sessions.values())
         if isinstance(selection, Named | Hashed) and (event.get("status") == "error" or "log" in event):
-            prepared = prepare(event, mtime, self._root)
+            prepared = prepare(event, mtime, self._layout.root)
             self._note_error(prepared, _letters(prepared.task))
 
     def _note_error(self, event: PreparedEvent, task: str) -> None:
@@ -68,11 +69,14 @@ class Copies:
         return notes + [path for path in self._sessions if self._template(path) != _content(path)]
 
     def users_own(self) -> list[str]:
-        """Return the paths of the notes in which the text stands in lines that ekglog did not write."""
+        """Return the files in which the text stays: in the user's own lines, or in a block of shared lessons."""
         if not isinstance(blanker := self._selection, Blanker):
             return []
         kept = {path: (line for line in _lines(path) if not self._is_erased(line)) for path in self._notes}
-        return [path for path, lines in kept.items() if blanker.finds(b"".join(lines))]
+        notes = [path for path, lines in kept.items() if blanker.finds(b"".join(lines))]
+        blocks = blocks_near_top(self._layout)
+        shared = [file.path for file in blocks if blanker.finds("\n".join(file.lines).encode())]
+        return list(dict.fromkeys([*notes, *shared]))
 
     def erase(self) -> None:
         for path in self.changes():

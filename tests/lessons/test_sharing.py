@@ -11,7 +11,7 @@ from ekglog.lessons.written.portable import private_part
 from ekglog.lessons.written.sharing import share_lessons
 from tests.lessons.stories import on_file, sessions
 from tests.lessons.test_written import FILE, HEADING, miss, ranked, texts
-from tests.support import run
+from tests.support import run, run_json
 
 NOTES = Path("AGENTS.md")
 BEGIN, END = b"<!-- ekglog:begin -->", b"<!-- ekglog:end -->"
@@ -31,6 +31,17 @@ def test_sharing_shows_what_it_writes_and_stays_the_same(ws):
     sessions(ws, on_file("Read", "ci.yml", "File does not exist."), names="cd")
     assert not share(ws).changed and not share(ws, to="AGENTS.md").changed
     assert (FILE.read_bytes(), NOTES.read_bytes()) == written and len(ws.lessons()) == 1
+
+
+def test_forgetting_a_text_names_the_files_that_it_was_shared_into(ws):
+    miss(ws, "merger-plan.yml")
+    Path(".claude").mkdir()
+    Path("README.md").write_text("See merger-plan.yml.\n")
+    shared = [FILE, NOTES, Path(".claude/CLAUDE.md")]
+    for path in shared:
+        share(ws, to=str(path))
+    left_in = run_json("forget", "--text", "merger-plan", "--yes")["left_in"]
+    assert [Path(each).resolve() for each in left_in] == [path.resolve() for path in shared]
 
 
 def test_a_teammate_is_told_until_the_checkout_shows_otherwise(ws, tmp_path):

@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from glob import escape, glob
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
@@ -50,6 +52,16 @@ class MarkdownFile:
 
     def save(self, content: bytes) -> None:
         rewrite(self.path, content)
+
+
+def blocks_near_top(layout: Layout) -> list[MarkdownFile]:
+    """Return the files with lessons in a block, at the project's top or one folder down, as in `.claude`."""
+    files = []
+    for pattern in ("*.md", "*/*.md"):
+        for path in sorted(glob(f"{escape(layout.root)}/{pattern}", include_hidden=True)):
+            with suppress(EkglogError, OSError):
+                files.append(MarkdownFile(path, layout))
+    return [file for file in files if file.lines]
 
 
 def block_line(lesson: WrittenLesson) -> str:
