@@ -9,7 +9,7 @@ from ekglog.base.text import count, one_line
 from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import place_of, print_json
+from ekglog.cli.output import place_of, print_json, warn
 from ekglog.lessons.audit.findings import Finding
 from ekglog.upkeep import guard
 
@@ -27,7 +27,10 @@ def audit(
     Example: ekglog audit --fix
     """
     # A log that came with the repository must not decide what is written.
-    findings = for_query(workspace, guard.LOG if fix else None).audit(fix=fix)
+    opened = for_query(workspace, guard.LOG if fix else None)
+    findings = opened.audit(fix=fix)
+    if hidden := sum(lesson.state == "hidden" for lesson in opened.lessons(all=True)):
+        warn(f"Left out: {count(hidden, 'lesson')} marked unhelpful; see `ekglog lessons --all`.")
     if json:
         print_json({"findings": findings})
     elif findings:

@@ -146,13 +146,14 @@ def _print_result(result: ImportResult) -> None:
     else:
         print("Nothing was imported.")
     if result.duplicates:
-        print(f"Already in the log: {count(result.duplicates, 'event')}.")
+        print(f"Already in the log, or repeated in the files: {count(result.duplicates, 'event')}.")
     if result.forgotten:
         print(f"Left out after `ekglog forget`: {count(result.forgotten, 'event')}.")
     if result.empty:
         print(f"Held nothing to import: {count(len(result.empty), 'path')}.")
     if result.skipped:
-        print(f"Could not be used: {count(result.skipped, 'record')}.")
+        causes = "" if result.skipped == len(result.rejects) else ", such as a damaged line or a result with no call"
+        print(f"Could not be used: {count(result.skipped, 'record')}{causes}.")
     if result.unfinished:
         print(f"Left out for want of a result: {count(result.unfinished, 'call')}.")
     if result.failed:
@@ -161,7 +162,7 @@ def _print_result(result: ImportResult) -> None:
 
 def _print_next_steps(lessons: list[Lesson], findings: list[Finding]) -> None:
     if lessons:
-        print(f"\n{count(len(lessons), 'lesson')} (`ekglog lessons` lists all):")
+        print(f"\n{count(len(lessons), 'lesson')} for agents (see `ekglog lessons`):")
         for lesson in lessons[:_SHOWN]:
             print(f"- {lesson.message}")
     if findings:

@@ -22,6 +22,7 @@ _STATES = {
     "faded": "it has not come for many sessions",
     "hidden": "marked unhelpful",
 }
+_KINDS = {"written": "written", "etiquette": "a client's own rule"}
 
 app = typer.Typer()
 app.add_typer(written_lessons.app)
@@ -64,7 +65,7 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
 
 
 def _cells(lesson: Lesson) -> tuple[object, ...]:
-    note = _STATES.get(lesson.state, "written" if lesson.kind == "written" else "")
+    note = _STATES.get(lesson.state) or _KINDS.get(lesson.kind)
     return lesson.id, lesson.count, f"{lesson.message} [{note}]" if note else lesson.message
 
 

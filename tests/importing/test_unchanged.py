@@ -123,7 +123,7 @@ def test_a_repeated_import_loads_neither_typer_nor_a_reader(imports):
     command = [sys.executable, "-X", "importtime", "-m", "ekglog", "import", "-w", imports.layout.root, imports.folder]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.stdout.startswith("Nothing new to import.\nAlready in the log: 5 events.\n")
+    assert done.stdout.startswith("Nothing new to import.\nAlready in the log, or repeated in the files: 5 events.\n")
     assert "ekglog.importing.unchanged" in loaded
     assert not loaded & {"typer", "ekglog.importing.formats", "ekglog.readers.records", "ekglog.forgetting"}
 

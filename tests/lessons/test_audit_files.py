@@ -117,6 +117,15 @@ def test_the_command_prints_a_diff_checks_and_fixes(project):
     assert run_json("audit", "--check", *here) == {"findings": []}
 
 
+def test_the_command_says_that_hidden_lessons_are_left_out(project):
+    put(project, "AGENTS.md", WRONG)
+    here = ("-w", project.layout.root)
+    assert not run("audit", *here).stderr
+    project.feedback(project.lessons()[0].id, "unhelpful")
+    done = run("audit", *here)
+    assert done.stdout.startswith("No line") and "1 lesson marked unhelpful" in done.stderr
+
+
 def test_import_ends_with_lessons_and_findings(project, tmp_path_factory):
     fresh = tmp_path_factory.mktemp("fresh")
     (fresh / "AGENTS.md").write_text(WRONG)
