@@ -87,19 +87,22 @@ class OwnSelection:
 
     async def candidates(self) -> list[Deployment]:
         """Return what passes the filters, at every `order`. With none, the Router's pick is left to decide."""
-        group = self._router.registry().deployments(self._model, source="routable", request=self._request)
-        if any(str(each["litellm_params"]["model"]).startswith("auto_router/") for each in group):
+        registry = self._router.registry()
+        # An auto-router is listed, but is not routable itself.
+        listed = registry.deployments(self._model) or ()
+        if any(str(each["litellm_params"]["model"]).startswith("auto_router/") for each in listed):
             return []
+        group = registry.deployments(self._model, source="routable", request=self._request)
         orders = sorted({order_of(each) for each in group})
         found: dict[str, Deployment] = {}
         refusal = None
         for order in orders if len(orders) > 1 and "_target_order" not in self._request else [float("inf")]:
             try:
-                listed = await self._core.select(self._model, self._trial(order), kind="healthy", **self._arguments)
+                healthy = await self._core.select(self._model, self._trial(order), kind="healthy", **self._arguments)
             except Exception as error:
                 refusal = refusal or error
                 continue
-            found |= {id_of(each): each for each in ([listed] if isinstance(listed, Mapping) else listed)}
+            found |= {id_of(each): each for each in ([healthy] if isinstance(healthy, Mapping) else healthy)}
         if refusal and not found:
             raise refusal
         # A weight of zero takes a deployment out of service, unless all have it.

@@ -270,6 +270,20 @@ def test_the_routers_policy_plugins_are_obeyed(provider, connect):
     assert provider.calls == ["b"]
 
 
+@pytest.mark.parametrize("model", ["auto", "other"])
+def test_an_auto_router_makes_its_own_pick(ws, provider, connect, model):
+    from litellm.types.router import Deployment
+
+    router = connect("a", model_group_alias={"other": "auto"})
+    tiers = dict.fromkeys(["SIMPLE", "MEDIUM", "COMPLEX", "REASONING"], "chat")
+    params = {"complexity_router_config": {"tiers": tiers}, "complexity_router_default_model": "chat"}
+    router.add_deployment(
+        Deployment(model_name="auto", litellm_params=params | {"model": "auto_router/complexity_router"})
+    )
+    asyncio.run(router.acompletion(model, MESSAGES))
+    assert provider.calls == ["a"]
+
+
 def test_a_router_whose_filters_are_out_of_reach_is_refused(ws, connect):
     from ekglog.integrations.litellm import RankedRouting
 
