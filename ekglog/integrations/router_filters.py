@@ -19,7 +19,7 @@ Deployment = Mapping[str, Any]
 
 # These read `_custom_strategy`, or hand their router to code that does.
 _SELECTING = ("select", "get_available_deployment", "_pre_route", "_pick_discovery")
-# LiteLLM 1.114 does without this step.
+# This one does too, where it exists: LiteLLM 1.114 lacks it.
 _ALSO_SELECTING = ("pick_sync_deployment",)
 _NEEDED = ("_custom_strategy", "_core_owner", "_routing_fields", "_selection_fields")
 # This key marks the copies of a request that the Router's own selection is run on.

@@ -64,7 +64,7 @@ def test_events_are_redacted(server):
     [
         (b"", {}, 400, "empty"),
         (b'[{"status": "success"}, {', {}, 400, "not valid JSON"),
-        (b'{\n  "status": "success",\n}', {}, 400, "line 3"),
+        (b'{\n  "status": "success"\n  "tool": "a"\n}', {}, 400, "line 3"),
         (b"[" * 100_000, {}, 400, "nested"),
         (LINE, GZIP, 400, "gzip"),
         (gzip.compress(LINE), {}, 400, "Content-Encoding: gzip"),
