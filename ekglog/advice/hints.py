@@ -54,4 +54,4 @@ def related(store: Store, layout: Layout, lesson_id: str, session: str) -> list[
         return []
     from ekglog.learning.leads import leads_for
 
-    return leads_for(knowledge, store.tables, lesson_id, session)
+    return leads_for(knowledge, store.tables, lesson_id, session, layout.root)

@@ -28,7 +28,7 @@ class Connection(NamedTuple):
 
 
 def nodes_by_task(
-    tables: Tables, sessions: list[Session], task_calls: dict[str, list[RecordedCall]]
+    tables: Tables, sessions: list[Session], task_calls: dict[str, list[RecordedCall]], checkout: str
 ) -> dict[str, set[str]]:
     """Return each task's files, its errors, and the lessons whose step it took. The last two go by lesson id."""
     nodes: dict[str, set[str]] = {}
@@ -39,24 +39,27 @@ def nodes_by_task(
             if call.target and call.kind in ("read", "edit") and ":" not in call.name and not call.failed
         )
         nodes[task] = {f"file:{name}" for name, _ in files.most_common(_MOST_FILES)}
-    steps = {key: step_of(tables, key) for key in {met.lesson_id for each in sessions for met in each.summary.errors}}
+    steps = {
+        key: step_of(tables, key, checkout)
+        for key in {met.lesson_id for each in sessions for met in each.summary.errors}
+    }
     for session in sessions:
         for key, task in session.summary.errors:
             nodes.setdefault(task, set()).add(f"error:{key}")
-            if steps[key] and steps[key] in fixes_used_in(tables, key, session.name):
+            if steps[key] and steps[key] in fixes_used_in(tables, key, session.name, checkout):
                 nodes[task].add(f"fix:{key}")
     return nodes
 
 
 def connections(
-    tables: Tables, graph: Graph, nodes: dict[str, set[str]], task_calls: dict[str, list[RecordedCall]]
+    tables: Tables, graph: Graph, nodes: dict[str, set[str]], task_calls: dict[str, list[RecordedCall]], checkout: str
 ) -> list[Connection]:
     """Return each step that a file calls for, with the file that it is most strongly linked with."""
     found = []
     errors = sum(node.startswith("error:") for each in nodes.values() for node in each)
     for fix in sorted(node for node in graph if node.startswith("fix:")):
         key = fix.removeprefix("fix:")
-        text, lesson = step_of(tables, key), error_record(tables, key)
+        text, lesson = step_of(tables, key, checkout), error_record(tables, key)
         node = next((other for other in graph[fix] if other.startswith("file:")), None)
         if not (node and text and lesson):
             continue

@@ -26,16 +26,16 @@ _FEWEST_TRIALS = 5
 
 
 def consolidate(store: Store) -> dict[str, Any]:
-    sessions = load_sessions(store)
+    sessions, checkout = load_sessions(store), "".join(store.progress["roots"][-1:])
     task_calls: dict[str, list[RecordedCall]] = {}
     for session in sessions:
         for stream in session.streams():
             task_calls.setdefault(stream[0].task or session.name, []).extend(stream)
     tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
     families = _families(tasks, task_calls)
-    nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls)
+    nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls, checkout)
     graph = build(list(nodes.values()))
-    found = connections(store.tables, graph, nodes, task_calls)
+    found = connections(store.tables, graph, nodes, task_calls, checkout)
     steps = [each.step for each in found]
     content = {"version": VERSION, "tasks": len(nodes), "families": families, "graph": graph, "steps": steps}
     insights = [*_transfers(families), *(each.insight for each in found)]

@@ -18,9 +18,9 @@ _MOST_LEADS = 3
 _UNEXPLAINED = ("unknown", "exception")
 
 
-def step_of(tables: Tables, lesson_id: str) -> str | None:
+def step_of(tables: Tables, lesson_id: str, checkout: str) -> str | None:
     """Return the step that may be offered for a lesson. A corrected call is no step: it serves only its subject."""
-    lesson = lesson_with_fix(tables, [lesson_id], "")
+    lesson = lesson_with_fix(tables, [lesson_id], checkout)
     fix = as_fix(lesson.fix) if lesson and lesson.fix else None
     return fix.text if fix and fix.kind == "first" else None
 
@@ -30,7 +30,7 @@ def failed_program(call: RecordedCall) -> str:
     return call.name.partition(":")[2].partition(" ")[0] if call.failed and call.kind in ("run", "check") else ""
 
 
-def leads_for(knowledge: Knowledge, tables: Tables, lesson_id: str, session: str) -> list[Lead]:
+def leads_for(knowledge: Knowledge, tables: Tables, lesson_id: str, session: str, checkout: str) -> list[Lead]:
     """Return the steps that the session's latest files call for, and then the files that go with the error."""
     record = error_record(tables, lesson_id)
     if record is None or (signature := sign(record.error, kind="tool")).category not in _UNEXPLAINED:
@@ -53,7 +53,7 @@ def leads_for(knowledge: Knowledge, tables: Tables, lesson_id: str, session: str
             continue
         ids = [step["insight"], insight_id("connection", f"error:{family}", text)]
         # The step may have been withdrawn since the consolidation.
-        if step_of(tables, step["lesson"]) == text and latest_verdict(ids, tables) != "unhelpful":
+        if step_of(tables, step["lesson"], checkout) == text and latest_verdict(ids, tables) != "unhelpful":
             message = (
                 f"A lead, not a known fix: {quoted(text, 80)} has fixed another error of {quoted(program, 40)} "
                 f"in tasks that touch {quoted(file, 60)}."

@@ -10,7 +10,7 @@ from ekglog.base.prefixes import completed
 from ekglog.base.text import count, one_line
 from ekglog.base.times import format_span, format_time
 from ekglog.lessons.answers import Lesson
-from ekglog.lessons.fixes import fix_text, offered_fixes, proven_fixes
+from ekglog.lessons.fixes import fix_text, proven_fixes
 from ekglog.lessons.queries import as_lesson
 from ekglog.lessons.ranking import Ranked
 from ekglog.lessons.rows import LESSONS, FixRow, LessonRow
@@ -94,7 +94,7 @@ def evidence_for(lesson: Ranked) -> LessonEvidence:
     return LessonEvidence(
         **vars(as_lesson(lesson)),
         occurrences=sightings,
-        fixes=[_record(fix, row) for fix in fixes],
+        fixes=[_record(fix, lesson) for fix in fixes],
         cost=cost_of(row),
         told=Told(
             sessions=row["told"],
@@ -109,8 +109,8 @@ def cost_of(row: LessonRow) -> Cost:
     return Cost(failed_calls=row["count"], recovery_calls=row["recovery_calls"], seconds=round(row["seconds"], 1))
 
 
-def _record(fix: FixRow, row: LessonRow) -> FixRecord:
-    state = "unproven" if fix not in proven_fixes(row) else "offered" if fix in offered_fixes(row) else "held"
+def _record(fix: FixRow, lesson: Ranked) -> FixRecord:
+    state = "unproven" if fix not in proven_fixes(lesson.row) else "offered" if fix in lesson.offered else "held"
     trials = [trial["worked"] for trial in fix["trials"]]
     # A person approves every form of a held fix, and so must see them all.
     text = " or ".join(fix["texts"]) if state == "held" else fix_text(fix)

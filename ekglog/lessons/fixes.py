@@ -109,9 +109,18 @@ def uses_proven_fix(row: LessonRow, call: Call, args: Mapping[str, Any], checkou
     return False
 
 
-def offered_fixes(row: LessonRow) -> list[FixRow]:
+def offered_fixes(row: LessonRow, checkout: str) -> list[FixRow]:
     """Return the fixes that hold and that an agent may be told of, best first."""
-    return [fix for fix in proven_fixes(row) if (fix["harmless"] or fix["approved"]) and not _needs_address(fix)]
+    allowed = (fix for fix in proven_fixes(row) if fix["approved"] or (fix["harmless"] and _is_vouched(fix, checkout)))
+    return [fix for fix in allowed if not _needs_address(fix)]
+
+
+def _is_vouched(fix: FixRow, checkout: str) -> bool:
+    from ekglog.lessons.safety.project import is_vouched_for
+
+    meant = " ".join(fix["failed_calls"]) if fix["kind"] == "instead" else ""
+    is_path = fix["marks"] == [fix["keyword"]] == list(fix["texts"]) and fix["kind"] == "instead"
+    return is_path or all(is_vouched_for(text, checkout, meant) for text in fix["texts"])
 
 
 def mentions_address(fix: FixRow) -> bool:

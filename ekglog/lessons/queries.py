@@ -81,10 +81,10 @@ def is_self_explanatory(lesson: Ranked) -> bool:
     return lesson.fix is not None and lesson.fix["suggested"]
 
 
-def fixes_used_in(tables: Tables, lesson_id: str, session: str) -> list[str]:
+def fixes_used_in(tables: Tables, lesson_id: str, session: str, checkout: str) -> list[str]:
     """Return the steps and commands that may be offered for the lesson and that worked in the session."""
     row = tables[LESSONS][lesson_id]
-    fixes = offered_fixes(row) if row and row["subject"]["problem"] != "missing" else []
+    fixes = offered_fixes(row, checkout) if row and row["subject"]["problem"] != "missing" else []
     return [text for fix in fixes if session in fix["worked_in"] and (text := fix_text(fix)) != SAME_FILE]
 
 

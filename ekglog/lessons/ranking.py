@@ -5,6 +5,7 @@ make it fade, since they show that it is being obeyed and not that it has stoppe
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ekglog.base.text import one_line
@@ -46,6 +47,8 @@ class Ranked(NamedTuple):
     state: str
     # Its entry in the file of written lessons, if it has one that holds.
     entry: WrittenLesson | None = None
+    # All the fixes that an agent may be told of.
+    offered: Sequence[FixRow] = ()
 
     @property
     def is_written(self) -> bool:
@@ -131,9 +134,8 @@ def rank(
     # One more session than there have been, so that a few prove little.
     every_time = (1 - _FADING ** (len(times) + 1)) / (1 - _FADING)
     chance = min(sum(_FADING**age for age in ages) / every_time, 1.0)
-    fix = next(
-        (fix for fix in offered_fixes(row) if not contradicts_fix(row["subject"], fix_text(fix), checkout)), None
-    )
+    offered = offered_fixes(row, checkout)
+    fix = next((fix for fix in offered if not contradicts_fix(row["subject"], fix_text(fix), checkout)), None)
     cost = 2 + (row["count"] + row["recovery_calls"] + row["seconds"] / 60) / row["sessions"]
     verdict = latest_verdict([key, *row["families"]], tables)
     if verdict == "unhelpful":
@@ -149,7 +151,7 @@ def rank(
     if entry and written_line(entry) != lesson_statement(row, fix):
         row = worded(row, written_line(entry))
     saving = chance * min(cost, _DEAREST) * (_FIX_FACTOR if fix else 1)
-    return Ranked(key, row, fix, chance, saving, verdict, state, entry)
+    return Ranked(key, row, fix, chance, saving, verdict, state, entry, offered)
 
 
 def problem_of(lesson: Ranked) -> str:

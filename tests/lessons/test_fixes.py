@@ -157,6 +157,9 @@ def fix_of(ws):
     ],
 )
 def test_what_is_learned_as_the_fix(ws, calls, fix):
+    Path("requirements.txt").write_text("pyyaml\n")
+    Path("Makefile").write_text("fixtures:\n\tgo generate ./testdata\n")
+    Path("package.json").write_text('{"scripts": {"start": "next dev"}}')
     sessions(ws, *calls)
     if isinstance(fix, str):
         assert not any(lesson.fix for lesson in ws.lessons(all=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from ekglog.calls.shell import Words
 from ekglog.lessons.safety.words import (
@@ -19,19 +20,23 @@ from ekglog.lessons.safety.words import (
 QUIET_OPTIONS = names("--quiet --silent --verbose --no-color --color --no-progress --no-pager")
 _PINNED = "--frozen-lockfile --immutable --locked --frozen --offline --prefer-offline"
 _NODE = f"{_PINNED} -D --save-dev --dev --no-audit --no-fund --ignore-scripts -r -w --workspaces --filter --prefix"
+_TAKE_A_VALUE = names("--filter --prefix --extra --group --with -E")
 # Each row has the opening words, the options that may follow, and what the other words may be.
 _PREPARING = (
-    (r"(?:npm|pnpm|yarn|bun) (?:install|i|ci|add|rebuild)|yarn$|deno install", _NODE, "package"),
+    # Naming a package writes it into the manifest, which is then no evidence that the project wanted it.
+    (r"(?:npm|pnpm|yarn|bun) (?:install|i|ci)|yarn$|deno install", _NODE, "option"),
+    (r"(?:npm|pnpm|yarn) rebuild", _NODE, "package"),
     (r"(?:uv )?pip install", "-e --editable -r --requirement -q -U --upgrade --no-cache-dir", "package"),
     (
-        r"uv (?:sync|lock|add)|(?:poetry|pdm|pipenv) (?:install|lock|sync|add)",
+        r"uv (?:sync|lock)|(?:poetry|pdm|pipenv) (?:install|lock|sync)",
         f"{_PINNED} -q --dev --all-extras --all-groups --all-packages --extra --group --with -E --no-root",
-        "package",
+        "option",
     ),
     (r"uv venv|venv|virtualenv", "--python", "path"),
     (r"(?:bundle|composer|pod) install|composer dump-autoload|mix deps\.get|(?:flutter|dart) pub get", "", "none"),
     (r"go mod (?:tidy|download|vendor)|go work sync|cargo fetch|dotnet restore|swift package resolve", "", "none"),
-    (r"(?:mise|asdf|nvm|fnm|pyenv|rbenv|playwright) install|rustup (?:component|target) add", "", "package"),
+    (r"(?:mise|asdf) install", "", "none"),
+    (r"(?:nvm|fnm|pyenv|rbenv|playwright) install|rustup (?:component|target) add", "", "package"),
     (r"(?:pre-commit|lefthook|husky) install|corepack enable|terraform init", "", "none"),
     (r"git fetch", "--all --tags --unshallow -q", "path"),
     (r"git submodule (?:update|init)", "--init --recursive", "path"),
@@ -66,6 +71,8 @@ _SCRIPT_KINDS = names(
     prettier fix tidy vendor build compile bundle start dev serve up venv"""
 )
 _CHECK_KINDS = names("test tests spec lint check typecheck types tsc vet clippy verify ci e2e")
+_INTERPRETERS = names("bash sh zsh python node tsx ruby")
+SCRIPT_RUNNERS = names("npm pnpm yarn bun mise composer turbo deno make just task rake")
 _RUNNER = r"(?:npm|pnpm|yarn|bun|mise|composer|turbo) run|(?:deno) task|make|just|task|rake|(?:\./)?(?:gradlew?|mvnw?)"
 _BARE_RUNNER = r"(?:npm(?= (?:start|test)\b)|pnpm|yarn|bun|mise)(?! (?:install|i|add|ci|up|setup|dlx|exec|x)(?: |$))"
 _RUNNER_OPTIONS = (
@@ -175,8 +182,10 @@ def _after(opening: str, words: Words) -> Words | None:
 
 def _fits(rest: Words, options: frozenset[str], kind: str) -> bool:
     values = []
-    for word in rest:
+    for before, word in pairwise(("", *rest)):
         option, _, value = word.partition("=")
+        if kind == "option" and not word.startswith("-") and before not in _TAKE_A_VALUE:
+            return False
         if word.startswith("-") and option not in options:
             return False
         values += [value] * bool(value) if word.startswith("-") else [word]
@@ -184,7 +193,7 @@ def _fits(rest: Words, options: frozenset[str], kind: str) -> bool:
 
 
 def _is_value(word: str, kind: str) -> bool:
-    if kind == "package":
+    if kind == "package" or kind == "option":
         # `owner/name` and `name@host:path` fetch from somewhere other than the registry.
         is_named = re.fullmatch(r"(?:@[\w.-]+/)?[\w.-]+(?:\[[\w,-]+\])?(?:[@=<>~^]+[\w.*^~<>=,-]+)?", word)
         is_archive = word.endswith((".gz", ".tgz", ".zip", ".whl"))
@@ -201,12 +210,23 @@ def _is_value(word: str, kind: str) -> bool:
     return kind != "none" and is_project_path(word) and not (kind == "name" and is_alarming(word))
 
 
+def script_names(words: Words) -> list[str] | None:
+    """Return the scripts or targets of the project that a command runs, or None if it is another sort of command."""
+    if any(_after(opening, words) is not None for opening, _, _ in _PREPARING):
+        return None
+    plain = tuple(re.sub(_RUNNER_OPTIONS, "", " ".join(word.replace(" ", "\0") for word in words)).split())
+    if (targets := _after(f"{_RUNNER}|{_BARE_RUNNER}", plain)) is not None:
+        return [name for name in targets if not name.startswith("-")]
+    script = words[1:2] if words[0] in _INTERPRETERS else words[:1] if "/" in words[0] else ()
+    return list(script) if script and is_project_path(script[0]) else None
+
+
 def _is_script(words: Words, kinds: frozenset[str]) -> bool:
     """Tell whether a command runs scripts or targets of the project whose names all say one of these kinds."""
     plain = tuple(re.sub(_RUNNER_OPTIONS, "", " ".join(word.replace(" ", "\0") for word in words)).split())
     targets = _after(f"{_RUNNER}|{_BARE_RUNNER}", plain)
     if targets is None:
-        script = words[1:] if words[0] in ("bash", "sh", "zsh", "python", "node", "tsx", "ruby") else words
+        script = words[1:] if words[0] in _INTERPRETERS else words
         if len(script) != 1 or not is_project_path(script[0]) or (script is words and "/" not in script[0]):
             return False
         return not _is_risky(script[0]) and not kinds.isdisjoint(name_words(script[0].rpartition("/")[2]))

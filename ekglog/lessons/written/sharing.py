@@ -10,7 +10,7 @@ from ekglog.base.system import is_same_path
 from ekglog.base.text import one_line
 from ekglog.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.lessons.evidence import by_prefix
-from ekglog.lessons.fixes import fix_text, offered_fixes, proven_fixes
+from ekglog.lessons.fixes import fix_text, proven_fixes
 from ekglog.lessons.ranking import Ranked, without_covered
 from ekglog.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, lesson_id
 from ekglog.lessons.wording import lesson_statement
@@ -102,7 +102,7 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
         elif not reason:
             chosen.append(_entry_for(lesson))
             learned += not lesson.entry
-            if not lesson.fix and not lesson.entry and proven_fixes(lesson.row) != offered_fixes(lesson.row):
+            if not lesson.fix and not lesson.entry and proven_fixes(lesson.row) != list(lesson.offered):
                 reason = "only its fix, which is held back, as it is not known to be harmless"
         if reason:
             left_out.append(LeftOut(id=lesson.id, subject=one_line(subject["name"], 80), reason=reason))
