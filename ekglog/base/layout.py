@@ -42,6 +42,7 @@ class Layout:
         self.knowledge_lock = self.own("knowledge.lock")
         self.templates = self.own("templates")
         self.proposals = self.own("proposals.json")
+        self.shared_lines = self.own("shared-lines.txt")
         self.advice_md = self.own("advice.md")
 
     def own(self, name: str) -> str:

@@ -103,6 +103,32 @@ def test_the_block_keeps_every_other_byte(ws, newline):
     assert NOTES.is_symlink() and NOTES.stat().st_mode & 0o777 == 0o640
 
 
+@pytest.mark.parametrize("target", [NOTES, FILE])
+def test_a_teammates_lines_stay_while_my_own_come_and_go(ws, tmp_path, target):
+    teammate = Workspace(tmp_path)
+    teammate.layout.create()
+    miss(teammate, "theirs.yml")
+    share(teammate, to=str(tmp_path / target))
+    shutil.copy(tmp_path / target, target)
+    miss(ws, "mine.yml")
+    mine = add_lesson(ws.layout.root, "Seed the database.")
+    assert share(ws, to=str(target)).dropped == []
+    assert all(part in target.read_text() for part in ("theirs.yml", "mine.yml", "Seed the"))
+    ws.remove_lesson(mine.id)
+    share(ws, to=str(target))
+    assert "theirs.yml" in target.read_text() and "Seed the" not in target.read_text()
+
+
+def test_a_line_that_a_teammate_shared_first_is_not_mine_to_drop(ws):
+    NOTES.write_bytes(BEGIN + b"\n- `ci.yml` does not exist.\n" + END + b"\n")
+    miss(ws, "ci.yml", "make.cfg")
+    share(ws, to="AGENTS.md")
+    Path("ci.yml").touch()
+    Path("make.cfg").touch()
+    assert share(ws, to="AGENTS.md").dropped == ["`make.cfg` does not exist."]
+    assert "`ci.yml`" in NOTES.read_text()
+
+
 def test_named_lessons_join_those_in_the_block(ws):
     miss(ws, "a.yml", "b.yml", "c.yml")
     for lesson in ws.lessons()[:2]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.files import read_text, replace_file
 from ekglog.base.layout import Layout
 from ekglog.base.system import is_same_path
-from ekglog.base.text import one_line
+from ekglog.base.text import digest, one_line
 from ekglog.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.lessons.evidence import by_prefix
 from ekglog.lessons.fixes import fix_text, proven_fixes
@@ -57,7 +58,7 @@ class Shared:
     text: str = ""
     lessons: list[SharedLesson] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
-    # The lines that the block had and no longer has.
+    # The lines that this workspace had put into the block, and that no longer stand.
     dropped: list[str] = field(default_factory=list)
 
 
@@ -164,16 +165,26 @@ def _into_file(file: LessonsFile, chosen: list[WrittenLesson], result: Shared) -
 
 
 def _into_block(layout: Layout, chosen: list[WrittenLesson], standing: list[WrittenLesson], result: Shared) -> None:
-    """Fill the block with the chosen lessons, and with those that it has already and that still stand."""
+    """Add the chosen lessons to the block. Only a line that this workspace put there is ever taken out again."""
     if problems := load_written(layout.root).problems:
         raise EkglogError(f"{problems[0]}; the block is left as it is, since it could lose a lesson")
     file = MarkdownFile(result.file, layout)
     kept = [lesson for lesson in standing if block_line(lesson) in file.lines]
     by_line = {block_line(lesson): lesson for lesson in (*kept, *chosen)}
-    lines = sorted(by_line)
+    own = set(read_text(layout.shared_lines).split())
+    name = os.path.relpath(os.path.realpath(result.file), os.path.realpath(layout.root))
+    marks = {line: digest(f"{name}\n{line}") for line in (*file.lines, *by_line)}
+    dropped = [line for line in file.lines if line not in by_line and marks[line] in own]
+    lines = sorted(marks.keys() - dropped)
     content = file.with_lines(lines)
     if content and not result.dry_run:
         file.save(content)
-    result.lessons = [SharedLesson(id=by_line[line].id, text=line, is_new=line not in file.lines) for line in lines]
-    result.dropped = [one_line(line, MOST_TEXT_CHARS) for line in file.lines if line not in by_line]
+        own |= {marks[line] for line in lines if line not in file.lines}
+        own -= {marks[line] for line in dropped}
+        if os.path.isdir(layout.derived):
+            replace_file(layout.shared_lines, "\n".join(sorted(own)).encode(), layout.file_mode())
+    result.lessons = [
+        SharedLesson(id=by_line[line].id, text=line, is_new=line not in file.lines) for line in sorted(by_line)
+    ]
+    result.dropped = [one_line(line, MOST_TEXT_CHARS) for line in dropped]
     result.changed, result.text = content is not None, block_text(lines) if lines else ""
