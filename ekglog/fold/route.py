@@ -31,7 +31,7 @@ from ekglog.trackers import (
 from ekglog.trackers.prepared import PreparedEvent
 
 # Raise this with any change to what the trackers store, or to how errors are signed: stores are then rebuilt.
-FOLD_VERSION = 23
+FOLD_VERSION = 24
 
 
 TABLES: tuple[TableName[Any], ...] = (

@@ -59,7 +59,7 @@ def explain(engine: Engine, id: str) -> LessonEvidence:
     found = {lesson.id: lesson for lesson in ranked}
     chosen = found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")]
     # A line that teaches two mistakes has one replacement, so all lessons are audited together.
-    lesson = _explained(chosen, find_sources(ranked, checkout))
+    lesson = _explained(chosen, engine.read(lambda store: find_sources(ranked, checkout, store.tables)))
     if chosen.is_written:
         lesson.told.sessions = engine.read(lambda store: sessions_told(store.tables, lesson.id))
     return lesson
@@ -80,7 +80,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
     times = sessions.latest_times(tables, _MOST_SESSIONS)
     every = rank_lessons(tables, checkout, every=True, root=root)
     standing = {lesson.id for lesson in without_covered(every)}
-    findings = find_sources(every, checkout)
+    findings = find_sources(every, checkout, tables)
     recurring: list[LessonEvidence] = []
     rules: list[LessonEvidence] = []
     stopped, mends = [], []

@@ -21,6 +21,7 @@ SLOW_MS = 10_000
 _BREAK_SEC = 600
 _MOST_ERRORS = 40
 _MOST_TOLD = 200
+_FOOTPRINT_CALLS = 200
 _COUNT_KEY = "all"
 
 
@@ -43,6 +44,13 @@ class SessionSummary(NamedTuple):
     agent: str | None
     outcome: str | None
     errors: list[MetError]
+
+
+class Footprint(NamedTuple):
+    """Where a session ran, which is empty if no event said so, and the files that it last read or edited."""
+
+    checkout: str
+    files: set[str]
 
 
 class TemplateCredit(NamedTuple):
@@ -76,6 +84,8 @@ class SessionRow(Timed):
     # The time and the agent of its first event.
     first: float
     agent: str | None
+    # The first checkout that its events named, or empty.
+    checkout: str
     # How many tool calls it made, and how many of them failed.
     calls: int
     failed: int
@@ -120,6 +130,7 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
             "number": number,
             "first": at,
             "agent": safe_name(event.agent) if event.agent else None,
+            "checkout": "",
             "calls": 0,
             "failed": 0,
             "page": "",
@@ -136,6 +147,8 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
     elif at > row["last"]:
         row["last"] = at
         row["ended"] = False
+    if event.checkout and not row["checkout"]:
+        row["checkout"] = safe_name(event.checkout)
     return row
 
 
@@ -284,6 +297,14 @@ def calls_of(tables: Tables, session: SessionSummary, wanted: int, since: float)
         if (page := tables[CALL_PAGES].fetch(_page_key(session.number, number))) and page["last"] >= since:
             calls += calls_in(page)
     return calls
+
+
+def footprint_of(tables: Tables, name: str) -> Footprint | None:
+    if (row := tables[SESSIONS][name]) is None:
+        return None
+    calls = calls_of(tables, _summarize(name, row), _FOOTPRINT_CALLS, 0)
+    used = (call.target for call in calls if call.kind in ("read", "edit") and not call.failed)
+    return Footprint(row["checkout"], set(filter(None, used)))
 
 
 def latest_calls(tables: Tables, name: str, limit: int) -> list[RecordedCall]:

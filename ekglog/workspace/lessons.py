@@ -60,12 +60,13 @@ class LessonMethods(ABC):
         return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)), behind=behind)
 
     def audit(self, fix: bool = False) -> list[Finding]:
-        """List the lines of the project's instructions that teach a mistake. `fix` writes the known replacements."""
+        """List the lines of the project's instructions that teach a mistake. `fix` makes every edit, unasked."""
         from ekglog.lessons.audit import find_sources
         from ekglog.lessons.audit.mending import apply_fixes
 
         checkout = self._checkout()
-        findings = find_sources(self._ranked(checkout), checkout)
+        lessons = self._ranked(checkout)
+        findings = self.engine.read(lambda store: find_sources(lessons, checkout, store.tables))
         if fix:
             apply_fixes(findings, checkout)
         return findings

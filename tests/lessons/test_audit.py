@@ -4,16 +4,21 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.lessons.audit import find_sources, source_notes
+from ekglog.lessons.audit import source_notes
 from ekglog.lessons.ranking import rank_lessons
-from tests.lessons.stories import CHECKOUT, call, on_file, sessions
+from tests.lessons import stories
+from tests.lessons.stories import call, on_file
 
 MISSING = "File does not exist."
 FILES = ("config/lint.yaml", "src/shop/api/routes.py", "src/shop/util/dates.py", "web/util/money.ts")
 
 
 def read(path, log=None):
-    return on_file("Read", f"{CHECKOUT}/{path}", log)
+    return on_file("Read", path, log)
+
+
+def sessions(ws, *calls, **fields):
+    stories.sessions(ws, *calls, **{"checkout": ws.layout.root, **fields})
 
 
 def put(ws, name, content=""):
@@ -32,7 +37,7 @@ def shop(ws):
     """Make a project whose agents have repeated one mistake of each kind."""
     for name in FILES:
         put(ws, name)
-    stories = [
+    mistakes = [
         [read("config/lint.yml", MISSING), read("config/lint.yaml")],
         [read("src/shop/routes.py", MISSING), read("src/shop/api/routes.py")],
         [read("src/shop/util/money.ts", MISSING)],
@@ -48,7 +53,7 @@ def shop(ws):
         [("slim pnpm build", "error: unrecognized subcommand 'pnpm'"), "pnpm build"],
         [call("Skill", {"skill": "ship"}, "Unknown skill: ship")],
     ]
-    for number, story in enumerate(stories):
+    for number, story in enumerate(mistakes):
         sessions(ws, *story, names=(f"a{number}", f"b{number}"))
     return ws
 
@@ -56,31 +61,33 @@ def shop(ws):
 # Each document's last line, not counting a fence, is a finding, with this replacement.
 TEACHING = {
     "Read `config/lint.yml` first.": "Read `config/lint.yaml` first.",
+    "1. Before you commit, check `config/lint.yml`.": "1. Before you commit, check `config/lint.yaml`.",
+    "See [config/lint.yml](config/lint.yml).": "See [config/lint.yaml](config/lint.yaml).",
+    "Read `config/lint.yml` and `src/shop/routes.py`.": "Read `config/lint.yaml` and `src/shop/api/routes.py`.",
+    "## In `src/`\n- `shop/util`: dates\n- `shop/routes.py`: the routes": "- `shop/api/routes.py`: the routes",
     "The rules are in ./config/lint.yml.": "The rules are in ./config/lint.yaml.",
-    "See **config\\lint.yml**": "See **config\\lint.yaml**",
-    "[config/lint.yml](/config/lint.yml#L3)": "[config/lint.yaml](/config/lint.yaml#L3)",
-    "Don't forget to read `config/lint.yml`.": "Don't forget to read `config/lint.yaml`.",
-    "If you are not sure, see `config/lint.yml`": "If you are not sure, see `config/lint.yaml`",
-    "Never guess. Rules: `config/lint.yml`": "Never guess. Rules: `config/lint.yaml`",
-    "Write code following `config/lint.yml`": "Write code following `config/lint.yaml`",
+    "See **config\\lint.yml**": None,
+    "[config/lint.yml](/config/lint.yml#L3)": None,
+    "Don't forget to read `config/lint.yml`.": None,
+    "If you are not sure, see `config/lint.yml`": None,
+    "Never guess. See `config/lint.yml`": "Never guess. See `config/lint.yaml`",
+    "Write code following `config/lint.yml`": None,
     "**Never:**\n- push\n\n**Always:**\n- obey `config/lint.yml`": "- obey `config/lint.yaml`",
-    "- `shop/routes.py`: the routes": "- `shop/api/routes.py`: the routes",
-    "## Code (`src/shop/`)\n- `routes.py` has the routes": "- `api/routes.py` has the routes",
-    "```\nsrc/\n└── shop/\n    └── routes.py\n```": "    └── api/routes.py",
-    "`config/lint.yml` and `src/shop/routes.py`": "`config/lint.yaml` and `src/shop/api/routes.py`",
+    "## Code (`src/shop/`)\n- `routes.py` has the routes": None,
+    "```\nsrc/\n└── shop/\n    └── routes.py\n```": None,
+    "`config/lint.yml` and `src/shop/routes.py`": None,
     "| Topic | File |\n|-|-|\n| Old and new plans | `docs/plan.md` |": None,
     "Read `settings.local.json` for the port.": None,
     "First read `big.md`.": None,
-    "Get the size with: gh pr diff $PR --stat": "Get the size with: gh pr diff $PR --name-only",
-    "```sh\ngh pr diff 3 \\\n  --stat\n```": "  --name-only",
-    "Run `git show --no-stat <rev>`": "Run `git show <rev>`",
-    "```bash\ncd web && python -m http.server\n```": "cd web && python3 -m http.server",
-    "Never push without running `yarn test`": "Never push without running `npm test`",
+    "Get the size with: gh pr diff $PR --stat": None,
+    "```sh\ngh pr diff 3 \\\n  --stat\n```": None,
+    "Run `git show --no-stat <rev>`": None,
+    "```bash\ncd web && python -m http.server\n```": None,
+    "Never push without running `yarn test`": None,
     "Run `yarn add left-pad`": None,
     "Run `npm run check`": None,
-    "Run `npm run typecheck`": "Run `npm run type-check`",
-    "Build with `slim pnpm build`": "Build with `pnpm build`",
-    "**Always prefix commands with `slim`**.": None,
+    "Run `npm run typecheck`": None,
+    "Build with `slim pnpm build`": None,
     "When done, use the `ship` skill.": None,
 }
 INNOCENT = [
@@ -128,17 +135,16 @@ INNOCENT = [
 
 
 def test_lines_that_teach_a_mistake_are_found_and_mended(shop):
-    lessons, found, expected = ranked(shop), {}, {}
+    found, expected = {}, {}
     for text, replacement in TEACHING.items():
         put(shop, "AGENTS.md", text)
-        found[text] = {(each.line, each.replacement) for each in find_sources(lessons, shop.layout.root)}
+        found[text] = {(each.line, each.replacement) for each in shop.audit()}
         expected[text] = {(text.removesuffix("\n```").count("\n") + 1, replacement)}
     assert {text: each for text, each in found.items() if each != expected[text]} == {}
 
 
 def test_lines_that_warn_create_or_resemble_are_no_findings(shop):
-    lessons = ranked(shop)
-    assert [text for text in INNOCENT if put(shop, "AGENTS.md", text) and find_sources(lessons, shop.layout.root)] == []
+    assert [text for text in INNOCENT if put(shop, "AGENTS.md", text) and shop.audit()] == []
 
 
 def test_mending_leaves_nothing_more_to_mend(shop):
@@ -151,11 +157,12 @@ def test_mending_leaves_nothing_more_to_mend(shop):
 
 
 def test_a_nested_document_writes_from_its_own_folder(shop):
-    put(shop, "src/shop/AGENTS.md", "See `routes.py` and [the rules](../../config/lint.yml).\nRun `npm run check`.")
+    put(shop, "src/shop/AGENTS.md", "See `routes.py`.\nSee `../../config/lint.yml`.\nRun `npm run check`.")
     put(shop, "src/shop/package.json", '{"scripts": {"check": "tsc"}}')
     put(shop, "src/shop/api/AGENTS.md", "See `routes.py`.")
     assert {(each.path, each.replacement) for each in shop.audit()} == {
-        ("src/shop/AGENTS.md", "See `api/routes.py` and [the rules](../../config/lint.yaml).")
+        ("src/shop/AGENTS.md", None),
+        ("src/shop/AGENTS.md", "See `../../config/lint.yaml`."),
     }
 
 
@@ -182,7 +189,7 @@ def test_a_fix_that_is_not_harmless_is_never_written(ws):
 def test_a_whole_command_is_found_unless_its_section_tells_the_fix(ws):
     sessions(ws, ("go test ./...", "go: go.mod file not found in current directory"), "cd src && go test ./...")
     put(ws, "AGENTS.md", "# Test\nRun `go test ./...`\n# More\nFrom `src/`:\n```\ngo test ./...\n```")
-    assert [(each.line, each.replacement) for each in ws.audit()] == [(2, "Run `cd src && go test ./...`")]
+    assert [(each.line, each.replacement) for each in ws.audit()] == [(2, None)]
 
 
 def test_the_brief_names_the_first_source(shop):

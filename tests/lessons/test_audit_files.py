@@ -13,8 +13,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.clients import REGISTRY
 from ekglog.importing import import_paths
 from ekglog.lessons.audit.mending import apply_fixes
-from tests.lessons.stories import sessions
-from tests.lessons.test_audit import MISSING, put, read
+from tests.lessons.test_audit import MISSING, put, read, sessions
 from tests.support import log_of, run, run_json
 
 WRONG = "Read `lint.yml`."
@@ -62,7 +61,7 @@ def test_documents_read_before_count_if_they_are_tracked(project):
     for name in ("docs/guide.md", "docs/unread.md", "CHANGELOG.md"):
         put(project, name, WRONG)
     put(project, "ci.yml", "steps:\n  - run: lint -c lint.yml")
-    for arguments in (["init", "-q"], ["add", "docs", "CHANGELOG.md", "ci.yml"]):
+    for arguments in (["init", "-q"], ["add", "lint.yaml", "docs", "CHANGELOG.md", "ci.yml"]):
         subprocess.run(["git", "-C", project.layout.root, *arguments], check=True)
     put(project, "docs/draft.md", WRONG)
     put(project, "new/AGENTS.md", WRONG)
@@ -79,7 +78,7 @@ def test_documents_read_before_count_if_they_are_tracked(project):
     [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "cp1252")],
 )
 def test_a_fix_keeps_every_other_byte(project, mark, codec, end):
-    text = mark + end.join(["Café “notes”: `lint.NEW`\t ", "\f", "Never open `lint.yml`.\n", "See lint.NEW"])
+    text = mark + end.join(["“Café” notes. Read `lint.NEW`\t ", "\f", "Never open `lint.yml`.\n", "See lint.NEW"])
     path = put(project, "AGENTS.md", text.replace("NEW", "yml").encode(codec))
     path.chmod(0o750)
     (path.parent / "CLAUDE.md").symlink_to("AGENTS.md")

@@ -40,12 +40,12 @@ def test_a_mistake_has_stopped_once_it_has_ended_or_enough_told_sessions_avoid_i
 
 def test_it_opens_with_the_lines_that_teach_a_mistake(ws):
     secret = "sk-ant-api03-" + "a1B2" * 20
-    taught = f"{'Keep it tidy. ' * 30}With the key {secret} read `conf/app.yml` first <script>go()</script>.\n"
+    taught = f"{'Keep it tidy. ' * 30}The key is {secret} here. Then read `conf/app.yml` first <script>go()</script>.\n"
     Path("conf").mkdir()
     Path("conf/app.yaml").touch()
     for name in ("AGENTS.md", "CLAUDE.md"):
         Path(name).write_text(f"# Shop\n{taught}")
-    sessions(ws, on_file("Read", "conf/app.yml", MISSING), on_file("Read", "conf/app.yaml"))
+    sessions(ws, on_file("Read", "conf/app.yml", MISSING), on_file("Read", "conf/app.yaml"), checkout=ws.layout.root)
     written = ws.report()
     page = Path(written["path"]).read_text()
     assert page.index("<section") == page.index('<section id="mend">') and written["findings"] == 2

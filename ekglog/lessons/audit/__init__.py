@@ -11,16 +11,18 @@ from ekglog.lessons.ranking import Ranked
 
 if TYPE_CHECKING:
     from ekglog.lessons.audit.findings import Finding
+    from ekglog.store.table import Tables
 
 
-def find_sources(lessons: list[Ranked], checkout: str) -> list[Finding]:
+def find_sources(lessons: list[Ranked], checkout: str, tables: Tables) -> list[Finding]:
     """Return the lines that teach the lessons, in the lessons' order. Lessons that are over or hidden have none."""
     # Dataclasses are too slow an import for the hook, which loads this package.
     from ekglog.lessons.audit.findings import as_findings
+    from ekglog.lessons.audit.respelling import Respeller
 
     if not (lessons := searchable(lessons)):
         return []
-    return as_findings(list(sources_in(all_documents(lessons, checkout), lessons, checkout)))
+    return as_findings(sources_in(all_documents(lessons, checkout), lessons, checkout), Respeller(checkout, tables))
 
 
 def source_notes(lessons: list[Ranked], checkout: str) -> dict[str, str]:
@@ -31,4 +33,4 @@ def source_notes(lessons: list[Ranked], checkout: str) -> dict[str, str]:
     if not (lessons := searchable(lessons)):
         return {}
     sources = sources_in(quick_documents(lessons, checkout), lessons, checkout, first_only=True)
-    return {each.lesson.id: f"; taught by {quoted(f'{each.path}:{each.line}', 120)}" for each in sources}
+    return {lesson.id: f"; taught by {quoted(f'{place.path}:{place.at + 1}', 120)}" for lesson, place, _ in sources}

@@ -1,12 +1,11 @@
-"""Finds a lesson's program, option, subcommand, name or wrapper in a line."""
+"""Finds a lesson's program, option, subcommand or name in a line."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from ekglog.calls import programs
 from ekglog.lessons.audit import meaning
-from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders, harmless_fix, is_plain
+from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders
 from ekglog.lessons.audit.layout import section_before, wrapped_around
 from ekglog.lessons.checkout import contradicts_subject
 from ekglog.lessons.ranking import Ranked
@@ -22,19 +21,15 @@ _END = r"(?![\w/-]|[.:]\w)"
 _ARGUMENTS = r"(?: +(?!--\s)[^\s`|;&#]+){0,12}? +"
 _COMMAND_START = r"(?:^\s*(?:[$>%] |(?:- )?run: )?|(?:&&|\|\|?|;|\$\() *)(?:\w+=\S* +|sudo +)*$"
 _COMMAND_END = r"\s*(?:$|`|&&|[|;#]|2>)"
-_WRAPPING = r"(?i)\b(?:prefix|prepend|precede|wrap)\w*\b|\b(?:all|every|any)\b.{0,30}\bcommands?\b|\balways use\b"
 
 
 def needles(lesson: Ranked) -> list[str]:
     """Return texts of which a line must hold one in order to teach the lesson."""
     subject = lesson.row["subject"]
     if subject["problem"] in COMMAND_PROBLEMS:
-        own = _failed_commands(lesson)
-    elif subject["problem"] in (*NAME_PROBLEMS, "no_program", "not_executable"):
-        own = [subject["name"]]
-    else:
-        own = [subject["word"]]
-    return list(filter(None, (*own, _wrapper(lesson))))
+        return list(filter(None, _failed_commands(lesson)))
+    is_named = subject["problem"] in (*NAME_PROBLEMS, "no_program", "not_executable")
+    return list(filter(None, [subject["name"] if is_named else subject["word"]]))
 
 
 def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
@@ -42,7 +37,7 @@ def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if place.line.language not in (None, *SHELL_LANGUAGES) or is_out_of_scope(lesson.row, place.line.text):
         return
     search = _words if problem in WORD_PROBLEMS else _commands if problem in COMMAND_PROBLEMS else _names
-    for hit in list(search(lesson, place)) or _wrapper_rules(lesson, place):
+    for hit in search(lesson, place):
         mention = meaning.read_mention(place.lines, place.at, hit.start, hit.end)
         if not meaning.warns(mention) and not meaning.is_optional(mention):
             yield hit
@@ -97,7 +92,7 @@ def _words(lesson: Ranked, place: Place) -> Iterator[Hit]:
         swap = lesson.fix["replacement"] if lesson.fix else ""
         # A line that has both words compares them.
         if not (swap and re.search(rf"{_START}{re.escape(swap)}{_END}", f"{text[:start]} {text[end:]}")):
-            yield _mended_word(lesson, text, first, start, end)
+            yield Hit(start, end)
 
 
 def _is_run(lesson: Ranked, place: Place, start: int, end: int) -> bool:
@@ -110,41 +105,6 @@ def _is_run(lesson: Ranked, place: Place, start: int, end: int) -> bool:
     is_alone = text[end : end + 1] == "`" and not text.startswith("./", start)
     is_advised = re.search(r"(?i)\b(?:use|run|prefer|with|via|through)\W*$", text[:start])
     return _starts_command(place, start) and bool(is_advised or not is_alone)
-
-
-def _mended_word(lesson: Ranked, text: str, first: int, start: int, end: int) -> Hit:
-    """Make the change that turns a call that failed into one that worked, if it is one of a few simple ones."""
-    unknown, subject = Hit(start, end, None), lesson.row["subject"]
-    if not (fix := harmless_fix(lesson)) or (fix["replacement"] and not is_plain(fix["replacement"])):
-        return unknown
-    word, new, wrapper = text[start:end], fix["replacement"], _wrapper(lesson)
-    pattern, worked = _word_pattern(lesson), {_without_numbers(each) for each in fix["texts"]}
-    failed = [found for call in fix["failed_calls"] if (found := re.search(pattern, call))]
-
-    def proofs(change: Callable[[str, str, str], str]) -> list[re.Match[str]]:
-        parts = ((each, each.string[: each.start("word")], each.string[each.end("word") :]) for each in failed)
-        return [each for each, left, right in parts if _without_numbers(change(left, each["word"], right)) in worked]
-
-    if new and proofs(lambda left, old, right: f"{left}{new} {old}{right}"):
-        return Hit(start, end, f"{new} {word}")
-    if new and (swapped := proofs(lambda left, _, right: left + new + right)):
-        # Another program need not have the same subcommands and options, unless it is this one under another name.
-        is_same_program = subject["problem"] != "no_program" or new.strip("g0123456789.") == word.strip("g0123456789.")
-        command = re.split(r"`|&&|[|;#]", text[start:])[0].strip()
-        is_same_call = any(each.string[each.start("word") :] == command for each in swapped)
-        return Hit(start, end, new) if is_same_program or is_same_call else unknown
-    if wrapper and fix["dropped"] == wrapper and first >= 0 and text.startswith(f"{wrapper} ", first):
-        inner = text[first + len(wrapper) :].split()[0].rstrip("`")
-        is_seen = any(each.startswith(f"{inner} ") or each == inner for each in fix["texts"])
-        return Hit(first, first + len(wrapper) + 1, "") if is_seen else unknown
-    is_option = subject["problem"] == "bad_option" and text[:start].strip() and text[end : end + 1] != "="
-    if is_option and not new and proofs(lambda left, _, right: left.rstrip() + right):
-        return Hit(len(text[:start].rstrip()), end, "")
-    return unknown
-
-
-def _without_numbers(call: str) -> str:
-    return re.sub(r"(?<= )\d+(?= |$)", "0", call)
 
 
 def _failed_commands(lesson: Ranked) -> list[str]:
@@ -161,14 +121,9 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
         marks = [mark for mark in fix["marks"] if mark not in (*command.split(), "cd", "&&", "run", "source")]
         if "activate" in section or any(re.search(rf"{_START}{re.escape(mark)}\b", section) for mark in marks):
             continue
-        # Of several forms that worked, only one that holds the whole command surely stands for it.
-        forms = [each for each in fix["texts"] if each.endswith(f" {command}")]
-        if not forms and len(fix["texts"]) == len(_failed_commands(lesson)) == 1:
-            forms = list(fix["texts"])
-        right = forms[0] if forms and harmless_fix(lesson) and all(map(is_plain, forms[0].split(" && "))) else None
         for found in re.finditer(rf"{_START}{re.escape(command)}(?={_COMMAND_END})", text):
             if _is_run(lesson, place, *found.span()):
-                yield Hit(*found.span(), right)
+                yield Hit(*found.span())
 
 
 def _names(lesson: Ranked, place: Place) -> Iterator[Hit]:
@@ -184,33 +139,4 @@ def _names(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if subject["name"].startswith("mcp__"):
         pattern = rf"{_START}({name}){_END}"
     for found in re.finditer(pattern, place.line.text):
-        yield Hit(*found.span(found.lastindex or 0), None)
-
-
-def _wrapper(lesson: Ranked) -> str:
-    """Return the program that was put before the failed commands and is to blame, or an empty text."""
-    subject, fix = lesson.row["subject"], lesson.fix
-    if fix and fix["dropped"] and any(call.startswith(f"{fix['dropped']} ") for call in fix["failed_calls"]):
-        return fix["dropped"]
-    if subject["problem"] == "no_program":
-        return subject["name"]
-    is_unknown = " " not in subject["owner"] and subject["owner"] not in programs.KNOWN
-    return (
-        subject["owner"]
-        if subject["problem"] == "no_subcommand" and is_unknown and subject["word"] in programs.KNOWN
-        else ""
-    )
-
-
-def _wrapper_rules(lesson: Ranked, place: Place) -> list[Hit]:
-    """Find a rule such as "always prefix commands with X", unless it makes an exception."""
-    wrapper, text = _wrapper(lesson), place.line.text
-    if not wrapper or place.line.language is not None:
-        return []
-    for found in re.finditer(rf"{_START}{re.escape(wrapper)}{_END}", text):
-        mention = meaning.read_mention(place.lines, place.at, *found.span())
-        sentence = f"{mention.before} {mention.after}"
-        is_named = re.search(r"\b(?:with|through|via|in|use|using|prepend|prefix)(?: the)?\W*$", mention.before)
-        if is_named and re.search(_WRAPPING, sentence) and not re.search(r"\b(?:except|only)\b", sentence):
-            return [Hit(*found.span(), None)]
-    return []
+        yield Hit(*found.span(found.lastindex or 0))

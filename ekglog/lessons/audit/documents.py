@@ -50,10 +50,15 @@ def path_in_checkout(name: str, checkout: str) -> str | None:
     return path if real.startswith(top) and ".git" not in path.lower().split("/") else None
 
 
+def repository_files(checkout: str) -> list[str]:
+    """Return the files that every clone has: those that git tracks, or all while it tracks none."""
+    return _git_files(checkout, "--cached") or _git_files(checkout, "-o", "--exclude-standard") or _walk(checkout, "")
+
+
 def all_documents(lessons: list[Ranked], checkout: str) -> list[Document]:
     """Return every instruction file with its imports, and then the tracked documents that were read before failures."""
-    tracked = _git_files(checkout, "--cached")
-    files = [*tracked, *_git_files(checkout, "--others", "--exclude-standard")] if tracked else _walk(checkout, "")
+    shared = repository_files(checkout)
+    files = dict.fromkeys((*shared, *_git_files(checkout, "--others", "--exclude-standard")))
     names, folders = instruction_files(), instruction_folders()
     # A client reads its own folders even if git ignores them.
     in_folders = (path for folder in folders for path in _walk(checkout, folder) if path.endswith(_INSTRUCTIONS))
@@ -70,7 +75,7 @@ def all_documents(lessons: list[Ranked], checkout: str) -> list[Document]:
         for occurrence in lesson.row["occurrences"]:
             for name in occurrence["read_before"]:
                 readers.setdefault(name, set()).add(lesson.id)
-    for name in sorted(readers.keys() & (tracked or files)):
+    for name in sorted(readers.keys() & shared):
         if not re.search(_HISTORY, name) and (document := _read_whole(name, checkout)):
             found.setdefault(document.path, document._replace(only_for=frozenset(readers[name])))
     return list(found.values())

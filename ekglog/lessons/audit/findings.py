@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ekglog.lessons.audit.hits import Hit
+from ekglog.lessons.audit.respelling import Respeller
 from ekglog.lessons.audit.search import Source
 from ekglog.lessons.evidence import Cost, cost_of
 from ekglog.lessons.wording import lesson_line
@@ -23,41 +25,40 @@ class Finding:
     message: str
     sessions: int
     cost: Cost
-    # The line with every known mistake in it put right, or None if the right text for this one is not known.
+    # The line with all of its edits made, or None if this mistake has no edit that is surely right.
     replacement: str | None
     # The replacement has just been written to the file.
     fixed: bool = False
 
 
-def as_findings(sources: list[Source]) -> list[Finding]:
+def as_findings(sources: Iterable[Source], respeller: Respeller) -> list[Finding]:
     """Make a finding of each source, unless an earlier lesson has blamed the same words."""
-    hits: dict[tuple[str, int], list[Hit]] = {}
+    blamed: dict[tuple[str, int], list[Hit]] = {}
+    edits: dict[tuple[str, int], dict[Hit, str]] = {}
     kept = []
-    for source in sources:
-        taken = hits.setdefault((source.path, source.line), [])
-        before = len(taken)
-        for hit in source.hits:
-            if all(hit.end <= other.start or other.end <= hit.start for other in taken):
-                taken.append(hit)
-        if len(taken) > before:
-            kept.append((source, any(hit.right is not None for hit in taken[before:])))
+    for lesson, place, hits in sources:
+        taken = blamed.setdefault((place.path, place.at), [])
+        if new := [hit for hit in hits if all(hit.end <= other.start or other.end <= hit.start for other in taken)]:
+            taken += new
+            own = respeller.edits(lesson, place, new)
+            edits.setdefault((place.path, place.at), {}).update(own)
+            kept.append((lesson, place, bool(own)))
     return [
         Finding(
-            path=source.path,
-            line=source.line,
-            text=source.text,
-            lesson=source.lesson.id,
-            message=lesson_line(source.lesson.row, source.lesson.fix),
-            sessions=source.lesson.row["sessions"],
-            cost=cost_of(source.lesson.row),
-            replacement=_mended(source.text, hits[source.path, source.line]) if is_known else None,
+            path=place.path,
+            line=place.at + 1,
+            text=place.line.text,
+            lesson=lesson.id,
+            message=lesson_line(lesson.row, lesson.fix),
+            sessions=lesson.row["sessions"],
+            cost=cost_of(lesson.row),
+            replacement=_edited(place.line.text, edits[place.path, place.at]) if has_edit else None,
         )
-        for source, is_known in kept
+        for lesson, place, has_edit in kept
     ]
 
 
-def _mended(text: str, hits: list[Hit]) -> str:
-    for hit in sorted(hits, key=lambda hit: -hit.start):
-        if hit.right is not None:
-            text = text[: hit.start] + hit.right + text[hit.end :]
+def _edited(text: str, edits: dict[Hit, str]) -> str:
+    for hit, right in sorted(edits.items(), reverse=True):
+        text = text[: hit.start] + right + text[hit.end :]
     return text

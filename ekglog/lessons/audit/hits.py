@@ -7,22 +7,18 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ekglog.lessons.audit.layout import Line, indent_of, parents, section_before
-from ekglog.lessons.ranking import Ranked
-from ekglog.lessons.rows import FixRow
 
 # A block in any other language is a sample of code or data.
 SHELL_LANGUAGES = ("", "sh", "bash", "zsh", "fish", "shell", "console", "terminal", "powershell", "pwsh", "ps1", "cmd")
-_PLAIN_TEXT = r"[\w./:@=+,][\w./:@=+, -]*|-[\w=,.:-]+"
 _FOLDER = r"(?<![\w./-])(?:\./)?([\w.-]+(?:/[\w.-]+)*)/(?![\w.*-])|[`(](?:\./)?([\w.-]+(?:/[\w.-]+)*)[`)]"
 _MOVE = r"\bcd\s+(?:\./)?([\w./-]+)"
 
 
 class Hit(NamedTuple):
-    """The part of a line that teaches a mistake, and the text to put there if that is known."""
+    """The part of a line that teaches a mistake."""
 
     start: int
     end: int
-    right: str | None
 
 
 class Place(NamedTuple):
@@ -40,16 +36,6 @@ class Place(NamedTuple):
 
     def has(self, path: str) -> bool:
         return os.path.exists(os.path.join(self.checkout, path))
-
-
-def harmless_fix(lesson: Ranked) -> FixRow | None:
-    """Return the lesson's offered fix if it is another call and of a harmless kind. Approval is not enough."""
-    return lesson.fix if lesson.fix and lesson.fix["harmless"] and lesson.fix["kind"] == "instead" else None
-
-
-def is_plain(text: str) -> bool:
-    """Tell whether text from the log means the same in a shell, in Markdown and in a quoted string."""
-    return bool(re.fullmatch(_PLAIN_TEXT, text))
 
 
 def base_folders(place: Place) -> list[str]:

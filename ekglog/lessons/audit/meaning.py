@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ekglog.lessons.audit.hits import Hit, Place, base_folders
 from ekglog.lessons.audit.layout import Line, column_heading, lead_ins, wrapped_around
 
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!?][*_)]*\s+"
@@ -51,6 +52,22 @@ _CREATED_AFTERWARDS = (
     r"\bcreate (?:it|one|this|the (?:file|folder|directory))\b"
     r"|\b(?:is|are|be|gets?) (?:auto-?)?(?:created|generated|written)\b"
     r"|^\W*(?:auto-?)?(?:created|generated)\b|^\W*\((?:new|create)\b"
+)
+# No list can hold every way to warn, so an edit needs one of the few ways to point at a file, and no word of doubt.
+_NOUNS = r"(?:[a-z]+ ){1,5}"
+_ORDER = (
+    rf"(?:(?:before|to|when) [a-z ]+, )?(?:(?:always|first|please|also|then),? )?(?:{_READING}|edit|update|use|obey)"
+    rf"(?: to| at| in| the file| the {_NOUNS}in)? (?:§,? (?:and )?)*"
+)
+_WHEREABOUTS = (
+    rf"{_NOUNS}(?:lives?|(?:is|are)(?: (?:defined|described|documented|listed|configured|kept))?) (?:in|under) "
+)
+_PLAIN_END = r"\W*$|\W*(?:(?:for|to|before|first|when)\b|(?:and )?§)"
+_HOLDS = r"\W*(?:has|holds|contains|lists|defines|describes|configures) the\b"
+_ENTRY = r"[\s│├└─|*+-]+[`*]*"
+_DOUBT = (
+    rf"{_AGAINST}|\b(?:no|none|nobody|nothing|only|if|unless|until|once|was|were|will|would|their|its|your"
+    r"|(?:an)?other|each|upstream|templates?|examples?|branch(?:es)?|releases?|versions?|production|images?|containers?)\b"
 )
 
 
@@ -131,6 +148,26 @@ def is_created(mention: Mention) -> bool:
     return any(re.search(_CREATING, text) for text in texts) or bool(
         re.search(_CREATED_AFTERWARDS, mention.after) or re.search(r"\bcreate (?:it|one)\b", mention.next_sentence)
     )
+
+
+def is_plain_pointer(place: Place, hit: Hit) -> bool:
+    """Tell whether the line does no more than send the reader to the path, or list it among paths that exist."""
+    mention, line = read_mention(place.lines, place.at, *hit), place.line
+    around = (mention.before, mention.after, mention.next_sentence, *mention.lead_ins, *mention.headings[-2:])
+    if any(re.search(_DOUBT, text) for text in (*around, mention.column)):
+        return False
+    if re.fullmatch(_ENTRY, line.text[: hit.start]) and _has_true_neighbour(place):
+        return True
+    before = re.sub(r"^[\W\d]*(?=[a-z])|[*`@\[]|[./]+$", "", mention.before)
+    is_directed = re.fullmatch(f"{_ORDER}|{_WHEREABOUTS}", before) and re.match(_PLAIN_END, mention.after)
+    is_described = not re.search(r"[\w§]", before) and re.match(_HOLDS, mention.after)
+    return line.language is None and bool(is_directed or is_described)
+
+
+def _has_true_neighbour(place: Place) -> bool:
+    beside = (line.text for line in place.lines[max(place.at - 1, 0) : place.at + 2])
+    names = [found[1] for text in beside if (found := re.match(rf"{_ENTRY}(\.?\w[\w./-]*)", text))]
+    return any(place.has(f"{base}/{name}") for base in (".", *base_folders(place)) for name in names)
 
 
 def says_to_read(mention: Mention) -> bool:

@@ -1,13 +1,12 @@
 """Finds a lesson's path in a line, from whichever folder it is written."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator
 
 from ekglog.calls.paths import is_inside
 from ekglog.lessons.audit import meaning
-from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders, harmless_fix, is_plain
+from ekglog.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders
 from ekglog.lessons.audit.layout import indent_of
 from ekglog.lessons.fixes import fix_text
 from ekglog.lessons.ranking import Ranked
@@ -31,7 +30,7 @@ def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if place.line.language not in (None, *_LANGUAGES):
         return
     for found in re.finditer(_pattern(subject["name"]), text):
-        if (base := _written_from(found, subject["name"], place)) is None:
+        if not _leads_to(found, subject["name"], place):
             continue
         mention = meaning.read_mention(place.lines, place.at, *found.span())
         if meaning.warns(mention) or meaning.is_optional(mention) or meaning.is_example(mention):
@@ -41,18 +40,18 @@ def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
         if subject["problem"] != "missing":
             is_partial = re.search(r"\b(?:offset|limit|parts?|sections?|lines|chunks)\b|-f\b|--force", text)
             if re.search(_MISUSES[subject["problem"]], text[: found.start()], re.I) and not is_partial:
-                yield Hit(*found.span("name"), None)
-        elif _promises(lesson, found, mention, place):
-            yield _mended(lesson, found, base, place)
+                yield Hit(*found.span("name"))
+        elif _promises(lesson, found, mention):
+            yield Hit(*found.span("name"))
 
 
 def excuses_path(lesson: Ranked, place: Place) -> bool:
     """Tell whether the line has the missing file made or calls it optional, which holds for the whole document."""
     subject = lesson.row["subject"]
-    if subject["problem"] != "missing" or lesson.fix or "." not in posixpath.basename(subject["name"]):
+    if subject["problem"] != "missing" or "." not in posixpath.basename(subject["name"]):
         return False
     matches = re.finditer(_pattern(subject["name"]), place.line.text)
-    spans = (found.span() for found in matches if _written_from(found, subject["name"], place) is not None)
+    spans = (found.span() for found in matches if _leads_to(found, subject["name"], place))
     mentions = (meaning.read_mention(place.lines, place.at, *span) for span in spans)
     return any(meaning.is_created(each) or meaning.is_optional(each) for each in mentions)
 
@@ -64,46 +63,28 @@ def _pattern(path: str) -> str:
     return f"{_START}(?P<name>{'|'.join(ends)}){_END}"
 
 
-def _written_from(found: re.Match[str], path: str, place: Place) -> str | None:
-    """Return the folder from which the match leads to the path, or None if it more likely means something else."""
+def _leads_to(found: re.Match[str], path: str, place: Place) -> bool:
+    """Tell whether the match leads to the path from some folder, and does not more likely mean something else."""
     lead, name = (found[group].replace("\\", "/") for group in ("lead", "name"))
     written, text = lead.lstrip("@/") + name, found.string
     is_code = text[: found.start()].endswith("`") and text[found.end() :].startswith("`")
     is_word = not re.search(r"[./]", lead.lstrip("@/") + name) and not found["rest"]
     is_called_a_path = is_code and (name[0].isupper() or re.match(r"` (?:folder|dir|file)", text[found.end() :]))
     if is_word and not (is_called_a_path or text[: found.start()].endswith(("cd ", "─ "))):
-        return None
+        return False
     if not is_code and re.fullmatch(r"[a-z]+/[a-z]+", found[0]) and place.line.language is None:
         # This is prose, as in "build/test".
-        return None
+        return False
     bases = ["", *base_folders(place)]
     targets = {base: posixpath.normpath(posixpath.join(base, written)) for base in bases}
     if any(target != path and is_inside(target) and place.has(target) for target in targets.values()):
-        return None
+        return False
     is_branch = "─" in text[: indent_of(text)]
-    for base, target in targets.items():
-        # A branch of a drawn tree is at the top only if nothing above it says otherwise.
-        if target == path and not (is_branch and not base and indent_of(text) > 4):
-            return base
-    base = path.removesuffix(name).rstrip("/")
-    return base if "/" in name and ".." not in lead and not is_branch and not _is_elsewhere(base, name, place) else None
+    # A branch of a drawn tree is at the top only if nothing above it says otherwise.
+    return any(target == path and (base or not is_branch or indent_of(text) <= 4) for base, target in targets.items())
 
 
-def _is_elsewhere(base: str, name: str, place: Place) -> bool:
-    """Tell whether a folder like `base`, such as another package of the same project, has something of this name."""
-    parts = base.split("/")
-    for at in range(len(parts)):
-        try:
-            siblings = os.listdir(os.path.join(place.checkout, *parts[:at]))[:200]
-        except (OSError, ValueError):
-            return False
-        ends = dict.fromkeys(("/".join((*parts[at + 1 :], name)), name))
-        if any(place.has("/".join((*parts[:at], each, end))) for each in siblings for end in ends):
-            return True
-    return False
-
-
-def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention, place: Place) -> bool:
+def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention) -> bool:
     """Tell whether the line leads an agent to expect the missing path."""
     path, right = lesson.row["subject"]["name"], fix_text(lesson.fix) if lesson.fix else ""
     if right:
@@ -117,24 +98,3 @@ def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention, pl
     # "Create new commands in X" takes the folder for granted.
     is_put_inside = right and re.search(r"\b(?:in|under|inside)\W*$", mention.clause) and "." not in found["name"][1:]
     return bool(is_put_inside) or not meaning.is_created(mention)
-
-
-def _mended(lesson: Ranked, found: re.Match[str], base: str, place: Place) -> Hit:
-    """Write the right path as the wrong one was written: from the same folder, and with the same slashes."""
-    unknown = Hit(*found.span("name"), None)
-    if not (fix := harmless_fix(lesson)) or not is_inside(right := fix_text(fix)) or not is_plain(right):
-        return unknown
-    rest = found["rest"].replace("\\", "/")
-    if not place.has(right + re.sub(r"/[^/]*\*.*", "", rest)) or (" " in right and " " not in found["name"]):
-        return unknown
-    is_file = bool(posixpath.splitext(found["name"])[1]) and not rest
-    if is_file and os.path.isdir(os.path.join(place.checkout, right)):
-        return unknown
-    start, above = found.start("name"), lesson.row["subject"]["name"][: -len(found["name"])]
-    if right.startswith(above):
-        text = right.removeprefix(above)
-    elif base == posixpath.dirname(place.path):
-        start, text = found.start() + found["lead"].startswith("@"), posixpath.relpath(f"/{right}", f"/{base}")
-    else:
-        return unknown
-    return Hit(start, found.end("name"), text.replace("/", "\\") if "\\" in found[0] else text)

@@ -21,12 +21,10 @@ _QUICK_MENTIONS = 60
 
 
 class Source(NamedTuple):
-    """A line that teaches a lesson's mistake. `line` counts from 1."""
+    """A line that teaches a lesson's mistake."""
 
     lesson: Ranked
-    path: str
-    line: int
-    text: str
+    place: Place
     hits: list[Hit]
 
 
@@ -88,6 +86,4 @@ def _sources(lesson: Ranked, places: list[Place]) -> Iterator[Source]:
     search = path_hits if lesson.row["subject"]["problem"] in _PATH_PROBLEMS else command_hits
     for place in places:
         if hits := list(search(lesson, place)):
-            # What a workflow runs may be right where it runs, so only a person should change it.
-            kept = hits if is_prose(place.path) else [hit._replace(right=None) for hit in hits]
-            yield Source(lesson, place.path, place.at + 1, place.line.text, kept)
+            yield Source(lesson, place, hits)
