@@ -34,7 +34,7 @@ class WrittenLesson(NamedTuple):
 
 
 class WrittenLessons(NamedTuple):
-    # The sound entries, in the file's order.
+    # The entries that count, in the file's order.
     lessons: list[WrittenLesson]
     # The mistakes in the file, each with its line and its remedy.
     problems: list[str]

@@ -9,20 +9,24 @@ from ekglog.base.files import read_text
 from ekglog.base.layout import checkout_root, nearby_folders
 from ekglog.base.system import trusted_users
 from ekglog.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLessons
+from ekglog.lessons.written.held_rules import with_held_rules
 
 
 def load_written(root: str) -> WrittenLessons:
-    """Return the written lessons of the workspace at `root`, and the mistakes in their file. This never raises."""
+    """Return the written lessons of the workspace at `root`, and the mistakes in their file. This never raises.
+
+    Whatever is wrong with the file, the entries that can be read count, and so do the rules that last denied.
+    """
     path = os.path.join(root, FILE_NAME)
     try:
         if (status := checked_status(path)) is None:
             return WrittenLessons([], [])
-        found = _parsed(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        found, is_toml = _parsed(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     except EkglogError as error:
-        return WrittenLessons([], [str(error)])
+        found, is_toml = WrittenLessons([], [str(error)]), False
     except OSError as error:
-        return WrittenLessons([], [str(UnusableFile(f"read {FILE_NAME}", error))])
-    return WrittenLessons(list(found.lessons), list(found.problems))
+        found, is_toml = WrittenLessons([], [str(UnusableFile(f"read {FILE_NAME}", error))]), False
+    return with_held_rules(root, found, is_toml=is_toml)
 
 
 def checked_status(path: str) -> os.stat_result | None:
@@ -44,10 +48,16 @@ def checked_status(path: str) -> os.stat_result | None:
 
 
 @lru_cache(maxsize=8)
-def _parsed(path: str, _version: tuple[int, ...]) -> WrittenLessons:
+def _parsed(path: str, _version: tuple[int, ...]) -> tuple[WrittenLessons, bool]:
+    """Return what the file holds, and whether it is valid TOML."""
     from ekglog.lessons.written.parsing import parse_entries
+    from ekglog.lessons.written.salvage import salvage
 
-    return parse_entries(read_text(path)).written
+    text = read_text(path)
+    try:
+        return parse_entries(text).written, True
+    except EkglogError as error:
+        return WrittenLessons(salvage(text), [str(error)]), False
 
 
 def find_written_root(start: str) -> str | None:

@@ -63,6 +63,7 @@ def parse_entries(text: str) -> ParsedFile:
         mistakes.append((first_lines.get("lesson", 1), "start each lesson with [[lesson]], in double brackets"))
     own = [table for table in tables if table.name == "lesson"]
     entries: list[Entry] = []
+    lessons: list[WrittenLesson] = []
     lines_of_ids: dict[str, int] = {}
     for number, fields in enumerate(given):
         table = own[number] if len(own) == len(given) else None
@@ -73,12 +74,14 @@ def parse_entries(text: str) -> ParsedFile:
         elif not faults:
             lines_of_ids[key] = line
         entries.append(Entry(None if faults else _lesson(key, fields), key, table))
+        if lesson := entries[-1].lesson or _rule_despite(faults, fields):
+            lessons.append(lesson)
         faults |= {name: _unknown_key(name) for name in fields if name not in _TYPES}
         mistakes += [(key_lines.get(name, line), fault) for name, fault in faults.items()]
     problems = [f"{FILE_NAME} line {line}: {fault}" for line, fault in sorted(mistakes)]
     if more := problems[_MOST_PROBLEMS:]:
         problems[_MOST_PROBLEMS:] = [f"{FILE_NAME} has {len(more):,} more mistakes"]
-    return ParsedFile(entries, WrittenLessons([entry.lesson for entry in entries if entry.lesson], problems))
+    return ParsedFile(entries, WrittenLessons(list(dict.fromkeys(lessons)), problems))
 
 
 def derived_id(text: str, when: str) -> str:
@@ -111,7 +114,7 @@ def _document(text: str) -> dict[str, Any]:
         line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
         if "".join(text.split("\n")[line - 1 : line]).startswith("<<<<<<<"):
             cause = "a merge left conflict markers"
-        raise EkglogError(f"{FILE_NAME} line {line}: not valid TOML ({cause}); no lesson counts until it is") from None
+        raise EkglogError(f"{FILE_NAME} line {line}: not valid TOML ({cause}); mend that line") from None
 
 
 def _tables(text: str) -> list[Table]:
@@ -170,6 +173,17 @@ def _lesson(key: str, fields: dict[str, Any]) -> WrittenLesson:
         "agents": tuple(fields.get("agents", ())),
     }
     return WrittenLesson(**known | tidied)
+
+
+def _rule_despite(faults: dict[str, str], fields: dict[str, Any]) -> WrittenLesson | None:
+    """Return the rule of a faulty entry that leaves no doubt about what it forbids, and to whom."""
+    when, text = fields.get("when"), fields.get("text")
+    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1") and faults.keys() <= {"id", "text", "deny"}
+    if not is_meant or not isinstance(when, str) or when_fault(when.strip(), True):
+        return None
+    text = text if isinstance(text, str) and one_line(text) else f"See {FILE_NAME}."
+    key = derived_id(text, when) if "id" in faults else _id_of(fields)
+    return _lesson(key, fields | {"text": text, "deny": True})
 
 
 def _unknown_key(key: str) -> str:
