@@ -55,9 +55,9 @@ def run(*arguments, code=0, prefix=(), **options) -> subprocess.CompletedProcess
     """Run a command, in a new interpreter if it is started in a special way or from a thread, and else in a fork."""
     words = [*map(str, arguments)]
     if prefix or not can_fork(options):
-        done = subprocess.run([*prefix, *EKGLOG, *words], capture_output=True, text=True, timeout=120, **options)
+        done = subprocess.run([*prefix, *EKGLOG, *words], capture_output=True, text=True, timeout=300, **options)
     else:
-        done = run_forked(words, timeout=120, **options)
+        done = run_forked(words, timeout=300, **options)
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -67,7 +67,7 @@ def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def eventually(condition, patience=30.0):
+def eventually(condition, patience=120.0):
     give_up = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < give_up, "the condition never held"

@@ -8,7 +8,7 @@ from typing import Any
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.answers import Advice, as_json
 from ekglog.advice.ranks import rank_providers
-from ekglog.advice.session import brief_lessons
+from ekglog.advice.session import BriefLessons, brief_lessons
 from ekglog.base.times import format_time
 from ekglog.clients import hooked_clients
 from ekglog.lessons.queries import as_lesson
@@ -19,7 +19,7 @@ from ekglog.trackers.writers import callers_of
 _MOST_ALERTS = 20
 
 
-def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]:
+def overview(advisor: Advisor, candidates: Sequence[str] = (), told: BriefLessons | None = None) -> dict[str, Any]:
     store = advisor.store
     alerts = provider_alerts(store.tables, _MOST_ALERTS)
     providers = as_json(rank_providers(store, candidates, (), advisor.at))
@@ -36,7 +36,7 @@ def overview(advisor: Advisor, candidates: Sequence[str] = ()) -> dict[str, Any]
         "tasks": {task: as_json(_task_advice(advisor, task, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
         "outages": as_json(advisor.current_outages()),
-        "lessons": as_json([as_lesson(lesson) for lesson in brief_lessons(advisor).lessons]),
+        "lessons": as_json([as_lesson(lesson) for lesson in (told or brief_lessons(advisor)).lessons]),
     }
 
 

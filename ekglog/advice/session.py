@@ -19,8 +19,8 @@ _ESCALATION_CHARS = 400
 
 class OpeningBrief(NamedTuple):
     text: str
-    # The same without the outages and escalations, which soon go stale.
-    lasting_text: str
+    # The lines of the lessons, without the outages and escalations, which soon go stale.
+    lines: list[Line]
     lessons: list[Ranked]
 
 
@@ -29,6 +29,8 @@ class BriefLessons(NamedTuple):
     lines: list[str]
     # The lessons in the order in which the lines name them.
     lessons: list[Ranked]
+    # The same lines, each with the ids of its lessons.
+    sourced_lines: list[Line]
 
 
 def opening_brief(
@@ -43,10 +45,10 @@ def opening_brief(
         ):
             stuck.insert(0, outage.message)
     lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
-    return OpeningBrief(_brief_text(stuck, lines), _brief_text([], lines), lessons)
+    return OpeningBrief(brief_text(stuck, lines), lines, lessons)
 
 
-def _brief_text(stuck: list[str], lines: list[Line]) -> str:
+def brief_text(stuck: list[str], lines: list[Line]) -> str:
     recorded = _listed(stuck + [line.text for line in lines if not line.is_written])
     return "\n".join(filter(None, (recorded and HEADING + recorded, written_section(lines))))
 
@@ -55,7 +57,7 @@ def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | No
     """Choose the lessons that agents are told, by any route. The checkout is by default the workspace's own."""
     root = advisor.layout.root
     lines, lessons = _chosen(advisor, checkout or checkout_root(root) or root, agent, LESSON_CHARS, ())
-    return BriefLessons([line.text for line in lines], lessons)
+    return BriefLessons([line.text for line in lines], lessons, lines)
 
 
 def _chosen(

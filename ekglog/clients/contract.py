@@ -40,6 +40,7 @@ class ClientHook(Protocol):
     variables. Input that is not recognised records nothing. `hooks.understood` has the default.
 
     A client that also runs the hooks in other clients' settings names those in its package's `RUNS_HOOKS_OF`.
+    One that can show a message to the person defines `warn(text)`, which returns the fields that do so.
     """
 
     def read(self, payload: Record, /) -> HookInput:

@@ -1,8 +1,8 @@
 """`ekglog-hook CLIENT`: runs inside a coding client, after each of its tool calls.
 
 Whatever happens, it exits 0 and prints either one whole JSON object or nothing: clients replace the tool's result
-with the stderr of a hook that fails. It ends within two seconds, unless recording alone takes longer. It imports only
-what the event in hand needs.
+with the stderr of a hook that fails. By default it ends within two seconds, unless recording alone takes longer. It
+imports only what the event in hand needs.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import os
 import sys
 
 from ekglog import base
-from ekglog.hook.run import Run
+from ekglog.hook.run import Run, advice_seconds
 
 # This is under the five seconds that a client waits, so that the fault can still be noted.
 _SILENT_INPUT_SEC = 4.0
@@ -23,7 +23,7 @@ def main() -> None:
     # The process is too short-lived to need its cycles collected, and collecting slows its imports.
     gc.disable()
     base.is_hook_process = True
-    run = Run()
+    run = Run(advice_seconds(os.environ))
     try:
         from ekglog.base.system import outlast_stop_signals
 
@@ -32,10 +32,9 @@ def main() -> None:
         run.limit_recording()
         from ekglog.hook.respond import respond
 
-        output = respond(sys.argv[1:], _read_input(), run)
-        while output:
-            output = output[os.write(1, output) :]
+        run.print(respond(sys.argv[1:], _read_input(), run))
     except BaseException as fault:
+        run.print_standby()
         run.note(fault)
     finally:
         os._exit(0)
@@ -44,22 +43,13 @@ def main() -> None:
 def _read_input() -> bytes:
     """Read stdin to its end, or until it falls silent, which is soon if it has given a whole object."""
     from ekglog.base.system import wait_until_ready
+    from ekglog.hook.payload import Payload
 
-    received = bytearray()
+    payload = Payload()
     while wait_until_ready(0, timeout=_UNCLOSED_INPUT_SEC) or (
-        not _is_whole(received) and wait_until_ready(0, timeout=_SILENT_INPUT_SEC)
+        not payload.is_whole() and wait_until_ready(0, timeout=_SILENT_INPUT_SEC)
     ):
         if not (more := os.read(0, 1 << 20)):
             break
-        received += more
-    return bytes(received)
-
-
-def _is_whole(received: bytearray) -> bool:
-    from ekglog.base.jsontext import orjson
-
-    try:
-        orjson.loads(received)
-    except orjson.JSONDecodeError:
-        return False
-    return True
+        payload.add(more)
+    return payload.content()

@@ -12,7 +12,7 @@ from ekglog.base.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooked_clients
 from ekglog.clients.hooks import understood
-from ekglog.hook.run import TOO_LATE, Run
+from ekglog.hook.run import Run
 from ekglog.live.session import LiveSession, Reply
 
 if TYPE_CHECKING:
@@ -26,14 +26,22 @@ class _TimedSession(LiveSession):
     """Lets the run's timer cut in only while the store is being asked, by when the session's events are in the log."""
 
     run: Run
+    # This turns a reply into the client's output, and records that it was shown.
+    deliver: Callable[[Reply | None], bytes]
+
+    def stand_by(self, reply: Reply | None) -> None:
+        self.run.standby = lambda: self.deliver(reply)
 
     def ask(
-        self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
+        self,
+        recovered: Sequence[Event],
+        question: Callable[[SessionAdvisor, list[Event]], Reply | None],
+        standby: Reply | None = None,
     ) -> Reply | None:
         if self.run.is_too_late_to_advise():
             self.recorder.append(recovered)
-            self.run.note(TOO_LATE)
-            return None
+            self.run.note(self.run.too_late)
+            return standby
         # Until the store has said which of these are new, a repeated line is better than a lost one.
         owed = list(recovered)
 
@@ -43,7 +51,7 @@ class _TimedSession(LiveSession):
 
         self.run.allow_cut(lambda: self.recorder.append(list(owed)))
         try:
-            reply = super().ask(recovered, once_recorded)
+            reply = super().ask(recovered, once_recorded, standby)
             owed.clear()
             return reply
         finally:
@@ -85,17 +93,45 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         checkout=checkout_root(start) or layout.root,
         deadline=run.deadline,
     )
-    session.run = run
-    reply = _pass_on(hook_input, session, enforce="--enforce" in arguments)
-    if reply is None or not (output := (hook.deny if reply.denies else hook.tell)(payload, reply.text)):
-        return b""
-    if hook_input.stage == "start":
-        from ekglog.hook.scopes import is_first_to_brief
 
-        if not is_first_to_brief(layout, hook_input.task, scope):
+    def deliver(reply: Reply | None) -> bytes:
+        if not (output := _output(client, payload, hook_input, reply, root)):
             return b""
-    session.mark_shown(reply)
-    return orjson.dumps(output)
+        if hook_input.stage == "start":
+            from ekglog.hook.scopes import is_first_to_brief
+
+            if not is_first_to_brief(layout, hook_input.task, scope):
+                return b""
+        try:
+            if reply:
+                session.mark_shown(reply)
+        except (OSError, EkglogError) as fault:
+            # A brief is given once in any case. Other advice that cannot be marked would come after every call.
+            if hook_input.stage != "start":
+                raise
+            run.note(fault)
+        return output
+
+    session.run, session.deliver = run, deliver
+    return deliver(_pass_on(hook_input, session, enforce="--enforce" in arguments))
+
+
+def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, reply: Reply | None, root: str) -> bytes:
+    """Put the reply in the client's form. A session's start also tells of a mistake in the written lessons."""
+    hook, text, for_person = client.hook(), reply.text if reply else "", {}
+    if reply and reply.denies:
+        return orjson.dumps(hook.deny(payload, text))
+    if hook_input.stage == "start" and hook_input.task == hook_input.session and not hook_input.resumed:
+        from ekglog.lessons.written import load_written
+
+        if problems := load_written(root).problems:
+            notice = f"{problems[0]}. `ekglog lessons` lists what still holds."
+            if warn := getattr(hook, "warn", None):
+                for_person = warn(f"ekglog: {notice}")
+            else:
+                text = f"{text}\nTell the user: {notice}".lstrip()
+    output = {**((text and hook.tell(payload, text)) or {}), **for_person}
+    return orjson.dumps(output) if output else b""
 
 
 def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str], arguments: list[str]) -> bytes:
@@ -105,11 +141,10 @@ def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str
         return b""
     from ekglog.hook.fresh_clone import reply_without_workspace
 
-    hook = client.hook()
-    hook_input = understood(hook, payload)
-    reply = hook_input and reply_without_workspace(hook_input, *found, client.name, arguments)
-    output = reply and (hook.deny if reply.denies else hook.tell)(payload, reply.text)
-    return orjson.dumps(output) if output else b""
+    if (hook_input := understood(client.hook(), payload)) is None:
+        return b""
+    reply = reply_without_workspace(hook_input, *found, client.name, arguments)
+    return _output(client, payload, hook_input, reply, found[1])
 
 
 def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:

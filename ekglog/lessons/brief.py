@@ -1,7 +1,7 @@
 """Chooses the lessons that are worth their place in an agent's context."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ekglog.base.text import quoted
@@ -45,15 +45,22 @@ def _has_mask(line: str) -> bool:
 def lesson_lines(ranked: list[Ranked], room: int, notes: Mapping[str, str] = {}) -> list[Line]:
     """Return the best lines that fit in `room` characters as a list, with a heading for the written ones.
 
-    Written and learned lessons can each count on half of the room, and have whatever the others leave. `notes` are
-    added to the lines of the learned lessons with those ids.
+    `notes` are added to the lines of the learned lessons with those ids.
     """
-    worthy = list(filter(is_worth_telling, ranked))
-    written = [Line(lesson_line(each.row, None), [each.id], True) for each in worthy if each.is_written]
-    learned = [each for each in worthy if not each.is_written]
-    reserved = _size(_fitting(_learned_lines(learned, written, notes), room // 2))
-    told = _fitting(written, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
-    return told + _fitting(_learned_lines(learned, told, notes), room - len(written_section(told)) - bool(told))
+    learned = [each for each in ranked if not each.is_written and is_worth_telling(each)]
+    written = [each for each in ranked if each.is_written]
+    return beside_written(written, lambda told: _learned_lines(learned, told, notes), room)
+
+
+def beside_written(written: list[Ranked], learned: Callable[[list[Line]], list[Line]], room: int) -> list[Line]:
+    """Fit the written lessons and the lines that `learned` gives, when it is shown the written ones that are told.
+
+    Each kind can count on half of the room, and has whatever the other leaves.
+    """
+    lines = [Line(lesson_line(each.row, None), [each.id], True) for each in written if is_worth_telling(each)]
+    reserved = _size(_fitting(learned(lines), room // 2))
+    told = _fitting(lines, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
+    return told + _fitting(learned(told), room - len(written_section(told)) - bool(told))
 
 
 def written_section(lines: list[Line]) -> str:

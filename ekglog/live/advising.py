@@ -1,6 +1,6 @@
 """Asks the store what to tell a live session.
 
-If the store is still behind at the deadline, it catches up in the background, and only the last brief is given.
+If the store is still behind at the deadline, it catches up in the background, and `Behind` is raised.
 Each point of the session imports only what it asks with, since imports are most of a hook's time.
 """
 
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from ekglog.advice.advisor import Advisor
 from ekglog.base.jsontext import orjson
+from ekglog.base.system import FileLock
 from ekglog.base.text import safe_name
 from ekglog.base.times import parse_time
 from ekglog.calls.call import identify
@@ -21,7 +22,7 @@ from ekglog.fold.engine import Engine
 from ekglog.fold.follower import Behind
 from ekglog.live import DENIAL
 from ekglog.live.recorder import Recorder
-from ekglog.live.session import Reply
+from ekglog.live.session import Reply, briefing
 from ekglog.publish.incidents import write_incidents
 from ekglog.trackers import sessions
 
@@ -81,8 +82,7 @@ class SessionAdvisor:
         A resumed session is not told again what it has been. A fork is taken to have heard all from its original.
         """
         from ekglog.advice.session import OpeningBrief, opening_brief
-        from ekglog.live.catching_up import is_catching_up
-        from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
+        from ekglog.publish.last_brief import publish_brief
 
         layout, agent = self._recorder.layout, self._recorder.agent
         is_fresh_session = not resumed and self._task == self._session
@@ -92,27 +92,22 @@ class SessionAdvisor:
             session = self._session if is_fresh_session else None
             return opening_brief(advisor, self._recorder.checkout, session, agent=agent, known=known)
 
-        kept = None if resumed else last_brief(layout, agent, self._recorder.checkout)
-        if kept and is_catching_up(layout):
-            return self._briefing(*kept)
+        # `forget` takes this lock too, so it cannot come between the reading and the publishing.
+        lock = FileLock(layout.publish_lock, layout.file_mode())
+        may_publish = False
+        with suppress(OSError):
+            may_publish = is_fresh_session and lock.acquire(0)
         try:
             brief = self._ask(opening)
-        except Behind:
-            return self._briefing(*kept) if kept else None
-        told = [lesson.id for lesson in brief.lessons]
-        if is_fresh_session:
-            keep_brief(layout, agent, KeptBrief(brief.lasting_text, told))
-        reply = self._briefing(brief.text, told)
+            if may_publish:
+                publish_brief(layout, brief.lines, brief.lessons)
+        finally:
+            lock.release()
+        reply = briefing(brief.text, [lesson.id for lesson in brief.lessons], self._session, self._task)
         if reply and forked:
             self._recorder.append(reply.shown)
             return None
         return reply
-
-    def _briefing(self, text: str, lesson_ids: list[str]) -> Reply | None:
-        told: Event = {"kind": "shown", "value": "brief", "args": {"lessons": lesson_ids}}
-        if self._task != self._session:
-            told["task_id"] = self._task
-        return Reply(text, [told] if lesson_ids else []) if text else None
 
     def reminder(self, prompt: str) -> Reply | None:
         """Return the lesson of a past task that is close to the prompt."""

@@ -6,9 +6,11 @@ A passing call must stay cheap, so the store is opened, and its modules imported
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from ekglog.base.errors import EkglogError
 from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.calls.tools import without_commentary
@@ -43,7 +45,8 @@ class LiveSession:
 
     Every point of the session takes `events`, the attempts that have just ended, and `recovered`, attempts that may
     have been recorded before and are appended only if their ids are new. `task` is the session, or a subagent's own
-    task. If the store has not caught up with the log by `deadline`, on the monotonic clock, nothing is said.
+    task. If the store has not caught up with the log by `deadline`, on the monotonic clock, only the written rules
+    and the last published brief speak.
     """
 
     def __init__(
@@ -66,8 +69,26 @@ class LiveSession:
 
         `resumed` says that the model still has its earlier context, and `forked` that this was another session's.
         """
-        self.recorder.append(events)
-        return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=resumed or forked, forked=forked))
+        from ekglog.base.faults import note_fault
+        from ekglog.live.catching_up import is_catching_up
+        from ekglog.publish.last_brief import last_brief
+
+        recorder, has_heard = self.recorder, resumed or forked
+        last = last_brief(recorder.layout, recorder.agent, recorder.checkout)
+        standby = None if has_heard else briefing(last.text, last.lesson_ids, self._session, self._task)
+        self.stand_by(standby)
+        recorder.append(events)
+        if standby and is_catching_up(recorder.layout):
+            recorder.append(recovered)
+            return standby
+        try:
+            return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=has_heard, forked=forked), standby)
+        except EkglogError as error:
+            if standby is None:
+                raise
+            with suppress(OSError):
+                note_fault(recorder.layout.root, str(error))
+            return standby
 
     def prompt(self, text: str, events: Sequence[Event] = (), recovered: Sequence[Event] = ()) -> Reply | None:
         """Record the user's prompt, and return a reminder of a similar task."""
@@ -80,8 +101,10 @@ class LiveSession:
         """Return a denial if `enforce` is set and the call, a `tool` with `args`, is forbidden or a stuck repeat."""
         if not enforce:
             return self.after_call(events, recovered)
+        refusal = written_refusal(self.recorder.layout.root, call, self.recorder.agent)
+        self.stand_by(refusal)
         recorded = self.recorder.append(events)
-        if refusal := written_refusal(self.recorder.layout.root, call, self.recorder.agent):
+        if refusal:
             self.recorder.append(recovered)
             return refusal
         return self.ask(recovered, lambda advisor, new: advisor.denial(call) or advisor.remark(recorded + new))
@@ -101,15 +124,29 @@ class LiveSession:
         """Record that the model has been told, so that it is not told again."""
         self.recorder.append(reply.shown)
 
+    def stand_by(self, reply: Reply | None) -> None:
+        """Hear of a reply that needs no store. A subclass that may be cut short can give it in place of silence."""
+
     def ask(
-        self, recovered: Sequence[Event], question: Callable[[SessionAdvisor, list[Event]], Reply | None]
+        self,
+        recovered: Sequence[Event],
+        question: Callable[[SessionAdvisor, list[Event]], Reply | None],
+        standby: Reply | None = None,
     ) -> Reply | None:
-        """Open the store and put a question to it. All other events are in the log by the time this is called."""
+        """Put a question to the store, or return `standby` if it is behind. All other events are in the log by now."""
         from ekglog.live.advising import SessionAdvisor
 
         with SessionAdvisor(self.recorder, self._session, self._task, self.deadline) as advisor:
             return question(advisor, advisor.record_recovered(recovered))
-        return None
+        return standby
+
+
+def briefing(text: str, lesson_ids: list[str], session: str, task: str) -> Reply | None:
+    """Return a brief as a reply that, once shown, records which lessons were told."""
+    told: Event = {"kind": "shown", "value": "brief", "args": {"lessons": lesson_ids}}
+    if task != session:
+        told["task_id"] = task
+    return Reply(text, [told] if lesson_ids else []) if text else None
 
 
 def written_refusal(root: str, call: Event | None, agent: str) -> Reply | None:

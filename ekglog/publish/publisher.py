@@ -14,6 +14,7 @@ import orjson
 from ekglog.advice.advisor import Advisor
 from ekglog.advice.hints import knowledge_of
 from ekglog.advice.overview import overview
+from ekglog.advice.session import brief_lessons
 from ekglog.base.errors import UnusableFile
 from ekglog.base.files import read_text, replace_file
 from ekglog.base.system import locked
@@ -24,6 +25,7 @@ from ekglog.log.tail import live_line_count
 from ekglog.publish.brief import render_advice
 from ekglog.publish.ignoring import ignore_notes
 from ekglog.publish.insight_files import insight_content, render_insights
+from ekglog.publish.last_brief import publish_brief
 from ekglog.publish.snapshot import snapshot
 from ekglog.store.database import Store
 
@@ -34,7 +36,7 @@ class Publisher:
         self._layout = engine.layout
 
     def publish_advice(self) -> float | None:
-        """Write the advice, and return the time at which it will change by the clock alone, if it will."""
+        """Write the advice and the brief. Return the time at which the clock alone will change them, if it will."""
         with self._publishing():
             now = time.time()
             content = self._engine.read(lambda store: self._advice(store, now), must_store=True)
@@ -47,7 +49,10 @@ class Publisher:
         return min((deadline for deadline in deadlines if deadline and deadline > now), default=None)
 
     def _advice(self, store: Store, now: float) -> dict[str, Any]:
-        content = overview(Advisor(store, self._layout, self._engine.settings, now))
+        advisor = Advisor(store, self._layout, self._engine.settings, now)
+        told = brief_lessons(advisor)
+        publish_brief(self._layout, told.sourced_lines, told.lessons)
+        content = overview(advisor, told=told)
         # The count comes early, since `status` reads only the file's start.
         return {"version": content["version"], "line_count": live_line_count(store.progress["position"])} | content
 

@@ -42,7 +42,7 @@ def test_every_way_of_asking_tells_of_it_until_a_success(ws):
     remark = ask(ws, lambda advisor: failure_remark(advisor, "s99", T0))
     for text in (fresh.message, failed.message, brief.text, remark.text, render_advice(ws.overview())):
         assert text.count(verdict.message) == 1
-    assert "down" not in brief.lasting_text
+    assert not any("down" in line.text for line in brief.lines)
     ws.record(kind="shown", task_id="s99", item=remark.item, value=remark.value)
     assert ask(ws, lambda advisor: failure_remark(advisor, "s99", T0)) is None
     write(ws, call(now + 1, "other", None))

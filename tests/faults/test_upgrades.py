@@ -132,12 +132,15 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
     ws.status()
     before = eventually(brief)
     assert {path.stat().st_mode & 0o777 for path in Path(ws.layout.derived).glob("last-brief*")} == {0o600}
-    upgraded, background = install(tmp_path, ".post1"), ws.layout.own("catch-up.lock")
+    upgraded = install(tmp_path, ".post1") | {"EKGLOG_HOOK_SECONDS": "5"}
+    background = ws.layout.own("catch-up.lock")
     with locked(ws.layout.fold_lock):
-        assert eventually(lambda: brief(upgraded)) == before
-        eventually(lambda: is_locked(background))
-        assert eventually(lambda: brief(upgraded)) == before
+        briefs = []
+        # A hook that is cut short starts no rebuild, and the next one does.
+        eventually(lambda: briefs.append(brief(upgraded)) or is_locked(background))
+        briefs.append(brief(upgraded))
+        assert set(briefs) == {before}
     eventually(lambda: not is_locked(background))
     progress = stored(ws.layout.store)
-    # Each of the three briefs is recorded as shown.
-    assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006 + 3)
+    # Each brief is recorded as shown.
+    assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006 + 1 + len(briefs))

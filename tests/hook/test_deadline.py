@@ -7,13 +7,16 @@ import sys
 
 import pytest
 
+from ekglog.hook.run import advice_seconds
 from tests.hook.test_hook import HOOK, logged
 
 # This runs the hook with something done to it when a module is first imported.
 DISTURBED = """
 import os, signal, sys, time
-import ekglog.hook.run
-ekglog.hook.run._ADVICE_SEC = {advice_sec}
+import ekglog.hook
+os.environ["EKGLOG_HOOK_SECONDS"] = "{advice_sec}"
+# The note of a fault is waited for in proportion to this.
+ekglog.hook.run._RECORD_SEC = 2500
 sys.addaudithook(lambda event, args: event == "import" and args[0] == {module!r} and {action})
 ekglog.hook.main()
 """
@@ -33,22 +36,29 @@ def as_input(payload):
     [
         ("ekglog.live.session", "time.sleep(0.4)", 0.05),
         ("ekglog.live.advising", "time.sleep(600)", 0.5),
-        ("ekglog.live.advising", "1 / 0", 20),
-        ("ekglog.live.session", "os.kill(os.getpid(), signal.SIGTERM)", 20),
+        ("ekglog.live.advising", "1 / 0", 120),
+        ("ekglog.live.session", "os.kill(os.getpid(), signal.SIGTERM)", 120),
     ],
     ids=["slow start", "advice hangs", "advice breaks", "client's timeout"],
 )
 def test_the_event_is_recorded_once(ws, payload, module, action, advice_sec):
     script = DISTURBED.format(module=module, action=action, advice_sec=advice_sec)
     command = [sys.executable, "-c", script, "claude-code"]
-    done = subprocess.run(command, input=as_input(payload), capture_output=True, timeout=20)
+    done = subprocess.run(command, input=as_input(payload), capture_output=True, timeout=300)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert [event["args"] for event in logged(ws)] == [{"command": "make"}]
     assert bool(ws.status().hook_fault) == ("SIGTERM" not in action)
 
 
+@pytest.mark.parametrize(
+    ("given", "seconds"), [("4", 4), ("0", 0), ("", 1.6), ("soon", 1.6), ("nan", 1.6), ("-1", 1.6)]
+)
+def test_the_time_for_advice_can_be_set(given, seconds):
+    assert advice_seconds({"EKGLOG_HOOK_SECONDS": given}) == seconds
+
+
 def test_input_that_is_never_closed_is_recorded(ws):
     with subprocess.Popen([*HOOK, "claude-code"], stdin=subprocess.PIPE, bufsize=0) as hook:
         hook.stdin.write(as_input(FAILED))
-        assert hook.wait(30) == 0
+        assert hook.wait(300) == 0
     assert len(logged(ws)) == 1

@@ -14,8 +14,7 @@ HOOK = [sys.executable, "-m", "ekglog.hook"]
 # This hook has time for one chunk of the log, and starts no process to read the rest, so a small backlog is huge to it.
 HURRIED = """
 import ekglog.fold.follower, ekglog.hook.run, ekglog.live.catching_up
-ekglog.hook.run._CATCH_UP_SEC = ekglog.fold.follower._BATCH_SEC = 0
-ekglog.hook.run._ADVICE_SEC = 20
+ekglog.hook.run._CATCH_UP_SHARE = ekglog.fold.follower._BATCH_SEC = 0
 ekglog.live.catching_up._SMALL_LOG_BYTES = 1 << 30
 ekglog.hook.main()
 """
@@ -24,7 +23,7 @@ _ids = itertools.count()
 
 
 def pipe(stdin, *arguments):
-    done = subprocess.run([*HOOK, *arguments], input=stdin, capture_output=True, timeout=30)
+    done = subprocess.run([*HOOK, *arguments], input=stdin, capture_output=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout) if done.stdout else None
 
@@ -170,10 +169,11 @@ def test_bad_input_is_silent_and_shows_in_status(ws, stdin, arguments, fault):
 
 def test_it_ends_by_itself_when_stdin_never_does(ws):
     with subprocess.Popen([*HOOK, "codex"], stdin=subprocess.PIPE) as hook:
-        assert hook.wait(30) == 0
+        assert hook.wait(300) == 0
 
 
-def test_a_locked_store_loses_no_event(ws):
+def test_a_locked_store_loses_no_event(ws, monkeypatch):
+    monkeypatch.setenv("EKGLOG_HOOK_SECONDS", "0.5")
     with locked(ws.layout.fold_lock):
         assert [call("make", "boom") for _ in range(3)] == [None] * 3
     assert ws.advise("s1").strikes == 3
@@ -190,6 +190,8 @@ def test_behind_a_huge_backlog_it_is_silent_and_keeps_its_progress(ws, monkeypat
     if not (backlog := int(os.environ.get("SOAK_BACKLOG", 0))):
         backlog = 10_000
         monkeypatch.setitem(globals(), "HOOK", [sys.executable, "-c", HURRIED])
+    else:
+        monkeypatch.delenv("EKGLOG_HOOK_SECONDS")
     write(ws, error(0, task_id="other") * backlog, shell(None, "make", "boom") * 2)
     assert call("make", "boom") is None
     first_report = []

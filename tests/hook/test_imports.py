@@ -21,6 +21,7 @@ NOT_FOR_A_START = r"ekglog\.(learning|insights|advice\.(remarks|notes)|signature
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("imports"))
+    project.environment["EKGLOG_HOOK_SECONDS"] = "120"
     project.teach()
     return project
 

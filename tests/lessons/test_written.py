@@ -11,7 +11,6 @@ from ekglog.lessons.ranking import rank_lessons
 from ekglog.lessons.written import load_written
 from ekglog.lessons.written.changes import add_lesson, edit_lesson, remove_lesson
 from ekglog.lessons.written.proposals import propose_lesson, waiting_proposals
-from ekglog.live.last_brief import KeptBrief, keep_brief, last_brief
 from tests.hook.test_hook import brief, call, fire
 from tests.install.projects import commit, git
 from tests.lessons.stories import on_file, sessions
@@ -210,14 +209,6 @@ def test_a_fresh_clone_is_told_once_and_nothing_is_made_in_it(monkeypatch):
     assert fire("PreToolUse", "--enforce", **push)["permissionDecision"] == "deny"
     assert fire("PreToolUse", **push) is None
     assert git("status", "--porcelain", "--ignored") == f" M {FILE}\n"
-
-
-def test_the_brief_that_is_kept_for_a_rebuild_follows_the_file(ws):
-    layout = ws.layout
-    keep_brief(layout, "codex", KeptBrief("Kept.", ["a"]))
-    assert last_brief(layout, "codex", layout.root).text == "Kept."
-    key = add_lesson(layout.root, "New.").id
-    assert last_brief(layout, "codex", layout.root) == (f"{HEADING}\n- New.", [key])
 
 
 def test_forgetting_a_text_reaches_the_proposals(ws):

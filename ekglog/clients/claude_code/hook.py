@@ -82,6 +82,10 @@ def deny(payload: Record, reason: str) -> Record:
     return hooks.refusal(reason)
 
 
+def warn(text: str) -> Record:
+    return {"systemMessage": text}
+
+
 def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
     call_id, reply_id = lookup.call_and_reply(payload, call)
     event = call_event(
