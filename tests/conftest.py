@@ -53,8 +53,6 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
-    # No answer may depend on the machine's speed. A test of a deadline sets its own.
-    monkeypatch.setenv("EKGLOG_HOOK_SECONDS", "120")
     monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
     for name in ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
         monkeypatch.setenv(name, f"{os.environ['HOME']}/system/settings.json")

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from benchmarks.hook import LAUNCH, MISTAKES, Project
+from tests.support import PATIENT_HOOK
 
 LIST_MODULES = f"""
 import os, sys
@@ -21,7 +22,7 @@ NOT_FOR_A_START = r"ekglog\.(learning|insights|advice\.(remarks|notes)|signature
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("imports"))
-    project.environment["EKGLOG_HOOK_SECONDS"] = "120"
+    project.environment |= PATIENT_HOOK
     project.teach()
     return project
 

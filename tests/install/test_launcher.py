@@ -12,7 +12,7 @@ import pytest
 from ekglog.base.layout import Layout
 from ekglog.install import Installation, installed_hooks
 from tests.install.projects import commit, git
-from tests.support import run_json
+from tests.support import PATIENT_HOOK, run_json
 
 LAUNCHER = Path(".git/ekglog/hook.sh")
 
@@ -27,7 +27,7 @@ def is_recorded(command, cwd, **variables):
     before = log.read_text()
     # More than a pipe holds, so that the write fails unless the command reads it all.
     payload = {"hook_event_name": "SessionEnd", "session_id": "s1", "cwd": str(cwd), "padding": "x" * 300_000}
-    environment = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), **variables}
+    environment = PATIENT_HOOK | {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), **variables}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, shell=True, cwd=cwd, env=environment, **pipes) as hook:
         hook.stdin.write(json.dumps(payload).encode())

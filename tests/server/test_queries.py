@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ekglog.base.system import locked
 from tests.faults.processes import needs
-from tests.support import error, file_call, run_json, shell
+from tests.support import error, eventually, file_call, run_json, shell
 
 DOCS = Path(__file__).parents[2] / "docs/own-agents.md"
 NOW = int(time.time())
@@ -130,6 +130,7 @@ def test_metrics_count_and_their_labels_are_bounded(server):
         connection.getresponse().read()
     connection.close()
     logged = server.ws.status().events
+    eventually(lambda: server.samples().get(("ekglog_log_events_total",)) == logged)
     after = server.samples()
     grown = {key: value - before.get(key, 0) for key, value in after.items()}
     assert len(after) < 300 and all(name.startswith("ekglog_") for name, *_ in after)
