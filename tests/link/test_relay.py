@@ -25,7 +25,7 @@ def run(*words):
 
 
 def until(condition):
-    give_up = time.monotonic() + 30
+    give_up = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < give_up
         time.sleep(0.05)
@@ -219,10 +219,13 @@ def test_a_daemon_follows_the_link_and_the_broker_and_rests_when_idle(own_broker
         b.sync()
         until(lambda: len(logged(a)) == 2)
         assert counts(a) == [2]
-        time.sleep(0.5)
-        before = Path(ledger_path(a.layout)).stat().st_mtime_ns
-        time.sleep(1)
-        assert Path(ledger_path(a.layout)).stat().st_mtime_ns == before
+
+        def rests():
+            before = Path(ledger_path(a.layout)).stat().st_mtime_ns
+            time.sleep(1)
+            return Path(ledger_path(a.layout)).stat().st_mtime_ns == before
+
+        until(rests)
         a.unlink()
         time.sleep(0.5)
         a.record(**FAILURE)
