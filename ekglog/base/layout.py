@@ -13,6 +13,8 @@ LOG_NAME = "ekg-events.jsonl"
 LINK_FOLDER = "ekg-link"
 # This one holds what keeps forgotten events from returning.
 FORGOTTEN_FOLDER = "ekg-forgotten"
+# While this file is in `memory/`, no sweep such as `git clean` has been through there.
+MARKER_NAME = ".ekg-kept"
 # It holds the launcher of hooks at the user's scope and the settings of links, and exists only if there are any.
 USER_FOLDER = "~/.local/share/ekglog"
 
@@ -44,6 +46,8 @@ class Layout:
         self.proposals = self.own("proposals.json")
         self.shared_lines = self.own("shared-lines.txt")
         self.advice_md = self.own("advice.md")
+        # The inode of a live log that can be appended to without a look at its spare.
+        self.safeguarded_log: int | None = None
 
     def own(self, name: str) -> str:
         return os.path.join(self.derived, name)
@@ -52,8 +56,16 @@ class Layout:
         return os.path.join(self.memory, f"{date}.md")
 
     def exists(self) -> bool:
-        """Tell whether the log or the store exists. Rotation can leave a workspace without a live log for a while."""
-        return os.path.lexists(self.log) or os.path.exists(self.store)
+        """Tell whether the log, the store or the spares exist. Rotation or `git clean` can take the live log away."""
+        return os.path.lexists(self.log) or os.path.exists(self.store) or os.path.isdir(self.spare() or "")
+
+    def spare(self) -> str | None:
+        """Return the folder, inside git's own, for spares of the lasting files. Outside a repository there is none."""
+        root = os.path.realpath(self.root)
+        if not (checkout := checkout_root(root)):
+            return None
+        place = os.path.relpath(os.path.join(root, "memory"), checkout)
+        return os.path.join(git_folder(checkout), "ekglog-spare", place.replace("%", "%25").replace(os.sep, "%2F"))
 
     def create(self) -> None:
         os.makedirs(self.derived, exist_ok=True)
@@ -67,13 +79,13 @@ class Layout:
             raise EkglogError(f"{what} would replace the log {path}; name another file")
 
     def file_mode(self) -> int:
-        """Return the permissions for a new file, which make it no more readable than the log."""
+        """Return the permissions for a new file, which are those of the log. A new log is the owner's alone."""
         for path in (self.log, self.store):
             try:
                 return os.stat(path).st_mode & 0o666 | 0o600
             except OSError:
                 continue
-        return 0o666
+        return 0o600
 
 
 def named_workspace() -> str | None:

@@ -157,6 +157,25 @@ def is_mine(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
 
 
+def own_group() -> int:
+    return os.getegid()
+
+
+def umask() -> int:
+    """Return the process's umask, which can be read only by setting it for an instant."""
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
+def has_access_list(path: str) -> bool:
+    """Tell whether the file has an access control list. Only Linux says."""
+    try:
+        return "system.posix_acl_access" in os.listxattr(path)
+    except (AttributeError, OSError):
+        return False
+
+
 def is_same_path(one: str, other: str) -> bool:
     """Tell whether two paths lead to one place. Resolving links is not enough where names ignore case."""
     try:

@@ -97,6 +97,9 @@ def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: 
             _reject(store, chunk, line, f"ekglog could not use this event ({error!r}); please report it")
             continue
         folded += 1
+        if prepared.is_undated and "time" in event:
+            progress["misdated"] = progress.get("misdated", 0) + 1
+            progress["last_misdated"] = (mtime, chunk.file, line)
         if prepared.at > newest and prepared.status:
             newest = prepared.at
     progress["events"] += folded

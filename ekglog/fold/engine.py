@@ -19,6 +19,7 @@ from ekglog.fold.batch import new_progress
 from ekglog.fold.follower import Behind, Follower, Progress, StoreBusy
 from ekglog.fold.route import TABLES
 from ekglog.log.parts import rotated_parts
+from ekglog.log.spare import restore, safeguard
 from ekglog.store.database import Store, is_damage
 
 T = TypeVar("T")
@@ -73,6 +74,7 @@ class Engine:
     def start_over(self) -> None:
         with self._mutex:
             self._stamps = self._caught_up = None
+            restore(self.layout)
             try:
                 self._load_settings()
                 try:
@@ -140,6 +142,10 @@ class Engine:
     def _catch_up(self, follower: Follower, deadline: float | None, progress: Progress | None) -> None:
         layout = self.layout
         self._stamps = self._caught_up = None
+        if follower.private:
+            restore(layout)
+        else:
+            safeguard(layout)
         plain_parts = [path for path in rotated_parts(layout.log) if not path.endswith(".gz")]
         self._watched = [layout.log, layout.memory, layout.settings, *plain_parts]
         stamps, now = list(map(stamp, self._watched)), time.time_ns()

@@ -234,10 +234,10 @@ class Follower:
             known = self._own_progress()
         position: Position = known["position"]
         self.generation = known["generation"]
-        tail = Tail(self.layout.log, position)
+        tail = Tail(self.layout.log, position, durable=True)
         try:
             total, chunks = tail.unread_bytes(), tail.chunks()
-            finished = not total and tail.position() == position and not known["replaying"]
+            finished = not (total or tail.edited) and tail.position() == position and not known["replaying"]
             while not finished:
                 with self.lock():
                     if not self._is_attached():
@@ -246,7 +246,7 @@ class Follower:
                         known = self._own_progress()
                         if (known["position"], known["generation"]) != (position, self.generation):
                             tail.close()
-                            tail = Tail(self.layout.log, known["position"])
+                            tail = Tail(self.layout.log, known["position"], durable=True)
                             chunks, self.generation = tail.chunks(), known["generation"]
                         if not tail.edited:
                             known["roots"] = with_root(known["roots"], self.layout.root)

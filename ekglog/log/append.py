@@ -9,12 +9,13 @@ from functools import lru_cache
 from typing import Any
 
 from ekglog.base.errors import EkglogError, UnusableFile
-from ekglog.base.files import append_lines
+from ekglog.base.files import append_lines, stamp
 from ekglog.base.jsontext import orjson, to_json
 from ekglog.base.layout import Layout
 from ekglog.base.text import NAME_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time
 from ekglog.events import FIELD_TYPES, LINK_FIELDS, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
+from ekglog.log.spare import is_linked_to_spare, restore, safeguard
 from ekglog.redact import redact, redact_value
 
 LINE_BYTES = 59_000
@@ -41,9 +42,15 @@ def append(layout: Layout, events: Iterable[Mapping[str, Any]]) -> None:
 
 def write_lines(layout: Layout, lines: bytes) -> None:
     try:
-        if not os.path.isdir(layout.memory):
+        known = stamp(layout.log)
+        is_safeguarded = known is not None and known.inode == layout.safeguarded_log
+        if not is_safeguarded:
+            restore(layout)
             os.makedirs(layout.memory, exist_ok=True)
         append_lines(layout.log, lines, layout.file_mode())
+        if not is_safeguarded:
+            safeguard(layout)
+            layout.safeguarded_log = known.inode if known and is_linked_to_spare(layout, known.inode) else None
     except OSError as error:
         raise UnusableFile(f"append to {layout.log}", error.strerror or str(error)) from None
 

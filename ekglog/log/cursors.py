@@ -4,12 +4,14 @@ Names change and inodes are reused, so a file is known by its first bytes and by
 Cursors hold checksums of these, never the bytes, which may be secret.
 """
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 from zlib import crc32
 
 from ekglog.log.parts import Part
 
 EDGE = 256
+# A power cut can take only this much of what has been read, since all before it is put on disk.
+UNSYNCED = 1 << 16
 # Two files that agree on this many different lines do not agree by chance.
 _DISTINCTIVE_LINES = 3
 _RECENT_LINES = 4
@@ -37,6 +39,8 @@ class Cursor(TypedDict):
     inode: int
     # The file's stamp when it was last read to its end.
     finished: list[int] | None
+    # The offset at which the last `UNSYNCED` bytes of the live log were summed, and their checksum.
+    unsynced: NotRequired[list[int]]
 
 
 def new_cursor() -> Cursor:
@@ -71,6 +75,11 @@ def note_head(cursor: Cursor, first_bytes: bytes) -> None:
     cursor["head_size"], cursor["head"] = len(head), crc32(head)
 
 
+def unsynced_checksum(part: Part, end: int) -> int:
+    size = min(end, UNSYNCED)
+    return crc32(part.read(end - size, size))
+
+
 def _is_distinctive(cursor: Cursor) -> bool:
     return len(set(cursor["recent"])) >= _DISTINCTIVE_LINES
 
@@ -102,6 +111,8 @@ class Pairing:
         self.live_was_edited = self._holds_lines_read_before()
         self._pair_short_copy()
         self._pair_returned()
+        self.live_was_emptied = False
+        self.live_was_edited |= self._has_lost_lines()
 
     def _free(self) -> list[Part]:
         return [part for part in self.parts if part not in self.paired]
@@ -165,6 +176,25 @@ class Pairing:
                 if (_is_distinctive(cursor) or cursor["finished"] == list(part.stamp)) and _fits(cursor, part):
                     self._pair(part, cursor, self.lost)
                     break
+
+    def _has_lost_lines(self) -> bool:
+        """Tell whether lines that were read from the live log are cut off or zeroed, as after a power cut.
+
+        A log that has lost even its first line may have been emptied on purpose, so that is only noted.
+        """
+        if not (live := self._live):
+            return False
+        if cursor := self.paired.get(live):
+            if "unsynced" not in cursor or cursor["finished"] == list(live.stamp):
+                return False
+            end, checksum = cursor["unsynced"]
+            return unsynced_checksum(live, end) != checksum
+        for cursor in self.left:
+            if cursor["live"] and cursor["inode"] == live.inode:
+                if live.read(0, 1) == b"\0" or (len(set(cursor["recent"])) > 1 and _head_matches(cursor, live)):
+                    return True
+                self.live_was_emptied = True
+        return False
 
     def _holds_lines_read_before(self) -> bool:
         """Tell whether an unknown live log holds lines that were read already, as after an edit or a trim."""

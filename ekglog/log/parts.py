@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import time
 import zlib
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ekglog.base.files import Stamp, stamp
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from gzip import GzipFile
 
 # A `.backup` is where logrotate puts a log that a writer made just before logrotate could.
-_SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"
+PART_SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"
 _OPENING = 4096
 _KEPT_BEHIND = 4096
 
@@ -28,7 +31,7 @@ def rotated_parts(log: str) -> list[str]:
         return []
     numbered, dated = [], []
     for name in names:
-        suffix = re.fullmatch(_SUFFIX, name[len(live) :])
+        suffix = re.fullmatch(PART_SUFFIX, name[len(live) :])
         if suffix and not (suffix[3] and name.removesuffix(".gz") in names):
             if suffix[1]:
                 numbered.append((-int(suffix[1]), name))
@@ -42,8 +45,25 @@ def rotated_parts(log: str) -> list[str]:
 
 def date_digits(log: str, part: str) -> str:
     """Return the digits that a dated part is sorted by, or "" for a numbered part."""
-    suffix = re.fullmatch(_SUFFIX, part[len(log) :])
+    suffix = re.fullmatch(PART_SUFFIX, part[len(log) :])
     return re.sub(r"\D", "", suffix[2] or "") if suffix else ""
+
+
+def next_part(log: str) -> str:
+    """Return a free path for a part that sorts after all the other dated ones."""
+    return f"{log}-{_next_date(max((date_digits(log, path) for path in rotated_parts(log)), default=''))}"
+
+
+def _next_date(newest: str) -> str:
+    """Return the time now, or whatever sorts just after the newest part's digits if the clock is behind them."""
+    moment = datetime.fromtimestamp(time.time(), UTC)
+    if f"{moment:%Y%m%d%H%M%S}" <= newest:
+        try:
+            moment = datetime.strptime(newest.ljust(14, "0")[:14], "%Y%m%d%H%M%S") + timedelta(seconds=1)
+        except (ValueError, OverflowError):
+            counted = str(int(newest.ljust(20, "0")) + 1)
+            return counted if counted > newest else f"{newest}1"
+    return f"{moment:%Y%m%dT%H%M%SZ}"
 
 
 class Part:
@@ -111,6 +131,12 @@ class Part:
             if not more:
                 self._gzip.close()
         return bytes(self._held[offset - self._held_at : offset - self._held_at + size])
+
+    def sync(self) -> None:
+        """Have the system put the file on disk, where it can."""
+        if self._fd is not None:
+            with suppress(OSError):
+                os.fsync(self._fd)
 
     def close(self) -> None:
         if self._fd is not None:

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import errno
 import os
-import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import file_size
 from ekglog.base.layout import Layout
 from ekglog.base.system import copy_access, locked
-from ekglog.log.parts import date_digits, rotated_parts
+from ekglog.log.parts import next_part, rotated_parts
+from ekglog.log.spare import restore, safeguard
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
@@ -24,12 +23,15 @@ _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
     """Rotate the log and return the new part's path, or None if the log is smaller than `least_bytes`."""
     try:
+        restore(layout)
         if file_size(layout.log) < least_bytes:
             return None
         if os.path.islink(layout.log):
             raise EkglogError(f"cannot rotate {layout.log}, which is a symbolic link; link its folder instead")
         with locked(layout.own("rotate.lock"), layout.file_mode()):
-            return _swap(layout.log) if file_size(layout.log) >= least_bytes else None
+            part = _swap(layout.log) if file_size(layout.log) >= least_bytes else None
+        safeguard(layout)
+        return part
     except OSError as error:
         raise UnusableFile("rotate the log", error) from None
 
@@ -56,11 +58,6 @@ def _swap(log: str) -> str:
             os.unlink(fresh)
 
 
-def next_part(log: str) -> str:
-    """Return a free path for a part that sorts after all the other dated ones."""
-    return f"{log}-{_next_date(max((date_digits(log, path) for path in rotated_parts(log)), default=''))}"
-
-
 def _link(log: str, part: str) -> bool:
     try:
         os.link(log, part)
@@ -76,15 +73,3 @@ def _move(log: str, part: str) -> None:
     os.rename(log, part)
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
     copy_access(os.stat(part), log)
-
-
-def _next_date(newest: str) -> str:
-    """Return the time now, or whatever sorts just after the newest part's digits if the clock is behind them."""
-    moment = datetime.fromtimestamp(time.time(), UTC)
-    if f"{moment:%Y%m%d%H%M%S}" <= newest:
-        try:
-            moment = datetime.strptime(newest.ljust(14, "0")[:14], "%Y%m%d%H%M%S") + timedelta(seconds=1)
-        except (ValueError, OverflowError):
-            counted = str(int(newest.ljust(20, "0")) + 1)
-            return counted if counted > newest else f"{newest}1"
-    return f"{moment:%Y%m%dT%H%M%SZ}"

@@ -17,9 +17,9 @@ from ekglog.base.files import drafted, stamp
 from ekglog.base.system import is_open_for_writing
 from ekglog.base.times import DAY
 from ekglog.log.bulk import LINE_LIMIT
-from ekglog.log.parts import Part, date_digits, rotated_parts
+from ekglog.log.parts import Part, date_digits, next_part, rotated_parts
 from ekglog.log.patch import padding
-from ekglog.log.rotate import next_part
+from ekglog.log.spare import has_other_name
 
 _BLOCK = 1 << 20
 # A writer that looked a name up just before it changed hands has opened the file after this long.
@@ -29,7 +29,7 @@ _OPENING_SEC = 0.1
 def compact(log: str, path: str) -> None:
     """Drop the file's blank lines, unless it is in use or has another name. A part that has no others is deleted."""
     status = os.lstat(path)
-    if os.path.islink(path) or status.st_nlink > 1 or status.st_uid != os.geteuid():
+    if os.path.islink(path) or has_other_name(path) or status.st_uid != os.geteuid():
         return
     if not _is_idle(path, live=path == log):
         return
@@ -77,8 +77,7 @@ def finish_compacting(log: str) -> None:
     for name in os.listdir(folder):
         if found := re.fullmatch(rf"{re.escape(live)}\.copied-(\d+)", name):
             path, copied = os.path.join(folder, name), int(found[1])
-            status = os.stat(path)
-            if status.st_nlink > 1 or (not is_open_for_writing(path) and os.path.getsize(path) == copied):
+            if has_other_name(path) or (not is_open_for_writing(path) and os.path.getsize(path) == copied):
                 os.unlink(path)
                 continue
             with open(path, "r+b") as file:
@@ -96,7 +95,7 @@ def plain_dated_parts(log: str) -> list[str]:
 def compress(path: str) -> None:
     """Replace a part by its gzip twin, unless it is in use. Readers ignore the twin until the part is gone."""
     status, before, twin = os.stat(path), stamp(path), f"{path}.gz"
-    if status.st_nlink > 1 or not _is_idle(path, live=False) or not _may_replace(twin, path):
+    if has_other_name(path) or not _is_idle(path, live=False) or not _may_replace(twin, path):
         return
     with open(path, "rb") as plain, drafted(twin, status) as draft, gzip.GzipFile("", "wb", 6, draft) as packed:
         shutil.copyfileobj(plain, packed)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypedDict
 from zlib import crc32
 
 from ekglog.log.bulk import LINE_LIMIT
-from ekglog.log.cursors import EDGE, Cursor, Pairing, advance, new_cursor, note_head
+from ekglog.log.cursors import EDGE, UNSYNCED, Cursor, Pairing, advance, new_cursor, note_head, unsynced_checksum
 from ekglog.log.decode import is_whole
 from ekglog.log.parts import LogMoved, Part, list_parts
 
@@ -26,6 +26,8 @@ class Position(TypedDict, total=False):
     lost: list[Cursor]
     # Whether the last rotation copied the log and truncated it, which can lose lines.
     copytruncate: bool
+    # Whether the live log was emptied since the last rotation, with no copy of its lines in sight.
+    emptied: bool
     # The names of the compressed parts that are cut off or corrupt.
     damaged: list[str]
 
@@ -42,7 +44,9 @@ class Chunk(NamedTuple):
 class Tail:
     """Reads on from a position. It raises `LogMoved`, here or from `chunks`, if the files change places meanwhile."""
 
-    def __init__(self, log: str, position: Position) -> None:
+    def __init__(self, log: str, position: Position, *, durable: bool = False) -> None:
+        """A `durable` pass is for a position that may outlive a power cut, and notices the lines that one takes."""
+        self._durable = durable
         self._parts = list_parts(log)
         try:
             cursors = [cursor.copy() for cursor in position.get("cursors", ())]
@@ -57,6 +61,7 @@ class Tail:
         self._reading = [(part, pairing.paired.get(part) or new_cursor()) for part in pairing.parts]
         rotated = any(cursor["live"] and not part.live for part, cursor in self._reading)
         self._copytruncate = pairing.copied_and_truncated if rotated else position.get("copytruncate", False)
+        self._emptied = pairing.live_was_emptied or (not rotated and position.get("emptied", False))
         self._damaged = {name for name in position.get("damaged", ()) if any(p.name == name for p in self._parts)}
         for part, cursor in self._reading:
             cursor["live"], cursor["inode"] = part.live, part.inode
@@ -75,6 +80,7 @@ class Tail:
             "cursors": [cursor.copy() for _, cursor in self._reading if cursor["offset"]],
             "lost": [cursor.copy() for cursor in self._lost],
             "copytruncate": self._copytruncate,
+            "emptied": self._emptied,
             "damaged": sorted(self._damaged),
         }
 
@@ -88,6 +94,8 @@ class Tail:
     def chunks(self) -> Iterator[Chunk]:
         for part, cursor in self._unfinished():
             while chunk := _next_chunk(part, cursor):
+                if self._durable and not part.compressed:
+                    _secure(part, cursor)
                 yield chunk
             cursor["finished"] = list(part.stamp)
             (self._damaged.add if part.damaged else self._damaged.discard)(part.name)
@@ -100,6 +108,15 @@ class Tail:
 
 def live_line_count(position: Position) -> int:
     return sum(cursor["newlines"] + cursor["mid_line"] for cursor in position.get("cursors", ()) if cursor["live"])
+
+
+def _secure(part: Part, cursor: Cursor) -> None:
+    """See to it that each byte read is either on disk or under the cursor's checksum."""
+    before, end = cursor.get("unsynced", [0])[0], cursor["offset"]
+    if not part.live or before // UNSYNCED != end // UNSYNCED:
+        part.sync()
+    if part.live:
+        cursor["unsynced"] = [end, unsynced_checksum(part, end)]
 
 
 def _next_chunk(part: Part, cursor: Cursor) -> Chunk | None:

@@ -38,6 +38,9 @@ class FoldProgress(Timed):
     skipped: int
     rejected: int
     duplicates: int
+    # How many events state a time that cannot be used, and the latest: its stand-in time, its file and its line.
+    misdated: NotRequired[int]
+    last_misdated: NotRequired[tuple[float, str, int]]
     # The value of `last` when stale rows were last deleted.
     pruned_at: float
     # Once a relayed event has come: the time from which every passing call is stored, or None until that is known.

@@ -7,10 +7,11 @@ import re
 from contextlib import suppress
 
 from ekglog.base.errors import UnusableFile
-from ekglog.base.layout import LINK_FOLDER, LOG_NAME, Layout
+from ekglog.base.layout import LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.base.tracked import tracked_files
 from ekglog.base.trust import withdraw
 from ekglog.log.parts import rotated_parts
+from ekglog.log.spare import discard, restore
 from ekglog.upkeep.scaffold import remove_ignore_rules
 
 # These match the files of `memory/ekg` that `Layout` has no name for.
@@ -25,13 +26,16 @@ _COMPANIONS = r"\.?(?:{})(?:-wal|-shm|-journal|\.tmp|\.\d+)?"
 
 def own_files(layout: Layout) -> list[str]:
     """Return the files that ekglog made. A link is the user's, and so is a file that git tracks."""
+    restore(layout)
     parts = rotated_parts(layout.log)
     paths = [layout.log, *parts, *(f"{part}.gz" for part in parts), layout.snapshot]
+    paths.append(os.path.join(layout.memory, MARKER_NAME))
     paths += _matching(layout.memory, rf"\.(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json\.tmp)")
     paths += _matching(layout.memory, rf"{re.escape(LOG_NAME)}.*\.copied-\d+")
     paths += _matching(os.path.join(layout.memory, _FORGOTTEN), ".*")
     paths += _matching(os.path.join(layout.memory, LINK_FOLDER), r"ledger\.db(?:-journal)?|relay\.lock|\.gitignore")
-    named = [os.path.basename(path) for path in vars(layout).values() if os.path.dirname(path) == layout.derived]
+    declared = (path for path in vars(layout).values() if isinstance(path, str))
+    named = [os.path.basename(path) for path in declared if os.path.dirname(path) == layout.derived]
     known = _COMPANIONS.format("|".join((*map(re.escape, named), *_UNNAMED)))
     tracked = tracked_files(layout)
     if "memory" in tracked:
@@ -49,6 +53,7 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
     """Delete ekglog's files, and the folders that this empties. Return what went, and what stays in `memory/`."""
     try:
         deleted = own_files(layout)
+        discard(layout)
         for path in deleted:
             with suppress(FileNotFoundError):
                 os.unlink(path)

@@ -6,10 +6,11 @@ import os
 
 from ekglog.base.errors import UnusableFile
 from ekglog.base.files import append_lines, read_text, replace_file
-from ekglog.base.layout import LOG_NAME, Layout
+from ekglog.base.layout import LOG_NAME, MARKER_NAME, Layout
+from ekglog.log.spare import restore, safeguard
 
 _HEADING = ("# Written by `ekglog init`.", "/.gitignore")
-_OWN_FILES = (f"/{LOG_NAME}*", "/ekg-snapshot.json", "/.ekg-snapshot.json.tmp", "/ekg/")
+_OWN_FILES = (f"/{LOG_NAME}*", "/ekg-snapshot.json", "/.ekg-snapshot.json.tmp", "/ekg/", f"/{MARKER_NAME}")
 
 AGENT_INSTRUCTIONS = f"""\
 Before a task, and after any failure, read memory/ekg/advice.md (or run `ekglog advise`).
@@ -22,6 +23,7 @@ def make_workspace(layout: Layout) -> None:
     """Keeps ekglog's files out of git from inside `memory/`, so that no tracked file of the project changes."""
     ignore_file = os.path.join(layout.memory, ".gitignore")
     try:
+        restore(layout)
         layout.create()
         # Git reads no rules through a link, and the link may lead to any file.
         if os.path.islink(ignore_file):
@@ -30,6 +32,7 @@ def make_workspace(layout: Layout) -> None:
         wanted = _OWN_FILES if listed else (*_HEADING, *_OWN_FILES)
         if missing := [line for line in wanted if line not in listed]:
             append_lines(ignore_file, "".join(f"{line}\n" for line in missing).encode(), 0o666)
+        safeguard(layout)
     except OSError as error:
         raise UnusableFile("make the workspace", error) from None
 
