@@ -32,6 +32,7 @@ _ATTEMPTS = 5
 class Engine:
     def __init__(self, layout: Layout, after_fold: Callable[[Follower, Settings], None]) -> None:
         """`after_fold` runs each time the real store has been brought up to date."""
+        restore(layout)
         self.layout = layout
         self.settings = Settings()
         self._after_fold = after_fold

@@ -21,6 +21,7 @@ from ekglog.forgetting.tombstones import Tombstones, kept_path, make_folder
 from ekglog.log.parts import LogMoved, Part, list_parts
 from ekglog.log.patch import Edit, edit_file, edited_lines, finish_edit
 from ekglog.log.shrink import compact, finish_compacting
+from ekglog.log.spare import erasing, restore
 
 _JOURNAL = "journal.json"
 OnLine = Callable[[bytes, bytes], None] | None
@@ -58,8 +59,9 @@ def forget(
     """
     try:
         if dry_run:
+            restore(layout)
             return _survey(layout, selection, Copies(layout, selection, templates_too=not by_age))[0]
-        with holding(layout, layout.import_lock, layout.own("rotate.lock")):
+        with erasing(layout), holding(layout, layout.import_lock, layout.own("rotate.lock")):
             finish_interrupted(layout)
             return _erase(layout, selection, on_line, on_start, by_age=by_age)
     except LogMoved:

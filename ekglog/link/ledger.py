@@ -20,6 +20,7 @@ from ekglog.base.files import replace_file
 from ekglog.base.jsontext import to_json
 from ekglog.base.layout import LINK_FOLDER, Layout
 from ekglog.base.system import FileLock
+from ekglog.log.spare import restore, safeguard
 from ekglog.log.tail import Position
 
 _PATIENCE_SEC = 60
@@ -134,6 +135,7 @@ class Ledger:
 @contextmanager
 def locked_ledger(layout: Layout) -> Iterator[Ledger]:
     """Take the relay's lock, and open the ledger. One that is damaged is deleted, so that the next use starts anew."""
+    restore(layout)
     path = ledger_path(layout)
     folder = os.path.dirname(path)
     lock = FileLock(os.path.join(folder, "relay.lock"), layout.file_mode())
@@ -159,6 +161,7 @@ def locked_ledger(layout: Layout) -> Iterator[Ledger]:
     except OSError as error:
         raise UnusableFile("relay the log", error) from None
     finally:
+        safeguard(layout)
         lock.release()
 
 

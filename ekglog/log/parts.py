@@ -7,7 +7,6 @@ import re
 import time
 import zlib
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ekglog.base.files import Stamp, stamp
@@ -56,6 +55,8 @@ def next_part(log: str) -> str:
 
 def _next_date(newest: str) -> str:
     """Return the time now, or whatever sorts just after the newest part's digits if the clock is behind them."""
+    from datetime import UTC, datetime, timedelta
+
     moment = datetime.fromtimestamp(time.time(), UTC)
     if f"{moment:%Y%m%d%H%M%S}" <= newest:
         try:

@@ -15,6 +15,7 @@ from ekglog.base.layout import Layout
 from ekglog.base.text import code_span, mask_addresses, one_line
 from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
+from ekglog.log.spare import safeguard
 from ekglog.trackers.incidents import QUIET_PERIOD, PendingIncident, has_pending, take_pending
 
 _AT_ONCE = 2000
@@ -56,6 +57,7 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
                 if paths is daily:
                     ignore_notes(layout, about_to_create=None if os.path.lexists(paths[0]) else paths[0])
                 append_lines(paths[0], "".join(lines).encode(), layout.file_mode())
+                safeguard(layout)
         except OSError as error:
             raise UnusableFile("write an incident", error) from error
 

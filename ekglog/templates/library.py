@@ -21,6 +21,7 @@ from ekglog.calls.call import relative
 from ekglog.calls.work import SESSION_TYPES, session_type
 from ekglog.fold.engine import Engine
 from ekglog.log.append import encode
+from ekglog.log.spare import safeguarding
 from ekglog.redact import redact_value
 from ekglog.templates.extract import opening_calls
 from ekglog.templates.inject import Message, anonymous, with_examples
@@ -82,7 +83,7 @@ class Templates:
     def _save(self, template: Template, *, force: bool) -> None:
         path, mode = path_of(self._layout.templates, template.name), self._layout.file_mode()
         try:
-            with locked(self._layout.own("templates.lock"), mode):
+            with safeguarding(self._layout), locked(self._layout.own("templates.lock"), mode):
                 if os.path.lexists(path) and not force:
                     raise EkglogError(f"the template {template.name!r} exists; use another --name, or --force")
                 os.makedirs(self._layout.templates, exist_ok=True)
@@ -119,7 +120,8 @@ class Templates:
 
     def delete(self, name: str) -> None:
         try:
-            os.unlink(existing_path(self._layout.templates, name))
+            with safeguarding(self._layout):
+                os.unlink(existing_path(self._layout.templates, name))
         except OSError as error:
             raise UnusableFile("delete the template", error) from None
 

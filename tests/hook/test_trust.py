@@ -180,7 +180,6 @@ def test_recording_resumes_after_git_clean_until_the_hooks_are_removed():
     run("init", "--agent", "claude-code")
     commit()
     git("clean", "-fdx")
-    assert "ekglog init" in run_json("status")["problems"][0]
     call("ls")
     assert len(Path(LOG).read_text().splitlines()) == 1 and git("status", "--porcelain") == ""
     run("init", "--purge", "--yes")

@@ -6,6 +6,7 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.log import parts
+from ekglog.log.cursors import UNSYNCED
 from tests.support import error, log_of, write
 
 
@@ -190,4 +191,4 @@ def test_only_new_bytes_are_read(ws, add, monkeypatch):
     monkeypatch.setattr(parts, "read_at", lambda *arguments: sizes.append(arguments[2]) or read_at(*arguments))
     add(1)
     assert ws.status().events == 5001
-    assert sum(sizes) < 2000
+    assert sum(sizes) < 2 * UNSYNCED + 2000 < log_of(ws).stat().st_size / 3

@@ -18,6 +18,7 @@ from ekglog.lessons.evidence import by_prefix
 from ekglog.lessons.written.changes import LessonChange, add_lesson, new_lesson
 from ekglog.lessons.written.entries import MOST_TEXT_CHARS
 from ekglog.lessons.written.loading import load_written
+from ekglog.log.spare import restore, safeguard
 
 _MOST_WAITING = 50
 
@@ -81,10 +82,12 @@ def _changing(layout: Layout) -> Iterator[list[Proposal]]:
     if not layout.exists():
         raise EkglogError(f"no workspace at {layout.root}; run `ekglog init` or pass --workspace")
     try:
+        restore(layout)
         os.makedirs(layout.derived, exist_ok=True)
         with locked_folder(layout.derived):
             waiting = waiting_proposals(layout)
             yield waiting
             replace_file(layout.proposals, orjson.dumps({"proposals": waiting}), layout.file_mode())
+        safeguard(layout)
     except OSError as error:
         raise UnusableFile("keep the proposed lessons", error) from None
