@@ -61,7 +61,7 @@ def fill(ws):
     ws.rotate()
     Path("ekglog.toml").write_text("compress_parts = true\n")
     ws.sync()
-    run("template", "extract", "s1", "--name", "build")
+    ws.template.create("s1", name="build")
     record(ws, *[f"cannot open {SECRET}"] * 3)
     ws.sync()
 
@@ -147,7 +147,7 @@ def test_a_spare_does_not_keep_the_log_from_shrinking(ws):
 
 def test_a_file_that_was_deleted_on_its_own_stays_deleted(ws):
     fill(ws)
-    run("template", "delete", "build")
+    ws.template.delete("build")
     next(Path("memory").glob("*.gz")).unlink()
     ws.status()
     git("clean", "-fdx")
