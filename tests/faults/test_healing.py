@@ -213,7 +213,7 @@ def test_the_daemons_files_are_no_more_readable_than_the_log(ws, processes):
 
 
 def test_the_daemons_files_follow_a_log_that_is_made_private_later(ws, processes):
-    log_of(ws).chmod(0o644)
+    log_of(ws).chmod(0o640)
     processes.daemon(watching=ws, prelude="import os; os.umask(0o022)")
     eventually(lambda: os.path.exists(ws.layout.insights_md) and os.path.exists(ws.layout.snapshot))
     assert "state.db" in exposed_files()

@@ -12,7 +12,7 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.log.lasting import lasting_files
-from tests.support import error, line, log_of, run, run_json, shell, write
+from tests.support import error, eventually, line, log_of, run, run_json, shell, write
 
 SECRET = "marmalade-otter"
 
@@ -172,3 +172,15 @@ def test_a_log_that_git_tracks_has_no_spare(ws):
     git("add", "-f", str(log_of(ws)))
     ws.status()
     assert "ekg-events.jsonl" not in lasting_files(ws.layout.spare())
+
+
+def test_a_running_daemon_does_not_take_a_sweep_for_deletions(ws):
+    record(ws, "one", "two")
+    run("daemon", "start")
+    try:
+        for _ in range(3):
+            subprocess.run(["git", "clean", "-fdx"], capture_output=True)
+            eventually(lambda: os.path.exists(ws.layout.advice_json))
+            assert ws.status().events == 2
+    finally:
+        run("daemon", "stop")
