@@ -38,7 +38,11 @@ def reference() -> str:
     for name, command in sorted(commands(), key=lambda each: list(COMMANDS).index(each[0].split()[1])):
         lines += ["", *_describe(name, command, described)]
     lines += ["", "## Settings", "", "These are the keys of the optional `ekglog.toml`, with their defaults."]
-    lines += ["An unknown key or a bad value is an error.", ""]
+    lines += [
+        "A key that is unknown or unreadable is skipped, and `status` names it. Until it is corrected, `keep_days` is off,",
+        "and so are `record_prompts` and `record_excerpts`, unless valid TOML turns them on.",
+        "",
+    ]
     lines += [f"- `{key}={json.dumps(value)}`: {SETTINGS[key].meaning}" for key, value in Settings()._asdict().items()]
     return "\n".join(lines) + "\n"
 

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import ekglog
 from benchmarks.data import DATA
 from ekglog import Workspace
+from ekglog.base.trust import accept
 from ekglog.install import launcher
 
 settings.register_profile(
@@ -86,5 +87,6 @@ def ws():
     """An empty workspace in the test's working directory."""
     workspace = Workspace(Path.cwd())
     workspace.layout.create()
+    accept(workspace.layout)
     yield workspace
     workspace.close()

@@ -1,9 +1,11 @@
+import re
 from pathlib import Path
 
 import pytest
 
-from ekglog import EkglogError
-from ekglog.base.config import load_settings
+from ekglog.base.config import load_settings, settings_problem
+from tests.hook.test_hook import fire
+from tests.support import run
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -33,5 +35,28 @@ def test_no_break_spaces_and_bare_carriage_returns():
 )
 def test_a_bad_setting_is_named(text, named):
     Path("ekglog.toml").write_text(text)
-    with pytest.raises(EkglogError, match=named):
-        load_settings("ekglog.toml")
+    assert re.search(named, settings_problem("ekglog.toml"))
+
+
+CONFLICT = "<<<<<<< HEAD\nthreshold = 5\nrecord_prompts = true\n=======\nthreshold = 7\n>>>>>>> theirs\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "prompts"),
+    [
+        ("threshold = 5\nrecord_prompt = false", "record_prompt", False),
+        ("threshold = 5\nrecord_prompts = 'no'", "record_prompts must be", False),
+        ("threshold = 5\nrecord_prompts = true\nlater = 1", "later", True),
+        (CONFLICT, "merge conflict", False),
+    ],
+)
+def test_a_fault_keeps_the_other_settings_and_the_lessons_and_fails_safe(ws, text, named, prompts):
+    ws.add_lesson("Seed the database first.")
+    Path("ekglog.toml").write_text(f"keep_days = 1\n{text}")
+    settings = load_settings("ekglog.toml")
+    assert (settings.threshold, settings.keep_days) == (5, 0)
+    assert (settings.record_prompts, settings.record_excerpts) == (prompts, False)
+    assert "Seed the database" in str(fire("SessionStart"))
+    printed = run("brief")
+    assert "Seed the database" in printed.stdout and named in printed.stderr
+    assert named in ws.status().problems[0]

@@ -1,8 +1,9 @@
 """Reads the optional settings in `ekglog.toml`."""
 
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
-from ekglog.base.errors import EkglogError, UnusableFile
+from ekglog.base.errors import EkglogError
 from ekglog.base.files import read_text
 from ekglog.base.times import DAY, HOUR
 
@@ -32,9 +33,9 @@ class Settings(NamedTuple):
     incidents_in_memory_md: Annotated[bool, Setting("Write incidents to `MEMORY.md` as well as to the day's note.")] = (
         False
     )
-    record_prompts: Annotated[bool, Setting("Let the hook record the start of each prompt.")] = True
+    record_prompts: Annotated[bool, Setting("Record the start of each prompt.")] = True
     record_excerpts: Annotated[
-        bool, Setting("Let the hook record excerpts of passing calls and the text of edits, which may be source code.")
+        bool, Setting("Record excerpts of passing calls and the text of edits, which may be source code.")
     ] = True
     code_tools: Annotated[tuple[str, ...], Setting("More tools or programs that count as running code.")] = ()
     file_tools: Annotated[tuple[str, ...], Setting("More tools or programs that count as file work.")] = ()
@@ -68,34 +69,72 @@ class Settings(NamedTuple):
 
 
 SETTINGS: dict[str, Setting] = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
+_PRIVACY = ("record_prompts", "record_excerpts")
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", tuple: "a list of names"}
 
 
 def load_settings(path: str) -> Settings:
+    """Return the settings that can be used. A fault in the file stops nothing; `settings_problem` names it."""
+    return _read(path)[0]
+
+
+def settings_problem(path: str) -> str | None:
+    """Return what is wrong with the file, and what follows from that, or None if nothing is."""
+    settings, faults = _read(path)
+    if not faults:
+        return None
+    off = [name for name in _PRIVACY if not getattr(settings, name)]
+    meanwhile = f", and these are off: {', '.join([*off, 'keep_days'])}"
+    return f"{path}: {'; '.join(faults)} (until that is corrected, the other settings hold{meanwhile})."
+
+
+def _read(path: str) -> tuple[Settings, list[str]]:
+    """Return the settings and the faults. What cannot be read may have been meant to forbid recording or erasing."""
+    given, faults = _parsed(path)
+    is_whole, valid = not faults, {}
+    for key, value in given.items():
+        try:
+            valid[key] = _checked(key, value)
+        except EkglogError as error:
+            faults.append(str(error))
+    if faults:
+        valid |= {name: is_whole and valid.get(name, False) for name in _PRIVACY} | {"keep_days": 0.0}
+    return Settings(**valid), faults
+
+
+def _parsed(path: str) -> tuple[dict[str, Any], list[str]]:
+    """Return the file's keys, and why it cannot be parsed, if so. Then each line counts that can be parsed alone."""
     try:
         text = read_text(path)
     except OSError as error:
-        raise UnusableFile("read the settings", error) from None
+        return {}, [f"it cannot be read: {error.strerror}"]
     if not text:
-        return Settings()
+        return {}, []
     import tomllib
 
+    # Lines copied from a web page come with no-break spaces, which nobody can see to correct.
+    lines = text.replace("\xa0", " ").splitlines()
     try:
-        # Lines copied from a web page come with no-break spaces, which nobody can see to correct.
-        given = tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads("\n".join(lines)), []
     except (ValueError, RecursionError) as error:
-        raise EkglogError(f"{path} is not valid TOML: {error}; correct it or remove it") from None
-    return Settings(**{key: _checked(path, key, value) for key, value in given.items()})
+        is_conflict = any(line.startswith("<<<<<<<") for line in lines)
+        fault = f"it is not valid TOML: {'it has an unresolved merge conflict' if is_conflict else error}"
+    given: dict[str, Any] = {}
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            # In a merge conflict, the first of two values is the one that held before.
+            given = tomllib.loads(line) | given
+    return given, [fault]
 
 
-def _checked(path: str, key: str, value: Any) -> Any:
+def _checked(key: str, value: Any) -> Any:
     if key not in SETTINGS:
         import difflib
 
         close = difflib.get_close_matches(key.lower(), SETTINGS, 1)
         remedy = f"did you mean {close[0]!r}?" if close else f"the settings are {', '.join(SETTINGS)}"
         inside = f" (holding {', '.join(map(repr, value))})" if isinstance(value, dict) and value else ""
-        raise EkglogError(f"{path}: unknown setting {key!r}{inside}; {remedy}")
+        raise EkglogError(f"unknown setting {key!r}{inside}; {remedy}")
     wanted, within = type(Settings._field_defaults[key]), SETTINGS[key].within
     if wanted is float and type(value) is int and abs(value) < 2**53:
         value = float(value)
@@ -104,5 +143,5 @@ def _checked(path: str, key: str, value: Any) -> Any:
     if type(value) is not wanted or (within and not within[0] <= value <= within[1]):
         limits = f" from {within[0]:g} to {within[1]:g}" if within else ""
         quotes = ", without quotes" if isinstance(value, str) and wanted is not tuple else ""
-        raise EkglogError(f"{path}: {key} must be {_WANTED[wanted]}{limits}{quotes}, not {value!r:.60}")
+        raise EkglogError(f"{key} must be {_WANTED[wanted]}{limits}{quotes}, not {value!r:.60}")
     return value

@@ -1,10 +1,11 @@
-"""Takes source code out of a tool event for the log: it keeps what was called on what, and digests of the rest.
+"""Takes source code out of an event for the log: it keeps what was called on what, and digests of the rest.
 
 This is stricter than `link.withholding`, which also keeps the short arguments and the findings that lessons need.
 """
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ekglog.base.jsontext import orjson
@@ -18,8 +19,10 @@ from ekglog.events import Event, coerce
 def without_source(event: Event) -> Event:
     event = event.copy()
     args = coerce("args", event.get("args")) or {}
-    call = describe(event["tool"], args, "")
-    event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}
+    # A command that ran by itself, as under `ekglog run`, names no tool.
+    call = describe(event.get("tool", "Bash"), args, "")
+    if args:
+        event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}
     if call.kind == "edit" and call.target and not call.steps and args.keys().isdisjoint(TARGET_KEYS):
         event["args"]["path"] = call.target
     log = event.pop("log", None)
@@ -39,6 +42,8 @@ def _withheld(key: str, value: Any, *, is_shell: bool) -> Any:
     if is_shell and key in ("command", "cmd") and isinstance(value, str):
         return without_here_documents(value)
     if isinstance(value, int | float | None) or (key in TARGET_KEYS and isinstance(value, str)):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"\[withheld [0-9a-f]+\]", value):
         return value
     text = value if isinstance(value, str) else orjson.dumps(value, default=str).decode()
     return f"[withheld {digest(text)}]"

@@ -11,7 +11,6 @@ from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, warn
 from ekglog.lessons.audit.findings import Finding
-from ekglog.upkeep import guard
 
 _LINE_CHARS = 4000
 
@@ -27,7 +26,7 @@ def audit(
     Example: ekglog audit --fix
     """
     # A log that came with the repository must not decide what is written.
-    opened = for_query(workspace, guard.LOG if fix else None)
+    opened = for_query(workspace)
     findings = opened.audit(fix=fix)
     if hidden := sum(lesson.state == "hidden" for lesson in opened.lessons(all=True)):
         warn(f"Left out: {count(hidden, 'lesson')} marked unhelpful; see `ekglog lessons --all`.")

@@ -6,15 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
+from ekglog.base.layout import Layout, find_workspace
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.daemon import control
 from ekglog.daemon.webhook_url import URL_VARIABLE
 from ekglog.fold.builds import other_daemon_problems
-from ekglog.upkeep import guard
 from ekglog.upkeep.health import daemon_state
 from ekglog.workspace import Workspace
 
@@ -42,8 +41,7 @@ def run(
     from ekglog.daemon.loop import Daemon
 
     watch_lifeline()
-    opened = opening.opened(workspace, guard.EVERYTHING)
-    load_settings(opened.layout.settings)
+    opened = opening.opened(workspace)
     logging.raiseExceptions = False
     if not quiet:
         logging.basicConfig(format="%(asctime)s %(message)s")
@@ -53,7 +51,7 @@ def run(
 @app.command()
 def start(notify: NotifyOption = None, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Start the daemon in the background, and return once it is watching."""
-    layout = opening.opened(workspace, guard.EVERYTHING).layout
+    layout = opening.opened(workspace).layout
     pid, started = control.start(layout, notify)
     if notify and not started and not daemon_state(layout).notifies:
         raise EkglogError(f"a daemon with no webhook is already running (pid {pid}); run `ekglog daemon stop` first")
@@ -70,7 +68,7 @@ def start(notify: NotifyOption = None, json: JsonOption = False, workspace: Work
 @app.command()
 def stop(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Stop the daemon, and return once it has ended."""
-    layout = Workspace(workspace).layout
+    layout = _layout(workspace)
     pid = control.stop(layout)
     if json:
         print_json(daemon_state(layout))
@@ -81,7 +79,7 @@ def stop(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
 @app.command()
 def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Say whether the daemon is running; exit 3 if it is not."""
-    layout = Workspace(workspace).layout
+    layout = _layout(workspace)
     state = daemon_state(layout)
     if json:
         print_json(state)
@@ -112,3 +110,8 @@ def unit(
 
     for_launchd = format == "launchd" or (format is None and sys.platform == "darwin")
     print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout, notify), end="")
+
+
+def _layout(folder: str | None) -> Layout:
+    """Find the workspace without opening it, so that a daemon can be stopped whatever a pull has brought."""
+    return Layout(folder or find_workspace(".") or ".")

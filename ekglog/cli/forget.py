@@ -15,7 +15,6 @@ from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.link.settings import load_link
 from ekglog.trackers.sessions import full_name
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def forget(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
-    opened = opening.opened(workspace, None if dry_run else guard.EVERYTHING)
+    opened = opening.opened(workspace)
     if session is not None and (task, where, text, before) == (None,) * 4:
         session = _whole_session(opened, session)
     erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)

@@ -14,7 +14,6 @@ from ekglog.importing import FailedFile, ImportResult, import_paths
 from ekglog.lessons.answers import Lesson
 from ekglog.lessons.audit.findings import Finding
 from ekglog.readers.format import Reject
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _SHOWN = 5
@@ -63,7 +62,7 @@ def plain_options(words: list[str]) -> dict[str, Any] | None:
 def import_and_report(
     paths: list[str], agents: list[str], format: str | None = None, json: bool = False, workspace: str | None = None
 ) -> None:
-    opened = for_writing(workspace, guard.EVERYTHING)
+    opened = for_writing(workspace)
     clients = list(hooked_clients()) if AUTO in agents else agents
     history = history_of(clients, opened.layout.root) if clients else []
     if not paths and not history:

@@ -13,7 +13,6 @@ from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
 from ekglog.insights.findings import INSIGHT_TYPES
 from ekglog.publish.item_ids import whole_id
 from ekglog.publish.publisher import Publisher
-from ekglog.upkeep import guard
 
 LengthOption = Annotated[int, typer.Option(min=2, max=5, help="Calls in a sequence.")]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="List no more than this many.")]
@@ -95,7 +94,7 @@ def feedback(
 
     Example: ekglog feedback 3f9a1c2e77b0 unhelpful
     """
-    opened = for_writing(workspace, guard.EVERYTHING)
+    opened = for_writing(workspace)
     id = whole_id(opened.engine, id)
     opened.feedback(id, verdict)
     opened.sync(exchange=False)

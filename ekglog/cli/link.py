@@ -7,7 +7,6 @@ import typer
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
-from ekglog.upkeep import guard
 
 
 def link(
@@ -44,7 +43,7 @@ def link(
         return
     if url is None or project is None:
         raise typer.BadParameter("give a URL and --project, or --remove")
-    state = opening.for_writing(workspace, guard.EVERYTHING).link(
+    state = opening.for_writing(workspace).link(
         url,
         project=project,
         host=host,

@@ -1,32 +1,21 @@
 """Opens the workspace that a command names."""
 
-from ekglog.base.config import load_settings
+from ekglog.base.config import settings_problem
 from ekglog.cli.output import progress_bar, warn
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 
-def opened(folder: str | None, writes: str | None = None) -> Workspace:
-    """Return the workspace, with a warning if the user did not name it and it may be someone else's.
-
-    `writes` is one of `guard`'s patterns. Unless it covers the store, such a workspace answers from a private one.
-    """
+def opened(folder: str | None) -> Workspace:
+    """Return the workspace, with a warning if some of its settings cannot be used."""
     workspace = Workspace(folder)
-    layout = workspace.layout
-    if writes:
-        guard.check_writing(layout, folder, writes)
-    if writes == guard.DERIVED and load_settings(layout.settings).keep_days:
-        guard.check_writing(layout, folder, guard.LOG)
-    if reason := guard.distrust(layout, folder):
-        warn(f"warning: {reason}, so the hook does not use {layout.root}; if you trust it, run `ekglog init` there")
-        if writes not in (guard.DERIVED, guard.EVERYTHING):
-            workspace.engine.isolate()
+    if problem := settings_problem(workspace.layout.settings):
+        warn(f"warning: {problem}")
     return workspace
 
 
-def for_query(folder: str | None, writes: str | None = None) -> Workspace:
+def for_query(folder: str | None) -> Workspace:
     """Return the workspace. On a terminal, it first catches up behind a progress bar."""
-    workspace = opened(folder, writes)
+    workspace = opened(folder)
     if not workspace.exists():
         warn(f"no workspace at {workspace.layout.root}, so this is the answer for an empty log; see `ekglog init`")
     else:
@@ -36,7 +25,7 @@ def for_query(folder: str | None, writes: str | None = None) -> Workspace:
     return workspace
 
 
-def for_writing(folder: str | None, writes: str = guard.LOG) -> Workspace:
-    workspace = opened(folder, writes)
+def for_writing(folder: str | None) -> Workspace:
+    workspace = opened(folder)
     workspace.require()
     return workspace

@@ -7,7 +7,6 @@ import typer
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AtOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
-from ekglog.upkeep import guard
 
 
 def report(
@@ -26,7 +25,7 @@ def report(
 
     Example: ekglog report --window 7d
     """
-    written = for_query(workspace, guard.REPORT if output is None else None).report(output, window=window, at=at)
+    written = for_query(workspace).report(output, window=window, at=at)
     if json:
         print_json(written)
         return

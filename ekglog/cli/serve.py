@@ -7,14 +7,12 @@ from typing import Annotated
 
 import typer
 
-from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.cli import opening
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.server.address import DEFAULT_PORT, configured_token
-from ekglog.upkeep import guard
 from ekglog.upkeep.health import daemon_state
 
 
@@ -33,8 +31,7 @@ def serve(
         from ekglog.server import process
     except ImportError as error:
         raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
-    layout = opening.opened(workspace, guard.EVERYTHING).layout
-    load_settings(layout.settings)
+    layout = opening.opened(workspace).layout
     logging.raiseExceptions = False
     logging.basicConfig(format="%(asctime)s %(message)s")
 

@@ -8,7 +8,6 @@ from ekglog.base.text import count, quoted
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table
-from ekglog.upkeep import guard
 
 
 def strategy(
@@ -71,7 +70,7 @@ def similar(
 
 def consolidate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Find families of tasks, and links between errors, files and fixes. The daemon does it when the log is quiet."""
-    found = for_query(workspace, guard.DERIVED).consolidate()
+    found = for_query(workspace).consolidate()
     if json:
         print_json(found)
         return

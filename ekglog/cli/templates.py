@@ -14,7 +14,6 @@ from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
 from ekglog.templates.template import Template
-from ekglog.upkeep import guard
 
 app = typer.Typer(help="Save a good session's opening calls, and seed new sessions with them.", no_args_is_help=True)
 
@@ -36,7 +35,7 @@ def create(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Make a template of a session's first successful calls."""
-    templates = for_writing(workspace, guard.TEMPLATES).template
+    templates = for_writing(workspace).template
     made = templates.create(session, name=name, type=type, description=description, tags=tags, max=max, force=force)
     print_json(made) if json else print(f"Saved {made.name} ({made.type}, {count(len(made.calls), 'call')}).")
 
@@ -83,7 +82,7 @@ def show(name: NameArgument, json: JsonOption = False, workspace: WorkspaceOptio
 @app.command()
 def delete(name: NameArgument, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Delete a template."""
-    for_writing(workspace, guard.TEMPLATES).template.delete(name)
+    for_writing(workspace).template.delete(name)
     print_json({"deleted": name}) if json else print(f"Deleted {name}.")
 
 

@@ -17,7 +17,6 @@ from ekglog.lessons.written.changes import LessonChange
 from ekglog.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
 from ekglog.lessons.written.sharing import Shared
 from ekglog.publish.publisher import Publisher
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _Id = Annotated[str, typer.Argument(help="The id, or the start of it.")]
@@ -41,7 +40,7 @@ def add(
     if deny and not (when or "").strip():
         raise typer.BadParameter("--deny needs --when, the command to stop")
     found = _opened(workspace)
-    _report(found, workspace, found.add_lesson(text, when, deny=deny), json)
+    _report(found, found.add_lesson(text, when, deny=deny), json)
     if deny and not any(hook.enforce for hook in installed_hooks(found.layout)):
         warn("no --enforce hook is installed, so nothing stops the call; run `ekglog init --agent CLIENT --enforce`")
 
@@ -53,7 +52,7 @@ def edit(id: _Id, text: _Text, json: JsonOption = False, workspace: WorkspaceOpt
     Example: ekglog lessons edit 3f9a "The linter's settings are in .golangci.yaml."
     """
     found = _opened(workspace)
-    _report(found, workspace, found.edit_lesson(id, text), json)
+    _report(found, found.edit_lesson(id, text), json)
 
 
 @app.command()
@@ -63,8 +62,7 @@ def remove(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None)
     Example: ekglog lessons remove 3f9a
     """
     found = _opened(workspace)
-    guard.check_writing(found.layout, workspace, guard.LOG)
-    _report(found, workspace, found.remove_lesson(id), json)
+    _report(found, found.remove_lesson(id), json)
 
 
 @app.command()
@@ -84,7 +82,7 @@ def share(
     found = _opened(workspace)
     shared = found.share_lessons(ids or (), to=to, dry_run=dry_run)
     print_json(shared) if json else _print_shared(shared)
-    _finish(found, workspace, changed=shared.changed and not dry_run)
+    _finish(found, changed=shared.changed and not dry_run)
 
 
 @app.command()
@@ -109,8 +107,8 @@ def accept(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None)
 
     Example: ekglog lessons accept 3f9a
     """
-    found = opened(workspace, guard.PROPOSALS)
-    _report(found, workspace, accept_proposal(found.layout, id), json)
+    found = opened(workspace)
+    _report(found, accept_proposal(found.layout, id), json)
 
 
 @app.command()
@@ -119,7 +117,7 @@ def reject(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None)
 
     Example: ekglog lessons reject 3f9a
     """
-    proposal = reject_proposal(opened(workspace, guard.PROPOSALS).layout, id)
+    proposal = reject_proposal(opened(workspace).layout, id)
     print_json(proposal) if json else print(f"Rejected {proposal.id}: {proposal.text}")
 
 
@@ -143,7 +141,7 @@ def _opened(folder: str | None) -> Workspace:
     return workspace
 
 
-def _report(workspace: Workspace, folder: str | None, change: LessonChange, json: bool) -> None:
+def _report(workspace: Workspace, change: LessonChange, json: bool) -> None:
     if json:
         print_json(change)
     elif change.result == "hidden":
@@ -152,13 +150,13 @@ def _report(workspace: Workspace, folder: str | None, change: LessonChange, json
         print(f"{FILE_NAME} has that already, as {change.id}.")
     else:
         print(f"{change.result.capitalize()} {change.id}: {change.text}\nCommit {_shown(change.file)} for your team.")
-    _finish(workspace, folder, changed=change.result != "unchanged")
+    _finish(workspace, changed=change.result != "unchanged")
 
 
-def _finish(workspace: Workspace, folder: str | None, *, changed: bool) -> None:
-    """Bring the published advice level, where it is the user's own, and name what is still wrong in the file."""
+def _finish(workspace: Workspace, *, changed: bool) -> None:
+    """Bring the published advice level, and name what is still wrong in the file."""
     layout = workspace.layout
-    if changed and os.path.exists(layout.advice_md) and not guard.distrust(layout, folder):
+    if changed and os.path.exists(layout.advice_md):
         try:
             Publisher(workspace.engine).publish_advice()
         except EkglogError as error:

@@ -11,7 +11,6 @@ import time
 from email.utils import parsedate
 from typing import NamedTuple
 
-from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.base.system import end_process, process_birth, start_detached
@@ -43,7 +42,6 @@ def environment(notify: str | None) -> dict[str, str]:
 
 def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
     """Start a daemon unless one is running, and return once it is watching."""
-    load_settings(layout.settings)
     variables = environment(notify)
     if pid := _verified_pid(layout):
         return RunningDaemon(pid, is_new=False)

@@ -66,12 +66,6 @@ class Engine:
             except (OSError, sqlite3.Error) as error:
                 raise self._explained(error) from error
 
-    def isolate(self) -> None:
-        """Answer from a temporary store that is made from the log alone, and leave the real one unopened."""
-        with self._mutex:
-            self.close()
-            self._shared = self._private = Follower(self.layout, private=True, copies_store=False)
-
     def start_over(self) -> None:
         with self._mutex:
             self._stamps = self._caught_up = None

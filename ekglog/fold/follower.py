@@ -59,11 +59,10 @@ def store_version(settings: Settings) -> list[object]:
 
 
 class Follower:
-    def __init__(self, layout: Layout, *, private: bool = False, copies_store: bool = True) -> None:
-        """A `private` follower works on a temporary store, which, if it `copies_store`, starts as the real one."""
+    def __init__(self, layout: Layout, *, private: bool = False) -> None:
+        """A `private` follower works on a temporary store, which starts as the real one."""
         self.layout = layout
         self.private = private
-        self._copies_store = copies_store
         self.generation = ""
         # The store in use: the usual one, or this build's side store.
         self.path = layout.store
@@ -163,7 +162,7 @@ class Follower:
             side = builds.side_store(self.layout)
             path = side if os.path.exists(side) else self.layout.store
             with suppress(sqlite3.Error, OSError):
-                if self._copies_store and ownership(path) is Ownership.OURS:
+                if ownership(path) is Ownership.OURS:
                     self._store.copy_from(path)
         if self.store.version() != self._version():
             self._empty_store()

@@ -6,11 +6,13 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import orjson
 
+from ekglog.base.config import load_settings
 from ekglog.base.times import DAY, parse_time
 from ekglog.clients.author import is_late_outcome
 from ekglog.events import settle, tidy
@@ -21,6 +23,7 @@ from ekglog.importing.known import KnownEvents
 from ekglog.importing.reading import SOURCE, Entry, SessionReader
 from ekglog.importing.results import ImportResult, Tally
 from ekglog.importing.sources import Source
+from ekglog.live.privacy import permitted
 from ekglog.log.append import encode, write_lines
 from ekglog.log.window import CLASSIC_WINDOW, recent_events
 from ekglog.readers.format import DuplicateFilter
@@ -46,7 +49,8 @@ def append_sessions(
     """Append what is new, and count it in `result`. `advance` is called at the start, and then for each file."""
     layout = workspace.layout
     filters = _duplicate_filters(layout.log, sessions)
-    reader = SessionReader(import_filter(layout), filters)
+    privacy = partial(permitted, settings=load_settings(layout.settings), root=layout.root)
+    reader = SessionReader(import_filter(layout), privacy, filters)
     added_sessions: set[str | None] = set()
 
     def entries(workers: Workers | None) -> Iterator[Entry]:

@@ -32,9 +32,13 @@ class Entry(NamedTuple):
 
 @dataclass
 class SessionReader:
-    """Reads sessions. `allowed` leaves out what was forgotten, and `filters` are by the name of their format."""
+    """Reads sessions. `allowed` leaves out what was forgotten, and `permitted` what the settings keep out of the log.
+
+    `filters` are by the name of their format.
+    """
 
     allowed: Callable[[Event], Event | None]
+    permitted: Callable[[Event], Event]
     filters: dict[str, DuplicateFilter]
 
     def entries(self, files: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Entry]:
@@ -48,7 +52,7 @@ class SessionReader:
                 tally.repeatable = False
             if kept:
                 tally.events, tally.last_id = tally.events + 1, kept["id"]
-                yield Entry(kept)
+                yield Entry(self.permitted(kept))
             else:
                 tally.forgotten += 1
         if hooked and hooked.matched != matched:

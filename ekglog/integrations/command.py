@@ -11,20 +11,22 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import orjson
 
 from ekglog.advice.advisor import Advisor
+from ekglog.base.config import load_settings
 from ekglog.base.system import SignalRelay
 from ekglog.base.text import safe_name
 from ekglog.calls.call import describe
 from ekglog.calls.outcome import is_no_match_exit
+from ekglog.events import Event
 from ekglog.fold.follower import Behind
 from ekglog.integrations.streams import Streams
+from ekglog.live.privacy import permitted
 from ekglog.log.append import encode, write_lines
 from ekglog.store.database import Store
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _CATCH_UP_SEC = 5.0
@@ -45,10 +47,8 @@ def run_and_record(command: Sequence[str], task: str | None, folder: str | None,
     try:
         workspace = Workspace(folder)
         workspace.require()
-        guard.check_writing(workspace.layout, folder, guard.LOG)
-        if guard.distrust(workspace.layout, folder):
-            workspace.engine.isolate()
-        line = encode(_event(shlex.join(command), task, ending) | {"duration_ms": took})
+        ran = cast(Event, _event(shlex.join(command), task, ending) | {"duration_ms": took})
+        line = encode(permitted(ran, load_settings(workspace.layout.settings), workspace.layout.root))
         write_lines(workspace.layout, line)
         lost = "no advice"
         if (event := orjson.loads(line))["status"] == "error":

@@ -20,7 +20,6 @@ from ekglog.base.errors import EkglogError
 from ekglog.lessons.written import proposals
 from ekglog.publish.brief import render_advice, with_lint_in_one
 from ekglog.publish.item_ids import whole_id
-from ekglog.upkeep import guard
 from ekglog.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -43,25 +42,15 @@ class _Tools:
         """With a `timeout`, a query spends at most that many seconds on unread events."""
         self._folder = folder
         self._timeout = timeout
-        self._opened = Workspace(folder)
-        self._is_isolated = False
+        self._opened: Workspace | None = None
 
     @property
     def _workspace(self) -> Workspace:
-        # A server lives long, and `ekglog init` may come after its start.
-        if not self._opened.exists():
-            self._opened, self._is_isolated = Workspace(self._folder), False
-        if (is_foreign := bool(guard.distrust(self._opened.layout, self._folder))) != self._is_isolated:
-            workspace = Workspace(self._opened.layout.root)
-            if is_foreign:
-                workspace.engine.isolate()
-            self._opened, self._is_isolated = workspace, is_foreign
+        # A server lives long, and `ekglog init` or a pull may come after its start.
+        if not self._opened or not self._opened.exists():
+            self._opened = Workspace(self._folder)
+        self._opened.doubt()
         return self._opened
-
-    def _for_recording(self) -> Workspace:
-        workspace = self._workspace
-        guard.check_writing(workspace.layout, self._folder, guard.LOG)
-        return workspace
 
     def record(
         self,
@@ -92,7 +81,7 @@ class _Tools:
         `advise` next. A success closes the failure and teaches its fix. Secrets are redacted.
         """
         fields = {name: value for name, value in locals().items() if name != "self"}
-        workspace, task = self._for_recording(), task_id or session
+        workspace, task = self._workspace, task_id or session
         workspace.record(source="mcp", **fields)
         if status != "error" or not task:
             return {"recorded": 1}
@@ -154,7 +143,7 @@ class _Tools:
         verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
     ) -> Answer:
         """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
-        workspace = self._for_recording()
+        workspace = self._workspace
         id = whole_id(workspace.engine, id)
         workspace.feedback(id, verdict, source="mcp")
         return {"id": id, "feedback": verdict}
@@ -170,7 +159,6 @@ class _Tools:
         It waits for a person, and no agent is told of it until that person accepts it.
         """
         layout = self._workspace.layout
-        guard.check_writing(layout, self._folder, guard.PROPOSALS)
         proposal = proposals.propose_lesson(layout, text, when, agent)
         return {
             "id": proposal.id,

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
-from ekglog.base.errors import EkglogError
+from ekglog.base.config import load_settings
 from ekglog.base.jsontext import orjson
 from ekglog.base.layout import Layout
 from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event
+from ekglog.live.privacy import permitted
 from ekglog.log.append import encode, write_lines
 from ekglog.readers.values import SUMMARY_CHARS
 
@@ -25,11 +25,9 @@ class Recorder:
         self.checkout = checkout
         self.agent = origin.get("agent", "")
         self._origin = origin
-        self._prompts, self._excerpts = _what_to_record(layout)
+        self._settings = load_settings(layout.settings)
 
     def prompt_event(self, text: str) -> Event:
-        if not self._prompts:
-            return {"kind": "prompt"}
         return {"kind": "prompt", "summary": one_line(excerpt(text, 5000), SUMMARY_CHARS)}
 
     def append(self, events: Iterable[Event]) -> list[Event]:
@@ -46,11 +44,7 @@ class Recorder:
             if event["status"] == "success" and self._hides_failure(event):
                 event["status"] = "error"
                 event.pop("exit_code", None)
-            if not self._excerpts:
-                from ekglog.calls.withhold import without_source
-
-                event = without_source(event)
-        return encode(event)
+        return encode(permitted(event, self._settings, self.checkout))
 
     def _hides_failure(self, event: Event) -> bool:
         command = event["args"].get("command") if isinstance(event.get("args"), dict) else None
@@ -72,19 +66,3 @@ class Recorder:
         from ekglog.calls.outcome import hides_failure
 
         return hides_failure(call, event["log"])
-
-
-def _what_to_record(layout: Layout) -> tuple[bool, bool]:
-    """Return whether to record prompts, and excerpts. Settings that cannot be read may have forbidden both."""
-    if not os.path.exists(layout.settings):
-        return True, True
-    from ekglog.base.config import load_settings
-
-    try:
-        settings = load_settings(layout.settings)
-    except EkglogError as error:
-        from ekglog.base.faults import note_fault
-
-        note_fault(layout.root, str(error))
-        return False, False
-    return settings.record_prompts, settings.record_excerpts

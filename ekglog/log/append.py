@@ -14,6 +14,7 @@ from ekglog.base.jsontext import orjson, to_json
 from ekglog.base.layout import Layout
 from ekglog.base.text import NAME_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
 from ekglog.base.times import format_time, parse_time
+from ekglog.base.trust import note_begun
 from ekglog.events import FIELD_TYPES, LINK_FIELDS, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
 from ekglog.log.spare import is_linked_to_spare, restore, safeguard
 from ekglog.redact import redact, redact_value
@@ -47,6 +48,7 @@ def write_lines(layout: Layout, lines: bytes) -> None:
         if not is_safeguarded:
             restore(layout)
             os.makedirs(layout.memory, exist_ok=True)
+            note_begun(layout)
         append_lines(layout.log, lines, layout.file_mode())
         if not is_safeguarded:
             safeguard(layout)

@@ -19,10 +19,12 @@ from prometheus_client import Counter
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.events import Event
 from ekglog.forgetting import import_filter
+from ekglog.live.privacy import permitted
 from ekglog.log.append import encode
 from ekglog.log.bulk import MOST_VALUES
 from ekglog.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
@@ -108,10 +110,10 @@ class TraceRecorder:
             self.flush(0)
 
     def _append(self, events: list[Event]) -> Export:
-        export, lines = Export(), []
+        export, lines, settings = Export(), [], load_settings(self._layout.settings)
         for event in filter(None, map(import_filter(self._layout), events)):
             try:
-                lines.append(encode(event))
+                lines.append(encode(permitted(event, settings, self._layout.root)))
             except EkglogError as error:
                 export.rejected, export.cause = export.rejected + 1, str(error)
         append_batch(self._layout, lines)

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from ekglog.base.config import settings_problem
 from ekglog.base.faults import borrower, last_fault
 from ekglog.base.files import read_text, stamp
 from ekglog.base.layout import Layout, named_workspace
@@ -181,7 +182,7 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     report.hooks = installed_hooks(layout)
     report.problems += dict.fromkeys(hook.problem for hook in report.hooks if hook.problem)
     report.problems += [hook.problem for hook in unreadable_settings(layout) if hook.problem]
-    if unusable := foreign_workspace_problem(layout):
+    if unusable := foreign_workspace_problem(layout) if report.hooks else None:
         report.problems.insert(0, unusable)
     elif report.hooks and not layout.exists():
         unusable = (
@@ -207,10 +208,10 @@ def foreign_workspace_problem(layout: Layout) -> str | None:
         here = os.getcwd()
     except FileNotFoundError:
         here = layout.root
-    if not layout.exists() or not (reason := objection(layout, here)):
+    if not layout.exists() or not (found := objection(layout, here)):
         return None
     return (
-        f"The hook does not use the workspace in {layout.root}, because {reason}. "
+        f"The hook does not use the workspace in {layout.root}, because {found.reason}. "
         "If you trust what is there, run `ekglog init` in that folder."
     )
 
@@ -237,6 +238,8 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
     if daemon.notify_error:
         problems.append(f"The daemon's last notification failed: {daemon.notify_error}.")
     problems += other_daemon_problems(layout)
+    if faulty := settings_problem(layout.settings):
+        problems.append(faulty)
     if position.get("copytruncate"):
         problems.append(
             "The log was rotated by copy-and-truncate, which can lose lines. Use logrotate's `create` mode."

@@ -10,9 +10,11 @@ from ekglog.advice.advisor import Advisor, read_error
 from ekglog.advice.answers import Advice, Listing, Rank
 from ekglog.advice.ranks import rank_providers, split_candidate
 from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, find_workspace
+from ekglog.base.layout import Layout, find_workspace, named_workspace
+from ekglog.base.trust import admit, find_trusted_workspace, objection
 from ekglog.fold.follower import Progress
 from ekglog.fold.timely import TimelyEngine
+from ekglog.lessons.answers import Brief
 from ekglog.lessons.written import find_written_root
 from ekglog.publish.incidents import write_incidents
 from ekglog.workspace.analysis import AnalysisMethods
@@ -29,16 +31,20 @@ if TYPE_CHECKING:
 class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
 
-    With no `path`, the workspace is found as the command line finds it. Every query first catches up with the
-    log. `at` is the time that cooldowns and waits are judged by: RFC 3339, epoch seconds or a datetime.
+    With no `path`, the workspace is found as the command line finds it, and refused if it came with a clone or
+    a download. Every query first catches up with the log.
+    `at` is the time that cooldowns and waits are judged by: RFC 3339, epoch seconds or a datetime.
     After `timeout` seconds a query answers from what is folded, and marks the answer `behind`.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        root = find_workspace(os.getcwd()) if path is None else path
+        root = _nearest(os.getcwd()) if path is None else path
         self._found = root is not None
         # A fresh clone has the repository's lessons, and no workspace yet.
         self.layout = Layout(find_written_root(os.getcwd()) or os.getcwd() if root is None else root)
+        # The folder from which the workspace was come across, unless it was named.
+        self._start = os.getcwd() if path is None and not named_workspace() else None
+        self.doubt()
         self.engine = TimelyEngine(self.layout, write_incidents)
 
     def __repr__(self) -> str:
@@ -46,6 +52,21 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
 
     def __reduce__(self) -> tuple[type[Workspace], tuple[str]]:
         return Workspace, (self.layout.root,)
+
+    def doubt(self) -> str | None:
+        """Return why the log must brief no session, or None if it may. Raise if it came from elsewhere."""
+        return admit(self.layout, self._start) if self._start else None
+
+    def brief(self, agent: str | None = None, *, timeout: float | None = None) -> Brief:
+        """Return what the hook says at the start of a session in the current folder, for one client or for any."""
+        if not (doubt := self.doubt()):
+            return super().brief(agent, timeout=timeout)
+        import logging
+
+        from ekglog.lessons.brief import written_brief
+
+        logging.getLogger("ekglog").warning(doubt)
+        return Brief(text=written_brief(self.layout.root, self._checkout(), agent).text, lessons=[], behind=False)
 
     def record(self, /, **fields: Any) -> None:
         """Append one event. `status` is required; `time` defaults to now."""
@@ -242,6 +263,14 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         """Raise unless there is a workspace, or one was named for writing to make."""
         if not self._found and not self.layout.exists():
             raise EkglogError(f"no workspace at or above {self.layout.root}; run `ekglog init` or pass --workspace")
+
+
+def _nearest(start: str) -> str | None:
+    """Return the nearest workspace. If that is foreign, return the one that the hook uses in its place, if any."""
+    root = find_workspace(start)
+    if root and not named_workspace() and (found := objection(Layout(root), start)) and found.is_foreign:
+        return find_trusted_workspace(start) or root
+    return root
 
 
 def _is_classic(policy: str) -> bool:

@@ -1,6 +1,5 @@
 """The hook leaves alone what a repository shipped or another user planted, and goes on working everywhere else."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -69,7 +68,7 @@ def test_a_file_that_git_comes_to_track_makes_the_workspace_foreign_until_accept
     track(name, link)
     if not has_git:
         monkeypatch.setenv("PATH", "/nonexistent")
-    assert find_trusted_workspace(".") is None and name in objection(here, ".")
+    assert find_trusted_workspace(".") is None and name in objection(here, ".").reason
     assert accept(here) and find_trusted_workspace(".") == here.root
 
 
@@ -89,7 +88,7 @@ def test_a_submodule_is_judged_by_its_own_index(here):
     git("add", "--force", "memory")
     assert objection(here, ".") is None
     git("-C", "memory", "add", "--force", "ekg-events.jsonl")
-    assert LOG in objection(here, ".")
+    assert LOG in objection(here, ".").reason
 
 
 def test_committed_notes_and_code_are_no_reason(here):
@@ -106,7 +105,7 @@ def test_acceptance_covers_more_parts_but_no_new_or_changed_link(here):
     assert objection(here, ".") is None
     for target in ("../../one", "../../two"):
         track(LOG, target)
-        assert target in objection(here, ".")
+        assert target in objection(here, ".").reason
         accept(here)
 
 
@@ -136,15 +135,14 @@ def test_git_is_asked_once_for_an_index_and_runs_nothing_of_the_repository(here,
     assert (tmp_path / "asked").read_text() == "\n" and not (tmp_path / "ran").exists()
 
 
-def test_the_hook_writes_nothing_and_commands_warn_until_it_is_named_or_initialised(here, monkeypatch):
+def test_the_hook_writes_nothing_and_brief_warns_until_it_is_named_or_initialised(here, monkeypatch):
     track(LOG)
     before = files()
     fire("UserPromptSubmit", prompt="private")
     pipe(b"not json", "claude-code")
     assert files() == before
-    status = run("status", "--json")
-    assert LOG in status.stderr and LOG in json.loads(status.stdout)["problems"][0]
-    assert run("advise", "-w", ".").stderr == ""
+    assert LOG in run("brief").stderr
+    assert run("brief", "-w", ".").stderr == ""
     with monkeypatch.context() as named:
         named.setenv("EKGLOG_WORKSPACE", here.root)
         call("ls")

@@ -1,91 +1,113 @@
-"""In a workspace that the hook distrusts, commands answer but write through nothing that git tracks."""
+"""Every way in refuses a history that came from elsewhere, and none asks a step of the user's own."""
 
-import json
+import gzip
+import os
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from ekglog import EkglogError, Workspace
+from ekglog.base.trust import find_trusted_workspace
 from ekglog.integrations.mcp import _Tools
+from ekglog.integrations.runs.options import Setup
 from tests.hook.test_trust import LOG, files, here, track  # noqa: F401
-from tests.support import run, run_json
+from tests.install.projects import commit, git
+from tests.support import error, run, run_json, shell
 
-pytestmark = pytest.mark.usefixtures("here")
-WRITERS = [
-    "sync",
-    "rebuild",
-    "report",
-    "daemon start",
-    "daemon run",
-    "forget --task t --yes",
-    "import .",
-    "consolidate",
-]
+HISTORY = error() + b"".join(
+    shell(1_700_000_000 + 100 * number + step, command, log, session=f"s{number}")
+    for number in range(3)
+    for step, (command, log) in enumerate([("python x.py", "bash: python: command not found"), ("python3 x.py", None)])
+)
 
 
-@pytest.fixture
-def outside(tmp_path_factory):
-    Workspace(".").record(status="error", task_id="t", log="boom")
-    (folder := tmp_path_factory.mktemp("outside")).joinpath("advice.md").write_text("mine")
-    return folder
+def write_history(name=LOG):
+    os.makedirs("memory", exist_ok=True)
+    Path(name).write_bytes(gzip.compress(HISTORY) if name.endswith(".gz") else HISTORY)
 
 
-def test_a_linked_folder_gets_answers_and_refusals_but_no_file(outside):
-    shutil.rmtree("memory/ekg")
-    track("memory/ekg", outside)
-    before = files(outside)
-    assert run_json("status")["events"] == 1
-    for command in ("advise", "lessons", "insights", "stats", "report --output page.html", "forget --task t --dry-run"):
-        assert "a link to" in run(*command.split()).stderr
-    for command in WRITERS:
-        refusal = run(*command.split(), code=1).stderr
-        assert "git tracks memory/ekg, a link to" in refusal and "nothing was written" in refusal and "init" in refusal
-    assert "not recorded" not in run("run", "false", code=1).stderr
-    assert _Tools(None).record("error", task_id="t", log="boom")["advice"]
-    assert run_json("status")["events"] == 3
-    assert files(outside) == before
-    run("sync", "--workspace", ".")
-    assert (outside / "state.db").exists()
-
-
-def test_the_daemon_appends_through_no_linked_log(outside):
-    track("memory/ekg/daemon.log", outside / "advice.md")
-    assert "daemon.log, a link" in run("daemon", "start", code=1).stderr
-    assert (outside / "advice.md").read_text() == "mine"
-
-
-def test_a_shipped_store_is_not_believed(outside):
-    run("sync")
-    with closing(sqlite3.connect("memory/ekg/state.db")) as store, store:
-        for (table,) in store.execute("SELECT name FROM sqlite_master WHERE name LIKE '%chain%' AND type = 'table'"):
-            store.execute(f"DELETE FROM {table}")
-    assert not run_json("advise")["tasks"]
-    track("memory/ekg/state.db")
+def assert_refused_until_accepted(cause):
     before = files()
-    assert "t" in run_json("advise")["tasks"] and "t" in _Tools(None).advise()["tasks"]
-    assert files() == before
-
-
-def test_a_committed_log_still_takes_events_with_a_warning(outside):
-    track(LOG)
-    assert f"git tracks {LOG}" in run("record", "--status", "success").stderr
-    assert _Tools(None).record("success")["recorded"] == 1
-    run("sync")
-    assert json.loads(Path("memory/ekg/advice.json").read_text())["line_count"] == 3
-
-
-def test_a_linked_log_takes_no_event_until_it_is_accepted(outside):
-    Path(LOG).unlink()
-    track(LOG, outside / "advice.md")
-    tools = _Tools(None)
-    assert LOG in run("record", "--status", "success", code=1).stderr
+    for command in ("brief", "advise", "sync", "record --status success"):
+        assert cause in run(*command.split(), code=1).stderr
     ran = run("run", "echo", "hello")
-    assert ran.stdout == "hello\n" and "not recorded: git tracks" in ran.stderr
-    with pytest.raises(EkglogError, match="git tracks"):
-        tools.record("success")
-    assert (outside / "advice.md").read_text() == "mine"
+    assert ran.stdout == "hello\n" and cause in ran.stderr
+    for way_in in (Workspace, _Tools(None).advise, Setup({}).layout):
+        with pytest.raises(EkglogError, match=cause):
+            way_in()
+    assert files() == before and find_trusted_workspace(".") is None
     run("init")
-    assert tools.record("success", task_id="t")["recorded"] == 1
+    assert "python3" in Workspace().brief().text
+
+
+def assert_answers_but_briefs_only_once_accepted():
+    advised = run("advise", "--task", "t1")
+    assert "disk full" in advised.stdout and advised.stderr == ""
+    run("sync")
+    printed = run("brief")
+    assert "python3" not in printed.stdout and "ekglog init" in printed.stderr
+    assert find_trusted_workspace(".") is None
+    run("init")
+    assert "python3" in run("brief").stdout and find_trusted_workspace(".")
+
+
+@pytest.mark.parametrize("name", [LOG, f"{LOG}.1", f"{LOG}-20240101T000000Z.gz"])
+def test_a_cloned_history_is_refused(name, tmp_path, monkeypatch):
+    git("init")
+    write_history(name)
+    commit()
+    git("clone", ".", str(tmp_path / "clone"))
+    monkeypatch.chdir(tmp_path / "clone")
+    assert_refused_until_accepted("git tracks")
+
+
+def test_an_unpacked_history_is_refused(tmp_path, monkeypatch):
+    write_history()
+    run("init")
+    archive = shutil.make_archive(tmp_path / "download", "tar")
+    shutil.unpack_archive(archive, tmp_path / "unpacked")
+    monkeypatch.chdir(tmp_path / "unpacked")
+    os.utime(LOG, (1_710_000_000,) * 2)
+    assert_refused_until_accepted("archive")
+
+
+def test_a_copied_store_vouches_for_nothing(tmp_path, monkeypatch):
+    write_history()
+    run("init")
+    monkeypatch.chdir(shutil.copytree(".", tmp_path / "copy"))
+    assert_answers_but_briefs_only_once_accepted()
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_log_that_a_program_wrote_needs_no_step_for_advice(is_committed):
+    write_history()
+    if is_committed:
+        git("init")
+        commit()
+    assert_answers_but_briefs_only_once_accepted()
+
+
+def test_a_workspace_that_was_used_in_place_needs_no_record(tmp_path, monkeypatch):
+    write_history()
+    run("sync", "--workspace", ".")
+    os.mkdir(tmp_path / "moved")
+    os.rename("memory", tmp_path / "moved/memory")
+    monkeypatch.chdir(tmp_path / "moved")
+    assert "python3" in run_json("brief")["text"]
+
+
+def test_a_workspace_that_ekglog_began_needs_no_step():
+    Workspace(".").record(status="success")
+    assert find_trusted_workspace(".")
+
+
+@pytest.mark.usefixtures("here")
+def test_a_running_server_writes_through_no_link_that_comes_later(tmp_path):
+    tools = _Tools(None)
+    assert tools.record("success")["recorded"] == 1
+    (mine := tmp_path / "notes").write_text("mine")
+    track(LOG, mine)
+    with pytest.raises(EkglogError, match="a link to"):
+        tools.record("success")
+    assert mine.read_text() == "mine" and "No daemon" in run("daemon", "stop").stdout

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
+from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
 from ekglog.workspace import Workspace
 
@@ -51,6 +52,8 @@ class Setup:
         """Find the workspace. This reads the disk."""
         workspace = Workspace(self._root)
         workspace.require()
+        if doubt := workspace.doubt():
+            raise EkglogError(doubt)
         return workspace.layout
 
     def label(self, given: Label) -> str | None:
