@@ -39,8 +39,8 @@ def reference() -> str:
         lines += ["", *_describe(name, command, described)]
     lines += ["", "## Settings", "", "These are the keys of the optional `ekglog.toml`, with their defaults."]
     lines += [
-        "A key that is unknown or unreadable is skipped, and `status` names it. Until it is corrected, `keep_days` is off,",
-        "and so are `record_prompts` and `record_excerpts`, unless valid TOML turns them on.",
+        "A key that is unknown or unreadable is skipped, and `status` names it. Until it is corrected,",
+        "`keep_days` is off, and so are `record_prompts` and `record_excerpts`, unless valid TOML turns them on.",
         "",
     ]
     lines += [f"- `{key}={json.dumps(value)}`: {SETTINGS[key].meaning}" for key, value in Settings()._asdict().items()]

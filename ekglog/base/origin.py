@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from ekglog.base.jsontext import orjson
 from ekglog.base.layout import LOG_NAME, Layout
 from ekglog.base.tracked import run_git
 
@@ -22,7 +23,10 @@ def log_files(layout: Layout) -> list[os.stat_result]:
 
 
 def was_read_in_place(layout: Layout) -> bool:
-    """Tell whether the store was built from these very files. It notes their inodes, which no archive keeps."""
+    """Tell whether the store was built from these very files.
+
+    It notes their inodes, which no archive keeps. One that was built before the first event knows only its folder.
+    """
     import sqlite3
     from contextlib import closing
     from pathlib import Path
@@ -31,10 +35,15 @@ def was_read_in_place(layout: Layout) -> bool:
     mode = "mode=ro" if os.path.exists(f"{layout.store}-wal") else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{Path(layout.store).as_uri()}?{mode}", uri=True)) as store:
-            progress = str(store.execute("SELECT * FROM meta").fetchall())
-    except sqlite3.Error:
+            *_, stored = store.execute("SELECT * FROM meta").fetchone()
+        progress = orjson.loads(stored)
+        inodes = [cursor["inode"] for cursor in progress["position"]["cursors"]]
+    except (sqlite3.Error, ValueError, LookupError, TypeError):
         return False
-    return any(f'"inode":{file.st_ino},' in progress for file in log_files(layout))
+    if not inodes:
+        return bool(progress.get("roots") in ([layout.root], [os.path.realpath(layout.root)]))
+    # Only the newest count, so that a shipped store cannot list a million guesses.
+    return any(file.st_ino in inodes[-2:] for file in log_files(layout))
 
 
 def was_unpacked(layout: Layout) -> bool:

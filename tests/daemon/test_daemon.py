@@ -75,13 +75,15 @@ def test_the_files_are_rewritten_when_a_cooldown_runs_out(ws, daemon):
 
 
 def test_an_error_in_a_pass_is_logged_shown_and_retried(ws, daemon):
-    Path("ekglog.toml").write_text("treshold = 2")
-    assert "treshold" in eventually(lambda: daemon_state(ws.layout).error)
-    assert "treshold" in run("daemon", "status").stdout
+    eventually(lambda: os.path.exists(ws.layout.advice_md))
+    os.unlink(ws.layout.advice_md)
+    os.makedirs(ws.layout.advice_md, exist_ok=True)
     write(ws, error(0))
-    Path("ekglog.toml").write_text("threshold = 1")
-    eventually(lambda: advice_for(ws).get("should_escalate") and not daemon_state(ws.layout).error)
-    assert "treshold" in Path(ws.layout.daemon_log).read_text()
+    assert "advice.md" in eventually(lambda: daemon_state(ws.layout).error)
+    assert "advice.md" in run("daemon", "status").stdout
+    os.rmdir(ws.layout.advice_md)
+    eventually(lambda: advice_for(ws) and not daemon_state(ws.layout).error)
+    assert "advice.md" in Path(ws.layout.daemon_log).read_text()
 
 
 def test_it_heals_when_its_files_are_removed(ws, daemon):
@@ -96,6 +98,9 @@ def test_it_heals_when_its_files_are_removed(ws, daemon):
     assert (advice_for(ws), daemon_state(ws.layout).pid) == ({}, daemon)
 
 
-def test_start_names_a_bad_setting(ws):
+def test_start_names_a_bad_setting_and_goes_on(ws):
     Path("ekglog.toml").write_text("threshold = 'three'")
-    assert "threshold must be a whole number" in run("daemon", "start", code=1).stderr
+    try:
+        assert "threshold must be a whole number" in run("daemon", "start").stderr
+    finally:
+        run("daemon", "stop")

@@ -142,7 +142,7 @@ def test_the_hook_writes_nothing_and_brief_warns_until_it_is_named_or_initialise
     pipe(b"not json", "claude-code")
     assert files() == before
     assert LOG in run("brief").stderr
-    assert run("brief", "-w", ".").stderr == ""
+    assert LOG not in run("brief", "-w", ".").stderr
     with monkeypatch.context() as named:
         named.setenv("EKGLOG_WORKSPACE", here.root)
         call("ls")

@@ -65,7 +65,7 @@ def test_a_cloned_history_is_refused(name, tmp_path, monkeypatch):
 def test_an_unpacked_history_is_refused(tmp_path, monkeypatch):
     write_history()
     run("init")
-    archive = shutil.make_archive(tmp_path / "download", "tar")
+    archive = shutil.make_archive(str(tmp_path / "download"), "tar")
     shutil.unpack_archive(archive, tmp_path / "unpacked")
     monkeypatch.chdir(tmp_path / "unpacked")
     os.utime(LOG, (1_710_000_000,) * 2)

@@ -256,7 +256,7 @@ def test_the_settings_keep_prompts_and_results_out(build, play):
 
 
 @each_adapter
-@pytest.mark.parametrize("fault", ["unwritable", "full", "settings", "absent", "bug", "bug in advice"])
+@pytest.mark.parametrize("fault", ["unwritable", "full", "absent", "bug", "bug in advice"])
 def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, tmp_path):
     log = Path(ws.layout.log)
     if fault == "unwritable":
@@ -264,8 +264,6 @@ def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, 
         log.mkdir()
     elif fault == "full":
         monkeypatch.setattr("ekglog.log.append.append_lines", lambda *_: Path("/dev/full").write_text("x"))
-    elif fault == "settings":
-        Path("ekglog.toml").write_text("threshold = [")
     elif fault == "absent":
         monkeypatch.chdir(tmp_path)
     else:
