@@ -41,7 +41,9 @@ def was_read_in_place(layout: Layout) -> bool:
     except (sqlite3.Error, ValueError, LookupError, TypeError):
         return False
     if not inodes:
-        return bool(progress.get("roots") in ([layout.root], [os.path.realpath(layout.root)]))
+        # Release 0.1 kept the folder in the version.
+        folders = progress.get("roots") or progress.get("version")
+        return isinstance(folders, list) and layout.root in folders[:3]
     # Only the newest count, so that a shipped store cannot list a million guesses.
     return any(file.st_ino in inodes[-2:] for file in log_files(layout))
 
