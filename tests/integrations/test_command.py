@@ -140,5 +140,5 @@ def test_with_no_workspace():
 
 def test_with_a_broken_workspace(ws):
     Path(ws.layout.settings).write_text("nonsense")
-    assert "no advice" in run("run", "false", code=1).stderr
+    assert "Failed once" in run("run", "false", code=1).stderr
     assert "not recorded" in run("run", "-w", ws.layout.log, "true").stderr
