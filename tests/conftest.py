@@ -14,6 +14,7 @@ from benchmarks.data import DATA
 from ekglog import Workspace
 from ekglog.base.trust import accept
 from ekglog.install import launcher
+from tests.support import PATIENT_HOOK
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -54,6 +55,9 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("EKGLOG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
+    # A test of the hook's deadline sets its own.
+    for name, value in PATIENT_HOOK.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("CLAUDE_CODE_MANAGED_SETTINGS_PATH", f"{os.environ['HOME']}/managed")
     for name in ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
         monkeypatch.setenv(name, f"{os.environ['HOME']}/system/settings.json")
