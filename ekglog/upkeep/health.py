@@ -19,6 +19,7 @@ from ekglog.base.times import format_time
 from ekglog.base.trust import objection
 from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.fold.builds import other_daemon_problems
+from ekglog.fold.doubts import log_problems
 from ekglog.install import InstalledHook, installed_hooks
 from ekglog.install.listing import first_step, unreadable_settings
 from ekglog.lessons.written import load_written
@@ -185,9 +186,7 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     if unusable := foreign_workspace_problem(layout) if report.hooks else None:
         report.problems.insert(0, unusable)
     elif report.hooks and not layout.exists():
-        unusable = (
-            f"There is no workspace in {layout.root}; `git clean -x` deletes one. Run `ekglog init` there to record."
-        )
+        unusable = f"There is no workspace in {layout.root}. Run `ekglog init` there to record."
         report.problems.append(unusable)
     standing = last_fault(layout, [hook.client for hook in report.hooks])
     report.hook_fault = HookFault(*standing) if standing else None
@@ -230,7 +229,7 @@ def _is_coding_client(agent: str) -> bool:
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:
-    position, problems = store.progress["position"], []
+    problems = []
     if daemon.error:
         problems.append(f"The daemon's last pass failed, and it keeps retrying: {daemon.error}")
     elif daemon.running and lag and _has_stalled(layout):
@@ -240,12 +239,7 @@ def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> li
     problems += other_daemon_problems(layout)
     if faulty := settings_problem(layout.settings):
         problems.append(faulty)
-    if position.get("copytruncate"):
-        problems.append(
-            "The log was rotated by copy-and-truncate, which can lose lines. Use logrotate's `create` mode."
-        )
-    for name in position.get("damaged", ()):
-        problems.append(f"{name} is cut off or damaged, and was read as far as it goes. Restore it, then rebuild.")
+    problems += log_problems(store.progress)
     if store.inode is None and os.path.exists(layout.log):
         problems.append(f"The store in {layout.derived} cannot be written. Check its permissions and the free space.")
     elif incidents.has_pending(store.tables):
