@@ -1,22 +1,27 @@
 """Implements `ekglog audit`."""
 
+import sys
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
+from ekglog.base.errors import EkglogError
+from ekglog.base.layout import current_place
 from ekglog.base.text import count, one_line
 from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, warn
 from ekglog.lessons.audit.findings import Finding
+from ekglog.lessons.audit.mending import apply_fixes
 
 _LINE_CHARS = 4000
 
 
 def audit(
-    fix: Annotated[bool, typer.Option("--fix", help="Write the replacements that are known.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Show each edit, and ask whether to make it.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="With --fix, make every edit without asking.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit 3 if a finding is left.")] = False,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -25,9 +30,10 @@ def audit(
 
     Example: ekglog audit --fix
     """
-    # A log that came with the repository must not decide what is written.
     opened = for_query(workspace)
-    findings = opened.audit(fix=fix)
+    findings = opened.audit()
+    if fix:
+        apply_fixes(findings if yes else _agreed(findings), current_place(opened.layout.root)[0])
     if hidden := sum(lesson.state == "hidden" for lesson in opened.lessons(all=True)):
         warn(f"Left out: {count(hidden, 'lesson')} marked unhelpful; see `ekglog lessons --all`.")
     if json:
@@ -40,6 +46,26 @@ def audit(
         raise typer.Exit(3)
 
 
+def _agreed(findings: list[Finding]) -> list[Finding]:
+    """Show each edit, and return the findings whose edit was agreed to. Findings in one line share an edit."""
+    edits = {(each.path, each.line): each for each in findings if each.replacement is not None}
+    agreed = set()
+    for place, finding in edits.items():
+        print(f"{finding.message}\n  {place_of(finding)}\n{_shown(finding)}", file=sys.stderr)
+        if sys.stdin.isatty() and typer.confirm("Make this edit?", err=True):
+            agreed.add(place)
+    if not sys.stdin.isatty():
+        raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
+    return [each for each in findings if (each.path, each.line) in agreed]
+
+
+def _shown(finding: Finding) -> str:
+    text = one_line(finding.text, _LINE_CHARS)
+    if finding.replacement is None:
+        return f"      {text}"
+    return f"    - {text}\n    + {one_line(finding.replacement, _LINE_CHARS)}"
+
+
 def _print_findings(findings: list[Finding]) -> None:
     for _, group in groupby(findings, key=lambda finding: finding.lesson):
         first, *others = group
@@ -50,12 +76,7 @@ def _print_findings(findings: list[Finding]) -> None:
         print(f"Cost so far: {count(cost.failed_calls, 'failed call')}{recovery}{took} (lesson {first.lesson})")
         for finding in (first, *others):
             print(f"  {place_of(finding)}{' (fixed)' if finding.fixed else ''}")
-            if finding.replacement is None:
-                print(f"      {one_line(finding.text, _LINE_CHARS)}")
-            else:
-                print(
-                    f"    - {one_line(finding.text, _LINE_CHARS)}\n    + {one_line(finding.replacement, _LINE_CHARS)}"
-                )
+            print(_shown(finding))
         print()
     fixed = sum(finding.fixed for finding in findings)
     by_hand = sum(finding.replacement is None for finding in findings)

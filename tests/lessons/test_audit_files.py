@@ -1,6 +1,7 @@
 """Which files an audit reads, how it writes them, and what the commands print."""
 
 import os
+import pty
 import subprocess
 import sys
 import tarfile
@@ -111,9 +112,27 @@ def test_the_command_prints_a_diff_checks_and_fixes(project):
     shown = run("audit", "--check", *here, code=3).stdout
     assert "Cost so far: 2 failed calls" in shown
     assert f"  AGENTS.md:2\n    - {WRONG} [red]\n    + Read `lint.yaml`. [red]\n" in shown
-    (finding,) = run_json("audit", "--fix", "--check", *here)["findings"]
+    (finding,) = run_json("audit", "--fix", "--yes", "--check", *here)["findings"]
     assert (finding["lesson"], finding["sessions"], finding["fixed"]) == (project.lessons()[0].id, 2, True)
     assert run_json("audit", "--check", *here) == {"findings": []}
+
+
+def test_without_a_terminal_the_edits_are_shown_and_need_yes(project):
+    path = put(project, "AGENTS.md", WRONG)
+    refused = run("audit", "--fix", "-w", project.layout.root, code=1).stderr
+    assert "+ Read `lint.yaml`." in refused and "--yes" in refused and path.read_text() == WRONG
+
+
+def test_at_a_terminal_only_the_edits_agreed_to_are_made(project):
+    path = put(project, "AGENTS.md", f"{WRONG}\n" * 3)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\ny\n\n")
+    command = [sys.executable, "-m", "ekglog", "audit", "--fix", "-w", project.layout.root]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.stderr.count("+ Read `lint.yaml`.") == 3 and "1 fixed" in done.stdout
+    assert path.read_text() == f"{WRONG}\nRead `lint.yaml`.\n{WRONG}\n"
 
 
 def test_the_command_says_that_hidden_lessons_are_left_out(project):
