@@ -30,6 +30,10 @@ def forget(
     where: Annotated[str | None, typer.Option(metavar="FIELD=VALUE", help="Remove the events with this value.")] = None,
     text: Annotated[str | None, typer.Option(help="Blank this text, in any letter case, and keep the events.")] = None,
     before: Annotated[str | None, typer.Option(metavar="TIME", help="Remove the events before this time.")] = None,
+    keep_days: Annotated[
+        float | None,
+        typer.Option(metavar="DAYS", help="Agree to this `keep_days` setting: remove older events, from now on."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and change nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     json: JsonOption = False,
@@ -37,17 +41,21 @@ def forget(
 ) -> None:
     """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
     opened = opening.opened(workspace)
-    if session is not None and (task, where, text, before) == (None,) * 4:
+    if session is not None and (task, where, text, before, keep_days) == (None,) * 5:
         session = _whole_session(opened, session)
-    erase = partial(opened.forget, session=session, task=task, where=where, text=text, before=before)
+    erase = partial(
+        opened.forget, session=session, task=task, where=where, text=text, before=before, keep_days=keep_days
+    )
     would, did = ("remove", "Removed") if text is None else ("blank the text in", "Blanked the text in")
     link = load_link(opened.layout)
-    project = link.project if link and not link.pull_only else None
+    project = link.project if link and not link.pull_only and keep_days is None else None
     everywhere = f"Every host of the project {project} would erase it too, even from events that this one lacks."
     if not (yes or dry_run):
         print(_account(f"Would {would}", erase(dry_run=True), opened.layout.root), file=sys.stderr)
         if project:
             print(everywhere, file=sys.stderr)
+        if keep_days:
+            print(f"From then on, events would be erased once they are {keep_days:g} days old.", file=sys.stderr)
         if not sys.stdin.isatty():
             raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
         if not typer.confirm("This cannot be undone. Go ahead?", err=True):
@@ -59,6 +67,8 @@ def forget(
         print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
         if dry_run and project:
             print(everywhere)
+        if keep_days and not dry_run:
+            print(f"From now on, the daemon and `sync` erase events once they are {keep_days:g} days old.")
     if found.pending:
         later = ". The first `sync` that is able to will finish the erasure" if project else ""
         warn(f"warning: the broker or other hosts may still hold this: {found.pending}{later}")

@@ -6,6 +6,7 @@ from ekglog.base.text import count
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
+from ekglog.forgetting.agreement import awaited_agreement
 from ekglog.upkeep.health import Status
 from ekglog.workspace import Workspace
 
@@ -41,6 +42,8 @@ def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> 
     if work is Workspace.sync and status.link and status.link.cause:
         waiting = f"; {count(status.link.unsent, 'event')} unsent" if status.link.unsent else ""
         warn(f"warning: cannot exchange with {status.link.url or 'other hosts'}: {status.link.cause}{waiting}")
+    if awaited := awaited_agreement(workspace.layout, workspace.engine.settings):
+        warn(f"warning: {awaited}")
     if json:
         print_json(status)
     else:

@@ -10,7 +10,7 @@ from hashlib import shake_128
 import orjson
 
 from ekglog.base.errors import EkglogError
-from ekglog.events import as_event, field_name
+from ekglog.events import Event, as_event, field_name
 from ekglog.log.decode import decode_line
 
 SHORTEST = 4
@@ -61,8 +61,8 @@ class Blanker:
             if _shapes(blanked := attempt(renamed)) == shapes and not self.finds(blanked):
                 return blanked
         raise Unblankable(
-            "that text is part of a field's name, a status, a kind or a time, so blanking it would wreck events; "
-            "give more of it, or remove the events with --where"
+            "that text is part of a field's name, a status, a kind, a time or feedback, so blanking it would wreck "
+            "events; give more of it, or remove the events with --where"
         )
 
     def blank_values(self, data: bytes) -> bytes:
@@ -118,6 +118,10 @@ def _spellings(char: str) -> bytes:
 
 
 def _shapes(line: bytes) -> list[object]:
-    """Return what blanking must leave as it is: the line's objects, and each event's fields, kind, status and time."""
-    events = map(as_event, decode_line(line)[0])
-    return [event and (set(event), event["kind"], event.get("status"), event.get("time")) for event in events]
+    """Return what blanking must leave as it is: the line's objects, each event's fields, and some of their values."""
+    return [event and _shape(event) for event in map(as_event, decode_line(line)[0])]
+
+
+def _shape(event: Event) -> object:
+    fixed = ("item", "value", "source") if event["kind"] == "feedback" else ()
+    return set(event), [event.get(name) for name in ("kind", "status", "time", *fixed)]

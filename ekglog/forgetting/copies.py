@@ -101,9 +101,7 @@ class Copies:
             return selection.finds(line) or (error, "") in self._errors
         if isinstance(selection, Hashed):
             return (error, _letters(task)) in self._errors
-        named = not selection.scope.startswith("=") and task.strip("`").startswith(f"{selection.name}/")
-        named |= selection == Named("task", task.strip("`"))
-        return named or (error, _letters(task)) in self._errors
+        return selection == Named("task", task.strip("`")) or (error, _letters(task)) in self._errors
 
     def _template(self, path: str) -> bytes | None:
         """Return what the template's file is to hold, or None if it is to be deleted."""

@@ -7,21 +7,26 @@ and stay locked until it is done, so whenever this is killed they are rebuilt fr
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import Stamp, stamp
 from ekglog.base.layout import Layout
 from ekglog.events import RawEvent
+from ekglog.forgetting.blanking import Unblankable
 from ekglog.forgetting.copies import Copies
 from ekglog.forgetting.derived import delete_derived, holding, writers_locks
-from ekglog.forgetting.selection import Selection, erased
-from ekglog.forgetting.tombstones import Tombstones, kept_path, make_folder
+from ekglog.forgetting.selection import Named, Selection, erased
+from ekglog.forgetting.tombstones import Tombstones, kept_path, make_folder, trace_of
+from ekglog.log.decode import decode_line
 from ekglog.log.parts import LogMoved, Part, list_parts
 from ekglog.log.patch import Edit, edit_file, edited_lines, finish_edit
 from ekglog.log.shrink import compact, finish_compacting
 from ekglog.log.spare import erasing, restore
+from ekglog.spans.waiting import edit_waiting, waiting_events
 
 _JOURNAL = "journal.json"
 OnLine = Callable[[bytes, bytes], None] | None
@@ -89,7 +94,7 @@ def _erase(
     layout: Layout, selection: Selection, on_line: OnLine, on_start: Callable[[], None] | None, *, by_age: bool
 ) -> Forgotten:
     copies = Copies(layout, selection, templates_too=not by_age)
-    found, clean = _survey(layout, selection, copies, on_line)
+    found, clean, traces = _survey(layout, selection, copies, on_line)
     if by_age and not found.files:
         return found
     for path in found.paths:
@@ -99,7 +104,9 @@ def _erase(
         on_start()
     make_folder(layout)
     if not by_age:
-        Tombstones.load(layout).add(selection, layout)
+        Tombstones.load(layout).add(selection, traces, layout)
+    if waiting_events(layout):
+        edit_waiting(layout, lambda lines: _without(selection, lines))
     with holding(layout, *writers_locks(layout)):
         # Even with nothing in the log, a store may remember events of a part that has been deleted.
         delete_derived(layout)
@@ -117,14 +124,16 @@ def _erase(
 
 def _survey(
     layout: Layout, selection: Selection, copies: Copies, on_line: OnLine = None
-) -> tuple[Forgotten, set[Stamp]]:
-    """Return what would go, and the stamps of the log's files that hold none of it."""
-    found, clean = Forgotten(), set()
+) -> tuple[Forgotten, set[Stamp], list[Named | float]]:
+    """Return what would go, the stamps of the log's files that hold none of it, and traces of what a name selects."""
+    found, clean, traces = Forgotten(), set(), []
 
     def note(raw: RawEvent, part: Part) -> None:
         is_twin = part.compressed and os.path.exists(part.path.removesuffix(".gz"))
         found.events += not is_twin
         copies.note(raw, part.mtime_ns / 1e9)
+        if isinstance(selection, Named):
+            traces.append(trace_of(raw, part.mtime_ns / 1e9))
 
     for part in _files(layout.log):
         is_changed = False
@@ -139,7 +148,16 @@ def _survey(
             clean.add(part.stamp)
     found.paths += copies.changes()
     found.files, found.left_in = len(found.paths), copies.users_own()
-    return found, clean
+    return found, clean, traces
+
+
+def _without(selection: Selection, lines: list[bytes]) -> list[bytes]:
+    """Return the lines of waiting spans as they are to be. One that cannot do without a text goes whole."""
+    kept = []
+    for line in lines:
+        with suppress(Unblankable):
+            kept.append(erased(line, selection, time.time())[0])
+    return [line for line in kept if decode_line(line)[0]]
 
 
 def _editor(selection: Selection, part: Part, note: Callable[[RawEvent, Part], None] | None = None) -> Edit:

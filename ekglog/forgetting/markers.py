@@ -18,9 +18,8 @@ from ekglog.base.times import HOUR, parse_time
 from ekglog.events import Event, tidy
 from ekglog.forgetting.blanking import LONGEST
 from ekglog.forgetting.selection import Hashed, Selection
-from ekglog.forgetting.tombstones import Stored, Tombstones, kept_path, make_folder
+from ekglog.forgetting.tombstones import BY_ID, Stored, Tombstones, kept_path, make_folder
 
-BY_ID = "=id"
 _HASH = r"[0-9a-f]{32}"
 
 

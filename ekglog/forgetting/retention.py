@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from ekglog.base.config import Settings
-from ekglog.base.errors import UnusableFile
+from ekglog.base.config import Settings, load_settings
+from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import read_text, replace_file
 from ekglog.base.layout import Layout
 from ekglog.base.times import DAY, HOUR, LATEST
+from ekglog.forgetting.agreement import days_in_force, lapse
 from ekglog.forgetting.derived import holding
 from ekglog.forgetting.erase import finish_interrupted, forget, is_interrupted
 from ekglog.forgetting.selection import Before, expiring_time, torn_fields
@@ -55,15 +56,25 @@ def apply_retention(layout: Layout, settings: Settings, erase: Callable[..., obj
         if is_interrupted(layout):
             with holding(layout, rotation):
                 finish_interrupted(layout)
-        if settings.keep_days:
+        lapse(layout, settings)
+        if days := days_in_force(layout, settings):
             with holding(layout, layout.own("retention.lock")), suppress(LogMoved):
-                _expire(layout, settings.keep_days * DAY, erase)
+                _expire(layout, days * DAY, erase)
         if settings.compress_parts and plain_dated_parts(layout.log):
             with holding(layout, rotation):
                 for path in plain_dated_parts(layout.log):
                     compress(path)
     except OSError as error:
         raise UnusableFile("apply keep_days and compress_parts", error) from None
+
+
+def expired(layout: Layout, days: float) -> Before:
+    """Return the selection of what is older than `days`, which must be the setting that the user is agreeing to."""
+    if not (setting := load_settings(layout.settings).keep_days) or days != setting:
+        raise EkglogError(
+            f"keep_days is {setting:.15g} in {layout.settings}; set it to the days to keep, and give that same number"
+        )
+    return Before(time.time() - days * DAY)
 
 
 def _expire(layout: Layout, kept: float, erase: Callable[..., object]) -> None:

@@ -14,11 +14,14 @@ from ekglog.base.errors import EkglogError
 from ekglog.base.jsontext import to_json
 from ekglog.base.text import safe_name
 from ekglog.base.times import HOUR, parse_time
-from ekglog.events import OWN_KINDS, InvalidEvent, RawEvent, field_name, settle, tidy
+from ekglog.events import OWN_KINDS, Event, InvalidEvent, RawEvent, field_name, settle, tidy
 from ekglog.forgetting.blanking import MEMBER, Blanker
 from ekglog.log.decode import decode_in_full, decode_line
 from ekglog.log.patch import padding
 
+ONE_SELECTOR = "say what to forget with exactly one of --session, --task, --where, --text, --before and --keep-days"
+BY_CONTENT = "content"
+_SET_BY_IMPORT = ("time", "id", "source")
 _LASTING_KINDS = ("feedback", "reset", "template_use")
 _CONTENT = ("log", "errsig", "summary", "args")
 
@@ -26,7 +29,7 @@ _CONTENT = ("log", "errsig", "summary", "args")
 class Named(NamedTuple):
     """Selects the events that go by a name."""
 
-    # It is `session`, `task`, or `=` and a field.
+    # It is `session`, `task`, `content`, or `=` and a field.
     scope: str
     # It is in the form that `safe_name` gives.
     name: str
@@ -65,7 +68,7 @@ def choose(
 ) -> Selection:
     """Return the selection for the one argument that is given."""
     if sum(value is not None for value in (session, task, where, text, before)) != 1:
-        raise EkglogError("say what to forget with exactly one of --session, --task, --where, --text and --before")
+        raise EkglogError(ONE_SELECTOR)
     if text is not None:
         return Blanker(text)
     if before is not None:
@@ -83,20 +86,27 @@ def choose(
 
 
 def names_of(raw: Mapping[str, Any], scope: str) -> set[str]:
-    """Return the names that select the object in this scope. A subagent's task also goes by its parent's name."""
+    """Return the names that select the object in this scope. Feedback outlives the session and task that gave it.
+
+    A subagent's task, which is `SESSION/AGENT` in that same session, also goes by its parent's name.
+    """
     event = tidy(raw)
     with suppress(InvalidEvent):
         settle(event)
+    if scope == BY_CONTENT:
+        return {to_json(sorted(item for item in event.items() if item[0] not in _SET_BY_IMPORT))}
     if scope.startswith("="):
         values = [_at(raw, scope[1:]), _at(event, scope[1:])]
         return {safe_name(each if isinstance(each, str) else to_json(each)) for each in values if each is not None}
     session = event.get("session", "")
     task = event.get("task_id", "").strip() or session
-    names = {task[: slash.start()] for slash in re.finditer("/", task[:1000])}
-    if scope == "task" or (not session and event.get("kind") in OWN_KINDS):
+    if is_bare(event, ("feedback",)):
+        return set()
+    names = {session} if scope == "session" else {task}
+    if not session and event.get("kind") in OWN_KINDS:
         names.add(task)
-    if scope == "session":
-        names.add(session)
+    if scope == "task" and session and task.startswith(f"{session}/"):
+        names |= {task[: slash.start()] for slash in re.finditer("/", task[:1000]) if slash.start() >= len(session)}
     if event.get("kind") == "shown" and event.get("value") == "similar":
         names.add(event.get("item", ""))
     return set(map(safe_name, names))
@@ -111,10 +121,15 @@ def _at(fields: Mapping[str, Any], path: str) -> object:
     return (_at(value, rest) if isinstance(value, dict) else None) if rest else value
 
 
+def is_bare(event: Event, kinds: tuple[str, ...]) -> bool:
+    """Tell whether the tidy event is of one of these kinds, and holds no content."""
+    return event.get("kind", "").strip().lower() in kinds and not any(key in event for key in _CONTENT)
+
+
 def expiring_time(raw: Mapping[str, Any], mtime: float) -> float | None:
     """Return the time by which the object ages, as the fold dates it, or None if it outlives its time."""
     event = tidy(raw)
-    if event.get("kind", "").strip().lower() in _LASTING_KINDS and not any(key in event for key in _CONTENT):
+    if is_bare(event, _LASTING_KINDS):
         return None
     at = parse_time(event.get("time"))
     return at if at is not None and at <= mtime + HOUR else mtime

@@ -18,11 +18,14 @@ from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.files import read_text, replace_file
 from ekglog.base.layout import FORGOTTEN_FOLDER, Layout
-from ekglog.base.times import DAY
-from ekglog.events import Event
+from ekglog.base.text import safe_name
+from ekglog.base.times import DAY, HOUR, parse_time
+from ekglog.events import Event, tidy
+from ekglog.forgetting.agreement import days_in_force
 from ekglog.forgetting.blanking import Blanker, folded
-from ekglog.forgetting.selection import Before, Named, Selection, names_of
+from ekglog.forgetting.selection import BY_CONTENT, Before, Named, Selection, is_bare, names_of
 
+BY_ID = "=id"
 _FILE = "tombstones.json"
 
 
@@ -39,40 +42,61 @@ def make_folder(layout: Layout) -> None:
 
 @dataclass
 class Stored:
-    """Declares the file, which is user data: every later version must read what this one writes."""
+    """Declares the hashes that the file and a marker hold. Every later version must read what this one writes."""
 
     version: int = 1
     # It goes into every hash, so that no table made beforehand reverses one.
     salt: str = field(default_factory=lambda: os.urandom(16).hex())
     # Events from before this time, in epoch seconds, were forgotten.
     before: float = 0.0
-    # These are the hashes of the forgotten names, by their scope.
+    # These are the hashes of the forgotten names and ids, by their scope.
     names: dict[str, list[str]] = field(default_factory=dict)
     # Each text has its length in bytes and the sum of those, which find places that may hold it, and its hash.
     texts: list[list[Any]] = field(default_factory=list)
 
 
+def trace_of(raw: Mapping[str, Any], mtime: float) -> Named | float:
+    """Return what an erased event is known by if it returns: its id, else its time, else what it holds.
+
+    An import dates an event that has no time anew, and so could pass it off as later work.
+    """
+    event = tidy(raw)
+    if "id" in event:
+        return Named(BY_ID, safe_name(event["id"]))
+    at = parse_time(event.get("time"))
+    return at if at is not None and at <= mtime + HOUR else Named(BY_CONTENT, *names_of(raw, BY_CONTENT))
+
+
+# This is when each name was last forgotten, in epoch seconds, by its scope and hash.
+_Ends = dict[str, dict[str, float]]
+
+
 class Tombstones:
-    def __init__(self, stored: Stored, oldest_kept: float) -> None:
+    """Keeps out what was forgotten. A name with an end is free for events dated later; any other holds for good."""
+
+    def __init__(self, stored: Stored, oldest_kept: float, ends: _Ends | None = None) -> None:
         self._stored = stored
         self._too_old = Before(max(stored.before, oldest_kept))
         self._names = {scope: set(hashes) for scope, hashes in stored.names.items()}
+        self._ends = ends or {}
 
     @classmethod
-    def load(cls, layout: Layout, *, names_too: bool = True) -> Tombstones:
-        """Return the workspace's tombstones, which also keep out what is older than its `keep_days`."""
+    def load(cls, layout: Layout, *, endless_too: bool = True) -> Tombstones:
+        """Return the workspace's tombstones, which also keep out what is older than the `keep_days` in force."""
         path = kept_path(layout, _FILE)
         try:
-            stored = Stored(**orjson.loads(read_text(path) or "{}"))
-        except (orjson.JSONDecodeError, TypeError):
+            fields = orjson.loads(read_text(path) or "{}")
+            ends = fields.pop("ends", {})
+            stored = Stored(**fields)
+        except (orjson.JSONDecodeError, TypeError, AttributeError):
             raise EkglogError(f"{path} is damaged; restore it, or delete it to let forgotten events return") from None
-        if not names_too:
+        if not endless_too:
             stored.names = {}
-        days = load_settings(layout.settings).keep_days
-        return cls(stored, time.time() - days * DAY if days else 0.0)
+        days = days_in_force(layout, load_settings(layout.settings))
+        return cls(stored, time.time() - days * DAY if days else 0.0, ends)
 
     def __bool__(self) -> bool:
-        return bool(self._too_old.time or self._stored.names or self._stored.texts)
+        return bool(self._too_old.time or self._stored.names or self._stored.texts or self._ends)
 
     def note(self, selections: Iterable[Selection]) -> None:
         """Remember the selections, without saving them."""
@@ -88,11 +112,18 @@ class Tombstones:
                     stored.texts.append(text)
         stored.names = {scope: sorted(hashes) for scope, hashes in self._names.items()}
 
-    def add(self, selection: Selection, layout: Layout) -> None:
-        """Remember the selection, and save the file."""
-        self.note([selection])
+    def add(self, selection: Selection, traces: list[Named | float], layout: Layout) -> None:
+        """Remember the selection, and save the file. `traces` are those of the events that a name selects now."""
+        if isinstance(selection, Named):
+            ends, name = self._ends.setdefault(selection.scope, {}), self._hash(_bytes(selection.name))
+            times = (each for each in traces if not isinstance(each, Named))
+            ends[name] = max(time.time(), ends.get(name, 0.0), *times)
+            self.note(each for each in traces if isinstance(each, Named))
+        else:
+            self.note([selection])
         make_folder(layout)
-        replace_file(kept_path(layout, _FILE), orjson.dumps(vars(self._stored)) + b"\n", layout.file_mode())
+        content = orjson.dumps({**vars(self._stored), "ends": self._ends}, option=orjson.OPT_APPEND_NEWLINE)
+        replace_file(kept_path(layout, _FILE), content, layout.file_mode())
 
     def filter(self, event: Event) -> Event | None:
         """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""
@@ -102,7 +133,17 @@ class Tombstones:
         """Tell whether the object was forgotten as a whole, by its time or by a name."""
         if self._too_old.time and self._too_old.selects(raw, mtime):
             return True
-        return any(self.has_name(raw, scope) for scope in self._names)
+        if any(self.has_name(raw, scope) for scope in self._names):
+            return True
+        ends = (
+            hashes.get(self._hash(_bytes(name)), 0.0)
+            for scope, hashes in self._ends.items()
+            for name in names_of(raw, scope)
+        )
+        if not (end := max(ends, default=0.0)):
+            return False
+        at = parse_time(tidy(raw).get("time"))
+        return at is None or not end < at <= mtime + HOUR
 
     def has_name(self, raw: Mapping[str, Any], scope: str) -> bool:
         hashes = self._names.get(scope, ())
@@ -114,7 +155,9 @@ class Tombstones:
             try:
                 event = orjson.loads(Blanker(text).blank(orjson.dumps(event, default=str)))
             except (EkglogError, TypeError):
-                return None
+                # A verdict is a word of ekglog's own, so it gives nothing away.
+                if not is_bare(event, ("feedback",)):
+                    return None
         return event
 
     def texts_in(self, value: object) -> Iterator[str]:

@@ -11,8 +11,9 @@ from ekglog.base.text import safe_name
 from ekglog.events import Event
 from ekglog.forgetting import Forgotten, forget
 from ekglog.forgetting.blanking import Blanker, Unblankable, folded
-from ekglog.forgetting.markers import BY_ID, Kept, Marker, Markers
+from ekglog.forgetting.markers import Kept, Marker, Markers
 from ekglog.forgetting.selection import Before, Named, Selection
+from ekglog.forgetting.tombstones import BY_ID
 from ekglog.link.intake import Intake
 from ekglog.link.ledger import Ledger, key_of, ledger_path, locked_ledger
 from ekglog.link.settings import Link, is_linked, load_link
@@ -36,6 +37,8 @@ def erase(layout: Layout, selection: Selection, *, by_age: bool = False) -> Forg
         else:
             forgotten = eraser.erase(selection, by_age=by_age)
         eraser.retry_unblanked()
+        if by_age:
+            return forgotten
         if link and link.pull_only:
             forgotten.pending = "this host is linked with --pull-only, so forget it on one that is not"
         elif not link and ledger.state.stream:

@@ -89,7 +89,7 @@ class Exchange:
         self._state.markers_read = stream.last
 
     def _pull(self, stream: Stream) -> None:
-        tombstones = Tombstones.load(self._layout, names_too=False)
+        tombstones = Tombstones.load(self._layout, endless_too=False)
         for messages in self._transport.read(max(self._state.pulled + 1, stream.first), stream.last):
             lines: dict[int, bytes] = {}
             skipped = sum(self._take(message, tombstones, lines) for message in messages)

@@ -141,8 +141,8 @@ def forgetting_problems(layout: Layout) -> list[str]:
     except EkglogError as error:
         return [f"{error}."]
     return [
-        "A text that another host forgot is still in this log, where it is part of a field's name, a status, a kind "
-        "or a time. Remove those events with `ekglog forget --where FIELD=VALUE`, then run `ekglog sync`."
+        "A text that another host forgot is still in this log, where it is part of a field's name, a status, a kind, "
+        "a time or feedback. Remove those events with `ekglog forget --where FIELD=VALUE`, then run `ekglog sync`."
     ]
 
 

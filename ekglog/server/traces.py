@@ -22,16 +22,18 @@ from starlette.responses import Response
 from ekglog.base.config import load_settings
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
-from ekglog.events import Event
+from ekglog.events import Event, as_event
 from ekglog.forgetting import import_filter
 from ekglog.live.privacy import permitted
 from ekglog.log.append import encode
 from ekglog.log.bulk import MOST_VALUES
+from ekglog.log.decode import decode_line
 from ekglog.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
 from ekglog.server.bodies import as_utf_8, refuse_zipped
 from ekglog.server.events import append_batch, check_values
 from ekglog.spans import SpanReader, decode_request
 from ekglog.spans.reader import WAIT_SEC
+from ekglog.spans.waiting import edit_waiting, waiting_events
 
 # The sizes in bytes of protobuf's two fixed wire types.
 _FIXED_BYTES = {1: 8, 5: 4}
@@ -59,17 +61,23 @@ class Export:
 
 
 class TraceRecorder:
-    """Records exports. It remembers recent spans, since a span's parent often comes in a later request."""
+    """Records exports. It remembers recent spans, since a span's parent often comes in a later request.
+
+    An export is acknowledged once each of its events is on disk: in the log, or else in the file of waiting spans.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._reader = SpanReader()
-        # No exporter will send these again, so they are kept until a write succeeds.
-        self._unwritten: list[Event] = []
-        self._flushing = threading.Lock()
+        self._lock = threading.Lock()
+        left = [event for event in map(as_event, waiting_events(layout)) if event and "id" in event]
+        # No exporter need send these again, so they are kept until a write succeeds.
+        self._unwritten = left
+        # These are the ids of this server's events in the file of waiting spans, by the ids of their spans.
+        self._saved = {event["id"]: event["id"] for event in left}
 
     def record(self, body: bytes, protobuf: bool) -> Export:
-        """Append the spans' events in one write. Spans that are no attempt, or were forgotten, are left out quietly."""
+        """Append the spans' events in one write. Spans that are no attempt are left out quietly."""
         refuse_zipped(body)
         body = body if protobuf else as_utf_8(body)
         (_check_fields if protobuf else check_values)(body)
@@ -77,21 +85,25 @@ class TraceRecorder:
             spans = decode_request(body, protobuf=protobuf)
         except EkglogError as error:
             raise Refusal(400, str(error)) from None
-        return self._append(self._reader.events(spans))
+        with self._lock:
+            # While the disk is full this refuses the export, so that memory does not fill too.
+            earlier = self._write({})
+            self._unwritten = self._reader.events(spans)
+            export = self._write(self._reader.provisional(spans))
+        export.accepted += earlier.accepted
+        return export
 
     def flush(self, wait_sec: float) -> int:
         """Append the events of the spans that have waited this long for another, and return how many there were."""
-        with self._flushing:
+        with self._lock:
             is_retry = bool(self._unwritten)
             self._unwritten += self._reader.overdue(wait_sec)
             try:
-                accepted = self._append(self._unwritten).accepted if self._unwritten else 0
+                return self._write({}).accepted
             except (EkglogError, OSError) as error:
                 if not is_retry or not wait_sec:
                     log.error("cannot log the spans that were waiting: %s", error)
                 return 0
-            self._unwritten = []
-            return accepted
 
     @asynccontextmanager
     async def flushing(self, accepted: Counter, wait_sec: float = WAIT_SEC) -> AsyncIterator[None]:
@@ -109,16 +121,38 @@ class TraceRecorder:
             task.cancel()
             self.flush(0)
 
-    def _append(self, events: list[Event]) -> Export:
-        export, lines, settings = Export(), [], load_settings(self._layout.settings)
-        for event in filter(None, map(import_filter(self._layout), events)):
+    def _write(self, provisional: dict[str, Event]) -> Export:
+        """Log the unwritten events, and only then bring the file of waiting spans up to date."""
+        export = Export()
+        lines = self._encoded(self._unwritten, export)
+        append_batch(self._layout, lines)
+        export.accepted, self._unwritten = len(lines), []
+        still_good = self._reader.waiting() - provisional.keys()
+        stale = {event_id for span_id, event_id in self._saved.items() if span_id not in still_good}
+        if stale or provisional:
+            added = [line.rstrip() for line in self._encoded(list(provisional.values()), export)]
+            edit_waiting(self._layout, lambda old: [line for line in old if _id_on(line) not in stale] + added)
+            self._saved = {span_id: event_id for span_id, event_id in self._saved.items() if span_id in still_good}
+            self._saved |= {span_id: event["id"] for span_id, event in provisional.items()}
+        return export
+
+    def _encoded(self, events: list[Event], export: Export) -> list[bytes]:
+        """Return the events' lines, and count in `export` those that can have none."""
+        if not events:
+            return []
+        lines, settings = [], load_settings(self._layout.settings)
+        for event in map(import_filter(self._layout), events):
             try:
+                if event is None:
+                    raise EkglogError("it has been forgotten in this workspace, or is older than keep_days")
                 lines.append(encode(permitted(event, settings, self._layout.root)))
             except EkglogError as error:
                 export.rejected, export.cause = export.rejected + 1, str(error)
-        append_batch(self._layout, lines)
-        export.accepted = len(lines)
-        return export
+        return lines
+
+
+def _id_on(line: bytes) -> object:
+    return next((event.get("id") for event in decode_line(line)[0]), None)
 
 
 def is_protobuf(request: Request) -> bool:

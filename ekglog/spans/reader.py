@@ -16,7 +16,7 @@ from ekglog.events import Event
 from ekglog.signatures import says_nothing
 from ekglog.spans.conventions import Node, node_of
 from ekglog.spans.otlp import Span
-from ekglog.spans.tree import Memory, RecentMemory, Tree, is_open, is_same_attempt, is_same_tool, wrappers
+from ekglog.spans.tree import Memory, Overlay, RecentMemory, Tree, is_open, is_same_attempt, is_same_tool, wrappers
 
 MEMORY_BYTES = 32 * 2**20
 # Exporters send a batch every five seconds, and a model's call can leave a trace quiet for longer.
@@ -34,7 +34,8 @@ class SpanReader:
     """Turns spans into events, remembering the latest spans between calls. Threads may share one."""
 
     def __init__(self, memory: Memory | None = None) -> None:
-        self._tree = Tree(memory or RecentMemory(MEMORY_BYTES))
+        self._memory = memory or RecentMemory(MEMORY_BYTES)
+        self._tree = Tree(self._memory)
         self._lock = threading.Lock()
         # These would be events if no more spans came. They are kept by span id, the oldest first.
         self._waiting: dict[str, _Waiter] = {}
@@ -55,6 +56,21 @@ class SpanReader:
         with self._lock:
             limit = time.monotonic() - wait_sec
             return _in_order(self._release([each for each in self._waiting.values() if self._since(each) <= limit]))
+
+    def waiting(self) -> set[str]:
+        """Return the ids of the spans whose events are held back."""
+        with self._lock:
+            return set(self._waiting)
+
+    def provisional(self, spans: Iterable[Span]) -> dict[str, Event]:
+        """Return, by span id, the events that the waiting spans of these spans' traces give if no more come."""
+        traces = {span.id.partition(":")[0] for span in spans}
+        with self._lock:
+            trial = SpanReader(Overlay(self._memory))
+            trial._waiting = {id: each for id, each in self._waiting.items() if each.node.trace in traces}
+            ids = list(trial._waiting)
+            events = trial._release(list(trial._waiting.values()))
+        return {id: event for id, event in zip(ids, events, strict=True) if event}
 
     def preview(self, spans: Iterable[Span]) -> None:
         """Take in spans without making events. A file is previewed whole, and then read with `final_event`."""

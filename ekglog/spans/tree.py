@@ -42,6 +42,20 @@ class RecentMemory:
             self._room += _cost(*self._entries.popitem(last=False))
 
 
+class Overlay:
+    """Reads through to another memory, and keeps its own writes out of it."""
+
+    def __init__(self, below: Memory) -> None:
+        self._below = below
+        self._entries: dict[str, bytes] = {}
+
+    def get(self, key: str) -> Any:
+        return self._entries.get(key) or self._below.get(key)
+
+    def put(self, key: str, value: bytes) -> None:
+        self._entries[key] = value
+
+
 def _cost(key: str, value: bytes) -> int:
     return len(key) + len(value) + _ENTRY_BYTES
 

@@ -174,10 +174,13 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         return add_hooks(self._counts(), self.layout)
 
     def _counts(self, link_cause: str | None = None) -> Status:
+        from ekglog.forgetting.agreement import awaited_agreement
         from ekglog.link.settings import is_linked
         from ekglog.upkeep.health import status
 
         report = self.engine.read(lambda store: status(store, self.layout))
+        if awaited := awaited_agreement(self.layout, self.engine.settings):
+            report.problems.append(awaited)
         if is_linked(self.layout):
             from ekglog.link.relay import forgetting_problems, link_state
 
@@ -234,19 +237,33 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         where: str | None = None,
         text: str | None = None,
         before: When = None,
+        keep_days: float | None = None,
         dry_run: bool = False,
     ) -> Forgotten:
-        """Erase a session, a task, the events `where` FIELD=VALUE or `before` a time, or a text. It does not ask."""
+        """Erase a session, a task, the events `where` FIELD=VALUE or `before` a time, or a text. It does not ask.
+
+        `keep_days` repeats the setting of that name, and agrees to it: older events go now, and from now on.
+        """
         from ekglog.forgetting import choose, forget
+        from ekglog.forgetting.agreement import agree
+        from ekglog.forgetting.retention import expired
+        from ekglog.forgetting.selection import ONE_SELECTOR
         from ekglog.link.erasing import erase
 
-        selection = choose(session=session, task=task, where=where, text=text, before=before)
+        if keep_days is None:
+            selection = choose(session=session, task=task, where=where, text=text, before=before)
+        elif (session, task, where, text, before) == (None,) * 5:
+            selection = expired(self.layout, keep_days)
+        else:
+            raise EkglogError(ONE_SELECTOR)
         if not self.exists():
             raise EkglogError(f"no workspace at {self.layout.root}, so there is nothing to forget; pass --workspace")
         consolidated = os.path.exists(self.layout.knowledge)
         if dry_run:
-            return forget(self.layout, selection, dry_run=True)
-        forgotten = erase(self.layout, selection)
+            return forget(self.layout, selection, dry_run=True, by_age=bool(keep_days))
+        if keep_days:
+            agree(self.layout, keep_days)
+        forgotten = erase(self.layout, selection, by_age=bool(keep_days))
         forgotten.pending = forgotten.pending or self._exchange()
         self.close()
         self.consolidate() if consolidated else self.sync(exchange=False)

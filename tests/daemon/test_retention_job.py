@@ -10,6 +10,8 @@ from tests.support import error, eventually, log_of, run, write
 
 def test_the_daemon_erases_old_events_and_compresses_a_new_part(ws):
     Path(ws.layout.settings).write_text("keep_days = 30\ncompress_parts = true\nwrite_snapshot = false\n")
+    ws.layout.create()
+    ws.forget(keep_days=30)
     write(ws, error(log="ancient", task_id="old", time=time.time() - 90 * 86400), error(time=time.time()))
     run("daemon", "start")
     try:

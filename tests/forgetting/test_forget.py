@@ -153,6 +153,7 @@ def test_an_import_does_not_bring_it_back(ws, tmp_path):
 
 def test_keep_days_erases_with_slack_and_keeps_feedback(ws):
     configure(ws, "keep_days = 10")
+    ws.forget(keep_days=10)
     edge = time.time() - 10 * 86400
     write(ws, error(time=edge - 60), line(time=edge - 60, kind="feedback", item="i", value="helpful"), error())
     assert ws.sync().events == 2

@@ -155,6 +155,7 @@ def test_expired_events_neither_come_back_nor_go_round(pair):
     echo(b, FAILURE)
     assert counts(a, b) == [2, 2]
     Path(b.layout.settings).write_text("keep_days = 7\n")
+    assert b.forget(keep_days=7).pending is None
     assert counts(b, a) == [1, 2]
     Path(ledger_path(b.layout)).unlink()
     assert counts(b, a) == [1, 2]

@@ -13,7 +13,9 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import StatusCode
 from prometheus_client import Counter
 
+from ekglog import EkglogError
 from ekglog.server.traces import TraceRecorder
+from ekglog.spans.waiting import waiting_events
 from tests.server.support import Server
 from tests.spans.traces import Trace, inference, request
 from tests.support import eventually
@@ -86,7 +88,8 @@ def test_refusals_are_status_messages(server):
 def test_a_forgotten_session_stays_out(guarded):
     guarded.ask("/v1/traces", json_export("erased"), JSON)
     assert guarded.ws.forget(session="erased").events == 1
-    assert guarded.ask("/v1/traces", json_export("erased"), JSON).status == 200
+    reply = guarded.ask("/v1/traces", json_export("erased"), JSON)
+    assert (reply.status, reply.json["partialSuccess"]["rejectedSpans"]) == (200, "1")
     assert not events_of(guarded, "erased")
 
 
@@ -129,3 +132,47 @@ def test_a_span_is_logged_when_its_wait_is_over_and_outlasts_a_failed_write(ws):
 
     asyncio.run(serve())
     assert ws.status().events == 1
+
+
+def test_a_kill_loses_no_span_that_was_waiting(ws):
+    with Server(ws.layout.root) as server:
+        assert server.ask("/v1/traces", run_without_its_parent(), PROTOBUF).status == 200
+        server.process.kill()
+    assert server.logged() == []
+    with Server(ws.layout.root) as server:
+        assert [event["log"] for event in eventually(server.logged)] == ["too many turns"]
+    assert (len(server.logged()), waiting_events(ws.layout)) == (1, [])
+
+
+def test_a_span_that_cannot_be_saved_is_refused(ws):
+    recorder, body = TraceRecorder(ws.layout), run_without_its_parent()
+    os.makedirs(draft := ws.layout.own(".waiting-spans.jsonl.tmp"))
+    with pytest.raises(EkglogError, match="waiting-spans"):
+        recorder.record(body, True)
+    os.rmdir(draft)
+    recorder.record(body, True)
+    assert TraceRecorder(ws.layout).flush(0) == 1
+
+
+def test_a_span_whose_parent_came_is_not_logged_again_by_the_next_server(ws):
+    with (trace := Trace()).span("outer", inference("CHAIN")):
+        trace.leaf("workflow", inference("AGENT"), "too many turns")
+    recorder = TraceRecorder(ws.layout)
+    assert [recorder.record(request([span]), True).accepted for span in trace.spans] == [0, 1]
+    assert (TraceRecorder(ws.layout).flush(0), ws.status().events) == (0, 1)
+
+
+def test_two_servers_keep_each_others_waiting_spans(ws):
+    first, second = TraceRecorder(ws.layout), TraceRecorder(ws.layout)
+    for recorder in (first, second):
+        recorder.record(run_without_its_parent(), True)
+    assert (first.flush(0), TraceRecorder(ws.layout).flush(0), ws.status().events) == (1, 1, 2)
+
+
+@pytest.mark.parametrize(("what", "left"), [({"text": "many turns"}, ["too **********"]), ({"where": "kind=task"}, [])])
+def test_forget_reaches_a_waiting_span(ws, what, left):
+    ws.layout.create()
+    (recorder := TraceRecorder(ws.layout)).record(run_without_its_parent(), True)
+    ws.forget(**what)
+    assert [event["log"] for event in waiting_events(ws.layout)] == left
+    assert recorder.flush(0) == len(left)
