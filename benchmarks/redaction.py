@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gzip
 import json
 import time
 from collections.abc import Iterator
@@ -32,8 +33,8 @@ def strings(value: object) -> Iterator[str]:
 def real_texts() -> list[str]:
     texts: set[str] = set()
     for path in (*DATA.glob("transcripts/**/*.json*"), *DATA.glob("projects/**/*.json*")):
-        content = path.read_bytes()
-        for record in content.splitlines() if path.suffix == ".jsonl" else [content]:
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        for record in content.splitlines() if ".jsonl" in path.suffixes else [content]:
             with suppress(ValueError):
                 texts.update(strings(json.loads(record)))
     return sorted(texts)

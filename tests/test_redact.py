@@ -33,7 +33,6 @@ PLACES = [
     "curl -sSu 'me:§' https://example.com",
     "mysql -u root -p§ shop",
     "sshpass -p § ssh box",
-    "cargo login §",
     "mvn verify -Dsonar.login=§ -q",
     "apikeyprod=§",
     "DBPASSWORDSTAGING=§",

@@ -119,7 +119,9 @@ def choose_action(situation: Situation) -> Decision:
     if reason:
         noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
         other = _other_provider(situation) if kind == "llm" else None
-        way_out = f"{quoted(other)} is available" if other else "it needs a different approach or a person"
+        way_out = (
+            f"{quoted(other, is_name=True)} is available" if other else "it needs a different approach or a person"
+        )
         if situation.chain and situation.chain.denied:
             message = f"A rule has denied the same call {_times(strikes)}: {error}."
             return Decision("escalate", f"{message} It needs another way, or a person to allow it.", reason)
@@ -165,9 +167,9 @@ def _about_provider(situation: Situation, category: str) -> Decision:
     provider = situation.provider
     if situation.chain and category == "quota" and situation.is_one_model:
         provider = f"{provider}/{situation.chain.model}"
-    fact = f"{quoted(provider) if provider else 'The provider'} {happened}"
+    fact = f"{quoted(provider, is_name=True) if provider else 'The provider'} {happened}"
     if other := _other_provider(situation):
-        return Decision("switch_provider", f"{fact}; {quoted(other)} ranks best now.")
+        return Decision("switch_provider", f"{fact}; {quoted(other, is_name=True)} ranks best now.")
     if situation.wait is not None and category != "auth":
         return Decision("wait", f"{fact}.{_stated(situation.wait)}")
     if action == "escalate":

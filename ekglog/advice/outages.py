@@ -24,7 +24,8 @@ def as_outage(found: CurrentOutage) -> Outage:
     since, retry_at = format_time(int(found.began)), format_time(math.ceil(found.until))
     sessions = f"{found.sessions}{' or more' if found.sessions == MOST_SESSIONS else ''} sessions"
     message = (
-        f"The {found.kind} {quoted(found.name, 80)} seems down for everyone: {sessions} have failed on it "
+        f"The {found.kind} {quoted(found.name, 80, is_name=True)} seems down for everyone: "
+        f"{sessions} have failed on it "
         f"since {since} with no success, the last with {_symptom(found.text)}. "
         f"{'It asked for a wait' if found.stated else 'It is cooling down'} until {retry_at}."
     )

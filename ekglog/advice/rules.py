@@ -23,5 +23,8 @@ def rule_against(root: str, tool: str, args: dict[str, Any], agent: str | None) 
 
 
 def rule_message(rule: WrittenLesson) -> str:
+    from ekglog.redact.outgoing import without_closing_tags
+
+    text = without_closing_tags(one_line(rule.text, _TEXT_CHARS))
     opening = "The repository forbids" if rule.deny else "The repository says of"
-    return f"{opening} {quoted(rule.when, 120)}: {one_line(rule.text, _TEXT_CHARS)}"
+    return f"{opening} {quoted(rule.when, 120, keep_addresses=True)}: {text}"

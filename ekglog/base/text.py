@@ -6,7 +6,9 @@ import re
 import zlib
 from functools import lru_cache
 
-from ekglog.redact import redact
+from ekglog.redact import redact, redact_content
+from ekglog.redact.addresses import has_address as has_address
+from ekglog.redact.addresses import without_addresses as without_addresses
 
 LOG_CHARS = 12_000
 # Far more than any excerpt keeps, and little enough to redact quickly.
@@ -22,19 +24,6 @@ _ADDRESS = (
     r"(?:(?:[A-Za-z\d-]|<n>){1,63}+\.){1,8}(?!(?:png|jpe?g|webp|svg|gif|[jt]sx?|json|service|socket|timer)\b)"
     r"[A-Za-z]{2,24}+(?![\w-]|\.\w|:[\w/~]|: [Pp]ermission denied|'s password)"
 )
-# The same for text that goes to another task. Unlike the above, it shapes no signature, and so can be wider: it takes
-# in accents and other alphabets, the `%40` of a URL, and an address that the end of a shortened line has cut.
-_LETTER = r"A-Za-z\u00c0-\u052f"
-_ANY_ADDRESS = (
-    rf"(?a)(?<![\w{_LETTER}.+-])(?<!://)(?!git@)(?:[\w{_LETTER}.+-]|%2[Bb]|(?<=\w)'(?=\w)){{1,64}}+(?:@|%40)"
-    rf"(?!v?\d+\.[\dx]\b|v?\d+\.\d)(?:(?:[{_LETTER}\d-]{{1,63}}+\.){{1,8}}"
-    r"(?!(?:png|jpe?g|webp|svg|gif|[jt]sx?|json|service|socket|timer)\b)"
-    rf"[{_LETTER}]{{2,24}}+(?!\w|-\w|\.\w)|[{_LETTER}\d.-]{{0,63}}+(?=…))"
-)
-# What stands before or after `user@host` where it is a login.
-_BEFORE_LOGIN = r"(?:(?<![\w.-])(?:ssh|autossh|mosh|sftp|ssh-copy-id)(?: +-\S+(?: +[^\s-]\S*)?)* +[\"']?|://[^\s/]*:)\Z"
-_AFTER_LOGIN = r":[/~]|:[\w.-]+/|: Permission denied \(|'s password"
-_COPYING = r"(?<![\w.-])(?:scp|rsync|sshfs|git) [^\n;&|]*\Z"
 
 
 def digest(text: str) -> str:
@@ -53,7 +42,7 @@ def clip(text: str, limit: int) -> str:
 
 def excerpt(text: str, limit: int) -> str:
     """Redact and clip the text. The cut comes last, so that it cannot hide a secret from the redactor."""
-    return clip(redact(clip(text, REDACTED_CHARS)), limit)
+    return clip(redact_content(clip(text, REDACTED_CHARS)), limit)
 
 
 def safe_log(text: str) -> str:
@@ -68,28 +57,16 @@ def one_line(text: str, limit: int = 200) -> str:
     text = redact(text)
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text[: limit * 20])
-    text = " ".join(text.split())
+    return _cut(" ".join(text.split()), limit)
+
+
+def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def mask_addresses(text: str) -> str:
     """Return the text with each e-mail address replaced by `<email>`."""
     return re.sub(_ADDRESS, "<email>", text) if "@" in text else text
-
-
-def without_addresses(text: str, mask: str = "<email>") -> str:
-    """Return the text with no e-mail address, fit for another task's prompt. Logins, remotes and versions stay."""
-
-    def masked(found: re.Match[str]) -> str:
-        before, after = text[max(found.start() - 300, 0) : found.start()], text[found.end() : found.end() + 100]
-        is_remote_path = after.startswith(":") and re.search(_COPYING, before)
-        return found[0] if is_remote_path or re.search(_BEFORE_LOGIN, before) or re.match(_AFTER_LOGIN, after) else mask
-
-    return re.sub(_ANY_ADDRESS, masked, text) if "@" in text or "%40" in text else text
-
-
-def has_address(text: str) -> bool:
-    return without_addresses(text) != text
 
 
 def code_span(line: str) -> str:
@@ -103,14 +80,17 @@ def count(number: int, noun: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def quoted(text: str, limit: int = 160, *, keep_addresses: bool = False) -> str:
+def quoted(text: str, limit: int = 160, *, keep_addresses: bool = False, is_name: bool = False) -> str:
     """Return a Markdown code span, inside which nothing can open a heading, a link, a tag or a fence.
 
-    Any task may come to read it, so e-mail addresses are masked.
+    Any task may come to read it, so it passes through `outgoing`, unless it is a person's and is to `keep_addresses`.
     """
-    # Redaction comes first, since a password in a URL looks like the start of an address.
-    text = text if keep_addresses or not has_address(text) else without_addresses(redact(text))
-    return "`" + (one_line(text, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
+    from ekglog.redact.outgoing import outgoing, without_closing_tags
+
+    # The cut comes last, so that it cannot make a part of a secret look harmless.
+    line = one_line(text, limit + NAME_CHARS)
+    line = without_closing_tags(line) if keep_addresses else outgoing(line, is_name=is_name)
+    return "`" + (_cut(line, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
 
 
 @lru_cache(maxsize=8192)

@@ -20,6 +20,7 @@ from ekglog.base.errors import EkglogError
 from ekglog.lessons.written import proposals
 from ekglog.publish.brief import render_advice, with_lint_in_one
 from ekglog.publish.item_ids import whole_id
+from ekglog.redact.outgoing import outgoing_answer
 from ekglog.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -177,7 +178,7 @@ class _Tools:
         @wraps(method)
         def tool(**arguments: Any) -> Answer:
             try:
-                answer: Answer = as_json(method(**arguments))
+                answer: Answer = outgoing_answer(as_json(method(**arguments)))
             except EkglogError as error:
                 raise ToolError(str(error)) from None
             if not (workspace := self._workspace).exists():

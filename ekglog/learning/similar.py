@@ -14,6 +14,7 @@ from ekglog.base.terms import terms_of
 from ekglog.base.text import without_addresses
 from ekglog.base.times import format_time
 from ekglog.lessons.queries import error_record
+from ekglog.redact.outgoing import outgoing
 from ekglog.store.database import Store
 from ekglog.store.search import document_counts, matching_tasks
 from ekglog.trackers.tasks import MEMORY, TaskRecord, errors_of, record_of
@@ -73,13 +74,11 @@ def _described(store: Store, task: TaskRecord, score: float) -> SimilarTask:
     met = errors_of(store.tables, task)
     return SimilarTask(
         task_id=task.id,
-        summary=without_addresses(task.summary),
+        summary=outgoing(task.summary),
         status=task.status,
         strategy=task.strategy,
         errors=[
-            {"id": key, "error": without_addresses(lesson.error)}
-            for key in met
-            if (lesson := error_record(store.tables, key))
+            {"id": key, "error": outgoing(lesson.error)} for key in met if (lesson := error_record(store.tables, key))
         ][:10],
         score=score,
         last_seen=format_time(task.last),

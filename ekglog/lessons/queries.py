@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ekglog.base.text import without_addresses
 from ekglog.base.times import format_time
 from ekglog.lessons.fixes import fix_text, in_common, offered_fixes
 from ekglog.lessons.ranking import Ranked, rank
@@ -12,6 +11,7 @@ from ekglog.lessons.rows import BY_ERROR, LESSONS, FixRow
 from ekglog.lessons.subjects import HINT, PATH_PROBLEMS, PROBLEMS
 from ekglog.lessons.tracker import is_lesson
 from ekglog.lessons.wording import lesson_line, own_words
+from ekglog.redact.outgoing import outgoing
 from ekglog.signatures import Signature, family_of
 from ekglog.store.table import Tables
 
@@ -92,14 +92,14 @@ def as_lesson(lesson: Ranked) -> "Lesson":
     from ekglog.lessons.answers import Lesson
 
     row, subject = lesson.row, lesson.row["subject"]
-    calls = [without_addresses(each["call"]) for each in row["occurrences"] if each["call"]]
+    calls = [outgoing(each["call"]) for each in row["occurrences"] if each["call"]]
     usual = max(reversed(calls), key=calls.count, default=None)
-    name = subject["name"] if lesson.is_written else without_addresses(subject["name"])
+    name = subject["name"] if lesson.is_written else outgoing(subject["name"])
     return Lesson(
         id=lesson.id,
         subject=name,
         kind=PROBLEMS[subject["problem"]].kind,
-        error=without_addresses(row["error"]),
+        error=outgoing(row["error"]),
         count=row["count"],
         sessions=row["sessions"],
         fix=as_fix(lesson.fix) if lesson.fix else None,
@@ -125,5 +125,7 @@ def as_fix(fix: FixRow) -> "Fix":
     from ekglog.lessons.answers import Fix
 
     failed = fix["failed_calls"]
-    replaced = without_addresses(in_common(failed[-1], failed), "…") if failed else None
-    return Fix(kind=fix["kind"], tool=fix["tool"], text=fix_text(fix), sessions=fix["sessions"], instead_of=replaced)
+    replaced = outgoing(in_common(failed[-1], failed)) if failed else None
+    return Fix(
+        kind=fix["kind"], tool=fix["tool"], text=outgoing(fix_text(fix)), sessions=fix["sessions"], instead_of=replaced
+    )

@@ -10,6 +10,7 @@ from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
 from ekglog.lessons.subjects import NO_REASON, PROBLEMS
 from ekglog.lessons.written import WrittenLesson
+from ekglog.redact.outgoing import without_closing_tags
 from ekglog.signatures import family
 
 _ERROR_CHARS = 110
@@ -25,7 +26,7 @@ class WordedRow(LessonRow):
 
 
 def worded(row: LessonRow, words: str) -> LessonRow:
-    return WordedRow(**row, words=words)
+    return WordedRow(**row, words=without_closing_tags(words))
 
 
 def own_words(row: LessonRow) -> str | None:
@@ -35,9 +36,10 @@ def own_words(row: LessonRow) -> str | None:
 
 def written_line(lesson: WrittenLesson) -> str:
     """Return a written lesson's message, which names its command unless the text does."""
+    text = without_closing_tags(lesson.text)
     if not lesson.when or (lesson.when in lesson.text and not lesson.deny):
-        return lesson.text
-    return f"{'Do not run' if lesson.deny else 'About'} {quoted(lesson.when, 120, keep_addresses=True)}: {lesson.text}"
+        return text
+    return f"{'Do not run' if lesson.deny else 'About'} {quoted(lesson.when, 120, keep_addresses=True)}: {text}"
 
 
 def lesson_line(row: LessonRow, fix: FixRow | None, note: str = "") -> str:

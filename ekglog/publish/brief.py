@@ -77,7 +77,7 @@ def _task_lines(tasks: dict[str, Any]) -> tuple[list[str], list[str]]:
     stuck: list[str] = []
     failing: list[str] = []
     for (action, _), (task, *others) in groups.items():
-        who = f"Task {quoted(task, 60)}" + (f" and {len(others)} more" if others else "")
+        who = f"Task {quoted(task, 60, is_name=True)}" + (f" and {len(others)} more" if others else "")
         until = f" until {tasks[task]['retry_at']}" if action == "wait" else ""
         line = f"{who}: **{action.replace('_', ' ')}**{until}. {tasks[task]['message']}"
         (stuck if action == "escalate" else failing).append(line)
@@ -86,7 +86,8 @@ def _task_lines(tasks: dict[str, Any]) -> tuple[list[str], list[str]]:
 
 def _alert_lines(providers: list[Any]) -> list[str]:
     return [
-        f"Provider {quoted(rank['name'], 60)} {_ALERTS[alert['category']]} ({alert['category']}) at {alert['time']} "
+        f"Provider {quoted(rank['name'], 60, is_name=True)} {_ALERTS[alert['category']]} "
+        f"({alert['category']}) at {alert['time']} "
         f"and has not succeeded since: {quoted(alert['error'], 100)}"
         for rank in providers
         if (alert := rank.get("alert"))
@@ -94,9 +95,13 @@ def _alert_lines(providers: list[Any]) -> list[str]:
 
 
 def _provider_lines(providers: list[Any]) -> list[str]:
-    ready = [quoted(rank["name"], 40) for rank in providers if rank["state"] != "cooling" and "alert" not in rank]
+    ready = [
+        quoted(rank["name"], 40, is_name=True)
+        for rank in providers
+        if rank["state"] != "cooling" and "alert" not in rank
+    ]
     cooling = [
-        f"{quoted(rank['name'], 40)} is {rank['reason'].partition(';')[0]}, until {rank['retry_at']}."
+        f"{quoted(rank['name'], 40, is_name=True)} is {rank['reason'].partition(';')[0]}, until {rank['retry_at']}."
         for rank in providers
         if rank["state"] == "cooling"
     ]

@@ -16,6 +16,7 @@ from ekglog.base.text import code_span, mask_addresses, one_line
 from ekglog.base.times import DAY, format_time
 from ekglog.fold.follower import Follower
 from ekglog.log.spare import safeguard
+from ekglog.redact.outgoing import outgoing
 from ekglog.trackers.incidents import QUIET_PERIOD, PendingIncident, has_pending, take_pending
 
 _AT_ONCE = 2000
@@ -64,8 +65,8 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
 
 def _fields(incident: PendingIncident) -> str:
     errsig, task = (
-        re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(mask_addresses(text), 241))
-        for text in (incident.classic, incident.task)
+        re.sub(_OPENS_MARKUP, r"\g<0> ", one_line(outgoing(mask_addresses(text), is_name=is_name), 241))
+        for text, is_name in ((incident.classic, False), (incident.task, True))
     )
     # ClawGo looks for the signature anywhere in the note, so it may stand in a code span but must not be escaped.
     errsig, task = code_span(errsig), task if re.fullmatch(r"[\w.:/-]+", task) else code_span(task)

@@ -11,7 +11,10 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from ekglog.redact.known import PLACES, WITHIN, Spans, flagged, pattern, placed, shaped
+from ekglog.redact.known import PLACES, WITHIN, Spans, pattern, placed, shaped
+from ekglog.redact.options import in_options
+from ekglog.redact.spoken import spoken
+from ekglog.redact.suspects import suspects
 
 REDACTED = "[REDACTED]"
 
@@ -20,15 +23,26 @@ _REMEMBERED_CHARS = 2000
 _OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
 _TOKEN_RUN = "x" * 16
 _INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
-_KEYWORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "psk")
+_HASH_OR_TIME = "0123456789abcdef-:.TZ"
+_BARE_ID = r"(?!.*://|.*:\d+:.*:)[\w.:/|#~+-]*"
+_ID_FIELD = r"(?i:.*(?:ids?|name|path|batch|session|cursor))"
+_KEYWORDS = ("key", "token", "secret", "pass", "auth", "cookie", "credential", "psk", "pw", "identified ")
 _READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
 _LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
 _TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
 
 
 def redact(text: str) -> str:
-    """Return the text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more."""
+    """Return the text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more.
+
+    A text that is one bare word may be the id of a call or a session, so looking random is not enough to hide it.
+    """
     return _redact_repeated(text) if len(text) <= _REMEMBERED_CHARS else _redact(text)
+
+
+def redact_content(text: str) -> str:
+    """Redact a text that is known to be no id, such as a command's output."""
+    return redact(text) if " " in text else redact(f" {text}").removeprefix(" ")
 
 
 def _redact(text: str) -> str:
@@ -78,7 +92,8 @@ def _walk(name: object, value: Any, depth: int) -> Any:
     if not depth or _holds_secret(name, value):
         return REDACTED
     if isinstance(value, str):
-        return redact(value)
+        is_content = isinstance(name, str) and not pattern(_ID_FIELD).fullmatch(name[-20:])
+        return redact_content(value) if is_content else redact(value)
     if isinstance(value, dict):
         # Headers and variables are often listed as {"name": ..., "value": ...}.
         names = {key: value[label] for label, key in _LABELS if label in value}
@@ -128,11 +143,15 @@ def _assigned() -> Callable[[str, str], Spans]:
 
 
 def _find(text: str) -> list[tuple[int, int]]:
+    if len(text) <= 40 and not text.strip(_HASH_OR_TIME):
+        return []
     whole = text
     if "\\" in text:  # A continued line is one line. Blanks take the place of the break, so that offsets hold.
         text = text.replace("\\\n", "  ").replace("\\\r\n", "   ").replace("  \t", "   ")
     data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
     spans = shaped(text, data) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
+    if " " in text or not pattern(_BARE_ID).fullmatch(text):
+        spans += suspects(text, data)
     low = data.lower().decode()
     named = "_pat" in low and _names_access_token(low)
     for trigger in _TRIGGERS:
@@ -144,7 +163,7 @@ def _find(text: str) -> list[tuple[int, int]]:
                 if shorter == trigger and longer in low:
                     spans += placed(text, low, PLACES[longer])
     if " -" in text:
-        spans += flagged(text)
+        spans += in_options(text)
     if (("<" in text and "<<" in text) or ("|" in text and ("echo " in text or "printf " in text))) and any(
         word in text for word in _READERS
     ):
@@ -153,6 +172,8 @@ def _find(text: str) -> list[tuple[int, int]]:
         spans += piped(text)
     if named:
         spans += _assigned()(text, low)
+        if "pass" in low or "pw" in low or "psk" in low or "identified " in low:
+            spans += spoken(text, low)
         if "PRIVATE KEY" in text:
             from ekglog.redact.private_keys import private_keys
 

@@ -44,8 +44,7 @@ _SLUG = r"(?!ant-|proj-|live_)(?:[a-z]{1,15}[_-])+[a-z]{1,15}"
 _DOTTED_KEY = r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b"  # Zhipu's, which has no prefix.
 
 ARGUMENT = r"""(?:'(?=[^'\n]{1,200}')([^']+)|"(?=[^"\n]{1,200}")([^"]+)|([^\s'"`\\]+))"""
-_SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
-_USER_AND_PASSWORD = r"""\((?:["'][^"'\n]{1,100}["']|[\w.]{1,60}), ?["']([^"'\s]{1,200})["']\)"""
+_USER_AND_PASSWORD = r"""\((?:["'][^"'\n]{1,100}["']|[\w.]{1,60}), ?["']([^"'\s]{1,200})["'][.)]"""
 _WEBHOOK = r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"
 _SIGNATURES = (
     r"(?:[?&]|&amp;|\\u0026)(?:[\w-]{1,20}[_-])?sig(?:nature)?=([\w%+/=~-]++(?:[.:][\w%+/=~-]++)*+)",
@@ -58,8 +57,12 @@ PLACES = {
         r"""://[\w.-]{1,100}:(?!\d{1,5}[/?#,])([^\s@"'<>,]{1,100})@[a-z][\w.-]{0,200}(?::\d|/)""",
         r"://(?=[a-z_-]{0,200}\d)([\w-]{20,500})(?::x-oauth-basic|:)?@",
         r":(?<=\w:)([^\s:@]{1,200})@(?:tcp|unix)\(",
+        r"(?:thin:|sqlplus (?:-\w{1,10} ){0,3}|(?:exp|imp)dp |connect )\w{1,60}/([^\s@]{1,200})@",
     ),
     "bearer ": (r"bearer +(?=[a-z._~+/-]{0,100}\d|[a-z]{24})([\w.~+/=-]{8,})",),
+    '"auth" "': (r'"auth" (?:"[^"\s]{1,60}" )?"([^"\s]{1,200})"',),
+    "otp": (r"otp(?: code)?(?: is|:|=) ?(\d{6,8})\b",),
+    "pin": (r"pin(?<![a-z]pin)(?:[ _-]?code)?(?: is|[\"']? ?[:=])? ?[\"']?(\d{4,8})(?![\w.-])",),
     "hooks.slack": (_WEBHOOK,),
     "api/webhooks": (_WEBHOOK,),
     ":aa": (r":(?<=\d{8}:)(aa[\w-]{30,})",),  # Telegram
@@ -78,28 +81,25 @@ PLACES = {
         r"\b(?:user|role) \S{1,80} password '([^'\n]{1,200})'",
     ),
     "identified ": (r"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'",),
+    "pragma ": (r"pragma (?:re)?key ?= ?'([^'\n]{1,200})'",),
+    "mnemonic": (r"mnemonic\W{1,4}([a-z]{3,8}(?: [a-z]{3,8}){11,23})",),
+    "authentication(": (rf"authentication{_USER_AND_PASSWORD}",),
     "login(": (rf"login{_USER_AND_PASSWORD}",),
     "auth(": (rf"auth{_USER_AND_PASSWORD}",),
     "auth=(": (rf"auth={_USER_AND_PASSWORD}",),
-    "vault login": (r"vault login (?=[a-z.-]{0,60}\d)([\w.][\w.-]{7,})(?![\w=.-])",),
-    "cargo login": (r"cargo login (?:--registry[ =]\S{1,100} )?(?=[a-z]{0,60}\d)(\w[\w.-]{5,})",),
     "sonar.login": (rf"sonar\.login ?= ?{ARGUMENT}",),
-    "rabbitmqctl": (rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {ARGUMENT}",),
-    "sqlplus": (r"sqlplus (?:-\w{1,10} ){0,3}\w{1,60}/([^\s@]{1,200})",),
-    ":5432:": (r":5432:[\w*-]{1,63}:[\w*.-]{1,63}:(\S{1,200})",),  # A line of `.pgpass`.
     "secret": (r"(?:aws_secret_access_key|aws_session_token) +([\w/+=]{30,})",),
     "cookie": (r"""cookie(?:\\{0,8}["'])? ?: ?(?:\\{0,8}["'])?([\w.-]{1,100}=(?:[^\n\r"'\\]|(?<==)"[^\s"]*")+)""",),
 }
 # A trigger that is looked for only in text that holds the shorter one, since each search of a long text takes time.
 # A pattern takes ten times as long again, unless it starts with a literal, so its trigger should be a rare one.
 WITHIN = {
-    "cargo login": "login",
     "sonar.login": "login",
     "auth(": "auth",
+    "authentication(": "auth",
+    '"auth" "': "auth",
     "auth=(": "auth",
     "login(": "login",
-    "vault login": "login",
-    "sqlplus": "@",
     "hooks.slack": "hooks",
     "api/webhooks": "hooks",
     "sig=": "sig",
@@ -107,38 +107,6 @@ WITHIN = {
     "password ": "pass",
     " password '": "pass",
 }
-# Short flags, which are secret only for some programs. Letter case matters: `mysql -P` is a port.
-# A row has the letters that its flag may start with ("" for any), a word of the command, and the pattern.
-_COMMAND_ROWS = (
-    ("", "curl", r""" -(?:[a-zA-Z]{0,4}[uU] ?|-(?:proxy-)?user[ =])\\?["']?[\w.@${}-]{0,100}:(?!//)([^\s"'\\]+)"""),
-    ("", "curl", r""" -(?:u ?|-user[ =])\\?["']?([\w-]{16,200}):(?![^\s"'\\])"""),
-    ("", "curl", r"""(?: -b| --cookie) \\?["']?([\w.-]{1,100}=[^\s"'\\]+(?:(?<=;) [^\s"'\\]+)*)"""),
-    ("p", "mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("p", "mariadb", rf"mariadb{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("p", "sshpass", rf"sshpass -p ?{ARGUMENT}"),
-    ("a", "redis-cli", rf"redis-cli{_SAME_COMMAND} -a {ARGUMENT}"),
-    ("p", "mongo", rf"mongo(?:sh|dump|restore|export|import) [^\n|;&]{{0,400}}?(?<= )-p {ARGUMENT}"),
-    ("p", " login", rf"(?:docker|podman|az|oc|cf|buildah|skopeo|oras|registry) login{_SAME_COMMAND} -p {ARGUMENT}"),
-    (
-        "bcnB",
-        "htpasswd",
-        rf"htpasswd -(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|[^\sn]{{1,5}} \S{{1,200}}) \S{{1,100}} {ARGUMENT}",
-    ),
-    ("w", "ldap", rf"ldap(?:search|add|modify|delete|whoami|passwd){_SAME_COMMAND} -w {ARGUMENT}"),
-    ("p", "twine ", rf"twine upload{_SAME_COMMAND} -p {ARGUMENT}"),
-    ("P", "sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{ARGUMENT}"),
-    ("P", "zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
-    ("p", "7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),
-    ("U", "smbclient", rf"""smbclient{_SAME_COMMAND} -U ?["']?[^\s%]{{1,100}}%([^\s"']+)"""),
-    ("NP", "ssh-keygen", rf"ssh-keygen{_SAME_COMMAND} -[NP] {ARGUMENT}"),
-    ("w", "security add-", rf"security add-\w{{1,10}}-password{_SAME_COMMAND} -w (?!-){ARGUMENT}"),
-    ("b-", " secret", rf" secrets? (?:set|create|put){_SAME_COMMAND} (?:--value|--body|-b)[ =]{ARGUMENT}"),
-    ("A", "-AsPlainText", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
-)
-_COMMANDS: dict[str, list[tuple[str, str]]] = {}
-for _letters, _command, _source in _COMMAND_ROWS:
-    for _letter in _letters or [""]:
-        _COMMANDS.setdefault(_letter, []).append((_command, _source))
 # What stands for a secret without being one: a variable, a template's slot, a placeholder, or a name
 # that was redacted before and given a digest.
 REFERENCE = (
@@ -193,10 +161,3 @@ def placed(text: str, subject: str, sources: tuple[str, ...]) -> Spans:
             start, end = match.span(match.lastindex or 0)
             if not pattern(REFERENCE).match(text, start, end):
                 yield start, end
-
-
-def flagged(text: str) -> Spans:
-    for letter in {"", *(piece[:1] for piece in text.split(" -")[1:])}:
-        for command, source in _COMMANDS.get(letter, ()):
-            if command in text:
-                yield from placed(text, text, (source,))

@@ -8,7 +8,7 @@ from ekglog.redact.pairs import beside, value_at
 
 _NAME_END = (
     r"(?:key(?!word|board)|token(?!iz)|secret|pass(?!e[ds]|ing)|pwd|auth(?!or(?!iz))|cookie|credential|psk"
-    r"|_pat(?![a-z]))[\w-]{0,60}+"
+    r"|_pat(?![a-z])|pw(?![a-z])|_salt)[\w-]{0,60}+"
 )
 _SIGN = (
     r"""(?P<quote>\\{0,8}["']\]?)?"""
@@ -16,7 +16,7 @@ _SIGN = (
     r"""|\\{0,8}["'], ?(?=[\\"'])| {1,40}"""
 )
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-_DIRECTIVES = ("-storepass", "-keypass", "requirepass", "masterauth")
+_DIRECTIVES = ("-storepass", "-keypass", "requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
 _NAME = r"[A-Za-z_][A-Za-z_.?-]*[:!]?"
 _PROSE = r"[,)]? |(?:\S{1,20} ){0,4}(?:is required|field is|must (?:be|have|contain)|cannot be)\b"
 

@@ -16,6 +16,9 @@ _KEY_ENDINGS = tuple(_KEY_KINDS.split())
 _STRONG = (
     "password",
     "passwd",
+    "passwort",
+    "rootpw",
+    "bindpw",
     "passphrase",
     "passcode",
     "secret",
@@ -29,7 +32,7 @@ _STRONG = (
     "masterauth",
     "dbpass",
 )
-_WHOLE_WORDS = ("pass", "auth", "pwd", "pat", "psk")
+_WHOLE_WORDS = ("pass", "auth", "pwd", "pat", "psk", "pw", "salt")
 _QUALIFIERS = "base value prod production dev development test live staging stage old new ci data b64 base64"
 # After a telling word, these name something about the secret.
 _ABOUT = (
@@ -93,7 +96,7 @@ def _unjoined(word: str) -> list[str]:
 def _is_telling(words: list[str], at: int) -> bool:
     word = words[at]
     if word in _WHOLE_WORDS:
-        return at > 0 or word in ("pass", "auth", "psk")
+        return at > 0 or word in ("pass", "auth", "psk", "pw")
     word = word if word.endswith(("tokens", "pass")) else word.removesuffix("s")
     if word.endswith("key"):
         return (word[:-3] or (words[at - 1] if at else "")).endswith(_KEY_ENDINGS)

@@ -13,6 +13,7 @@ import orjson
 from ekglog.base.errors import EkglogError
 from ekglog.base.text import has_address, without_addresses
 from ekglog.redact import redact_value
+from ekglog.redact.outgoing import without_closing_tags
 
 Message = dict[str, Any]
 ExampleCall = dict[str, Any]
@@ -59,7 +60,7 @@ def _example(call: ExampleCall) -> ExampleCall:
         "id": f"example_{os.urandom(10).hex()}",
         "name": re.sub(r"[^A-Za-z0-9_-]", "_", call["tool"])[:64] or "tool",
         "args": call.get("args", {}),
-        "result": f"{_EXAMPLE_LABEL}\n{call.get('result') or '(no output was recorded)'}",
+        "result": f"{_EXAMPLE_LABEL}\n{without_closing_tags(call.get('result') or '(no output was recorded)')}",
         "batch": call.get("batch"),
     }
 

@@ -6,6 +6,7 @@ import re
 from ekglog.base.text import has_address
 from ekglog.calls.paths import is_inside
 from ekglog.lessons.subjects import PATH_PROBLEMS, Subject
+from ekglog.redact.outgoing import outgoing
 from ekglog.signatures import explain
 
 _LOCAL_PROBLEMS = {
@@ -41,7 +42,7 @@ _ABSOLUTE = r"(?<![\w.:/*…)}-])(?:/(?:tmp|private|var|opt|usr|mnt|srv|Volumes|
 def private_part(text: str) -> str | None:
     """Return what the words hold that must not be committed, or None if there is nothing."""
     if "[REDACTED" in text:
-        return "it held a secret"
+        return "it held a secret, or a word that may be one"
     home = os.path.expanduser("~").rstrip("/")
     if re.search(_HOME, text) or (home and f"{home}/" in text):
         return "it holds a path in a home folder"
@@ -65,6 +66,8 @@ def local_cause(subject: Subject, error: str, text: str) -> str | None:
         return "files that are not committed"
     if re.search(_LOCAL_SET_UP, text):
         return _LOCAL_PROBLEMS["no_program"]
+    if any(outgoing(part) != part for part in (subject["name"], subject["owner"], subject["word"])):
+        return "a value that may be private"
     if problem in ("failing_command", "failing_tool", "red_check") and explain(error).category in _LOCAL_CATEGORIES:
         return "access, credentials or the network"
     return None
