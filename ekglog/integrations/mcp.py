@@ -21,7 +21,7 @@ from ekglog.lessons.written import proposals
 from ekglog.publish.brief import render_advice, with_lint_in_one
 from ekglog.publish.item_ids import whole_id
 from ekglog.redact.outgoing import outgoing_answer
-from ekglog.workspace import Workspace
+from ekglog.workspace import Workspace, check_trust
 
 _INSTRUCTIONS = (
     "ekglog remembers failures across sessions. Call `lessons` before starting work. When something fails, `record` "
@@ -50,7 +50,7 @@ class _Tools:
         # A server lives long, and `ekglog init` or a pull may come after its start.
         if not self._opened or not self._opened.exists():
             self._opened = Workspace(self._folder)
-        self._opened.doubt()
+        check_trust(self._opened)
         return self._opened
 
     def record(

@@ -44,7 +44,7 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         self.layout = Layout(find_written_root(os.getcwd()) or os.getcwd() if root is None else root)
         # The folder from which the workspace was come across, unless it was named.
         self._start = os.getcwd() if path is None and not named_workspace() else None
-        self.doubt()
+        check_trust(self)
         self.engine = TimelyEngine(self.layout, write_incidents)
 
     def __repr__(self) -> str:
@@ -53,13 +53,9 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     def __reduce__(self) -> tuple[type[Workspace], tuple[str]]:
         return Workspace, (self.layout.root,)
 
-    def doubt(self) -> str | None:
-        """Return why the log must brief no session, or None if it may. Raise if it came from elsewhere."""
-        return admit(self.layout, self._start) if self._start else None
-
     def brief(self, agent: str | None = None, *, timeout: float | None = None) -> Brief:
         """Return what the hook says at the start of a session in the current folder, for one client or for any."""
-        if not (doubt := self.doubt()):
+        if not (doubt := check_trust(self)):
             return super().brief(agent, timeout=timeout)
         import logging
 
@@ -280,6 +276,11 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         """Raise unless there is a workspace, or one was named for writing to make."""
         if not self._found and not self.layout.exists():
             raise EkglogError(f"no workspace at or above {self.layout.root}; run `ekglog init` or pass --workspace")
+
+
+def check_trust(workspace: Workspace) -> str | None:
+    """Raise if the workspace came from elsewhere. Otherwise return why it must brief no session, or None if it may."""
+    return admit(workspace.layout, workspace._start) if workspace._start else None
 
 
 def _nearest(start: str) -> str | None:

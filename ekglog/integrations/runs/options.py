@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from ekglog.base.errors import EkglogError
 from ekglog.base.layout import Layout
-from ekglog.workspace import Workspace
+from ekglog.workspace import Workspace, check_trust
 
 # A function is called as each run starts, so that one agent object can serve many tasks.
 Label = str | Callable[[], object] | None
@@ -52,7 +52,7 @@ class Setup:
         """Find the workspace. This reads the disk."""
         workspace = Workspace(self._root)
         workspace.require()
-        if doubt := workspace.doubt():
+        if doubt := check_trust(workspace):
             raise EkglogError(doubt)
         return workspace.layout
 
