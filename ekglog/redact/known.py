@@ -96,6 +96,7 @@ PLACES = {
 WITHIN = {
     "sonar.login": "login",
     "auth(": "auth",
+    "pragma ": "key",
     "authentication(": "auth",
     '"auth" "': "auth",
     "auth=(": "auth",

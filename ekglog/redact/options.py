@@ -29,7 +29,7 @@ _ROWS = (
     ("mariadb", rf"mariadb{_SAME_COMMAND} -p{ARGUMENT}"),
     ("sshpass", rf"sshpass -p ?{ARGUMENT}"),
     ("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {ARGUMENT}"),
-    ("http", r"\bhttps? (?:\S{1,200} ){0,4}-a [\w.@-]{1,100}:([^\s'\"]+)"),
+    (" -a ", r"http(?<!\whttp)s? (?:\S{1,200} ){0,4}-a [\w.@-]{1,100}:([^\s'\"]+)"),
     ("openssl", rf"openssl{_SAME_COMMAND} -[kK] {ARGUMENT}"),
     ("zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
     ("7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),

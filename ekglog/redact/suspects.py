@@ -86,7 +86,8 @@ def _judged(run: str) -> list[tuple[int, int, int]]:
     """Return the start, the end and the likeness of each word in the run that is not ordinary."""
     if not run.strip("0123456789abcdef-"):
         return [(0, len(run), WEAK)] if len(run) >= 16 else []
-    if pattern(_ID).match(run):
+    is_plain_path = "." in run[:-1] and not pattern(r"[^/.]{20}").search(run)
+    if is_plain_path or pattern(_ID).match(run):
         return []
     is_base64 = pattern(r"(?!//)[A-Za-z\d+/]{20,}\.?").fullmatch(run) and not pattern(
         r"(?:^|/)[A-Z]?[a-z]{3,}/"
@@ -102,7 +103,11 @@ def _judged(run: str) -> list[tuple[int, int, int]]:
             found.append((*word.span(), SURE))
         elif (word[0] == run.rstrip(".") or (is_url and len(word[0]) >= 32)) and (level := likeness(word[0])):
             found.append((*word.span(), level))
-    if (glued := pattern(r"-(?:hp|pw|[A-Za-z])([^-/.][^/.]{5,})").fullmatch(run)) and likeness(glued[1]) >= LIKELY:
+    if (
+        run[0] == "-"
+        and (glued := pattern(r"-(?:hp|pw|[A-Za-z])([^-/.][^/.]{5,})").fullmatch(run))
+        and likeness(glued[1]) >= LIKELY
+    ):
         found.append((*glued.span(1), LIKELY))
     if (paired := pattern(r"[a-z]+[/%]([^/.]{6,})").fullmatch(run)) and (level := likeness(paired[1])):
         found.append((*paired.span(1), WEAK if "/" in run else level))
