@@ -104,6 +104,7 @@ def test_an_address_is_masked_in_any_spelling(at, after):
     [
         "PYTHONPATH=src .venv/bin/python3.12 -m pytest tests/auth/test_token.py::test_expiry -k slow 2>&1 </dev/null",
         "mkdir -p build && cargo test -p parser --target x86_64-unknown-linux-gnu",
+        "Validate phone numbers at signup",
         "git show 9fceb02d0ae5",
         "error TS2345: src/step2/Form.tsx(12,5) E501 on 127.0.0.1:5433 at 2026-01-02",
         "npm i @scope/pkg@1.2.3; npm run db:migrate; ls **/*.ts $HOME",

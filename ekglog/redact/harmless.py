@@ -30,6 +30,7 @@ option or out pair password path permission please prompt provider quota read re
 retry run scope secret server service session set setup short should shell status stdin string supply switch t terminal
 test than that the then this time to token too true try type unable unauthorized unknown unset up url use user username
 correct weak strong mandatory optional visible hidden blank secure insecure different same sent shown
+about account after between during form page their they until
 safe necessary present absent successful hash manager policy strength plaintext null okay fine good
 valid value variable via was were when which while will with without wrong yet you your
 """

@@ -25,8 +25,9 @@ _LONG_NUMBER = r"(?<![\w.])(?:[A-Z]{2}\d\d(?: [A-Z]{4})? |\+|\()?\d(?:[ .()/\u20
 _ANNOUNCES = (
     r"(?i)(?:[#\w.-]*(?:passw(?:or)?[dt]|passphrase|passcode|secret|credentials?|(?:api|access|licen[sc]e)[_-]?key)"
     r"|(?:[\w.-]*[_.-])?(?:pass|pwd?|psk|pin|otp|auth|token|login|creds|community|mnemonic|salt|add_?user)"
-    r"|kennwort|senha|contrase.a|passe|пароль|.*(?:密码|パスワード).*|bearer|identified|card|cvv|cvc|ssn|iban|phone)\.?"
+    r"|kennwort|senha|contrase.a|passe|пароль|.*(?:密码|パスワード).*|bearer|identified)\.?"
 )
+_ANNOUNCES_NUMBER = r"(?i)card|cvv|cvc|ssn|iban|phone|account"
 _WORDS_IN_DOUBT = 4
 # After each of these, only the very next word may be one.
 _PRECEDES = r"(?i)admin|administrator|root|sa|guest|(?:[\w.-]*[_.-])?key|account|seed|phrase"
@@ -95,6 +96,8 @@ def _may_be_password(word: str, earlier: list[str], gap: str) -> bool:
         return False
     if any(pattern(_ANNOUNCES).fullmatch(each) for each in earlier[-_WORDS_IN_DOUBT:]):
         return "Unexpected" not in earlier
+    if not word.isalpha() and any(pattern(_ANNOUNCES_NUMBER).fullmatch(each) for each in earlier[-_WORDS_IN_DOUBT:]):
+        return True
     if gap.strip() in (", '", ', "', "', '", '", "'):  # A text that code passes to a function.
         return True
     if earlier[-1] == "key" and any(pattern(_OF_A_MAPPING).fullmatch(each) for each in earlier[-4:]):

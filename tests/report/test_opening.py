@@ -56,4 +56,4 @@ def test_it_opens_with_the_lines_that_teach_a_mistake(ws):
 
 def test_a_written_lesson_is_listed_as_text(ws):
     Path("ekglog-lessons.toml").write_text('[[lesson]]\ntext = "Use <b>pnpm</b> here."\n')
-    assert "Use <b>pnpm</b> here. written" in text_of(ws, "lessons")
+    assert "Use <b>pnpm\u2039/b> here. written" in text_of(ws, "lessons")
