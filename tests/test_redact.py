@@ -204,6 +204,44 @@ def test_the_forms_of_real_tools(form):
         assert secret not in hidden and redact(hidden) == hidden
 
 
+@pytest.mark.parametrize("secret", [WORD, "s3cret", "Maple!Tree", "oliveGrove7", "0a1b" * 8])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cargo login §",
+        "cargo login --registry mine '§' && cargo publish",
+        "cargo login -- §; ls",
+        'sh -c "tool auth login §"',
+        "tool auth --host=a.example.com §\nError: denied",
+    ],
+)
+def test_the_operand_of_a_login(command, secret):
+    assert redact(command.replace("§", secret)) == command.replace("§", REDACTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker login registry1.example.com",
+        "docker login registry1:5000",
+        "aws sso login --profile staging2",
+        "gcloud auth application-default login",
+        "tool login eu-west-2",
+        "tool auth oauth2",
+        "cargo login $TOKEN_V2",
+        "pytest -k login tests2/test_a.py",
+        'connect("localhost", "orders2")',
+    ],
+)
+def test_what_else_a_login_takes_is_left_alone(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("call", ['getConnection(url, "ops", "§")', "db_connect('db', 'ops', '§', 'shop')"])
+def test_a_weak_password_after_the_address_and_user_of_a_connection(call):
+    assert redact(call.replace("§", WORD)) == call.replace("§", REDACTED)
+
+
 def test_a_value_may_nest_to_any_depth():
     value = []
     for _ in range(5_000):
@@ -214,7 +252,7 @@ def test_a_value_may_nest_to_any_depth():
 PIECES = [*"=:\"'\\ \n@&;,)}[$", "password", "token", "--", "://", "Bearer ", "Cookie: ", "curl -u ", "mysql -p", "a"]
 
 
-PIECES += ["${", ":-", "_OLD", "value", "<", ">", "</", "echo ", " | sudo -S", "(", RANDOM[:12]]
+PIECES += ["${", ":-", "_OLD", "value", "<", ">", "</", "echo ", " | sudo -S", " login ", "(", RANDOM[:12]]
 
 
 @settings(max_examples=500)

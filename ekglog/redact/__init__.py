@@ -164,6 +164,10 @@ def _find(text: str) -> list[tuple[int, int]]:
                     spans += placed(text, low, PLACES[longer])
     if " -" in text:
         spans += in_options(text)
+    if " login " in text or " auth " in text:
+        from ekglog.redact.operands import login_operands
+
+        spans += login_operands(text)
     if (("<" in text and "<<" in text) or ("|" in text and ("echo " in text or "printf " in text))) and any(
         word in text for word in _READERS
     ):

@@ -49,6 +49,7 @@ _NEXT_TO = (
     r"|(?:api|access|auth|app|licen[sc]e|secret|master|encryption)[ _.-]?(?:key|token))"
     r"(?: (?:for|of) \S+| \d)?(?: (?:is|was|to|now|set|reset|changed))*(?:[ \t:=>\"'(,`\\]){1,6}\Z"
     rf"|(?<![\w/.-]){_USERS}(?:[:/]| / |[\"'], ?[\"'])\Z|:\d+:[\w*-]+:[\w*.-]+:\Z|@[\w.-]+\.[a-z]+:\Z"
+    r"|connect(?:ion)?\([^()]+, ?[\"'][\w.@-]+[\"'], ?[\"']\Z"
     r"|(?:密码|パスワード|пароль)\W{1,3}\Z"
     r"|(?:(?:add|create|change|set)[_-]?(?:user|password)|user add|passwd(?: -\w+)* \S+) [\w.@-]+ [\"']?\Z"
 )
