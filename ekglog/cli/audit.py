@@ -54,7 +54,7 @@ def _agreed(findings: list[Finding]) -> list[Finding]:
         print(f"{finding.message}\n  {place_of(finding)}\n{_shown(finding)}", file=sys.stderr)
         if sys.stdin.isatty() and typer.confirm("Make this edit?", err=True):
             agreed.add(place)
-    if not sys.stdin.isatty():
+    if edits and not sys.stdin.isatty():
         raise EkglogError("nothing was changed, since there is no terminal to ask on; pass --yes to go ahead")
     return [each for each in findings if (each.path, each.line) in agreed]
 

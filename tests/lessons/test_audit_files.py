@@ -123,6 +123,11 @@ def test_without_a_terminal_the_edits_are_shown_and_need_yes(project):
     assert "+ Read `lint.yaml`." in refused and "--yes" in refused and path.read_text() == WRONG
 
 
+def test_without_a_terminal_having_nothing_to_edit_is_no_error(project):
+    put(project, "AGENTS.md", "# Rules")
+    assert "--yes" not in run("audit", "--fix", "-w", project.layout.root).stderr
+
+
 def test_at_a_terminal_only_the_edits_agreed_to_are_made(project):
     path = put(project, "AGENTS.md", f"{WRONG}\n" * 3)
     keyboard, terminal = pty.openpty()
