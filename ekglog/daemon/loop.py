@@ -42,6 +42,8 @@ _LOCK_WAIT_SEC = 10.0
 _CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _RETENTION_SEC = 3600
+# Retention paces its own erasures, so a run that a busy machine has slowed need not put off the next for minutes.
+_RETENTION_REST_SEC = 20.0
 _RELAY_REST_SEC = 1.0
 # A relay that has run for this long has got over whatever ended the one before.
 _RELAY_WELL_SEC = 5.0
@@ -71,7 +73,7 @@ class Daemon:
         self._log_file: logging.Handler | None = None
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
-        self._retention = BackgroundJob("retention", self._layout.root)
+        self._retention = BackgroundJob("retention", self._layout.root, _RETENTION_REST_SEC)
         self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
         self._jobs = (self._insights, self._consolidation, self._retention, self._relay)
         self._folded: object = None

@@ -206,6 +206,12 @@ def test_a_machine_name_with_dots_is_made_safe(broker, project, monkeypatch):
     assert Workspace(".").link(broker.url, project).host == "box-example-com"
 
 
+def relays(workspace):
+    """Tell whether a daemon's relay runs for the workspace."""
+    listing = subprocess.run(["ps", "-A", "-ww", "-o", "args="], capture_output=True, text=True, check=True).stdout
+    return any(line.endswith(f" relay {workspace.layout.root}") for line in listing.splitlines())
+
+
 def test_a_daemon_follows_the_link_and_the_broker_and_rests_when_idle(own_broker, project):
     a, b = Workspace("a"), linked(own_broker.url, project, "b")
     a.record(**FAILURE)
@@ -227,10 +233,11 @@ def test_a_daemon_follows_the_link_and_the_broker_and_rests_when_idle(own_broker
             return Path(ledger_path(a.layout)).stat().st_mtime_ns == before
 
         until(rests)
+        assert relays(a)
         a.unlink()
-        time.sleep(0.5)
+        until(lambda: not relays(a))
         a.record(**FAILURE)
-        time.sleep(0.5)
+        a.sync()
         assert b.sync().events == 2
     finally:
         control.stop(a.layout)
