@@ -11,6 +11,7 @@ from ekglog.base.text import excerpt, one_line
 from ekglog.events import Event
 from ekglog.live.privacy import permitted
 from ekglog.log.append import encode, write_lines
+from ekglog.log.spare import restore
 from ekglog.readers.values import SUMMARY_CHARS
 
 # A longer command may be cut inside a quote before it is read.
@@ -25,6 +26,8 @@ class Recorder:
         self.checkout = checkout
         self.agent = origin.get("agent", "")
         self._origin = origin
+        # Settings that forbid recording must be back from a `git clean` before they are read.
+        restore(layout)
         self._settings = load_settings(layout.settings)
 
     def prompt_event(self, text: str) -> Event:

@@ -2,7 +2,8 @@
 
 A spare is a hard link, so it takes no space and is never behind. Across file systems it is a copy. An ignored marker
 lies beside the log. While the marker is there, the spares follow the workspace, deletions included. If it is gone,
-the workspace was swept as a whole, and the spares are put back.
+the workspace was swept as a whole, and the spares are put back. The settings and the written lessons, which lie beside
+`memory/`, are kept in the same way while git does not track them.
 """
 
 from __future__ import annotations
@@ -12,10 +13,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ekglog.base.files import append_lines, read_text
-from ekglog.base.layout import LOG_NAME, MARKER_NAME, Layout
+from ekglog.base.files import append_lines, read_text, replace_file, stamp
+from ekglog.base.layout import LOG_NAME, MARKER_NAME, Layout, checkout_root, git_folder
 from ekglog.base.system import copy_access, is_mine, locked_folder, read_at
-from ekglog.base.tracked import tracked_files
+from ekglog.base.tracked import run_git, tracked_files
 from ekglog.log.lasting import lasting_files
 from ekglog.log.parts import next_part, rotated_parts
 from ekglog.log.privacy import tighten
@@ -25,6 +26,9 @@ _SETTLE_SEC = 0.2
 _MOST_SETTLES = 10
 _EDGE = 4096
 _DRAFT = ".ekg-spare.tmp"
+_WRITTEN = ("ekglog.toml", "ekglog-lessons.toml")
+# This file among the spares says how those two and git's index stood when they were last kept.
+_WRITTEN_STATE = "written-state"
 
 
 def safeguard(layout: Layout) -> None:
@@ -79,6 +83,7 @@ def _keep(layout: Layout, *, edited: bool = False) -> None:
             return
         _mark(layout)
         os.makedirs(spare, exist_ok=True)
+    _keep_written(layout, spare)
     if not edited and _wanted(layout) == lasting_files(spare):
         return
     with locked_folder(spare):
@@ -97,6 +102,41 @@ def _keep(layout: Layout, *, edited: bool = False) -> None:
         for folder, _, names in os.walk(spare) if edited else ():
             if _DRAFT in names:
                 os.unlink(os.path.join(folder, _DRAFT))
+
+
+def _keep_written(layout: Layout, spare: str) -> None:
+    """Make the spares of the settings and the written lessons match. It asks git only after a change."""
+    record = os.path.join(spare, _WRITTEN_STATE)
+    if read_text(record) == _written_state(layout):
+        return
+    with locked_folder(spare):
+        if _written_in(spare) - _written_in(layout.root):
+            _settle(layout)
+        if _was_swept(layout, spare):
+            _put_back(layout, spare)
+        state, wanted = _written_state(layout), _untracked(layout, _written_in(layout.root))
+        for name in wanted:
+            _update(os.path.join(layout.root, name), os.path.join(spare, name), edited=True)
+        for name in _written_in(spare) - wanted:
+            os.unlink(os.path.join(spare, name))
+        replace_file(record, state.encode(), layout.file_mode())
+
+
+def _written_state(layout: Layout) -> str:
+    if not (names := _written_in(layout.root)):
+        return "none"
+    index = os.path.join(git_folder(checkout_root(os.path.realpath(layout.root)) or layout.root), "index")
+    return repr([stamp(index), *((name, stamp(os.path.join(layout.root, name))) for name in sorted(names))])
+
+
+def _written_in(folder: str) -> set[str]:
+    paths = {name: os.path.join(folder, name) for name in _WRITTEN}
+    return {name for name, path in paths.items() if os.path.isfile(path) and not os.path.islink(path)}
+
+
+def _untracked(layout: Layout, names: set[str]) -> set[str]:
+    listing = run_git(layout.root, "ls-files", "--", *names) if names else None
+    return names - set((listing or "").splitlines())
 
 
 def is_linked_to_spare(layout: Layout, inode: int) -> bool:
@@ -156,7 +196,8 @@ def _settle(layout: Layout) -> None:
 
 
 def _names(layout: Layout) -> set[str]:
-    return {os.path.join(folder, name) for folder, _, names in os.walk(layout.memory) for name in names}
+    inside = {os.path.join(folder, name) for folder, _, names in os.walk(layout.memory) for name in names}
+    return inside | set(os.listdir(layout.root))
 
 
 def _mark(layout: Layout) -> None:
@@ -185,6 +226,9 @@ def _put_back(layout: Layout, spare: str) -> None:
             _put_back_log(source, layout)
         elif not os.path.lexists(target):
             _add(source, target)
+    for name in _untracked(layout, _written_in(spare)):
+        if not os.path.lexists(target := os.path.join(layout.root, name)):
+            _add(os.path.join(spare, name), target)
     _mark(layout)
 
 

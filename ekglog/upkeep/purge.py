@@ -10,13 +10,15 @@ from ekglog.base.errors import UnusableFile
 from ekglog.base.layout import LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.base.tracked import tracked_files
 from ekglog.base.trust import withdraw
+from ekglog.forgetting.agreement import agree
 from ekglog.log.parts import rotated_parts
 from ekglog.log.spare import discard, restore
 from ekglog.upkeep.scaffold import remove_ignore_rules
 
 # These match the files of `memory/ekg` that `Layout` has no name for.
 _UNNAMED = (
-    r"report\.html|hook-faults\.log|retention\.json|last-brief[-\w]*\.txt",
+    r"report\.html|hook-faults\.log|retention\.json|held-rules\.json|last-brief[-\w]*\.(?:txt|json)",
+    r"waiting-spans\.(?:jsonl|lock)",
     r"state-[-\w.]+\.(?:db|lock)|state\.takeovers|(?:rotate|templates|retention|catch-up)\.lock",
 )
 _FORGOTTEN = "ekg-forgotten"
@@ -63,6 +65,7 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
                 os.rmdir(folder)
         remove_ignore_rules(layout)
         withdraw(layout)
+        agree(layout, 0)
     except OSError as error:
         raise UnusableFile("delete the workspace", error) from None
     with suppress(OSError):

@@ -1,9 +1,11 @@
 """The history survives `git clean`, and what was erased does not."""
 
 import gzip
+import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -165,6 +167,75 @@ def test_purging_leaves_no_spare(ws, swept):
     run("init", "--purge", "--yes")
     assert holders(SECRET) == []
     assert not Workspace().exists() and not Path("memory").exists()
+
+
+def test_untracked_settings_and_lessons_come_back_as_they_last_were(ws):
+    Path("ekglog.toml").write_text("record_prompts = false\n")
+    for text in ("Build before you test.", "Lint before you push."):
+        run("lessons", "add", text)
+        before = {path: path.read_bytes() for path in Path().glob("*.toml")}
+        git("clean", "-fdx")
+        assert not any(map(Path.exists, before))
+        assert text in run("brief").stdout
+        assert len(before) == 2 and {path: path.read_bytes() for path in before} == before
+
+
+@pytest.mark.parametrize("name", ["ekglog.toml", "ekglog-lessons.toml"])
+@pytest.mark.parametrize("how", ["deleted", "tracked", "removed with git"])
+def test_settings_and_lessons_that_were_deleted_stay_deleted(ws, name, how):
+    Path(name).write_text("# mine\n")
+    run("status")
+    if how != "deleted":
+        git("add", name)
+    if how == "removed with git":
+        run("status")
+        git("rm", "-f", name)
+    else:
+        Path(name).unlink()
+    if how == "deleted":
+        run("status")
+    git("clean", "-fdx")
+    run("status")
+    assert log_of(ws).exists() and not Path(name).exists()
+
+
+def test_the_first_hook_after_a_sweep_obeys_the_swept_settings(ws):
+    Path("ekglog.toml").write_text("record_prompts = false\n")
+    run("status")
+    git("clean", "-fdx")
+    payload = {"session_id": "s", "cwd": ws.layout.root, "hook_event_name": "UserPromptSubmit", "prompt": SECRET}
+    hook = Path(sys.executable).with_name("ekglog-hook")
+    subprocess.run([hook, "claude-code"], input=json.dumps(payload), text=True, check=True)
+    assert Path("ekglog.toml").exists() and holders(SECRET) == []
+
+
+def test_purging_takes_the_last_brief_and_the_held_rules(ws):
+    run("lessons", "add", "Never force.", "--when", "git push --force", "--deny")
+    for name in ("last-brief.json", "waiting-spans.jsonl"):
+        Path(ws.layout.own(name)).write_text("")
+    assert Path("memory/ekg/held-rules.json").exists()
+    ws.close()
+    run("init", "--purge", "--yes")
+    assert not Path("memory").exists() and Path("ekglog-lessons.toml").exists()
+
+
+def test_a_rule_outlasts_a_broken_file_and_a_sweep(ws):
+    run("lessons", "add", "Never force.", "--when", "git push --force", "--deny")
+    run("status")
+    Path("ekglog-lessons.toml").write_text("<<<<<<< HEAD\n")
+    git("clean", "-fdx")
+    run("check", "git push --force", code=3)
+
+
+def test_purging_ends_the_agreement_to_keep_days(ws):
+    Path("ekglog.toml").write_text("keep_days = 30\n")
+    ws.forget(keep_days=30)
+    ws.close()
+    run("init", "--purge", "--yes")
+    run("init")
+    write(ws, error(log=SECRET, time=1e9))
+    run("sync")
+    assert SECRET in log_of(ws).read_text()
 
 
 def test_a_log_that_git_tracks_has_no_spare(ws):

@@ -10,10 +10,12 @@ from tomlkit.exceptions import TOMLKitError
 
 from ekglog.base.errors import EkglogError, UnusableFile
 from ekglog.base.files import read_text, replace_file
+from ekglog.base.layout import Layout
 from ekglog.base.system import copy_access, locked_folder
 from ekglog.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLesson
 from ekglog.lessons.written.loading import checked_status
 from ekglog.lessons.written.parsing import Entry, Table, parse_entries
+from ekglog.log.spare import safeguarding
 
 # Git reports a conflict when two branches add lines at one place, so a new file starts with sixteen places.
 _NEW_FILE = """\
@@ -109,7 +111,7 @@ class LessonsFile:
 def changing(root: str) -> Iterator[LessonsFile]:
     """Yield the file, and save it afterwards if it has changed. Other commands wait meanwhile."""
     try:
-        with locked_folder(root):
+        with safeguarding(Layout(root)), locked_folder(root):
             file = LessonsFile(root)
             yield file
             file.save()
