@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from ekglog.advice.reasons import MEMORY_LINKED
-from ekglog.base.text import quoted
+from ekglog.base.text import quoted, quoted_error
 from ekglog.base.times import format_span
 from ekglog.lessons.rows import FixRow
 from ekglog.signatures import Signature
@@ -109,7 +109,7 @@ def choose_action(situation: Situation) -> Decision:
     kind, signature, strikes, reason = situation.kind, situation.signature, situation.strikes, situation.reason
     if signature is None:
         return Decision("proceed", "No open failure is on record.")
-    error = quoted(signature.text.removesuffix("."))
+    error = quoted_error(signature.text)
     fix = situation.lesson
     if signature.category == "loop":
         message = f"The same calls have given the same results {_times(strikes)} in a row: {error}."

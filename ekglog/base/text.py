@@ -93,6 +93,13 @@ def quoted(text: str, limit: int = 160, *, keep_addresses: bool = False, is_name
     return "`" + (_cut(line, limit).replace("`", "'").replace("](", "] (") or " ") + "`"
 
 
+def quoted_error(error: str, limit: int = 160) -> str:
+    """Return an error as `quoted` does, without its full stop and without any order to install something."""
+    from ekglog.redact.orders import without_orders
+
+    return quoted(without_orders(error.removesuffix(".")), limit)
+
+
 @lru_cache(maxsize=8192)
 def safe_name(name: str) -> str:
     """Return a task, tool or provider name that is fit to store and show. Names that differ stay different."""

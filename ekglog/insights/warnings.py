@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ekglog.base.text import quoted
+from ekglog.base.text import quoted_error
 from ekglog.base.times import DAY, HOUR, format_span, format_time
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.significance import poisson_surprise
@@ -88,7 +88,7 @@ def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_bef
     count, count_before = (sum(period.times for period in periods) for periods in (lately, earlier))
     if not count:
         return None
-    error = quoted(history.about.text.removesuffix("."), 120)
+    error = quoted_error(history.about.text, 120)
     seen = f"It came {count} time{'s' * (count != 1)} in the log's last {_LATELY[span]}"
     look = f"Look at what changed around {format_time(lately[0].start)}."
     if not earlier:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from ekglog.base.text import quoted
+from ekglog.base.text import quoted, quoted_error
 from ekglog.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.insights.history import Session
 from ekglog.learning.graph import Graph
@@ -74,7 +74,7 @@ def connections(
             type="connection",
             title=f"Work on {quoted(file, 80)} often needs {quoted(text, 60)}",
             description=f"In {len(needed)} of the {len(touched)} tasks that touched this file, that step got past "
-            f"{quoted(lesson.error.removesuffix('.'), 100)}. Run it when you work on the file.",
+            f"{quoted_error(lesson.error, 100)}. Run it when you work on the file.",
             impact=impact_of(strength * len(needed) / errors),
             evidence={"tasks": len(needed), "via": [file], "strength": strength, "examples": needed[:EXAMPLES]},
         )

@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import cast
 
-from ekglog.base.text import count, quoted
+from ekglog.base.text import count, quoted, quoted_error
 from ekglog.lessons.fixes import ADDED, CHANGED, fix_text, mentions_address
 from ekglog.lessons.repairs import SAME_FILE
 from ekglog.lessons.rows import FixRow, LessonRow
@@ -58,7 +58,7 @@ def lesson_statement(row: LessonRow, fix: FixRow | None) -> str:
         name=quoted(f"{subject['owner']} {subject['value']}" if is_joined else subject["name"], 120),
         word=quoted(subject["word"], 120),
         owner=quoted(subject["owner"], 60),
-        error=quoted(error.removesuffix("."), _ERROR_CHARS),
+        error=quoted_error(error, _ERROR_CHARS),
     )
     if subject["problem"] == "unknown_part" and subject["value"]:
         statement += f" for {quoted(subject['value'], 60)}"

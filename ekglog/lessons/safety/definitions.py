@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from glob import glob
@@ -62,6 +61,8 @@ def _from_recipes(text: str, name: str) -> list[str] | None:
 
 
 def _from_mise(text: str, name: str) -> list[str] | None:
+    import tomllib
+
     task = tomllib.loads(text)["tasks"][name]
     task = task if isinstance(task, dict) else {"run": task}
     run = task.get("run", [])
