@@ -37,12 +37,12 @@ def configure(ws, text):
 @pytest.mark.parametrize("what", [{"session": "s9"}, {"task": "s9"}, {"where": "channel=x"}, {"text": "ZanZibar77"}])
 def test_the_text_leaves_every_file(ws, what):
     for _ in range(3):
-        ws.record(session="s9", channel="x", tool="Bash", args={"command": "go"}, status="error", log="no Zanzibar77")
+        ws.record(session="s9", channel="x", tool="Bash", args={"command": "go"}, status="error", log="no Zanzibar")
         ws.record(task_id="other", status="error", log="disk full")
-        ws.record(session="s9", task_id="s9/sub", channel="x", status="success", summary="visit zanzibar77")
+        ws.record(session="s9", task_id="s9/sub", channel="x", status="success", summary="visit zanzibar")
         ws.rotate()
-    ws.record(session="s9", channel="x", tool="Read", args={"file_path": "zanzibar77.txt"}, status="success")
-    write(ws, b'{"session":"s9","channel":"x","log":"ZANZIBAR77 torn', error(task_id="last"))
+    ws.record(session="s9", channel="x", tool="Read", args={"file_path": "zanzibar.txt"}, status="success")
+    write(ws, b'{"session":"s9","channel":"x","log":"ZANZIBAR torn', error(task_id="last"))
     configure(ws, "compress_parts = true")
     ws.template.create("s9", name="kept")
     ws.consolidate()

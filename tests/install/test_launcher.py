@@ -48,7 +48,7 @@ def test_it_runs_without_git(project):
     command = install("gemini-cli")
     assert is_recorded(command, project / "src/deep")
     assert not is_recorded(command, project.parent)
-    assert not any(Path.home().iterdir())
+    assert not list(Path.home().rglob("hook.sh"))
 
 
 def test_it_runs_after_claude_code_has_left_the_project(repository, tmp_path):

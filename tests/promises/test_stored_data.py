@@ -4,7 +4,7 @@ import json
 from ekglog.fold.route import FOLD_VERSION, TABLES
 
 # The fold's version, and a digest of the rows that it makes of the released workspace.
-FOLDED = (23, "8706b0b0b5ae")
+FOLDED = (24, "09a74caa976d")
 
 
 def test_the_workspace_of_the_first_release_opens_whole(released):
