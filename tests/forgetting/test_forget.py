@@ -34,7 +34,7 @@ def configure(ws, text):
     Path(ws.layout.settings).write_text(text)
 
 
-@pytest.mark.parametrize("what", [{"session": "s9"}, {"task": "s9"}, {"where": "channel=x"}, {"text": "ZanZibar77"}])
+@pytest.mark.parametrize("what", [{"session": "s9"}, {"task": "s9"}, {"where": "channel=x"}, {"text": "ZanZibar"}])
 def test_the_text_leaves_every_file(ws, what):
     for _ in range(3):
         ws.record(session="s9", channel="x", tool="Bash", args={"command": "go"}, status="error", log="no Zanzibar")
