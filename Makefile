@@ -15,7 +15,7 @@ test: $(READY)
 soak: $(READY)
 	SOAK_KILLS=100 SOAK_ROTATIONS=50 SOAK_FORGETS=60 SOAK_UPGRADES=20 SOAK_HOSTS=8 SOAK_LEADER_KILLS=5 \
 		SOAK_PAUSE=0.01 $(BIN)/pytest -q -rP --show-capture=stdout tests/faults
-	SOAK_WORLDS=50 $(BIN)/pytest -q tests/insights/test_associations.py tests/learning/test_strategy.py
+	SOAK_WORLDS=50 $(BIN)/pytest -q tests/advice/insights/test_associations.py tests/advice/strategies/test_strategy.py
 	SOAK_BACKLOG=400000 $(BIN)/pytest -q tests/hook/test_hook.py -k huge_backlog
 
 lint: $(READY)

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.data import DATA
-from ekglog.signatures.categories import categorize
-from ekglog.signatures.waits import stated_wait
+from ekglog.parse.signatures.categories import categorize
+from ekglog.parse.signatures.waits import stated_wait
 
 Row = dict[str, Any]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orjson
 
-from ekglog.base.times import format_time
+from ekglog.core.times import format_time
 
 START = 1_767_225_600
 SESSIONS_AT_ONCE = 20

@@ -13,8 +13,8 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from benchmarks.data import DATA
-from ekglog.signatures import explain
-from ekglog.signatures.classic import classic_signature
+from ekglog.parse.signatures import explain
+from ekglog.parse.signatures.classic import classic_signature
 
 
 def accuracy(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:

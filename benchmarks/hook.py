@@ -13,8 +13,8 @@ from pathlib import Path
 import orjson
 
 import ekglog
-from ekglog.base.faults import last_fault
-from ekglog.base.layout import Layout
+from ekglog.core.hook_faults import last_fault
+from ekglog.core.layout import Layout
 
 LAUNCH = "from ekglog.hook import main; main()"
 BARE, LIBRARIES = "pass", "import orjson, sqlite3"

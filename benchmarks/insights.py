@@ -14,7 +14,7 @@ import orjson
 
 from benchmarks.generate import START, events
 from benchmarks.speed import BARE_LOOP, EKGLOG, compile_package, measure
-from ekglog.base.times import format_time
+from ekglog.core.times import format_time
 
 CALLS = 100_000
 CALLS_PER_SESSION = 50

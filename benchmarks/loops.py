@@ -8,7 +8,7 @@ import orjson
 
 from benchmarks.data import DATA
 from ekglog import Workspace
-from ekglog.advice.classic import count_strikes
+from ekglog.advice.policy.classic import count_strikes
 
 
 def read_runs(path: Path) -> list[tuple[list[dict], bool]]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.data import DATA
-from ekglog.redact import REDACTED, redact
+from ekglog.core.redact import REDACTED, redact
 
 SECRETS = ("Hn4xW8qe2Rk7Ub5d", "Maple-Otter-42")
 

@@ -24,9 +24,9 @@ import nats
 from benchmarks.generate import write_log
 from benchmarks.speed import EKGLOG, compile_package, show
 from ekglog import Workspace
-from ekglog.daemon import control
-from ekglog.link.messages import BATCH_BYTES
-from ekglog.link.relay import exchange_once
+from ekglog.workspace.daemon import control
+from ekglog.workspace.link.messages import BATCH_BYTES
+from ekglog.workspace.link.relay import exchange_once
 
 IN_FLIGHT = 500
 LOG = "memory/ekg-events.jsonl"
@@ -189,7 +189,7 @@ def main() -> None:
         print(json.dumps(_transfer(*options.transfer)))
         return
     # It loads pytest, which would count in each transfer's memory.
-    from tests.link.broker import Broker
+    from tests.workspace.link.broker import Broker
 
     compile_package()
     with tempfile.TemporaryDirectory() as name, Broker(Path(name, "broker")) as broker:

@@ -11,9 +11,9 @@ from unittest import mock
 import orjson
 
 from ekglog import Workspace
-from ekglog.base.times import parse_time
-from ekglog.importing import import_paths
-from ekglog.live.session import LiveSession
+from ekglog.core.times import parse_time
+from ekglog.workspace.importing import import_paths
+from ekglog.workspace.sessions.session import LiveSession
 
 
 class Remark(NamedTuple):

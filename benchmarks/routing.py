@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, Protocol, cast
 
-from ekglog.advice.ranks import rank_providers
-from ekglog.base.times import HOUR, MINUTE
-from ekglog.signatures import Signature, sign
-from ekglog.store.database import Store
-from ekglog.trackers import providers
-from ekglog.trackers.prepared import NO_SIGNATURE, PreparedEvent
+from ekglog.advice.policy.ranks import rank_providers
+from ekglog.core.times import HOUR, MINUTE
+from ekglog.parse.prepared import NO_SIGNATURE, PreparedEvent
+from ekglog.parse.signatures import Signature, sign
+from ekglog.state.store.database import Store
+from ekglog.state.trackers import providers
 
 NAMES = ("alpha", "beta", "gamma")
 START = 1772359200

@@ -14,8 +14,8 @@ from pathlib import Path
 import orjson
 
 from benchmarks.generate import events
-from ekglog.base.layout import Layout
-from ekglog.upkeep.health import daemon_state
+from ekglog.core.layout import Layout
+from ekglog.workspace.upkeep.health import daemon_state
 
 
 def cpu_seconds(pid: int) -> float:

@@ -20,7 +20,7 @@ import ekglog
 from benchmarks.generate import all_distinct, write_log
 from benchmarks.hook import bench_hook
 from benchmarks.importing import bench_import
-from ekglog.daemon import control
+from ekglog.workspace.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
 BARE_LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import typer
 
-from ekglog.base.config import SETTINGS, Settings
 from ekglog.cli.app import COMMANDS, build_app
-from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
+from ekglog.core.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS, STATUSES
+from ekglog.core.settings import SETTINGS, Settings
 
 _SHARED = ("--workspace", "--json", "--help")
 _JSON_TYPES = {str: "string", int: "integer", float: "number", dict: "object"}

@@ -9,14 +9,14 @@ from ekglog.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ekglog.advice.answers import Advice, Listing, Rank
-    from ekglog.advice.check import Verdict
-    from ekglog.base.errors import EkglogError
-    from ekglog.insights.findings import Insight, Pattern
-    from ekglog.lessons.answers import Brief, Fix, Lesson
-    from ekglog.signatures import Signature, explain
-    from ekglog.workspace import Workspace
-    from ekglog.workspace.asynchronous import AsyncWorkspace
+    from ekglog.advice.insights.findings import Insight, Pattern
+    from ekglog.advice.lessons.answers import Brief, Fix, Lesson
+    from ekglog.advice.policy.answers import Advice, Listing, Rank
+    from ekglog.advice.policy.check import Verdict
+    from ekglog.core.errors import EkglogError
+    from ekglog.parse.signatures import Signature, explain
+    from ekglog.workspace.facade import Workspace
+    from ekglog.workspace.facade.asynchronous import AsyncWorkspace
 
 __all__ = [
     "Advice",
@@ -35,20 +35,20 @@ __all__ = [
     "explain",
 ]
 _HOMES = {
-    "Advice": "advice.answers",
-    "AsyncWorkspace": "workspace.asynchronous",
-    "Brief": "lessons.answers",
-    "EkglogError": "base.errors",
-    "Fix": "lessons.answers",
-    "Insight": "insights.findings",
-    "Pattern": "insights.findings",
-    "Lesson": "lessons.answers",
-    "Listing": "advice.answers",
-    "Rank": "advice.answers",
-    "Signature": "signatures",
-    "Verdict": "advice.check",
-    "Workspace": "workspace",
-    "explain": "signatures",
+    "Advice": "advice.policy.answers",
+    "AsyncWorkspace": "workspace.facade.asynchronous",
+    "Brief": "advice.lessons.answers",
+    "EkglogError": "core.errors",
+    "Fix": "advice.lessons.answers",
+    "Insight": "advice.insights.findings",
+    "Pattern": "advice.insights.findings",
+    "Lesson": "advice.lessons.answers",
+    "Listing": "advice.policy.answers",
+    "Rank": "advice.policy.answers",
+    "Signature": "parse.signatures",
+    "Verdict": "advice.policy.check",
+    "Workspace": "workspace.facade",
+    "explain": "parse.signatures",
 }
 
 if not TYPE_CHECKING:

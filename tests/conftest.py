@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, settings
 import ekglog
 from benchmarks.data import DATA
 from ekglog import Workspace
-from ekglog.base.trust import accept
-from ekglog.install import launcher
+from ekglog.clients.install import launcher
+from ekglog.core.trust import accept
 from tests.support import PATIENT_HOOK
 
 settings.register_profile(

@@ -21,7 +21,13 @@ from functools import cache
 import typer
 
 # The commands' own modules are not here, so one that cannot be imported by itself still fails.
-PRELOADED = ("typer.rich_utils", "ekglog.cli.app", "ekglog.workspace", "ekglog.install", "ekglog.importing")
+PRELOADED = (
+    "typer.rich_utils",
+    "ekglog.cli.app",
+    "ekglog.workspace.facade",
+    "ekglog.clients.install",
+    "ekglog.workspace.importing",
+)
 
 
 def can_fork(options) -> bool:

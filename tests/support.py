@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from ekglog.base.times import format_time
+from ekglog.core.times import format_time
 from tests.forking import can_fork, run_forked
 
 # 2026-03-01T10:00:00Z

@@ -1,1 +1,1 @@
-"""From state to answers: what a task should do next, and which provider to use."""
+"""Holds what is learned and what is said: lessons, the policy for a failure, insights, strategies and templates."""

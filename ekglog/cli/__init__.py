@@ -1,12 +1,10 @@
 """Runs the command line. Commands parse, call and print."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
 
-from ekglog.base.errors import EkglogError
+from ekglog.core.errors import EkglogError
 
 
 def main() -> None:

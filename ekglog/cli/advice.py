@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 import ekglog
-from ekglog.base.text import one_line
 from ekglog.cli.advising import give_advice
 from ekglog.cli.checking import give_verdict, usage_fault
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table, warn
+from ekglog.core.text import one_line
 
 ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
 

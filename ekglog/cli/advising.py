@@ -4,15 +4,13 @@ Agents run `advise` between their steps, and typer takes twice as long to start 
 usual forms are read here, and anything else, help and mistakes included, is left to typer.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
-from ekglog.advice.answers import Advice
-from ekglog.base.text import one_line
+from ekglog.advice.policy.answers import Advice
 from ekglog.cli.opening import for_query
 from ekglog.cli.output import print_facts, print_json
+from ekglog.core.text import one_line
 
 _FLAGS = ("--check", "--json")
 _TEXT_OPTIONS = {"--task": "task", "--error": "error", "--at": "at", "--workspace": "workspace", "-w": "workspace"}
@@ -48,7 +46,7 @@ def give_advice(
 ) -> int:
     """Print the advice, and return the exit code."""
     if task is None and error is None:
-        from ekglog.publish.brief import render_advice
+        from ekglog.workspace.publish.advice_page import render_advice
 
         overview = for_query(workspace).overview(candidates=candidates, at=at, threshold=threshold)
         print_json(overview) if json else print(render_advice(overview), end="")

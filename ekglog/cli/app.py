@@ -1,7 +1,5 @@
 """Builds the typer application. Only the module of the command in use is imported."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Annotated
 

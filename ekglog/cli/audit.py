@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.layout import current_place
-from ekglog.base.text import count, one_line
-from ekglog.base.times import format_span
+from ekglog.advice.lessons.audit.findings import Finding
+from ekglog.advice.lessons.audit.mending import apply_fixes
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, warn
-from ekglog.lessons.audit.findings import Finding
-from ekglog.lessons.audit.mending import apply_fixes
+from ekglog.core.errors import EkglogError
+from ekglog.core.layout import current_place
+from ekglog.core.text import count, one_line
+from ekglog.core.times import format_span
 
 _LINE_CHARS = 4000
 

@@ -1,17 +1,15 @@
 """Does the work of `check`, and reads its usual options without typer, which takes longer to start than the answer."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from ekglog.base.errors import EkglogError
+from ekglog.advice.lessons.written import load_written
 from ekglog.cli.opening import for_query
 from ekglog.cli.output import print_json, warn
-from ekglog.lessons.written import load_written
+from ekglog.core.errors import EkglogError
 
 _TEXT_OPTIONS = {f"--{name}": name for name in ("tool", "args", "task", "agent", "workspace")} | {"-w": "workspace"}
 _OPERATORS = ("&&", "||", "|", ";", "&")

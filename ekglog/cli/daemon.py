@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, find_workspace
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
-from ekglog.daemon import control
-from ekglog.daemon.webhook_url import URL_VARIABLE
-from ekglog.fold.builds import other_daemon_problems
-from ekglog.upkeep.health import daemon_state
-from ekglog.workspace import Workspace
+from ekglog.core.errors import EkglogError
+from ekglog.core.layout import Layout, find_workspace
+from ekglog.state.fold.builds import other_daemon_problems
+from ekglog.workspace.daemon import control
+from ekglog.workspace.daemon.webhook_url import URL_VARIABLE
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.upkeep.health import daemon_state
 
 app = typer.Typer(help="Keep the advice files current as events arrive.", no_args_is_help=True)
 
@@ -37,8 +37,8 @@ def run(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
-    from ekglog.daemon.lifeline import watch_lifeline
-    from ekglog.daemon.loop import Daemon
+    from ekglog.workspace.daemon.lifeline import watch_lifeline
+    from ekglog.workspace.daemon.loop import Daemon
 
     watch_lifeline()
     opened = opening.opened(workspace)
@@ -106,7 +106,7 @@ def unit(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a systemd user unit or a launchd plist that runs this workspace's daemon."""
-    from ekglog.daemon.unit import launchd_plist, systemd_unit
+    from ekglog.workspace.daemon.unit import launchd_plist, systemd_unit
 
     for_launchd = format == "launchd" or (format is None and sys.platform == "darwin")
     print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout, notify), end="")

@@ -12,16 +12,16 @@ from typing import Any
 
 import orjson
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.files import read_text
-from ekglog.base.layout import Layout
-from ekglog.base.text import count
-from ekglog.base.times import parse_time
 from ekglog.cli.options import WorkspaceOption
-from ekglog.daemon.control import run_command
-from ekglog.log.append import append
-from ekglog.log.history import LogReader
-from ekglog.workspace import Workspace
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text
+from ekglog.core.layout import Layout
+from ekglog.core.text import count
+from ekglog.core.times import parse_time
+from ekglog.state.log.append import append
+from ekglog.state.log.history import LogReader
+from ekglog.workspace.daemon.control import run_command
+from ekglog.workspace.facade import Workspace
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.
 _STORIES = {

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.text import count, one_line
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
-from ekglog.link.settings import load_link
-from ekglog.trackers.sessions import full_name
-from ekglog.workspace import Workspace
+from ekglog.core.errors import EkglogError
+from ekglog.core.text import count, one_line
+from ekglog.state.trackers.sessions import full_name
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.link.settings import load_link
 
 if TYPE_CHECKING:
-    from ekglog.forgetting import Forgotten
+    from ekglog.workspace.forgetting import Forgotten
 
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SHORTEST_PREFIX = 6

@@ -7,7 +7,7 @@ import typer
 from ekglog.cli.agents import Agent
 from ekglog.cli.importing import import_and_report
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.importing.formats import FORMATS
+from ekglog.clients.formats.registry import FORMATS
 
 
 def import_(

@@ -4,17 +4,17 @@ import os
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.text import count, one_line
+from ekglog.advice.lessons.answers import Lesson
+from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.cli.agents import AUTO, Agent
 from ekglog.cli.opening import for_writing
 from ekglog.cli.output import place_of, print_json, progress_bar, warn
 from ekglog.clients import hooked_clients
-from ekglog.importing import FailedFile, ImportResult, import_paths
-from ekglog.lessons.answers import Lesson
-from ekglog.lessons.audit.findings import Finding
-from ekglog.readers.format import Reject
-from ekglog.workspace import Workspace
+from ekglog.clients.readers.format import Reject
+from ekglog.core.errors import EkglogError
+from ekglog.core.text import count, one_line
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.importing import FailedFile, ImportResult, import_paths
 
 _SHOWN = 5
 _TEXT_OPTIONS = {"--format": "format", "--workspace": "workspace", "-w": "workspace"}
@@ -77,7 +77,7 @@ def import_and_report(
 
 def history_of(clients: list[str], project: str) -> list[str]:
     """Return the paths of the clients' sessions of the project, and say on stderr which clients have none."""
-    from ekglog.install.history import past_sessions
+    from ekglog.clients.install.history import past_sessions
 
     paths: list[str] = []
     without = []

@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.base.errors import UnusableFile
-from ekglog.base.text import one_line
-from ekglog.base.times import format_span
+from ekglog.advice.insights.findings import INSIGHT_TYPES
 from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
-from ekglog.insights.findings import INSIGHT_TYPES
-from ekglog.publish.item_ids import whole_id
-from ekglog.publish.publisher import Publisher
+from ekglog.core.errors import UnusableFile
+from ekglog.core.text import one_line
+from ekglog.core.times import format_span
+from ekglog.workspace.publish.item_ids import whole_id
+from ekglog.workspace.publish.publisher import Publisher
 
 LengthOption = Annotated[int, typer.Option(min=2, max=5, help="Calls in a sequence.")]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="List no more than this many.")]

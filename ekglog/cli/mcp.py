@@ -1,7 +1,7 @@
 """Defines `mcp`."""
 
-from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.cli.options import WorkspaceOption
+from ekglog.core.errors import EkglogError, how_to_install
 
 
 def mcp(workspace: WorkspaceOption = None) -> None:

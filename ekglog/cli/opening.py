@@ -1,8 +1,8 @@
 """Opens the workspace that a command names."""
 
-from ekglog.base.config import settings_problem
 from ekglog.cli.output import progress_bar, warn
-from ekglog.workspace import Workspace
+from ekglog.core.settings import settings_problem
+from ekglog.workspace.facade import Workspace
 
 
 def opened(folder: str | None) -> Workspace:

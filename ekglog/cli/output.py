@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ekglog.advice.answers import as_json
-from ekglog.base.jsontext import to_json
-from ekglog.base.text import one_line
-from ekglog.log.decode import without_surrogates
+from ekglog.advice.policy.answers import as_json
+from ekglog.core.json_lines import without_surrogates
+from ekglog.core.json_text import to_json
+from ekglog.core.text import one_line
 
 if TYPE_CHECKING:
-    from ekglog.lessons.audit.findings import Finding
+    from ekglog.advice.lessons.audit.findings import Finding
 
 _QUIET_SEC = 0.4
 

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import orjson
 import typer
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout
-from ekglog.base.text import count, one_line
 from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
-from ekglog.log.append import check_fields, encode, write_lines
-from ekglog.log.bulk import LINE_LIMIT
-from ekglog.log.decode import TOO_LONG, decode_line
+from ekglog.core.errors import EkglogError
+from ekglog.core.json_lines import TOO_LONG, decode_line
+from ekglog.core.layout import Layout
+from ekglog.core.line_limits import LINE_LIMIT
+from ekglog.core.text import count, one_line
+from ekglog.state.log.append import check_fields, encode, write_lines
 
 
 def _field(meaning: str, *names: str) -> Any:

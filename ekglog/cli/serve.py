@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from ekglog.base.errors import EkglogError, how_to_install
 from ekglog.cli import opening
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
-from ekglog.server.address import DEFAULT_PORT, configured_token
-from ekglog.upkeep.health import daemon_state
+from ekglog.core.errors import EkglogError, how_to_install
+from ekglog.integrations.server.address import DEFAULT_PORT, configured_token
+from ekglog.workspace.upkeep.health import daemon_state
 
 
 def serve(
@@ -28,7 +28,7 @@ def serve(
     Example: ekglog serve --port 7354
     """
     try:
-        from ekglog.server import process
+        from ekglog.integrations.server import process
     except ImportError as error:
         raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
     layout = opening.opened(workspace).layout

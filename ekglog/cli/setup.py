@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ekglog.base.errors import EkglogError, UnusableFile
-from ekglog.base.layout import Layout, find_workspace
-from ekglog.base.text import one_line
-from ekglog.base.trust import accept
 from ekglog.cli.agents import AUTO, Agent
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.clients import hooked_clients
-from ekglog.install import Change, Installation, installed_hooks, remove_hooks
-from ekglog.install.discovery import find_clients, program_of
-from ekglog.install.listing import unreadable_settings
-from ekglog.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
-from ekglog.workspace import Workspace
+from ekglog.clients.install import Change, Installation, installed_hooks, remove_hooks
+from ekglog.clients.install.discovery import find_clients, program_of
+from ekglog.clients.install.listing import unreadable_settings
+from ekglog.core.errors import EkglogError, UnusableFile
+from ekglog.core.layout import Layout, find_workspace
+from ekglog.core.text import one_line
+from ekglog.core.trust import accept
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
 
 if TYPE_CHECKING:
     from ekglog.cli.importing import ImportReport
@@ -125,9 +125,9 @@ def _accept(layout: Layout) -> None:
 
 
 def _purge(layout: Layout, yes: bool, json: bool) -> None:
-    from ekglog.daemon.control import stop
-    from ekglog.link.settings import remove_link
-    from ekglog.upkeep.purge import own_files, purge
+    from ekglog.workspace.daemon.control import stop
+    from ekglog.workspace.link.settings import remove_link
+    from ekglog.workspace.upkeep.purge import own_files, purge
 
     if not yes:
         print(f"This takes ekglog's hooks out of {layout.root}, and deletes:", file=sys.stderr)

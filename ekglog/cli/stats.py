@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ekglog.base.text import count
-from ekglog.base.times import format_span
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.core.text import count
+from ekglog.core.times import format_span
 
 _SHOWN_NAMES = 10
 

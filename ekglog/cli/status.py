@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from ekglog.base.text import count
-from ekglog.base.times import format_span, parse_time
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
-from ekglog.upkeep.health import LinkState, Status
+from ekglog.core.text import count
+from ekglog.core.times import format_span, parse_time
+from ekglog.workspace.upkeep.health import LinkState, Status
 
 _SHOWN_REJECTS = 10
 

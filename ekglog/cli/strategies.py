@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.base.text import count, quoted
 from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table
+from ekglog.core.text import count, quoted
 
 
 def strategy(

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 import orjson
 import typer
 
-from ekglog.base.decoding import decode_text
-from ekglog.base.errors import EkglogError
-from ekglog.base.jsontext import to_json
-from ekglog.base.text import count, one_line
+from ekglog.advice.templates.template import Template
 from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
-from ekglog.templates.template import Template
+from ekglog.core.decoding import decode_text
+from ekglog.core.errors import EkglogError
+from ekglog.core.json_text import to_json
+from ekglog.core.text import count, one_line
 
 app = typer.Typer(help="Save a good session's opening calls, and seed new sessions with them.", no_args_is_help=True)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from ekglog.base.text import count
 from ekglog.cli import opening
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
-from ekglog.forgetting.agreement import awaited_agreement
-from ekglog.upkeep.health import Status
-from ekglog.workspace import Workspace
+from ekglog.core.text import count
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.forgetting.agreement import awaited_agreement
+from ekglog.workspace.upkeep.health import Status
 
 
 def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:

@@ -1,7 +1,5 @@
 """Draws `status --watch`, a live view of chains, providers and the newest errors."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -14,12 +12,12 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.text import one_line
-from ekglog.publish.snapshot import newest_events
-from ekglog.signatures import explain
-from ekglog.upkeep.health import daemon_state
-from ekglog.workspace import Workspace
+from ekglog.core.errors import EkglogError
+from ekglog.core.text import one_line
+from ekglog.parse.signatures import explain
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.publish.snapshot import newest_events
+from ekglog.workspace.upkeep.health import daemon_state
 
 _REFRESH_SEC = 1.0
 _EVENTS_READ = 2000

@@ -5,19 +5,19 @@ from typing import Annotated
 
 import typer
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout, named_workspace
-from ekglog.base.text import count
+from ekglog.advice.lessons.written import FILE_NAME, find_written_root, load_written
+from ekglog.advice.lessons.written.changes import LessonChange
+from ekglog.advice.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
+from ekglog.advice.lessons.written.sharing import Shared
 from ekglog.cli.opening import for_query, opened
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table, warn
-from ekglog.install import installed_hooks
-from ekglog.lessons.written import FILE_NAME, find_written_root, load_written
-from ekglog.lessons.written.changes import LessonChange
-from ekglog.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
-from ekglog.lessons.written.sharing import Shared
-from ekglog.publish.publisher import Publisher
-from ekglog.workspace import Workspace
+from ekglog.clients.install import installed_hooks
+from ekglog.core.errors import EkglogError
+from ekglog.core.layout import Layout, named_workspace
+from ekglog.core.text import count
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.publish.publisher import Publisher
 
 _Id = Annotated[str, typer.Argument(help="The id, or the start of it.")]
 _Text = Annotated[str, typer.Argument(help="What an agent should know, in a sentence or two.")]

@@ -3,14 +3,12 @@
 A part is imported when it is first asked for, so that the hook loads one client's hook and nothing else.
 """
 
-from __future__ import annotations
-
+import shlex
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-if TYPE_CHECKING:
-    from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
-    from ekglog.readers.format import Format
+from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
+from ekglog.clients.readers.format import Format
 
 
 class Client:
@@ -61,8 +59,6 @@ def all_settings() -> dict[str, ClientSettings]:
 
 def resume_command(agent: str | None, session: str) -> str | None:
     """Return the shell command that reopens a client's session, or None if there is none."""
-    import shlex
-
     client = hooked_clients().get(agent or "")
     words = client.settings().resume_words if client else ()
     # A client would take such a name for an option, or for a place in its list of sessions.

@@ -1,18 +1,13 @@
-"""Builds the events of a client's session. This module is on the hook's path, so its imports must stay light."""
+"""Builds the events of a client's session."""
 
-from __future__ import annotations
+from typing import Unpack, cast
 
-from typing import TYPE_CHECKING, Unpack, cast
-
-from ekglog.base.text import excerpt
+from ekglog.clients.readers.event_fields import CallFields, EventFields
+from ekglog.clients.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
 from ekglog.clients.reused_ids import RANDOM_ID_CHARS, is_counter
-from ekglog.events import LATE_OUTCOME as LATE_OUTCOME
-from ekglog.events import Event
-from ekglog.live import DENIAL
-from ekglog.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
-
-if TYPE_CHECKING:
-    from ekglog.readers.event_fields import CallFields, EventFields
+from ekglog.core.events import DENIAL, Event
+from ekglog.core.events import LATE_OUTCOME as LATE_OUTCOME
+from ekglog.core.text import excerpt
 
 # Comes before a long id that is only a count. Logs of release 0.1 hold such an id without its task.
 LONG_COUNTER = ":="

@@ -1,10 +1,10 @@
-"""Marks the calls of a client whose hook is told no call id. This module is on the hook's path."""
+"""Marks the calls of a client whose hook is told no call id."""
 
 from typing import Final
 
-from ekglog.base.text import digest
-from ekglog.events import Event
-from ekglog.readers.values import json_text
+from ekglog.clients.readers.values import json_text
+from ekglog.core.events import Event
+from ekglog.core.text import digest
 
 CALL_DIGEST: Final = "call_digest"
 

@@ -1,4 +1,4 @@
-"""What a client's folder must provide. The hook never imports this module at run time.
+"""What a client's folder must provide.
 
 | Module          | Provides                            | Needed by             |
 |-----------------|-------------------------------------|-----------------------|
@@ -10,14 +10,12 @@
 | `switches.py`   | the function of `ClientSwitches`    | optional              |
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypedDict
 
-from ekglog.clients.hooks import HookInput
-from ekglog.readers.values import Record
+from ekglog.clients.hooks import UNCOMMON_FIELDS, HookInput, event_name
+from ekglog.clients.readers.values import Record, as_text
 
 
 class ClientPackage(Protocol):
@@ -37,7 +35,7 @@ class ClientHook(Protocol):
 
     It should also define `recognises(payload) -> bool`, which says whether the input is this client's and in a shape
     that `read` understands. That goes by the input alone, since one client started from another inherits its
-    variables. Input that is not recognised records nothing. `hooks.understood` has the default.
+    variables. Input that is not recognised records nothing. `understood` has the default.
 
     A client that also runs the hooks in other clients' settings names those in its package's `RUNS_HOOKS_OF`.
     One that can show a message to the person defines `warn(text)`, which returns the fields that do so.
@@ -129,3 +127,20 @@ class ClientSettings(Protocol):
 
     def past_sessions(self, project: str) -> PastSessions:
         """Find the project's transcripts. This may raise OSError."""
+
+
+def understood(hook: ClientHook, payload: Record) -> HookInput | None:
+    """Return what the input means, or None if the client does not recognise it.
+
+    A client with no `recognises` takes whatever it can read, and any other named event that holds no call, unless
+    a field gives it away as another's.
+    """
+    if recognises := getattr(hook, "recognises", None):
+        return hook.read(payload) if recognises(payload) else None
+    if not UNCOMMON_FIELDS.isdisjoint(payload):
+        return None
+    hook_input = hook.read(payload)
+    is_read = hook_input.stage != "other" or hook_input.events or hook_input.recovered
+    has_call = "tool_name" in payload or "tool_response" in payload
+    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and not has_call
+    return hook_input if is_read or is_harmless else None

@@ -1,9 +1,9 @@
-"""Reads the text of a tool's result as Gemini CLI and its forks write it. This module is on the hook's path."""
+"""Reads the text of a tool's result as Gemini CLI and its forks write it."""
 
 from typing import NamedTuple
 
 from ekglog.clients.author import is_denial
-from ekglog.readers.values import as_object, as_objects, content_text, parse_object
+from ekglog.clients.readers.values import as_object, as_objects, content_text, parse_object
 
 SHELL = "run_shell_command"
 HOOK_REFUSAL = "Tool execution blocked"

@@ -4,19 +4,17 @@ Among a session's calls of one tool with the same arguments, each event of the h
 has no id for. Where there are more such calls than events, it stands for the one nearest in time.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ekglog.base.times import parse_time
 from ekglog.clients.call_digest import CALL_DIGEST
-from ekglog.events import Event
-from ekglog.log.decode import decode_line
-from ekglog.log.history import LogReader
-from ekglog.readers.format import event_time
-from ekglog.readers.values import as_text
+from ekglog.clients.readers.format import event_time
+from ekglog.clients.readers.values import as_text
+from ekglog.core.events import Event
+from ekglog.core.json_lines import decode_line
+from ekglog.core.times import parse_time
+from ekglog.state.log.history import LogReader
 
 _MARK = f'"{CALL_DIGEST}"'.encode()
 

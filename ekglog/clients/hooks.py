@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, cast
+from typing import Literal, cast
 
-from ekglog.base.system import open_without_waiting, read_at
 from ekglog.clients.author import Author
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_text, parse_object
-
-if TYPE_CHECKING:
-    from ekglog.clients.contract import ClientHook
+from ekglog.clients.readers.values import Record, as_text, parse_object
+from ekglog.core.events import Event
+from ekglog.core.system import open_without_waiting, read_at
 
 TAIL_BYTES = 1 << 18
 Stage = Literal["start", "prompt", "before", "after", "end", "other"]
 # These are the fields of Copilot CLI and of Cursor, which can run the hooks of other clients.
-_UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
+UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
 
 
 class HookInput:
@@ -45,30 +42,13 @@ def event_name(payload: Record) -> str:
     return as_text(payload.get("hook_event_name"))
 
 
-def understood(hook: ClientHook, payload: Record) -> HookInput | None:
-    """Return what the input means, or None if the client does not recognise it.
-
-    A client with no `recognises` takes whatever it can read, and any other named event that holds no call, unless
-    a field gives it away as another's.
-    """
-    if recognises := getattr(hook, "recognises", None):
-        return hook.read(payload) if recognises(payload) else None
-    if not _UNCOMMON_FIELDS.isdisjoint(payload):
-        return None
-    hook_input = hook.read(payload)
-    is_read = hook_input.stage != "other" or hook_input.events or hook_input.recovered
-    has_call = "tool_name" in payload or "tool_response" in payload
-    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and not has_call
-    return hook_input if is_read or is_harmless else None
-
-
 def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]]) -> bool:
     """Return whether `read_common_fields` fits the input, and its event has the fields that `needs` lists for it.
 
     An event that is not listed is harmless, unless it holds a call's result, which would be lost.
     """
     name = event_name(payload)
-    if not name or not _UNCOMMON_FIELDS.isdisjoint(payload):
+    if not name or not UNCOMMON_FIELDS.isdisjoint(payload):
         return False
     return all(field in payload for field in needs[name]) if name in needs else "tool_response" not in payload
 

@@ -1,7 +1,5 @@
 """One client's settings file, and our entries in it. Nothing else in the file changes, not even its spacing."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -10,12 +8,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ekglog.base.errors import EkglogError, UnusableFile
-from ekglog.base.files import replace_file
-from ekglog.base.system import copy_access
 from ekglog.clients import splice
 from ekglog.clients.contract import PriorState
-from ekglog.readers.values import Record
+from ekglog.clients.readers.values import Record
+from ekglog.core.errors import EkglogError, UnusableFile
+from ekglog.core.files import replace_file
+from ekglog.core.system import copy_access
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
 OUR_COMMAND = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")

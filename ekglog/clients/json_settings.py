@@ -1,13 +1,11 @@
 """The settings of a client that lists its hooks by event in a JSON file."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
 from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.json_file import JsonHookFile
-from ekglog.readers.values import Record, as_object
+from ekglog.clients.readers.values import Record, as_object
 
 
 class JsonSettings(ClientSettings):

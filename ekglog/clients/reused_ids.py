@@ -1,6 +1,4 @@
-"""Tells apart the calls and replies to which a gateway gave the same id. This module is on the hook's path."""
-
-from __future__ import annotations
+"""Tells apart the calls and replies to which a gateway gave the same id."""
 
 import re
 

@@ -3,8 +3,6 @@
 The whole file is ekglog's, and its first line says so. A file without that line is never changed or deleted.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -14,10 +12,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from ekglog.base.errors import EkglogError, UnusableFile
-from ekglog.base.files import replace_file
-from ekglog.base.system import copy_access
 from ekglog.clients.contract import PriorState
+from ekglog.core.errors import EkglogError, UnusableFile
+from ekglog.core.files import replace_file
+from ekglog.core.system import copy_access
 
 MARK = "// Written by `ekglog init`, which replaces or removes this whole file."
 _RUNNER = Path(__file__).with_name("script_runner.js")

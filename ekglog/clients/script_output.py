@@ -1,6 +1,6 @@
 """The hook's output for a client that runs it from a script. `script_runner.js` reads this."""
 
-from ekglog.readers.values import Record
+from ekglog.clients.readers.values import Record
 
 
 def context(text: str) -> Record:

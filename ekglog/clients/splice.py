@@ -3,8 +3,6 @@
 `delete` undoes `append` exactly, except that a container left empty loses its inner whitespace.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from unicodedata import normalize
 
-from ekglog.readers.records import read_records
-from ekglog.readers.values import as_text
+from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.values import as_text
 
 _HEAD_LINES = 200
 

@@ -4,19 +4,17 @@ A client whose switches span several files has a `switches.py` with the function
 only the file that holds the hooks is asked.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol, cast
 
-from ekglog.base.files import read_text
 from ekglog.clients import hooked_clients
 from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.readers.values import Record, as_object
 from ekglog.clients.splice import without_comments
-from ekglog.readers.values import Record, as_object
+from ekglog.core.files import read_text
 
 # The content of settings files by their paths. A later file overrides an earlier one.
 Layers = dict[str, Record]

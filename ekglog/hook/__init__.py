@@ -5,14 +5,11 @@ with the stderr of a hook that fails. By default it ends within two seconds, unl
 imports only what the event in hand needs.
 """
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
 
-from ekglog import base
-from ekglog.hook.run import Run, advice_seconds
+from ekglog.workspace.hooks.run import Run, advice_seconds
 
 # This is under the five seconds that a client waits, so that the fault can still be noted.
 _SILENT_INPUT_SEC = 4.0
@@ -22,15 +19,14 @@ _UNCLOSED_INPUT_SEC = 0.2
 def main() -> None:
     # The process is too short-lived to need its cycles collected, and collecting slows its imports.
     gc.disable()
-    base.is_hook_process = True
     run = Run(advice_seconds(os.environ))
     try:
-        from ekglog.base.system import outlast_stop_signals
+        from ekglog.core.system import outlast_stop_signals
 
         # A client that tires of waiting, or is closed, must not stop the record. The timers end the process.
         outlast_stop_signals()
         run.limit_recording()
-        from ekglog.hook.respond import respond
+        from ekglog.workspace.hooks.respond import respond
 
         run.print(respond(sys.argv[1:], _read_input(), run))
     except BaseException as fault:
@@ -42,8 +38,8 @@ def main() -> None:
 
 def _read_input() -> bytes:
     """Read stdin to its end, or until it falls silent, which is soon if it has given a whole object."""
-    from ekglog.base.system import wait_until_ready
-    from ekglog.hook.payload import Payload
+    from ekglog.core.system import wait_until_ready
+    from ekglog.workspace.hooks.payload import Payload
 
     payload = Payload()
     while wait_until_ready(0, timeout=_UNCLOSED_INPUT_SEC) or (

@@ -1,7 +1,5 @@
 """Runs ekglog's work beside a request, which waits for it only briefly and never sees it fail."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import threading

@@ -3,8 +3,6 @@
 A run is a `task` event. Its strikes then count for eight days, so a daily or weekly job can reach the threshold.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import shlex
@@ -15,19 +13,19 @@ from typing import Any, NamedTuple, cast
 
 import orjson
 
-from ekglog.advice.advisor import Advisor
-from ekglog.base.config import load_settings
-from ekglog.base.system import SignalRelay
-from ekglog.base.text import safe_name
-from ekglog.calls.call import describe
-from ekglog.calls.outcome import is_no_match_exit
-from ekglog.events import Event
-from ekglog.fold.follower import Behind
+from ekglog.advice.policy.advisor import Advisor
+from ekglog.core.events import Event
+from ekglog.core.settings import load_settings
+from ekglog.core.system import SignalRelay
+from ekglog.core.text import safe_name
 from ekglog.integrations.streams import Streams
-from ekglog.live.privacy import permitted
-from ekglog.log.append import encode, write_lines
-from ekglog.store.database import Store
-from ekglog.workspace import Workspace
+from ekglog.parse.calls.call import describe
+from ekglog.parse.calls.outcome import is_no_match_exit
+from ekglog.state.fold.follower import Behind
+from ekglog.state.log.append import encode, write_lines
+from ekglog.state.store.database import Store
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.sessions.privacy import permitted
 
 _CATCH_UP_SEC = 5.0
 

@@ -1,13 +1,11 @@
 """Names LiteLLM's deployments for the log, and chooses which of a group to use."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
-from ekglog.advice.answers import Rank
+from ekglog.advice.policy.answers import Rank
 
 # From here on, a URL's path names the API or the model, not the endpoint.
 _API_PATH = r"v\d\w*|chat|completions|embeddings|messages|responses|models?"

@@ -1,7 +1,5 @@
 """Takes out of a provider's error whatever it repeats of the prompt."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Connects LiteLLM: `Recorder` logs every attempt, and `RankedRouting` picks deployments by what the log shows."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter, deque
@@ -11,7 +9,7 @@ from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
 
-from ekglog.base.errors import how_to_install
+from ekglog.core.errors import how_to_install
 
 try:
     import litellm
@@ -22,14 +20,14 @@ from litellm.litellm_core_utils.asyncify import run_async_function
 from litellm.litellm_core_utils.get_llm_provider_logic import inferred_provider
 from litellm.types.router import CustomRoutingStrategyBase
 
-from ekglog.advice.answers import Rank
+from ekglog.advice.policy.answers import Rank
 from ekglog.integrations.abandoned import HangJudge, watch_call, watch_streams
 from ekglog.integrations.background import BackgroundCalls
 from ekglog.integrations.deployments import DeploymentChooser, provider_name
 from ekglog.integrations.echoes import without_echoes
 from ekglog.integrations.router_filters import Deployment, OwnSelection, check_supported, id_of
-from ekglog.live.tracking import outcome_of
-from ekglog.workspace import Workspace
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.sessions.tracking import outcome_of
 
 __all__ = ["RankedRouting", "Recorder"]
 

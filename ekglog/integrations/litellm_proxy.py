@@ -1,14 +1,12 @@
 """Holds the callbacks for the LiteLLM proxy's config: `ranked` records and routes, and `recorder` only records."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any
 
 from ekglog.integrations.background import BackgroundCalls
 from ekglog.integrations.litellm import PROVIDERS_ERRORS, RankedRouting, Recorder
-from ekglog.workspace import Workspace
+from ekglog.workspace.facade import Workspace
 
 __all__ = ["ranked", "recorder"]
 

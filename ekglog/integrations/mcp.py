@@ -15,13 +15,13 @@ from pydantic import Field
 from starlette.types import ASGIApp
 
 import ekglog
-from ekglog.advice.answers import as_json
-from ekglog.base.errors import EkglogError
-from ekglog.lessons.written import proposals
-from ekglog.publish.brief import render_advice, with_lint_in_one
-from ekglog.publish.item_ids import whole_id
-from ekglog.redact.outgoing import outgoing_answer
-from ekglog.workspace import Workspace, check_trust
+from ekglog.advice.lessons.written import proposals
+from ekglog.advice.policy.answers import as_json
+from ekglog.core.errors import EkglogError
+from ekglog.core.redact.outgoing import outgoing_answer
+from ekglog.workspace.facade import Workspace, check_trust
+from ekglog.workspace.publish.advice_page import render_advice, with_lint_in_one
+from ekglog.workspace.publish.item_ids import whole_id
 
 _INSTRUCTIONS = (
     "ekglog remembers failures across sessions. Call `lessons` before starting work. When something fails, `record` "

@@ -1,14 +1,12 @@
 """Connects Pydantic AI: `Agent(..., capabilities=[Ekglog()])`."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from ekglog.base.errors import how_to_install
+from ekglog.core.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.options import Setup

@@ -4,8 +4,6 @@ A plug-in replaces the Router's whole selection, filters included. So the Router
 list the candidates, and once more, narrowed to the one that is wanted, for the checks that only a pick makes.
 """
 
-from __future__ import annotations
-
 import inspect
 import logging
 from collections.abc import Collection, Mapping

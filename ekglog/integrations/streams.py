@@ -1,7 +1,5 @@
 """Copies a child's stdout and stderr to our own as they come, and keeps only the two ends of each."""
 
-from __future__ import annotations
-
 import os
 import stat
 import subprocess
@@ -10,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
-from ekglog.base.system import unread_bytes, wait_until_ready
+from ekglog.core.system import unread_bytes, wait_until_ready
 
 # Far more than the log keeps, so that the writer's own cut, which follows redaction, is the one that shows.
 _END_BYTES = 20_000

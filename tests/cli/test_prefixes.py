@@ -3,7 +3,7 @@
 import pytest
 
 from ekglog import EkglogError
-from tests.lessons.stories import on_file, sessions
+from tests.advice.lessons.stories import on_file, sessions
 from tests.support import log_of, run, run_json
 
 ONE, TWO = "4f1c9a70-0000-4000-8000-00000000000a", "4f1c9a99-0000-4000-8000-00000000000b"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.daemon import control
+from ekglog.workspace.daemon import control
 from tests.support import EKGLOG, error, eventually, log_of, model_call, run, run_json, write
 
 

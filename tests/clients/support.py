@@ -5,10 +5,10 @@ import os
 
 from hypothesis import strategies as st
 
-from ekglog.hook.respond import respond
-from ekglog.hook.run import Run
-from ekglog.importing import import_paths
-from ekglog.readers.format import SkippedRecords
+from ekglog.clients.readers.format import SkippedRecords
+from ekglog.workspace.hooks.respond import respond
+from ekglog.workspace.hooks.run import Run
+from ekglog.workspace.importing import import_paths
 from tests.support import log_of
 
 _ODD = st.sampled_from([None, True, -1, 1e300, 10**30, "", "\ud83d", "\0", "²", [], [None], [[]], {}, {"text": []}])

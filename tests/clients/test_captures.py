@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ekglog.log.append import encode
+from ekglog.state.log.append import encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload
 
 CLIENTS = ("claude-code", "codex", "gemini-cli")
@@ -72,4 +72,4 @@ def test_the_hook_adapters_import_nothing_heavy():
     modules = ", ".join(adapter(client).__name__ for client in CLIENTS)
     code = f"import orjson, sys; before = set(sys.modules); import {modules}; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pathlib", "gzip", "hashlib", "tempfile", "sqlite3", "ekglog.signatures"} & set(loaded)
+    assert not {"pathlib", "gzip", "hashlib", "tempfile", "sqlite3", "ekglog.parse.signatures"} & set(loaded)

@@ -6,7 +6,7 @@ import pytest
 from ekglog.clients.author import Author
 from ekglog.clients.claude_code import CLIENT
 from ekglog.clients.claude_code.calls import call_event
-from ekglog.readers.values import content_text
+from ekglog.clients.readers.values import content_text
 
 
 def call(result, *, is_error=False, name="Bash", args=None, **extra):
@@ -119,4 +119,4 @@ def test_blocks_become_text():
 def test_the_module_is_light():
     code = "import sys, ekglog.clients.claude_code.calls; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"sqlite3", "typer", "gzip", "ekglog.importing.formats"} & set(loaded)
+    assert not {"sqlite3", "typer", "gzip", "ekglog.clients.formats.registry"} & set(loaded)

@@ -2,7 +2,7 @@ import pytest
 
 from ekglog.clients.claude_code.hook import deny, read, tell
 from ekglog.clients.claude_code.transcript import FORMAT
-from ekglog.live import DENIAL
+from ekglog.core.events import DENIAL
 from tests.clients.support import payload, pick, read_file
 from tests.clients.transcripts import prompt, record, reply, result, use, write
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from ekglog.clients.claude_code.calls import call_event
 from ekglog.clients.claude_code.transcript import FORMAT
-from ekglog.readers import records
-from ekglog.readers.format import SkippedRecords
+from ekglog.clients.readers import records
+from ekglog.clients.readers.format import SkippedRecords
 from tests.clients.transcripts import EPOCH, exchange, prompt, record, reply, result, use, write
 
 

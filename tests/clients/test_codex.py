@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ekglog.base.times import format_time
 from ekglog.clients.codex import hook as codex_hook
 from ekglog.clients.codex.transcript import FORMAT
-from ekglog.live import DENIAL
-from ekglog.log.append import encode
+from ekglog.core.events import DENIAL
+from ekglog.core.times import format_time
+from ekglog.state.log.append import encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.clients.transcripts import EPOCH, write
 

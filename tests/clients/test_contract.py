@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 import ekglog
-from ekglog.base.layout import Layout
 from ekglog.clients import REGISTRY, contract, hooked_clients
-from ekglog.importing.formats import ALIASES, FORMATS
-from ekglog.install import Installation, installed_hooks, installer, remove_hooks
-from ekglog.readers.format import SkippedRecords
+from ekglog.clients.formats.registry import ALIASES, FORMATS
+from ekglog.clients.install import Installation, installed_hooks, installer, remove_hooks
+from ekglog.clients.readers.format import SkippedRecords
+from ekglog.core.layout import Layout
 
 PACKAGE = Path(ekglog.__file__).parent
 every_client = pytest.mark.parametrize("client", REGISTRY, ids=lambda client: client.name)
@@ -69,7 +69,7 @@ def test_the_installed_events_reach_the_stages_of_a_session(client):
 
 @every_hook
 def test_the_hook_loads_alone(client):
-    code = f"import sys, ekglog.hook.respond, {client.hook().__name__}; print(*sys.modules)"
+    code = f"import sys, ekglog.workspace.hooks.respond, {client.hook().__name__}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     others = "|".join(other.package().__name__ for other in REGISTRY if other is not client)
     unwanted = rf"{others}|ekglog\.clients.*\.(settings|transcript|contract)|ekglog\.(store|advice)|sqlite3"

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.base.layout import Layout
-from ekglog.base.times import parse_time
 from ekglog.clients.copilot_cli import hook, lookup
 from ekglog.clients.copilot_cli.settings import SETTINGS
 from ekglog.clients.copilot_cli.transcript import FORMAT
-from ekglog.install import Installation, remove_hooks
+from ekglog.clients.install import Installation, remove_hooks
+from ekglog.core.layout import Layout
+from ekglog.core.times import parse_time
 from tests.clients.support import bring, calls_in, fire, pick, read_file
 
 MAKE = {"command": "make"}

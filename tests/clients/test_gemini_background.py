@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ekglog.clients.gemini_cli import hook
 from ekglog.clients.gemini_cli.transcript import FORMAT
-from ekglog.log.append import encode
+from ekglog.state.log.append import encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.clients.test_gemini_cli import HEADER, MAKE, SHELL, after, call, reply
 from tests.clients.transcripts import EPOCH, write

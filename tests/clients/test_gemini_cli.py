@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ekglog.base.times import format_time
 from ekglog.clients.gemini_cli import hook as gemini_cli_hook
 from ekglog.clients.gemini_cli.transcript import FORMAT
-from ekglog.live import DENIAL
-from ekglog.log.append import append, encode
+from ekglog.core.events import DENIAL
+from ekglog.core.times import format_time
+from ekglog.state.log.append import append, encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 from tests.clients.transcripts import EPOCH, write
 from tests.support import log_of

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.importing import import_paths
-from ekglog.readers.records import zstd
+from ekglog.clients.readers.records import zstd
+from ekglog.workspace.importing import import_paths
 
 SCHEMA = """
 CREATE TABLE transcript_events (session_id, seq, event_json, created_at, event_zstd);

@@ -6,7 +6,7 @@ import pytest
 
 from ekglog.clients.opencode import hook
 from ekglog.clients.opencode.transcript import FORMAT
-from ekglog.live import DENIAL
+from ekglog.core.events import DENIAL
 from tests.clients.support import bring, calls_in, fire, pick, read_file
 from tests.support import run, run_json
 

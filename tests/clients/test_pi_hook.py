@@ -5,10 +5,10 @@ import pytest
 
 from ekglog.clients.pi import hook
 from ekglog.clients.pi.settings import SETTINGS
-from ekglog.live import DENIAL
+from ekglog.core.events import DENIAL
 from tests.clients.support import bring, calls_in, fire, pick
 from tests.clients.transcripts import write
-from tests.importing.samples import pi_header, pi_message
+from tests.workspace.importing.samples import pi_header, pi_message
 
 
 def result(tool, args, text, call_id="c1", session="p1", **more):

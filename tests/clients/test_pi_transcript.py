@@ -4,7 +4,7 @@ import pytest
 
 from ekglog.clients.pi.transcript import FORMAT
 from tests.clients.transcripts import write
-from tests.importing.samples import ids, pi_exchange, pi_header, pi_message, pick, read
+from tests.workspace.importing.samples import ids, pi_exchange, pi_header, pi_message, pick, read
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from ekglog.clients.qwen_code.calls import call_event
 from ekglog.clients.qwen_code.chat import Chat
 from ekglog.clients.qwen_code.settings import SETTINGS
 from ekglog.clients.qwen_code.transcript import FORMAT
-from ekglog.live import DENIAL
-from ekglog.log.append import encode
+from ekglog.core.events import DENIAL
+from ekglog.state.log.append import encode
 from tests.clients.support import bring, calls_in, damaged, fire, payload, pick, read_file
 
 SHELL = "run_shell_command"

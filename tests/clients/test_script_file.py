@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.base.errors import EkglogError
 from ekglog.clients import hooked_clients
 from ekglog.clients.script_output import without_remarks
+from ekglog.core.errors import EkglogError
 from tests.support import run, run_json
 
 pytestmark = pytest.mark.usefixtures("probed_once")

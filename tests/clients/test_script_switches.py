@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.install.test_status import install
+from tests.clients.install.test_status import install
 
 pytestmark = pytest.mark.usefixtures("probed_once")
 PI_PROJECT, PI_USER = ".pi/settings.json", "~/.pi/agent/settings.json"

@@ -5,12 +5,12 @@ import os
 
 import pytest
 
-from ekglog.base.faults import last_fault
 from ekglog.clients.author import Author
 from ekglog.clients.claude_code.saved_output import saved_output
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.gemini_cli import calls as gemini
-from ekglog.live import DENIAL
+from ekglog.core.events import DENIAL
+from ekglog.core.hook_faults import last_fault
 from tests.clients.support import bring, calls_in, fire, payload, pick
 from tests.clients.transcripts import prompt, record, reply, result, use, write
 from tests.support import log_of

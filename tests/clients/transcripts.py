@@ -2,7 +2,7 @@
 
 import json
 
-from ekglog.base.times import format_time
+from ekglog.core.times import format_time
 
 EPOCH = 1_770_000_000
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.live import DENIAL
+from ekglog.core.events import DENIAL
+from tests.clients.install.projects import commit, git
 from tests.e2e.clients import ClaudeCode, Codex, CodexCodeMode, Gemini
 from tests.e2e.copilot_cli import CopilotCli
 from tests.e2e.opencode import OpenCode
 from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
-from tests.install.projects import commit, git
 from tests.support import file_call, run, run_json
 
 BUILD = "sh build.sh"

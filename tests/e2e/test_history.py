@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.clients.install.projects import commit, git
 from tests.e2e.clients import ClaudeCode, Gemini
 from tests.e2e.qwen_code import QwenCode
-from tests.install.projects import commit, git
 from tests.support import run_json
 
 

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from ekglog.upkeep.health import daemon_state
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.support import eventually, published
 
 # A job rests in proportion to how long it took, which on a loaded machine could outlast a test's patience.
-_SHORT_RESTS = "from ekglog.daemon import jobs; jobs._REST_FACTOR, jobs._SHORTEST_REST_SEC = 0, 1"
+_SHORT_RESTS = "from ekglog.workspace.daemon import jobs; jobs._REST_FACTOR, jobs._SHORTEST_REST_SEC = 0, 1"
 
 
 def needs(*programs):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.upkeep.health import daemon_state
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.faults.processes import advice_for, await_strikes, needs
 from tests.support import error, eventually, published, run, run_json, write
 

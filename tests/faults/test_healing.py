@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.base.system import locked
-from ekglog.upkeep.health import daemon_state
+from ekglog.core.system import locked
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.faults.processes import advice_for, await_strikes
 from tests.support import EKGLOG, error, eventually, log_of, published, run_json, write
 
@@ -135,7 +135,7 @@ def test_a_query_in_the_middle_of_a_long_fold_answers_from_the_whole_log(ws, pro
     # The command stops itself between two batches, so that the query is sure to find a half-built store.
     program = f"""
 import os, signal, ekglog
-from ekglog.fold import follower
+from ekglog.state.fold import follower
 follower._BATCH_SEC = 0
 pauses = [signal.SIGSTOP]
 ekglog.Workspace(".").{command}(progress=lambda *_: pauses and os.kill(os.getpid(), pauses.pop()))
@@ -161,7 +161,7 @@ def test_queries_stay_right_while_the_store_is_rebuilt_again_and_again(ws, proce
 
 def test_someone_who_is_slow_to_see_whether_a_daemon_runs_does_not_keep_it_from_starting(ws, processes):
     prelude = """
-from ekglog.base.system import FileLock
+from ekglog.core.system import FileLock
 acquire = FileLock.acquire
 FileLock.acquire = lambda *given: acquire(*given) or open("refused", "w").close()
 """

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.log.parts import rotated_parts
+from ekglog.state.log.parts import rotated_parts
 from tests.faults.processes import await_strikes, needs
 from tests.faults.writers import Writers
 from tests.support import eventually, published, run, run_json

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ekglog import Workspace
-from ekglog.upkeep.health import daemon_state
-from tests.link.broker import Cluster, needs_server, with_jetstream
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.support import EKGLOG, eventually, run, write
+from tests.workspace.link.broker import Cluster, needs_server, with_jetstream
 
 HOSTS = int(os.environ.get("SOAK_HOSTS", 3))
 KILLS = int(os.environ.get("SOAK_KILLS", 3))

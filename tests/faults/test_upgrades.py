@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 import ekglog
-from ekglog.base.system import is_locked, locked
-from ekglog.fold.builds import BUILD, side_store
-from ekglog.upkeep.health import daemon_record, daemon_state
+from ekglog.core.system import is_locked, locked
+from ekglog.state.fold.builds import BUILD, side_store
+from ekglog.workspace.upkeep.health import daemon_record, daemon_state
 from tests.faults.processes import await_strikes
 from tests.support import EKGLOG, error, eventually, run, shell, write
 
@@ -70,7 +70,7 @@ def test_a_daemon_restarts_after_each_upgrade_and_counts_every_event_once(ws, pr
         before = daemon_record(ws.layout)["build"]
         install(tmp_path, f".post{number}")
         # The install is caught halfway, with a module still to come.
-        late = tmp_path / "ekglog/daemon/watcher.py"
+        late = tmp_path / "ekglog/workspace/daemon/watcher.py"
         late.rename(tmp_path / "late")
         for _ in range(10):
             write(ws, error(time=time.time()))

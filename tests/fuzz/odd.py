@@ -6,7 +6,7 @@ from random import Random
 
 from hypothesis import strategies as st
 
-from ekglog.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS
+from ekglog.core.events import ATTEMPT_KINDS, FIELD_TYPES, OWN_KINDS
 from tests.support import T0
 
 randoms = st.integers(0, 2**32).map(Random)

@@ -6,14 +6,14 @@ import re
 import orjson
 from hypothesis import given
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.terms import terms_of
-from ekglog.base.times import format_time, parse_time
-from ekglog.calls.call import describe, up_to_culprit
-from ekglog.log.append import encode
-from ekglog.log.decode import decode_line, is_whole, without_surrogates
-from ekglog.redact import redact
-from ekglog.signatures import explain, family, says_nothing, shows_failure
+from ekglog.core.errors import EkglogError
+from ekglog.core.json_lines import decode_line, is_whole, without_surrogates
+from ekglog.core.redact import redact
+from ekglog.core.times import format_time, parse_time
+from ekglog.parse.calls.call import describe, up_to_culprit
+from ekglog.parse.signatures import explain, family, says_nothing, shows_failure
+from ekglog.parse.terms import terms_of
+from ekglog.state.log.append import encode
 from tests.fuzz import odd
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ekglog import Brief
+from tests.clients.install.projects import commit, git
 from tests.hook.test_hook import brief, call, fire, pipe
-from tests.install.projects import commit, git
 from tests.support import file_call, line, run, run_json, shell, write
 
 LESSON = "`ci.yml` does not exist"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ekglog.hook.run import advice_seconds
+from ekglog.workspace.hooks.run import advice_seconds
 from tests.hook.test_hook import HOOK, logged
 
 # This runs the hook with something done to it when a module is first imported.
@@ -16,7 +16,7 @@ import os, signal, sys, time
 import ekglog.hook
 os.environ["EKGLOG_HOOK_SECONDS"] = "{advice_sec}"
 # The note of a fault is waited for in proportion to this.
-ekglog.hook.run._RECORD_SEC = 2500
+ekglog.workspace.hooks.run._RECORD_SEC = 2500
 sys.addaudithook(lambda event, args: event == "import" and args[0] == {module!r} and {action})
 ekglog.hook.main()
 """
@@ -34,10 +34,10 @@ def as_input(payload):
 @pytest.mark.parametrize(
     ("module", "action", "advice_sec"),
     [
-        ("ekglog.live.session", "time.sleep(0.4)", 0.05),
-        ("ekglog.live.advising", "time.sleep(600)", 0.5),
-        ("ekglog.live.advising", "1 / 0", 120),
-        ("ekglog.live.session", "os.kill(os.getpid(), signal.SIGTERM)", 120),
+        ("ekglog.workspace.sessions.session", "time.sleep(0.4)", 0.05),
+        ("ekglog.workspace.sessions.advisor", "time.sleep(600)", 0.5),
+        ("ekglog.workspace.sessions.advisor", "1 / 0", 120),
+        ("ekglog.workspace.sessions.session", "os.kill(os.getpid(), signal.SIGTERM)", 120),
     ],
     ids=["slow start", "advice hangs", "advice breaks", "client's timeout"],
 )

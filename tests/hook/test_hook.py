@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.base.system import locked
+from ekglog.core.system import locked
 from tests.support import error, log_of, run, shell, write
 
 HOOK = [sys.executable, "-m", "ekglog.hook"]
 # This hook has time for one chunk of the log, and starts no process to read the rest, so a small backlog is huge to it.
 HURRIED = """
-import ekglog.fold.follower, ekglog.hook.run, ekglog.live.catching_up
-ekglog.hook.run._CATCH_UP_SHARE = ekglog.fold.follower._BATCH_SEC = 0
-ekglog.live.catching_up._SMALL_LOG_BYTES = 1 << 30
+import ekglog.state.fold.follower, ekglog.workspace.hooks.run, ekglog.workspace.sessions.catching_up
+ekglog.workspace.hooks.run._CATCH_UP_SHARE = ekglog.state.fold.follower._BATCH_SEC = 0
+ekglog.workspace.sessions.catching_up._SMALL_LOG_BYTES = 1 << 30
 ekglog.hook.main()
 """
 NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.base.system import locked
-from ekglog.lessons.written.changes import add_lesson
+from ekglog.advice.lessons.written.changes import add_lesson
+from ekglog.core.system import locked
 from tests.hook.test_brief import LESSON, start, teach
 from tests.hook.test_deadline import DISTURBED, as_input
 from tests.hook.test_hook import brief, fire, logged
@@ -41,7 +41,7 @@ def test_a_hook_publishes_the_brief_for_the_next(ws, monkeypatch):
 
 @pytest.mark.parametrize(("action", "advice_sec"), [("time.sleep(600)", 1), ("1 / 0", 120)])
 def test_a_hook_that_hangs_or_breaks_still_briefs_once(ws, hurried, action, advice_sec):
-    script = DISTURBED.format(module="ekglog.live.advising", action=action, advice_sec=advice_sec)
+    script = DISTURBED.format(module="ekglog.workspace.sessions.advisor", action=action, advice_sec=advice_sec)
     stdin = as_input({"hook_event_name": "SessionStart", "source": "startup"})
     done = subprocess.run([sys.executable, "-c", script, "claude-code"], input=stdin, capture_output=True, timeout=300)
     assert LESSON in json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]

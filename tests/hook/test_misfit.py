@@ -5,10 +5,10 @@ import json
 import pytest
 
 from ekglog import Workspace
-from ekglog.base.faults import last_fault
 from ekglog.clients import hooked_clients
-from ekglog.clients.hooks import understood
-from ekglog.install import Installation
+from ekglog.clients.contract import understood
+from ekglog.clients.install import Installation
+from ekglog.core.hook_faults import last_fault
 from tests.clients.support import calls_in, fire, pick
 from tests.support import log_of
 

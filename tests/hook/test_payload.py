@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from ekglog import EkglogError
-from ekglog.hook.payload import MOST_BYTES, Payload
+from ekglog.workspace.hooks.payload import MOST_BYTES, Payload
 from tests.hook.test_hook import call, logged
 
 

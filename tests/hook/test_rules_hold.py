@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.lessons.written import load_written
+from ekglog.advice.lessons.written import load_written
 from tests.hook.test_hook import fire, pipe
 
 FILE = Path("ekglog-lessons.toml")

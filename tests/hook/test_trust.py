@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.base.layout import Layout
-from ekglog.base.trust import accept, find_trusted_workspace, objection
-from ekglog.upkeep.scaffold import make_workspace
+from ekglog.core.layout import Layout
+from ekglog.core.trust import accept, find_trusted_workspace, objection
+from ekglog.workspace.upkeep.scaffold import make_workspace
+from tests.clients.install.projects import commit, git
 from tests.hook.test_hook import call, fire, pipe
-from tests.install.projects import commit, git
 from tests.support import run, run_json
 
 LOG = "memory/ekg-events.jsonl"

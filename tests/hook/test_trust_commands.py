@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from ekglog import EkglogError, Workspace
-from ekglog.base.trust import find_trusted_workspace
+from ekglog.core.trust import find_trusted_workspace
 from ekglog.integrations.mcp import _Tools
 from ekglog.integrations.runs.options import Setup
+from tests.clients.install.projects import commit, git
 from tests.hook.test_trust import LOG, files, here, track  # noqa: F401
-from tests.install.projects import commit, git
 from tests.support import error, run, run_json, shell
 
 HISTORY = error() + b"".join(

@@ -1,6 +1,6 @@
 import pytest
 
-from ekglog.advice.answers import Rank
+from ekglog.advice.policy.answers import Rank
 from ekglog.integrations.deployments import DeploymentChooser, provider_name
 from ekglog.integrations.echoes import without_echoes
 

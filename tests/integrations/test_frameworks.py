@@ -26,7 +26,7 @@ from ekglog.integrations.pydantic_ai import Ekglog
 from ekglog.integrations.runs import Escalated, worker
 from ekglog.integrations.runs.attempts import returned
 from ekglog.integrations.runs.run import AgentRun
-from ekglog.live.session import LiveSession
+from ekglog.workspace.sessions.session import LiveSession
 from tests.integrations.frameworks import (
     INSTRUCTIONS,
     LangChain,
@@ -263,7 +263,7 @@ def test_a_fault_costs_one_warning(build, play, ws, fault, caplog, monkeypatch, 
         log.unlink()
         log.mkdir()
     elif fault == "full":
-        monkeypatch.setattr("ekglog.log.append.append_lines", lambda *_: Path("/dev/full").write_text("x"))
+        monkeypatch.setattr("ekglog.state.log.append.append_lines", lambda *_: Path("/dev/full").write_text("x"))
     elif fault == "absent":
         monkeypatch.chdir(tmp_path)
     else:

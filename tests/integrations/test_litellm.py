@@ -93,7 +93,7 @@ def test_every_attempt_is_recorded(ws, provider, connect, ask):
 
 def test_traffic_leaves_a_failing_deployment_and_returns(ws, provider, connect, ask, monkeypatch):
     router, now = connect("a", "b"), time.time()
-    monkeypatch.setattr("ekglog.workspace.as_seconds", lambda _: now)
+    monkeypatch.setattr("ekglog.workspace.facade.as_seconds", lambda _: now)
 
     def served(other_events=0):
         ask(router)

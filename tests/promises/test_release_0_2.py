@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.link.settings import link_path
-from tests.link.conftest import broker  # noqa: F401
+from ekglog.workspace.link.settings import link_path
 from tests.support import run, run_json
+from tests.workspace.link.conftest import broker  # noqa: F401
 
 HERE = Path(__file__).parent
 ENDED = {"session_id": "s1", "hook_event_name": "SessionEnd", "transcript_path": "none"}

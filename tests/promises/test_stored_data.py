@@ -1,7 +1,7 @@
 import hashlib
 import json
 
-from ekglog.fold.route import FOLD_VERSION, TABLES
+from ekglog.state.fold.route import FOLD_VERSION, TABLES
 
 # The fold's version, and a digest of the rows that it makes of the released workspace.
 FOLDED = (24, "09a74caa976d")

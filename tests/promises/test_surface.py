@@ -12,10 +12,10 @@ from pathlib import Path
 
 import ekglog
 from docs.generate import commands
-from ekglog.base.config import Settings
-from ekglog.base.layout import Layout
-from ekglog.events import FIELD_TYPES
-from ekglog.upkeep.health import LinkState
+from ekglog.core.events import FIELD_TYPES
+from ekglog.core.layout import Layout
+from ekglog.core.settings import Settings
+from ekglog.workspace.upkeep.health import LinkState
 from tests.support import EKGLOG, run_json
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -79,7 +79,7 @@ async def mcp_surface():
 def server_surface():
     from starlette.testclient import TestClient
 
-    from ekglog.server.app import build_app
+    from ekglog.integrations.server.app import build_app
 
     client = TestClient(build_app(Layout("."), None), base_url="http://localhost")
     for path, methods in client.get("/openapi.json").json()["paths"].items():

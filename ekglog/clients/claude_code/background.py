@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ekglog.clients.author import late_outcome
 from ekglog.clients.claude_code.fields import NOTIFICATIONS
 from ekglog.clients.claude_code.saved_output import saved_output
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_text, content_text
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text
+from ekglog.core.events import Event
 
 _STATUSES = {"completed": "success", "failed": "error", "killed": "cancelled", "stopped": "cancelled"}
 # The exit codes of a command that was told to stop, as an agent does with a server that it has finished with.

@@ -4,16 +4,14 @@ Whatever sees a call, live or in a transcript, builds its event here, so the cal
 This module is on a hook's path: keep its imports light.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Any, cast
 
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.claude_code import CLIENT
 from ekglog.clients.claude_code.saved_output import saved_output
-from ekglog.events import Event
-from ekglog.readers.values import as_object, as_text, content_text
+from ekglog.clients.readers.values import as_object, as_text, content_text
+from ekglog.core.events import Event
 
 _COMMAND_TOOLS = ("Bash", "PowerShell")
 OUTPUT_TOOLS = ("BashOutput", "TaskOutput")

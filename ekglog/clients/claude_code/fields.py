@@ -3,9 +3,10 @@
 import re
 from typing import Final, TypedDict
 
-from ekglog.base.jsontext import orjson
-from ekglog.base.text import one_line
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text
+import orjson
+
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text
+from ekglog.core.text import one_line
 
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
 _NOT_TYPED = r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted by user|Caveat: The messages below"

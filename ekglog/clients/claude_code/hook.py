@@ -4,16 +4,14 @@ A call that ran has a hook event of its own. One that the client turned down, su
 absent, shows only in `PostToolBatch`, beside those that ran.
 """
 
-from __future__ import annotations
-
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, lookup
+from ekglog.clients.claude_code import CLIENT, background, fields, lookup
 from ekglog.clients.claude_code.calls import OUTPUT_TOOLS, call_event, final_error_id, never_ran
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 from ekglog.clients.reused_ids import is_random
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
+from ekglog.core.events import Event
 
 _STAGES: dict[str, Stage] = {
     "SessionStart": "start",
@@ -107,8 +105,6 @@ def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
 
 
 def _is_notification(prompt: str) -> bool:
-    from ekglog.clients.claude_code import fields
-
     return prompt.lstrip().startswith(fields.NOTIFICATIONS)
 
 
@@ -122,8 +118,6 @@ def _turned_down(payload: Record) -> list[Event]:
 
 def _late_outcomes(payload: Record, text: str) -> list[Event]:
     """Return the outcomes of the background commands that a notification or a call for their output tells of."""
-    from ekglog.clients.claude_code import background
-
     if "tool_name" in payload:
         endings = background.polled(payload.get("tool_input"), text, as_object(payload.get("tool_response")))
     else:
@@ -142,8 +136,6 @@ def _result_text(response: object) -> str:
 
 
 def _model_error(payload: Record, author: Author) -> Event:
-    from ekglog.clients.claude_code import fields
-
     status, text = fields.final_error(payload | {"message": {"content": payload.get("last_assistant_message")}})
     return author.event(
         final_error_id(as_text(payload.get("prompt_id"))),
@@ -170,8 +162,6 @@ def _first_retry(payload: Record) -> str:
 
 def _last_reply(payload: Record, author: Author) -> list[Event]:
     """Return one success for a turn that ended well. Without it, the provider's last failure would stand for good."""
-    from ekglog.clients.claude_code import fields
-
     for record in reversed(hooks.transcript_records(lookup.transcript(payload), b'"assistant"')):
         message = as_object(record.get("message"))
         if record.get("type") == "assistant" and not record.get("isSidechain"):

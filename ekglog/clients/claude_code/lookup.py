@@ -1,22 +1,18 @@
 """Finds what the hook is not told: a call's name and reply in the transcript, and a command's start in the log."""
 
-from __future__ import annotations
-
 import os
 import time
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from ekglog.base.layout import Layout
-from ekglog.base.trust import find_trusted_workspace
 from ekglog.clients import hooks
 from ekglog.clients.claude_code import project_folders
 from ekglog.clients.claude_code.calls import BACKGROUND_ID
+from ekglog.clients.claude_code.naming import NamedCall, Names
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_counter, is_random
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, as_text
-
-if TYPE_CHECKING:
-    from ekglog.clients.claude_code.naming import NamedCall, Names
+from ekglog.core.events import Event
+from ekglog.core.layout import Layout
+from ekglog.core.trust import find_trusted_workspace
 
 _LOG_BYTES = 1 << 23
 
@@ -59,8 +55,6 @@ def call_and_reply(payload: Record, call: Record) -> tuple[str, str]:
 
 def whole_conversation(payload: Record) -> tuple[Names, list[NamedCall]]:
     """Return the names after all of the transcript, and the calls that have a result. Only reused ids need this."""
-    from ekglog.clients.claude_code.naming import Names
-
     names, answered = Names(), []
     for record in hooks.transcript_records(transcript(payload), b'"assistant"', b'"user"', size=WHOLE_TRANSCRIPT_BYTES):
         if record.get("isSidechain") is True and not payload.get("agent_id"):

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ekglog.clients.claude_code import fields
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
 from ekglog.clients.reused_ids import Occurrences, is_random
-from ekglog.readers.values import Record, as_object, as_objects, as_text
 
 
 class NamedCall(NamedTuple):

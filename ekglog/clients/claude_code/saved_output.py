@@ -1,11 +1,9 @@
 """Reads the files in which Claude Code keeps the output of long and background commands."""
 
-from __future__ import annotations
-
 import os
 import stat
 
-from ekglog.base.system import open_without_waiting, read_at
+from ekglog.core.system import open_without_waiting, read_at
 
 _EDGE_BYTES = 16_000
 _FOLDERS = ("tool-results", "tasks")

@@ -4,24 +4,22 @@ A reply is spread over several records that share its message id. A call and its
 may come first. A subagent's records are nested in `progress` records, or kept in a file of their own, or both.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.claude_code import CLIENT, background, fields
 from ekglog.clients.claude_code.calls import BACKGROUND_ID, OUTPUT_TOOLS, call_event, final_error_id
 from ekglog.clients.claude_code.naming import NamedCall, Names
-from ekglog.events import Event
-from ekglog.readers.event_fields import EventFields
-from ekglog.readers.format import FileStart, Format, SkippedRecords, in_time_order
-from ekglog.readers.records import read_records
-from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
+from ekglog.clients.readers.event_fields import EventFields
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, in_time_order
+from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 _HEAD_LINES = 50
 _REMEMBERED_REPLIES = 100

@@ -4,13 +4,12 @@ The hook and the importer both build their events here. Tools get the names and 
 every kind of shell call is `Bash` with a `command`. This module is on a hook's path: keep its imports light.
 """
 
-from __future__ import annotations
-
 import re
+import shlex
 
 from ekglog.clients.author import Author, is_denial
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
+from ekglog.core.events import Event
 
 SHELL, PATCH, POLL, SCRIPT = "Bash", "apply_patch", "write_stdin", "exec"
 PATCH_FAILURE = "apply_patch verification failed"
@@ -106,8 +105,6 @@ def _command(command: object) -> str:
         and words[0].removesuffix(".exe").endswith(("sh", "shell"))
     ):
         return words[-1]
-    import shlex
-
     return shlex.join(words)
 
 

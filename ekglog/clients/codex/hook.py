@@ -5,11 +5,8 @@ or a failed model call. For a command that ends in the background it fires only 
 read from the end of the transcript.
 """
 
-from __future__ import annotations
-
 import time
 
-from ekglog.base.times import parse_time
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
 from ekglog.clients.codex import CLIENT
@@ -17,9 +14,15 @@ from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_text, content_text
+from ekglog.core.events import Event
+from ekglog.core.hook_faults import last_fault, note_fault
+from ekglog.core.layout import Layout
+from ekglog.core.times import parse_time
+from ekglog.core.trust import find_trusted_workspace
+from ekglog.parse.calls.call import describe
+from ekglog.parse.signatures import shows_failure
 
 _STAGES: dict[str, Stage] = {
     "SessionStart": "start",
@@ -126,9 +129,6 @@ def _outcome_unknown(call: CodexCall, output: str) -> CodexResult:
 
     Only a plain failure counts, since a guess of success would close a chain or teach a false fix.
     """
-    from ekglog.calls.call import describe
-    from ekglog.signatures import shows_failure
-
     command = as_text(as_object(call.args).get("command"))
     failed = _ends_in_complaint(command, output) or (
         shows_failure(output) and describe(call.tool, as_object(call.args), "").kind in ("check", "run")
@@ -147,10 +147,6 @@ def _ends_in_complaint(command: str, output: str) -> bool:
 
 
 def _note_no_transcript(folder: str) -> None:
-    from ekglog.base.faults import last_fault, note_fault
-    from ekglog.base.layout import Layout
-    from ekglog.base.trust import find_trusted_workspace
-
     root = find_trusted_workspace(folder)
     if root and not ((last := last_fault(Layout(root))) and last.error == _NO_TRANSCRIPT):
         note_fault(root, _NO_TRANSCRIPT)

@@ -4,24 +4,20 @@ A call ends once, at the first record that says how: its `item_completed`, its r
 command exit. In code mode the model calls only `exec`, with a script; the calls that count are the script's own.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
-from ekglog.base.text import REDACTED_CHARS, clip, digest
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
+from ekglog.clients.readers.event_fields import EventFields
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text, content_text, json_text
 from ekglog.clients.reused_ids import Occurrences, is_random
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_text, content_text, json_text
-
-if TYPE_CHECKING:
-    from ekglog.readers.event_fields import EventFields
+from ekglog.core.events import Event
+from ekglog.core.text import REDACTED_CHARS, clip, digest
+from ekglog.core.times import parse_time
 
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")

@@ -5,8 +5,8 @@ from pathlib import Path
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.json_settings import JsonSettings
-from ekglog.readers.records import read_records
-from ekglog.readers.values import as_object, as_text
+from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.values import as_object, as_text
 
 _REVIEW = "approve the ekglog hooks in /hooks. Until then Codex skips them, and `codex exec` does not say so."
 _SUFFIXES = (".jsonl", ".zst")

@@ -4,12 +4,12 @@ import os
 import re
 import tomllib
 
-from ekglog.base.files import read_text
-from ekglog.base.system import is_same_path
 from ekglog.clients.codex.settings import SETTINGS
 from ekglog.clients.contract import HookFile
+from ekglog.clients.readers.values import Record, as_object, as_objects
 from ekglog.clients.switches import Layers, Switch, read_json_layers, switch_in, value_at
-from ekglog.readers.values import Record, as_object, as_objects
+from ekglog.core.files import read_text
+from ekglog.core.system import is_same_path
 
 _SYSTEM = "/etc/codex"
 

@@ -1,19 +1,17 @@
 """Codex's transcripts, which it calls rollouts: one `{timestamp, type, payload}` a line, and one file a thread."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 
-from ekglog.base.text import one_line
-from ekglog.base.times import parse_time
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, in_time_order
-from ekglog.readers.records import read_records
-from ekglog.readers.results import filled
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_text, content_text
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, in_time_order
+from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.results import filled
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, content_text
+from ekglog.core.events import Event
+from ekglog.core.text import one_line
+from ekglog.core.times import parse_time
 
 _HEAD_LINES = 50
 _RECORD_TYPES = ("session_meta", "turn_context", "response_item", "event_msg")

@@ -4,17 +4,15 @@ The client calls a failing command a success. Only the last line of its text, in
 """
 
 import re
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author, is_denial, late_outcome
 from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.copilot_cli import CLIENT
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, as_text, parse_object
-
-if TYPE_CHECKING:
-    from ekglog.readers.event_fields import Circumstances
+from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, parse_object
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 SHELLS = ("bash", "powershell")
 POLLS = ("read_bash", "read_powershell")

@@ -4,18 +4,16 @@ Under its own camelCase event names, which ekglog installs, the input does not n
 tell. Under PascalCase names, as in Claude Code's settings, it does, and has snake_case fields and Claude's tool names.
 """
 
-from __future__ import annotations
-
 from typing import cast
 
-from ekglog.base.text import digest
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.call_digest import CALL_DIGEST
 from ekglog.clients.copilot_cli import CLIENT, calls, lookup
 from ekglog.clients.hooks import HookInput, Stage
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_text, content_text, json_text
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text, json_text
+from ekglog.core.events import Event
+from ekglog.core.text import digest
+from ekglog.core.times import parse_time
 
 _STAGES: dict[str, Stage] = {
     "sessionStart": "start",

@@ -1,7 +1,5 @@
 """Edits a file of Copilot CLI's hooks, which has a `version` and lists each event's hooks without groups."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,7 +8,7 @@ from typing import Any
 from ekglog.clients import splice
 from ekglog.clients.contract import PriorState
 from ekglog.clients.json_file import OUR_COMMAND, Entry, JsonHookFile
-from ekglog.readers.values import as_object
+from ekglog.clients.readers.values import as_object
 
 _NO_HOOKS = {"version": 1}
 

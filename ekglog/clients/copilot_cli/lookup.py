@@ -1,17 +1,16 @@
 """Reads from the session's history what the hook's input leaves out. The client writes it a moment late."""
 
-from __future__ import annotations
-
 import os
+from pathlib import Path
 
-from ekglog.base.times import parse_time
 from ekglog.clients.author import is_late_outcome
 from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.copilot_cli import user_folder
 from ekglog.clients.copilot_cli.calls import CallPairer, arguments
 from ekglog.clients.hooks import transcript_records
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, as_text
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 _RECENT_BYTES = 1 << 16
 # A command is linked to its ending if it started within this much of the history.
@@ -27,8 +26,6 @@ def session_of(parent: str) -> str:
     """Return the session of a subagent, whose parent is either that session or another subagent in it."""
     if os.path.isdir(os.path.dirname(history_path(parent))):
         return parent
-    from pathlib import Path
-
     try:
         histories = sorted(Path(user_folder()).glob("session-state/*/events.jsonl"), key=os.path.getmtime)
     except OSError:

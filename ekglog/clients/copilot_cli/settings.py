@@ -7,7 +7,9 @@ from typing import Any
 from ekglog.clients.contract import HookFile, PastSessions
 from ekglog.clients.copilot_cli import CLIENT, user_folder
 from ekglog.clients.copilot_cli.hook_file import FlatHookFile
+from ekglog.clients.copilot_cli.transcript import header, project_folder
 from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.readers.values import as_object, as_text
 
 
 class CopilotCliSettings(JsonSettings):
@@ -43,9 +45,6 @@ class CopilotCliSettings(JsonSettings):
         return {"type": "command", "bash": command, "timeoutSec": self.timeout(event)}
 
     def past_sessions(self, project: str) -> PastSessions:
-        from ekglog.clients.copilot_cli.transcript import header, project_folder
-        from ekglog.readers.values import as_object, as_text
-
         def ran_here(history: Path) -> bool:
             opening = header(history)
             folders = project_folder(opening), as_text(as_object(opening.get("context")).get("cwd"))

@@ -1,22 +1,20 @@
 """Copilot CLI's history: `session-state/ID/events.jsonl`, which also holds the records of the session's subagents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ekglog.base.text import one_line
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.copilot_cli import CLIENT
 from ekglog.clients.copilot_cli.calls import CallPairer
 from ekglog.clients.hooked import HookedCalls
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
-from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import filled
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.clients.readers.objects import head, read_objects
+from ekglog.clients.readers.results import filled
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
+from ekglog.core.events import Event
+from ekglog.core.text import one_line
+from ekglog.core.times import parse_time
 
 # The session's errors that come from a model call even when they have no HTTP status. `query` is any other cause.
 _MODEL_ERRORS = ("authentication", "authorization", "quota", "rate_limit", "context_limit", "query")

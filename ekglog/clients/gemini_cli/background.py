@@ -3,18 +3,16 @@
 A command that ends at once is reported as moved to the background and is never listed, so its outcome stays unknown.
 """
 
-from __future__ import annotations
-
 import os
 import re
 
-from ekglog.base.system import open_without_waiting, read_at
-from ekglog.base.times import parse_time
 from ekglog.clients.author import late_outcome
 from ekglog.clients.gemini_cli.calls import LIST_PROCESSES, recorded_result
 from ekglog.clients.gemini_results import SHELL, unwrap
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.core.events import Event
+from ekglog.core.system import open_without_waiting, read_at
+from ekglog.core.times import parse_time
 
 _READ_OUTPUT = "read_background_output"
 _TAIL_BYTES = 32_000

@@ -4,20 +4,16 @@ The hook is told no call id, so its events have none. Every event has a `call_di
 its arguments as the client gave them, by which an import knows the hook's events however they were clipped.
 """
 
-from __future__ import annotations
+from typing import Unpack
 
-from typing import TYPE_CHECKING, Unpack
-
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_results import SHELL, read_outcome
+from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
 from ekglog.clients.reused_ids import Occurrences
-from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
-
-if TYPE_CHECKING:
-    from ekglog.readers.event_fields import Circumstances
+from ekglog.core.times import parse_time
 
 FINISHED = ("success", "error", "cancelled")
 LIST_PROCESSES = "list_background_processes"

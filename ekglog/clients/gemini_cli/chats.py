@@ -1,20 +1,18 @@
-"""Finds the chat that a hook's call belongs to. This module is on the hook's path.
+"""Finds the chat that a hook's call belongs to.
 
 A subagent's hook input names only the session and its chat. The subagent's own chat lies in a folder named after the
 session, and lists each call as waiting before it runs.
 """
 
-from __future__ import annotations
-
 import os
 
-from ekglog.base.times import parse_time
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
 from ekglog.clients.call_digest import call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli.calls import FINISHED, named_calls
-from ekglog.readers.values import Record, as_text
+from ekglog.clients.readers.values import Record, as_text
+from ekglog.core.times import parse_time
 
 _CLOCK_SLACK_SECONDS = 2
 

@@ -4,22 +4,21 @@ The transcript lists a reply's calls before they run, which gives the batch. It 
 that was denied or had invalid arguments.
 """
 
-from __future__ import annotations
-
 import time
 
-from ekglog.base.times import parse_time
 from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
+from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.gemini_cli.chats import RecentChat, caller
 from ekglog.clients.gemini_cli.lookup import finished_id
 from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_text, content_text
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 _STAGES: dict[str, Stage] = {
     "SessionStart": "start",
@@ -125,8 +124,6 @@ def _brings_brief(chat: RecentChat, waiting: list[Record]) -> bool:
 
 def _endings(chat: RecentChat, listing: str) -> list[Event]:
     """Return the outcomes of the chat's background commands that a listing shows as ended."""
-    from ekglog.clients.gemini_cli.background import BackgroundCommands
-
     commands = BackgroundCommands(chat.path)
     for reply in RecentChat(chat.path, chat.author, WHOLE_TRANSCRIPT_BYTES).replies:
         for call in gemini_cli.named_calls(reply):

@@ -1,12 +1,10 @@
 """Reads from the chat what the hook's input leaves out."""
 
-from __future__ import annotations
-
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.call_digest import call_digest
 from ekglog.clients.gemini_cli.calls import FINISHED, named_calls, recorded_event
-from ekglog.readers.values import Record
+from ekglog.clients.readers.values import Record
+from ekglog.core.times import parse_time
 
 
 def finished_id(author: Author, digest: str, at: float | None, replies: list[Record]) -> str:

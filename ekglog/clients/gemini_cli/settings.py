@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ekglog.base.files import read_text
 from ekglog.clients.contract import PastSessions
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.start_folders import is_below
+from ekglog.core.files import read_text
 
 # No more of a project's folders than this are tried against the digests that older versions left.
 _MOST_FOLDERS = 20_000

@@ -5,8 +5,8 @@ import sys
 
 from ekglog.clients.contract import HookFile
 from ekglog.clients.gemini_cli.settings import SETTINGS
+from ekglog.clients.readers.values import as_objects
 from ekglog.clients.switches import Switch, read_json_layers, switch_in, value_at
-from ekglog.readers.values import as_objects
 
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 

@@ -3,27 +3,25 @@
 In the newer form a message is written again each time it changes, and its last state counts.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from ekglog.base.text import one_line
-from ekglog.base.times import parse_time
-from ekglog.calls.tools import PATH_KEYS
 from ekglog.clients import gemini_results
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.hooked import HookedCalls
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time
-from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import filled
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time
+from ekglog.clients.readers.objects import head, read_objects
+from ekglog.clients.readers.results import filled
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
+from ekglog.core.events import Event
+from ekglog.core.text import one_line
+from ekglog.core.times import parse_time
+from ekglog.parse.calls.tools import PATH_KEYS
 
 _LONGEST_PATH = 4096
 

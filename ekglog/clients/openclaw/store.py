@@ -4,8 +4,6 @@ A session's records are rows of `transcript_events`, each plain or compressed. T
 to one blob of JSON lines. Those of an idle session move to a cold archive, a blob or a file that wraps each row.
 """
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,9 +11,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from ekglog.readers.format import file_time
-from ekglog.readers.records import LONGEST_LINE, TOO_LARGE, read_records, zstd
-from ekglog.readers.values import Record, as_object, as_text, parse_object
+from ekglog.clients.readers.format import file_time
+from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, read_records, zstd
+from ekglog.clients.readers.values import Record, as_object, as_text, parse_object
 
 _ARCHIVES = "session_transcript_archives"
 _COLD_ARCHIVES = "session_transcript_cold_archives"

@@ -3,8 +3,6 @@
 The events therefore have the ids that they had before OpenClaw moved its files into the store.
 """
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,12 +10,12 @@ from pathlib import Path
 
 import orjson
 
-from ekglog.base.times import parse_time
 from ekglog.clients.openclaw import store
 from ekglog.clients.pi.transcript import FORMAT as PI
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time
-from ekglog.readers.sqlite_copy import is_database, is_database_that, reading
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
+from ekglog.clients.readers.sqlite_copy import is_database, is_database_that, reading
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 CLIENT = "openclaw"
 

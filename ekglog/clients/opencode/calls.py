@@ -1,18 +1,16 @@
 """Turns OpenCode's parts and messages into events, the same way for the hook and for an import."""
 
-from __future__ import annotations
-
 import re
 
-from ekglog.base.times import parse_time
-from ekglog.calls.tools import tool_kind
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.opencode import CLIENT
+from ekglog.clients.readers.results import ToolResult, elapsed_ms
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text
 from ekglog.clients.reused_ids import is_random
 from ekglog.clients.script_output import without_remarks
-from ekglog.events import Event, coerce
-from ekglog.readers.results import ToolResult, elapsed_ms
-from ekglog.readers.values import Record, as_count, as_object, as_text
+from ekglog.core.events import Event, coerce
+from ekglog.core.times import parse_time
+from ekglog.parse.calls.tools import tool_kind
 
 ENDED = ("completed", "error")
 ABORTED = "MessageAbortedError"

@@ -4,12 +4,10 @@ The input is one of the client's events, or the `input` and `output` of one of i
 the client told it earlier: the session at the `root`, and the `part` or the `reply` that is under way.
 """
 
-from __future__ import annotations
-
 from ekglog.clients import hooks, script_output
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.opencode import calls
-from ekglog.readers.values import Record, as_object, as_objects, as_text
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
 
 _STAGES: dict[str, Stage] = {
     "session.created": "start",

@@ -2,10 +2,10 @@
 
 import os
 
-from ekglog.base.system import is_same_path
 from ekglog.clients.contract import HookFile
 from ekglog.clients.opencode.settings import SETTINGS
 from ekglog.clients.switches import Switch
+from ekglog.core.system import is_same_path
 
 _PURE, _NO_PROJECT = "OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"
 

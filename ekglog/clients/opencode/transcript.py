@@ -1,7 +1,5 @@
 """OpenCode's `opencode.db`: the sessions of every project, their messages, and the messages' parts, as JSON."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -10,16 +8,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ekglog.base.layout import checkout_root, common_git_folder
-from ekglog.base.text import one_line
-from ekglog.base.times import parse_time
 from ekglog.clients.opencode import CLIENT, calls
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, event_time, file_time
-from ekglog.readers.results import filled
-from ekglog.readers.scratch import Scratch, fingerprint
-from ekglog.readers.sqlite_copy import is_database, is_database_that, reading
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_text, parse_object
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time, file_time
+from ekglog.clients.readers.results import filled
+from ekglog.clients.readers.scratch import Scratch, fingerprint
+from ekglog.clients.readers.sqlite_copy import is_database, is_database_that, reading
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, parse_object
+from ekglog.core.events import Event
+from ekglog.core.layout import checkout_root, common_git_folder
+from ekglog.core.text import one_line
+from ekglog.core.times import parse_time
 
 _COLUMNS = {
     "session": {"id", "parent_id", "directory", "time_created"},

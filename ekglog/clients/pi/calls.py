@@ -1,15 +1,13 @@
 """What pi's hook and its transcript must agree on: a reply's id, and how a call ended."""
 
-from __future__ import annotations
-
 import re
 
-from ekglog.calls.tools import tool_kind
 from ekglog.clients.author import is_denial
+from ekglog.clients.readers.fingerprint import fingerprint
+from ekglog.clients.readers.results import ToolResult, stated_exit_code, stated_status
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.script_output import without_remarks
-from ekglog.readers.fingerprint import fingerprint
-from ekglog.readers.results import ToolResult, stated_exit_code, stated_status
-from ekglog.readers.values import Record, as_object, as_text, content_text
+from ekglog.parse.calls.tools import tool_kind
 
 _RANDOM_ID_CHARS = 20
 _EXIT_LINE = re.compile(r"(?m)^\(?Command exited with code (-?\d{1,9})\)?\Z")

@@ -1,17 +1,15 @@
 """pi's hook input and output. The input is pi's own event, to which `extension.js` adds the session and the reply."""
 
-from __future__ import annotations
-
-from ekglog.base.times import parse_time
 from ekglog.clients import hooks, script_output
 from ekglog.clients.author import Author
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
-from ekglog.events import Event
-from ekglog.readers.fingerprint import fingerprint
-from ekglog.readers.results import tool_event
-from ekglog.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.readers.fingerprint import fingerprint
+from ekglog.clients.readers.results import tool_event
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 _STAGES: dict[str, Stage] = {
     "session_start": "start",

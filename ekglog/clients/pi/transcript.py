@@ -3,26 +3,24 @@
 Branches and checkpoints copy a session's history under a new header, so ids leave the session out where they can.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ekglog.base.times import parse_time
 from ekglog.clients.author import late_outcome
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
-from ekglog.events import Event, coerce
-from ekglog.readers.event_fields import Circumstances
-from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
-from ekglog.readers.objects import head, read_objects
-from ekglog.readers.results import ToolResult, elapsed_ms, filled, tool_event
-from ekglog.readers.scratch import Scratch, fingerprint
-from ekglog.readers.turns import RequestedCall, Turns, as_id, role_of
-from ekglog.readers.values import Record, as_object, as_objects, as_text, content_text
+from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.clients.readers.objects import head, read_objects
+from ekglog.clients.readers.results import ToolResult, elapsed_ms, filled, tool_event
+from ekglog.clients.readers.scratch import Scratch, fingerprint
+from ekglog.clients.readers.turns import RequestedCall, Turns, as_id, role_of
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
+from ekglog.core.events import Event, coerce
+from ekglog.core.times import parse_time
 
 _STOPS = {"error": "error", "aborted": "cancelled"}
 # OpenClaw files the messages that it sends by itself as replies of these models.

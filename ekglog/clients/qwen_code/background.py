@@ -3,11 +3,11 @@
 import os
 import re
 
-from ekglog.base.system import open_without_waiting, read_at
-from ekglog.base.times import parse_time
 from ekglog.clients.author import late_outcome
-from ekglog.events import Event
-from ekglog.readers.values import as_count, as_text, parse_object
+from ekglog.clients.readers.values import as_count, as_text, parse_object
+from ekglog.core.events import Event
+from ekglog.core.system import open_without_waiting, read_at
+from ekglog.core.times import parse_time
 
 _TAIL_BYTES = 32_000
 _STATUSES = {"completed": "success", "failed": "error", "cancelled": "cancelled"}

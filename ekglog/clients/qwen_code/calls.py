@@ -1,17 +1,13 @@
 """Turns one Qwen Code tool call into an event, for the hook and the importer alike. Keep its imports light."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_results import SHELL, read_outcome
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_object, as_objects, content_text
-
-if TYPE_CHECKING:
-    from ekglog.readers.event_fields import Circumstances
+from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.values import Record, as_object, as_objects, content_text
+from ekglog.core.events import Event
 
 BACKGROUNDED = ("Background shell started.", 'Foreground command "')
 _DECLINED = "Qwen Code requires permission to use "

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.qwen_code import background
 from ekglog.clients.qwen_code.calls import call_event, call_name, function_parts, response_text
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.core.events import Event
+from ekglog.core.times import parse_time
 
 # The client's answer to a call that it takes for a replay of an earlier one, and does not run.
 _REPLAY = "Duplicate provider tool call id "

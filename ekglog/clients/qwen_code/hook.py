@@ -4,8 +4,6 @@ A call that ran has a hook event of its own. One that was denied or had invalid 
 `PostToolBatch`. The client writes a call to its history before it runs, and the result after both of these events.
 """
 
-from __future__ import annotations
-
 import os
 import re
 
@@ -15,9 +13,9 @@ from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.qwen_code import CLIENT
 from ekglog.clients.qwen_code.calls import call_event, call_name, function_parts, response_text
 from ekglog.clients.qwen_code.chat import Chat
+from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
-from ekglog.events import Event
-from ekglog.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
+from ekglog.core.events import Event
 
 _STAGES: dict[str, Stage] = {
     "SessionStart": "start",

@@ -3,21 +3,19 @@
 A session is in `chats/`, and each of its subagents has a file in `subagents/`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 
-from ekglog.base.text import one_line
-from ekglog.base.times import parse_time
 from ekglog.clients.author import Author
 from ekglog.clients.qwen_code import CLIENT
 from ekglog.clients.qwen_code.chat import Chat
-from ekglog.events import Event
-from ekglog.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
-from ekglog.readers.records import read_records
-from ekglog.readers.results import filled
-from ekglog.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.results import filled
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text
+from ekglog.core.events import Event
+from ekglog.core.text import one_line
+from ekglog.core.times import parse_time
 
 _HEAD_LINES = 50
 

@@ -1,10 +1,8 @@
 """Connects LangChain's agents and LangGraph's graphs: `agent = watch(agent)`."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar, Unpack, cast
 
-from ekglog.base.errors import how_to_install
+from ekglog.core.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 

@@ -4,8 +4,6 @@ A callback cannot change a request, and a hand-built graph takes no middleware, 
 are wrapped. Outside a watched run they pass their arguments on untouched.
 """
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing
 from functools import cache, wraps

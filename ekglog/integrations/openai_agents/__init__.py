@@ -1,10 +1,8 @@
 """Connects the OpenAI Agents SDK: call `instrument()` once, and use `Runner` as before."""
 
-from __future__ import annotations
-
 from typing import Unpack
 
-from ekglog.base.errors import how_to_install
+from ekglog.core.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 

@@ -1,7 +1,5 @@
 """Marks the start and the end of each run."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,17 +1,15 @@
 """Turns what a tool, a model or a run gave into the fields of an event."""
 
-from __future__ import annotations
-
 import re
 import time
 from typing import Any
 
 import orjson
 
-from ekglog.base.text import excerpt
-from ekglog.events import RawEvent
+from ekglog.core.events import RawEvent
+from ekglog.core.text import excerpt
 from ekglog.integrations.echoes import without_echoes
-from ekglog.live.tracking import outcome_of
+from ekglog.workspace.sessions.tracking import outcome_of
 
 _RESULT_CHARS = 1000
 _DEEPEST_CAUSE = 4

@@ -1,7 +1,5 @@
 """The options that every adapter takes, and the guard that keeps ekglog's faults out of a run."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading
@@ -10,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
-from ekglog.base.errors import EkglogError
-from ekglog.base.layout import Layout
-from ekglog.workspace import Workspace, check_trust
+from ekglog.core.errors import EkglogError
+from ekglog.core.layout import Layout
+from ekglog.workspace.facade import Workspace, check_trust
 
 # A function is called as each run starts, so that one agent object can serve many tasks.
 Label = str | Callable[[], object] | None

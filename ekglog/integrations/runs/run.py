@@ -11,13 +11,13 @@ from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple, cast
 
-from ekglog.base.layout import current_place
-from ekglog.events import Event, RawEvent
+from ekglog.core.events import Event, RawEvent
+from ekglog.core.layout import current_place
 from ekglog.integrations.deployments import provider_name
 from ekglog.integrations.runs.attempts import Attempt, failure, failure_without_echoes, returned
 from ekglog.integrations.runs.options import Setup
 from ekglog.integrations.runs.worker import Worker
-from ekglog.live.session import LiveSession, Reply
+from ekglog.workspace.sessions.session import LiveSession, Reply
 
 # The store gets less time than the run waits, so that a store that is behind ends in silence and not in a warning.
 _BRIEF_SEC = 0.7

@@ -1,0 +1,137 @@
+"""Warns of errors that are new, spiking, or back after they had stopped. "Lately" is as of the newest event."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insight_id
+from ekglog.advice.insights.significance import poisson_surprise
+from ekglog.advice.lessons.queries import error_record, lessons_of_family
+from ekglog.core.text import quoted_error
+from ekglog.core.times import DAY, HOUR, format_span, format_time
+from ekglog.state.store.database import Store
+from ekglog.state.store.table import Tables
+from ekglog.state.trackers.activity import PERIOD, PeriodError, summaries
+from ekglog.state.trackers.feedback import latest_verdict
+
+_LOOK_BACK = 60 * DAY
+_LATELY = {DAY: "day", HOUR: "hour"}
+_FEWEST_CALLS_BEFORE = 30
+_FEWEST_ERRORS = 3
+_SPIKE_FACTOR = 3
+_SMALLEST_SPIKE = 5
+_SURPRISING = 0.001
+# These teach no lesson, since they pass by themselves, but a rise in them is news.
+_OUTAGES = ("rate_limit", "overloaded", "timeout", "server_error", "network", "exception")
+
+
+class _Sighting(NamedTuple):
+    """A period that had the error: its start, how often the error came, and how many calls went before it."""
+
+    start: float
+    times: int
+    calls_before: int
+
+
+@dataclass
+class _ErrorHistory:
+    """One error over time, oldest first."""
+
+    about: PeriodError
+    periods: list[_Sighting] = field(default_factory=list)
+    sessions: dict[str, None] = field(default_factory=dict)
+    # It has come as a failing test, lint or build.
+    is_red_check: bool = False
+
+
+def warnings(store: Store) -> Iterator[Insight]:
+    newest = store.newest
+    histories: dict[str, _ErrorHistory] = {}
+    calls, calls_before = 0, dict.fromkeys(_LATELY, 0)
+    for period in reversed(list(summaries(store.tables, newest - _LOOK_BACK))):
+        for error in period.errors:
+            history = histories.setdefault(error.id, _ErrorHistory(error))
+            history.periods.append(_Sighting(period.start, error.times, calls))
+            history.is_red_check |= error.is_red_check
+            if error.session:
+                history.sessions[error.session] = None
+        calls += period.calls
+        calls_before.update((span, calls) for span in _LATELY if period.start + PERIOD <= newest - span)
+    for key, history in histories.items():
+        for span, before in calls_before.items():
+            if before >= _FEWEST_CALLS_BEFORE and (found := _judge(key, history, newest, span, before, calls - before)):
+                if _is_news(history, store.tables):
+                    yield found
+                break
+
+
+def _is_news(history: _ErrorHistory, tables: Tables) -> bool:
+    """Tell whether the error is one thing that is wrong, and neither ordinary work nor a client's etiquette."""
+    error = history.about
+    subjects = [found for key in lessons_of_family(tables, error.id) if (found := error_record(tables, key))]
+    if history.is_red_check or error.category == "edit_mismatch":
+        return False
+    if latest_verdict([error.id, *(each.id for each in subjects)], tables) == "unhelpful":
+        return False
+    if error.category in _OUTAGES or not subjects:
+        return True
+    # Different paths that are missing share a family, and their sum says nothing of any of them.
+    is_mixture = len({each.error for each in subjects}) > 1
+    return not is_mixture and not all(each.is_routine for each in subjects)
+
+
+def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_before: int, calls: int) -> Insight | None:
+    earlier = [period for period in history.periods if period.start + PERIOD <= newest - span]
+    lately = history.periods[len(earlier) :]
+    count, count_before = (sum(period.times for period in periods) for periods in (lately, earlier))
+    if not count:
+        return None
+    error = quoted_error(history.about.text, 120)
+    seen = f"It came {count} time{'s' * (count != 1)} in the log's last {_LATELY[span]}"
+    look = f"Look at what changed around {format_time(lately[0].start)}."
+    if not earlier:
+        by_chance = (calls / (calls + calls_before)) ** count
+        if count < _FEWEST_ERRORS or by_chance > _SURPRISING:
+            return None
+        kind, title = "new", f"New error: {error}"
+        description = f"{seen}, and never in the {calls_before:,} calls before. {look}"
+    elif _had_stopped(earlier, lately[0].calls_before, count_before):
+        kind, title = "back", f"An error is back: {error}"
+        gap = format_span(lately[0].start - earlier[-1].start)
+        description = f"{seen}, after {gap} without it; it had come {count_before} times. Check if its fix was undone."
+    else:
+        # One more than was seen, so that an error that was merely rare does not look like a spike.
+        expected = (count_before + 1) / calls_before * calls
+        if count < max(_SPIKE_FACTOR * expected, _SMALLEST_SPIKE) or poisson_surprise(count, expected) > _SURPRISING:
+            return None
+        kind, title = "spiking", f"An error is spiking: {error}"
+        usual = count_before / calls_before
+        description = f"{seen}: {count / calls:.1%} of calls, against {usual:.1%} before. {look}"
+    return Insight(
+        id=insight_id("warning", kind, key),
+        type="warning",
+        title=title,
+        description=description,
+        impact=impact_of(2 * count / calls),
+        evidence={
+            "kind": kind,
+            "signature": key,
+            "count": count,
+            "calls": calls,
+            "count_before": count_before,
+            "base_rate": round(count_before / calls_before, 5),
+            "since": format_time(lately[0].start),
+            "examples": list(history.sessions)[-EXAMPLES:],
+        },
+    )
+
+
+def _had_stopped(earlier: list[_Sighting], calls_at_return: int, count_before: int) -> bool:
+    """Tell whether the silence was far longer than the error's old pace allows."""
+    active = earlier[-1].calls_before - earlier[0].calls_before
+    silent = calls_at_return - earlier[-1].calls_before
+    if count_before < _FEWEST_ERRORS or silent < _FEWEST_CALLS_BEFORE:
+        return False
+    # Errors come in bursts, so the pace is that of the periods that had any. One burst has no pace, only a size.
+    expected = (len(earlier) - 1) * silent / active if active else count_before
+    return poisson_surprise(0, expected) <= 10 * _SURPRISING

@@ -1,0 +1,192 @@
+"""Parses the text of the file of written lessons, and names each mistake with its line."""
+
+import difflib
+import re
+import tomllib
+from typing import Any, NamedTuple
+
+from ekglog.advice.lessons.subjects import lesson_id
+from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
+from ekglog.core.errors import EkglogError
+from ekglog.core.text import one_line
+from ekglog.parse.calls.shell_tokens import simple_tokens
+
+_TYPES = {"id": str, "text": str} | {key: type(value) for key, value in WrittenLesson._field_defaults.items()}
+_WANTED = {str: "text in quotes", bool: "true or false, without quotes", tuple: 'a list of names, such as ["codex"]'}
+_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
+_MOST_PROBLEMS = 20
+# `tomllib` reports no positions. Strings and comments are matched so that nothing inside them passes for a key.
+_TOKEN = r'''(?mx)
+    ^[ \t]*+ \[\[?+ [ \t]*+ ["']?(?P<table>[^\]\n"' \t]*+) [^\]\n]*+ \]
+  | ^[ \t]*+ ["']?(?P<key>[^\s=\#"'.]++)["']? [ \t]*+ (?=[=.])
+  | """(?:\\[\s\S]|[^\\])*?"{3,5} | \'\'\'[\s\S]*?'{3,5} | "(?:\\.|[^"\\\n])*+" | '[^'\n]*+' | \#.*
+'''
+
+
+class Table(NamedTuple):
+    """Says where a table stands. Lines count from 1. What comes before the first table is one named "", at line 0."""
+
+    name: str
+    line: int
+    key_lines: dict[str, int]
+    # The last line of its last value. Comments after that belong to what follows.
+    last_line: int
+
+
+class Entry(NamedTuple):
+    # This is None if the entry has a mistake that keeps it from counting.
+    lesson: WrittenLesson | None
+    # The id that it has or would have, and its table, which is None if the entry is written inline.
+    id: str
+    table: Table | None
+
+
+class ParsedFile(NamedTuple):
+    entries: list[Entry]
+    written: WrittenLessons
+
+
+def parse_entries(text: str) -> ParsedFile:
+    """Return the entries and their mistakes. Raise if the text is not TOML at all."""
+    # Lines copied from a web page come with no-break spaces, which nobody can see to correct.
+    text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    document = _document(text)
+    tables = _tables(text)
+    first_lines = {table.name.partition(".")[0]: table.line for table in reversed(tables)} | tables[0].key_lines
+    mistakes = [
+        (first_lines.get(key, 1), f"{key!r:.40} stands outside any lesson; start each lesson with [[lesson]]")
+        for key in document
+        if key != "lesson"
+    ]
+    given = document.get("lesson", [])
+    if not isinstance(given, list) or not all(isinstance(fields, dict) for fields in given):
+        given = []
+        mistakes.append((first_lines.get("lesson", 1), "start each lesson with [[lesson]], in double brackets"))
+    own = [table for table in tables if table.name == "lesson"]
+    entries: list[Entry] = []
+    lessons: list[WrittenLesson] = []
+    lines_of_ids: dict[str, int] = {}
+    for number, fields in enumerate(given):
+        table = own[number] if len(own) == len(given) else None
+        line, key_lines = (table.line, table.key_lines) if table else (first_lines.get("lesson", 1), {})
+        key, faults = _id_of(fields), _faults(fields)
+        if not faults and lines_of_ids.setdefault(key, -1) != -1:
+            faults["id"] = f"the id {key} is taken by the lesson at line {lines_of_ids[key]}; remove one of the two"
+        elif not faults:
+            lines_of_ids[key] = line
+        entries.append(Entry(None if faults else _lesson(key, fields), key, table))
+        if lesson := entries[-1].lesson or _rule_despite(faults, fields):
+            lessons.append(lesson)
+        faults |= {name: _unknown_key(name) for name in fields if name not in _TYPES}
+        mistakes += [(key_lines.get(name, line), fault) for name, fault in faults.items()]
+    problems = [f"{FILE_NAME} line {line}: {fault}" for line, fault in sorted(mistakes)]
+    if more := problems[_MOST_PROBLEMS:]:
+        problems[_MOST_PROBLEMS:] = [f"{FILE_NAME} has {len(more):,} more mistakes"]
+    return ParsedFile(entries, WrittenLessons(list(dict.fromkeys(lessons)), problems))
+
+
+def derived_id(text: str, when: str) -> str:
+    return lesson_id("written", " ".join(f"{text} {when}".split()))
+
+
+def text_fault(text: str) -> str | None:
+    """Return why these words cannot be a lesson's, or None if they can."""
+    if (size := len(" ".join(text.split()))) > MOST_TEXT_CHARS:
+        return f"the text has {size:,} characters, over the limit of {MOST_TEXT_CHARS}; shorten it"
+    return None if one_line(text) else "the text is empty; say what an agent should know"
+
+
+def when_fault(when: str, deny: bool) -> str | None:
+    """Return why this cannot be a lesson's `when`, or None if it can."""
+    if not when:
+        return "`deny` needs `when`, the command to stop" if deny else None
+    tokens = simple_tokens(when) if len(when) <= MOST_TEXT_CHARS and when.isprintable() else None
+    if tokens and all(kind == "word" for kind, _ in tokens):
+        return None
+    return f"`when` must be the start of one simple command, such as `git push --force`, not {one_line(when, 60)!r}"
+
+
+def _document(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)$", str(error))
+        cause = one_line(str(error)[: place.start()], 100) if place else "a value is too big or nested too deeply"
+        line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
+        if "".join(text.split("\n")[line - 1 : line]).startswith("<<<<<<<"):
+            cause = "a merge left conflict markers"
+        raise EkglogError(f"{FILE_NAME} line {line}: not valid TOML ({cause}); mend that line") from None
+
+
+def _tables(text: str) -> list[Table]:
+    tables, line, position = [Table("", 0, {}, 0)], 1, 0
+    for token in re.finditer(_TOKEN, text):
+        line += text.count("\n", position, token.end())
+        position = token.end()
+        if token["table"] is not None:
+            tables.append(Table(token["table"], line, {}, line))
+        elif not token[0].startswith("#"):
+            if token["key"]:
+                tables[-1].key_lines.setdefault(token["key"], line)
+            # A list may close on a line of its own.
+            closing = re.compile(r"(?:[\s,]|#.*)*+\]").match(text, position)
+            tables[-1] = tables[-1]._replace(last_line=line + (closing[0].count("\n") if closing else 0))
+    return tables
+
+
+def _id_of(fields: dict[str, Any]) -> str:
+    named = fields.get("id")
+    if isinstance(named, str) and re.fullmatch(_ID, named):
+        return named
+    return derived_id(str(fields.get("text", "")), str(fields.get("when", "")))
+
+
+def _faults(fields: dict[str, Any]) -> dict[str, str]:
+    """Return the mistakes that keep an entry from counting, by their keys."""
+    faults = {
+        key: f"`{key}` must be {_WANTED[_TYPES[key]]}"
+        for key, value in fields.items()
+        if key in _TYPES and not _has_type(value, _TYPES[key])
+    }
+    if faults:
+        return faults
+    when = fields.get("when", "").strip()
+    found = {
+        "text": text_fault(fields["text"]) if "text" in fields else 'the lesson has no text; add text = "…"',
+        "when" if when else "deny": when_fault(when, fields.get("deny", False)),
+        "id": None if re.fullmatch(_ID, fields.get("id", "a")) else "an id has up to 60 letters, digits and dashes",
+    }
+    return {key: fault for key, fault in found.items() if fault}
+
+
+def _has_type(value: object, wanted: type) -> bool:
+    if wanted is tuple:
+        return isinstance(value, list) and all(isinstance(name, str) for name in value)
+    return type(value) is wanted
+
+
+def _lesson(key: str, fields: dict[str, Any]) -> WrittenLesson:
+    known = {name: value for name, value in fields.items() if name in _TYPES}
+    tidied = {
+        "id": key,
+        "text": one_line(fields["text"], MOST_TEXT_CHARS),
+        "when": fields.get("when", "").strip(),
+        "agents": tuple(fields.get("agents", ())),
+    }
+    return WrittenLesson(**known | tidied)
+
+
+def _rule_despite(faults: dict[str, str], fields: dict[str, Any]) -> WrittenLesson | None:
+    """Return the rule of a faulty entry that leaves no doubt about what it forbids, and to whom."""
+    when, text = fields.get("when"), fields.get("text")
+    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1") and faults.keys() <= {"id", "text", "deny"}
+    if not is_meant or not isinstance(when, str) or when_fault(when.strip(), True):
+        return None
+    text = text if isinstance(text, str) and one_line(text) else f"See {FILE_NAME}."
+    key = derived_id(text, when) if "id" in faults else _id_of(fields)
+    return _lesson(key, fields | {"text": text, "deny": True})
+
+
+def _unknown_key(key: str) -> str:
+    close = difflib.get_close_matches(key.lower(), _TYPES, 1)
+    return f"unknown key {key!r:.40}; " + (f"did you mean `{close[0]}`?" if close else "use text, when, deny or id")

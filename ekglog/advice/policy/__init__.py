@@ -1,0 +1,1 @@
+"""From state to answers: what a task should do next, and which provider to use."""

@@ -1,0 +1,72 @@
+"""Words what is worth saying to an agent about a prompt or a call."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ekglog.advice.lessons.brief import is_worth_telling
+from ekglog.advice.lessons.ranking import rank_lessons
+from ekglog.advice.lessons.wording import lesson_line
+from ekglog.advice.policy.advisor import Advisor
+from ekglog.advice.policy.reasons import ESCALATED_BACKOFF
+from ekglog.advice.strategies.similar import similar_tasks
+from ekglog.core.text import quoted, safe_name
+from ekglog.core.times import format_span
+from ekglog.state.trackers import chains, sessions
+
+_REMARK_CHARS = 590
+_CLOSE_MATCH = 0.5
+
+
+class Remark(NamedTuple):
+    # The text for the model.
+    text: str
+    # The fields of the `shown` event that keeps it from being said again.
+    item: str
+    value: str
+
+
+def similar_task_reminder(
+    advisor: Advisor, task: str, prompt: str, agent: str, checkout: str, known: Collection[str] = ()
+) -> Remark | None:
+    """Recall the past task that is most like the prompt, if it is close and met a lesson that has not been told."""
+    store, task = advisor.store, safe_name(task)
+    past = [found for found in similar_tasks(store, prompt, 2, strict=True) if found.task_id != task]
+    if not past or past[0].score < _CLOSE_MATCH:
+        return None
+    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)
+    for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True, root=advisor.layout.root):
+        if lesson.id in met and is_worth_telling(
+            lesson._replace(state="current") if lesson.state == "faded" else lesson
+        ):
+            line = lesson_line(lesson.row, lesson.fix)
+            return Remark(
+                f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met this: {line}", lesson.id, "similar"
+            )
+    return None
+
+
+def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark | None:
+    """Give the fix, outage or escalation for a chain that was struck at or after `since`, unless it was given."""
+    open_chains = advisor.open_chains(safe_name(task))
+    struck = [chain for chain in open_chains if since and chain.last >= since]
+    advised = [(advisor.assess(chain), chain) for chain in struck if advisor.may_have_news(chain)]
+    for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
+        # Two files in one missing folder are two chains with one fix.
+        alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
+        is_urgent = advice.action == "escalate" or advice.outages
+        heard = [chain] if is_urgent else alike
+        if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
+            return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
+    return None
+
+
+def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
+    """Say why a call should not run, if it is an exact, unchanged repeat of one that has escalated."""
+    task = safe_name(task)
+    struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
+    for chain in advisor.open_chains(task):
+        left = chain.last + ESCALATED_BACKOFF - advisor.at
+        if chain.key == struck and left > 0 and (advice := advisor.assess(chain)).action == "escalate":
+            allowed = f"It can run again after a change, or in {format_span(left)}."
+            return f"nothing has changed since it last failed. {advice.message} {allowed}"
+    return None

@@ -1,0 +1,120 @@
+"""Weighs the outcomes of a strategy, and tests whether they are better than the others'."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ekglog.state.trackers.experience import HALF_LIFE, SPEED_WEIGHT, StrategyRecord
+
+# Evidence from elsewhere counts for this many of one's own trials at most.
+PRIOR_TRIALS = 6
+_FEWEST_TRIALS = 5
+_Z = 2.1
+
+
+class UsualReward(NamedTuple):
+    """The rewards of a task type, on whatever scale its agents give them."""
+
+    mean: float
+    variance: float
+
+
+class Evidence(NamedTuple):
+    """The weighted sums over some trials, as in a `StrategyRecord`."""
+
+    weight: float = 0.0
+    successes: float = 0.0
+    rewards: float = 0.0
+    reward_squares: float = 0.0
+    weight_squares: float = 0.0
+    trials: int = 0
+
+    @classmethod
+    def of(cls, record: StrategyRecord, newest: float) -> Evidence:
+        """Return the record's evidence, faded up to the time `newest`."""
+        stored = cls(
+            record.weight, record.successes, record.rewards, record.reward_squares, record.weight_squares, record.trials
+        )
+        return stored.scaled(math.exp2((record.last - newest) / HALF_LIFE))
+
+    def scaled(self, by: float) -> Evidence:
+        return Evidence(
+            weight=by * self.weight,
+            successes=by * self.successes,
+            rewards=by * self.rewards,
+            reward_squares=by * self.reward_squares,
+            weight_squares=by**2 * self.weight_squares,
+            trials=self.trials,
+        )
+
+    def as_prior(self) -> Evidence:
+        if self.weight <= PRIOR_TRIALS:
+            return self
+        return self.scaled(PRIOR_TRIALS / self.weight)._replace(weight_squares=PRIOR_TRIALS)
+
+    @property
+    def size(self) -> float:
+        """Return how many trials of equal weight it is worth."""
+        return min(self.weight**2 / self.weight_squares, 2 * self.weight) if self.weight_squares else 0.0
+
+    @property
+    def is_thin(self) -> bool:
+        return self.size < _FEWEST_TRIALS - 0.5
+
+    @property
+    def rate(self) -> float:
+        """Return the success rate, starting from one imagined success and one imagined failure."""
+        return (self.successes + 1) / (self.weight + 2)
+
+    def reward(self, usual: UsualReward) -> tuple[float, float]:
+        """Return the mean and its standard error, with two imagined trials like those of all the strategies."""
+        mean = (self.rewards + 2 * usual.mean) / (self.weight + 2)
+        squares = (self.reward_squares + 2 * (usual.mean**2 + usual.variance)) / (self.weight + 2)
+        return mean, math.sqrt(max(squares - mean**2, 0) / (self.size + 1))
+
+    def interval(self) -> list[float]:
+        """Return a range that holds the true success rate about 95% of the time."""
+        margin = 2 * math.sqrt(self.rate * (1 - self.rate) / (self.size + 2))
+        return [round(max(self.rate - margin, 0), 3), round(min(self.rate + margin, 1), 3)]
+
+
+EvidenceByStrategy = dict[str, Evidence]
+
+
+def pooled(evidence: Iterable[Evidence]) -> Evidence:
+    return Evidence._make(map(sum, zip(Evidence(), *evidence, strict=True)))
+
+
+def usual_in(table: EvidenceByStrategy) -> UsualReward:
+    total = pooled(table.values())
+    if not total.weight:
+        return UsualReward(0.0, 1.0)
+    mean = total.rewards / total.weight
+    return UsualReward(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
+
+
+def mean_rewards(table: EvidenceByStrategy) -> dict[str, float]:
+    usual = usual_in(table)
+    return {name: evidence.reward(usual)[0] for name, evidence in table.items()}
+
+
+def blended(own: EvidenceByStrategy, elsewhere: EvidenceByStrategy) -> EvidenceByStrategy:
+    prior = {name: evidence.as_prior() for name, evidence in elsewhere.items()}
+    return {name: pooled(table[name] for table in (own, prior) if name in table) for name in sorted({*own, *prior})}
+
+
+def rest_of(table: EvidenceByStrategy, name: str) -> Evidence:
+    return pooled(evidence for other, evidence in table.items() if other != name)
+
+
+def stands_out(table: EvidenceByStrategy, name: str) -> bool:
+    """Tell whether `name` beats the others taken together by more than the best of so many would by luck."""
+    best, rest = table.get(name, Evidence()), rest_of(table, name)
+    if best.is_thin or not rest.weight:
+        return False
+    (mine, my_error), (theirs, their_error) = best.reward(usual := usual_in(table)), rest.reward(usual)
+    # Failing sooner is no reason to choose a strategy.
+    floor = 1e-9 if best.successes else 2 * SPEED_WEIGHT
+    return mine - theirs > max((_Z + 0.4 * math.log(len(table) - 1)) * math.hypot(my_error, their_error), floor)

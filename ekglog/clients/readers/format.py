@@ -1,0 +1,112 @@
+"""Defines what a transcript format gives the importer."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol, cast
+
+from ekglog.core.events import Event
+from ekglog.core.text import one_line
+
+_LISTED_REJECTS = 10
+
+
+class FileStart(NamedTuple):
+    """Gives a file's session and first time.
+
+    Files of one session are merged by time, and sessions go in oldest first.
+    """
+
+    time: float
+    session: str
+
+
+class Reject(NamedTuple):
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass
+class SkippedRecords:
+    """Counts the records that a format read and made no event of."""
+
+    skipped: int = 0
+    unfinished: int = 0
+    # The first few of the skipped, where the cause is known.
+    rejects: list[Reject] = field(default_factory=list, compare=False)
+
+    def reject(self, path: Path, line: int, reason: str) -> None:
+        self.skipped += 1
+        if len(self.rejects) < _LISTED_REJECTS:
+            self.rejects.append(Reject(str(path), line, one_line(reason)))
+
+    def add(self, other: SkippedRecords) -> None:
+        self.skipped += other.skipped
+        self.unfinished += other.unfinished
+        self.rejects = [*self.rejects, *other.rejects][:_LISTED_REJECTS]
+
+
+class DuplicateFilter(Protocol):
+    """Leaves out of an import the calls that a hook recorded without an id."""
+
+    # How many calls have been left out so far.
+    matched: int
+
+    def without(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Yield those of one session's events that the hook has not recorded."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file that can be imported. Its functions only read, and raise OSError if they cannot."""
+
+    name: str
+    # Judges by the content, and reads little of it.
+    detect: Callable[[Path], bool]
+    # None if the file holds no session.
+    start: Callable[[Path], FileStart | None]
+    # In time order, each with a stable `id` and with `time` in epoch seconds.
+    events: Callable[[Path, SkippedRecords], Iterator[Event]]
+    # A laxer `detect`, for a file that ought to be a transcript and that no format has claimed.
+    might_be: Callable[[Path], bool] | None = None
+    # Other names that `--format` accepts.
+    aliases: tuple[str, ...] = ()
+    # A typical path, for the command's help.
+    example: str = ""
+    # Needed only if the client's hook is told no call ids. It is given the log and the sessions to be imported.
+    duplicate_filter: Callable[[str, set[str]], DuplicateFilter] | None = None
+    # Needed only if one file holds the sessions of all projects. It is `events` for one project, given its folder.
+    project_events: Callable[[Path, SkippedRecords, str], Iterator[Event]] | None = None
+
+
+def event_time(event: Event) -> float:
+    """Return the time of an event that a format made, which is always in epoch seconds."""
+    return cast(float, event["time"])
+
+
+def file_time(path: Path) -> float:
+    """Return the time for records that have none."""
+    return min(max(path.stat().st_mtime, 0), time.time())
+
+
+def in_time_order(events: Iterable[Event], window: int = 1000) -> Iterator[Event]:
+    """Sort a nearly sorted stream, holding `window` events at most. Ties keep their order."""
+    held: list[tuple[float, int, Event]] = []
+    failure = None
+    try:
+        for number, event in enumerate(events):
+            heapq.heappush(held, (event_time(event), number, event))
+            if len(held) > window:
+                yield heapq.heappop(held)[2]
+    except OSError as error:
+        # What was read before the file broke off is still good.
+        failure = error
+    while held:
+        yield heapq.heappop(held)[2]
+    if failure:
+        raise failure

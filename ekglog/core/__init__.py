@@ -1,0 +1,1 @@
+"""Holds what every layer uses: the event, the settings, errors, files, trust and redaction."""

@@ -1,0 +1,272 @@
+"""The event: its fields, and the lenient reading that turns any writer's spelling into one form.
+
+An event is a typed dict, because a million of them pass through the fold and the hook cannot wait for a class
+library to load. After `tidy`, every key is a known field, every value has that field's type, and no value is null
+or empty.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple, TypedDict, TypeGuard, cast, get_origin
+
+import orjson
+
+# An object as some writer gave it, with any keys and any values.
+RawEvent = dict[str, Any]
+
+
+class Event(TypedDict, total=False):
+    """One line of the log. Every field is optional, but an attempt needs a `status`."""
+
+    # When it happened: RFC 3339 text or epoch seconds. Read it with `parse_time`.
+    time: str | float
+    # The work that strikes are counted against. The session stands in for it when it is absent.
+    task_id: str
+    # The conversation or run.
+    session: str
+    # Where the request came from, such as a chat service.
+    channel: str
+    # What wrote the event, such as `hook` or `import`.
+    source: str
+    # One of `STATUSES`, once the event is settled.
+    status: str
+    # The provider and the model of a model call.
+    provider: str
+    model: str
+    # The writer's own signature for the error, which overrides ekglog's.
+    errsig: str
+    # The error text, or an excerpt of the result.
+    log: str
+    # Events with the same id are counted once.
+    id: str
+    # The client or agent that made the attempt.
+    agent: str
+    # One of `ATTEMPT_KINDS` or `OWN_KINDS`, once the event is settled.
+    kind: str
+    # The name of the tool that was called.
+    tool: str
+    # Attempts that were made together share a batch, and count as one strike.
+    batch: str
+    # The sort of task, what this one was about, and the approach that was taken.
+    task_type: str
+    summary: str
+    strategy: str
+    # The folder that the call's paths are relative to.
+    checkout: str
+    # A digest that stands for a result whose text was withheld.
+    result_digest: str
+    # What one of ekglog's own events is about, and what it says of it.
+    item: str
+    value: str
+    # The machine that it happened on.
+    host: str
+    # The project through which it came from another host. Only this field marks an event as another host's.
+    relayed: str
+    # A command's exit code, and the HTTP status of a request.
+    exit_code: int
+    http_status: int
+    # The tokens of a model call.
+    tokens_in: int
+    tokens_out: int
+    # The wait that the other side asked for, in seconds.
+    retry_after_sec: float
+    # How long the attempt took, and what it cost.
+    duration_ms: float
+    cost_usd: float
+    # How well a task went, in place of the reward that its status implies.
+    reward: float
+    # The tool's arguments.
+    args: dict[str, Any]
+    # The writer's own measurements.
+    metrics: dict[str, Any]
+
+
+class _Shape(NamedTuple):
+    """The keys of an object, grouped by the type that their values must have."""
+
+    get_texts: Callable[[RawEvent], tuple[str, ...]]
+    wholes: list[str]
+    reals: list[str]
+    objects: list[str]
+
+
+STATUSES = ("success", "error", "suppressed", "cancelled")
+UNFINISHED = "running"
+# Kinds that report an attempt at something, and so need a status.
+ATTEMPT_KINDS = ("tool", "llm", "task")
+OWN_KINDS = ("reset", "prompt", "session_end", "shown", "feedback", "template_use")
+CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
+
+FIELD_TYPES: dict[str, type] = {
+    name: cast(type, get_origin(hint) or hint) for name, hint in Event.__annotations__.items()
+}
+FIELD_TYPES["time"] = str
+
+# A denial's reason starts with this, so that the denied call is recorded as cancelled and adds no strike.
+DENIAL = "ekglog stopped this call"
+# The id of the event that tells how a background command ended is its call's id with this ending.
+LATE_OUTCOME = ":ended"
+# In a relayed event, these stand for the sender's checkout and for its user's name.
+RELAYED_CHECKOUT = "/project/checkout"
+RELAYED_USER = "__user__"
+# Beyond this a number is a mistake, and sums of such numbers would not fit the store.
+LARGEST_NUMBER = 10**12
+_LONGEST_JSON_ARGUMENTS = 500_000
+_SIGNED_FIELDS = ("exit_code", "reward")
+
+# Writers may have fields of their own by these names, so they count only as text under exactly this key.
+LINK_FIELDS = ("host", "relayed")
+
+_FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES if name not in LINK_FIELDS}
+# In order of precedence; the field's own name outranks them all.
+_FIELD_ALIASES = {"timestamp": "time", "ts": "time", "error": "log", "message": "log"}
+_STATUS_WORDS = {
+    "success": "ok okay pass passed succeeded successful done complete completed finished",
+    "error": "err errored fail failed failure fatal exception crashed timeout timed_out",
+    "suppressed": "",
+    "cancelled": "canceled cancel aborted interrupted refused denied",
+    UNFINISHED: "started starting pending queued in_progress",
+}
+_STATUS_SPELLINGS = {word: status for status, words in _STATUS_WORDS.items() for word in (status, *words.split())}
+
+
+class InvalidEvent(ValueError):
+    """The object is no event, for the cause that the message gives."""
+
+
+@lru_cache(maxsize=512)
+def _shape_of(keys: tuple[str, ...]) -> _Shape | None:
+    """Return how to check objects with these keys, or None if a key has to be respelt or dropped."""
+    if "status" not in keys or not FIELD_TYPES.keys() >= set(keys):
+        return None
+    texts, wholes, reals, objects = (
+        [key for key in keys if FIELD_TYPES[key] is each] for each in (str, int, float, dict)
+    )
+    return _Shape(itemgetter("status", *texts), wholes, reals, objects)
+
+
+def is_tidy(raw: RawEvent) -> TypeGuard[Event]:
+    """Tell quickly whether `tidy` would leave the object as it is, as it does most lines."""
+    if (shape := _shape_of(tuple(raw))) is None:
+        return False
+    get_texts, wholes, reals, objects = shape
+    try:
+        # Joining fails on anything but text, and is far quicker than a loop.
+        if not ("".join(texts := get_texts(raw)) and all(texts)):
+            return False
+    except TypeError:
+        return False
+    for key in wholes:
+        if type(number := raw[key]) is not int or not 0 <= number <= LARGEST_NUMBER:
+            return False
+    for key in reals:
+        if (type(number := raw[key]) is not int and type(number) is not float) or not 0 <= number <= LARGEST_NUMBER:
+            return False
+    for key in objects:  # noqa: SIM110 (a generator would cost more than the rest together)
+        if type(raw[key]) is not dict or not raw[key]:
+            return False
+    return True
+
+
+def tidy(raw: Mapping[str, Any]) -> Event:
+    """Return the known fields of `raw` under their own names and types. `time` is left as it was written."""
+    event: RawEvent = {}
+    aliased: dict[str, object] = {}
+    for key, value in raw.items():
+        name = field_name(key)
+        if name is None:
+            if key in LINK_FIELDS and value and type(value) is str:
+                event[key] = value
+            continue
+        if key == name != "kind" and value and type(value) is str is FIELD_TYPES.get(name):
+            event[name] = value
+        elif name in _FIELD_ALIASES:
+            aliased[name] = value
+        elif (key == name or name not in event) and (typed := coerce(name, value)) is not None:
+            event[name] = typed
+    for alias, name in _FIELD_ALIASES.items() if aliased else ():
+        if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:
+            event[name] = typed
+    return cast(Event, event)
+
+
+@lru_cache(maxsize=1024)
+def field_name(key: str) -> str | None:
+    """Return the field or alias that a key stands for, in any letter case or word style."""
+    plain = key.strip().lower().replace("_", "").replace("-", "")
+    return plain if plain in _FIELD_ALIASES else _FIELD_SPELLINGS.get(plain)
+
+
+def coerce(name: str, value: object) -> Any:
+    """Return `value` in the type of the field `name`, or None if it cannot be."""
+    wanted = FIELD_TYPES[name]
+    if value is None or isinstance(value, bool):
+        return None
+    if name == "time":
+        return None if value == "" else value
+    if name == "kind":
+        return value if isinstance(value, str) and value.strip() else None
+    if isinstance(value, BaseException):
+        return coerce(name, f"{type(value).__name__}: {value}")
+    if name == "args" and isinstance(value, str | list):
+        return _arguments(value)
+    if wanted is dict:
+        return value if isinstance(value, dict) and value else None
+    if wanted is str:
+        if isinstance(value, float) and math.isfinite(value):
+            return str(int(value) if value.is_integer() else value)
+        return (str(value) or None) if isinstance(value, str | int) else None
+    return _number(value, whole=wanted is int, signed=name in _SIGNED_FIELDS)
+
+
+def _number(value: object, *, whole: bool, signed: bool) -> float | None:
+    if not isinstance(value, str | int | float):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    if not (-LARGEST_NUMBER if signed else 0) <= number <= LARGEST_NUMBER:
+        return None
+    return int(number) if whole or number.is_integer() else number
+
+
+def _arguments(value: str | list[Any]) -> dict[str, Any] | None:
+    """Read arguments given as a JSON string, as model APIs do, or as a bare command line or list."""
+    if isinstance(value, str) and len(value) < _LONGEST_JSON_ARGUMENTS and value.lstrip().startswith("{"):
+        try:
+            return orjson.loads(value) or None
+        except orjson.JSONDecodeError:
+            pass
+    return {"input": value} if value else None
+
+
+def settle(event: Event) -> bool:
+    """Give a tidy event its `kind` and the standard `status`. False means that it is to be skipped quietly."""
+    if "kind" in event and not event["kind"].isspace():
+        kind = event["kind"] = event["kind"].strip().lower()
+        if kind not in ATTEMPT_KINDS:
+            return kind in OWN_KINDS
+    else:
+        event["kind"] = "tool" if "tool" in event else "llm" if "provider" in event else "task"
+    written = event.get("status")
+    if written in STATUSES:
+        return True
+    if written is None:
+        raise InvalidEvent(f"no status (one of {', '.join(STATUSES)})")
+    status = _STATUS_SPELLINGS.get(written.strip().lower().replace(" ", "_").replace("-", "_"))
+    if status is None:
+        raise InvalidEvent(f"unknown status {written[:200]!r} (use one of {', '.join(STATUSES)})")
+    event["status"] = status
+    return status != UNFINISHED
+
+
+def as_event(raw: Mapping[str, Any]) -> Event | None:
+    """Return the event that the log would make of the object, if any."""
+    event = tidy(raw)
+    try:
+        return event if settle(event) else None
+    except InvalidEvent:
+        return None

@@ -1,0 +1,115 @@
+"""Provides small file operations that several layers share."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from stat import S_ISREG
+from typing import BinaryIO, NamedTuple
+
+from ekglog.core.decoding import decode_text
+from ekglog.core.system import copy_access, read_at, taking_turns
+
+# A writer that is suspended must not hold up the rest, who risk only a blank line by going ahead.
+_PATIENCE_SEC = 0.25
+
+
+class Stamp(NamedTuple):
+    """Holds enough of a file's status to notice a change cheaply."""
+
+    inode: int
+    # The size is in bytes, and the time of the last change in nanoseconds since the epoch.
+    size: int
+    mtime_ns: int
+
+
+def stamp(path: str) -> Stamp | None:
+    """Return the file's stamp, or None if there is no such file."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return Stamp(stat.st_ino, stat.st_size, stat.st_mtime_ns)
+
+
+def file_size(path: str) -> int:
+    """Return the file's size in bytes, or 0 if there is no such file."""
+    return known.size if (known := stamp(path)) else 0
+
+
+def replace_file(path: str, content: bytes, mode: int) -> None:
+    """Replace the file so that readers never see a part of it. The caller must be the only writer of `path`."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.tmp")
+    with suppress(FileNotFoundError):
+        os.unlink(draft)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(content)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
+
+
+@contextmanager
+def drafted(
+    path: str, like: os.stat_result, before_replacing: Callable[[BinaryIO], object] | None = None
+) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is on disk, with the owner, mode and times in `like`."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.tmp")
+    with suppress(FileNotFoundError):
+        os.unlink(draft)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            os.utime(draft, ns=(like.st_atime_ns, like.st_mtime_ns))
+            copy_access(like, draft)
+            if before_replacing:
+                before_replacing(file)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def append_lines(path: str, lines: bytes, mode: int) -> None:
+    """Append in one write, starting on a fresh line even if the last writer died in mid-line."""
+    fd = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, mode)
+    try:
+        # A line that only looks torn is still being written, so a writer in doubt waits for the others and looks again.
+        in_doubt = _ends_in_mid_line(fd)
+        with taking_turns(fd, alone=in_doubt, patience=_PATIENCE_SEC):
+            if in_doubt and _ends_in_mid_line(fd):
+                lines = b"\n" + lines
+            # A short write means a full disk, and the next one raises the error that says so.
+            while lines:
+                lines = lines[os.write(fd, lines) :]
+    finally:
+        os.close(fd)
+
+
+def _ends_in_mid_line(fd: int) -> bool:
+    size = os.fstat(fd).st_size
+    return size > 0 and read_at(fd, size - 1, 1) not in (b"\n", b"")
+
+
+def restrict(paths: list[str], mode: int) -> None:
+    """Take from each of the user's plain files the permissions that `mode` lacks."""
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):
+            held = os.lstat(path).st_mode
+            if S_ISREG(held) and held & 0o666 & ~mode:
+                os.chmod(path, held & mode)
+
+
+def read_text(path: str) -> str:
+    """Return the text of a file that a person may have saved from any editor, or "" if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            return decode_text(file.read())
+    except (FileNotFoundError, NotADirectoryError):
+        return ""

@@ -1,0 +1,177 @@
+"""Takes secrets out of text, and leaves error messages and code readable.
+
+Every finder yields the spans to hide. Each runs only if a plain substring says that it might match, so most text
+compiles and runs no pattern. A pattern either consumes what it scans or scans a bounded stretch, so time is linear.
+The finders that most text has no need of are imported late, to spare the hook.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from ekglog.core.redact.known import PLACES, WITHIN, Spans, pattern, placed, shaped
+from ekglog.core.redact.named import assigned
+from ekglog.core.redact.names import holds_secret
+from ekglog.core.redact.operands import login_operands
+from ekglog.core.redact.options import in_options
+from ekglog.core.redact.piped import piped
+from ekglog.core.redact.private_keys import private_keys
+from ekglog.core.redact.spoken import spoken
+from ekglog.core.redact.strict import looks_secret
+from ekglog.core.redact.suspects import suspects
+
+REDACTED = "[REDACTED]"
+
+_DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's recursion limit.
+_REMEMBERED_CHARS = 2000
+_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
+_TOKEN_RUN = "x" * 16
+_INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
+_HASH_OR_TIME = "0123456789abcdef-:.TZ"
+_BARE_ID = r"(?!.*://|.*:\d+:.*:)[\w.:/|#~+-]*"
+_ID_FIELD = r"(?i:.*(?:ids?|name|path|batch|session|cursor))"
+_KEYWORDS = ("key", "token", "secret", "pass", "auth", "cookie", "credential", "psk", "pw", "identified ")
+_READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
+_LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
+_TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
+
+
+def redact(text: str) -> str:
+    """Return the text with each secret replaced by `[REDACTED]`. Redacting twice changes nothing more.
+
+    A text that is one bare word may be the id of a call or a session, so looking random is not enough to hide it.
+    """
+    return _redact_repeated(text) if len(text) <= _REMEMBERED_CHARS else _redact(text)
+
+
+def redact_content(text: str) -> str:
+    """Redact a text that is known to be no id, such as a command's output."""
+    return redact(text) if " " in text else redact(f" {text}").removeprefix(" ")
+
+
+def _redact(text: str) -> str:
+    if spans := _find(text):
+        text = _hidden(text, spans)
+    if "\x1b" in text or "\0" in text:
+        # Whoever shows the text drops these, which joins up a secret that `grep --color` or UTF-16 had split.
+        joined = pattern(_INVISIBLE).sub("", text)
+        if (hidden := _hidden(joined, _find(joined))) != joined:
+            return hidden
+    return text
+
+
+# Names and paths recur in event after event, and an excerpt comes by again when its event is written.
+_redact_repeated = lru_cache(maxsize=4096)(_redact)
+
+
+def may_hold_secret(text: str) -> bool:
+    """Tell whether the text is unfit to show to others. This is stricter than `redact`, and errs towards yes."""
+    return REDACTED in redact(text) or looks_secret(text)
+
+
+def _hidden(text: str, spans: list[tuple[int, int]]) -> str:
+    # Hiding one secret can uncover the edge of another.
+    for _ in range(8):
+        if not spans:
+            break
+        pieces: list[str] = []
+        done = 0
+        for start, end in sorted(spans):
+            if start > done or not pieces:
+                pieces += (text[done:start], REDACTED)
+            done = max(done, end)
+        text = "".join(pieces) + text[done:]
+        spans = _find(text)
+    return text
+
+
+def redact_value(value: Any) -> Any:
+    """Return a copy of a JSON-like value with its strings, its keys and the values of secret names redacted."""
+    return _walk(None, value, _DEEPEST)
+
+
+def _walk(name: object, value: Any, depth: int) -> Any:
+    if not depth or _holds_secret(name, value):
+        return REDACTED
+    if isinstance(value, str):
+        is_content = isinstance(name, str) and not pattern(_ID_FIELD).fullmatch(name[-20:])
+        return redact_content(value) if is_content else redact(value)
+    if isinstance(value, dict):
+        # Headers and variables are often listed as {"name": ..., "value": ...}.
+        names = {key: value[label] for label, key in _LABELS if label in value}
+        return {
+            redact(key) if isinstance(key, str) else key: _walk(names.get(key, key), item, depth - 1)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        value = _as_command(value)
+        flags = (word if isinstance(word, str) and word[:2] == "--" and "=" not in word else None for word in value)
+        return [_walk(flag, item, depth - 1) for flag, item in zip((None, *flags), value, strict=False)]
+    return value
+
+
+def _as_command(words: Sequence[Any]) -> Sequence[Any]:
+    """Redact a list of arguments as the one line that it stands for, since `-p` means something only in its command."""
+    if all(isinstance(word, str) and " " not in word for word in words) and any(word[:1] == "-" for word in words):
+        hidden = redact(" ".join(words)).split(" ")
+        if len(hidden) == len(words):
+            return hidden
+    return words
+
+
+def _holds_secret(name: object, value: object) -> bool:
+    if not isinstance(name, str) or not value or value is True or not _has_keyword(name[-60:]):
+        return False
+    return holds_secret(name[-60:], value)
+
+
+@lru_cache(maxsize=4096)
+def _has_keyword(name: str) -> bool:
+    return any(word in name.lower() for word in _KEYWORDS) or _names_access_token(name.lower())
+
+
+def _names_access_token(low: str) -> bool:
+    """Tell whether the text may hold a name such as `GITHUB_PAT`, without taking every `file_path` for one."""
+    return low.count("_pat") > low.count("_path")
+
+
+@cache
+def _assigned() -> Callable[[str, str], Spans]:
+    return assigned
+
+
+def _find(text: str) -> list[tuple[int, int]]:
+    if len(text) <= 40 and not text.strip(_HASH_OR_TIME):
+        return []
+    whole = text
+    if "\\" in text:  # A continued line is one line. Blanks take the place of the break, so that offsets hold.
+        text = text.replace("\\\n", "  ").replace("\\\r\n", "   ").replace("  \t", "   ")
+    data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
+    spans = shaped(text, data) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
+    if " " in text or not pattern(_BARE_ID).fullmatch(text):
+        spans += suspects(text, data)
+    low = data.lower().decode()
+    named = "_pat" in low and _names_access_token(low)
+    for trigger in _TRIGGERS:
+        if trigger in low:
+            named = named or trigger in _KEYWORDS
+            if trigger in PLACES:
+                spans += placed(text, low, PLACES[trigger])
+            for longer, shorter in WITHIN.items():
+                if shorter == trigger and longer in low:
+                    spans += placed(text, low, PLACES[longer])
+    if " -" in text:
+        spans += in_options(text)
+    if " login " in text or " auth " in text:
+        spans += login_operands(text)
+    if (("<" in text and "<<" in text) or ("|" in text and ("echo " in text or "printf " in text))) and any(
+        word in text for word in _READERS
+    ):
+        spans += piped(text)
+    if named:
+        spans += _assigned()(text, low)
+        if "pass" in low or "pw" in low or "psk" in low or "identified " in low:
+            spans += spoken(text, low)
+        if "PRIVATE KEY" in text:
+            spans += private_keys(whole)
+    return spans

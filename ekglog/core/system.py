@@ -1,0 +1,293 @@
+"""Holds every call that exists only on POSIX systems. A port to another platform replaces this file."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import select
+import signal
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from subprocess import DEVNULL, Popen
+from typing import IO, Any
+
+_PROCESSES = "/proc"
+
+
+class FileLock:
+    """Holds an exclusive lock, which the system releases when its holder dies."""
+
+    def __init__(self, path: str, mode: int = 0o666) -> None:
+        self.path = path
+        self._mode = mode
+        self._fd: int | None = None
+
+    def acquire(self, timeout: float | None = None) -> bool:
+        """Wait for the lock, for ever if `timeout` is None."""
+        if not os.path.isdir(folder := os.path.dirname(self.path)):
+            os.makedirs(folder, exist_ok=True)
+        # Some holders write to their lock, and a link from a cloned repository may lead to any file.
+        if os.path.islink(self.path):
+            raise PermissionError(errno.EACCES, "the lock is a symbolic link, so delete it", self.path)
+        fd = os.open(self.path, os.O_RDWR | os.O_CREAT, self._mode)
+        give_up = None if timeout is None else time.monotonic() + timeout
+        try:
+            while not _try_lock(fd, fcntl.LOCK_EX):
+                if give_up is not None and time.monotonic() >= give_up:
+                    return False
+                time.sleep(0.003)
+            self._fd = fd
+            return True
+        finally:
+            if self._fd != fd:
+                os.close(fd)
+
+    def release(self) -> None:
+        if self._fd is not None:
+            # Closing is not enough: a forked child may hold a copy of the descriptor.
+            fcntl.flock(self._fd, fcntl.LOCK_UN)
+            os.close(self._fd)
+            self._fd = None
+
+    def bequeath(self) -> int:
+        """Keep the lock held across an `exec`, and return the descriptor for `inherit`."""
+        assert self._fd is not None, "acquire it first"
+        os.set_inheritable(self._fd, True)
+        return self._fd
+
+    def inherit(self, fd: int) -> None:
+        os.set_inheritable(fd, False)
+        self._fd = fd
+
+    def is_intact(self) -> bool:
+        """Tell whether the lock still excludes others, which ends when its file is deleted or replaced."""
+        try:
+            return self._fd is not None and os.path.samestat(os.fstat(self._fd), os.stat(self.path))
+        except OSError:
+            return False
+
+
+@contextmanager
+def locked(path: str, mode: int = 0o666) -> Iterator[None]:
+    lock = FileLock(path, mode)
+    lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def locked_folder(path: str) -> Iterator[None]:
+    """Hold a lock on the folder itself, which leaves no file in it."""
+    fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
+
+
+@contextmanager
+def taking_turns(fd: int, *, alone: bool, patience: float) -> Iterator[None]:
+    """Hold a lock on an open file, alone or shared. Go on without it after `patience` seconds, or if it is refused."""
+    give_up = time.monotonic() + patience
+    with suppress(OSError):
+        while not _try_lock(fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH) and time.monotonic() < give_up:
+            time.sleep(0.001)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            fcntl.flock(fd, fcntl.LOCK_UN)
+
+
+def is_locked(path: str) -> bool:
+    try:
+        fd = os.open(path, os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        return not _try_lock(fd, fcntl.LOCK_SH)
+    finally:
+        os.close(fd)
+
+
+def _try_lock(fd: int, how: int) -> bool:
+    try:
+        fcntl.flock(fd, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_open_for_writing(path: str) -> bool | None:
+    """Tell whether any process has the file open for writing. Only Linux says, and only to the owner."""
+    with open(path, "rb") as file:
+        try:
+            # A writer that comes while the lease is held sends this signal, which unlike the usual one is ignored.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        except BlockingIOError:
+            return True
+        except (AttributeError, OSError):
+            return None
+    return False
+
+
+def read_at(fd: int, offset: int, size: int) -> bytes:
+    return os.pread(fd, size, offset)
+
+
+def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
+    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
+
+
+def lower_priority() -> None:
+    os.nice(10)
+
+
+def is_mine(path: str) -> bool:
+    return os.stat(path).st_uid == os.geteuid()
+
+
+def own_group() -> int:
+    return os.getegid()
+
+
+def umask() -> int:
+    """Return the process's umask, which can be read only by setting it for an instant."""
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
+def has_access_list(path: str) -> bool:
+    """Tell whether the file has an access control list. Only Linux says."""
+    try:
+        return "system.posix_acl_access" in os.listxattr(path)
+    except (AttributeError, OSError):
+        return False
+
+
+def is_same_path(one: str, other: str) -> bool:
+    """Tell whether two paths lead to one place. Resolving links is not enough where names ignore case."""
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+def trusted_users() -> tuple[int, int]:
+    """Return the ids of this user and of root, who could change this user's files anyway."""
+    return os.geteuid(), 0
+
+
+def outlast_stop_signals() -> None:
+    """Carry on when asked to stop. Unlike an ignored signal, a handled one is not passed on to children."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+
+
+def open_without_waiting(path: str) -> int:
+    """Open a file for reading, without blocking if it is a pipe that has no writer."""
+    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+
+
+def copy_access(stat: os.stat_result, target: str) -> None:
+    """Give `target` the owner, group and mode in `stat`, as far as this user may."""
+    for owner, group in ((-1, stat.st_gid), (stat.st_uid, -1)):
+        with suppress(PermissionError):
+            os.chown(target, owner, group)
+    # Some file systems have one mode for all their files, and refuse to set it.
+    if os.stat(target).st_mode != stat.st_mode:
+        os.chmod(target, stat.st_mode & 0o777)
+
+
+def start_detached(command: list[str], stderr: IO[bytes], env: dict[str, str] | None = None) -> Popen[bytes]:
+    """Start a process that outlives this one and its terminal, and keeps no folder busy."""
+    return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=stderr, start_new_session=True, cwd="/", env=env)
+
+
+def end_process(pid: int, *, by_force: bool) -> None:
+    os.kill(pid, signal.SIGKILL if by_force else signal.SIGTERM)
+
+
+def process_birth(pid: int) -> str | None:
+    """Return when a process started, which tells it from a later one with the same pid."""
+    if os.path.isdir(f"{_PROCESSES}/self"):
+        try:
+            with open(f"{_PROCESSES}/{pid}/stat", "rb") as stat:
+                return stat.read().rpartition(b")")[2].split()[19].decode()
+        except (OSError, IndexError):
+            return None
+    command = ["ps", "-o", "lstart=", "-p", str(pid)]
+    started = subprocess.run(command, capture_output=True, env={"LC_ALL": "C", "TZ": "UTC0"}).stdout.decode().strip()
+    return f"{started} UTC" if started else None
+
+
+def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:
+    return any(select.select([] if writing else [fd], [fd] if writing else [], [], timeout))
+
+
+def unread_bytes(pipe: int) -> int:
+    return int(struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0])
+
+
+class SignalRelay:
+    """Holds back this process's signals, and passes them to a child. Enter it before any thread starts."""
+
+    # The `si_code` of a signal that Linux itself sent, as it does for a terminal.
+    _FROM_KERNEL = 0x80
+
+    def __enter__(self) -> SignalRelay:
+        self.asked_to_stop = False
+        self._stops = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
+        self._held = {*self._stops, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGCHLD}
+        # Without a handler, the system may discard the news of the child's end.
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._held)
+        return self
+
+    def start(self, command: Sequence[str], **options: Any) -> Popen[bytes]:
+        """Start the child, with the signals that this process had before."""
+        try:
+            return Popen(command, close_fds=False, preexec_fn=self._restore, **options)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+        # A script with no #! line, which a shell knows how to run.
+        return self.start(["/bin/sh", "-c", 'exec "$@"', "sh", *command], **options)
+
+    def _restore(self) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+
+    def wait(self, child: Popen[bytes]) -> int:
+        while child.poll() is None:
+            if hasattr(signal, "sigwaitinfo"):
+                received = signal.sigwaitinfo(self._held)
+                number, from_terminal = received.si_signo, received.si_code == self._FROM_KERNEL
+            else:
+                number, from_terminal = signal.sigwait(self._held), os.isatty(0)
+            self._note(number)
+            # The terminal sends Ctrl-C to the child too, and many programs take a second one as "quit at once".
+            if number != signal.SIGCHLD and not (from_terminal and number in (signal.SIGINT, signal.SIGQUIT)):
+                with suppress(PermissionError):
+                    child.send_signal(number)
+        while pending := signal.sigpending() & self._held:
+            self._note(signal.sigwait(pending))
+        # From here a signal must be able to end this process, which may yet be stuck on a slow reader.
+        self._restore()
+        return child.returncode
+
+    def _note(self, number: int) -> None:
+        self.asked_to_stop |= number in self._stops and signal.getsignal(number) != signal.SIG_IGN
+
+    def __exit__(self, *_: object) -> None:
+        self._restore()

@@ -1,0 +1,65 @@
+"""Times are epoch seconds inside ekglog and RFC 3339 in UTC outside."""
+
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86400
+# The year 5138 in seconds, but 1973 in milliseconds: larger numbers are in a finer unit.
+LATEST = 1e11
+
+
+def parse_time(value: object) -> float | None:
+    """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        text = value
+        try:
+            # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
+            value = datetime.fromisoformat(text) if ":" in text else _number_or_datetime(text)
+        except ValueError:
+            value = _number_or_datetime(text)
+    if isinstance(value, datetime):
+        seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        return seconds if 0 <= seconds < LATEST else None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < LATEST * 1e9:
+        return None
+    while value >= LATEST:
+        value /= 1000
+    return float(value)
+
+
+def _number_or_datetime(text: str) -> float | datetime | None:
+
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        return datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
+    except ValueError:
+        pass
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return parsedate_to_datetime(text)
+    except (ValueError, OverflowError, IndexError):
+        return None
+
+
+@lru_cache(maxsize=1024)
+def format_time(seconds: float) -> str:
+    """Return the time in RFC 3339, with milliseconds only where there are any."""
+    whole, milliseconds = divmod(round(round(min(seconds, LATEST), 3) * 1000), 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + (f".{milliseconds:03}Z" if milliseconds else "Z")
+
+
+def format_span(seconds: float) -> str:
+    """Return a length of time in its most natural unit, such as `45 s` or `3 h`."""
+    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"

@@ -1,6 +1,0 @@
-"""Puts the hook into coding clients' settings, and takes it out again."""
-
-from ekglog.install.installer import Change, Installation, remove_hooks
-from ekglog.install.listing import InstalledHook, installed_hooks
-
-__all__ = ["Change", "Installation", "InstalledHook", "installed_hooks", "remove_hooks"]

@@ -1,6 +1,0 @@
-"""Turns OpenTelemetry spans into events, for the importer and the server alike."""
-
-from ekglog.spans.otlp import Span, decode_request
-from ekglog.spans.reader import SpanReader
-
-__all__ = ["Span", "SpanReader", "decode_request"]

@@ -1,0 +1,1 @@
+"""Keeps the log, and folds it into the tables of a store."""

@@ -1,0 +1,61 @@
+"""Incidents that wait to be written to the user's notes: at most one for a signature in six hours."""
+
+from typing import NamedTuple, TypedDict
+
+from ekglog.core.times import DAY, HOUR
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.parse.signatures.classic import classic_signature
+from ekglog.state.store.table import TableName, Tables, Timed
+
+QUIET_PERIOD = 6 * HOUR
+
+
+class _Pending(TypedDict):
+    # When the task escalated.
+    at: float
+    task: str
+    # The error's classic signature.
+    classic: str
+
+
+class _Incidents(Timed):
+    # These have not been written yet.
+    pending: list[_Pending]
+
+
+# The key is the signature's id.
+INCIDENTS = TableName[_Incidents]("incidents", 2 * DAY, shortlists=lambda row: bool(row["pending"]))
+
+
+class PendingIncident(NamedTuple):
+    signature_id: str
+    at: float
+    task: str
+    classic: str
+
+
+def raise_incident(event: PreparedEvent, tables: Tables) -> None:
+    at, signature = event.at, event.signature.id
+    row = tables[INCIDENTS][signature]
+    if row and at - row["last"] < QUIET_PERIOD:
+        return
+    pending = [incident for incident in row["pending"] if at - incident["at"] < DAY] if row else []
+    pending.append({"at": at, "task": event.task, "classic": classic_signature(event.classic_source)})
+    tables[INCIDENTS][signature] = {"last": at, "pending": pending}
+
+
+def is_known(tables: Tables, signature_id: str) -> bool:
+    return tables[INCIDENTS][signature_id] is not None
+
+
+def has_pending(tables: Tables) -> bool:
+    return bool(tables[INCIDENTS].newest(1, shortlisted=True))
+
+
+def take_pending(tables: Tables, limit: int) -> list[PendingIncident]:
+    """Remove the incidents of up to `limit` signatures from the table, and return them, oldest first."""
+    taken = []
+    for key, row in reversed(tables[INCIDENTS].newest(limit, shortlisted=True)):
+        taken += [PendingIncident(key, each["at"], each["task"], each["classic"]) for each in row["pending"]]
+        tables[INCIDENTS][key] = {"last": row["last"], "pending": []}
+    return taken

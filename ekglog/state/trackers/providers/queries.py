@@ -1,0 +1,142 @@
+"""Answers questions about providers."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ekglog.core.times import DAY
+from ekglog.state.store.table import Tables
+from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Cooldown, Model, Provider
+
+
+class Alert(NamedTuple):
+    """A refusal over credentials or quota, with no success since."""
+
+    at: float
+    category: str
+    text: str
+
+
+class CallCounts(NamedTuple):
+    """The counts of the stored `Model`, for one model or several, faded up to the time `last`."""
+
+    last: float
+    good: float
+    bad: float
+    excused: float
+    timed: float
+    time_ms: float
+
+
+class CurrentCooldown(NamedTuple):
+    """The fields are those of the stored `Cooldown`. Its wait may have run out."""
+
+    until: float
+    stated: bool
+    category: str
+    failures: int
+    backoff_level: float
+
+
+class Health(NamedTuple):
+    # None if the model has had no calls.
+    counts: CallCounts | None
+    cooldown: CurrentCooldown | None
+    # When one of the errors that were asked about last came, or minus infinity.
+    hit_at: float
+
+
+def is_known(tables: Tables, provider: str) -> bool:
+    return tables[PROVIDERS][provider] is not None
+
+
+def recent_providers(tables: Tables, limit: int) -> list[str]:
+    """Return the names of the providers that were used within 30 days of the latest one."""
+    rows = tables[PROVIDERS].newest(limit)
+    return sorted(name for name, row in rows if row["last"] > rows[0][1]["last"] - 30 * DAY)
+
+
+def health_of(tables: Tables, provider: str, model: str | None, error_ids: Collection[str] = ()) -> Health | None:
+    """Return the health of a model, or with None of the whole provider. An unknown provider has none."""
+    row = tables[PROVIDERS][provider]
+    if row is None:
+        return None
+    models = row["models"]
+    own = None if model is None else models.get(model) or models.get(f"{provider}/{model}")
+    counted = list(models.values()) if model is None else [own] if own else [models[""]] if "" in models else []
+    hit_at = max([row["hits"].get(key, -math.inf) for key in error_ids], default=-math.inf)
+    return Health(_pooled(counted) if counted else None, _longest_cooldown(row, model, own), hit_at)
+
+
+def _pooled(models: list[Model]) -> CallCounts:
+    last = max([model["last"] for model in models])
+    good = bad = excused = timed = time_ms = 0.0
+    for model in models:
+        kept = math.exp2((model["last"] - last) / HALF_LIFE)
+        good += kept * model["good"]
+        bad += kept * model["bad"]
+        excused += kept * model["excused"]
+        timed += kept * model["timed"]
+        time_ms += kept * model["time_ms"]
+    return CallCounts(last, good, bad, excused, timed, time_ms)
+
+
+def _longest_cooldown(row: Provider, model: str | None, own: Model | None) -> CurrentCooldown | None:
+    """Count a provider as a whole as out only while every model that was lately in use is out."""
+    models = row["models"]
+    cooldowns = [row["cooldown"], models[""]["cooldown"] if "" in models else None]
+    if own:
+        cooldowns.append(own["cooldown"])
+    elif model is None:
+        in_use = [record["cooldown"] for record in models.values() if record["last"] > row["last"] - DAY]
+        if in_use and all(in_use):
+            cooldowns.append(min(filter(None, in_use), key=_until))
+    if (found := max(filter(None, cooldowns), key=_until, default=None)) is None:
+        return None
+    return CurrentCooldown(
+        found["until"], found["stated"], found["category"], found["failures"], found["backoff_level"]
+    )
+
+
+def _until(cooldown: Cooldown) -> float:
+    return cooldown["until"]
+
+
+def alert_of(tables: Tables, provider: str) -> Alert | None:
+    row = tables[PROVIDERS][provider]
+    return _alert(row) if row else None
+
+
+def alerts(tables: Tables, limit: int) -> dict[str, Alert]:
+    """Return the alerts by provider, the most recently used first."""
+    rows = tables[PROVIDERS].newest(limit, shortlisted=True)
+    return {name: alert for name, row in rows if (alert := _alert(row))}
+
+
+def _alert(row: Provider) -> Alert | None:
+    refusal = row["refusal"]
+    return Alert(refusal["at"], refusal["category"], refusal["text"]) if refusal else None
+
+
+def has_refused_since(tables: Tables, provider: str, model: str, at: float) -> bool:
+    """Tell whether the provider has an alert or no success since `at`, or the model is still out of quota."""
+    row = tables[PROVIDERS][provider]
+    if row is None:
+        return False
+    cooldown = row["models"][model]["cooldown"] if model in row["models"] else None
+    return row["refusal"] is not None or row["ok_at"] < at or (cooldown is not None and cooldown["category"] == "quota")
+
+
+def working_sibling(tables: Tables, provider: str, model: str) -> str | None:
+    """Return `provider/model` for another model that has worked within a day, if this one alone is out of quota."""
+    row = tables[PROVIDERS][provider]
+    if row is None or row["refusal"] or row["cooldown"] or not model:
+        return None
+    working = {
+        name: ok_at
+        for name, other in row["models"].items()
+        if name not in ("", model)
+        and not other["cooldown"]
+        and (ok_at := max(other["ok_at"], other.get("relayed_ok_at", 0))) > row["last"] - DAY
+    }
+    return f"{provider}/{max(working, key=working.__getitem__)}" if working else None

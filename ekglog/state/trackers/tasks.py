@@ -1,0 +1,161 @@
+"""Keeps what each task was about and how it ended. `ekglog.state.store.search` indexes the terms."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypedDict
+
+from ekglog.core.text import excerpt, one_line, safe_name
+from ekglog.core.times import DAY
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.parse.terms import terms_of
+from ekglog.state.store.table import TableName, Tables, Timed
+from ekglog.state.trackers import sessions
+
+MEMORY = 400 * DAY
+_ENOUGH_TERMS = 5
+_MOST_FIRST_ATTEMPTS = 20
+_MOST_ERRORS = 10
+
+
+class FirstAttempt(NamedTuple):
+    """An attempt that began an episode. The fields are those of `_StoredAttempt`."""
+
+    strategy: str
+    passed: bool
+    agent: str
+
+
+class TaskRecord(NamedTuple):
+    """What is known of a task. The fields are those of `_TaskRow`."""
+
+    id: str
+    last: float
+    summary: str
+    terms: list[str]
+    session: str
+    status: str | None
+    strategy: str | None
+    task_type: str | None
+    agent: str | None
+    errors: list[str]
+    first_attempts: list[FirstAttempt]
+
+
+class _StoredAttempt(TypedDict):
+    # The strategy that was tried, and whether it succeeded.
+    strategy: str
+    passed: bool
+    # The agent that tried it, or empty.
+    agent: str
+
+
+class _TaskRow(Timed):
+    """The key is the task's id."""
+
+    # What the task is about, in one line.
+    summary: str
+    # The summary's search terms, as the one text that the full-text index reads.
+    terms: str
+    # The session in which it was last described, or else the task itself.
+    session: str
+    # The latest of each that a `task` event gave.
+    status: str | None
+    strategy: str | None
+    task_type: str | None
+    agent: str | None
+    # The lesson ids of the latest errors that it had met by its last outcome.
+    errors: list[str]
+    # The latest attempts that began an episode, oldest first.
+    first_attempts: list[_StoredAttempt]
+
+
+TASKS: TableName[_TaskRow] = TableName("tasks", 2 * MEMORY)
+
+
+def describe(event: PreparedEvent, tables: Tables) -> None:
+    """Take in the event's summary.
+
+    Prompts add up until they say enough, since the first may be a greeting. A `task` event replaces them.
+    """
+    row = tables[TASKS][event.task]
+    summary = one_line(excerpt(event.written["summary"], 5000), 300)
+    if row and event.kind != "task":
+        if row["terms"].count(" ") >= _ENOUGH_TERMS or summary in row["summary"]:
+            return
+        summary = one_line(f"{row['summary']} / {summary}", 300)
+    if row is None or event.at - row["last"] > MEMORY:
+        row = tables[TASKS][event.task] = _new_row(event.at)
+    row["summary"], row["terms"] = summary, " ".join(terms_of(summary))
+    row["session"] = event.session or event.task
+
+
+def conclude(event: PreparedEvent, session: sessions.SessionRow, tables: Tables, *, opened: bool) -> None:
+    """Take in an outcome. `opened` says that it began an episode, and so was no retry of a hard task."""
+    if not (row := tables[TASKS][event.task]):
+        return
+    row["last"], row["status"] = max(event.at, row["last"]), event.status
+    for field in ("strategy", "task_type", "agent"):
+        if field in event.written:
+            row[field] = safe_name(event.written[field])
+    row["errors"] = _with_errors_met(row["errors"], event.task, sessions.errors_met(session))[-_MOST_ERRORS:]
+    if opened:
+        passed = event.status != "error"
+        row["first_attempts"].append({"strategy": row["strategy"] or "", "passed": passed, "agent": row["agent"] or ""})
+        del row["first_attempts"][:-_MOST_FIRST_ATTEMPTS]
+
+
+def record_of(tables: Tables, task: str) -> TaskRecord | None:
+    row = tables[TASKS][task]
+    return _as_record(task, row) if row else None
+
+
+def summary_of(tables: Tables, task: str) -> str | None:
+    row = tables[TASKS][task]
+    return row["summary"] if row else None
+
+
+def newest_tasks(tables: Tables, limit: int, since: float) -> list[TaskRecord]:
+    """Return the tasks that were active at `since` or later, newest first."""
+    return [_as_record(task, row) for task, row in tables[TASKS].newest(limit, since=since)]
+
+
+def errors_of(tables: Tables, task: TaskRecord) -> list[str]:
+    """Return the lesson ids of the task's errors, with those that have come since its last outcome."""
+    session = sessions.summary_of(tables, task.session)
+    return _with_errors_met(task.errors, task.id, session.errors if session else ())
+
+
+def _with_errors_met(known: list[str], task: str, errors: Iterable[sessions.MetError]) -> list[str]:
+    """Return the known lesson ids, and then the others that the task or a subagent of it met."""
+    met = (error.lesson_id for error in errors if error.task == task or error.task.startswith(f"{task}/"))
+    return list(dict.fromkeys([*known, *met]))
+
+
+def _new_row(at: float) -> _TaskRow:
+    return {
+        "last": at,
+        "summary": "",
+        "terms": "",
+        "session": "",
+        "status": None,
+        "strategy": None,
+        "task_type": None,
+        "agent": None,
+        "errors": [],
+        "first_attempts": [],
+    }
+
+
+def _as_record(task: str, row: _TaskRow) -> TaskRecord:
+    return TaskRecord(
+        id=task,
+        last=row["last"],
+        summary=row["summary"],
+        terms=row["terms"].split(),
+        session=row["session"],
+        status=row["status"],
+        strategy=row["strategy"],
+        task_type=row["task_type"],
+        agent=row["agent"],
+        errors=row["errors"],
+        first_attempts=[FirstAttempt(**attempt) for attempt in row["first_attempts"]],
+    )

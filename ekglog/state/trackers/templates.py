@@ -1,0 +1,53 @@
+"""Counts the uses of session templates, and how the sessions that they seeded ended."""
+
+from typing import NamedTuple
+
+from ekglog.core.text import safe_name
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.state.store.table import TableName, Tables, Timed
+from ekglog.state.trackers.sessions import SessionRow, credit_templates, note_template
+
+
+class TemplateUsage(NamedTuple):
+    """How a template has done. The fields are those of `_TemplateRow`."""
+
+    uses: int = 0
+    successes: int = 0
+    failures: int = 0
+
+
+class _TemplateRow(Timed):
+    """The key is the template's id, which a new template of the same name does not inherit."""
+
+    # How often it was injected.
+    uses: int
+    # How many of the sessions that it seeded last succeeded, and how many last failed.
+    successes: int
+    failures: int
+
+
+TEMPLATES: TableName[_TemplateRow] = TableName("templates")
+
+
+def note_use(event: PreparedEvent, session: SessionRow | None, tables: Tables) -> None:
+    """Count a use of the template whose id is the event's `item`."""
+    key = safe_name(event.written.get("item", ""))
+    row = tables[TEMPLATES][key] = tables[TEMPLATES][key] or {"last": 0, "uses": 0, "successes": 0, "failures": 0}
+    row["uses"] += 1
+    row["last"] = max(event.at, row["last"])
+    if session is not None:
+        note_template(session, key)
+
+
+def note_outcome(session: SessionRow, tables: Tables) -> None:
+    """Count the session's latest outcome for its templates, if it has any, in place of its earlier one."""
+    for credit in credit_templates(session):
+        if row := tables[TEMPLATES][credit.template_id]:
+            if credit.passed_before is not None:
+                row["successes" if credit.passed_before else "failures"] -= 1
+            row["successes" if credit.passed else "failures"] += 1
+
+
+def usage_of(tables: Tables, template_id: str) -> TemplateUsage:
+    row = tables[TEMPLATES][safe_name(template_id)]
+    return TemplateUsage(row["uses"], row["successes"], row["failures"]) if row else TemplateUsage()

@@ -1,0 +1,105 @@
+"""Does slow work in a child process at low priority, so that it never delays advice.
+
+Run as a module, this is that child. It may be killed at any point, and it ends when the daemon does.
+"""
+
+import logging
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+
+from ekglog.core.errors import EkglogError
+from ekglog.core.settings import load_settings
+from ekglog.core.system import lower_priority
+from ekglog.core.text import one_line
+from ekglog.state.fold.engine import Engine
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.publish.publisher import Publisher
+
+_SHORTEST_REST_SEC = 3.0
+# A job rests twenty times as long as it worked.
+_REST_FACTOR = 20
+_LONGEST_REST_SEC = 300.0
+
+
+class BackgroundJob:
+    """Runs one kind of slow work whenever it is wanted, with a rest between runs."""
+
+    def __init__(self, name: str, root: str, longest_rest: float = _LONGEST_REST_SEC) -> None:
+        self.name = name
+        self._longest_rest = longest_rest
+        # The daemon sets this when the log has changed.
+        self.wanted = True
+        self.error: str | None = None
+        self._root = root
+        self._child: subprocess.Popen[bytes] | None = None
+        self.started = time.monotonic()
+        self._next_start = -math.inf
+
+    def poll(self, *, may_start: bool = True) -> None:
+        """Reap the child if it has ended, and start one if that is due. It never waits."""
+        now = time.monotonic()
+        if self._child and self._child.poll() is not None:
+            last_line = self._child.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
+            error = f"{self.name}: {one_line(last_line, 300) or 'killed'}" if self._child.returncode else None
+            if error and error != self.error:
+                logging.getLogger("ekglog").error("%s", error)
+            self.error, self.wanted, self._child = error, self.wanted or bool(error), None
+            self._next_start = now + min(
+                max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), self._longest_rest
+            )
+        if self.wanted and may_start and not self._child and now >= self._next_start:
+            command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
+            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+            self.wanted, self.started = False, now
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None
+
+    def _seconds_worked(self, now: float) -> float:
+        """Return how long the child worked, less a second for its start-up and for being noticed late."""
+        return now - self.started - 1.0
+
+    def cancel(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.communicate()
+            self._child = None
+
+
+def _end_with_parent() -> None:
+    """Exit when stdin closes. Only the daemon holds its other end, so it closes however the daemon dies."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def run_job(name: str, root: str) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    workspace = Workspace(root)
+    try:
+        if name == "relay":
+            from ekglog.workspace.link.relay import relay_while_linked
+
+            # The daemon reads stderr only at the end, so a library's remarks would fill the pipe in time.
+            logging.disable()
+            relay_while_linked(workspace.layout)
+        elif workspace.exists() and name == "retention":
+            from ekglog.workspace.forgetting import apply_retention
+            from ekglog.workspace.link.erasing import erase
+
+            # At the usual priority, since it holds the fold's lock while it erases.
+            apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
+        elif workspace.exists():
+            # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
+            publisher = Publisher(Engine(workspace.layout, lambda *_: lower_priority()))
+            {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
+    except EkglogError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    run_job(*sys.argv[1:])

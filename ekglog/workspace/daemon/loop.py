@@ -1,0 +1,290 @@
+"""Catches up and publishes, in a loop. While nothing changes, the daemon reads and writes nothing."""
+
+import logging
+import math
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+
+import orjson
+
+from ekglog.advice.lessons.written import FILE_NAME
+from ekglog.advice.policy.notes import note_paths
+from ekglog.core.errors import EkglogError, UnusableFile
+from ekglog.core.files import restrict, stamp
+from ekglog.core.system import FileLock, is_locked, process_birth
+from ekglog.core.text import one_line
+from ekglog.state.fold.builds import BUILD
+from ekglog.state.log.parts import rotated_parts
+from ekglog.state.log.rotate import rotate
+from ekglog.workspace.daemon.control import environment, run_command
+from ekglog.workspace.daemon.jobs import BackgroundJob
+from ekglog.workspace.daemon.notifier import Notifier
+from ekglog.workspace.daemon.upgrade import UpgradeWatch
+from ekglog.workspace.daemon.watcher import Watcher
+from ekglog.workspace.facade import Workspace
+from ekglog.workspace.link.settings import is_linked
+from ekglog.workspace.publish.publisher import Publisher
+from ekglog.workspace.upkeep.health import daemon_state
+
+POLL_SEC = 0.5
+_SNAPSHOT_SEC = 1.0
+_LEAST_PAUSE_SEC = 0.005
+# `rm -r memory && mkdir memory` must not find the folder made again behind its back.
+_GRACE_SEC = 3.0
+_REMOVAL_SEC = 0.3
+_LOCK_WAIT_SEC = 10.0
+_CLOCK_STEP_SEC = 1.0
+_NIGHTLY_SEC = 12 * 3600
+_RETENTION_SEC = 3600
+# Retention paces its own erasures, so a run that a busy machine has slowed need not put off the next for minutes.
+_RETENTION_REST_SEC = 20.0
+_RELAY_REST_SEC = 1.0
+# A relay that has run for this long has got over whatever ended the one before.
+_RELAY_WELL_SEC = 5.0
+_LOG_BYTES = 256_000
+# It names the descriptor of the lock, which a daemon keeps while it restarts so that it can always be stopped.
+_LOCK_VARIABLE = "EKGLOG_DAEMON_LOCK_FD"
+
+log = logging.getLogger("ekglog")
+
+
+class _Stopped(BaseException):
+    pass
+
+
+class Daemon:
+    def __init__(self, workspace: Workspace, *, quiet: bool = False, notify: str | None = None) -> None:
+        self._command = [*run_command(workspace.layout), *(["--quiet"] if quiet else [])]
+        self._upgrade = UpgradeWatch()
+        self._engine = workspace.engine
+        self._layout = workspace.layout
+        self._publisher = Publisher(workspace.engine)
+        self._wake = threading.Event()
+        self._notifier = None if notify is None else Notifier(self._engine, notify, self._wake)
+        self._notify_error: str | None = None
+        self._watcher = Watcher(self._layout.memory, self._wake)
+        self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
+        self._log_file: logging.Handler | None = None
+        self._insights = BackgroundJob("insights", self._layout.root)
+        self._consolidation = BackgroundJob("consolidate", self._layout.root)
+        self._retention = BackgroundJob("retention", self._layout.root, _RETENTION_REST_SEC)
+        self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
+        self._jobs = (self._insights, self._consolidation, self._retention, self._relay)
+        self._folded: object = None
+        self._last_change = time.monotonic()
+        self._stopping = False
+        self._error: str | None = None
+        self._seen: object = None
+        self._advice_due = math.inf
+        self._clock_offset = time.time() - time.monotonic()
+        self._parts: set[str] = set()
+        self._mode: int | None = None
+        self._present: list[str] = []
+        self._snapshot_stale = False
+        self._snapshot_written = self._missing_since = -math.inf
+
+    def run(self) -> None:
+        """Run until SIGTERM or Ctrl-C, or until the workspace is deleted. An upgrade restarts it, with the same pid."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._ask_to_stop)
+        try:
+            if inherited := os.environ.pop(_LOCK_VARIABLE, ""):
+                self._lock.inherit(int(inherited))
+            if not self._take_lock():
+                pid = daemon_state(self._layout).pid
+                raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
+            log.info("watching %s (pid %d)", self._layout.log, os.getpid())
+            with suppress(_Stopped):
+                while not self._stopping and os.path.isdir(self._layout.root):
+                    self._wake.clear()
+                    self._attempt_pass()
+                    if self._upgrade.is_ready() and self._lock.is_intact():
+                        self._restart()
+                    time.sleep(_LEAST_PAUSE_SEC)
+                    self._wake.wait(self._pause())
+            log.info("stopped")
+        except OSError as error:
+            raise UnusableFile("start the daemon", error) from error
+        finally:
+            self._wind_down()
+            self._lock.release()
+
+    def _wind_down(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+        self._watcher.stop()
+        if self._notifier:
+            self._notifier.close()
+        self._engine.close()
+
+    def _restart(self) -> None:
+        log.info("another version has been installed; restarting")
+        self._wind_down()
+        # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if not self._stopping:
+            variables = environment(self._notifier.url if self._notifier else None)
+            os.execve(self._command[0], self._command, {**variables, _LOCK_VARIABLE: str(self._lock.bequeath())})
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stopping = True
+        # From another thread, because the interrupted one may be holding the event's own lock.
+        threading.Thread(target=self._wake.set).start()
+
+    def _check_stop(self, done: int, total: int) -> None:
+        if self._stopping:
+            raise _Stopped
+
+    def _take_lock(self) -> bool:
+        self._layout.create()
+        self._match_log_permissions()
+        if not self._lock.is_intact():
+            self._lock.release()
+            # Whoever asks whether a daemon runs holds the lock for an instant, which a loaded machine can stretch.
+            give_up = time.monotonic() + _LOCK_WAIT_SEC
+            while not self._lock.acquire(0.3):
+                if is_locked(self._lock.path) or time.monotonic() > give_up:
+                    return False
+        self._open_log()
+        self._watcher.keep_watching()
+        self._write_lock_record()
+        return True
+
+    def _match_log_permissions(self) -> None:
+        """When the log is made more private, so are the files that were derived from it."""
+        layout, mode = self._layout, self._layout.file_mode()
+        if mode != self._mode:
+            os.umask(os.umask(0o077) | 0o066 & ~mode)
+            restrict([layout.snapshot, *map(layout.own, os.listdir(layout.derived))], mode)
+            self._mode = mode
+
+    def _open_log(self) -> None:
+        if self._log_file:
+            log.removeHandler(self._log_file)
+            self._log_file.close()
+        self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1)
+        self._log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        log.addHandler(self._log_file)
+        log.setLevel(logging.INFO)
+
+    def _write_lock_record(self) -> None:
+        record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "build": BUILD, "error": self._error}
+        record |= {"notifies": self._notifier is not None, "notify_error": self._notify_error}
+        # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
+        with open(self._layout.daemon_lock, "r+b") as file:
+            file.write(orjson.dumps(record).ljust(2048))
+
+    def _attempt_pass(self) -> None:
+        error = None
+        try:
+            if self._has_folder():
+                self._run_pass()
+                files = (self._layout.log, self._engine.store_path, *self._published())
+                self._present = list(filter(os.path.exists, files))
+                error = next((job.error for job in self._jobs if job.error), None)
+        except Exception as fault:
+            error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
+            self._seen = None
+            if error != self._error:
+                log.error("%s", error, exc_info=not isinstance(fault, EkglogError | OSError))
+        notify_error = self._notifier.error if self._notifier else None
+        if (error, notify_error) != (self._error, self._notify_error):
+            if self._error and not error:
+                log.info("recovered")
+            self._error, self._notify_error = error, notify_error
+            with suppress(OSError):
+                if self._lock.is_intact():
+                    self._write_lock_record()
+
+    def _has_folder(self) -> bool:
+        if not all(map(os.path.exists, self._present)):
+            # This may be the start of `rm -r`, which fails if files are made again while it works.
+            self._present = []
+            time.sleep(_REMOVAL_SEC)
+        if os.path.isdir(self._layout.memory):
+            self._missing_since = -math.inf
+            return True
+        if self._missing_since == -math.inf:
+            self._missing_since = time.monotonic()
+        return time.monotonic() - self._missing_since > _GRACE_SEC
+
+    def _run_pass(self) -> None:
+        if not self._lock.is_intact() and not self._take_lock():
+            log.info("another daemon has taken over")
+            raise _Stopped
+        self._watcher.keep_watching()
+        if not os.path.exists(self._engine.store_path):
+            self._engine.close()
+        self._match_log_permissions()
+        seen = self._read_inputs()
+        if self._is_due_by_clock() or seen != self._seen or not all(map(os.path.exists, self._published())):
+            self._snapshot_stale = True
+            self._insights.wanted |= seen != self._seen
+            self._advice_due = self._publisher.publish_advice() or math.inf
+            self._seen = seen
+        if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
+            self._publisher.publish_snapshot()
+            self._snapshot_stale, self._snapshot_written = False, time.monotonic()
+        if limit := self._engine.settings.rotate_at_mb:
+            rotate(self._layout, math.ceil(limit * 1e6))
+        # A job runs the code on disk, which may be half installed.
+        if not self._upgrade.is_installing():
+            self._poll_jobs()
+        if self._notifier:
+            self._notifier.poll(self._check_stop)
+
+    def _poll_relay(self) -> None:
+        """Keep a relay running while there is a link. It ends by itself when the link is removed."""
+        relay = self._relay
+        relay.wanted = linked = is_linked(self._layout)
+        relay.poll(may_start=linked)
+        if not linked or (relay.is_running and time.monotonic() - relay.started > _RELAY_WELL_SEC):
+            relay.error = None
+
+    def _poll_jobs(self) -> None:
+        self._poll_relay()
+        if not self._insights.is_running:
+            self._insights.wanted |= not all(
+                map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))
+            )
+        self._insights.poll()
+        now, settings = time.monotonic(), self._engine.settings
+        quiet = now - self._last_change >= settings.consolidate_after_sec
+        self._consolidation.poll(may_start=quiet or now - self._consolidation.started >= _NIGHTLY_SEC)
+        if retains := bool(settings.keep_days or settings.compress_parts):
+            # A new part is a rotation, whoever made it.
+            parts = {path.removesuffix(".gz") for path in rotated_parts(self._layout.log)}
+            self._retention.wanted |= bool(parts - self._parts) or now - self._retention.started >= _RETENTION_SEC
+            self._parts = parts
+        else:
+            self._retention.error = None
+        self._retention.poll(may_start=retains)
+
+    def _is_due_by_clock(self) -> bool:
+        """Tell whether a wait has run out, or the clock has been set, which can bring one back."""
+        offset = time.time() - time.monotonic()
+        stepped, self._clock_offset = abs(offset - self._clock_offset) > _CLOCK_STEP_SEC, offset
+        return stepped or time.time() >= self._advice_due
+
+    def _published(self) -> tuple[str, ...]:
+        advice = self._layout.advice_json, self._layout.advice_md
+        return (*advice, self._layout.snapshot) if self._engine.settings.write_snapshot else advice
+
+    def _read_inputs(self) -> object:
+        """Catch up, and return everything but the clock that the published files depend on."""
+        state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
+        if state != self._folded:
+            self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
+        written = os.path.join(self._layout.root, FILE_NAME)
+        others = (*note_paths(self._layout, time.time()), self._layout.knowledge, written)
+        return state, self._engine.settings, [(path, stamp(path)) for path in others]
+
+    def _pause(self) -> float:
+        if self._error:
+            return POLL_SEC
+        snapshot_due = self._snapshot_written + _SNAPSHOT_SEC - time.monotonic() if self._snapshot_stale else math.inf
+        return max(min(POLL_SEC, self._advice_due - time.time(), snapshot_due), 0.01)

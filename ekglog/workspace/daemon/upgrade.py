@@ -1,0 +1,73 @@
+"""Notices that another build of ekglog has been installed over the running one.
+
+Run as a module, this loads the daemon and prints its build. Daemons of earlier releases rely on that.
+"""
+
+import math
+import subprocess
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+
+from ekglog import version
+from ekglog.core.files import Stamp, stamp
+from ekglog.state.fold import route
+from ekglog.state.fold.builds import BUILD
+
+_VERSION_FILES = (version.__file__, route.__file__)
+_LOADED = list(map(stamp, _VERSION_FILES))
+_SETTLE_SEC = 1.0
+_LONGEST_WAIT_SEC = 60.0
+_LOAD_SEC = 30.0
+
+
+class UpgradeWatch:
+    def __init__(self) -> None:
+        self._known = _LOADED
+        self._package: dict[Path, Stamp | None] = {}
+        self._next_look = self._next_load = -math.inf
+        self._wait = _SETTLE_SEC
+
+    def is_installing(self) -> bool:
+        """Tell whether the files that name the build have changed, and the result is not known yet."""
+        return list(map(stamp, _VERSION_FILES)) != self._known
+
+    def is_ready(self) -> bool:
+        """Tell whether another build is installed, has stopped changing, and loads."""
+        now = time.monotonic()
+        if now < self._next_look or not self.is_installing():
+            return False
+        self._next_look = now + _SETTLE_SEC
+        stamps = list(map(stamp, _VERSION_FILES))
+        try:
+            package = {path: stamp(str(path)) for path in Path(version.__file__).parent.rglob("*.py")}
+        except OSError:
+            return False
+        if package != self._package:
+            self._package, self._next_load, self._wait = package, now, _SETTLE_SEC
+            return False
+        if now < self._next_load:
+            return False
+        installed = _installed_build()
+        if installed == BUILD:
+            self._known = stamps
+        self._wait = min(2 * self._wait, _LONGEST_WAIT_SEC)
+        self._next_load = time.monotonic() + self._wait
+        return installed not in (None, BUILD)
+
+
+def _installed_build() -> str | None:
+    """Return the build on disk, or None if it does not load."""
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LOAD_SEC, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace").strip() or None
+
+
+if __name__ == "__main__":
+    for module in ("cli.app", "cli.daemon", "daemon.loop"):
+        import_module(f"ekglog.{module}")
+    print(BUILD)

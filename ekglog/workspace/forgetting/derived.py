@@ -1,0 +1,60 @@
+"""Deletes the files that are derived from the log. They hold its text in changed forms, so they cannot be edited."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from glob import escape, glob
+
+from ekglog.core.errors import EkglogError
+from ekglog.core.layout import LOG_NAME, Layout
+from ekglog.core.system import FileLock
+from ekglog.state.store.ownership import Ownership, ownership
+
+_PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
+_OTHERS = ("imported.cache", "last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
+_DRAFTS = (".ekg-snapshot.json.tmp", f".{LOG_NAME}*.tmp", ".????-??-??.md.tmp", "../.MEMORY.md.tmp")
+_PATIENCE_SEC = 60
+
+
+@contextmanager
+def holding(layout: Layout, *locks: str) -> Iterator[None]:
+    """Hold the locks, which are taken in the order given."""
+    with ExitStack() as held:
+        for path in locks:
+            lock = FileLock(path, layout.file_mode())
+            if not lock.acquire(_PATIENCE_SEC):
+                raise EkglogError(f"another process has held {path} for a minute; try again when it has ended")
+            held.callback(lock.release)
+        yield
+
+
+def writers_locks(layout: Layout) -> list[str]:
+    """Return the locks of all that derives files from the log. A publisher takes its own before the fold's."""
+    folds = sorted({layout.fold_lock, *_matching(layout.derived, "state*.lock")})
+    return [layout.knowledge_lock, layout.insights_lock, layout.publish_lock, layout.own("templates.lock"), *folds]
+
+
+def delete_derived(layout: Layout) -> None:
+    """Delete the derived files. A process that has a store open finds it gone, and starts a new one."""
+    stores = {path.rpartition(".db")[0] + ".db" for path in _matching(layout.derived, "state*.db*")}
+    paths = [
+        os.path.realpath(store) + suffix
+        for store in filter(_is_ours, stores)
+        for suffix in ("", "-wal", "-shm", "-journal")
+    ]
+    paths += [layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS), *_matching(layout.memory, *_DRAFTS)]
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+    # A daemon keeps its log open.
+    if os.path.isfile(layout.daemon_log) and not os.path.islink(layout.daemon_log):
+        os.truncate(layout.daemon_log, 0)
+
+
+def _matching(folder: str, *patterns: str) -> list[str]:
+    return [path for pattern in patterns for path in glob(f"{escape(folder)}/{pattern}")]
+
+
+def _is_ours(store: str) -> bool:
+    """Tell whether ekglog made the database. One that is damaged or empty counts, unless a link leads to it."""
+    return ownership(store) is not Ownership.FOREIGN

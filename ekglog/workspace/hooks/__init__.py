@@ -1,0 +1,1 @@
+"""Answers a coding client's hook."""

@@ -1,0 +1,178 @@
+"""One run of the hook: translate the client's input for a `LiveSession`, and its reply for the client."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import orjson
+
+from ekglog.advice.lessons.written import find_written_root, load_written
+from ekglog.clients import Client, hooked_clients
+from ekglog.clients.contract import understood
+from ekglog.clients.hooks import HookInput
+from ekglog.core.errors import EkglogError
+from ekglog.core.events import Event
+from ekglog.core.layout import USER_FOLDER, Layout, checkout_root
+from ekglog.core.trust import find_trusted_workspace
+from ekglog.workspace.hooks.fresh_clone import reply_without_workspace
+from ekglog.workspace.hooks.resume import resume_workspace
+from ekglog.workspace.hooks.run import Run
+from ekglog.workspace.hooks.scopes import is_first_to_brief, is_first_to_record
+from ekglog.workspace.hooks.unknown_input import note_misfit
+from ekglog.workspace.sessions.advisor import SessionAdvisor
+from ekglog.workspace.sessions.session import LiveSession, Reply
+
+
+class _TimedSession(LiveSession):
+    """Lets the run's timer cut in only while the store is being asked, by when the session's events are in the log."""
+
+    run: Run
+    # This turns a reply into the client's output, and records that it was shown.
+    deliver: Callable[[Reply | None], bytes]
+
+    def stand_by(self, reply: Reply | None) -> None:
+        self.run.standby = lambda: self.deliver(reply)
+
+    def ask(
+        self,
+        recovered: Sequence[Event],
+        question: Callable[[SessionAdvisor, list[Event]], Reply | None],
+        standby: Reply | None = None,
+    ) -> Reply | None:
+        if self.run.is_too_late_to_advise():
+            self.recorder.append(recovered)
+            self.run.note(self.run.too_late)
+            return standby
+        # Until the store has said which of these are new, a repeated line is better than a lost one.
+        owed = list(recovered)
+
+        def once_recorded(advisor: SessionAdvisor, new: list[Event]) -> Reply | None:
+            owed.clear()
+            return question(advisor, new)
+
+        self.run.allow_cut(lambda: self.recorder.append(list(owed)))
+        try:
+            reply = super().ask(recovered, once_recorded, standby)
+            owed.clear()
+            return reply
+        finally:
+            self.run.forbid_cut()
+            self.recorder.append(owed)
+
+
+def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
+    """Return what to print."""
+    payload, clients = _parsed(stdin), hooked_clients()
+    if not arguments or arguments[0] not in clients:
+        if isinstance(cwd := payload.get("cwd"), str) and find_trusted_workspace(cwd):
+            run.place = cwd
+        raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
+    client = clients[arguments[0]]
+    starts = [start for start in client.package().project_folders(payload) if start]
+    if not (found := _first(starts, find_trusted_workspace) or _first(starts, _resume)):
+        return _without_workspace(client, payload, starts, arguments)
+    start, root = found
+    run.place = start
+    hook, layout = client.hook(), Layout(root)
+    if (hook_input := understood(hook, payload)) is None:
+        note_misfit(client, payload, start, layout)
+        return b""
+    scope = "user" if "--user" in arguments else "project"
+    if (
+        hook_input.stage == "after"
+        and os.path.exists(os.path.expanduser(f"{USER_FOLDER}/hook.sh"))
+        and not is_first_to_record(layout, stdin, scope)
+    ):
+        return b""
+    session = _TimedSession(
+        layout,
+        agent=client.name,
+        source="hook",
+        session=hook_input.session,
+        task=hook_input.task,
+        checkout=checkout_root(start) or layout.root,
+        deadline=run.deadline,
+    )
+
+    def deliver(reply: Reply | None) -> bytes:
+        if not (output := _output(client, payload, hook_input, reply, root)):
+            return b""
+        if hook_input.stage == "start" and not is_first_to_brief(layout, hook_input.task, scope):
+            return b""
+        try:
+            if reply:
+                session.mark_shown(reply)
+        except (OSError, EkglogError) as fault:
+            # A brief is given once in any case. Other advice that cannot be marked would come after every call.
+            if hook_input.stage != "start":
+                raise
+            run.note(fault)
+        return output
+
+    session.run, session.deliver = run, deliver
+    return deliver(_pass_on(hook_input, session, enforce="--enforce" in arguments))
+
+
+def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, reply: Reply | None, root: str) -> bytes:
+    """Put the reply in the client's form. A session's start also tells of a mistake in the written lessons."""
+    hook, text, for_person = client.hook(), reply.text if reply else "", {}
+    if reply and reply.denies:
+        return orjson.dumps(hook.deny(payload, text))
+    if (
+        hook_input.stage == "start"
+        and hook_input.task == hook_input.session
+        and not hook_input.resumed
+        and (problems := load_written(root).problems)
+    ):
+        notice = f"{problems[0]}. `ekglog lessons` lists what still holds."
+        if warn := getattr(hook, "warn", None):
+            for_person = warn(f"ekglog: {notice}")
+        else:
+            text = f"{text}\nTell the user: {notice}".lstrip()
+    output = {**((text and hook.tell(payload, text)) or {}), **for_person}
+    return orjson.dumps(output) if output else b""
+
+
+def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str], arguments: list[str]) -> bytes:
+    if not (found := _first(starts, find_written_root)):
+        return b""
+    if (hook_input := understood(client.hook(), payload)) is None:
+        return b""
+    reply = reply_without_workspace(hook_input, *found, client.name, arguments)
+    return _output(client, payload, hook_input, reply, found[1])
+
+
+def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:
+    """Return the first folder from which a workspace is found, and that workspace."""
+    return next(((start, root) for start in starts if (root := find(start))), None)
+
+
+def _resume(start: str) -> str | None:
+    return resume_workspace(start)
+
+
+def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> Reply | None:
+    events, recovered = hook_input.events, hook_input.recovered
+    match hook_input.stage:
+        case "start":
+            return session.start(events, recovered, resumed=hook_input.resumed, forked=hook_input.forked)
+        case "prompt":
+            return session.prompt(hook_input.prompt, events, recovered)
+        case "before":
+            return session.before_call(hook_input.upcoming, events, recovered, enforce=enforce)
+        case "after" | "other":
+            return session.after_call(events, recovered)
+        case "end":
+            return session.end(events, recovered)
+
+
+def _parsed(stdin: bytes) -> dict[str, Any]:
+    try:
+        payload = orjson.loads(stdin)
+    except orjson.JSONDecodeError:
+        from ekglog.core.json_lines import decode_line
+
+        payload = next(iter(decode_line(stdin)[0]), None)
+    if not isinstance(payload, dict):
+        raise EkglogError("the hook's input was not a JSON object; run it only from a client's hook settings")
+    return payload

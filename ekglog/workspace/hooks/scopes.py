@@ -1,0 +1,49 @@
+"""Keeps hooks at both the user's and the project's scope from giving a brief or recording a call twice."""
+
+import os
+import time
+
+from ekglog.core.layout import USER_FOLDER, Layout
+from ekglog.core.system import read_at
+from ekglog.core.text import digest
+
+# A client runs all the hooks of an event within this time.
+_SAME_EVENT_SEC = 10
+_MOST_BYTES = 16_000
+_CLAIMS = "last-brief-claims.txt"
+
+
+def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
+    """Claim the task's brief, and return whether no hook of the other scope has just done so.
+
+    The two may run at once, so each appends its claim before it reads the others. A fault never costs the brief.
+    """
+    return _claim(layout.own(_CLAIMS), layout.file_mode(), task, scope)
+
+
+def is_first_to_record(layout: Layout, stdin: bytes, scope: str) -> bool:
+    """Claim an input, which a client gives byte for byte to the hooks of both scopes."""
+    return _claim(layout.own(_CLAIMS), layout.file_mode(), stdin.decode(errors="replace"), scope)
+
+
+def is_first_for_user(task: str, scope: str) -> bool:
+    """Claim a brief where there is no workspace. With no hooks at the user's scope, every claim is the first."""
+    return _claim(os.path.expanduser(f"{USER_FOLDER}/{_CLAIMS}"), 0o600, task, scope)
+
+
+def _claim(path: str, mode: int, task: str, scope: str) -> bool:
+    now, key = int(time.time()), digest(task)
+    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        fd = os.open(path, flags, mode)
+        try:
+            if os.fstat(fd).st_size > _MOST_BYTES:
+                os.ftruncate(fd, 0)
+            os.write(fd, f"{key} {now} {scope}\n".encode())
+            claims = [line.split() for line in read_at(fd, 0, 2 * _MOST_BYTES).decode().splitlines()]
+        finally:
+            os.close(fd)
+        recent = [by for name, at, by in claims if name == key and abs(now - int(at)) <= _SAME_EVENT_SEC]
+    except (OSError, ValueError):
+        return True
+    return not recent or recent[0] == scope

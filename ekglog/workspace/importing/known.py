@@ -1,0 +1,100 @@
+"""Tells which events the log has already."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import orjson
+
+from ekglog.clients.author import LONG_COUNTER
+from ekglog.clients.formats.own_events import DERIVED_ID, DerivedIds
+from ekglog.clients.readers.scratch import Scratch
+from ekglog.clients.reused_ids import is_counter
+from ekglog.core.errors import UnusableFile
+from ekglog.core.events import as_event
+from ekglog.core.json_lines import decode_line
+from ekglog.core.redact import redact
+from ekglog.state.log.append import encode
+from ekglog.state.log.history import LogReader
+from ekglog.state.store.database import Store
+from ekglog.workspace.facade import Workspace
+
+_SHORT_ID_CHARS = 200
+
+
+class KnownEvents:
+    """Tells which ids the log has. Its events that have no id are given the ids that an import would derive."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._log = LogReader(workspace.layout.log)
+        self._derived = Scratch()
+        # Derives the ids for the part of the log that is being read.
+        self._ids: DerivedIds | None = None
+
+    def among(self, ids: dict[str, str | None]) -> set[str]:
+        """Return the ids that the log has. Each comes with the form that it is written in, if that is known."""
+        known = self._stored(list(ids))
+        written = {event_id: form or as_written(event_id) for event_id, form in ids.items() if event_id not in known}
+        taskless = {event_id: _without_task(event_id) for event_id in written if LONG_COUNTER in event_id}
+        stored = self._stored(list({*written.values()} - written.keys() | {*taskless.values()}))
+        known.update(event_id for event_id in written if written[event_id] in stored)
+        unknown = (event_id for event_id in ids if event_id not in known)
+        if derived := [each for each in unknown if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
+            try:
+                self._catch_up()
+            except OSError as error:
+                raise UnusableFile(f"read {self._workspace.layout.log}", error.strerror or str(error)) from None
+            known.update(filter(self._derived.get, derived))
+        return known
+
+    def close(self) -> None:
+        self._derived.close()
+        if self._ids:
+            self._ids.close()
+
+    def _stored(self, ids: list[str]) -> set[str]:
+        if not ids or not self._workspace.exists():
+            return set()
+        return self._workspace.engine.read(partial(Store.known_ids, event_ids=ids))
+
+    def _catch_up(self) -> None:
+        """Read what is new in the log, which may be the very file that is being imported, and growing."""
+        for chunk in self._log.new_chunks():
+            if self._ids is None or chunk.first_line == 1:
+                if self._ids:
+                    self._ids.close()
+                self._ids = DerivedIds(Path(self._workspace.layout.log).with_name(chunk.file))
+            self._note(chunk.lines or (), self._ids)
+
+    def _note(self, lines: Iterable[bytes], ids: DerivedIds) -> None:
+        for line in lines:
+            for record in decode_line(line)[0]:
+                if not (event := as_event(record)):
+                    continue
+                if "id" not in event:
+                    self._derived.put(ids.next(event), 1)
+                    continue
+                client, _, client_id = event["id"].partition(":")
+                # Of the lines that share an id, only the first was counted.
+                if is_counter(client_id) and not self._derived.get(event["id"]):
+                    self._derived.put(event["id"], 1)
+                    task = event.get("task_id") or event.get("session")
+                    self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
+
+
+def may_need_log(event_id: str) -> bool:
+    """Tell whether the event may be in the log under no id or another one, which the store cannot tell."""
+    return event_id.startswith(DERIVED_ID) or LONG_COUNTER in event_id
+
+
+def _without_task(event_id: str) -> str:
+    """Return the id that release 0.1 gave to a call whose id is a long name and a count."""
+    return f"{event_id.partition(':')[0]}:{event_id.partition(LONG_COUNTER)[2]}"
+
+
+def as_written(event_id: str) -> str:
+    """Return the id as the log has it. The writer redacts and clips ids like any other text."""
+    if event_id.startswith(DERIVED_ID) or (len(event_id) <= _SHORT_ID_CHARS and redact(event_id) == event_id):
+        return event_id
+    return str(orjson.loads(encode({"id": event_id, "status": "success"}))["id"])

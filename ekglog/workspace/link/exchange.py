@@ -1,0 +1,215 @@
+"""Makes one exchange with the broker. A kill at any point costs at most a batch that is sent or fetched again."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from ekglog.core.events import InvalidEvent
+from ekglog.core.json_lines import decode_line
+from ekglog.core.layout import Layout
+from ekglog.state.log.append import write_lines
+from ekglog.workspace.forgetting import Tombstones
+from ekglog.workspace.forgetting.markers import Kept, Marker, Markers
+from ekglog.workspace.link.erasing import Eraser
+from ekglog.workspace.link.ledger import Ledger, key_of
+from ekglog.workspace.link.messages import BATCH_BYTES, EVENTS, FORGET, KEPT, Message, Refused, Stream
+from ekglog.workspace.link.settings import Link
+from ekglog.workspace.link.transport import Transport
+from ekglog.workspace.link.travel import incoming
+
+_BATCHES_PER_SAVE = 16
+
+
+class Exchange:
+    def __init__(self, layout: Layout, link: Link, ledger: Ledger, transport: Transport) -> None:
+        self._layout = layout
+        self._link = link
+        self._ledger = ledger
+        self._state = ledger.state
+        self._transport = transport
+        self._markers = Markers(layout)
+        self._eraser = Eraser(layout, link, ledger, self._markers)
+
+    def run(self) -> None:
+        """Apply the markers, pull, and push. A step that the broker refuses does not hold up the others."""
+        stream = self._transport.stream()
+        if stream.identity != self._state.stream or self._has_lost_messages(stream):
+            self._eraser.intake.catch_up()
+            self._ledger.start_stream(stream.identity)
+        self._state.last = stream.last
+        self._read_markers(stream)
+        # Applying one marker may call for another.
+        while kept := next((kept for kept in self._markers.kept.values() if not kept.applied), None):
+            self._eraser.apply(kept)
+        self._eraser.intake.catch_up()
+        self._pull(stream)
+        refusals = []
+        for step in () if self._link.pull_only else (self._publish_markers, self._sweep, self._push):
+            try:
+                step()
+            except Refused as refusal:
+                refusals.append(refusal)
+            self._ledger.save()
+        if refusals:
+            raise refusals[0]
+
+    def _has_lost_messages(self, stream: Stream) -> bool:
+        """Tell whether the stream was cut back, as by a restored backup, or purged. It may have grown again since."""
+        anchor = self._state.anchor
+        if not anchor or stream.last < anchor:
+            return bool(anchor)
+        if stream.first > anchor:
+            # Limits drop old messages too, and so does a host that forgets, which leaves a marker first.
+            markers = map(Marker.parse, (each.body for each in self._marker_messages(stream.first, stream.last)))
+            return not stream.has_limits and all(not each or each.id in self._state.markers for each in markers)
+        return any(found.checksum != self._state.anchor_checksum for (found,) in self._transport.read(anchor, anchor))
+
+    def _note_stored(self, message: Message) -> None:
+        if message.sequence > self._state.anchor:
+            self._state.anchor, self._state.anchor_checksum = message.sequence, message.checksum
+
+    def _marker_messages(self, first: int, last: int) -> Iterator[Message]:
+        return (message for (message,) in self._transport.read(first, last, f"*.{FORGET}", sparse=True))
+
+    def _read_markers(self, stream: Stream) -> None:
+        for message in self._marker_messages(self._state.markers_read + 1, stream.last):
+            if not (marker := Marker.parse(message.body)):
+                self._state.skipped += 1
+                continue
+            if marker.id not in self._markers.kept:
+                self._markers.save(Kept(marker, self._link.project))
+            if marker.id not in self._state.markers:
+                self._state.markers.append(marker.id)
+        self._state.markers_read = stream.last
+
+    def _pull(self, stream: Stream) -> None:
+        tombstones = Tombstones.load(self._layout, endless_too=False)
+        for messages in self._transport.read(max(self._state.pulled + 1, stream.first), stream.last):
+            lines: dict[int, bytes] = {}
+            skipped = sum(self._take(message, tombstones, lines) for message in messages)
+            if lines:
+                self._append(b"".join(lines.values()))
+                # If a kill comes before the save, the next reading of the log finds these ids.
+                self._ledger.hold(list(lines))
+            self._state.pulled = messages[-1].sequence
+            self._state.skipped += skipped
+            self._note_stored(messages[-1])
+            self._ledger.save()
+        self._state.pulled = stream.last
+
+    def _take(self, message: Message, tombstones: Tombstones, lines: dict[int, bytes]) -> int:
+        """Add the message's new events to `lines` under their keys, and return how many things in it are malformed."""
+        sender, kind = message.sender
+        if kind not in (EVENTS, KEPT):
+            return kind != FORGET
+        objects, malformed = _objects(message)
+        keys = [key_of(raw["id"]) if type(raw.get("id")) is str else None for raw in objects]
+        held = self._ledger.held(key for key in keys if key is not None)
+        is_filtered = bool(self._markers or tombstones)
+        for key, raw in zip(keys, objects, strict=True):
+            if key in held or key in lines:
+                continue
+            if key is None or not (line := self._as_line(raw, sender, kind)):
+                malformed += 1
+            elif not is_filtered:
+                lines[key] = line
+            elif (event := self._markers.filter(orjson.loads(line))) and (event := tombstones.filter(event)):
+                lines[key] = orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+        return malformed
+
+    def _as_line(self, raw: dict[str, Any], sender: str, kind: str) -> bytes | None:
+        host = raw.get("host") if kind == KEPT else sender
+        try:
+            return incoming(raw, host=host, project=self._link.project) if type(host) is str else None
+        except InvalidEvent:
+            return None
+
+    def _append(self, lines: bytes) -> None:
+        write_lines(self._layout, lines)
+        # The position must not reach the disk before the lines do.
+        log = os.open(self._layout.log, os.O_RDONLY)
+        try:
+            os.fsync(log)
+        finally:
+            os.close(log)
+
+    def _publish(self, kind: str, body: bytes) -> Message:
+        state, message = self._state, self._transport.publish(kind, body)
+        if message.sequence <= state.anchor:
+            self._eraser.intake.catch_up()
+            self._ledger.start_stream(state.stream)
+            raise Refused("the stream lost messages just now; the next exchange refills it")
+        # With nothing in between, there is no need to fetch it back.
+        if state.pulled == message.sequence - 1:
+            state.pulled = message.sequence
+        state.last = message.sequence
+        self._note_stored(message)
+        return message
+
+    def _push(self) -> None:
+        while batch := self._ledger.next_batch():
+            serial, body = batch
+            self._publish(EVENTS, body)
+            self._ledger.acknowledge(serial)
+            if serial % _BATCHES_PER_SAVE == 0:
+                self._ledger.save()
+
+    def _publish_markers(self) -> None:
+        """Publish the markers that the stream lacks, whoever made them."""
+        for id, kept in self._markers.kept.items():
+            if kept.project == self._link.project and id not in self._state.markers:
+                # A stream that lacks the marker may hold what it selects, as when a backup has been restored.
+                kept.sweep = "all"
+                self._markers.save(kept)
+                self._publish(FORGET, kept.marker.body())
+                self._state.markers.append(id)
+
+    def _sweep(self) -> None:
+        """Delete each message that holds something forgotten, after putting back the rest of its events."""
+        due = [kept for kept in self._markers.kept.values() if kept.sweep and kept.project == self._link.project]
+        if not due:
+            return
+        pattern = ">" if any(kept.sweep == "all" for kept in due) else f"{self._link.host}.*"
+        for messages in self._transport.read(1, self._transport.stream().last, pattern):
+            for message in messages:
+                if message.sender[1] in (EVENTS, KEPT):
+                    self._clean(message)
+        for kept in due:
+            kept.sweep = None
+            self._markers.save(kept)
+
+    def _clean(self, message: Message) -> None:
+        sender, kind = message.sender
+        events: list[Any] = [raw if kind == KEPT else {**raw, "host": sender} for raw in _objects(message)[0]]
+        survivors = [kept for event in events if (kept := self._markers.filter(event)) is not None]
+        if survivors == events:
+            return
+        # A delete that is refused would otherwise add the survivors to the stream at every attempt.
+        if self._state.put_back != [message.sequence, message.checksum]:
+            for body in _batches(survivors):
+                self._publish(EVENTS if (sender, kind) == (self._link.host, EVENTS) else KEPT, body)
+            self._state.put_back = [message.sequence, message.checksum]
+        self._transport.delete(message.sequence)
+
+
+def _objects(message: Message) -> tuple[list[dict[str, Any]], int]:
+    """Return the objects of a batch, and how many of its lines are malformed."""
+    objects, malformed = [], 0
+    for line in message.body.removesuffix(b"\n").split(b"\n"):
+        found, cause = decode_line(line)
+        objects += found
+        malformed += bool(cause or not found)
+    return objects, malformed
+
+
+def _batches(events: list[Any]) -> Iterator[bytes]:
+    body = bytearray()
+    for event in events:
+        body += orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+        if len(body) >= BATCH_BYTES:
+            yield bytes(body)
+            body.clear()
+    if body:
+        yield bytes(body)

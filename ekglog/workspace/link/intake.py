@@ -1,0 +1,138 @@
+"""Reads the log's new lines into the ledger: it notes which events are held, and queues this host's own."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+
+import orjson
+
+from ekglog.core.errors import UnusableFile
+from ekglog.core.events import Event, InvalidEvent, RawEvent, is_tidy, settle, tidy
+from ekglog.core.json_lines import decode_line
+from ekglog.core.layout import Layout
+from ekglog.state.fold.batch import with_root
+from ekglog.state.log.history import LogReader
+from ekglog.state.log.parts import LogMoved
+from ekglog.state.log.tail import Chunk, Tail
+from ekglog.workspace.forgetting.markers import Markers
+from ekglog.workspace.link.ledger import Ledger, key_of
+from ekglog.workspace.link.masking import Mask, mask_of
+from ekglog.workspace.link.messages import BATCH_BYTES
+from ekglog.workspace.link.naming import Naming, is_dated
+from ekglog.workspace.link.settings import Link
+from ekglog.workspace.link.travel import outgoing
+
+_ATTEMPTS = 5
+_CHUNKS_PER_SAVE = 16
+
+
+def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
+    """Yield each event of the chunk as it was written, and settled. Lines that the fold rejects are left out."""
+    for line in chunk.lines or ():
+        yield from events_on(line)
+
+
+def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
+    for raw in decode_line(line)[0]:
+        event = raw.copy() if is_tidy(raw) else tidy(raw)
+        try:
+            if settle(event):
+                yield raw, event
+        except InvalidEvent:
+            continue
+
+
+class Intake:
+    """Reads for one holder of the ledger. With no link, or one that only pulls, it queues nothing."""
+
+    def __init__(self, layout: Layout, link: Link | None, ledger: Ledger, markers: Markers) -> None:
+        self._layout = layout
+        self._link = None if link is None or link.pull_only else link
+        self._ledger = ledger
+        self._markers = markers
+        self._roots = [*(link.roots if link else ()), layout.root]
+        self._home = os.path.expanduser("~")
+        # Containers that start from one image share even the link's settings, but not the machine's name.
+        self.naming = Naming(ledger, f"{link.origin} {socket.gethostname()}" if link else os.urandom(16).hex())
+
+    def catch_up(self) -> None:
+        state = self._ledger.state
+        for root in self._roots:
+            state.roots = with_root(state.roots, root)
+        form = [bool(self._link), bool(self._link and self._link.send_content)]
+        if state.form not in ([], form):
+            self._ledger.empty_outbox()
+        state.form = form
+        for _ in range(_ATTEMPTS):
+            try:
+                if self._read_on():
+                    return
+            except LogMoved:
+                continue
+        raise UnusableFile(f"read {self._layout.log}", "it keeps being rotated")
+
+    def outgoing(self, event: Event, *, send_content: bool) -> Event | None:
+        return outgoing(event, roots=self._ledger.state.roots, home=self._home, send_content=send_content)
+
+    def mask(self, event: Event) -> Mask:
+        return mask_of(event, self._ledger.state.roots, self._home)
+
+    def _read_on(self) -> bool:
+        """Read to the end of the log, unless it turns out to have been edited."""
+        ledger, state = self._ledger, self._ledger.state
+        if state.must_reread:
+            self.naming.expect(self._digests())
+            state.position, state.must_reread, state.rereading = {}, False, True
+        with closing(Tail(self._layout.log, state.position)) as tail:
+            if tail.edited:
+                ledger.empty_outbox()
+                return False
+            for number, chunk in enumerate(tail.chunks(), 1):
+                self._take(chunk)
+                state.position = tail.position()
+                if number % _CHUNKS_PER_SAVE == 0:
+                    ledger.save()
+            state.position, state.rereading = tail.position(), False
+        ledger.save()
+        return True
+
+    def _digests(self) -> Iterator[int]:
+        for chunk in LogReader(self._layout.log).new_chunks():
+            for raw, event in events_in(chunk):
+                if "relayed" not in event and ("id" not in event or not is_dated(event, chunk.mtime)):
+                    yield self.naming.digest(raw)
+
+    def _take(self, chunk: Chunk) -> None:
+        keys: list[int] = []
+        own: dict[int, Event] = {}
+        for raw, event in events_in(chunk):
+            if "relayed" not in event:
+                self.naming.complete(event, raw, chunk.mtime)
+                keys.append(key := key_of(event["id"]))
+                own.setdefault(key, event)
+            elif "id" in event:
+                keys.append(key_of(event["id"]))
+        if self._link and own:
+            held = self._ledger.held(own)
+            self._queue(self._link, {key: event for key, event in own.items() if not held.get(key)})
+        self._ledger.hold(keys)
+
+    def _queue(self, link: Link, events: dict[int, Event]) -> None:
+        lines: list[bytes] = []
+        keys: list[int] = []
+        size = 0
+        for key, event in events.items():
+            kept = self._markers.filter({**event, "host": link.host}) if self._markers else event
+            sent = kept and self.outgoing(kept, send_content=link.send_content)
+            if not sent:
+                continue
+            lines.append(orjson.dumps(sent, option=orjson.OPT_APPEND_NEWLINE))
+            # An id that was redacted must be known too when the event comes back.
+            keys += [key] if sent["id"] == event["id"] else [key, key_of(sent["id"])]
+            size += len(lines[-1])
+            if size >= BATCH_BYTES:
+                self._ledger.queue(lines, keys)
+                lines, keys, size = [], [], 0
+        if lines:
+            self._ledger.queue(lines, keys)

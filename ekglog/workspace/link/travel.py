@@ -1,0 +1,59 @@
+"""Gives an event the form in which it leaves this host, and makes a log line of one that arrives."""
+
+import time
+from collections.abc import Iterable
+from typing import cast
+
+import orjson
+
+from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, is_tidy, settle, tidy
+from ekglog.core.redact import redact
+from ekglog.core.text import safe_name
+from ekglog.core.times import MINUTE, format_time, parse_time
+from ekglog.state.log.append import safe_line
+from ekglog.workspace.link.masking import mask_of
+from ekglog.workspace.link.withholding import without_content
+
+SET_ON_ARRIVAL = ("host", "relayed", "checkout")
+_TRAVELLING = FIELD_TYPES.keys() - SET_ON_ARRIVAL
+_CLOCK_SKEW = MINUTE
+
+
+def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: bool) -> Event | None:
+    """Return a settled local event as it travels, or None if it means nothing elsewhere.
+
+    `roots` are the workspace's paths. Without `send_content`, prompts, passing calls' output and edits' text stay here.
+    """
+    kind = event["kind"]
+    if kind == "template_use" or (kind == "shown" and event.get("value") != "brief"):
+        return None
+    sent = cast(Event, {key: value for key, value in event.items() if key in _TRAVELLING})
+    checkout, roots = event.get("checkout", ""), tuple(roots)
+    if not send_content:
+        sent = without_content(sent, checkout or (roots[-1] if roots else ""))
+    return mask_of(event, roots, home).event(orjson.loads(safe_line(sent)))
+
+
+def incoming(raw: object, *, host: str, project: str) -> bytes:
+    """Return the log line for an object that `host` has sent, or raise `InvalidEvent`. Nothing in it is trusted."""
+    if not isinstance(raw, dict):
+        raise InvalidEvent("not a JSON object")
+    event = raw.copy() if is_tidy(raw) else tidy(raw)
+    try:
+        is_known = settle(event)
+    except InvalidEvent as invalid:
+        raise InvalidEvent(redact(str(invalid))) from None
+    if not is_known:
+        raise InvalidEvent("an unfinished attempt, or a kind of event that this release does not know")
+    if "id" not in event:
+        raise InvalidEvent("no id")
+    if (at := parse_time(event.get("time"))) is None:
+        raise InvalidEvent("no time that can be read")
+    # State expires by the newest event's time, so a clock that runs ahead would expire it for everyone.
+    now = time.time()
+    event["time"] = format_time(now if at > now + _CLOCK_SKEW else at)
+    event["host"], event["relayed"] = safe_name(host), safe_name(project)
+    event.pop("checkout", None)
+    if event["kind"] == "tool":
+        event["checkout"] = RELAYED_CHECKOUT
+    return safe_line(event)

@@ -1,0 +1,136 @@
+"""Asks the store what to tell a live session.
+
+If the store is still behind at the deadline, it catches up in the background, and `Behind` is raised.
+Each point of the session imports only what it asks with, since imports are most of a hook's time.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Self, TypeVar
+
+import orjson
+
+from ekglog.advice.policy.advisor import Advisor
+from ekglog.advice.policy.opening_brief import OpeningBrief, brief_lessons, opening_brief
+from ekglog.advice.policy.remarks import Remark, failure_remark, repeat_refusal, similar_task_reminder
+from ekglog.core.events import DENIAL, Event
+from ekglog.core.system import FileLock
+from ekglog.core.text import safe_name
+from ekglog.core.times import parse_time
+from ekglog.parse.calls.call import identify
+from ekglog.state.fold.engine import Engine
+from ekglog.state.fold.follower import Behind
+from ekglog.state.trackers import sessions
+from ekglog.workspace.publish.incidents import write_incidents
+from ekglog.workspace.publish.last_brief import publish_brief
+from ekglog.workspace.sessions.recorder import Recorder
+from ekglog.workspace.sessions.session import Reply, briefing
+
+T = TypeVar("T")
+
+_DENIAL_CHARS = 590
+
+
+class SessionAdvisor:
+    """Holds the store open for one point of a session. Its `with` block ends quietly if the store is behind."""
+
+    def __init__(self, recorder: Recorder, session: str, task: str, deadline: float) -> None:
+        self._recorder = recorder
+        self._session = session
+        self._task = task
+        self._engine = Engine(recorder.layout, write_incidents)
+        self._deadline = deadline
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._engine.close()
+        return kind is Behind
+
+    def _ask(self, question: Callable[[Advisor], T]) -> T:
+        engine = self._engine
+        try:
+            return engine.read(
+                lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())),
+                deadline=self._deadline,
+            )
+        except Behind:
+            from ekglog.workspace.sessions.catching_up import catch_up_in_background
+
+            with suppress(OSError):
+                catch_up_in_background(engine.layout)
+            raise
+
+    def record_recovered(self, events: Sequence[Event]) -> list[Event]:
+        """Append those of the events whose ids are new, and return them."""
+        known: set[str] = set()
+        try:
+            if events:
+                known = self._ask(lambda advisor: advisor.store.known_ids([event["id"] for event in events]))
+        finally:
+            # If the store cannot tell, a repeated line is better than a lost one: its id is counted once.
+            recorded = self._recorder.append([event for event in events if event["id"] not in known])
+        return recorded
+
+    def brief(self, *, resumed: bool, forked: bool) -> Reply | None:
+        """Return the open escalations and the top lessons. A subagent or a resumed session gets only lessons.
+
+        A resumed session is not told again what it has been. A fork is taken to have heard all from its original.
+        """
+        layout, agent = self._recorder.layout, self._recorder.agent
+        is_fresh_session = not resumed and self._task == self._session
+
+        def opening(advisor: Advisor) -> OpeningBrief:
+            known = sessions.lessons_shown(advisor.store.tables, safe_name(self._session)) if resumed else ()
+            session = self._session if is_fresh_session else None
+            return opening_brief(advisor, self._recorder.checkout, session, agent=agent, known=known)
+
+        # `forget` takes this lock too, so it cannot come between the reading and the publishing.
+        lock = FileLock(layout.publish_lock, layout.file_mode())
+        may_publish = False
+        with suppress(OSError):
+            may_publish = is_fresh_session and lock.acquire(0)
+        try:
+            brief = self._ask(opening)
+            if may_publish:
+                publish_brief(layout, brief.lines, brief.lessons)
+        finally:
+            lock.release()
+        reply = briefing(brief.text, [lesson.id for lesson in brief.lessons], self._session, self._task)
+        if reply and forked:
+            self._recorder.append(reply.shown)
+            return None
+        return reply
+
+    def reminder(self, prompt: str) -> Reply | None:
+        """Return the lesson of a past task that is close to the prompt."""
+        agent, checkout = self._recorder.agent, self._recorder.checkout
+
+        def recall(advisor: Advisor) -> Remark | None:
+            # The store does not keep what a subagent was told, which is the brief as it stands.
+            briefed = brief_lessons(advisor, checkout, agent).lessons if self._task != self._session else []
+            return similar_task_reminder(advisor, self._task, prompt, agent, checkout, [each.id for each in briefed])
+
+        return _as_reply(self._ask(recall), {})
+
+    def remark(self, recorded: list[Event]) -> Reply | None:
+        """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""
+        since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
+        return _as_reply(self._ask(lambda advisor: failure_remark(advisor, self._task, since)), {"task_id": self._task})
+
+    def denial(self, upcoming: Event | None) -> Reply | None:
+        """Return a denial if the call that is about to run is an exact, unchanged repeat of one that has escalated."""
+        if not upcoming:
+            return None
+        call = orjson.loads(self._recorder.encode({"status": "success", **upcoming}))
+        fingerprint = identify(call["tool"], call.get("args"), "")[1]
+        reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, fingerprint))
+        return Reply(f"{DENIAL}: {reason}"[:_DENIAL_CHARS], denies=True) if reason else None
+
+
+def _as_reply(remark: Remark | None, scope: Event) -> Reply | None:
+    if remark is None:
+        return None
+    return Reply(remark.text, [{"kind": "shown", **scope, "item": remark.item, "value": remark.value}])

@@ -1,0 +1,69 @@
+"""Appends what a live session saw, leaving out what the settings say to keep out of the log."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from ekglog.clients.readers.values import SUMMARY_CHARS
+from ekglog.core.events import Event
+from ekglog.core.layout import Layout
+from ekglog.core.settings import load_settings
+from ekglog.core.text import excerpt, one_line
+from ekglog.parse.calls.call import describe
+from ekglog.parse.calls.outcome import hides_failure
+from ekglog.parse.calls.shell import is_simple
+from ekglog.parse.calls.shell_errors import may_hold_shell_error
+from ekglog.parse.signatures import shows_failure
+from ekglog.state.log.append import encode, write_lines
+from ekglog.state.log.spare import restore
+from ekglog.workspace.sessions.privacy import permitted
+
+# A longer command may be cut inside a quote before it is read.
+_NEVER_CLIPPED = 1000
+
+
+class Recorder:
+    """Writes one session's events. `origin` holds the fields that they all share."""
+
+    def __init__(self, layout: Layout, origin: Event, checkout: str) -> None:
+        self.layout = layout
+        self.checkout = checkout
+        self.agent = origin.get("agent", "")
+        self._origin = origin
+        # Settings that forbid recording must be back from a `git clean` before they are read.
+        restore(layout)
+        self._settings = load_settings(layout.settings)
+
+    def prompt_event(self, text: str) -> Event:
+        return {"kind": "prompt", "summary": one_line(excerpt(text, 5000), SUMMARY_CHARS)}
+
+    def append(self, events: Iterable[Event]) -> list[Event]:
+        """Append the events, and return them as they now stand in the log."""
+        lines = [self.encode(event) for event in events]
+        if lines:
+            write_lines(self.layout, b"".join(lines))
+        return [orjson.loads(line) for line in lines]
+
+    def encode(self, event: Event) -> bytes:
+        event = {**self._origin, **event}
+        if "tool" in event:
+            event["checkout"] = self.checkout
+            if event["status"] == "success" and self._hides_failure(event):
+                event["status"] = "error"
+                event.pop("exit_code", None)
+        return encode(permitted(event, self._settings, self.checkout))
+
+    def _hides_failure(self, event: Event) -> bool:
+        command = event["args"].get("command") if isinstance(event.get("args"), dict) else None
+        if not event.get("log") or not isinstance(command, str) or not any(mark in command for mark in "|;\n"):
+            return False
+        if (
+            not may_hold_shell_error(event["log"])
+            and (len(command) > _NEVER_CLIPPED or not is_simple(command))
+            and not shows_failure(event["log"])
+        ):
+            return False
+        call = describe(event["tool"], event["args"], self.checkout)
+        if call.kind != "check" and not may_hold_shell_error(event["log"]):
+            return False
+        return hides_failure(call, event["log"])

@@ -1,0 +1,161 @@
+"""What `lessons share` writes, what it leaves out, and what a teammate is told."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ekglog import EkglogError, Workspace
+from ekglog.advice.lessons.written.changes import add_lesson, edit_lesson
+from ekglog.advice.lessons.written.portable import private_part
+from ekglog.advice.lessons.written.sharing import share_lessons
+from tests.advice.lessons.stories import on_file, sessions
+from tests.advice.lessons.test_written import FILE, HEADING, miss, ranked, texts
+from tests.support import run, run_json
+
+NOTES = Path("AGENTS.md")
+BEGIN, END = b"<!-- ekglog:begin -->", b"<!-- ekglog:end -->"
+
+
+def share(ws, *ids, **options):
+    return share_lessons(ws.layout, ranked(ws), ids, **options)
+
+
+def test_sharing_shows_what_it_writes_and_stays_the_same(ws):
+    miss(ws, "ci.yml")
+    told = ws.brief().text
+    assert 'text = "`ci.yml` does not exist."' in run("lessons", "share", "--dry-run").stdout and not FILE.exists()
+    assert share(ws).text in FILE.read_text() and ws.brief().text == told
+    share(ws, to="AGENTS.md")
+    written = FILE.read_bytes(), NOTES.read_bytes()
+    sessions(ws, on_file("Read", "ci.yml", "File does not exist."), names="cd")
+    assert not share(ws).changed and not share(ws, to="AGENTS.md").changed
+    assert (FILE.read_bytes(), NOTES.read_bytes()) == written and len(ws.lessons()) == 1
+
+
+def test_forgetting_a_text_names_the_files_that_it_was_shared_into(ws):
+    miss(ws, "merger-plan.yml")
+    Path(".claude").mkdir()
+    Path("README.md").write_text("See merger-plan.yml.\n")
+    shared = [FILE, NOTES, Path(".claude/CLAUDE.md")]
+    for path in shared:
+        share(ws, to=str(path))
+    left_in = run_json("forget", "--text", "merger-plan", "--yes")["left_in"]
+    assert [Path(each).resolve() for each in left_in] == [path.resolve() for path in shared]
+
+
+def test_a_teammate_is_told_until_the_checkout_shows_otherwise(ws, tmp_path):
+    miss(ws, "ci.yml", "make.cfg")
+    sessions(ws, ("golangci-lint run", "a.go:1:2: not checked (errcheck)"), names="cd")
+    edit_lesson(ws.layout.root, ranked(ws), next(x.id for x in ws.lessons() if x.subject == "ci.yml"), "CI is gone.")
+    share(ws)
+    assert ws.brief().text.count("errcheck") == 1
+    shutil.copy(FILE, tmp_path)
+    teammate = Workspace(tmp_path)
+    told = teammate.brief().text
+    assert told.startswith(HEADING) and all(part in told for part in ("CI is gone.", "`make.cfg`", "`errcheck`"))
+    (tmp_path / "make.cfg").touch()
+    assert "make.cfg" not in teammate.brief().text
+
+
+@pytest.mark.parametrize(
+    ("calls", "reason"),
+    [
+        ([("python x.py", "bash: python: command not found")], "programs are installed"),
+        ([("pytest", "ModuleNotFoundError: No module named 'yaml'")], "modules are installed"),
+        ([("grep -P x a.txt", "grep: invalid option -- P")], "system's own tools"),
+        ([("git lfs pull", "git: 'lfs' is not a git command. See 'git --help'.")], "plug-ins"),
+        ([on_file("Read", "/home/dev/notes/plan.md", "File does not exist.")], "home folder"),
+        ([on_file("Read", "/opt/sdk/README.md", "File does not exist.")], "outside the repository"),
+        ([on_file("Read", ".env", "File does not exist.")], "not committed"),
+        ([("make db", "Error: the schema is dirty"), "rm -rf data", "make db"], "held back"),
+    ],
+)
+def test_what_is_not_for_others_is_left_out_with_the_reason(ws, calls, reason):
+    sessions(ws, *calls)
+    (left_out,) = share(ws, ws.lessons()[0].id).left_out
+    assert reason in left_out.reason
+    assert texts() == [] or (reason == "held back" and "rm -rf" not in FILE.read_text())
+
+
+def test_private_parts():
+    private = ("`~/bin/x`", "cd /Users/al/x", r"C:\Users\al", "/mnt/c/Users/al", "key=[REDACTED]", "al@example.com")
+    assert all(map(private_part, private))
+    assert not any(map(private_part, ("`src/home/page.ts`", "git reset HEAD~1", "`api/users/list.go`")))
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_the_block_keeps_every_other_byte(ws, newline):
+    miss(ws, "ci.yml")
+    own = b"\xef\xbb\xbf# Notes  " + newline + b"No last newline"
+    Path("real.md").write_bytes(own)
+    Path("real.md").chmod(0o640)
+    NOTES.symlink_to("real.md")
+    share(ws, to="AGENTS.md")
+    NOTES.write_bytes(NOTES.read_bytes() + b"After")
+    add_lesson(ws.layout.root, "Sly\n<!-- ekglog:end -->\nwords.")
+    Path("ci.yml").touch()
+    assert share(ws, to="AGENTS.md").dropped == ["`ci.yml` does not exist."]
+    content = NOTES.read_bytes()
+    assert content.startswith(own + newline * 2 + BEGIN)
+    assert content.endswith(b"words." + newline + END + newline + b"After")
+    assert content.count(END) == 1 and content.count(b"\n") == content.count(newline)
+    assert NOTES.is_symlink() and NOTES.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("target", [NOTES, FILE])
+def test_a_teammates_lines_stay_while_my_own_come_and_go(ws, tmp_path, target):
+    teammate = Workspace(tmp_path)
+    teammate.layout.create()
+    miss(teammate, "theirs.yml")
+    share(teammate, to=str(tmp_path / target))
+    shutil.copy(tmp_path / target, target)
+    miss(ws, "mine.yml")
+    mine = add_lesson(ws.layout.root, "Seed the database.")
+    assert share(ws, to=str(target)).dropped == []
+    assert all(part in target.read_text() for part in ("theirs.yml", "mine.yml", "Seed the"))
+    ws.remove_lesson(mine.id)
+    share(ws, to=str(target))
+    assert "theirs.yml" in target.read_text() and "Seed the" not in target.read_text()
+
+
+def test_a_line_that_a_teammate_shared_first_is_not_mine_to_drop(ws):
+    NOTES.write_bytes(BEGIN + b"\n- `ci.yml` does not exist.\n" + END + b"\n")
+    miss(ws, "ci.yml", "make.cfg")
+    share(ws, to="AGENTS.md")
+    Path("ci.yml").touch()
+    Path("make.cfg").touch()
+    assert share(ws, to="AGENTS.md").dropped == ["`make.cfg` does not exist."]
+    assert "`ci.yml`" in NOTES.read_text()
+
+
+def test_named_lessons_join_those_in_the_block(ws):
+    miss(ws, "a.yml", "b.yml", "c.yml")
+    for lesson in ws.lessons()[:2]:
+        share(ws, lesson.id[:6], to="AGENTS.md")
+    assert NOTES.read_text().count("does not exist") == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"a\n" + BEGIN, "begin at line 2"),
+        (END + b"\n" + BEGIN + b"\n", "end at line 1, begin at line 2"),
+        ((BEGIN + b"\n" + END + b"\n") * 2, "begin at line 3"),
+        ("# Notes".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_file_that_could_be_damaged_is_left_alone(ws, content, cause):
+    miss(ws, "ci.yml")
+    NOTES.write_bytes(content)
+    with pytest.raises(EkglogError, match=cause):
+        share(ws, to="AGENTS.md")
+    assert NOTES.read_bytes() == content
+
+
+def test_the_block_goes_only_into_a_markdown_file_that_was_named(ws, tmp_path):
+    miss(ws, "ci.yml")
+    NOTES.symlink_to(tmp_path / "profile")
+    for target, cause in (("AGENTS.md", "leads out"), ("package.json", "no Markdown"), (ws.layout.log, "the log")):
+        with pytest.raises(EkglogError, match=cause):
+            share(ws, to=target)

@@ -1,0 +1,156 @@
+import gzip
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+
+from ekglog.parse.calls.shell import all_commands, split_steps, without_here_documents
+from ekglog.parse.calls.shell_tokens import simple_tokens
+from ekglog.parse.calls.shell_tree import parsed_tokens
+
+
+def outline(command):
+    return " ".join(f"<{' '.join(step.words)}>{step.joiner}" for step in split_steps(command))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("a &&\n  b \\\n -c # d; e\nf", "<a>&& <b -c>\n <f>"),
+        ('echo "$(a "b; c")" && d', '<echo $(a "b; c")>&& <d>'),
+        ("for f in a b; do x $f; done | tail -1", "<for f in a b>; <x $f>| <tail -1>"),
+        ("if [[ -f a && -f b ]]; then c; else d; fi", "<[[ -f a && -f b ]]>; <c>; <d>"),
+        ("case $x in a|b) c;; *) d;; esac", "<c>; <d>"),
+        ("time (a; b) && c", "<a>; <b>&& <c>"),
+        ("out=$(a | b); timeout -s KILL 5 c", "<c>"),
+        ("echo 'a <<END'\nb", "<echo a <<END>\n <b>"),
+        ("(echo héllo 世界) || b", "<echo héllo 世界>|| <b>"),
+        ('bash -ec "a \\"b c\\"; d" | e', "<a b c>; <d>| <e>"),
+        ("echo 'open", ""),
+        ("a &&", ""),
+        ("if a; then b", ""),
+        ("(a", ""),
+    ],
+)
+def test_steps(command, expected):
+    assert outline(command) == expected
+
+
+def test_a_redirection_belongs_to_the_last_command():
+    assert [step.writes for step in split_steps("(a) && b > out 2>&1; { c; } >> log")] == [None, "out", "log"]
+
+
+@pytest.mark.parametrize(
+    "command", ["cat > f <<'E'\nrm x\n'\nE\nls", "cat <<E | wc\na\nb\nE", "git commit -m \"$(cat <<'E'\nit's\nE\n)\""]
+)
+def test_a_here_document_reads_the_same_once_it_is_withheld(command):
+    assert "input:" in outline(command)
+    assert split_steps(command) == split_steps(without_here_documents(command))
+
+
+@pytest.mark.parametrize("command", ["(cd a && b) && c", "sh -c 'cd a && b'; c", "(cd a; (b)); (c)"])
+def test_a_folder_changed_in_a_subshell_does_not_last(command):
+    cd, inside, after = split_steps(command)
+    assert cd.lasts_until(inside)
+    assert not cd.lasts_until(after)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "a $(rm x)",
+        'a "b `rm x`"',
+        "v=$(b $(rm x))",
+        "diff <(rm x) b",
+        "(a; rm x)",
+        "while a; do rm x; done",
+        "f() { rm x; }",
+        "case $(rm x) in a) b;; esac",
+        '[ -n "$(rm x)" ]',
+        "sudo -u me env A=1 bash -lc 'a && rm x'",
+        "a | xargs -n 1 rm x",
+        r"find . -exec a {} \; -exec rm x \;",
+        "eval 'rm x'",
+        "\\r'm' \"x\"",
+        "cat <<E\n$(rm x)\nE",
+        "cat <<E && rm x\na\nE",
+    ],
+)
+def test_nested_commands_are_found(command):
+    assert ("rm", "x") in all_commands(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["echo 'rm x' \"rm x\" '$(rm x)'", "cat <<E\nrm x\nE", "cat <<'E'\n$(rm x)\nE", "a # ; rm x"]
+)
+def test_text_is_no_command(command):
+    assert len(all_commands(command)) == 1
+
+
+HOSTILE = {
+    "open quote inside": "sh -c 'echo \"a'",
+    "long": "a " * 30_000,
+    "subshells": "( " * 1500 + "a" + " )" * 1500,
+    "wrappers": "sudo " * 5000 + "a",
+    "evals": "eval " * 5000 + "a",
+    "here-documents": "cat <<A " * 3000,
+    "open substitutions": '"${a:-' * 6000,
+    "pipes": "a |" * 10_000,
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_input_past_the_limits_is_unknown(name):
+    assert all_commands(HOSTILE[name]) is None
+
+
+def disagrees(command):
+    tokens = simple_tokens(command)
+    return tokens is not None and parsed_tokens(command.strip()) != [tokens]
+
+
+def test_the_shortcut_agrees_with_the_parser():
+    words = ["a", "-b", "--c=d", "'e; f'", '"g | $h"', "*.go", "$v", "x\\;", "é", "./p/...", "k='l m'", "12", "done"]
+    endings = ["", "", " > o", " >>o", " 2>&1", " 2>/dev/null", " < i", " &> o"]
+    rng = random.Random(1)
+    for _ in range(1500):
+        line = ""
+        for joiner in [*rng.choices([" && ", "||", " | ", "; ", "\n", " & ", " &&\n"], k=rng.randrange(4)), ""]:
+            start = rng.choice(["go", "A=1 make", "./run.sh"])
+            line += " ".join([start, *rng.choices(words, k=rng.randrange(4))]) + rng.choice(endings) + joiner
+        assert simple_tokens(line) is not None, line
+        assert not disagrees(line), line
+
+
+def test_the_shortcut_agrees_with_the_parser_on_real_commands(data):
+    commands = set()
+    for project in ("entire-cli", "oh-my-posh"):
+        for path in (data / "projects" / project / "sessions").rglob("*.gz"):
+            for line in gzip.decompress(path.read_bytes()).splitlines():
+                blocks = json.loads(line).get("message", {}).get("content", []) if b'"name":"Bash"' in line else []
+                commands |= {block["input"].get("command", "") for block in blocks if block.get("name") == "Bash"}
+    assert len(commands) > 1000
+    assert [command for command in commands if disagrees(command)] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "expected"),
+    [
+        ("pytest | tail -1", "3 passed in 1.0s", "success False"),
+        ("(cd a && pytest $(ls)) | tail -1", "3 passed in 1.0s", "success False"),
+        ("sh -c '(pytest)' | tail -1", "3 passed in 1.0s", "success False"),
+        ("(cd a && pytest $(ls)) | tail -1", "1 failed in 1.0s", "error True"),
+    ],
+)
+def test_recording_a_call_that_passed_does_not_load_the_parser(tmp_path, command, output, expected):
+    event = {"tool": "Bash", "args": {"command": command}, "status": "success", "log": output}
+    script = f"""
+import json, sys
+from ekglog.core.layout import Layout
+from ekglog.workspace.sessions.recorder import Recorder
+line = Recorder(Layout({str(tmp_path)!r}), {{}}, {str(tmp_path)!r}).encode({event!r})
+print(json.loads(line)["status"], "tree_sitter" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == expected
