@@ -7,15 +7,15 @@
 | `__init__.py`   | the functions of `ClientPackage`    | a client with a hook  |
 | `hook.py`       | the functions of `ClientHook`       | a client with a hook  |
 | `settings.py`   | `SETTINGS`, a `ClientSettings`      | a client with a hook  |
-| `switches.py`   | the function of `ClientSwitches`    | optional              |
 """
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypedDict
+from typing import Protocol, TypedDict
 
-from ekglog.clients.hooks import UNCOMMON_FIELDS, HookInput, event_name
-from ekglog.clients.readers.values import Record, as_text
+from ekglog.clients.hooks import HookInput
+from ekglog.clients.readers.values import Record
+from ekglog.clients.switches import Switch
 
 
 class ClientPackage(Protocol):
@@ -33,13 +33,15 @@ class ClientPackage(Protocol):
 class ClientHook(Protocol):
     """Translates the hook's input and output. It must load without the client's settings and transcript.
 
-    It should also define `recognises(payload) -> bool`, which says whether the input is this client's and in a shape
-    that `read` understands. That goes by the input alone, since one client started from another inherits its
-    variables. Input that is not recognised records nothing. `understood` has the default.
-
     A client that also runs the hooks in other clients' settings names those in its package's `RUNS_HOOKS_OF`.
     One that can show a message to the person defines `warn(text)`, which returns the fields that do so.
     """
+
+    def recognises(self, payload: Record, /) -> bool:
+        """Return whether the input is this client's, and in a shape that `read` understands. No other is recorded.
+
+        That goes by the input alone, since one client started from another inherits its variables.
+        """
 
     def read(self, payload: Record, /) -> HookInput:
         """Return what the hook's input means. Any value in it may be missing or of the wrong type."""
@@ -83,24 +85,11 @@ class HookFile(Protocol):
     def put(self, commands: Mapping[str, str], prior: PriorState) -> None:
         """Make ekglog's hooks exactly `commands`, a shell command for each event. An empty mapping removes them."""
 
-    def turns_hooks_off(self) -> bool:
-        """Return whether a switch in this file keeps all hooks from running."""
-
     def is_changed(self) -> bool:
         """Return whether there is anything to save."""
 
-    def check_writable(self) -> None:
-        """Raise if there is something to save and the file is read-only."""
-
     def save(self, prior: PriorState) -> None:
         """Write the file, or delete it if it held only ekglog's hooks."""
-
-
-class PastSessions(NamedTuple):
-    """The transcripts of one project."""
-
-    # Files, or folders of them.
-    paths: list[Path]
 
 
 class ClientSettings(Protocol):
@@ -125,22 +114,13 @@ class ClientSettings(Protocol):
     def open(self, path: str) -> HookFile:
         """Read a hook file, which need not exist."""
 
-    def past_sessions(self, project: str) -> PastSessions:
-        """Find the project's transcripts. This may raise OSError."""
+    def past_sessions(self, project: str) -> list[Path]:
+        """Find the project's transcripts, or folders of them. This may raise OSError."""
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return what turns off the hooks in this file when the client runs in `project`."""
 
 
 def understood(hook: ClientHook, payload: Record) -> HookInput | None:
-    """Return what the input means, or None if the client does not recognise it.
-
-    A client with no `recognises` takes whatever it can read, and any other named event that holds no call, unless
-    a field gives it away as another's.
-    """
-    if recognises := getattr(hook, "recognises", None):
-        return hook.read(payload) if recognises(payload) else None
-    if not UNCOMMON_FIELDS.isdisjoint(payload):
-        return None
-    hook_input = hook.read(payload)
-    is_read = hook_input.stage != "other" or hook_input.events or hook_input.recovered
-    has_call = "tool_name" in payload or "tool_response" in payload
-    is_harmless = (event_name(payload) or as_text(payload.get("type"))) and not has_call
-    return hook_input if is_read or is_harmless else None
+    """Return what the input means, or None if the client does not recognise it."""
+    return hook.read(payload) if hook.recognises(payload) else None

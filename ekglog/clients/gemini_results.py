@@ -1,8 +1,7 @@
 """Reads the text of a tool's result as Gemini CLI and its forks write it."""
 
-from typing import NamedTuple
-
 from ekglog.clients.author import is_denial
+from ekglog.clients.readers.results import ToolResult
 from ekglog.clients.readers.values import as_object, as_objects, content_text, parse_object
 
 SHELL = "run_shell_command"
@@ -21,17 +20,7 @@ _BACKGROUNDED = ("Command moved to background", "Command is running in backgroun
 _TIMEOUT = "Command was automatically cancelled"
 
 
-class Outcome(NamedTuple):
-    """How a call ended."""
-
-    # The event's status.
-    status: str
-    # What the tool said, without the client's wrapping.
-    text: str
-    exit_code: int | None
-
-
-def read_outcome(name: str, args: object, status: str, text: str) -> Outcome:
+def read_outcome(name: str, args: object, status: str, text: str) -> ToolResult:
     """Return how a call ended, given the client's status, which may call a failing command a success."""
     text, exit_code = unwrap(text), None
     if (status == "error" or name == SHELL) and text.startswith(_CANCELLATIONS):
@@ -57,7 +46,7 @@ def read_outcome(name: str, args: object, status: str, text: str) -> Outcome:
         status = "error"
     if name == SHELL and status == "success" and exit_code is None and as_object(args).get("is_background"):
         status = "suppressed"
-    return Outcome(status, text, exit_code)
+    return ToolResult(status, text, exit_code)
 
 
 def without_hook_context(text: str) -> str:

@@ -1,9 +1,8 @@
 """What clients' hooks share: the meaning of their input, the usual JSON shapes, and a look at the transcript."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from ekglog.clients.author import Author
@@ -14,28 +13,28 @@ from ekglog.core.system import open_without_waiting, read_at
 TAIL_BYTES = 1 << 18
 Stage = Literal["start", "prompt", "before", "after", "end", "other"]
 # These are the fields of Copilot CLI and of Cursor, which can run the hooks of other clients.
-UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
+_UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
 
 
+@dataclass
 class HookInput:
     """What a client's hook input means, in terms that are the same for every client."""
 
-    def __init__(self, stage: Stage, session: str, task: str) -> None:
-        self.stage = stage
-        self.session = session
-        # The session, or the subagent's own task.
-        self.task = task
-        # Calls that have just ended. The session adds `source` and `checkout`, and `time` where it is missing.
-        self.events: list[Event] = []
-        # Calls that an earlier hook may have recorded already. Those whose id is new are appended.
-        self.recovered: list[Event] = []
-        # At the stage `start`, whether the model still has an earlier context, and whether that is another session's.
-        self.resumed = False
-        self.forked = False
-        # At the stage `prompt`, what the user typed.
-        self.prompt = ""
-        # At the stage `before`, the call's `tool` and `args`, as its event will have them.
-        self.upcoming: Event | None = None
+    stage: Stage
+    session: str
+    # The session, or the subagent's own task.
+    task: str
+    # Calls that have just ended. The session adds `source` and `checkout`, and `time` where it is missing.
+    events: list[Event] = field(default_factory=list)
+    # Calls that an earlier hook may have recorded already. Those whose id is new are appended.
+    recovered: list[Event] = field(default_factory=list)
+    # At the stage `start`, whether the model still has an earlier context, and whether that is another session's.
+    resumed: bool = False
+    forked: bool = False
+    # At the stage `prompt`, what the user typed.
+    prompt: str = ""
+    # At the stage `before`, the call's `tool` and `args`, as its event will have them.
+    upcoming: Event | None = None
 
 
 def event_name(payload: Record) -> str:
@@ -48,9 +47,9 @@ def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]]) -> b
     An event that is not listed is harmless, unless it holds a call's result, which would be lost.
     """
     name = event_name(payload)
-    if not name or not UNCOMMON_FIELDS.isdisjoint(payload):
+    if not name or not _UNCOMMON_FIELDS.isdisjoint(payload):
         return False
-    return all(field in payload for field in needs[name]) if name in needs else "tool_response" not in payload
+    return all(each in payload for each in needs[name]) if name in needs else "tool_response" not in payload
 
 
 def transcript_parts(payload: Record) -> tuple[str, str, str]:

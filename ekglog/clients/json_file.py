@@ -3,17 +3,15 @@
 import json
 import os
 import re
-import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ekglog.clients import splice
 from ekglog.clients.contract import PriorState
+from ekglog.clients.hook_file import left_alone, write
 from ekglog.clients.readers.values import Record
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import replace_file
-from ekglog.core.system import copy_access
+from ekglog.core.errors import UnusableFile
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
 OUR_COMMAND = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
@@ -30,17 +28,9 @@ class Entry(NamedTuple):
 class JsonHookFile:
     """Implements `HookFile`. `make_entry` gives the object for an event and a command."""
 
-    def __init__(
-        self,
-        path: str,
-        make_entry: Callable[[str, str], Record],
-        has_off_switch: Callable[[Record], bool],
-        *,
-        allows_comments: bool = False,
-    ) -> None:
+    def __init__(self, path: str, make_entry: Callable[[str, str], Record], *, allows_comments: bool = False) -> None:
         self.path = path
         self._make_entry = make_entry
-        self._has_off_switch = has_off_switch
         self._allows_comments = allows_comments
         self._saved = self._read()
         self._bom = _BOM if (self._saved or "").startswith(_BOM) else ""
@@ -56,7 +46,7 @@ class JsonHookFile:
         except FileNotFoundError:
             return None
         except UnicodeDecodeError:
-            raise self._refusal("it is not UTF-8", "save it as UTF-8") from None
+            raise left_alone(self.path, "it is not UTF-8", "save it as UTF-8") from None
         except OSError as error:
             raise UnusableFile("read the client's settings", error) from None
 
@@ -65,15 +55,13 @@ class JsonHookFile:
             content = self.content
         except json.JSONDecodeError as error:
             if not self._allows_comments and self._text.startswith(("//", "/*"), error.pos):
-                raise self._refusal(f"line {error.lineno} has a comment", "take the comments out") from None
-            raise self._refusal(f"it is not valid JSON at line {error.lineno} ({error.msg})", "correct it") from None
+                raise left_alone(self.path, f"line {error.lineno} has a comment", "take the comments out") from None
+            cause = f"it is not valid JSON at line {error.lineno} ({error.msg})"
+            raise left_alone(self.path, cause, "correct it") from None
         except (RecursionError, ValueError):
-            raise self._refusal("it cannot be read as JSON", "correct it") from None
+            raise left_alone(self.path, "it cannot be read as JSON", "correct it") from None
         if not isinstance(content, dict) or not isinstance(content.get("hooks", {}), dict):
-            raise self._refusal('it, or its "hooks", is not a JSON object', "correct it")
-
-    def _refusal(self, cause: str, remedy: str) -> EkglogError:
-        return EkglogError(f"{self.path} was left alone, because {cause}; {remedy} and run this again")
+            raise left_alone(self.path, 'it, or its "hooks", is not a JSON object', "correct it")
 
     @property
     def content(self) -> Any:
@@ -89,9 +77,6 @@ class JsonHookFile:
 
     def commands(self) -> list[str]:
         return [entry.command for entry in self._entries()]
-
-    def turns_hooks_off(self) -> bool:
-        return self._has_off_switch(self.content)
 
     def prior_state(self) -> PriorState:
         folder, hooks = os.path.dirname(self.path), self.content.get("hooks")
@@ -125,7 +110,7 @@ class JsonHookFile:
         elif isinstance(hooks[event], list):
             self._text = splice.append(self._text, ["hooks", event], group)
         else:
-            raise self._refusal(f'its "hooks.{event}" is not a list', "correct it")
+            raise left_alone(self.path, f'its "hooks.{event}" is not a list', "correct it")
 
     def _delete(self, entry: Entry, prior: PriorState) -> None:
         """Delete the entry, and any list or object that holds nothing else."""
@@ -147,24 +132,13 @@ class JsonHookFile:
     def is_changed(self) -> bool:
         return self._bom + self._text != self._saved
 
-    def check_writable(self) -> None:
-        if self._saved is not None and self.is_changed() and not os.access(self.path, os.W_OK):
-            raise self._refusal("it is read-only", "make it writable, or choose another --scope,")
-
     def save(self, prior: PriorState) -> None:
-        # A symlink stays one, and its target changes.
-        target = os.path.realpath(self.path)
         is_as_before = not self.content and splice.comments(self._text) == splice.comments(prior.get("text", ""))
         text = prior.get("text") if is_as_before else self._bom + self._text
         if text is None:
-            os.unlink(target)
+            os.unlink(os.path.realpath(self.path))
             if not prior.get("folder"):
                 with suppress(OSError):
                     os.rmdir(os.path.dirname(self.path))
-        elif self._saved is None:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            replace_file(target, text.encode(), 0o666)
         elif text != self._saved:
-            before = os.stat(target)
-            replace_file(target, text.encode(), stat.S_IMODE(before.st_mode))
-            copy_access(before, target)
+            write(self.path, text)

@@ -5,11 +5,11 @@ from typing import Any
 
 from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.json_file import JsonHookFile
-from ekglog.clients.readers.values import Record, as_object
+from ekglog.clients.switches import Layers, read_json_layers
 
 
 class JsonSettings(ClientSettings):
-    """A subclass sets the attributes, finds the past sessions, and overrides whatever else differs."""
+    """A subclass sets the attributes, finds the past sessions and the switches, and overrides whatever else differs."""
 
     # The client's folder in a project and in the user's home, and the variable that moves the latter.
     folder: str
@@ -30,7 +30,7 @@ class JsonSettings(ClientSettings):
         return os.path.join(project, self.folder, self.local_file if scope == "local" else self.file)
 
     def open(self, path: str) -> HookFile:
-        return JsonHookFile(path, self.entry, self.turns_hooks_off, allows_comments=self.allows_comments)
+        return JsonHookFile(path, self.entry, allows_comments=self.allows_comments)
 
     def entry(self, event: str, command: str) -> dict[str, Any]:
         """Return the object that makes the client run `command` at `event`."""
@@ -41,6 +41,10 @@ class JsonSettings(ClientSettings):
         # Clients allow less time at a session's end.
         return 3 if event == "SessionEnd" else 15
 
-    def turns_hooks_off(self, content: Record) -> bool:
-        """Return whether the file holds either of the switches that clients with this layout use."""
-        return content.get("disableAllHooks") is True or as_object(content.get("hooksConfig")).get("enabled") is False
+    def layers(self, project: str, prefix: str, system_folder: str) -> Layers:
+        """Read the settings as Gemini CLI and its forks stack them. Variables with `prefix` move the system's files."""
+        system = os.environ.get(f"{prefix}_SYSTEM_SETTINGS_PATH") or os.path.join(system_folder, "settings.json")
+        usual_defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
+        defaults = os.environ.get(f"{prefix}_SYSTEM_DEFAULTS_PATH") or usual_defaults
+        own = (self.settings_path(scope, project) for scope in ("user", "project"))
+        return read_json_layers([defaults, *own, system], allows_comments=self.allows_comments)

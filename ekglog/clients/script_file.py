@@ -6,16 +6,14 @@ The whole file is ekglog's, and its first line says so. A file without that line
 import json
 import os
 import re
-import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 from ekglog.clients.contract import PriorState
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import replace_file
-from ekglog.core.system import copy_access
+from ekglog.clients.hook_file import left_alone, write
+from ekglog.core.errors import UnusableFile
 
 MARK = "// Written by `ekglog init`, which replaces or removes this whole file."
 _RUNNER = Path(__file__).with_name("script_runner.js")
@@ -39,9 +37,6 @@ class ScriptHookFile:
         except OSError as error:
             raise UnusableFile("read the client's script", error) from None
 
-    def _refusal(self, cause: str, remedy: str) -> EkglogError:
-        return EkglogError(f"{self.path} was left alone, because {cause}; {remedy} and run this again")
-
     def commands(self) -> list[str]:
         if self._is_foreign or not self._text:
             return []
@@ -51,9 +46,6 @@ class ScriptHookFile:
         # A formatter has rewritten the list. The file is still ours to replace or remove.
         return re.findall(r"ekglog-hook [a-z-]+(?: --enforce)?", self._text)
 
-    def turns_hooks_off(self) -> bool:
-        return False
-
     def prior_state(self) -> PriorState:
         missing = takewhile(lambda folder: not folder.exists(), Path(self.path).parents)
         return PriorState(new_folders=len(list(missing)))
@@ -62,7 +54,7 @@ class ScriptHookFile:
         if not self._is_foreign:
             self._text = self._script(commands) if commands else ""
         elif commands:
-            raise self._refusal("ekglog did not write it", "rename it")
+            raise left_alone(self.path, "ekglog did not write it", "rename it")
 
     def _script(self, commands: Mapping[str, str]) -> str:
         hooks = [
@@ -75,25 +67,14 @@ class ScriptHookFile:
     def is_changed(self) -> bool:
         return self._text != self._saved
 
-    def check_writable(self) -> None:
-        if self._saved and self.is_changed() and not os.access(self.path, os.W_OK):
-            raise self._refusal("it is read-only", "make it writable, or choose another --scope,")
-
     def save(self, prior: PriorState) -> None:
         if not self.is_changed():
             return
-        # A symlink stays one, and its target changes.
-        target = os.path.realpath(self.path)
         if not self._text:
-            for path in {target, self.path}:
+            for path in {os.path.realpath(self.path), self.path}:
                 Path(path).unlink(missing_ok=True)
             with suppress(OSError):
                 for folder in Path(self.path).parents[: prior.get("new_folders", 1)]:
                     folder.rmdir()
-        elif self._saved:
-            before = os.stat(target)
-            replace_file(target, self._text.encode(), stat.S_IMODE(before.st_mode))
-            copy_access(before, target)
         else:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            replace_file(target, self._text.encode(), 0o666)
+            write(self.path, self._text)

@@ -27,7 +27,7 @@ def begun_in(project: str, transcripts: Iterable[Path], filed_under: str, name_o
     `filed_under` is the folder's name, and `name_of` gives the client's name for a path. A name only narrows the
     search: `app/x`, `app-x` and `app.x` share one. The transcripts decide.
     """
-    starts = {file: _start_folder(file) for file in transcripts}
+    starts = {file: start_folder(file) for file in transcripts}
     is_own_folder = filed_under == name_of(project)
     # The rest of the project's own folder is from before a move, or says nothing of where it began.
     return [
@@ -37,7 +37,7 @@ def begun_in(project: str, transcripts: Iterable[Path], filed_under: str, name_o
     ]
 
 
-def _start_folder(transcript: Path) -> str:
+def start_folder(transcript: Path) -> str:
     """Return the folder in which the session began, or an empty string if the file does not say."""
     try:
         records = filter(None, read_records(transcript, first=_HEAD_LINES)) if transcript.is_file() else ()

@@ -1,17 +1,9 @@
-"""Finds the setting that keeps an installed hook from running.
-
-A client whose switches span several files has a `switches.py` with the function of `ClientSwitches`. For any other,
-only the file that holds the hooks is asked.
-"""
+"""Reads a client's stacked settings files, to find the setting that keeps an installed hook from running."""
 
 import json
 from collections.abc import Iterable
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple
 
-from ekglog.clients import hooked_clients
-from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.readers.values import Record, as_object
 from ekglog.clients.splice import without_comments
 from ekglog.core.files import read_text
@@ -28,19 +20,6 @@ class Switch(NamedTuple):
     setting: str = ""
     # The events whose hooks are off, or none if all are.
     events: tuple[str, ...] = ()
-
-
-class ClientSwitches(Protocol):
-    def find_switch(self, project: str, hooks: HookFile, /) -> Switch | None:
-        """Return what turns off the hooks in this file when the client runs in `project`."""
-
-
-def find_switch(client: ClientSettings, project: str, hooks: HookFile) -> Switch | None:
-    """Return what turns off the client's hooks in this file, or None if nothing does."""
-    module = f"ekglog.clients.{client.name.replace('-', '_')}.switches"
-    if client.name in hooked_clients() and find_spec(module):
-        return cast("ClientSwitches", import_module(module)).find_switch(project, hooks)
-    return Switch(hooks.path) if hooks.turns_hooks_off() else None
 
 
 def read_json_layers(paths: Iterable[str], *, allows_comments: bool = False) -> Layers:

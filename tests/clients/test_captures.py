@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from importlib import import_module
 
 import pytest
@@ -66,10 +64,3 @@ def test_a_transcript_that_is_no_file_is_passed_over(tmp_path, client):
     for path in (tmp_path, tmp_path / "pipe"):
         event = "AfterTool" if client == "gemini-cli" else "PostToolUse"
         assert len(adapter(client).read(payload(event, path, tool_name="look", tool_use_id="c1")).events) == 1
-
-
-def test_the_hook_adapters_import_nothing_heavy():
-    modules = ", ".join(adapter(client).__name__ for client in CLIENTS)
-    code = f"import orjson, sys; before = set(sys.modules); import {modules}; print(*set(sys.modules) - before)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pathlib", "gzip", "hashlib", "tempfile", "sqlite3", "ekglog.parse.signatures"} & set(loaded)

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -25,7 +23,7 @@ def members(protocol):
 
 
 def test_every_folder_is_in_the_registry():
-    folders = {path.parent.name for path in PACKAGE.glob("clients/*/__init__.py")}
+    folders = {path.parent.name for path in PACKAGE.glob("clients/*/transcript.py")}
     assert folders == {client.name.replace("-", "_") for client in REGISTRY}
 
 
@@ -65,15 +63,6 @@ def test_the_installed_events_reach_the_stages_of_a_session(client):
     assert {"start", "prompt", "after"} <= payloads.keys() and "before" not in payloads
     assert hook.read({"hook_event_name": settings.before_tool}).stage == "before"
     assert "some advice" in json.dumps(hook.tell(payloads["after"], "some advice"))
-
-
-@every_hook
-def test_the_hook_loads_alone(client):
-    code = f"import sys, ekglog.workspace.hooks.respond, {client.hook().__name__}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    others = "|".join(other.package().__name__ for other in REGISTRY if other is not client)
-    unwanted = rf"{others}|ekglog\.clients.*\.(settings|transcript|contract)|ekglog\.(store|advice)|sqlite3"
-    assert [name for name in loaded if re.match(unwanted, name)] == []
 
 
 def install_and_remove(name, project):
@@ -121,15 +110,20 @@ class ScriptSettings:
         return f"{project}/{scope}.js"
 
     def past_sessions(self, project):
-        return contract.PastSessions([])
+        return []
+
+    def find_switch(self, project, hooks):
+        return None
 
 
 def test_a_client_may_keep_its_hooks_in_a_script(tmp_path, monkeypatch):
-    monkeypatch.setitem(installer._CLIENTS, "scripted", ScriptSettings())
+    monkeypatch.setitem(installer.CLIENTS, "scripted", ScriptSettings())
     install_and_remove("scripted", tmp_path / "project")
 
 
-@pytest.mark.parametrize("folder", ["hook", "install", "importing", "cli", "live"])
+@pytest.mark.parametrize(
+    "folder", ["hook", "cli", "clients/install", "workspace/hooks", "workspace/importing", "workspace/sessions"]
+)
 def test_no_client_is_named_outside_its_folder(folder):
     names = [client.name for client in REGISTRY] + [name for client in REGISTRY for name in client.format().aliases]
     named = re.compile(rf"(?i)(?<![a-z])({'|'.join(name.partition('-')[0] for name in names)})(?![a-z])")

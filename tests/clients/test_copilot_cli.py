@@ -175,7 +175,7 @@ def test_failed_model_calls_are_imported():
 def test_past_sessions_are_those_of_the_project(tmp_path):
     ours = [history(folder=tmp_path / "app"), history(session="s2", folder=tmp_path / "app/src")]
     history(session="other", folder=tmp_path / "apple")
-    assert SETTINGS.past_sessions(str(tmp_path / "app")).paths == ours
+    assert SETTINGS.past_sessions(str(tmp_path / "app")) == ours
 
 
 THEIRS = '{\r\n\t"version": 1,\r\n\t"hooks": {"postToolUse": [{"type": "command", "bash": "lint"}]}\r\n}'

@@ -64,7 +64,7 @@ def test_past_sessions_go_by_their_header(tmp_path, monkeypatch):
     for name, cwd in files.items():
         (path := tmp_path / "sessions" / f"{name}.jsonl").parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"type": "session", "id": name, "cwd": cwd}) + "\n")
-    found = {path.relative_to(tmp_path / "sessions") for path in SETTINGS.past_sessions("/a/b").paths}
+    found = {path.relative_to(tmp_path / "sessions") for path in SETTINGS.past_sessions("/a/b")}
     assert found == {Path("--a-b--/1.jsonl"), Path("--a-b-src--")}
 
 

@@ -171,10 +171,10 @@ def test_its_history_and_claude_s_are_told_apart_in_one_folder(ws, history):
 
 def test_past_sessions_include_subagents():
     folder = Path.home() / ".qwen/projects/-my-app"
-    assert SETTINGS.past_sessions("/my app").paths == []
+    assert SETTINGS.past_sessions("/my app") == []
     History(folder / "chats/s1.jsonl")
     History(folder / "subagents/s1/agent-a.jsonl")
-    assert SETTINGS.past_sessions("/my app").paths == [folder / "chats", folder / "subagents"]
+    assert SETTINGS.past_sessions("/my app") == [folder / "chats", folder / "subagents"]
 
 
 def test_the_real_client_s_input(ws, data):

@@ -1,15 +1,19 @@
-"""Where Claude Code keeps its hooks and its history."""
+"""Where Claude Code keeps its hooks and its history, and which settings turn ekglog off."""
 
+import os
+import sys
 from pathlib import Path
 from unicodedata import normalize
 
 from ekglog.clients.claude_code import CLIENT, PROJECT_VARIABLE
-from ekglog.clients.contract import PastSessions
+from ekglog.clients.contract import HookFile
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.start_folders import begun_in, dashed
+from ekglog.clients.switches import Switch, read_json_layers, switch_in
 
 # The client cuts a longer name here, and adds a hash of the path.
 _LONGEST_NAME = 200
+_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
 
 class ClaudeCodeSettings(JsonSettings):
@@ -36,7 +40,7 @@ class ClaudeCodeSettings(JsonSettings):
     # Hooks run wherever the agent's last `cd` led.
     start_variable = PROJECT_VARIABLE
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         """Find the sessions that began in the project or below it."""
         paths = []
         for folder in Path(self.user_folder(), "projects").glob(f"{_folder_name(project)[:_LONGEST_NAME]}*"):
@@ -47,7 +51,16 @@ class ClaudeCodeSettings(JsonSettings):
             else:
                 # A session's subagents are in a folder of the same name.
                 paths += [path for file in ours for path in (file, file.with_suffix("")) if path.exists()]
-        return PastSessions(paths)
+        return paths
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in force. An administrator's files override the local, the project's and the user's."""
+        folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or _MANAGED)
+        files = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/[!.]*.json"))]
+        managed = read_json_layers(map(str, files))
+        own = read_json_layers(self.settings_path(scope, project) for scope in ("user", "project", "local"))
+        only_managed = switch_in(managed, "allowManagedHooksOnly", off=True)
+        return only_managed or switch_in(own | managed, "disableAllHooks", off=True)
 
 
 def _folder_name(path: str) -> str:

@@ -1,15 +1,22 @@
-"""Where Codex keeps its hooks and its history."""
+"""Where Codex keeps its hooks and its history, and which settings turn ekglog off."""
 
+import os
+import re
+import tomllib
 from pathlib import Path
 
 from ekglog.clients.codex import CLIENT
-from ekglog.clients.contract import PastSessions
+from ekglog.clients.contract import HookFile
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.readers.records import read_records
-from ekglog.clients.readers.values import as_object, as_text
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
+from ekglog.clients.switches import Layers, Switch, read_json_layers, switch_in, value_at
+from ekglog.core.files import read_text
+from ekglog.core.system import is_same_path
 
 _REVIEW = "approve the ekglog hooks in /hooks. Until then Codex skips them, and `codex exec` does not say so."
 _SUFFIXES = (".jsonl", ".zst")
+_SYSTEM = "/etc/codex"
 
 
 class CodexSettings(JsonSettings):
@@ -23,12 +30,22 @@ class CodexSettings(JsonSettings):
     trust = f"Start Codex here, trust the project, then {_REVIEW}"
     user_trust = f"Start Codex and {_REVIEW}"
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         """Pick the project's files out of all projects' sessions, which Codex files together by date."""
         folders = (Path(self.user_folder(), name) for name in ("sessions", "archived_sessions"))
         rollouts = (path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
-        return PastSessions(
-            [path for path in rollouts if path.suffix in _SUFFIXES and _may_have_started_in(path, project)]
+        return [path for path in rollouts if path.suffix in _SUFFIXES and _may_have_started_in(path, project)]
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in force. An administrator's requirements override all other settings."""
+        user = os.path.join(self.user_folder(), "config.toml")
+        required = _read_layers(f"{_SYSTEM}/requirements.toml")
+        own = os.path.join(project, self.folder, "config.toml")
+        layers = _read_layers(f"{_SYSTEM}/config.toml", user, own, f"{_SYSTEM}/managed_config.toml") | required
+        return (
+            switch_in(required, "allow_managed_hooks_only", off=True)
+            or switch_in(layers, "features.hooks", "features.codex_hooks", off=False)
+            or _disabled_one_by_one(user, layers[user], hooks)
         )
 
 
@@ -39,6 +56,35 @@ def _may_have_started_in(rollout: Path, project: str) -> bool:
         # It may be this project's, so it is kept for the import to name.
         return True
     return Path(as_text(as_object(header.get("payload")).get("cwd"))).is_relative_to(project)
+
+
+def _disabled_one_by_one(path: str, content: Record, hooks: HookFile) -> Switch | None:
+    """Look for what `/hooks` writes into the user's settings, under the key `FILE:event_name:GROUP:POSITION`."""
+    disabled = set()
+    for key, state in as_object(value_at(content, "hooks.state")).items():
+        file, *place = key.rsplit(":", 3)
+        if as_object(state).get("enabled") is False and file.isprintable() and is_same_path(file, hooks.path):
+            disabled.add(":".join(place))
+    listed, commands = read_json_layers([hooks.path])[hooks.path], hooks.commands()
+    places = {
+        event: f"{re.sub(r'(?<=.)(?=[A-Z])', '_', event).lower()}:{number}:{position}"
+        for event in (*SETTINGS.events, SETTINGS.before_tool)
+        for number, group in enumerate(as_objects(value_at(listed, f"hooks.{event}")))
+        for position, hook in enumerate(as_objects(group.get("hooks")))
+        if hook.get("command") in commands
+    }
+    off = tuple(event for event, place in places.items() if place in disabled)
+    return Switch(path, "enabled = false under hooks.state", off if len(off) < len(places) else ()) if off else None
+
+
+def _read_layers(*paths: str) -> Layers:
+    layers: Layers = {}
+    for path in paths:
+        try:
+            layers[path] = tomllib.loads(read_text(path))
+        except (OSError, ValueError, RecursionError):
+            layers[path] = {}
+    return layers
 
 
 SETTINGS = CodexSettings()

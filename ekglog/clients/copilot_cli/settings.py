@@ -1,15 +1,20 @@
-"""Where Copilot CLI keeps its hooks and its history."""
+"""Where Copilot CLI keeps its hooks and its history, and which settings turn ekglog off."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from ekglog.clients.contract import HookFile, PastSessions
+from ekglog.clients.contract import HookFile
 from ekglog.clients.copilot_cli import CLIENT, user_folder
-from ekglog.clients.copilot_cli.hook_file import FlatHookFile
+from ekglog.clients.copilot_cli.flat_file import FlatHookFile
 from ekglog.clients.copilot_cli.transcript import header, project_folder
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.readers.values import as_object, as_text
+from ekglog.clients.switches import Switch, read_json_layers, switch_in
+
+# The client reads Claude Code's settings in a project as well as its own. The user's do not stop a project's hooks.
+_FOLDERS = (".claude", ".github/copilot")
+_FILES = ("settings.json", "settings.local.json")
 
 
 class CopilotCliSettings(JsonSettings):
@@ -39,19 +44,25 @@ class CopilotCliSettings(JsonSettings):
         return user_folder()
 
     def open(self, path: str) -> HookFile:
-        return FlatHookFile(path, self.entry, self.turns_hooks_off)
+        return FlatHookFile(path, self.entry)
 
     def entry(self, event: str, command: str) -> dict[str, Any]:
         return {"type": "command", "bash": command, "timeoutSec": self.timeout(event)}
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         def ran_here(history: Path) -> bool:
             opening = header(history)
             folders = project_folder(opening), as_text(as_object(opening.get("context")).get("cwd"))
             return any(folder and Path(os.path.realpath(folder)).is_relative_to(root) for folder in folders)
 
         root = os.path.realpath(project)
-        return PastSessions(sorted(filter(ran_here, Path(user_folder()).glob("session-state/*/events.jsonl"))))
+        return sorted(filter(ran_here, Path(user_folder()).glob("session-state/*/events.jsonl")))
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in the project's settings, or else one in the file of hooks itself."""
+        paths = (os.path.join(project, folder, file) for folder in _FOLDERS for file in _FILES)
+        switch = switch_in(read_json_layers(paths), "disableAllHooks", off=True)
+        return switch or switch_in(read_json_layers([hooks.path]), "disableAllHooks", off=True)
 
 
 SETTINGS = CopilotCliSettings()

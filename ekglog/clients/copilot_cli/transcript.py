@@ -7,11 +7,11 @@ from pathlib import Path
 from ekglog.clients.author import Author
 from ekglog.clients.copilot_cli import CLIENT
 from ekglog.clients.copilot_cli.calls import CallPairer
-from ekglog.clients.hooked import HookedCalls
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
+from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
@@ -46,7 +46,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     return in_time_order(_events(path, skipped_records))
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("copilot",), duplicate_filter=partial(HookedCalls, CLIENT))
+FORMAT = Format(CLIENT, detect, start, events, aliases=("copilot",), duplicate_filter=partial(RecordedCalls, CLIENT))
 
 
 def _events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:

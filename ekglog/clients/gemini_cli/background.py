@@ -5,20 +5,19 @@ A command that ends at once is reported as moved to the background and is never 
 
 import os
 import re
+from dataclasses import dataclass
 
 from ekglog.clients.author import late_outcome
+from ekglog.clients.background import STOPPED_CODES, file_end
 from ekglog.clients.gemini_cli.calls import LIST_PROCESSES, recorded_result
 from ekglog.clients.gemini_results import SHELL, unwrap
 from ekglog.clients.readers.values import Record, as_count, as_object, as_text
 from ekglog.core.events import Event
-from ekglog.core.system import open_without_waiting, read_at
 from ekglog.core.times import parse_time
 
 _READ_OUTPUT = "read_background_output"
-_TAIL_BYTES = 32_000
 _CLOCK_SLACK_SECONDS = 2
-# How a command ends when it is told to stop, as an agent does with a server that it has finished with.
-_STOPPED_CODES = (130, 143)
+# The signals by which a command is told to stop.
 _STOPPING_SIGNALS = ("1", "2", "9", "15")
 _LAUNCH = re.compile(r"Command (?:moved to background \(|is running in background\. )PID: ([0-9]{1,9})\b")
 _ENTRY = re.compile(r"(?m)^- \[PID ([0-9]{1,9})\] ([A-Z]+): `")
@@ -26,15 +25,15 @@ _ENDING = re.compile(r"`(?: \(Exit Code: (-?[0-9]{1,9})\))?(?: \(Signal: (\w+)\)
 _OUTPUT_HEADER = re.compile(r"(?:Full Log Output|Showing last [0-9]+ of [0-9]+ lines):\n")
 
 
+@dataclass
 class _Launch:
-    def __init__(self, started: Event, asked: float) -> None:
-        self.started = started
-        # When the model asked for the command.
-        self.asked = asked
-        # What the agent last read of its output.
-        self.output = ""
-        # The status of the same command's latest run in the foreground since then.
-        self.rerun_status = ""
+    started: Event
+    # When the model asked for the command.
+    asked: float
+    # What the agent last read of its output.
+    output: str = ""
+    # The status of the same command's latest run in the foreground since then.
+    rerun_status: str = ""
 
 
 class BackgroundCommands:
@@ -80,21 +79,9 @@ class BackgroundCommands:
         if not found:
             return ""
         path = os.path.join(os.path.dirname(project), "background-processes", f"background-{pid}.log")
-        try:
-            fd = open_without_waiting(path)
-            try:
-                stat = os.fstat(fd)
-                start = max(stat.st_size - _TAIL_BYTES, 0)
-                data = read_at(fd, start, _TAIL_BYTES)
-            finally:
-                os.close(fd)
-        except (OSError, ValueError):
-            return ""
+        output, written = file_end(path)
         # All sessions share the folder, and process ids come round again.
-        if not since - _CLOCK_SLACK_SECONDS <= stat.st_mtime <= until + _CLOCK_SLACK_SECONDS:
-            return ""
-        # The redactor would not know half a secret.
-        return (data.partition(b"\n")[2] if start else data).decode(errors="replace")
+        return output if since - _CLOCK_SLACK_SECONDS <= written <= until + _CLOCK_SLACK_SECONDS else ""
 
 
 def _text(call: Record) -> str:
@@ -111,4 +98,4 @@ def _outcome(code: str | None, signal: str | None) -> tuple[str, int | None]:
     exit_code = int(code or 0)
     if signal:
         return "cancelled" if signal in _STOPPING_SIGNALS else "error", exit_code or None
-    return "cancelled" if exit_code in _STOPPED_CODES else "error" if exit_code else "success", exit_code
+    return "cancelled" if exit_code in STOPPED_CODES else "error" if exit_code else "success", exit_code

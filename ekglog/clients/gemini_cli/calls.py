@@ -1,4 +1,4 @@
-"""One Gemini CLI tool call as an event, for the hook and the importer alike. Keep its imports light.
+"""One Gemini CLI tool call as an event, for the hook and the importer alike.
 
 The hook is told no call id, so its events have none. Every event has a `call_digest` instead, a digest of the tool and
 its arguments as the client gave them, by which an import knows the hook's events however they were clipped.
@@ -11,6 +11,7 @@ from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_results import SHELL, read_outcome
 from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.results import elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
 from ekglog.clients.reused_ids import Occurrences
 from ekglog.core.times import parse_time
@@ -42,7 +43,7 @@ def recorded_event(author: Author, reply: Record, call: Record) -> DigestedEvent
     status, text = recorded_result(call)
     name, asked = as_text(call.get("name")), parse_time(reply.get("timestamp"))
     ended = parse_time(call.get("timestamp")) or asked
-    took = round((ended - asked) * 1000) if asked and ended and ended > asked and status != "cancelled" else None
+    took = None if status == "cancelled" else elapsed_ms(asked, ended)
     batch = as_text(reply.get("id"))
     event = call_event(author, "", name, call.get("args"), status, text, batch=batch, time=ended, duration_ms=took)
     # Call ids come from the clock or from a gateway's counter, so even the long ones are only locally unique.

@@ -12,8 +12,7 @@ from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.background import BackgroundCommands
-from ekglog.clients.gemini_cli.chats import RecentChat, caller
-from ekglog.clients.gemini_cli.lookup import finished_id
+from ekglog.clients.gemini_cli.chats import RecentChat, caller, finished_id
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES

@@ -1,20 +1,24 @@
-"""Where Gemini CLI keeps its hooks and its history."""
+"""Where Gemini CLI keeps its hooks and its history, and which settings turn ekglog off."""
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ekglog.clients.contract import PastSessions
+from ekglog.clients.contract import HookFile
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.readers.values import as_objects
 from ekglog.clients.start_folders import is_below
+from ekglog.clients.switches import Switch, switch_in, value_at
 from ekglog.core.files import read_text
 
 # No more of a project's folders than this are tried against the digests that older versions left.
 _MOST_FOLDERS = 20_000
+_SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
 class GeminiCliSettings(JsonSettings):
@@ -44,7 +48,7 @@ class GeminiCliSettings(JsonSettings):
         """Return the timeout in milliseconds."""
         return super().timeout(event) * 1000
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         """Find the sessions that began in the project or below it, by the marker that names their folder's path."""
         folders = (chats for chats in Path(self.user_folder()).glob("tmp/*/chats") if any(chats.glob("session-*")))
         starts = {chats: read_text(str(chats.parent / ".project_root")).strip() for chats in folders}
@@ -52,7 +56,29 @@ class GeminiCliSettings(JsonSettings):
         # Older versions leave no marker, and name the folder by a digest of the path.
         if unmarked := {chats.parent.name: chats for chats, start in starts.items() if not start}:
             ours += [unmarked[digest] for digest in islice(_digests(project), _MOST_FOLDERS) if digest in unmarked]
-        return PastSessions(sorted(ours))
+        return sorted(ours)
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in force. The last file decides `enabled`, but the lists of disabled hooks add up."""
+        layers = self.layers(project, "GEMINI_CLI", _SYSTEM)
+        if switch := switch_in(layers, "hooksConfig.enabled", off=False):
+            return switch
+        commands = hooks.commands()
+        # The client knows a hook by its name, and by its command only if it has none.
+        names = {
+            event: hook.get("name") or hook["command"]
+            for event in (*self.events, self.before_tool)
+            for group in as_objects(value_at(layers.get(hooks.path, {}), f"hooks.{event}"))
+            for hook in as_objects(group.get("hooks"))
+            if hook.get("command") in commands
+        }
+        for path, content in layers.items():
+            disabled = value_at(content, "hooksConfig.disabled")
+            if isinstance(disabled, list) and (
+                off := tuple(event for event, name in names.items() if name in disabled)
+            ):
+                return Switch(path, "hooksConfig.disabled", off if len(off) < len(names) else ())
+        return None
 
 
 def _digests(project: str) -> Iterator[str]:

@@ -13,11 +13,11 @@ from ekglog.clients.author import Author
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.background import BackgroundCommands
-from ekglog.clients.hooked import HookedCalls
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
+from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
@@ -50,7 +50,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         raise failure
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=partial(HookedCalls, CLIENT))
+FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=partial(RecordedCalls, CLIENT))
 
 
 def _header(path: Path) -> Record:

@@ -21,7 +21,7 @@ def past_sessions(client: ClientSettings, project: str, warn: Callable[[str], ob
     repository = find_repository(project)
     folders = {os.path.realpath(project), *(repository.project_in_worktrees() if repository else ())}
     readable = []
-    for path in sorted({path for folder in folders for path in client.past_sessions(folder).paths}):
+    for path in sorted({path for folder in folders for path in client.past_sessions(folder)}):
         try:
             if path.suffix in (".jsonl", ".zst") and path.is_file():
                 list(read_records(path, first=1))

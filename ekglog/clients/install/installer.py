@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.hook_file import check_writable
 from ekglog.clients.install.history import import_command
-from ekglog.clients.install.project import CLIENTS as _CLIENTS
-from ekglog.clients.install.project import Project, is_enforcing
-from ekglog.clients.switches import find_switch
+from ekglog.clients.install.project import CLIENTS, Project, is_enforcing
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.layout import Layout
 
@@ -36,9 +35,9 @@ class Installation:
     ) -> None:
         self._project = Project(layout.root)
         self._pending = [
-            _PendingInstall(self._project, _CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)
+            _PendingInstall(self._project, CLIENTS[name], scope, enforce) for name in dict.fromkeys(clients)
         ]
-        for client in (_CLIENTS[name] for name in found if name not in clients):
+        for client in (CLIENTS[name] for name in found if name not in clients):
             held = [place for place, _ in self._project.installed(client)]
             scopes: Sequence[str | None] = held if held and not scope else [scope]
             self._pending += [
@@ -78,7 +77,8 @@ class _PendingInstall:
         if self._enforce:
             commands[client.before_tool] = launcher.command(client, enforce=True)
         settings.put(commands, self._prior)
-        settings.check_writable()
+        if settings.is_changed():
+            check_writable(settings.path)
 
     def apply(self) -> Change:
         path, repository = self._settings.path, self._project.repository
@@ -108,7 +108,7 @@ class _PendingInstall:
             yield "Git ignores this file, so new worktrees will lack it. --scope user covers them."
         elif repository and (self._settings.is_changed() or not repository.tracks(path)):
             yield "Commit this file, so that new worktrees have it. It does nothing on a machine without ekglog."
-        if switch := find_switch(self._client, self._project.root, self._settings):
+        if switch := self._client.find_switch(self._project.root, self._settings):
             place = "This file" if switch.file == path else switch.file
             yield f"{place} turns {'some' if switch.events else 'all'} hooks off, until that setting is changed."
         if problem := self._launcher.problem():
@@ -126,13 +126,13 @@ def _notes_on_other_scopes(project: Project, client: ClientSettings, scope: str)
 def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> list[Change]:
     """Remove the hooks from the scope given, or else from both of the project's. The log stays."""
     project, changes = Project(layout.root), []
-    edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, _CLIENTS[name], scope)]
+    edits = [edit for name in dict.fromkeys(clients) for edit in _without_hooks(project, CLIENTS[name], scope)]
     try:
         for client, place, settings, changed in edits:
             if changed:
                 launcher = project.launcher(place)
                 settings.save(launcher.prior_state(settings.path))
-                users = (other for each in _CLIENTS.values() for other, _ in project.installed(each))
+                users = (other for each in CLIENTS.values() for other, _ in project.installed(each))
                 launcher.release(settings.path, keep=any((other == "user") == (place == "user") for other in users))
             if project.repository:
                 project.repository.reveal(settings.path)
@@ -140,7 +140,7 @@ def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> l
     except OSError as error:
         raise UnusableFile("remove the hooks", error) from None
     for change in changes:
-        change.notes = list(_notes_on_other_scopes(project, _CLIENTS[change.client], change.scope))
+        change.notes = list(_notes_on_other_scopes(project, CLIENTS[change.client], change.scope))
     return changes
 
 
@@ -156,7 +156,7 @@ def _without_hooks(
     holding = {place: settings for place, settings in files.items() if settings.commands()}
     for place, settings in holding.items():
         settings.put({}, project.launcher(place).prior_state(settings.path))
-        settings.check_writable()
+        check_writable(settings.path)
         yield client, place, settings, True
     if not holding:
         yield client, *files.popitem(), False

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ekglog.clients.install.project import CLIENTS, Project, is_enforcing
-from ekglog.clients.switches import Switch, find_switch
+from ekglog.clients.switches import Switch
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import read_text
 from ekglog.core.layout import Layout
@@ -41,7 +41,7 @@ def installed_hooks(layout: Layout) -> list[InstalledHook]:
                 problem = f"The {client.name} hooks run an older ekglog, that of {older_python}. Run `{remedy}` again."
             elif cause and commands[0].startswith("sh "):
                 problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
-            if switch := find_switch(client, layout.root, settings):
+            if switch := client.find_switch(layout.root, settings):
                 problem = " ".join(filter(None, (_switched_off(client.name, switch), problem)))
             hooks.append(
                 InstalledHook(client=client.name, scope=scope, file=settings.path, enforce=enforce, problem=problem)

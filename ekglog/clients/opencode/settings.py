@@ -1,12 +1,16 @@
-"""Where OpenCode keeps its plug-ins and its history."""
+"""Where OpenCode keeps its plug-ins and its history, and which settings turn ekglog off."""
 
 import os
 from pathlib import Path
 
-from ekglog.clients.contract import ClientSettings, HookFile, PastSessions
+from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.opencode import CLIENT
 from ekglog.clients.opencode.transcript import has_sessions_of
 from ekglog.clients.script_file import ScriptHookFile
+from ekglog.clients.switches import Switch
+from ekglog.core.system import is_same_path
+
+_PURE, _NO_PROJECT = "OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"
 
 
 class OpenCodeSettings(ClientSettings):
@@ -30,16 +34,35 @@ class OpenCodeSettings(ClientSettings):
     def open(self, path: str) -> HookFile:
         return ScriptHookFile(path, Path(__file__).with_name("plugin.js"))
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         """Return the databases that hold sessions of the project. Each release channel has one."""
         folder = _own_folder("XDG_DATA_HOME", "~/.local/share")
         databases = {*folder.glob("opencode*.db"), folder / os.environ.get("OPENCODE_DB", "opencode.db")}
-        own = [path for path in databases if path.is_file() and has_sessions_of(path, project)]
-        return PastSessions(own)
+        return [path for path in databases if path.is_file() and has_sessions_of(path, project)]
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in force, if the client is started with the environment that this process has.
+
+        Its settings files have no such switch.
+        """
+        if os.environ.get(_PURE) in ("1", "true", "yes", "on", "y"):
+            return _variable(_PURE)
+        if os.environ.get(_NO_PROJECT, "").lower() in ("1", "true") and not _is_always_read(hooks.path):
+            return _variable(_NO_PROJECT)
+        return None
 
 
 def _own_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or os.path.expanduser(default), "opencode").absolute()
+
+
+def _is_always_read(plugin: str) -> bool:
+    folders = (SETTINGS.user_folder(), os.path.expanduser("~/.opencode"), os.environ.get("OPENCODE_CONFIG_DIR"))
+    return any(is_same_path(folder, os.path.dirname(os.path.dirname(plugin))) for folder in folders if folder)
+
+
+def _variable(name: str) -> Switch:
+    return Switch("the environment", f"{name}={os.environ[name]}")
 
 
 SETTINGS = OpenCodeSettings()

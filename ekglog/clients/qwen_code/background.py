@@ -2,17 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 
 from ekglog.clients.author import late_outcome
+from ekglog.clients.background import STOPPED_CODES, file_end
 from ekglog.clients.readers.values import as_count, as_text, parse_object
 from ekglog.core.events import Event
-from ekglog.core.system import open_without_waiting, read_at
 from ekglog.core.times import parse_time
 
-_TAIL_BYTES = 32_000
 _STATUSES = {"completed": "success", "failed": "error", "cancelled": "cancelled"}
-# The exit codes of a command that was told to stop, as an agent does with a server that it has finished with.
-_STOPPED_CODES = (130, 143)
 
 
 def ending(started: Event, result: str) -> Event | None:
@@ -25,7 +23,7 @@ def ending(started: Event, result: str) -> Event | None:
     cause = as_text(state.get("error"))
     stated = re.fullmatch(r"exited with code ([0-9]{1,9})", cause)
     exit_code = int(stated[1]) if stated else as_count(state.get("exitCode"))
-    if exit_code in _STOPPED_CODES or cause.startswith("terminated by signal"):
+    if exit_code in STOPPED_CODES or cause.startswith("terminated by signal"):
         status = "cancelled"
     output = _tail(f"{found[1]}.output").strip() or ("" if stated else cause)
     event = late_outcome(started, status, output, exit_code)
@@ -37,17 +35,8 @@ def ending(started: Event, result: str) -> Event | None:
 
 def _tail(path: str) -> str:
     """Return the last whole lines of one of the client's files for background commands, or "" for any other file."""
-    try:
-        # The path comes from a transcript, which must not be able to bring just any file into the log.
-        if os.path.realpath(path).split(os.sep)[-3:-2] != ["background-shells"]:
-            return ""
-        fd = open_without_waiting(path)
-        try:
-            start = max(os.fstat(fd).st_size - _TAIL_BYTES, 0)
-            data = read_at(fd, start, _TAIL_BYTES)
-        finally:
-            os.close(fd)
-    except (OSError, ValueError):
-        return ""
-    # The redactor would not know half a secret.
-    return (data.partition(b"\n")[2] if start else data).decode(errors="replace")
+    # The path comes from a transcript, which must not be able to bring just any file into the log.
+    with suppress(OSError, ValueError):
+        if os.path.realpath(path).split(os.sep)[-3:-2] == ["background-shells"]:
+            return file_end(path).text
+    return ""

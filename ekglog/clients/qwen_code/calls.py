@@ -1,4 +1,4 @@
-"""Turns one Qwen Code tool call into an event, for the hook and the importer alike. Keep its imports light."""
+"""Turns one Qwen Code tool call into an event, for the hook and the importer alike."""
 
 import re
 from typing import Unpack

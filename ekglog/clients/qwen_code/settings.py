@@ -1,12 +1,16 @@
-"""Where Qwen Code keeps its hooks and its history."""
+"""Where Qwen Code keeps its hooks and its history, and which settings turn ekglog off."""
 
 import os
+import sys
 from pathlib import Path
 
-from ekglog.clients.contract import PastSessions
+from ekglog.clients.contract import HookFile
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.qwen_code import CLIENT
 from ekglog.clients.start_folders import begun_in, dashed
+from ekglog.clients.switches import Switch, switch_in
+
+_SYSTEM = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
 class QwenCodeSettings(JsonSettings):
@@ -30,7 +34,7 @@ class QwenCodeSettings(JsonSettings):
     trust = "Start a new Qwen Code session here, and trust the folder if it asks."
     user_trust = "Start a new Qwen Code session, and trust the folder if it asks."
 
-    def past_sessions(self, project: str) -> PastSessions:
+    def past_sessions(self, project: str) -> list[Path]:
         """Find the sessions that began in the project or below it, with their subagents."""
         home = Path(os.environ.get("QWEN_RUNTIME_DIR") or self.user_folder()).absolute()
         paths = []
@@ -41,7 +45,12 @@ class QwenCodeSettings(JsonSettings):
             paths += [chats] if ours and ours == files else ours
             delegated = [subagents / file.stem for file in ours if any((subagents / file.stem).rglob("*.jsonl"))]
             paths += [subagents] if delegated and set(delegated) == set(subagents.iterdir()) else delegated
-        return PastSessions(paths)
+        return paths
+
+    def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
+        """Return the switch in force. The system's settings override the project's, the user's and its own defaults."""
+        layers = self.layers(project, "QWEN_CODE", _SYSTEM)
+        return switch_in(layers, "disableAllHooks", off=True)
 
 
 SETTINGS = QwenCodeSettings()

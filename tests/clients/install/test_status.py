@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.clients.codex import switches as codex_switches
+from ekglog.clients.codex import settings as codex_settings
 from ekglog.clients.install import Installation
 from ekglog.core.times import format_time
 from tests.clients.support import fire, payload
@@ -120,7 +120,7 @@ def gemini(**config):
     ],
 )
 def test_a_switch_is_reported_if_it_is_in_force(ws, monkeypatch, client, files, culprit):
-    monkeypatch.setattr(codex_switches, "_SYSTEM", os.path.expanduser("~/system"))
+    monkeypatch.setattr(codex_settings, "_SYSTEM", os.path.expanduser("~/system"))
     install(ws, client, files)
     named = [problem.partition(" in ")[2].partition(". Change")[0] for problem in ws.status().problems]
     assert named == ([str(Path(culprit).expanduser().absolute())] if culprit else [])

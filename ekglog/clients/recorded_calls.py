@@ -19,7 +19,7 @@ from ekglog.state.log.history import LogReader
 _MARK = f'"{CALL_DIGEST}"'.encode()
 
 
-class HookedCalls:
+class RecordedCalls:
     def __init__(self, client: str, log: str, sessions: set[str]) -> None:
         # How many calls have been left out so far.
         self.matched = 0
