@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from ekglog.cli.output import warn
+from ekglog.cli.shortcut import usual_arguments
 from ekglog.core.errors import EkglogError
 
 
@@ -15,7 +17,7 @@ def main() -> None:
             reconfigure(errors="replace")
     try:
         try:
-            _run(sys.argv[1:])
+            _run(*sys.argv[1:])
         finally:
             if sys.stdout:
                 sys.stdout.flush()
@@ -24,31 +26,16 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (EkglogError, OSError) as error:
-        from ekglog.cli.output import warn
-
         warn(str(error))
         sys.exit(1)
 
 
-def _run(words: list[str]) -> None:
-    if words[:1] == ["advise"]:
-        from ekglog.cli.advising import give_advice, plain_options
+def _run(name: str = "", *words: str) -> None:
+    # Each way imports only what it needs, because starting up is most of a command's time.
+    if (arguments := usual_arguments(name, list(words))) is not None:
+        from ekglog.cli.answers import ANSWERS
 
-        if (options := plain_options(words[1:])) is not None:
-            sys.exit(give_advice(**options))
-    if words[:1] == ["check"]:
-        from ekglog.cli import checking
-
-        if (options := checking.plain_options(words[1:])) is not None:
-            sys.exit(checking.give_verdict(**options))
-    if words[:1] == ["import"]:
-        from ekglog.cli import importing
-
-        if (options := importing.plain_options(words[1:])) is not None:
-            importing.import_and_report(**options)
-            # Nothing is left open, and collecting every module on the way out is a twelfth of a repeated import.
-            gc.freeze()
-            sys.exit(0)
+        sys.exit(ANSWERS[name](**arguments))
     from ekglog.cli.app import build_app
 
-    build_app(words[0] if words else None)(prog_name="ekglog")
+    build_app(name)(prog_name="ekglog")

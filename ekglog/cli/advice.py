@@ -6,12 +6,10 @@ from typing import Annotated
 import typer
 
 import ekglog
-from ekglog.cli.advising import give_advice
-from ekglog.cli.checking import give_verdict, usage_fault
-from ekglog.cli.opening import for_query
+from ekglog.cli.answers import give_advice, give_ranks, give_verdict
 from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption
-from ekglog.cli.output import print_facts, print_json, print_table, warn
-from ekglog.core.text import one_line
+from ekglog.cli.output import print_facts, print_json, warn
+from ekglog.cli.workspaces import for_query
 
 ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
 
@@ -57,8 +55,10 @@ def check(
 
     Example: ekglog check -- git push --force
     """
-    if fault := usage_fault(command or [], tool, args):
-        raise typer.BadParameter(fault)
+    if command and args is not None:
+        raise typer.BadParameter("give a command or --args, not both")
+    if not command and not tool:
+        raise typer.BadParameter("give a command after --, or --tool with --args")
     raise typer.Exit(give_verdict(command or [], tool, args, task, agent, json, workspace))
 
 
@@ -98,16 +98,7 @@ def rank(
 
     Example: ekglog rank openai anthropic --names
     """
-    ranks = for_query(workspace).rank(candidates, error, at, policy)
-    if json:
-        print_json({"providers": ranks})
-    elif names:
-        sys.stdout.writelines(f"{one_line(rank.name)}\n" for rank in ranks)
-    elif ranks:
-        rows = [(one_line(rank.name), f"{rank.score:.3f}", rank.state, rank.retry_at, rank.reason) for rank in ranks]
-        print_table(("provider", "score", "state", "retry at", "why"), rows)
-    else:
-        print("No model calls are on record.")
+    raise typer.Exit(give_ranks(candidates or [], error, names, policy, at, json, workspace))
 
 
 def explain(

@@ -9,8 +9,8 @@ import ekglog
 
 # Each command: its module, its function or group there, and its heading in the help.
 COMMANDS = {
-    "init": ("setup", "init", "Everyday"),
-    "import": ("import_command", "import_", "Everyday"),
+    "init": ("init", "init", "Everyday"),
+    "import": ("importing", "import_", "Everyday"),
     "brief": ("advice", "brief", "Everyday"),
     "audit": ("audit", "audit", "Everyday"),
     "status": ("status", "status", "Everyday"),
@@ -23,7 +23,7 @@ COMMANDS = {
     "report": ("report", "report", "Ask"),
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),
-    "feedback": ("learning", "feedback", "Write events"),
+    "feedback": ("insights", "feedback", "Write events"),
     "run": ("run", "app", "Connect"),
     "mcp": ("mcp", "mcp", "Connect"),
     "serve": ("serve", "serve", "Connect"),
@@ -33,8 +33,8 @@ COMMANDS = {
     "rebuild": ("upkeep", "rebuild", "Keep it running"),
     "rotate": ("upkeep", "rotate", "Keep it running"),
     "forget": ("forget", "forget", "Keep it running"),
-    "insights": ("learning", "insights", "Explore"),
-    "patterns": ("learning", "patterns", "Explore"),
+    "insights": ("insights", "insights", "Explore"),
+    "patterns": ("insights", "patterns", "Explore"),
     "similar": ("strategies", "similar", "Explore"),
     "strategy": ("strategies", "strategy", "Explore"),
     "consolidate": ("strategies", "consolidate", "Explore"),

@@ -8,9 +8,9 @@ import typer
 
 from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, warn
+from ekglog.cli.workspaces import for_query
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import current_place
 from ekglog.core.text import count, one_line

@@ -6,13 +6,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.cli import opening
+from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, find_workspace
 from ekglog.state.fold.builds import other_daemon_problems
 from ekglog.workspace.daemon import control
+from ekglog.workspace.daemon.lifeline import watch_lifeline
+from ekglog.workspace.daemon.loop import Daemon
+from ekglog.workspace.daemon.unit import launchd_plist, systemd_unit
 from ekglog.workspace.daemon.webhook_url import URL_VARIABLE
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.upkeep.health import daemon_state
@@ -37,11 +40,8 @@ def run(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Watch the log in the foreground, until Ctrl-C or SIGTERM."""
-    from ekglog.workspace.daemon.lifeline import watch_lifeline
-    from ekglog.workspace.daemon.loop import Daemon
-
     watch_lifeline()
-    opened = opening.opened(workspace)
+    opened = workspaces.opened(workspace)
     logging.raiseExceptions = False
     if not quiet:
         logging.basicConfig(format="%(asctime)s %(message)s")
@@ -51,7 +51,7 @@ def run(
 @app.command()
 def start(notify: NotifyOption = None, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Start the daemon in the background, and return once it is watching."""
-    layout = opening.opened(workspace).layout
+    layout = workspaces.opened(workspace).layout
     pid, started = control.start(layout, notify)
     if notify and not started and not daemon_state(layout).notifies:
         raise EkglogError(f"a daemon with no webhook is already running (pid {pid}); run `ekglog daemon stop` first")
@@ -106,8 +106,6 @@ def unit(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a systemd user unit or a launchd plist that runs this workspace's daemon."""
-    from ekglog.workspace.daemon.unit import launchd_plist, systemd_unit
-
     for_launchd = format == "launchd" or (format is None and sys.platform == "darwin")
     print((launchd_plist if for_launchd else systemd_unit)(Workspace(workspace).layout, notify), end="")
 

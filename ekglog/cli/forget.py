@@ -4,21 +4,19 @@ import os
 import re
 import sys
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ekglog.cli import opening
+from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count, one_line
 from ekglog.state.trackers.sessions import full_name
 from ekglog.workspace.facade import Workspace
+from ekglog.workspace.forgetting import Forgotten
 from ekglog.workspace.link.settings import load_link
-
-if TYPE_CHECKING:
-    from ekglog.workspace.forgetting import Forgotten
 
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SHORTEST_PREFIX = 6
@@ -40,7 +38,7 @@ def forget(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Erase events, or a text, from every file of the workspace. It shows what would go, and asks."""
-    opened = opening.opened(workspace)
+    opened = workspaces.opened(workspace)
     if session is not None and (task, where, text, before, keep_days) == (None,) * 5:
         session = _whole_session(opened, session)
     erase = partial(

@@ -1,15 +1,20 @@
-"""Does the work of `import`, and reads its usual options without typer, which takes longer than a repeated import."""
+"""Defines `import`."""
 
 import os
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import typer
 
 from ekglog.advice.lessons.answers import Lesson
 from ekglog.advice.lessons.audit.findings import Finding
-from ekglog.cli.agents import AUTO, Agent
-from ekglog.cli.opening import for_writing
+from ekglog.cli.agent_choices import AUTO, Agent
+from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, progress_bar, warn
+from ekglog.cli.workspaces import for_writing
 from ekglog.clients import hooked_clients
+from ekglog.clients.formats.registry import FORMATS
+from ekglog.clients.install.history import past_sessions
 from ekglog.clients.readers.format import Reject
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count, one_line
@@ -17,7 +22,6 @@ from ekglog.workspace.facade import Workspace
 from ekglog.workspace.importing import FailedFile, ImportResult, import_paths
 
 _SHOWN = 5
-_TEXT_OPTIONS = {"--format": "format", "--workspace": "workspace", "-w": "workspace"}
 # The fold cannot be shared out, and keeps up with no more readers than this.
 _MOST_WORKERS = 4
 
@@ -39,46 +43,42 @@ class ImportReport(NamedTuple):
         _print_next_steps(self.lessons, self.findings)
 
 
-def plain_options(words: list[str]) -> dict[str, Any] | None:
-    """Return the arguments of `import_and_report`, or None for a form that is left to typer."""
-    options: dict[str, Any] = {"paths": [], "agents": []}
-    remaining = iter(words)
-    for word in remaining:
-        if not word.startswith("-"):
-            options["paths"].append(word)
-        elif word == "--json":
-            options["json"] = True
-        elif (value := next(remaining, None)) is None:
-            return None
-        elif word in _TEXT_OPTIONS:
-            options[_TEXT_OPTIONS[word]] = value
-        elif word == "--agent" and value in Agent.__members__:
-            options["agents"].append(value)
-        else:
-            return None
-    return options if options["paths"] or options["agents"] else None
-
-
-def import_and_report(
-    paths: list[str], agents: list[str], format: str | None = None, json: bool = False, workspace: str | None = None
+def import_(
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Transcripts, traces or event logs, or folders of them.")
+    ] = None,
+    agent: Annotated[
+        list[Agent] | None, typer.Option(help="Read this client's sessions of the project. Repeatable.")
+    ] = None,
+    format: Annotated[str | None, typer.Option(help=f"One of {', '.join(FORMATS)}. Default: detected.")] = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
 ) -> None:
+    """Read agents' past sessions into the log. Importing again adds only what is new.
+
+    Example: ekglog import {path}
+    """
+    if not paths and not agent:
+        raise typer.BadParameter("give the PATHS to import, or --agent")
     opened = for_writing(workspace)
+    agents = [each.value for each in agent or ()]
     clients = list(hooked_clients()) if AUTO in agents else agents
     history = history_of(clients, opened.layout.root) if clients else []
     if not paths and not history:
         raise EkglogError("nothing to import: give a transcript or a folder of them, if they are kept elsewhere")
     with closing(opened):
-        report = run_import(opened, paths, history, format)
+        report = run_import(opened, paths or [], history, format)
     if json:
         print_json(report.as_json())
     else:
         report.show()
 
 
+import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
+
+
 def history_of(clients: list[str], project: str) -> list[str]:
     """Return the paths of the clients' sessions of the project, and say on stderr which clients have none."""
-    from ekglog.clients.install.history import past_sessions
-
     paths: list[str] = []
     without = []
     for name in dict.fromkeys(clients):

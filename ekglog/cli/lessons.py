@@ -8,9 +8,9 @@ from ekglog.advice.lessons.answers import Lesson
 from ekglog.advice.lessons.evidence import LessonEvidence, cost_text, told_text, trials_text
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.cli import written_lessons
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
+from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count, one_line
 
 IdArgument = Annotated[str, typer.Argument(help="The lesson's id, or the start of it.")]

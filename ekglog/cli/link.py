@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ekglog.cli import opening
+from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 
@@ -37,13 +37,13 @@ def link(
     if remove:
         if any((url, project, host, pull_only, send_content, creds, tls_ca, tls_cert, tls_key)):
             raise typer.BadParameter("--remove takes no URL and no settings")
-        removed = opening.opened(workspace).unlink()
+        removed = workspaces.opened(workspace).unlink()
         said = "Removed the link. The log keeps its events." if removed else "There is no link to remove."
         print_json({"removed": removed}) if json else print(said)
         return
     if url is None or project is None:
         raise typer.BadParameter("give a URL and --project, or --remove")
-    state = opening.for_writing(workspace).link(
+    state = workspaces.for_writing(workspace).link(
         url,
         project=project,
         host=host,

@@ -1,9 +1,14 @@
-"""Prints tables on a terminal, plain text in a pipe, and remarks and progress on stderr."""
+"""Prints tables on a terminal, plain text in a pipe, and remarks and progress on stderr.
+
+Rich is imported only for a terminal, so that an agent's commands do not wait for it.
+"""
 
 from __future__ import annotations
 
 import re
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -51,9 +56,6 @@ def print_facts(facts: dict[str, object]) -> None:
 
 def print_paragraphs(paragraphs: Iterable[tuple[str, str]]) -> None:
     """Print each heading with its indented text, wrapped on a terminal."""
-    import shutil
-    import textwrap
-
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10_000
     for number, (heading, text) in enumerate(paragraphs):
         print("\n" * bool(number) + textwrap.fill(heading, width))

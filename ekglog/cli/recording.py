@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import orjson
 import typer
 
-from ekglog.cli.opening import for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
+from ekglog.cli.workspaces import for_writing
 from ekglog.core.errors import EkglogError
 from ekglog.core.json_lines import TOO_LONG, decode_line
 from ekglog.core.layout import Layout

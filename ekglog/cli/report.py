@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import AtOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
+from ekglog.cli.workspaces import for_query
 
 
 def report(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ekglog.cli import opening
+from ekglog.cli import workspaces
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
@@ -31,7 +31,7 @@ def serve(
         from ekglog.integrations.server import process
     except ImportError as error:
         raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
-    layout = opening.opened(workspace).layout
+    layout = workspaces.opened(workspace).layout
     logging.raiseExceptions = False
     logging.basicConfig(format="%(asctime)s %(message)s")
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count
 from ekglog.core.times import format_span
 

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json
+from ekglog.cli.watch import watch as show_live
+from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count
 from ekglog.core.times import format_span, parse_time
 from ekglog.workspace.upkeep.health import LinkState, Status
@@ -27,8 +28,6 @@ def status(
     if watch and json:
         raise typer.BadParameter("--watch has no JSON form")
     if watch:
-        from ekglog.cli.watch import watch as show_live
-
         show_live(for_query(workspace))
         return
     report = for_query(workspace).status()

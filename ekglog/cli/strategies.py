@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.cli.opening import for_query
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table
+from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count, quoted
 
 

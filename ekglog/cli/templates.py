@@ -7,9 +7,9 @@ import orjson
 import typer
 
 from ekglog.advice.templates.template import Template
-from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.cli.workspaces import for_query, for_writing
 from ekglog.core.decoding import decode_text
 from ekglog.core.errors import EkglogError
 from ekglog.core.json_text import to_json

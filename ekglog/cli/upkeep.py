@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ekglog.cli import opening
+from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.core.text import count
@@ -13,18 +13,18 @@ from ekglog.workspace.upkeep.health import Status
 
 def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Do one pass of the daemon's work: exchange with linked hosts, read new events and write the files."""
-    opened = opening.opened(workspace)
+    opened = workspaces.opened(workspace)
     _run_pass(opened, Workspace.sync, json)
 
 
 def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Throw the derived state away and read the whole log again."""
-    _run_pass(opening.opened(workspace), Workspace.rebuild, json)
+    _run_pass(workspaces.opened(workspace), Workspace.rebuild, json)
 
 
 def rotate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Turn the live log into a dated part of the history, and start a new one. Writers need not stop."""
-    opened = opening.opened(workspace)
+    opened = workspaces.opened(workspace)
     if not opened.exists():
         warn(f"no workspace at {opened.layout.root}, so there is nothing to rotate; see `ekglog init`")
     part = opened.rotate()

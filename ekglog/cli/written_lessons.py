@@ -9,9 +9,9 @@ from ekglog.advice.lessons.written import FILE_NAME, find_written_root, load_wri
 from ekglog.advice.lessons.written.changes import LessonChange
 from ekglog.advice.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
 from ekglog.advice.lessons.written.sharing import Shared
-from ekglog.cli.opening import for_query, opened
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table, warn
+from ekglog.cli.workspaces import for_query, opened
 from ekglog.clients.install import installed_hooks
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, named_workspace

@@ -15,7 +15,7 @@ from tests.support import run, run_json
 
 @pytest.fixture(autouse=True)
 def only_codex_is_found(monkeypatch):
-    monkeypatch.setattr("ekglog.cli.setup.find_clients", lambda project: {"codex": "codex"})
+    monkeypatch.setattr("ekglog.cli.init.find_clients", lambda project: {"codex": "codex"})
 
 
 def point_user_launcher_at(python):

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from ekglog import Workspace
-from ekglog.cli.importing import plain_options
 from ekglog.workspace.importing import import_paths, reading, unchanged
 from tests.clients.transcripts import EPOCH, exchange, reply, result, use, write
 
@@ -119,27 +118,7 @@ def test_what_was_remembered_under_other_terms_is_ignored(imports, monkeypatch, 
     assert imports.read == ["s1", "s2"]
 
 
-def test_a_repeated_import_loads_neither_typer_nor_a_reader(imports):
-    command = [sys.executable, "-X", "importtime", "-m", "ekglog", "import", "-w", imports.layout.root, imports.folder]
+def test_a_repeated_import_says_that_nothing_is_new(imports):
+    command = [sys.executable, "-m", "ekglog", "import", "-w", imports.layout.root, imports.folder]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout.startswith("Nothing new to import.\nAlready in the log, or repeated in the files: 5 events.\n")
-    assert "ekglog.workspace.importing.unchanged" in loaded
-    assert not loaded & {
-        "typer",
-        "ekglog.clients.formats.registry",
-        "ekglog.clients.readers.records",
-        "ekglog.workspace.forgetting",
-    }
-
-
-@pytest.mark.parametrize(
-    "words", ["", "--json", "a -w", "a --help", "-- a", "--agent nobody", "--format=pi a", "a --json=1", "-"]
-)
-def test_unusual_forms_of_the_command_are_left_to_typer(words):
-    assert plain_options(words.split()) is None
-
-
-def test_the_usual_forms_of_the_command_are_read():
-    options = plain_options(["a", "--agent", "auto", "-w", "here", "b", "--json", "--format", "pi"])
-    assert options == {"paths": ["a", "b"], "agents": ["auto"], "workspace": "here", "json": True, "format": "pi"}

@@ -3,11 +3,12 @@
 import os
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from ekglog.cli.agents import AUTO, Agent
+from ekglog.cli.agent_choices import AUTO, Agent
+from ekglog.cli.importing import ImportReport, history_of, run_import
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.clients import hooked_clients
@@ -18,11 +19,11 @@ from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.layout import Layout, find_workspace
 from ekglog.core.text import one_line
 from ekglog.core.trust import accept
+from ekglog.workspace.daemon.control import stop
 from ekglog.workspace.facade import Workspace
+from ekglog.workspace.link.settings import remove_link
+from ekglog.workspace.upkeep.purge import own_files, purge
 from ekglog.workspace.upkeep.scaffold import AGENT_INSTRUCTIONS, make_workspace
-
-if TYPE_CHECKING:
-    from ekglog.cli.importing import ImportReport
 
 
 def init(
@@ -109,9 +110,7 @@ def _print_installed(layout: Layout, changes: list[Change], found: dict[str, str
             print(f"  - To start with lessons from this project's past sessions, run:\n      {change.import_command}")
 
 
-def _import_history(opened: Workspace, clients: list[str]) -> "ImportReport | None":
-    from ekglog.cli.importing import history_of, run_import
-
+def _import_history(opened: Workspace, clients: list[str]) -> ImportReport | None:
     paths = history_of(clients, opened.layout.root)
     return run_import(opened, [], paths) if paths else None
 
@@ -125,10 +124,6 @@ def _accept(layout: Layout) -> None:
 
 
 def _purge(layout: Layout, yes: bool, json: bool) -> None:
-    from ekglog.workspace.daemon.control import stop
-    from ekglog.workspace.link.settings import remove_link
-    from ekglog.workspace.upkeep.purge import own_files, purge
-
     if not yes:
         print(f"This takes ekglog's hooks out of {layout.root}, and deletes:", file=sys.stderr)
         for path in own_files(layout):

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from ekglog.advice.insights.findings import INSIGHT_TYPES
-from ekglog.cli.opening import for_query, for_writing
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
+from ekglog.cli.workspaces import for_query, for_writing
 from ekglog.core.errors import UnusableFile
 from ekglog.core.text import one_line
 from ekglog.core.times import format_span
