@@ -1,15 +1,12 @@
 """The event: its fields, and the lenient reading that turns any writer's spelling into one form.
 
-An event is a typed dict, because a million of them pass through the fold and the hook cannot wait for a class
-library to load. After `tidy`, every key is a known field, every value has that field's type, and no value is null
-or empty.
+After `tidy`, every key is a known field, every value has that field's type, and no value is null or empty.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from operator import itemgetter
-from typing import Any, NamedTuple, TypedDict, TypeGuard, cast, get_origin
+from typing import Any, TypedDict, cast, get_origin
 
 import orjson
 
@@ -83,15 +80,6 @@ class Event(TypedDict, total=False):
     metrics: dict[str, Any]
 
 
-class _Shape(NamedTuple):
-    """The keys of an object, grouped by the type that their values must have."""
-
-    get_texts: Callable[[RawEvent], tuple[str, ...]]
-    wholes: list[str]
-    reals: list[str]
-    objects: list[str]
-
-
 STATUSES = ("success", "error", "suppressed", "cancelled")
 UNFINISHED = "running"
 # Kinds that report an attempt at something, and so need a status.
@@ -134,40 +122,6 @@ _STATUS_SPELLINGS = {word: status for status, words in _STATUS_WORDS.items() for
 
 class InvalidEvent(ValueError):
     """The object is no event, for the cause that the message gives."""
-
-
-@lru_cache(maxsize=512)
-def _shape_of(keys: tuple[str, ...]) -> _Shape | None:
-    """Return how to check objects with these keys, or None if a key has to be respelt or dropped."""
-    if "status" not in keys or not FIELD_TYPES.keys() >= set(keys):
-        return None
-    texts, wholes, reals, objects = (
-        [key for key in keys if FIELD_TYPES[key] is each] for each in (str, int, float, dict)
-    )
-    return _Shape(itemgetter("status", *texts), wholes, reals, objects)
-
-
-def is_tidy(raw: RawEvent) -> TypeGuard[Event]:
-    """Tell quickly whether `tidy` would leave the object as it is, as it does most lines."""
-    if (shape := _shape_of(tuple(raw))) is None:
-        return False
-    get_texts, wholes, reals, objects = shape
-    try:
-        # Joining fails on anything but text, and is far quicker than a loop.
-        if not ("".join(texts := get_texts(raw)) and all(texts)):
-            return False
-    except TypeError:
-        return False
-    for key in wholes:
-        if type(number := raw[key]) is not int or not 0 <= number <= LARGEST_NUMBER:
-            return False
-    for key in reals:
-        if (type(number := raw[key]) is not int and type(number) is not float) or not 0 <= number <= LARGEST_NUMBER:
-            return False
-    for key in objects:  # noqa: SIM110 (a generator would cost more than the rest together)
-        if type(raw[key]) is not dict or not raw[key]:
-            return False
-    return True
 
 
 def tidy(raw: Mapping[str, Any]) -> Event:

@@ -51,12 +51,16 @@ def safe_log(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """Return one redacted line of printable characters, cut to `limit`."""
+    """Return `plain_line` of a text that has yet to be redacted, such as a query's, a file's or an exception's."""
     if "\x1b" in text:
         text = re.sub(_TERMINAL_CODES, "", redact(text))
-    text = redact(text)
+    return plain_line(redact(text), limit)
+
+
+def plain_line(text: str, limit: int = 200) -> str:
+    """Return one line of printable characters, cut to `limit`."""
     if not text.isprintable():
-        text = "".join(char if char.isprintable() else " " for char in text[: limit * 20])
+        text = "".join(char if char.isprintable() else " " for char in re.sub(_TERMINAL_CODES, "", text)[: limit * 20])
     return _cut(" ".join(text.split()), limit)
 
 
@@ -98,7 +102,7 @@ def quoted_error(error: str, limit: int = 160) -> str:
 
 @lru_cache(maxsize=8192)
 def safe_name(name: str) -> str:
-    """Return a task, tool or provider name that is fit to store and show. Names that differ stay different."""
+    """Return a name from a line of the log or from a query as it is stored. Names that differ stay different."""
     name = name.strip()
     shown = one_line(name, NAME_CHARS)
     if shown == name:

@@ -4,12 +4,14 @@ import time
 from functools import lru_cache
 from zlib import crc32
 
+from ekglog.core.entry import as_read
 from ekglog.core.events import RELAYED_CHECKOUT, Event
-from ekglog.core.text import one_line, safe_log, safe_name
+from ekglog.core.text import NAME_CHARS, digest, plain_line, safe_name
 from ekglog.core.times import DAY, HOUR, parse_time
-from ekglog.parse.calls.call import identify, up_to_culprit
+from ekglog.parse.calls.call import describe, fingerprint, up_to_culprit
 from ekglog.parse.calls.outcome import hook_refusal, is_automatic_denial, silent_failure, true_status
 from ekglog.parse.calls.services import service_of
+from ekglog.parse.calls.tools import PATH_KEYS, tool_kind
 from ekglog.parse.machines import names_loopback
 from ekglog.parse.prepared import NO_CALL, PreparedEvent
 from ekglog.parse.signatures import Signature, says_nothing, sign, signature_id
@@ -21,31 +23,43 @@ _LONGEST_WAIT = 400 * DAY
 _LIMITS = ("rate_limit", "quota")
 
 
-def prepare(written: Event, mtime: float, root: str, replaying: bool = False) -> PreparedEvent:
-    """Prepare a settled event from a file last changed at `mtime`, in the workspace at `root`."""
-    at = parse_time(written.get("time"))
+def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, whole: bool = False) -> PreparedEvent:
+    """Redact and prepare a settled event from a file last changed at `mtime`, in the workspace at `root`.
+
+    Checksums are taken before redaction, so that two calls which differ only in a secret stay two.
+    The text that a passing edit wrote is kept only if the event is wanted `whole`.
+    """
+    written = as_read(raw if whole else _without_edited_text(raw))
+    at = parse_time(raw.get("time"))
     # A relayed event was dated by its own host, so the file's time says nothing of it.
-    if at is not None and (at <= mtime + HOUR or ("relayed" in written and at <= time.time() + HOUR)):
+    if at is not None and (at <= mtime + HOUR or ("relayed" in raw and at <= time.time() + HOUR)):
         event = PreparedEvent(written, at)
     else:
-        event = PreparedEvent(written, mtime)
-        event.is_undated, event.is_replayed_undated = True, replaying
-    if "session" in written:
-        event.task = event.session = safe_name(written["session"])
-    if "task_id" in written:
-        event.task = safe_name(written["task_id"]) or event.task
-    if "provider" in written:
-        event.provider = safe_name(written["provider"])
-    if "model" in written:
-        event.model = safe_name(written["model"])
-    if "batch" in written:
-        # It is only ever compared, so a checksum does, and needs no redacting.
-        event.batch = crc32(written["batch"].encode())
+        event = PreparedEvent(written, mtime, is_undated=True, is_replayed_undated=replaying)
+    if "checkout" in raw:
+        event.checkout = safe_name(written["checkout"])
+    if "batch" in raw:
+        event.batch = crc32(raw["batch"].encode())
     if event.kind == "tool":
-        _prepare_call(event, _checkout(written, root))
+        _prepare_call(event, raw, _checkout(written, root))
     elif event.status in ("error", "suppressed") or event.errsig:
-        _add_signature(event)
+        _add_signature(event, raw)
     return event
+
+
+def _without_edited_text(event: Event) -> Event:
+    """Put digests in place of a passing edit's long arguments, which no tracker reads and are slow to redact."""
+    args = event.get("args", {})
+    if (
+        event.get("status") != "success"
+        or tool_kind(event.get("tool", "")) != "edit"
+        or args.keys().isdisjoint(PATH_KEYS)
+    ):
+        return event
+    long = [
+        key for key, value in args.items() if type(value) is str and len(value) > NAME_CHARS and key not in PATH_KEYS
+    ]
+    return {**event, "args": args | {key: digest(args[key]) for key in long}}
 
 
 def judged_status(event: Event, root: str) -> str:
@@ -53,7 +67,7 @@ def judged_status(event: Event, root: str) -> str:
     status = event.get("status", "")
     if event["kind"] != "tool":
         return status
-    call, _ = identify(event.get("tool", "tool"), event.get("args"), _checkout(event, root))
+    call = describe(event.get("tool", "tool"), event.get("args"), _checkout(event, root))
     return true_status(call, status, event.get("exit_code"), event.get("log", ""))
 
 
@@ -63,9 +77,9 @@ def _checkout(event: Event, root: str) -> str:
     return RELAYED_CHECKOUT if "relayed" in event else root
 
 
-def _prepare_call(event: PreparedEvent, checkout: str) -> None:
-    call, fingerprint = identify(event.tool or "tool", event.written.get("args"), checkout)
-    event.call, event.fingerprint, event.base_folder = call, fingerprint, checkout
+def _prepare_call(event: PreparedEvent, raw: Event, checkout: str) -> None:
+    call = event.call = describe(event.tool or "tool", event.written.get("args"), checkout)
+    event.fingerprint, event.base_folder = fingerprint(raw.get("tool", "tool"), raw.get("args")), checkout
     event.service = service_of(call, event.written.get("args"))
     if event.is_relayed and names_loopback(event.service):
         event.service = ""
@@ -73,25 +87,24 @@ def _prepare_call(event: PreparedEvent, checkout: str) -> None:
     status = event.status = true_status(call, event.status, event.exit_code, log)
     event.is_denial = status == "cancelled" and is_automatic_denial(log)
     if status == "error" or status == "suppressed" or event.errsig or event.is_denial:
-        _add_signature(event)
+        _add_signature(event, raw)
     if status == "error" or event.is_denial:
         signature = event.signature
         event.culprit = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
         result = signature.id.encode()
     elif log:
-        result = log.encode().translate(None, b"0123456789")
+        result = raw["log"].encode().translate(None, b"0123456789")
     else:
-        result = event.written.get("result_digest", "").encode()
+        result = raw.get("result_digest", "").encode()
     if event.has_args:
-        event.result_hash = crc32(result, fingerprint)
+        event.result_hash = crc32(result, event.fingerprint)
 
 
-def _add_signature(event: PreparedEvent) -> None:
+def _add_signature(event: PreparedEvent, raw: Event) -> None:
     errsig, status = event.errsig.strip(), event.written.get("http_status")
-    log = event.safe_log
-    if errsig and event.log and _is_classic(errsig, event.log):
+    log = event.log
+    if errsig and log and _is_classic(raw["errsig"].strip(), raw["log"]):
         errsig = ""
-    errsig = errsig and safe_log(errsig)
     # The classic signature is seldom needed, so a short text is kept for it to be worked out from then.
     source = errsig or log
     event.classic_source = source if len(source) <= _CLASSIC_SOURCE_CHARS else classic_signature(source)
@@ -134,4 +147,4 @@ def _is_classic(errsig: str, log: str) -> bool:
 @lru_cache(maxsize=1024)
 def own_fingerprint(errsig: str) -> str:
     """Return the signature text for a writer's `errsig`."""
-    return safe_name(one_line(errsig, 2000))
+    return safe_name(plain_line(errsig, 2000))

@@ -15,7 +15,7 @@ from ekglog.advice.lessons.tracker import NOTHING_FOUND
 from ekglog.core.events import Event
 from ekglog.core.redact import redact, redact_value
 from ekglog.core.text import safe_name
-from ekglog.parse.calls.call import identify
+from ekglog.parse.calls.call import describe
 from ekglog.parse.prepared import PreparedEvent
 
 _SCHEMA = (
@@ -81,7 +81,7 @@ def _restored(at: float, spelled: bytes) -> PreparedEvent:
     tool, args, checkout, session, status, exit_code, said, had_moved = orjson.loads(spelled)
     written: Event = {"kind": "tool", "tool": tool, "args": args, "status": status, "log": said}
     event = PreparedEvent(written, at)
-    event.call, event.base_folder, event.exit_code = identify(tool, args, checkout)[0], checkout, exit_code
+    event.call, event.base_folder, event.exit_code = describe(tool, args, checkout), checkout, exit_code
     event.session, event.shell_folder = safe_name(session), "…" if had_moved else ""
     return event
 

@@ -70,7 +70,7 @@ def watch(event: PreparedEvent, found: Blame, path: str, tables: Tables) -> None
     failure = OpenFailure(
         lesson=found.id,
         subject=subject,
-        error=clip(event.safe_log, _ERROR_CHARS),
+        error=clip(event.log, _ERROR_CHARS),
         at=event.at,
         batch=event.batch,
         attempt=attempt,

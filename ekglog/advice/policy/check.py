@@ -14,8 +14,9 @@ from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.outages import as_outage
 from ekglog.advice.policy.remarks import repeat_refusal
 from ekglog.advice.policy.rules import rule_against, rule_message
+from ekglog.core.redact import redact, redact_value
 from ekglog.core.text import safe_name
-from ekglog.parse.calls.call import command_line, describe, identify
+from ekglog.parse.calls.call import command_line, describe, fingerprint
 from ekglog.parse.calls.folders import in_its_folder
 from ekglog.parse.calls.services import service_of
 from ekglog.state.log.append import encode
@@ -56,13 +57,12 @@ def check_call(
         return Verdict(verdict="deny", message=reason[0].upper() + reason[1:])
     if rule:
         return Verdict(verdict="warn", message=rule_message(rule), lesson=rule.id)
-    if found := outage_of(
-        advisor.store.tables, service_of(describe(safe_name(tool), args, checkout), args), advisor.at
-    ):
+    tool, args = safe_name(tool), redact_value(args)
+    if found := outage_of(advisor.store.tables, service_of(describe(tool, args, checkout), args), advisor.at):
         outage = as_outage(found)
         return Verdict(verdict="warn", message=outage.message, retry_at=outage.retry_at)
     if folder and (line := command_line(tool, args)):
-        args = {"command": f"cd {shlex.quote(folder)} && {line}"}
+        args = {"command": f"cd {shlex.quote(redact(folder))} && {line}"}
     call = in_its_folder(describe(tool, args, checkout), args, checkout)
     if lesson := foreseen_mistake(advisor.store.tables, call, args, checkout, agent, advisor.layout.root):
         fix = as_fix(lesson.fix) if lesson.fix else None
@@ -73,4 +73,4 @@ def check_call(
 def _fingerprint(tool: str, args: dict[str, Any]) -> int:
     """Return the fingerprint that the call would have in the log, where it is redacted and shortened."""
     logged = orjson.loads(encode({"status": "success", "tool": tool, "args": args}))
-    return identify(logged["tool"], logged.get("args"), "")[1]
+    return fingerprint(logged["tool"], logged.get("args"))

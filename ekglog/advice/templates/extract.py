@@ -43,6 +43,6 @@ def _calls_of(layout: Layout, session: str) -> Iterator[PreparedEvent]:
         for chunk in tail.chunks():
             for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
                 if (written := as_event(raw)) and written["kind"] == "tool":
-                    event = prepare(written, chunk.mtime, layout.root, replaying=False)
+                    event = prepare(written, chunk.mtime, layout.root, whole=True)
                     if name and name in (event.session, event.task) and not event.task.startswith(f"{name}/"):
                         yield event

@@ -2,14 +2,14 @@
 
 Every finder yields the spans to hide. Each runs only if a plain substring says that it might match, so most text
 compiles and runs no pattern. A pattern either consumes what it scans or scans a bounded stretch, so time is linear.
-The finders that most text has no need of are imported late, to spare the hook.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+import shlex
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from ekglog.core.redact.known import PLACES, WITHIN, Spans, pattern, placed, shaped
+from ekglog.core.redact.known import PLACES, WITHIN, pattern, placed, shaped
 from ekglog.core.redact.named import assigned
 from ekglog.core.redact.names import holds_secret
 from ekglog.core.redact.operands import login_operands
@@ -33,6 +33,7 @@ _ID_FIELD = r"(?i:.*(?:ids?|name|path|batch|session|cursor))"
 _KEYWORDS = ("key", "token", "secret", "pass", "auth", "cookie", "credential", "psk", "pw", "identified ")
 _READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
 _LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
+_COMMAND_NAMES = ("command", "cmd", "input", "script")
 _TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
 
 
@@ -104,19 +105,27 @@ def _walk(name: object, value: Any, depth: int) -> Any:
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        value = _as_command(value)
+        value = _as_command(name, value)
         flags = (word if isinstance(word, str) and word[:2] == "--" and "=" not in word else None for word in value)
         return [_walk(flag, item, depth - 1) for flag, item in zip((None, *flags), value, strict=False)]
     return value
 
 
-def _as_command(words: Sequence[Any]) -> Sequence[Any]:
+def _as_command(name: object, words: Sequence[Any]) -> Sequence[Any]:
     """Redact a list of arguments as the one line that it stands for, since `-p` means something only in its command."""
-    if all(isinstance(word, str) and " " not in word for word in words) and any(word[:1] == "-" for word in words):
-        hidden = redact(" ".join(words)).split(" ")
-        if len(hidden) == len(words):
-            return hidden
-    return words
+    if not all(isinstance(word, str | int) for word in words):
+        return words
+    typed = [str(word) for word in words]
+    if name not in _COMMAND_NAMES and not any(word[:1] == "-" for word in typed):
+        return words
+    # A word that holds a script is redacted by itself, since quoting would garble it.
+    line = shlex.join(redact(word) if " " in word else word for word in typed)
+    if (hidden := redact(line)) == line:
+        return words
+    try:
+        return shlex.split(hidden)
+    except ValueError:
+        return hidden.split(" ")
 
 
 def _holds_secret(name: object, value: object) -> bool:
@@ -133,11 +142,6 @@ def _has_keyword(name: str) -> bool:
 def _names_access_token(low: str) -> bool:
     """Tell whether the text may hold a name such as `GITHUB_PAT`, without taking every `file_path` for one."""
     return low.count("_pat") > low.count("_path")
-
-
-@cache
-def _assigned() -> Callable[[str, str], Spans]:
-    return assigned
 
 
 def _find(text: str) -> list[tuple[int, int]]:
@@ -169,7 +173,7 @@ def _find(text: str) -> list[tuple[int, int]]:
     ):
         spans += piped(text)
     if named:
-        spans += _assigned()(text, low)
+        spans += assigned(text, low)
         if "pass" in low or "pw" in low or "psk" in low or "identified " in low:
             spans += spoken(text, low)
         if "PRIVATE KEY" in text:

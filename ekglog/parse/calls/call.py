@@ -1,15 +1,15 @@
-"""A tool event, reduced to what is needed to compare it with another. Everything in a `Call` is redacted."""
+"""A tool event, reduced to what is needed to compare it with another. Nothing here redacts."""
 
 import re
 import shlex
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 import orjson
 
-from ekglog.core.redact import redact
-from ekglog.core.text import clip, safe_name
+from ekglog.core.text import clip
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.formatters import checks_format
 from ekglog.parse.calls.shell import Step, main_steps, split_steps
@@ -17,7 +17,6 @@ from ekglog.parse.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_
 
 _COMMAND_CHARS = 8000
 _TARGET_CHARS = 300
-_CACHED_BYTES = 500
 _MOST_STEPS = 12
 # When a command has several steps, the first of these kinds among them is the kind of the whole.
 _KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
@@ -28,39 +27,26 @@ _NAMES_BY_CATEGORY = {
 }
 
 
+@dataclass(frozen=True, slots=True, eq=False)
 class Call:
     """One object is shared by all equal calls and hashes by identity, so caches keyed on it are quick."""
 
-    __slots__ = ("command", "kind", "muted", "name", "operations", "steps", "target", "tool", "written")
-
-    def __init__(
-        self,
-        tool: str,
-        kind: str,
-        target: str,
-        operations: tuple[str, ...],
-        name: str,
-        steps: tuple[Step, ...] = (),
-        muted: bool = False,
-        written: tuple[str, ...] = (),
-        command: str = "",
-    ) -> None:
-        self.tool = tool
-        # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
-        self.kind = kind
-        # The file, pattern or command line, relative to the checkout.
-        self.target = target
-        # Keys, only ever compared, for what succeeds if the call does. The last is what fails if it fails.
-        self.operations = operations
-        # As patterns name it: `Read`, `Bash:git commit`.
-        self.name = name
-        self.steps = steps
-        # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
-        self.muted = muted
-        # The files whose text the call replaces.
-        self.written = written
-        # A shell call's whole command line, of which `target` may be only the ends.
-        self.command = command
+    tool: str
+    # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
+    kind: str
+    # The file, pattern or command line, relative to the checkout.
+    target: str
+    # Keys, only ever compared, for what succeeds if the call does. The last is what fails if it fails.
+    operations: tuple[str, ...]
+    # As patterns name it: `Read`, `Bash:git commit`.
+    name: str
+    steps: tuple[Step, ...] = ()
+    # The command exits 0 whatever becomes of its work, as with `|| true` or `&`.
+    muted: bool = False
+    # The files whose text the call replaces.
+    written: tuple[str, ...] = ()
+    # A shell call's whole command line, of which `target` may be only the ends.
+    command: str = ""
 
     @property
     def command_name(self) -> str:
@@ -68,23 +54,14 @@ class Call:
         return self.name.removeprefix(f"{self.tool}:")
 
 
-def identify(tool: str, args: dict[str, Any] | None, checkout: str) -> tuple[Call, int]:
-    """Return the call and its fingerprint, which is the same for exactly the same call."""
-    if not args:
-        return _identify(tool, b"{}", checkout)
-    args = without_commentary(tool, args)
-    spelled = orjson.dumps(args, option=orjson.OPT_SORT_KEYS)
-    if len(spelled) <= _CACHED_BYTES:
-        return _identify(tool, spelled, checkout)
-    return describe(safe_name(tool), args, checkout), crc32(spelled, crc32(tool.encode()))
-
-
-@lru_cache(maxsize=4096)
-def _identify(tool: str, spelled: bytes, checkout: str) -> tuple[Call, int]:
-    return describe(safe_name(tool), orjson.loads(spelled), checkout), crc32(spelled, crc32(tool.encode()))
+def fingerprint(tool: str, args: dict[str, Any] | None) -> int:
+    """Return a checksum that is the same for exactly the same call."""
+    spelled = orjson.dumps(without_commentary(tool, args or {}), option=orjson.OPT_SORT_KEYS)
+    return crc32(spelled, crc32(tool.encode()))
 
 
 def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
+    """Return the call. Its texts may be stored or shown only if the tool and the arguments were redacted."""
     if not args:
         return _plain_call(tool, _kind_of(tool), "", checkout)
     kind = _kind_with(tool, args)
@@ -107,7 +84,7 @@ def _kind_with(tool: str, args: dict[str, Any]) -> str:
 
 
 def command_line(tool: str, args: dict[str, Any]) -> str:
-    """Return a shell call's command as it was given, not redacted, or an empty text for any other call."""
+    """Return a shell call's command as it was given, or an empty text for any other call."""
     for key in COMMAND_KEYS if _kind_with(tool, args) == "shell" else ():
         command = args.get(key)
         if type(command) is list:
@@ -135,7 +112,7 @@ def _identifier(args: dict[str, Any]) -> str:
 
 
 def _target(text: str, checkout: str) -> str:
-    return clip(relative(redact(text), checkout).removeprefix("./"), _TARGET_CHARS)
+    return clip(relative(text, checkout).removeprefix("./"), _TARGET_CHARS)
 
 
 @lru_cache(maxsize=4096)
@@ -157,7 +134,7 @@ def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
 
 @lru_cache(maxsize=4096)
 def _shell_call(tool: str, command: str, checkout: str) -> Call:
-    command = relative(redact(command), checkout).strip()
+    command = relative(command, checkout).strip()
     steps = split_steps(command)[-2 * _MOST_STEPS :]
     if not steps:
         return _plain_call(tool, "shell", command, checkout)

@@ -2,10 +2,10 @@
 
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ekglog.core.redact import redact
 from ekglog.parse.calls.call import Call
 from ekglog.parse.calls.paths import is_inside, project_path
 from ekglog.parse.calls.shell import Step
@@ -22,10 +22,10 @@ def in_its_folder(call: Call, args: Mapping[str, Any], checkout: str) -> Call:
 
 @lru_cache(maxsize=1024)
 def _after_cd(call: Call, folder: str, checkout: str) -> Call:
-    folder = project_path(redact(folder), checkout)
+    folder = project_path(folder, checkout)
     if folder == "." or not is_inside(folder):
         return call
     typed = shlex.quote(folder)
     steps = (Step(("cd", folder), "&&", raw=("cd", typed)), *call.steps)
     target, command = (f"cd {typed} && {text}" for text in (call.target, call.command))
-    return Call(call.tool, call.kind, target, call.operations, call.name, steps, call.muted, call.written, command)
+    return replace(call, target=target, steps=steps, command=command)

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from ekglog.core.text import safe_name
+from ekglog.core.text import plain_line
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import Call
 from ekglog.parse.calls.shell import main_steps
@@ -61,7 +61,7 @@ def _hosts_in(key: str, value: object) -> list[str]:
 def _of_hosts(hosts: set[str], *, is_own_agents: bool) -> str:
     host = hosts.pop() if len(hosts) == 1 else ""
     # Each coding session starts and stops a development server of its own.
-    return HOST + safe_name(host) if host and (is_own_agents or not re.fullmatch(_THIS_MACHINE, host)) else ""
+    return HOST + plain_line(host) if host and (is_own_agents or not re.fullmatch(_THIS_MACHINE, host)) else ""
 
 
 @lru_cache(maxsize=1024)

@@ -4,9 +4,8 @@ import re
 from typing import NamedTuple
 
 from ekglog.core.text import digest
-from ekglog.parse.calls.programs import DISPLAY_FILTERS, SET_UP, SHELLS
-from ekglog.parse.calls.shell_tokens import Token, simple_tokens, unquote
-from ekglog.parse.calls.shell_tree import parsed_tokens
+from ekglog.parse.calls.programs import DISPLAY_FILTERS, SET_UP
+from ekglog.parse.calls.shell_tree import Token, parsed_tokens
 from ekglog.parse.calls.wrappers import found_commands, is_assignment, script_index, wrapper_length
 
 Words = tuple[str, ...]
@@ -41,9 +40,11 @@ def split_steps(command: str) -> list[Step]:
 
 
 def is_simple(command: str) -> bool:
-    """Tell whether `split_steps` is sure to read the command without loading the parser."""
-    tokens = simple_tokens(command)
-    return tokens is not None and not any(text.strip("'\"").rpartition("/")[2] in SHELLS for _, text in tokens)
+    """Tell whether the line is only words, with no operator, redirection, substitution, keyword or comment."""
+    lines = _tokens(command)
+    if not lines or len(lines) > 1 or any(kind != "word" for kind, _ in lines[0]):
+        return False
+    return " ".join(text for _, text in lines[0]).split() == command.split() != []
 
 
 def all_commands(command: str) -> list[Words] | None:
@@ -83,11 +84,7 @@ def main_steps(steps: list[Step]) -> list[Step]:
 
 
 def _tokens(command: str) -> list[list[Token]] | None:
-    if len(command) > _MOST_CHARS:
-        return None
-    if (tokens := simple_tokens(command)) is not None:
-        return [tokens]
-    return parsed_tokens(command)
+    return parsed_tokens(command) if len(command) <= _MOST_CHARS else None
 
 
 def _split(command: str, depth: int) -> list[Step]:
@@ -139,6 +136,17 @@ def _assembled(tokens: list[Token]) -> list[Step]:
     if steps and steps[-1].joiner not in ("", "&"):
         steps[-1] = steps[-1]._replace(joiner="")
     return steps
+
+
+def unquote(word: str) -> str:
+    """Return a word as the program gets it, but with its variables and substitutions as they were typed."""
+    return re.sub(r"""(?s)\$?'([^']*+)'|"((?:[^"\\]|\\.)*+)"|\\(.)""", _unquoted_piece, word)
+
+
+def _unquoted_piece(found: re.Match[str]) -> str:
+    if found[2] is not None:
+        return re.sub(r'\\([$`"\\])|\\\n', r"\1", found[2])
+    return found[1] if found[1] is not None else found[3].strip("\n")
 
 
 def _bare(word: str) -> str:

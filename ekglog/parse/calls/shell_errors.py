@@ -1,4 +1,4 @@
-"""Spots the shell's own complaints in a command's output. On the hook's path: keep its imports light."""
+"""Spots the shell's own complaints in a command's output."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Cuts any command line into tokens with tree-sitter. It is slow to import, so only a line that needs it does so."""
+"""Cuts a command line into tokens with tree-sitter."""
 
 import re
 
@@ -6,7 +6,10 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from ekglog.core.text import digest
-from ekglog.parse.calls.shell_tokens import Token
+
+# A token is a kind and its text. The kinds are `word`, `join`, `redirect`, `open` and `close` around a subshell, and
+# `end` after any other group.
+Token = tuple[str, str]
 
 _BASH = Language(tree_sitter_bash.language())
 _MOST_DEPTH = 200

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from ekglog.core.events import Event, coerce
+from ekglog.core.redact import redact_value
 from ekglog.core.text import digest, safe_log
 from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.shell import without_here_documents
@@ -19,7 +20,7 @@ def without_source(event: Event) -> Event:
     event = event.copy()
     args = coerce("args", event.get("args")) or {}
     # A command that ran by itself, as under `ekglog run`, names no tool.
-    call = describe(event.get("tool", "Bash"), args, "")
+    call = describe(event.get("tool", "Bash"), redact_value(args), "")
     if args:
         event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}
     if call.kind == "edit" and call.target and not call.steps and args.keys().isdisjoint(TARGET_KEYS):

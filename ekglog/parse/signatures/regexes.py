@@ -1,4 +1,4 @@
-"""Patterns are kept as text and compiled on first use: a hook process meets one error and needs few of them."""
+"""Runs the patterns that the rules keep as text, all with the same flags and only where they may match."""
 
 import re
 from functools import cache

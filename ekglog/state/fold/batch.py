@@ -3,14 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterable
-from typing import cast
 
-import orjson
-
-from ekglog.core.events import Event, InvalidEvent, is_tidy, settle, tidy
-from ekglog.core.json_lines import DEEPEST, TOO_LONG, decode_line, too_deep
+from ekglog.core.events import Event, InvalidEvent, settle, tidy
+from ekglog.core.json_lines import TOO_LONG, decode_line
 from ekglog.core.settings import Settings
-from ekglog.core.text import excerpt
 from ekglog.core.times import DAY
 from ekglog.parse.prepare import prepare
 from ekglog.state.fold import relayed
@@ -20,8 +16,6 @@ from ekglog.state.store.database import FoldProgress, Store
 from ekglog.state.store.ids import admit_ids, settle_ids
 from ekglog.state.trackers.rejects import note_reject
 
-_USUAL_LINE_BYTES = 16_000
-_NAME_CHARS = 4000
 # Few enough for their events to stay in the processor's cache between decoding and folding.
 _LINES_AT_ONCE = 128
 _MOST_ROOTS = 8
@@ -107,40 +101,17 @@ def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: 
 def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store) -> list[_Numbered]:
     events: list[_Numbered] = []
     for number, line in lines:
-        try:
-            raw = orjson.loads(line) if len(line) <= _USUAL_LINE_BYTES else None
-            if (
-                type(raw) is dict
-                and is_tidy(raw)
-                and (len(line) <= 2 * DEEPEST or not too_deep(line, raw))
-                and settle(raw)
-            ):
-                events.append((raw, number))
-                continue
-        except (orjson.JSONDecodeError, InvalidEvent):
-            pass
-        events += _read_loosely(line, number, chunk, store)
-    return events
-
-
-def _read_loosely(line: bytes, number: int, chunk: Chunk, store: Store) -> list[_Numbered]:
-    objects, cause = decode_line(line)
-    if cause:
-        _reject(store, chunk, number, cause)
-    events: list[_Numbered] = []
-    for event in map(tidy, objects):
-        try:
-            if settle(event):
-                # Names become the keys of caches, which are bounded by count.
-                long = {key: text for key, text in event.items() if type(text) is str and len(text) > _NAME_CHARS}
-                clipped = {
-                    key: excerpt(text, _NAME_CHARS) for key, text in long.items() if key not in ("log", "errsig")
-                }
-                events.append((cast(Event, {**event, **clipped}), number))
-            else:
-                store.progress["skipped"] += 1
-        except InvalidEvent as invalid:
-            _reject(store, chunk, number, str(invalid))
+        objects, cause = decode_line(line)
+        if cause:
+            _reject(store, chunk, number, cause)
+        for event in map(tidy, objects):
+            try:
+                if settle(event):
+                    events.append((event, number))
+                else:
+                    store.progress["skipped"] += 1
+            except InvalidEvent as invalid:
+                _reject(store, chunk, number, str(invalid))
     return events
 
 

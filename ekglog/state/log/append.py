@@ -8,13 +8,14 @@ from typing import Any
 
 import orjson
 
+from ekglog.core.entry import redacted
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.events import FIELD_TYPES, LINK_FIELDS, InvalidEvent, RawEvent, coerce, field_name, settle, tidy
 from ekglog.core.files import append_lines, stamp
 from ekglog.core.json_text import to_json
 from ekglog.core.layout import Layout
 from ekglog.core.redact import redact, redact_value
-from ekglog.core.text import NAME_CHARS, REDACTED_CHARS, clip, digest, safe_log, safe_name
+from ekglog.core.text import NAME_CHARS, REDACTED_CHARS, clip, digest
 from ekglog.core.times import format_time, parse_time
 from ekglog.core.trust import note_begun
 from ekglog.state.log.spare import is_linked_to_spare, restore, safeguard
@@ -24,7 +25,6 @@ _VALUE_CHARS = 4000
 _DEEPEST = 30
 _FEW_ITEMS = 10
 _WRITE_BYTES = 1 << 20
-_NAMES = ("id", "task_id", "session", "batch")
 _UNAMBIGUOUS = FIELD_TYPES.keys() - LINK_FIELDS
 _WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
 
@@ -90,27 +90,17 @@ def safe_line(event: Mapping[str, Any], others: RawEvent | None = None) -> bytes
         if type(value) is int or type(value) is float or name == "log":
             safe[name] = value
         elif type(value) is str and len(value) <= NAME_CHARS and value.isascii():
-            safe[name] = value if name == "time" else _redacted_name(name, value)
+            safe[name] = value if name == "time" else redacted(name, value)
         elif type(value) is dict and _is_small(value):
             safe[name] = _safe_object(tuple(value.items()))
         else:
-            safe[name] = _redacted(name, _plain(value, 1))
+            safe[name] = redacted(name, _plain(value, 1))
             large.append(name)
     log = safe.pop("log", None)
     if others:
         safe |= (others := redact_value(_plain(others, 0)))
         large += others or ()
-    return _fitted(safe, large, safe_log(_plain(log, 0)) if log else "")
-
-
-def _redacted(name: str, value: Any) -> Any:
-    """Redact the value of a known field, whose name says nothing of a secret."""
-    hidden = redact(value) if type(value) is str else redact_value(value) if type(value) is dict else value
-    # Two names that differ only in a secret must stay two.
-    return safe_name(value) if name in _NAMES and hidden != value else hidden
-
-
-_redacted_name = lru_cache(maxsize=1024)(_redacted)
+    return _fitted(safe, large, redacted("log", _plain(log, 0)) if log else "")
 
 
 def _is_small(value: dict[Any, Any]) -> bool:

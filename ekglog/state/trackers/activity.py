@@ -9,7 +9,6 @@ from operator import itemgetter
 from typing import NamedTuple, TypedDict
 
 from ekglog.core.events import LATE_OUTCOME
-from ekglog.core.text import safe_name
 from ekglog.core.times import MINUTE
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import family_of
@@ -137,7 +136,8 @@ def count(event: PreparedEvent, tables: Tables) -> PeriodRow:
     if period is None:
         period = {"last": number * PERIOD, "groups": {}, "errors": {}, "escalations": 0, "cooling": {}}
         tables[ACTIVITY][key] = period
-    key, origin = _keyed(event.kind, event.tool, event.provider, event.model, event.source, event.channel, event.agent)
+    origin = Origin(event.kind, event.tool, event.provider, event.model, event.source, event.channel, event.agent)
+    key = "\t".join(origin)
     group = period["groups"].get(key) or _add_group(period["groups"], key, origin)
     if not event.written.get("id", "").endswith(LATE_OUTCOME):
         group["calls"] += 1
@@ -206,18 +206,12 @@ def _period_key(number: float) -> str:
     return str(int(number))
 
 
-@lru_cache(maxsize=2048)
-def _keyed(*names: str) -> tuple[str, Origin]:
-    """Return the key of a group and its origin, with the names made safe to store."""
-    origin = Origin._make(safe_name(name) if name else "" for name in names)
-    return "\t".join(origin), origin
-
-
 def _add_group(groups: dict[str, _Group], key: str, origin: Origin) -> _Group:
     """Return a new group or, once the period is full, the one that all further names share."""
     if len(groups) >= _MOST_GROUPS:
         kind, *names = origin
-        key, origin = _keyed(kind, *(name if name in ("", HEARTBEAT) else OTHERS for name in names))
+        origin = Origin(kind, *(name if name in ("", HEARTBEAT) else OTHERS for name in names))
+        key = "\t".join(origin)
     empty: _Group = {
         "kind": origin.kind,
         "tool": origin.tool,

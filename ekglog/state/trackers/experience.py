@@ -10,7 +10,6 @@ from typing import NamedTuple, TypedDict
 
 from ekglog.core.events import Event
 from ekglog.core.settings import Settings
-from ekglog.core.text import safe_name
 from ekglog.core.times import DAY, MINUTE
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
@@ -154,7 +153,7 @@ def reward_of(event: Event) -> float:
 
 
 def count_for_agent(event: PreparedEvent, tables: Tables) -> None:
-    name = safe_name(event.agent)
+    name = event.agent
     row = tables[AGENTS][name]
     if row is None or event.at - row["last"] > MEMORY:
         row = {"last": event.at, "calls": 0, "outcomes": 0, "learned": 0}
@@ -178,10 +177,10 @@ def learn(event: PreparedEvent, tables: Tables, settings: Settings) -> bool:
         if trying and passed:
             tables[TRYING][task] = None
         return False
-    strategy, agent = safe_name(written["strategy"]), safe_name(event.agent)
+    strategy, agent = written["strategy"], event.agent
     task_type = trying["task_type"] if trying else UNTYPED
     if "task_type" in written:
-        task_type = safe_name(written["task_type"])
+        task_type = written["task_type"]
     if trying and trying["task_type"] != task_type:
         trying = None
     row = tables[STRATEGIES][task_type] = tables[STRATEGIES][task_type] or {"last": at, "episodes": 0, "records": {}}

@@ -1,6 +1,5 @@
 """What people and agents have said of a pattern, an insight or a lesson. The latest verdict stands."""
 
-from ekglog.core.text import safe_name
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
 
@@ -18,7 +17,7 @@ FEEDBACK = TableName[_Feedback]("feedback")
 
 def note(event: PreparedEvent, tables: Tables) -> None:
     if "item" in event.written and (verdict := event.written.get("value", "")) in VERDICTS:
-        item = safe_name(event.written["item"])
+        item = event.written["item"]
         if not (event.is_relayed and (row := tables[FEEDBACK][item]) and row["last"] > event.at):
             tables[FEEDBACK][item] = {"last": event.at, "verdict": verdict}
 

@@ -26,14 +26,14 @@ STUCK = TableName[_Stuck]("stuck", chains.chain_retention)
 
 
 def note_stuck(event: PreparedEvent, key: str, tables: Tables) -> None:
-    checkout, entry = safe_name(event.checkout), _StuckChain(task=event.task, key=key)
+    checkout, entry = event.checkout, _StuckChain(task=event.task, key=key)
     row = tables[STUCK][checkout]
     others = [known for known in row["chains"] if known != entry] if row else []
     tables[STUCK][checkout] = {"last": event.at, "chains": [*others, entry][-_MOST_LISTED:]}
 
 
 def note_success(event: PreparedEvent, tables: Tables) -> None:
-    checkout = safe_name(event.checkout)
+    checkout = event.checkout
     if row := tables[STUCK][checkout]:
         row["chains"] = [
             entry for entry in row["chains"] if chains.survives(entry["task"], entry["key"], event, tables)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TypedDict
 from zlib import crc32
 
-from ekglog.core.text import one_line
+from ekglog.core.text import plain_line
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.calls.call import Call
 from ekglog.parse.calls.outcome import is_polling, verbs_of
@@ -184,7 +184,7 @@ def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
     polling = "edit" not in roles and ((gap >= _SANE_PACE_SEC and not is_slow_loop) or "poll" in roles)
     if polling and (gap * length >= _SANE_PACE_SEC or rounds < _RUNAWAY_ROUNDS):
         return None
-    text = one_line(", ".join(sorted({entry["label"] for entry in cycle})))
+    text = plain_line(", ".join(sorted({entry["label"] for entry in cycle})))
     return chains.Loop(signature_id(f"loop {text}"), text, rounds, since, RUNAWAY_POLL if polling else LOOP)
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from ekglog.core.text import digest, safe_name
+from ekglog.core.text import digest
 from ekglog.core.times import DAY, HOUR, MINUTE
 from ekglog.parse.calls.services import HOST, TOOL, host_of
 from ekglog.parse.machines import is_senders_trouble, names_loopback
@@ -151,7 +151,7 @@ def _fail(event: PreparedEvent, tables: Tables) -> None:
 
 def reset(event: PreparedEvent, tables: Tables) -> None:
     """End the outage of the tool or host that the event names as its `tool`."""
-    for service in (TOOL + safe_name(event.tool), HOST + safe_name(host_of(event.tool))):
+    for service in (TOOL + event.tool, HOST + host_of(event.tool)):
         if (row := tables[SERVICES][service]) and not (event.is_relayed and names_loopback(service)):
             tables[SERVICES][service] = _sound(max(row["ok_at"], min(event.at, row["last"])))
 

@@ -129,7 +129,7 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
             "last": at,
             "number": number,
             "first": at,
-            "agent": safe_name(event.agent) if event.agent else None,
+            "agent": event.agent or None,
             "checkout": "",
             "calls": 0,
             "failed": 0,
@@ -148,7 +148,7 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
         row["last"] = at
         row["ended"] = False
     if event.checkout and not row["checkout"]:
-        row["checkout"] = safe_name(event.checkout)
+        row["checkout"] = event.checkout
     return row
 
 
@@ -184,7 +184,7 @@ def note_error(session: SessionRow, lesson_id: str, task: str) -> None:
 
 
 def note_shown(session: SessionRow, lesson_id: str) -> None:
-    session["shown"] = [*session["shown"], safe_name(lesson_id)][-_MOST_ERRORS:]
+    session["shown"] = [*session["shown"], lesson_id][-_MOST_ERRORS:]
 
 
 def note_told(session: SessionRow, lesson_id: str, at: float) -> bool:

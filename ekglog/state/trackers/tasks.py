@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
-from ekglog.core.text import excerpt, one_line, safe_name
+from ekglog.core.text import plain_line
 from ekglog.core.times import DAY
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.terms import terms_of
@@ -77,11 +77,11 @@ def describe(event: PreparedEvent, tables: Tables) -> None:
     Prompts add up until they say enough, since the first may be a greeting. A `task` event replaces them.
     """
     row = tables[TASKS][event.task]
-    summary = one_line(excerpt(event.written["summary"], 5000), 300)
+    summary = event.written["summary"]
     if row and event.kind != "task":
         if row["terms"].count(" ") >= _ENOUGH_TERMS or summary in row["summary"]:
             return
-        summary = one_line(f"{row['summary']} / {summary}", 300)
+        summary = plain_line(f"{row['summary']} / {summary}", 300)
     if row is None or event.at - row["last"] > MEMORY:
         row = tables[TASKS][event.task] = _new_row(event.at)
     row["summary"], row["terms"] = summary, " ".join(terms_of(summary))
@@ -95,7 +95,7 @@ def conclude(event: PreparedEvent, session: sessions.SessionRow, tables: Tables,
     row["last"], row["status"] = max(event.at, row["last"]), event.status
     for field in ("strategy", "task_type", "agent"):
         if field in event.written:
-            row[field] = safe_name(event.written[field])
+            row[field] = event.written[field]
     row["errors"] = _with_errors_met(row["errors"], event.task, sessions.errors_met(session))[-_MOST_ERRORS:]
     if opened:
         passed = event.status != "error"

@@ -31,7 +31,7 @@ TEMPLATES: TableName[_TemplateRow] = TableName("templates")
 
 def note_use(event: PreparedEvent, session: SessionRow | None, tables: Tables) -> None:
     """Count a use of the template whose id is the event's `item`."""
-    key = safe_name(event.written.get("item", ""))
+    key = event.written.get("item", "")
     row = tables[TEMPLATES][key] = tables[TEMPLATES][key] or {"last": 0, "uses": 0, "successes": 0, "failures": 0}
     row["uses"] += 1
     row["last"] = max(event.at, row["last"])

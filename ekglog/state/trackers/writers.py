@@ -1,6 +1,5 @@
 """Keeps who has written to the log: when each client's hook last did, and which agents call each provider."""
 
-from ekglog.core.text import safe_name
 from ekglog.core.times import DAY
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
@@ -23,7 +22,7 @@ CALLERS: TableName[_Callers] = TableName("callers", 365 * DAY)
 
 
 def note_hook(event: PreparedEvent, tables: Tables) -> None:
-    name = safe_name(event.agent)
+    name = event.agent
     row = tables[HEARD][name]
     if row is None or event.at > row["last"]:
         tables[HEARD][name] = {"last": event.at}
@@ -36,8 +35,8 @@ def note_caller(event: PreparedEvent, tables: Tables) -> None:
     elif event.at > row["last"]:
         row["last"] = event.at
     agents = row["agents"]
-    if event.agent not in agents and len(agents) < _MOST_CALLERS and (name := safe_name(event.agent)) not in agents:
-        agents.append(name)
+    if event.agent not in agents and len(agents) < _MOST_CALLERS:
+        agents.append(event.agent)
 
 
 def last_heard(tables: Tables, client: str) -> float | None:

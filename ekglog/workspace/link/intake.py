@@ -8,7 +8,7 @@ from contextlib import closing
 import orjson
 
 from ekglog.core.errors import UnusableFile
-from ekglog.core.events import Event, InvalidEvent, RawEvent, is_tidy, settle, tidy
+from ekglog.core.events import Event, InvalidEvent, RawEvent, settle, tidy
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.fold.batch import with_root
@@ -35,7 +35,7 @@ def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
 
 def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
     for raw in decode_line(line)[0]:
-        event = raw.copy() if is_tidy(raw) else tidy(raw)
+        event = tidy(raw)
         try:
             if settle(event):
                 yield raw, event

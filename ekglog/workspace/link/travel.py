@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Iterable
-from typing import cast
 
 import orjson
 
-from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, is_tidy, settle, tidy
+from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, settle, tidy
 from ekglog.core.redact import redact
 from ekglog.core.text import safe_name
 from ekglog.core.times import MINUTE, format_time, parse_time
@@ -27,18 +26,18 @@ def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: boo
     kind = event["kind"]
     if kind == "template_use" or (kind == "shown" and event.get("value") != "brief"):
         return None
-    sent = cast(Event, {key: value for key, value in event.items() if key in _TRAVELLING})
+    sent: Event = orjson.loads(safe_line({key: value for key, value in event.items() if key in _TRAVELLING}))
     checkout, roots = event.get("checkout", ""), tuple(roots)
     if not send_content:
         sent = without_content(sent, checkout or (roots[-1] if roots else ""))
-    return mask_of(event, roots, home).event(orjson.loads(safe_line(sent)))
+    return mask_of(event, roots, home).event(sent)
 
 
 def incoming(raw: object, *, host: str, project: str) -> bytes:
     """Return the log line for an object that `host` has sent, or raise `InvalidEvent`. Nothing in it is trusted."""
     if not isinstance(raw, dict):
         raise InvalidEvent("not a JSON object")
-    event = raw.copy() if is_tidy(raw) else tidy(raw)
+    event = tidy(raw)
     try:
         is_known = settle(event)
     except InvalidEvent as invalid:

@@ -10,8 +10,7 @@ from ekglog.advice.lessons.learn import COMPLAINTS, hidden_mistakes
 from ekglog.advice.lessons.lint import as_listed, broken_rules, may_report_rules
 from ekglog.advice.lessons.tracker import NOTHING_FOUND
 from ekglog.core.events import Event
-from ekglog.core.text import safe_log
-from ekglog.parse.calls.call import command_line, describe, identify
+from ekglog.parse.calls.call import command_line, describe
 from ekglog.parse.calls.outcome import is_automatic_denial, true_status
 from ekglog.parse.calls.shell import without_here_documents
 from ekglog.parse.calls.tools import COMMAND_KEYS, FOLDER_KEYS, PATH_KEYS, TARGET_KEYS, tool_kind, without_commentary
@@ -53,7 +52,7 @@ def _withhold_call(event: Event, checkout: str) -> None:
     is_compound = any(mark in command for mark in "|;\n")
     if event["status"] == "error" or (log and is_compound):
         # The other side cannot judge a call by output that it does not get.
-        event["status"] = true_status(identify(tool, args, checkout)[0], event["status"], event.get("exit_code"), log)
+        event["status"] = true_status(describe(tool, args, checkout), event["status"], event.get("exit_code"), log)
     status = event["status"]
     if status == "error" or (status == "cancelled" and is_automatic_denial(log)):
         if log and kind == "edit":
@@ -61,7 +60,7 @@ def _withhold_call(event: Event, checkout: str) -> None:
     elif log:
         # That a call said something, that a search found nothing, or that a step complained, decides what it proves.
         said = _complaints(event, checkout) if is_compound and status == "success" else []
-        if command and may_report_rules(log) and (call := identify(tool, args, checkout)[0]).kind in ("check", "run"):
+        if command and may_report_rules(log) and (call := describe(tool, args, checkout)).kind in ("check", "run"):
             said += as_listed(broken_rules(call, log))
         if kind == "search" and log[:20].lower().startswith(NOTHING_FOUND):
             said = ["No matches"]
@@ -76,7 +75,7 @@ def _complaints(event: Event, checkout: str) -> list[str]:
     if not any(map(log.__contains__, COMPLAINTS)):
         return []
     words = [each.subject["word"] or each.subject["name"] for each in hidden_mistakes(prepare(event, 0, checkout))]
-    lines = safe_log(log).splitlines() if words else []
+    lines = log.splitlines() if words else []
     return [line[:400] for line in lines if any(map(line.__contains__, COMPLAINTS)) or line in words][:_MOST_LINES]
 
 

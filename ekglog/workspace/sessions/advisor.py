@@ -18,7 +18,7 @@ from ekglog.core.events import DENIAL, Event
 from ekglog.core.system import FileLock
 from ekglog.core.text import safe_name
 from ekglog.core.times import parse_time
-from ekglog.parse.calls.call import identify
+from ekglog.parse.calls.call import fingerprint
 from ekglog.state.fold.engine import Engine
 from ekglog.state.fold.follower import Behind
 from ekglog.state.trackers import sessions
@@ -125,8 +125,8 @@ class SessionAdvisor:
         if not upcoming:
             return None
         call = orjson.loads(self._recorder.encode({"status": "success", **upcoming}))
-        fingerprint = identify(call["tool"], call.get("args"), "")[1]
-        reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, fingerprint))
+        checksum = fingerprint(call["tool"], call.get("args"))
+        reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, checksum))
         return Reply(f"{DENIAL}: {reason}"[:_DENIAL_CHARS], denies=True) if reason else None
 
 

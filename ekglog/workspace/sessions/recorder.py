@@ -11,15 +11,10 @@ from ekglog.core.settings import load_settings
 from ekglog.core.text import excerpt, one_line
 from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.outcome import hides_failure
-from ekglog.parse.calls.shell import is_simple
 from ekglog.parse.calls.shell_errors import may_hold_shell_error
-from ekglog.parse.signatures import shows_failure
 from ekglog.state.log.append import encode, write_lines
 from ekglog.state.log.spare import restore
 from ekglog.workspace.sessions.privacy import permitted
-
-# A longer command may be cut inside a quote before it is read.
-_NEVER_CLIPPED = 1000
 
 
 class Recorder:
@@ -56,12 +51,6 @@ class Recorder:
     def _hides_failure(self, event: Event) -> bool:
         command = event["args"].get("command") if isinstance(event.get("args"), dict) else None
         if not event.get("log") or not isinstance(command, str) or not any(mark in command for mark in "|;\n"):
-            return False
-        if (
-            not may_hold_shell_error(event["log"])
-            and (len(command) > _NEVER_CLIPPED or not is_simple(command))
-            and not shows_failure(event["log"])
-        ):
             return False
         call = describe(event["tool"], event["args"], self.checkout)
         if call.kind != "check" and not may_hold_shell_error(event["log"]):

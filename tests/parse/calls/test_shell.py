@@ -1,14 +1,10 @@
-import gzip
 import json
-import random
-import subprocess
-import sys
 
 import pytest
 
-from ekglog.parse.calls.shell import all_commands, split_steps, without_here_documents
-from ekglog.parse.calls.shell_tokens import simple_tokens
-from ekglog.parse.calls.shell_tree import parsed_tokens
+from ekglog.core.layout import Layout
+from ekglog.parse.calls.shell import all_commands, is_simple, split_steps, without_here_documents
+from ekglog.workspace.sessions.recorder import Recorder
 
 
 def outline(command):
@@ -106,51 +102,26 @@ def test_input_past_the_limits_is_unknown(name):
     assert all_commands(HOSTILE[name]) is None
 
 
-def disagrees(command):
-    tokens = simple_tokens(command)
-    return tokens is not None and parsed_tokens(command.strip()) != [tokens]
+@pytest.mark.parametrize("command", ["git push --force", "A=1 make 'a; b'", 'rm -rf "$DIR" *.o', "find . -exec rm {}"])
+def test_a_line_of_words_is_simple(command):
+    assert is_simple(command)
 
 
-def test_the_shortcut_agrees_with_the_parser():
-    words = ["a", "-b", "--c=d", "'e; f'", '"g | $h"', "*.go", "$v", "x\\;", "é", "./p/...", "k='l m'", "12", "done"]
-    endings = ["", "", " > o", " >>o", " 2>&1", " 2>/dev/null", " < i", " &> o"]
-    rng = random.Random(1)
-    for _ in range(1500):
-        line = ""
-        for joiner in [*rng.choices([" && ", "||", " | ", "; ", "\n", " & ", " &&\n"], k=rng.randrange(4)), ""]:
-            start = rng.choice(["go", "A=1 make", "./run.sh"])
-            line += " ".join([start, *rng.choices(words, k=rng.randrange(4))]) + rng.choice(endings) + joiner
-        assert simple_tokens(line) is not None, line
-        assert not disagrees(line), line
-
-
-def test_the_shortcut_agrees_with_the_parser_on_real_commands(data):
-    commands = set()
-    for project in ("entire-cli", "oh-my-posh"):
-        for path in (data / "projects" / project / "sessions").rglob("*.gz"):
-            for line in gzip.decompress(path.read_bytes()).splitlines():
-                blocks = json.loads(line).get("message", {}).get("content", []) if b'"name":"Bash"' in line else []
-                commands |= {block["input"].get("command", "") for block in blocks if block.get("name") == "Bash"}
-    assert len(commands) > 1000
-    assert [command for command in commands if disagrees(command)] == []
+@pytest.mark.parametrize("command", ["", " ", "a | b", "a;", "a > b", "a $(b)", "a `b`", "a # b", "! a", "(a)", "a 'b"])
+def test_a_line_with_more_than_words_is_not_simple(command):
+    assert not is_simple(command)
 
 
 @pytest.mark.parametrize(
     ("command", "output", "expected"),
     [
-        ("pytest | tail -1", "3 passed in 1.0s", "success False"),
-        ("(cd a && pytest $(ls)) | tail -1", "3 passed in 1.0s", "success False"),
-        ("sh -c '(pytest)' | tail -1", "3 passed in 1.0s", "success False"),
-        ("(cd a && pytest $(ls)) | tail -1", "1 failed in 1.0s", "error True"),
+        ("pytest | tail -1", "3 passed in 1.0s", "success"),
+        ("(cd a && pytest $(ls)) | tail -1", "3 passed in 1.0s", "success"),
+        ("sh -c '(pytest)' | tail -1", "3 passed in 1.0s", "success"),
+        ("(cd a && pytest $(ls)) | tail -1", "1 failed in 1.0s", "error"),
     ],
 )
-def test_recording_a_call_that_passed_does_not_load_the_parser(tmp_path, command, output, expected):
+def test_a_check_behind_a_filter_is_recorded_by_its_output(tmp_path, command, output, expected):
     event = {"tool": "Bash", "args": {"command": command}, "status": "success", "log": output}
-    script = f"""
-import json, sys
-from ekglog.core.layout import Layout
-from ekglog.workspace.sessions.recorder import Recorder
-line = Recorder(Layout({str(tmp_path)!r}), {{}}, {str(tmp_path)!r}).encode({event!r})
-print(json.loads(line)["status"], "tree_sitter" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == expected
+    line = Recorder(Layout(str(tmp_path)), {}, str(tmp_path)).encode(event)
+    assert json.loads(line)["status"] == expected

@@ -6,13 +6,13 @@ import pytest
 
 from ekglog.advice.lessons.matching import is_about, is_about_step, small_arguments
 from ekglog.advice.lessons.subjects import blame
-from ekglog.parse.calls.call import identify
+from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.variants import Relation, attempt_of, is_related_to_any, is_same_operation, relation_to_failure
 from ekglog.parse.signatures import id_of, sign
 
 COMMANDS = ("pytest tests/a.py", "pytest", "uv run pytest tests/a.py", "cd x && /usr/bin/git diff", "sed -i s/a/b/ f")
-SHELL_CALLS = [identify(tool, {"command": line}, "/p")[0] for tool in ("Bash", "shell") for line in COMMANDS]
-FILE_CALLS = [identify(tool, {"file_path": path}, "/p")[0] for tool in ("Read", "Edit") for path in ("a/x.py", "x.py")]
+SHELL_CALLS = [describe(tool, {"command": line}, "/p") for tool in ("Bash", "shell") for line in COMMANDS]
+FILE_CALLS = [describe(tool, {"file_path": path}, "/p") for tool in ("Read", "Edit") for path in ("a/x.py", "x.py")]
 
 
 @pytest.mark.parametrize("text", ["", "Exit code 137", "429 after 12s", "collected 3\nKeyError: 'a@example.com'\n"])

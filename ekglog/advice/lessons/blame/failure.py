@@ -40,7 +40,7 @@ class Failure:
         # The call passed as a whole, so only a complaint that is plainly its own counts.
         self.is_hidden = event.status != "error"
         # MSBuild names what it refused on a line of its own.
-        log = plain(event.safe_log)
+        log = plain(event.log)
         log = re.sub(r"\s*\n *Switch: ", " Switch: ", log) if "Switch: " in log else log
         lines = [line.strip()[:_LINE_CHARS] for line in log.splitlines() if line.strip()]
         self.lines = lines if len(lines) <= 2 * _EDGE_LINES else lines[:_EDGE_LINES] + lines[-_EDGE_LINES:]

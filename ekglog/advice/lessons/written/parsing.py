@@ -9,7 +9,7 @@ from ekglog.advice.lessons.subjects import lesson_id
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import one_line
-from ekglog.parse.calls.shell_tokens import simple_tokens
+from ekglog.parse.calls.shell import is_simple
 
 _TYPES = {"id": str, "text": str} | {key: type(value) for key, value in WrittenLesson._field_defaults.items()}
 _WANTED = {str: "text in quotes", bool: "true or false, without quotes", tuple: 'a list of names, such as ["codex"]'}
@@ -100,8 +100,7 @@ def when_fault(when: str, deny: bool) -> str | None:
     """Return why this cannot be a lesson's `when`, or None if it can."""
     if not when:
         return "`deny` needs `when`, the command to stop" if deny else None
-    tokens = simple_tokens(when) if len(when) <= MOST_TEXT_CHARS and when.isprintable() else None
-    if tokens and all(kind == "word" for kind, _ in tokens):
+    if len(when) <= MOST_TEXT_CHARS and when.isprintable() and is_simple(when):
         return None
     return f"`when` must be the start of one simple command, such as `git push --force`, not {one_line(when, 60)!r}"
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ekglog.core.settings import Settings
-from ekglog.core.text import safe_name
 from ekglog.core.times import HOUR
 from ekglog.parse.calls.checks import may_have_run, name_of_test, reports_passing, runs_tests, selections_of
 from ekglog.parse.calls.outcome import proves_itself
@@ -286,7 +285,7 @@ def note_shown(event: PreparedEvent, tables: Tables) -> None:
     """Remember which advice the agent has been given for a chain."""
     row = tables[CHAINS][event.task]
     if row and (chain := row["open"].get(event.written.get("item", ""))):
-        chain["shown"] = [*chain["shown"], safe_name(event.written.get("value", ""))][-_REMEMBERED:]
+        chain["shown"] = [*chain["shown"], event.written.get("value", "")][-_REMEMBERED:]
 
 
 def reset(task: str, tables: Tables) -> None:
