@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 
 from ekglog.core.errors import EkglogError
+from ekglog.core.files import stamp
 from ekglog.core.system import is_same_path
+from ekglog.version import FOLD_VERSION
 
 LOG_NAME = "ekg-events.jsonl"
 # This folder of `memory/` holds the progress of a link to other hosts.
@@ -26,7 +28,7 @@ class Layout:
         self.log = os.path.join(self.memory, LOG_NAME)
         self.snapshot = os.path.join(self.memory, "ekg-snapshot.json")
         self.derived = os.path.join(self.memory, "ekg")
-        self.store = self.own("state.db")
+        self.store = self.own(f"state-{FOLD_VERSION}.db")
         self.fold_lock = self.own("state.lock")
         self.publish_lock = self.own("publish.lock")
         self.import_lock = self.own("import.lock")
@@ -49,6 +51,12 @@ class Layout:
 
     def own(self, name: str) -> str:
         return os.path.join(self.derived, name)
+
+    def other_stores(self) -> list[str]:
+        """Return the paths of the stores of other fold versions, the one that was written last at the end."""
+        names = os.listdir(self.derived) if os.access(self.derived, os.R_OK) and os.path.isdir(self.derived) else []
+        paths = {self.own(name) for name in names if name.startswith(("state.", "state-")) and name.endswith(".db")}
+        return sorted(paths - {self.store}, key=last_written)
 
     def daily_notes(self, date: str) -> str:
         return os.path.join(self.memory, f"{date}.md")
@@ -160,3 +168,10 @@ def current_place(root: str) -> tuple[str, str]:
     checkout = checkout_root(here) or root
     folder = os.path.relpath(os.path.realpath(here), os.path.realpath(checkout))
     return checkout, "" if folder == "." or folder.startswith("..") else folder
+
+
+def last_written(store: str) -> float:
+    # Merely opening a store makes an empty write-ahead log.
+    return (
+        max((known.mtime_ns for known in map(stamp, (store, store + "-wal")) if known and known.size), default=0) / 1e9
+    )

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -24,19 +25,31 @@ def log_files(layout: Layout) -> list[os.stat_result]:
         return []
 
 
+def stored_progress(path: str) -> dict[str, Any]:
+    """Return the row that says how far a store of any version has come, or an empty one if it cannot be read."""
+    # A reader that is not told that the store is immutable makes a journal beside it.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)) as store:
+            *_, stored = store.execute("SELECT * FROM meta").fetchone()
+        return dict(orjson.loads(stored))
+    except (sqlite3.Error, ValueError, TypeError):
+        return {}
+
+
 def was_read_in_place(layout: Layout) -> bool:
-    """Tell whether the store was built from these very files.
+    """Tell whether the store, or the one before an upgrade, was built from these very files.
 
     It notes their inodes, which no archive keeps. One that was built before the first event knows only its folder.
     """
-    # A reader that is not told that the store is immutable makes a journal beside it.
-    mode = "mode=ro" if os.path.exists(f"{layout.store}-wal") else "immutable=1"
+    stores = filter(os.path.isfile, (layout.store, *layout.other_stores()[-1:]))
+    return any(_names_these_files(stored_progress(path), layout) for path in stores)
+
+
+def _names_these_files(progress: dict[str, Any], layout: Layout) -> bool:
     try:
-        with closing(sqlite3.connect(f"{Path(layout.store).as_uri()}?{mode}", uri=True)) as store:
-            *_, stored = store.execute("SELECT * FROM meta").fetchone()
-        progress = orjson.loads(stored)
         inodes = [cursor["inode"] for cursor in progress["position"]["cursors"]]
-    except (sqlite3.Error, ValueError, LookupError, TypeError):
+    except (LookupError, TypeError):
         return False
     if not inodes:
         # Release 0.1 kept the folder in the version.

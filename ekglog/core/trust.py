@@ -144,7 +144,7 @@ def _key_and_reason(name: str, target: str) -> tuple[str, str]:
 
 def _other_owners(layout: Layout) -> dict[str, str]:
     found: dict[str, str] = {}
-    for path in (layout.log, layout.store, layout.derived, layout.memory):
+    for path in (layout.log, layout.store, *layout.other_stores(), layout.derived, layout.memory):
         try:
             owner = os.lstat(path).st_uid
         except OSError:

@@ -1,6 +1,5 @@
 """The event as trackers see it, once `ekglog.parse.prepare` has worked out what it means."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ekglog.core.events import Event
@@ -54,9 +53,8 @@ class PreparedEvent:
     checkout: str = ""
     # The folder that a call's paths are relative to: its checkout, or else the workspace.
     base_folder: str = ""
-    # The learner adds these: where an earlier `cd` left the shell, and the lessons that the error belongs to.
+    # The learner adds this: where an earlier `cd` left the shell.
     shell_folder: str = ""
-    lesson_ids: Sequence[str] = ()
     # A checksum of the batch's name.
     batch: int | None = None
     # A rule, and no person, cancelled the call. It has a signature and a culprit, as a failure does.

@@ -216,6 +216,6 @@ def test_the_daemons_files_follow_a_log_that_is_made_private_later(ws, processes
     log_of(ws).chmod(0o640)
     processes.daemon(watching=ws, prelude="import os; os.umask(0o022)")
     eventually(lambda: os.path.exists(ws.layout.insights_md) and os.path.exists(ws.layout.snapshot))
-    assert "state.db" in exposed_files()
+    assert os.path.basename(ws.layout.store) in exposed_files()
     log_of(ws).chmod(0o600)
     eventually(lambda: exposed_files() == [])

@@ -1,10 +1,12 @@
 import hashlib
 import json
 
-from ekglog.state.fold.route import FOLD_VERSION, TABLES
+from ekglog.advice.slow_stage import SLOW
+from ekglog.state.fold.quick_stage import QUICK
+from ekglog.version import FOLD_VERSION
 
 # The fold's version, and a digest of the rows that it makes of the released workspace.
-FOLDED = (24, "09a74caa976d")
+FOLDED = (25, "995d9cada14f")
 
 
 def test_the_workspace_of_the_first_release_opens_whole(released):
@@ -28,7 +30,8 @@ def rounded(text):
 
 
 def test_the_folds_version_rises_when_its_rows_change(released):
-    rows = released.engine.read(lambda store: {name: store[name].newest() for name in TABLES if name != "incidents"})
+    names = {*QUICK.tables, *SLOW.tables} - {"incidents"}
+    rows = released.engine.read(lambda store: {name: store[name].newest() for name in names})
     plain = json.dumps(json.loads(json.dumps(rows), parse_float=rounded), sort_keys=True)
     folded = FOLD_VERSION, hashlib.sha256(plain.encode()).hexdigest()[:12]
     assert folded == FOLDED, "existing stores are out of date: raise FOLD_VERSION, then put the new pair in FOLDED"

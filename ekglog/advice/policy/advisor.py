@@ -10,6 +10,7 @@ from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.wording import lesson_line
 from ekglog.advice.policy.actions import Assessment, Situation, choose_action
 from ekglog.advice.policy.answers import Advice, Outage, Rank
+from ekglog.advice.policy.chain_lessons import lessons_of
 from ekglog.advice.policy.leads_and_strategies import better_strategy, related
 from ekglog.advice.policy.notes import Incident, incidents_in, is_remembered, note_paths
 from ekglog.advice.policy.outages import as_outage
@@ -44,6 +45,8 @@ class Advisor:
         self.settings = settings
         self.at = at
         self.threshold = threshold or settings.threshold
+        # Half way through the log, the slow stage may hold a fix that was withdrawn long ago.
+        self.has_learned = store.progress["slow"]["is_built"]
         self._incidents: list[Incident] | None = None
         # The overview asks about each task several times, and many tasks share a lesson or an error.
         self._open_chains: dict[str, list[OpenChain]] = {}
@@ -69,7 +72,7 @@ class Advisor:
             return advice
         chain = found[0] if len(found) == 1 else max(found, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
-        if task and advice.action in _OPEN_TO_STRATEGY:
+        if task and self.has_learned and advice.action in _OPEN_TO_STRATEGY:
             self._add_strategy(advice, task)
         return advice
 
@@ -94,7 +97,7 @@ class Advisor:
             return True
         if chain.kind != "tool" or self._reason(chain, self._strikes(chain)):
             return True
-        lesson = self._lesson_with_fix(chain.lesson_ids)
+        lesson = self._lesson_with_fix(lessons_of(chain, self.store.tables)) if self.has_learned else None
         # An error that names its own fix needs no remark.
         return bool(lesson and lesson.fix and not is_self_explanatory(lesson))
 
@@ -201,8 +204,8 @@ class Advisor:
             waiting = math.ceil(outage.until - self.at)
         reason = self._reason(chain, strikes) if chain else ()
         lesson, leads = None, []
-        if signature:
-            lesson_ids = list(chain.lesson_ids) if chain else []
+        if signature and self.has_learned:
+            lesson_ids = lessons_of(chain, self.store.tables) if chain else []
             if not chain or chain.kind == "task":
                 # With no tool call to blame, only the text can lead to what agents have learned.
                 lesson_ids += lessons_for_text(self.store.tables, signature, asked or signature.text)

@@ -64,7 +64,9 @@ def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | No
 def _chosen(
     advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
 ) -> tuple[list[Line], list[Ranked]]:
-    if not (ranked := rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)):
+    if not advisor.has_learned or not (
+        ranked := rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
+    ):
         return [], []
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)

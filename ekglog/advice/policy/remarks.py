@@ -7,6 +7,7 @@ from ekglog.advice.lessons.brief import is_worth_telling
 from ekglog.advice.lessons.ranking import rank_lessons
 from ekglog.advice.lessons.wording import lesson_line
 from ekglog.advice.policy.advisor import Advisor
+from ekglog.advice.policy.chain_lessons import lessons_of
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF
 from ekglog.advice.strategies.similar import similar_tasks
 from ekglog.core.text import quoted, safe_name
@@ -52,7 +53,8 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
     advised = [(advisor.assess(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
         # Two files in one missing folder are two chains with one fix.
-        alike = [each for each in open_chains if each.lesson_ids[:1] == chain.lesson_ids[:1]]
+        main = lessons_of(chain, advisor.store.tables)[:1]
+        alike = [each for each in open_chains if lessons_of(each, advisor.store.tables)[:1] == main]
         is_urgent = advice.action == "escalate" or advice.outages
         heard = [chain] if is_urgent else alike
         if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):

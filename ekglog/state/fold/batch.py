@@ -1,16 +1,17 @@
-"""Folds one chunk of lines into the store's tables, inside the caller's transaction."""
+"""Folds one chunk of lines into the tables of one stage or of both, inside the caller's transaction."""
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ekglog.core.events import Event, InvalidEvent, settle, tidy
 from ekglog.core.json_lines import TOO_LONG, decode_line
 from ekglog.core.settings import Settings
 from ekglog.core.times import DAY
 from ekglog.parse.prepare import prepare
-from ekglog.state.fold import relayed
-from ekglog.state.fold.route import route
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.state.fold.quick_stage import QUICK
+from ekglog.state.fold.stage import Stage
 from ekglog.state.log.tail import Chunk
 from ekglog.state.store.database import FoldProgress, Store
 from ekglog.state.store.ids import admit_ids, settle_ids
@@ -26,13 +27,15 @@ _Numbered = tuple[Event, int]
 
 
 def new_progress(
-    version: list[object] | None, generation: str, *, replaying: bool, roots: Iterable[str] = ()
+    version: list[object] | None, generation: str, *, is_rebuild: bool, roots: Iterable[str] = ()
 ) -> FoldProgress:
     return {
         "version": version,
         "generation": generation,
-        "replaying": replaying,
+        "is_rebuild": is_rebuild,
         "position": {},
+        "is_built": False,
+        "slow": {"position": {}, "is_built": False, "last": 0, "pruned_at": 0},
         "roots": list(roots),
         "events": 0,
         "skipped": 0,
@@ -56,49 +59,66 @@ def _root_named_in(event: Event, roots: list[str], root: str) -> str:
     return max((known for known in roots if known in args), key=len, default=root)
 
 
-def fold_chunk(chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
+def fold_chunk(chunk: Chunk, stages: Sequence[Stage], store: Store, settings: Settings, root: str) -> None:
+    """Fold the lines into stages that stand at the same position, reading and preparing each line once."""
+    # What is wrong with a line is counted only when the quick stage reads it.
+    tally = store if stages[0] is QUICK else None
     if chunk.lines is None:
-        _reject(store, chunk, chunk.first_line, TOO_LONG)
+        _reject(tally, chunk, chunk.first_line, TOO_LONG)
         return
     for start in range(0, len(chunk.lines), _LINES_AT_ONCE):
         lines = enumerate(chunk.lines[start : start + _LINES_AT_ONCE], chunk.first_line + start)
-        _fold_events(_read_events(lines, chunk, store), chunk, store, settings, root)
+        events = _read_events(lines, chunk, tally)
+        prepared: dict[int, PreparedEvent] = {}
+        for stage in stages:
+            _fold_events(events, prepared, stage, chunk, store, settings, root)
 
 
-def _fold_events(events: list[_Numbered], chunk: Chunk, store: Store, settings: Settings, root: str) -> None:
-    progress, tables, mtime = store.progress, store.tables, chunk.mtime
-    replaying, newest, folded = progress["replaying"], progress["last"], 0
-    roots, is_linked = progress["roots"], "passes_since" in progress
+def _fold_events(
+    events: list[_Numbered],
+    known: dict[int, PreparedEvent],
+    stage: Stage,
+    chunk: Chunk,
+    store: Store,
+    settings: Settings,
+    root: str,
+) -> None:
+    """Fold the events into one stage. `known` holds, by their index, those that have been prepared."""
+    progress, own, is_quick = store.progress, store.progress_of(stage.name), stage is QUICK
+    roots, replaying = progress["roots"], progress["is_rebuild"] and not own["is_built"]
     ids = [event["id"] for event, _ in events if "id" in event]
-    unseen = admit_ids(store.connection, ids) if ids else set()
-    for event, line in events:
+    unseen = admit_ids(store.connection, stage.name, ids) if ids else set()
+    for index, (event, line) in enumerate(events):
         if "id" in event:
             if event["id"] not in unseen:
-                progress["duplicates"] += 1
+                progress["duplicates"] += is_quick
                 continue
             unseen.remove(event["id"])
+        prepared = known.get(index)
         try:
-            prepared = prepare(event, mtime, _root_named_in(event, roots, root) if len(roots) > 1 else root, replaying)
-            route(prepared, tables, settings)
-            if is_linked := is_linked or prepared.is_relayed:
-                relayed.note_call(prepared, store)
+            if prepared is None:
+                base = _root_named_in(event, roots, root) if len(roots) > 1 else root
+                prepared = known[index] = prepare(event, chunk.mtime, base, replaying)
+            stage.route(prepared, store.tables, settings)
+            if stage.after_event:
+                stage.after_event(prepared, store)
         except (sqlite3.Error, OSError, MemoryError):
             raise
         except Exception as error:
             # One event that trips a bug must not block all that follow it.
-            _reject(store, chunk, line, f"ekglog could not use this event ({error!r}); please report it")
+            if is_quick or prepared:
+                _reject(store, chunk, line, f"ekglog could not use this event ({error!r}); please report it")
             continue
-        folded += 1
-        if prepared.is_undated and "time" in event:
-            progress["misdated"] = progress.get("misdated", 0) + 1
-            progress["last_misdated"] = (mtime, chunk.file, line)
-        if prepared.at > newest and prepared.status:
-            newest = prepared.at
-    progress["events"] += folded
-    progress["last"] = newest
+        if prepared.at > own["last"] and prepared.status:
+            own["last"] = prepared.at
+        if is_quick:
+            progress["events"] += 1
+            if prepared.is_undated and "time" in event:
+                progress["misdated"] = progress.get("misdated", 0) + 1
+                progress["last_misdated"] = (chunk.mtime, chunk.file, line)
 
 
-def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store) -> list[_Numbered]:
+def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store | None) -> list[_Numbered]:
     events: list[_Numbered] = []
     for number, line in lines:
         objects, cause = decode_line(line)
@@ -108,25 +128,24 @@ def _read_events(lines: Iterable[tuple[int, bytes]], chunk: Chunk, store: Store)
             try:
                 if settle(event):
                     events.append((event, number))
-                else:
+                elif store:
                     store.progress["skipped"] += 1
             except InvalidEvent as invalid:
                 _reject(store, chunk, number, str(invalid))
     return events
 
 
-def _reject(store: Store, chunk: Chunk, line: int, cause: str) -> None:
-    store.progress["rejected"] += 1
-    note_reject(store.tables, chunk.file, line, cause)
+def _reject(store: Store | None, chunk: Chunk, line: int, cause: str) -> None:
+    if store:
+        store.progress["rejected"] += 1
+        note_reject(store.tables, chunk.file, line, cause)
 
 
-def prune(store: Store, settings: Settings) -> None:
+def prune(stage: Stage, store: Store, settings: Settings) -> None:
     """Tidy up after a batch. Once a day of event time, that includes dropping the rows that have gone stale."""
-    settle_ids(store.connection)
-    progress = store.progress
+    settle_ids(store.connection, stage.name)
+    progress = store.progress_of(stage.name)
     if progress["last"] - progress["pruned_at"] >= DAY:
         progress["pruned_at"] = progress["last"]
-        for table in store.tables.values():
-            table.prune(progress["last"], settings)
-        if "passes_since" in progress:
-            relayed.prune(store)
+        for name in stage.tables:
+            store[name].prune(progress["last"], settings)

@@ -1,5 +1,6 @@
 """Answers queries from state that is level with the log, whatever has happened to the store."""
 
+import math
 import os
 import sqlite3
 import threading
@@ -14,8 +15,8 @@ from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
 from ekglog.core.system import around_fork
 from ekglog.state.fold.batch import new_progress
-from ekglog.state.fold.follower import Behind, Follower, Progress, StoreBusy
-from ekglog.state.fold.route import TABLES
+from ekglog.state.fold.follower import Behind, Follower, Progress, StoreBusy, open_store
+from ekglog.state.fold.stage import Stage
 from ekglog.state.log.parts import rotated_parts
 from ekglog.state.log.spare import restore, safeguard
 from ekglog.state.store.database import Store, is_damage
@@ -28,15 +29,18 @@ _ATTEMPTS = 5
 
 
 class Engine:
-    def __init__(self, layout: Layout, after_fold: Callable[[Follower, Settings], None]) -> None:
+    def __init__(self, layout: Layout, slow: Stage, after_fold: Callable[[Follower, Settings], None]) -> None:
         """`after_fold` runs each time the real store has been brought up to date."""
         restore(layout)
         self.layout = layout
         self.settings = Settings()
+        # Whether the last catching up left the slow stage behind.
+        self.lags = False
+        self._slow = slow
         self._after_fold = after_fold
         self._mutex = threading.RLock()
-        self._shared = Follower(layout)
-        self._private = Follower(layout, private=True)
+        self._shared = Follower(layout, slow)
+        self._private = Follower(layout, slow, private=True)
         self._settings_stamp: Stamp | None = None
         self._watched: list[str] = []
         self._stamps: list[Stamp | None] | None = None
@@ -51,16 +55,21 @@ class Engine:
         deadline: float | None = None,
         progress: Progress | None = None,
         must_store: bool = False,
+        slow_sec: float = math.inf,
     ) -> T:
-        """Catch up, then answer. If the store cannot be written, a temporary one serves, unless `must_store`."""
+        """Catch up, then answer. If the store cannot be written, a temporary one serves, unless `must_store`.
+
+        Once the quick stage is level, the slow one gets `slow_sec` seconds for a long backlog.
+        """
         with self._mutex:
             try:
-                return self._read(self._shared, query, deadline, progress)
+                return self._read(self._shared, query, deadline, progress, slow_sec)
             except (OSError, sqlite3.Error, StoreBusy) as error:
                 if must_store or deadline is not None:
                     raise self._explained(error) from error
             try:
-                return self._read(self._private, query, None, progress)
+                # Nothing else will ever bring the slow stage of this store level.
+                return self._read(self._private, query, None, progress, math.inf if slow_sec else 0)
             except (OSError, sqlite3.Error) as error:
                 raise self._explained(error) from error
 
@@ -81,12 +90,12 @@ class Engine:
 
     @property
     def store_path(self) -> str:
-        """Return the path of the store that was used last."""
-        return self._shared.path
+        return self.layout.store
 
-    def is_level(self) -> bool:
-        """Tell whether nothing has changed since the last catching up. It costs a few `stat` calls."""
-        return self._stamps is not None and list(map(stamp, self._watched)) == self._stamps
+    def is_level(self, slow_sec: float = math.inf) -> bool:
+        """Tell whether catching up would find nothing to do. It costs a few `stat` calls."""
+        is_done = self._stamps is not None and not (self.lags and slow_sec)
+        return is_done and list(map(stamp, self._watched)) == self._stamps
 
     def close(self) -> None:
         with self._mutex:
@@ -105,14 +114,22 @@ class Engine:
     def resume(self) -> None:
         self._mutex.release()
 
-    def _read(self, follower: Follower, query: Callable[[Store], T], deadline: float | None, bar: Progress | None) -> T:
+    def _read(
+        self,
+        follower: Follower,
+        query: Callable[[Store], T],
+        deadline: float | None,
+        bar: Progress | None,
+        slow_sec: float,
+    ) -> T:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
-                if follower.private or not self.is_level():
+                if follower.private or not self.is_level(slow_sec):
                     self._load_settings()
                     if not self.has_log():
-                        return query(empty_store())
-                    self._catch_up(follower, deadline, bar)
+                        self.lags = False
+                        return query(self._empty_store())
+                    self._catch_up(follower, deadline, bar, slow_sec)
                 store = follower.store
                 try:
                     store.begin_reading()
@@ -132,7 +149,7 @@ class Engine:
             raise Behind
         raise StoreBusy("the store keeps being rebuilt by another process; try again when that has ended")
 
-    def _catch_up(self, follower: Follower, deadline: float | None, progress: Progress | None) -> None:
+    def _catch_up(self, follower: Follower, deadline: float | None, progress: Progress | None, slow_sec: float) -> None:
         layout = self.layout
         self._stamps = self._caught_up = None
         if follower.private:
@@ -142,7 +159,7 @@ class Engine:
         plain_parts = [path for path in rotated_parts(layout.log) if not path.endswith(".gz")]
         self._watched = [layout.log, layout.memory, layout.settings, *plain_parts]
         stamps, now = list(map(stamp, self._watched)), time.time_ns()
-        follower.catch_up(self.settings, deadline, progress)
+        self.lags = not follower.catch_up(self.settings, deadline, progress, slow_sec)
         self._caught_up = follower
         if not follower.private:
             self._after_fold(follower, self.settings)
@@ -161,11 +178,10 @@ class Engine:
             return UnusableFile("catch up with the log", error)
         return UnusableFile(f"use {os.path.relpath(self.store_path, self.layout.root)}", str(error))
 
-
-def empty_store() -> Store:
-    store = Store("", TABLES)
-    store.start_over(new_progress(None, "", replaying=False))
-    return store
+    def _empty_store(self) -> Store:
+        store = open_store("", self._slow)
+        store.start_over(new_progress(None, "", is_rebuild=False), self._slow.schema)
+        return store
 
 
 _DEFAULTS = Settings()

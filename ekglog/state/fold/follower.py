@@ -2,9 +2,13 @@
 
 Whoever holds the lock folds for about a second at most, commits the state and the position together, and lets
 go. So any number of processes can catch up at once, and any of them can be killed at any point.
+
+Two stages that stand at the same position share one pass. A query that cannot wait for the slow stage leaves it
+behind on a long backlog, and it follows later by itself.
 """
 
 import errno
+import math
 import os
 import sqlite3
 import time
@@ -14,17 +18,19 @@ from contextlib import contextmanager, suppress
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import Stamp, file_size, stamp
 from ekglog.core.layout import Layout
+from ekglog.core.origin import stored_progress
 from ekglog.core.settings import Settings
 from ekglog.core.system import FileLock
-from ekglog.state.fold import builds, relayed
+from ekglog.state.fold import builds
 from ekglog.state.fold.batch import fold_chunk, new_progress, prune, with_root
-from ekglog.state.fold.route import FOLD_VERSION, TABLES
+from ekglog.state.fold.quick_stage import QUICK
+from ekglog.state.fold.stage import Stage
 from ekglog.state.log.parts import LogMoved
-from ekglog.state.log.tail import Chunk, Position, Tail
+from ekglog.state.log.tail import Chunk, Tail
 from ekglog.state.store.database import FoldProgress, Store, delete_store
-from ekglog.state.store.ownership import Ownership, ownership
-from ekglog.state.trackers.incidents import has_pending, take_pending
-from ekglog.version import __version__
+from ekglog.state.store.ownership import is_foreign
+from ekglog.state.trackers.incidents import drop_pending
+from ekglog.version import FOLD_VERSION
 
 # Called with the bytes read and the bytes there were to read.
 Progress = Callable[[int, int], None]
@@ -34,9 +40,10 @@ _BATCH_SEC = 1.0
 _BATCH_ROWS = 15_000
 _STUCK_SEC = 10.0
 _MOST_MOVES = 50
-_INCIDENTS_AT_ONCE = 2000
-# The size of the lock's file records where this log has been folded before. It is 0 until it has been.
-_IN_USUAL_STORE, _IN_SIDE_STORE_ONLY = 1, 2
+# Both stages fold a backlog of this size, however little time the slow one is given.
+_SMALL_BYTES = 1 << 20
+# This is longer than a waiting process sleeps between its tries for the lock.
+_TURN_SEC = 0.01
 
 
 class Behind(Exception):
@@ -47,23 +54,18 @@ class StoreBusy(EkglogError):
     """Another process holds the store's lock and makes no progress."""
 
 
-class _TakenOver(Exception):
-    """Another build has taken the store since it was opened."""
-
-
 def store_version(settings: Settings) -> list[object]:
     """Return the version that a store has if this build folded it with these settings."""
-    return [__version__, FOLD_VERSION, *settings.folding()]
+    return [FOLD_VERSION, *settings.folding()]
 
 
 class Follower:
-    def __init__(self, layout: Layout, *, private: bool = False) -> None:
+    def __init__(self, layout: Layout, slow: Stage, *, private: bool = False) -> None:
         """A `private` follower works on a temporary store, which starts as the real one."""
         self.layout = layout
         self.private = private
         self.generation = ""
-        # The store in use: the usual one, or this build's side store.
-        self.path = layout.store
+        self._slow = slow
         self._store: Store | None = None
         self._settings = Settings()
         self._deadline: float | None = None
@@ -73,17 +75,20 @@ class Follower:
         assert self._store, "catch up first"
         return self._store
 
-    def catch_up(self, settings: Settings, deadline: float | None = None, progress: Progress | None = None) -> None:
-        """Fold every line that was in the log when this was called. `deadline` is on the monotonic clock."""
+    def catch_up(self, settings: Settings, deadline: float | None, progress: Progress | None, slow_sec: float) -> bool:
+        """Fold every line that is in the log by now, and return whether the slow stage has got through them too.
+
+        `deadline` is on the monotonic clock. `slow_sec` is how long to spend on the slow stage alone.
+        """
         self._deadline = deadline
         self._open(settings)
         for _ in range(_MOST_MOVES):
             try:
-                self._fold_new_lines(progress)
-                self._leave_incidents_to_other_daemon()
-                return
-            except _TakenOver:
-                self._open(settings)
+                self._follow(QUICK, progress, slow_sec)
+                with self.store.reading():
+                    if _are_together(self._own_progress()):
+                        return True
+                return slow_sec > 0 and self._follow(self._slow, progress, slow_sec)
             except LogMoved:
                 time.sleep(0.002)
         raise EkglogError(f"{self.layout.log} keeps being replaced while it is read; stop whatever rewrites it")
@@ -98,8 +103,8 @@ class Follower:
         """Delete a damaged store, unless another process has replaced it already."""
         if self._store and not self.private:
             with self.lock():
-                if self._is_attached() and self._ownership(self.path) is not Ownership.FOREIGN:
-                    delete_store(self.path)
+                if self._is_attached() and not is_foreign(self.layout.store):
+                    delete_store(self.layout.store)
         self.close()
 
     def close(self) -> None:
@@ -128,7 +133,7 @@ class Follower:
             lock.release()
 
     def _commits(self) -> list[Stamp | None]:
-        return [stamp(path + "-wal") for path in builds.store_paths(self.layout)]
+        return [stamp(path + "-wal") for path in (self.layout.store, *self.layout.other_stores())]
 
     def _patience(self) -> float:
         return _STUCK_SEC if self._deadline is None else max(self._deadline - time.monotonic(), 0.0)
@@ -137,152 +142,132 @@ class Follower:
         return store_version(self._settings)
 
     def _is_attached(self) -> bool:
-        return self.private or (stamp(self.path) or (None,))[0] == self.store.inode
-
-    def _ownership(self, path: str) -> Ownership:
-        found = ownership(path)
-        # An unreadable file is taken for a garbled store only where there has been a store.
-        had_store = path != self.layout.store or file_size(self.layout.fold_lock) == _IN_USUAL_STORE
-        return Ownership.FOREIGN if found is Ownership.UNREADABLE and not had_store else found
+        return self.private or (stamp(self.layout.store) or (None,))[0] == self.store.inode
 
     def _open(self, settings: Settings) -> None:
-        self._settings = settings
-        if self.private:
-            self._open_private()
-        elif builds.has_other_daemon(self.layout) or not self._open_at(self.layout.store):
-            side = builds.side_store(self.layout)
-            if not self._open_at(side):
-                raise FileExistsError(errno.EEXIST, "the file is not a store of ekglog's", side)
-
-    def _open_private(self) -> None:
-        if not self._store:
-            self._store = Store("", TABLES)
-            side = builds.side_store(self.layout)
-            path = side if os.path.exists(side) else self.layout.store
-            with suppress(sqlite3.Error, OSError):
-                if ownership(path) is Ownership.OURS:
-                    self._store.copy_from(path)
-        if self.store.version() != self._version():
-            self._empty_store()
-
-    def _open_at(self, path: str) -> bool:
-        """Open the store at `path`, emptied if it is of another version. Return False if it must be left alone."""
-        if self._store and self.path == path and self._is_attached() and self.store.version() == self._version():
-            return True
+        """Open the store, emptied if other settings have shaped it."""
+        self._settings, path = settings, self.layout.store
+        if self._store and self._is_attached() and self.store.version() == self._version():
+            return
         self.close()
-        self.path = path
-        found = self._ownership(path)
-        if found is Ownership.FOREIGN:
-            return False
-        if found is Ownership.OURS:
-            self._store = Store(path, TABLES, patience=self._patience())
+        if self.private:
+            self._store = open_store("", self._slow)
+            with suppress(sqlite3.Error, OSError):
+                if os.path.isfile(path) and not is_foreign(path):
+                    self._store.copy_from(path)
+        elif is_foreign(path):
+            raise FileExistsError(errno.EEXIST, "the file is not a store of ekglog's, so move it away", path)
+        elif file_size(path):
+            self._store = open_store(path, self._slow, self._patience())
             if self.store.version() == self._version():
-                return True
-            if self._is_left_to_other_build():
-                return False
-            self.close()
+                return
         with self.lock():
-            return self._claim()
-
-    def _claim(self) -> bool:
-        """Make the store this build's, if it still may be. The caller holds the lock."""
-        found = self._ownership(self.path)
-        if found is Ownership.FOREIGN:
-            return False
-        if found is not Ownership.OURS:
-            delete_store(self.path)
-            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self.layout.file_mode()))
-        self._store = Store(self.path, TABLES, patience=self._patience())
-        if (version := self.store.version()) != self._version():
-            if self._is_left_to_other_build():
-                return False
-            self._empty_store()
-            if builds.build_of(version) != builds.BUILD:
-                builds.note_takeover(self.layout, builds.build_of(version))
-            builds.delete_unused_stores(self.layout, self.path)
-        return True
-
-    def _is_left_to_other_build(self) -> bool:
-        is_other = self.path == self.layout.store and builds.build_of(self.store.version()) != builds.BUILD
-        return is_other and builds.must_leave_usual_store(self.layout)
+            if not self.private:
+                self.close()
+                if not file_size(path):
+                    delete_store(path)
+                    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self.layout.file_mode()))
+                self._store = open_store(path, self._slow, self._patience())
+            if self.store.version() != self._version():
+                self._empty_store()
 
     def _empty_store(self) -> None:
-        roots = self.store.progress.get("roots", []) if self.store.version() else []
-        self.store.start_over(
-            new_progress(
-                self._version(),
-                os.urandom(8).hex(),
-                replaying=bool(file_size(self.layout.fold_lock)),
-                roots=with_root(roots, self.layout.root),
-            )
-        )
+        """Begin the store again. A new one takes from that of another fold version what the log does not say."""
+        is_new = not self.store.version()
+        others = self.layout.other_stores() if is_new else []
+        earlier = stored_progress(others[-1]) if others else None if is_new else dict(self.store.progress)
+        # The lock's file is empty until the log has been folded.
+        progress = new_progress(self._version(), os.urandom(8).hex(), is_rebuild=bool(file_size(self.layout.fold_lock)))
+        match earlier:
+            case {"roots": list(roots)}:
+                progress["roots"] = [root for root in roots if isinstance(root, str)]
+        match earlier:
+            case {"last": int(last) | float(last)} if is_new:
+                progress["noted_until"] = last
+        progress["roots"] = with_root(progress["roots"], self.layout.root)
+        self.store.start_over(progress, self._slow.schema)
 
-    def _leave_incidents_to_other_daemon(self) -> None:
-        """Drop the pending incidents while a daemon of another build notes them, perhaps under other signatures."""
-        while self.path != self.layout.store and builds.has_other_daemon(self.layout):
-            with self.store.reading():
-                if not has_pending(self.store.tables):
-                    return
-            with self.lock(), self.store.writing():
-                take_pending(self.store.tables, _INCIDENTS_AT_ONCE)
-
-    def _fold_new_lines(self, progress: Progress | None) -> None:
+    def _follow(self, stage: Stage, progress: Progress | None, slow_sec: float) -> bool:
+        """Bring a stage to the end of the log. Return False if it is the slow one, and `slow_sec` ran out first."""
         with self.store.reading():
-            known = self._own_progress()
-        position: Position = known["position"]
-        self.generation = known["generation"]
+            generation, own = self._own_progress()["generation"], self.store.progress_of(stage.name)
+        position = own["position"]
         tail = Tail(self.layout.log, position, durable=True)
         try:
             total, chunks = tail.unread_bytes(), tail.chunks()
-            finished = not (total or tail.edited) and tail.position() == position and not known["replaying"]
-            while not finished:
+            is_patient = slow_sec == math.inf or total <= _SMALL_BYTES
+            give_up = math.inf if is_patient or stage is QUICK else time.monotonic() + slow_sec
+            finished = not (total or tail.edited) and tail.position() == position and own["is_built"]
+            while not finished and time.monotonic() < give_up:
+                stages = [stage]
                 with self.lock():
                     if not self._is_attached():
                         raise sqlite3.DatabaseError("the store was replaced")
-                    with self.store.writing():
-                        known = self._own_progress()
-                        if (known["position"], known["generation"]) != (position, self.generation):
+                    with self.store.writing(stage.name):
+                        known, own = self._own_progress(), self.store.progress_of(stage.name)
+                        if (own["position"], known["generation"]) != (position, generation):
                             tail.close()
-                            tail = Tail(self.layout.log, known["position"], durable=True)
-                            chunks, self.generation = tail.chunks(), known["generation"]
+                            tail = Tail(self.layout.log, own["position"], durable=True)
+                            chunks, generation = tail.chunks(), known["generation"]
+                        if stage is QUICK and _are_together(known) and is_patient:
+                            stages.append(self._slow)
                         if not tail.edited:
-                            known["roots"] = with_root(known["roots"], self.layout.root)
-                            finished = self._fold_batch(chunks)
-                            position = known["position"] = tail.position()
-                            known["replaying"] &= not finished
-                    self._note_folded()
+                            finished = self._fold_batch(stages, tail, chunks, give_up)
+                            position = own["position"]
+                    self._note_folded(finished)
                     if tail.edited:
                         self._empty_store()
                 if progress:
                     progress(max(total - tail.unread_bytes(), 0), total)
                 if not finished and self._deadline is not None and time.monotonic() >= self._deadline:
                     raise Behind
+                if not finished and self._slow in stages:
+                    # A query that needs only the quick stage may be waiting for the lock.
+                    time.sleep(_TURN_SEC)
         finally:
             tail.close()
+        if stage is QUICK:
+            self.generation = generation
+        return finished
 
     def _own_progress(self) -> FoldProgress:
         known = self.store.progress
-        if builds.build_of(known.get("version")) != builds.BUILD:
-            raise _TakenOver
         if known.get("version") != self._version():
             raise StoreBusy("another process is folding this log with other settings; restart it")
         return known
 
-    def _fold_batch(self, chunks: Iterator[Chunk]) -> bool:
+    def _fold_batch(self, stages: list[Stage], tail: Tail, chunks: Iterator[Chunk], give_up: float) -> bool:
         """Fold for a moment, and return whether there was nothing more to fold."""
-        stop = time.monotonic() + min(_BATCH_SEC, self._patience())
+        store, stop = self.store, min(time.monotonic() + min(_BATCH_SEC, self._patience()), give_up)
+        store.progress["roots"] = with_root(store.progress["roots"], self.layout.root)
         finished = True
         for chunk in chunks:
-            fold_chunk(chunk, self.store, self._settings, self.layout.root)
-            if time.monotonic() >= stop or self.store.cached_rows() >= _BATCH_ROWS:
+            fold_chunk(chunk, stages, store, self._settings, self.layout.root)
+            if time.monotonic() >= stop or store.cached_rows() >= _BATCH_ROWS:
                 finished = False
                 break
-        if "passes_since" in self.store.progress:
-            relayed.end_batch(self.store, self.layout)
-        prune(self.store, self._settings)
+        for stage in stages:
+            if stage.after_batch:
+                stage.after_batch(store, self.layout)
+            prune(stage, store, self._settings)
+            own = store.progress_of(stage.name)
+            own["position"] = tail.position()
+            own["is_built"] |= finished
+        if finished and QUICK in stages and (until := store.progress.pop("noted_until", None)):
+            drop_pending(store.tables, until)
         return finished
 
-    def _note_folded(self) -> None:
-        mark = _IN_USUAL_STORE if self.path == self.layout.store else _IN_SIDE_STORE_ONLY
-        if not self.private and file_size(self.layout.fold_lock) not in (mark, _IN_USUAL_STORE):
-            os.truncate(self.layout.fold_lock, mark)
+    def _note_folded(self, finished: bool) -> None:
+        if not self.private and not file_size(self.layout.fold_lock):
+            os.truncate(self.layout.fold_lock, 1)
+        if not self.private and finished:
+            builds.delete_stale_stores(self.layout)
+
+
+def open_store(path: str, slow: Stage, patience: float = _STUCK_SEC, *, read_only: bool = False) -> Store:
+    return Store(path, (*QUICK.tables, *slow.tables), patience=patience, read_only=read_only)
+
+
+def _are_together(progress: FoldProgress) -> bool:
+    slow = progress["slow"]
+    return (slow["position"], slow["is_built"]) == (progress["position"], progress["is_built"])

@@ -1,5 +1,6 @@
 """Answers within a time limit. A thread does the catching up, and goes on with it after the limit has passed."""
 
+import math
 import os
 import sqlite3
 import threading
@@ -12,14 +13,13 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.files import stamp
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
-from ekglog.state.fold import builds
-from ekglog.state.fold.engine import Engine, empty_store
-from ekglog.state.fold.follower import Follower, store_version
-from ekglog.state.fold.route import TABLES
+from ekglog.state.fold.engine import Engine
+from ekglog.state.fold.follower import Follower, open_store, store_version
+from ekglog.state.fold.stage import Stage
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Tail
-from ekglog.state.store.database import Store, is_damage
-from ekglog.state.store.ownership import Ownership, ownership
+from ekglog.state.store.database import StageProgress, Store, is_damage
+from ekglog.state.store.ownership import is_foreign
 
 T = TypeVar("T")
 
@@ -36,6 +36,7 @@ class _Pass:
     def __init__(self) -> None:
         self.ended = threading.Event()
         self.stopped = False
+        self.slow_sec = 0.0
         self.error: Exception | None = None
 
     def end_if_stopped(self, *_: int) -> None:
@@ -46,7 +47,7 @@ class _Pass:
 class TimelyEngine(Engine):
     """An engine that can also answer without waiting for the log, the fold's lock or another thread's query."""
 
-    def __init__(self, layout: Layout, after_fold: Callable[[Follower, Settings], None]) -> None:
+    def __init__(self, layout: Layout, slow: Stage, after_fold: Callable[[Follower, Settings], None]) -> None:
         # It guards the three fields below, and is never held for long.
         self._state = threading.Condition()
         self._running: _Pass | None = None
@@ -54,24 +55,33 @@ class TimelyEngine(Engine):
         self._side_readers = 0
         # A query found its store damaged. Replacing that needs the fold's lock, so it is left to the next pass.
         self._damaged: Follower | None = None
-        super().__init__(layout, after_fold)
+        super().__init__(layout, slow, after_fold)
 
-    def read_within(self, query: Callable[[Store], T], timeout: float | None) -> tuple[T, bool]:
-        """Return the answer, and whether it is behind the log. `timeout` bounds all waiting, but not `query` itself."""
+    def read_within(
+        self, query: Callable[[Store], T], timeout: float | None, slow_sec: float = math.inf
+    ) -> tuple[T, bool]:
+        """Return the answer, and whether it is behind the log. `timeout` bounds all waiting, but not `query` itself.
+
+        A query that does not read the slow stage gives it no seconds, and is not behind on its account.
+        """
+
+        def ask(store: Store) -> tuple[T, bool]:
+            return query(store), self.lags and slow_sec > 0
+
         if timeout is None:
-            return self.read(query), False
+            return self.read(ask, slow_sec=slow_sec)
         deadline = time.monotonic() + checked_timeout(timeout)
-        if self.is_level() and (answers := self._answer_as_caught_up(query, deadline=0)):
-            return answers[0], False
+        if self.is_level(slow_sec) and (answers := self._answer_as_caught_up(ask, deadline=0)):
+            return answers[0]
         for _ in range(_ATTEMPTS):
             # Another thread's query may hold the mutex for long, with nothing left to fold.
-            if self.is_level() and (found := self._read_on_the_side(query))[1] is False:
+            if self.is_level(slow_sec) and (found := self._read_on_the_side(query, slow_sec))[1] is False:
                 return found
-            if not self._wait_for_pass(deadline) or not self.has_log():
+            if not self._wait_for_pass(deadline, slow_sec) or not self.has_log():
                 break
-            if answers := self._answer_as_caught_up(query, deadline):
-                return answers[0], False
-        return self._read_on_the_side(query)
+            if answers := self._answer_as_caught_up(ask, deadline):
+                return answers[0]
+        return self._read_on_the_side(query, slow_sec)
 
     def close(self) -> None:
         self._stop_passes()
@@ -96,13 +106,14 @@ class TimelyEngine(Engine):
                 each.ended.set()
             self._running = self._next = None
 
-    def _wait_for_pass(self, deadline: float) -> bool:
+    def _wait_for_pass(self, deadline: float, slow_sec: float) -> bool:
         """Have all that is in the log by now folded, and tell whether that was done in time."""
         with self._state:
+            wanted = self._next or _Pass()
+            wanted.slow_sec = max(wanted.slow_sec, slow_sec)
             if self._running:
-                wanted = self._next = self._next or _Pass()
+                self._next = wanted
             else:
-                wanted = _Pass()
                 threading.Thread(target=self._run, args=(wanted,), name="ekglog-catch-up", daemon=True).start()
                 self._running = wanted
         if not wanted.ended.wait(_left(deadline)) or wanted.stopped:
@@ -119,7 +130,7 @@ class TimelyEngine(Engine):
                     if damaged := self._damaged:
                         self._damaged = self._caught_up = self._stamps = None
                         damaged.discard()
-                    self.read(lambda _: None, progress=current.end_if_stopped)
+                    self.read(lambda _: None, progress=current.end_if_stopped, slow_sec=current.slow_sec)
             except Exception as error:
                 current.error = error
             with self._state:
@@ -148,38 +159,39 @@ class TimelyEngine(Engine):
             self._mutex.release()
         return []
 
-    def _read_on_the_side(self, query: Callable[[Store], T]) -> tuple[T, bool]:
+    def _read_on_the_side(self, query: Callable[[Store], T], slow_sec: float) -> tuple[T, bool]:
         """Answer from the last commit, through a connection that waits for nobody."""
         if stamp(self.layout.settings) != self._settings_stamp:
             self.settings = load_settings(self.layout.settings)
         if not self.has_log():
-            return query(empty_store()), False
-        side = builds.side_store(self.layout)
-        path = side if os.path.exists(side) else self.layout.store
+            return query(self._empty_store()), False
+        path = self.layout.store
         with self._state:
             self._side_readers += 1
         try:
             with suppress(sqlite3.Error, OSError, LogMoved):
-                if ownership(path) is Ownership.OURS:
-                    with closing(Store(path, TABLES, patience=0, read_only=True)) as store:
+                if os.path.isfile(path) and not is_foreign(path):
+                    with closing(open_store(path, self._slow, patience=0, read_only=True)) as store:
                         if store.version() == store_version(self.settings):
                             with store.reading():
-                                if (behind := self._is_behind(store)) is not None:
+                                if (behind := self._is_behind(store, slow_sec)) is not None:
                                     return query(store), behind
         finally:
             with self._state:
                 self._side_readers -= 1
                 self._state.notify_all()
-        return query(empty_store()), True
+        return query(self._empty_store()), True
 
-    def _is_behind(self, store: Store) -> bool | None:
+    def _is_behind(self, store: Store, slow_sec: float) -> bool | None:
         """Tell whether the log has more than the store, or return None if the store must not answer at all.
 
         Half way through a rebuild, it holds the distant past, with escalations that were resolved long ago.
         """
-        if store.progress["replaying"] or store.progress["version"] != store_version(self.settings):
+        progress = store.progress
+        needed: StageProgress = progress["slow"] if slow_sec == math.inf else progress
+        if (progress["is_rebuild"] and not needed["is_built"]) or progress["version"] != store_version(self.settings):
             return None
-        with closing(Tail(self.layout.log, store.progress["position"])) as tail:
+        with closing(Tail(self.layout.log, (progress["slow"] if slow_sec else progress)["position"])) as tail:
             return None if tail.edited else tail.unread_bytes() > 0
 
 

@@ -11,26 +11,35 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, NotRequired
 
 from ekglog.state.log.tail import Position
-from ekglog.state.store import ids, search
+from ekglog.state.store import ids
 from ekglog.state.store.table import Row, Table, TableName, Tables, Timed
-
-# It stands in the header of every store, and spells "EKGL".
-APPLICATION_ID = 0x454B474C
 
 _CACHED_ROWS = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_IOERR_SHORT_READ", "SQLITE_CONSTRAINT")
 
 
-class FoldProgress(Timed):
-    """How far the fold has come. `last` is the time of the newest attempt."""
+class StageProgress(Timed):
+    """How far a stage has come. `last` is the time of the newest attempt that it has folded."""
 
-    # The release, the fold's version and the settings that shaped the rows. Any other starts a rebuild.
+    position: Position
+    # It has reached the end of the log at least once. Until then its rows may be those of the distant past.
+    is_built: bool
+    # The value of `last` when stale rows were last deleted.
+    pruned_at: float
+
+
+class FoldProgress(StageProgress):
+    """How far the quick stage has come, and what holds for the whole store."""
+
+    slow: StageProgress
+    # The fold's version and the settings that shaped the rows. Any other starts a rebuild.
     version: list[object] | None
     # A random name for this build of the store.
     generation: str
-    # The log has been folded before, and this build has not reached its end yet.
-    replaying: bool
-    position: Position
+    # The log had been folded before this store was begun.
+    is_rebuild: bool
+    # Until it is built: the time up to which the store of another fold version has written the incidents.
+    noted_until: NotRequired[float]
     # The paths by which the workspace has been reached, newest last. Calls that name no checkout are relative to one.
     roots: list[str]
     # Lines that were folded, passed over quietly, refused, or dropped for a repeated id.
@@ -41,8 +50,6 @@ class FoldProgress(Timed):
     # How many events state a time that cannot be used, and the latest: its stand-in time, its file and its line.
     misdated: NotRequired[int]
     last_misdated: NotRequired[tuple[float, str, int]]
-    # The value of `last` when stale rows were last deleted.
-    pruned_at: float
     # Once a relayed event has come: the time from which every passing call is stored, or None until that is known.
     passes_since: NotRequired[float | None]
 
@@ -82,6 +89,9 @@ class Store:
         """Return the time of the newest attempt in the log, by which rows expire."""
         return self.progress["last"]
 
+    def progress_of(self, stage: str) -> StageProgress:
+        return self.progress["slow"] if stage == "slow" else self.progress
+
     def version(self) -> list[object] | None:
         """Return what `start_over` was given, or None for a database that is new or not ours."""
         if not self.connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'meta'").fetchone():
@@ -89,10 +99,9 @@ class Store:
         with self.reading():
             return self.progress.get("version")
 
-    def start_over(self, progress: FoldProgress) -> None:
+    def start_over(self, progress: FoldProgress, schema: Iterable[str]) -> None:
+        """Make all tables anew, and then run the statements of `schema`."""
         if self._on_disk:
-            # Before the write-ahead log begins, so that the id is in the main file from the start.
-            self.connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self.connection.execute("PRAGMA journal_mode = WAL")
         with self.writing():
             # Virtual tables first, since each takes its own hidden tables with it.
@@ -103,7 +112,9 @@ class Store:
                 self.connection.execute(f'DROP TABLE IF EXISTS "{name}"')
             for table in self.tables.values():
                 table.create()
-            for statement in (*ids.SCHEMA, *search.SCHEMA):
+            for stage in ("quick", "slow"):
+                ids.create_ids(self.connection, stage)
+            for statement in schema:
                 self.connection.execute(statement)
             self.tables[_META]["progress"] = progress
 
@@ -130,14 +141,15 @@ class Store:
             self.connection.rollback()
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, stage: str = "quick") -> Iterator[None]:
+        """Hold a transaction. The rows that it changes are dated by the newest event of `stage`."""
         self._clear_cache(is_writing=True)
         self.connection.execute("PRAGMA synchronous = NORMAL")
         self.connection.execute("PRAGMA cache_size = -32000")
         self.connection.execute("BEGIN IMMEDIATE")
         try:
             yield
-            newest = self.progress["last"]
+            newest = self.progress_of(stage)["last"]
             for table in self.tables.values():
                 if table:
                     table.flush(newest)
@@ -157,7 +169,7 @@ class Store:
 
     def known_ids(self, event_ids: list[str]) -> set[str]:
         """Return those of the event ids that have been folded."""
-        return ids.known_ids(self.connection, event_ids)
+        return ids.known_ids(self.connection, "quick", event_ids)
 
     def close(self) -> None:
         with suppress(sqlite3.Error):

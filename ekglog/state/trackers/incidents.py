@@ -52,6 +52,14 @@ def has_pending(tables: Tables) -> bool:
     return bool(tables[INCIDENTS].newest(1, shortlisted=True))
 
 
+def drop_pending(tables: Tables, until: float) -> None:
+    """Drop the pending incidents from up to that time, whether or not they have been committed."""
+    table = tables[INCIDENTS]
+    for key in {*table, *(key for key, _ in table.newest(shortlisted=True))}:
+        if row := table[key]:
+            row["pending"] = [incident for incident in row["pending"] if incident["at"] > until]
+
+
 def take_pending(tables: Tables, limit: int) -> list[PendingIncident]:
     """Remove the incidents of up to `limit` signatures from the table, and return them, oldest first."""
     taken = []

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 
+from ekglog.advice.slow_stage import SLOW
 from ekglog.core.errors import EkglogError
 from ekglog.core.settings import load_settings
 from ekglog.core.system import lower_priority
@@ -95,7 +96,7 @@ def run_job(name: str, root: str) -> None:
             apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
         elif workspace.exists():
             # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
-            publisher = Publisher(Engine(workspace.layout, lambda *_: lower_priority()))
+            publisher = Publisher(Engine(workspace.layout, SLOW, lambda *_: lower_priority()))
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))

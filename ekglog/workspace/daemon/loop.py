@@ -236,6 +236,9 @@ class Daemon:
             self._poll_jobs()
         if self._notifier:
             self._notifier.poll(self._check_stop)
+        if self._engine.lags:
+            self._engine.read(lambda _: None, progress=self._check_stop, must_store=True, slow_sec=POLL_SEC)
+            self._wake.set()
 
     def _poll_relay(self) -> None:
         """Keep a relay running while there is a link. It ends by itself when the link is removed."""
@@ -276,7 +279,7 @@ class Daemon:
 
     def _read_inputs(self) -> object:
         """Catch up, and return everything but the clock that the published files depend on."""
-        state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True)
+        state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True, slow_sec=0)
         if state != self._folded:
             self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
         written = os.path.join(self._layout.root, FILE_NAME)

@@ -67,7 +67,7 @@ class Notifier:
         self._reap(0)
         if not self._attempt and time.monotonic() >= self._next_look:
             now = time.time()
-            if notices := self._engine.read(self._news, progress=progress, must_store=True):
+            if notices := self._engine.read(self._news, progress=progress, must_store=True, slow_sec=0):
                 body = render_message(os.path.basename(self._engine.layout.root), notices)
                 self._attempt = _Attempt(self.url, body, notices, self._wake)
                 self._attempt.start()

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from ekglog import version
 from ekglog.core.files import Stamp, stamp
-from ekglog.state.fold import route
 from ekglog.state.fold.builds import BUILD
 
-_VERSION_FILES = (version.__file__, route.__file__)
+_VERSION_FILES = (version.__file__,)
 _LOADED = list(map(stamp, _VERSION_FILES))
 _SETTLE_SEC = 1.0
 _LONGEST_WAIT_SEC = 60.0

@@ -15,6 +15,7 @@ from ekglog.advice.policy.answers import Advice, Listing, Rank
 from ekglog.advice.policy.classic import classic_advice, classic_ranks
 from ekglog.advice.policy.overview import overview
 from ekglog.advice.policy.ranks import rank_providers, split_candidate
+from ekglog.advice.slow_stage import SLOW
 from ekglog.advice.strategies.consolidate import consolidate, summary
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, find_workspace, named_workspace
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
     from ekglog.workspace.forgetting import Forgotten
     from ekglog.workspace.upkeep.health import Status
 
+# `advise` gives the slow stage this long to get through a long backlog.
+_SLOW_SEC = 1.0
+
 
 class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
@@ -55,7 +59,7 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         # The folder from which the workspace was come across, unless it was named.
         self._start = os.getcwd() if path is None and not named_workspace() else None
         check_trust(self)
-        self.engine = TimelyEngine(self.layout, write_incidents)
+        self.engine = TimelyEngine(self.layout, SLOW, write_incidents)
 
     def __repr__(self) -> str:
         return f"Workspace({self.layout.root!r})"
@@ -85,7 +89,9 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         """Close a task's chains, or end the cooldown of a `provider`, a `provider/model`, or a `tool` or host."""
         if not task and not provider and not tool:
             raise EkglogError("nothing to reset; name a task, a provider or a tool")
-        name, model = self.engine.read(lambda store: split_candidate(store, provider)) if provider else (None, None)
+        name, model = (
+            self.engine.read(lambda store: split_candidate(store, provider), slow_sec=0) if provider else (None, None)
+        )
         self.record(kind="reset", task_id=task, provider=name, model=model, tool=tool)
 
     def advise(
@@ -105,11 +111,14 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if threshold is not None and threshold < 1:
             raise EkglogError(f"the threshold must be 1 or more, not {threshold}")
         if _is_classic(policy):
-            threshold = threshold or self.engine.read_within(lambda _: self.engine.settings.threshold, timeout)[0]
+            threshold = (
+                threshold or self.engine.read_within(lambda _: self.engine.settings.threshold, timeout, slow_sec=0)[0]
+            )
             return classic_advice(self.layout, task or "", text, names, threshold, clock)
         advice, behind = self.engine.read_within(
             lambda store: Advisor(store, self.layout, self.engine.settings, clock, threshold).advise(task, text, names),
             timeout,
+            _SLOW_SEC,
         )
         advice.behind = behind
         return advice
@@ -128,7 +137,9 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if _is_classic(policy):
             return Listing(classic_ranks(recent_events(self.layout.log), names, error))
         error_ids = read_error(str(error))[1] if error else ()
-        return Listing(*self.engine.read_within(lambda store: rank_providers(store, names, error_ids, clock), timeout))
+        return Listing(
+            *self.engine.read_within(lambda store: rank_providers(store, names, error_ids, clock), timeout, slow_sec=0)
+        )
 
     def consolidate(self) -> dict[str, Any]:
         """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""

@@ -8,7 +8,7 @@ from glob import escape, glob
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import LOG_NAME, Layout
 from ekglog.core.system import FileLock
-from ekglog.state.store.ownership import Ownership, ownership
+from ekglog.state.store.ownership import is_foreign
 
 _PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
 _OTHERS = ("imported.cache", "last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
@@ -39,7 +39,8 @@ def delete_derived(layout: Layout) -> None:
     stores = {path.rpartition(".db")[0] + ".db" for path in _matching(layout.derived, "state*.db*")}
     paths = [
         os.path.realpath(store) + suffix
-        for store in filter(_is_ours, stores)
+        for store in stores
+        if not is_foreign(store)
         for suffix in ("", "-wal", "-shm", "-journal")
     ]
     paths += [layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS), *_matching(layout.memory, *_DRAFTS)]
@@ -53,8 +54,3 @@ def delete_derived(layout: Layout) -> None:
 
 def _matching(folder: str, *patterns: str) -> list[str]:
     return [path for pattern in patterns for path in glob(f"{escape(folder)}/{pattern}")]
-
-
-def _is_ours(store: str) -> bool:
-    """Tell whether ekglog made the database. One that is damaged or empty counts, unless a link leads to it."""
-    return ownership(store) is not Ownership.FOREIGN

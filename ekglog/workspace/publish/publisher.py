@@ -35,10 +35,13 @@ class Publisher:
         self._layout = engine.layout
 
     def publish_advice(self) -> float | None:
-        """Write the advice and the brief. Return the time at which the clock alone will change them, if it will."""
+        """Write the advice and the brief. Return the time at which the clock alone will change them, if it will.
+
+        It does not wait for the slow stage. While that lags, the advice says `behind` and the last brief stands.
+        """
         with self._publishing():
             now = time.time()
-            content = self._engine.read(lambda store: self._advice(store, now), must_store=True)
+            content = self._engine.read(lambda store: self._advice(store, now), must_store=True, slow_sec=0)
             self.write_json(self._layout.advice_json, content, orjson.OPT_INDENT_2)
             self.write_text(self._layout.advice_md, render_advice(content))
         deadlines = (
@@ -50,8 +53,13 @@ class Publisher:
     def _advice(self, store: Store, now: float) -> dict[str, Any]:
         advisor = Advisor(store, self._layout, self._engine.settings, now)
         told = brief_lessons(advisor)
-        publish_brief(self._layout, told.sourced_lines, told.lessons)
         content = overview(advisor, told=told)
+        if self._engine.lags:
+            content["behind"] = True
+            for advice in content["tasks"].values():
+                advice["behind"] = True
+        else:
+            publish_brief(self._layout, told.sourced_lines, told.lessons)
         # The count comes early, since `status` reads only the file's start.
         return {"version": content["version"], "line_count": live_line_count(store.progress["position"])} | content
 
@@ -62,7 +70,9 @@ class Publisher:
                 with suppress(FileNotFoundError):
                     os.unlink(self._layout.snapshot)
                 return
-            lines = self._engine.read(lambda store: live_line_count(store.progress["position"]), must_store=True)
+            lines = self._engine.read(
+                lambda store: live_line_count(store.progress["position"]), must_store=True, slow_sec=0
+            )
             self.write_json(self._layout.snapshot, snapshot(self._layout.log, lines, time.time()))
 
     def publish_insights(self) -> None:

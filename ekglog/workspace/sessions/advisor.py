@@ -14,6 +14,7 @@ import orjson
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import OpeningBrief, brief_lessons, opening_brief
 from ekglog.advice.policy.remarks import Remark, failure_remark, repeat_refusal, similar_task_reminder
+from ekglog.advice.slow_stage import SLOW
 from ekglog.core.events import DENIAL, Event
 from ekglog.core.system import FileLock
 from ekglog.core.text import safe_name
@@ -39,7 +40,7 @@ class SessionAdvisor:
         self._recorder = recorder
         self._session = session
         self._task = task
-        self._engine = Engine(recorder.layout, write_incidents)
+        self._engine = Engine(recorder.layout, SLOW, write_incidents)
         self._deadline = deadline
 
     def __enter__(self) -> Self:

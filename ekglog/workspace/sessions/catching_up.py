@@ -3,6 +3,7 @@
 import os
 import sys
 
+from ekglog.advice.slow_stage import SLOW
 from ekglog.core.files import file_size
 from ekglog.core.layout import Layout
 from ekglog.core.system import FileLock, is_locked, start_detached
@@ -40,7 +41,7 @@ def _catch_up(layout: Layout) -> None:
 
     # Whoever asks whether the lock is held takes it for an instant.
     if os.path.isdir(layout.derived) and lock.acquire(0.2):
-        engine = Engine(layout, write_incidents)
+        engine = Engine(layout, SLOW, write_incidents)
         engine.read(lambda _: None, progress=end_if_removed, must_store=True)
         engine.close()
 

@@ -17,7 +17,7 @@ from ekglog.workspace.upkeep.scaffold import remove_ignore_rules
 _UNNAMED = (
     r"report\.html|hook-faults\.log|retention\.json|held-rules\.json|last-brief[-\w]*\.(?:txt|json)",
     r"waiting-spans\.(?:jsonl|lock)",
-    r"state-[-\w.]+\.(?:db|lock)|state\.takeovers|(?:rotate|templates|retention|catch-up)\.lock",
+    r"state(?:-[-\w.]+)?\.(?:db|lock)|state\.takeovers|(?:rotate|templates|retention|catch-up)\.lock",
 )
 _FORGOTTEN = "ekg-forgotten"
 # A file may have a draft, a journal or an older copy beside it.

@@ -8,8 +8,7 @@ import pytest
 from ekglog.clients.install.launcher import Launcher
 from ekglog.clients.readers.records import zstd
 from ekglog.core.hook_faults import note_fault
-from ekglog.state.fold.route import FOLD_VERSION
-from ekglog.version import __version__
+from ekglog.version import FOLD_VERSION, __version__
 from tests.support import run, run_json
 
 

@@ -113,12 +113,6 @@ def stored_events(ws):
         return 0
 
 
-def make_foreign(path):
-    path.unlink()
-    with closing(sqlite3.connect(path)) as foreign:
-        foreign.execute("CREATE TABLE meta (something_else)")
-
-
 def garble_the_middle(path):
     content = path.read_bytes()
     path.write_bytes(content[:4096] + b"\xa5" * (len(content) - 4096))
@@ -130,7 +124,6 @@ def garble_the_middle(path):
         Path.unlink,
         lambda path: path.write_bytes(b"junk" * 999),
         lambda path: path.write_bytes(b""),
-        make_foreign,
         garble_the_middle,
     ],
 )
@@ -172,7 +165,9 @@ def test_a_workspace_that_cannot_hold_a_store_still_answers(ws):
 
 
 def test_an_event_that_trips_a_bug_does_not_stop_the_fold(ws, monkeypatch):
-    route = batch.route
-    monkeypatch.setattr(batch, "route", lambda event, *rest: 1 / 0 if event.task == "odd" else route(event, *rest))
+    prepare = batch.prepare
+    monkeypatch.setattr(
+        batch, "prepare", lambda event, *rest: 1 / 0 if event["task_id"] == "odd" else prepare(event, *rest)
+    )
     write(ws, error(0, task_id="odd"), error(1))
-    assert (ws.advise("t1").strikes, ws.status().rejects[0].line) == (1, 1)
+    assert (ws.advise("t1").strikes, [reject.line for reject in ws.status().rejects]) == (1, [1])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog import Workspace
-from ekglog.state.fold.builds import side_store
+from ekglog import EkglogError, Workspace
 from tests.support import error, shell, write
 
 
@@ -22,8 +21,6 @@ FOREIGN = {
     "notes": database("CREATE TABLE notes (x); INSERT INTO notes VALUES (1)"),
     "wal": database("PRAGMA journal_mode = WAL; CREATE TABLE notes (x)"),
     "its own meta": database("CREATE TABLE meta (key, value); INSERT INTO meta VALUES ('progress', '{}')"),
-    "its own id": database("PRAGMA application_id = 7"),
-    "text": lambda path: path.write_text("mine\n" * 50),
 }
 
 
@@ -36,7 +33,10 @@ def test_a_file_that_is_not_ours_is_left_as_it_is(ws, tmp_path, make, linked):
         os.symlink(path, ws.layout.store)
     before = path.read_bytes()
     write(ws, error(0), error(1))
-    assert ws.advise("t1").strikes == ws.rebuild().events == ws.sync().events == 2
+    assert ws.advise("t1").strikes == 2
+    for command in (ws.rebuild, ws.sync):
+        with pytest.raises(EkglogError, match="not a store of ekglog's"):
+            command()
     ws.close()
     assert path.read_bytes() == before and list(path.parent.glob(path.name + "*")) == [path]
 
@@ -49,7 +49,7 @@ def test_a_link_to_our_own_store_is_followed(ws, tmp_path):
     os.symlink(tmp_path / "moved.db", ws.layout.store)
     write(ws, error(1))
     assert ws.sync().events == 2
-    assert os.path.islink(ws.layout.store) and not os.path.exists(side_store(ws.layout))
+    assert os.path.islink(ws.layout.store)
 
 
 def generation(root):

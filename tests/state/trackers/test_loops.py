@@ -5,7 +5,7 @@ import pytest
 from ekglog.core.events import settle
 from ekglog.core.settings import Settings
 from ekglog.parse.prepare import prepare
-from ekglog.state.fold.route import route
+from ekglog.state.fold.quick_stage import route
 from tests.support import T0, file_call, line, shell, write
 
 

@@ -32,7 +32,8 @@ class OpenChain(NamedTuple):
     changed: bool
     denied: bool
     from_client: bool
-    lesson_ids: list[str]
+    # The task whose row holds the chain.
+    task: str
     # The strikes of the session's streak, if this chain is part of one.
     streak: int
 
@@ -40,14 +41,18 @@ class OpenChain(NamedTuple):
 def open_chains(tables: Tables, task: str, newest: float, settings: Settings) -> list[OpenChain]:
     """Return the task's open chains. A session stands for the task in it that failed last."""
     row = tables[CHAINS][task]
-    found = list(row["open"].values()) if row else []
+    found = [(task, chain) for chain in row["open"].values()] if row else []
     streak = tables[STREAKS][task]
     if streak and streak["task"] != task and (row := tables[CHAINS][streak["task"]]):
-        found += [chain for chain in row["open"].values() if chain["id"] == streak["id"]]
-    return [_view(chain, tables) for chain in found if newest - chain["last"] <= settings.window(chain["kind"])]
+        found += [(streak["task"], chain) for chain in row["open"].values() if chain["id"] == streak["id"]]
+    return [
+        _view(owner, chain, tables)
+        for owner, chain in found
+        if newest - chain["last"] <= settings.window(chain["kind"])
+    ]
 
 
-def _view(chain: Chain, tables: Tables) -> OpenChain:
+def _view(task: str, chain: Chain, tables: Tables) -> OpenChain:
     streak = tables[STREAKS][chain["session"]] if chain["kind"] == "task" and chain["session"] else None
     in_a_row = streak["strikes"] if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"] else 0
     return OpenChain(
@@ -72,7 +77,7 @@ def _view(chain: Chain, tables: Tables) -> OpenChain:
         changed=chain["changed"],
         denied=chain["denied"],
         from_client=chain["from_client"],
-        lesson_ids=chain["lesson_ids"],
+        task=task,
         streak=in_a_row,
     )
 

@@ -51,8 +51,6 @@ class Chain(Timed):
     from_client: bool
     # The name of the test that fails, if the error gives one.
     test: str
-    # The ids of the lessons that the latest error belongs to.
-    lesson_ids: list[str]
 
 
 class FailedCall(TypedDict):
@@ -123,5 +121,4 @@ def new_chain(key: str, signature_id: str, at: float) -> Chain:
         "denied": False,
         "from_client": False,
         "test": "",
-        "lesson_ids": [],
     }

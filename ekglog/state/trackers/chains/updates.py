@@ -108,10 +108,7 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
     chain["words"], chain["classic_source"] = _telling_words(signature.text), event.classic_source
     chain["denied"], chain["from_client"] = event.is_denial, event.source in _CLIENT_SOURCES
     chain["test"] = name_of_test(signature.text) if signature.category == "test_failure" else ""
-    chain["lesson_ids"], chain["service"] = (
-        list(event.lesson_ids),
-        event.service if event.service and is_outage_like(event) else "",
-    )
+    chain["service"] = event.service if event.service and is_outage_like(event) else ""
     chain["text_id"] = event.text_id or chain["text_id"]
     chain["session"] = event.session or chain["session"]
     chain["provider"] = event.provider or chain["provider"]
