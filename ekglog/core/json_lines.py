@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from ekglog.core.decoding import decode_text, utf_16_codec
+from ekglog.core.decoding import decode_text
 from ekglog.core.line_limits import BULKY, MOST_VALUES, is_crowded, without_bulk
 
 DEEPEST = 200
@@ -58,7 +58,7 @@ def is_whole(unfinished: bytes) -> bool:
     if not objects or cause is None:
         return bool(objects)
     # After a tear, an object is whole unless it stands where a value of the torn one could.
-    text = decode_text(unfinished).rstrip(PADDING)
+    text = decode_text(unfinished.lstrip(b"\0")).rstrip(PADDING)
     start = _opening_brace(text, len(text), 0)
     return bool(start and objects[-1]) and not text[:start].rstrip().endswith((":", ",", "["))
 
@@ -77,10 +77,10 @@ def _any_too_deep(level: list[Any]) -> bool:
 
 
 def _salvage(line: bytes) -> tuple[Objects, str | None]:
-    # NULs around a line are only padding, which is not worth loading the decoder for.
-    if b"\0" in line.strip(b"\0\r\n ") and utf_16_codec(line):
+    content = line.strip(b"\0\r\n ")
+    if json.detect_encoding(content).startswith("utf-16"):
         return [], f"UTF-16 text; {_HINT}"
-    text = decode_text(line).strip(PADDING)
+    text = decode_text(content).strip(PADDING)
     if text.startswith("{") and text.endswith("},"):
         return [], f"part of a JSON array; {_HINT}"
     try:

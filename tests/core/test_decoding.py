@@ -1,12 +1,12 @@
+import bz2
 import gzip
 import json
-import subprocess
-import sys
+import lzma
 from pathlib import Path
 
 import pytest
 
-from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.records import read_records, zstd
 from ekglog.core.decoding import decode_text
 
 
@@ -16,17 +16,25 @@ def test_short_and_untidy_text_is_read_in_each_encoding(text, encoding):
     assert decode_text(text.encode(encoding)) == text
 
 
-def test_a_character_cut_in_half_spoils_nothing_around_it():
-    assert decode_text("größer é".encode()[:-1] + b" end") == "größer \ufffd end"
+def test_one_stray_byte_spoils_nothing_around_it():
+    assert decode_text("größer ✗ ".encode() + "é".encode("cp1252") + b" end") == "größer ✗ é end"
 
 
-def test_valid_utf_8_does_not_load_the_detector():
-    code = (
-        "import sys; from ekglog.core.json_lines import decode_line;"
-        r"""assert decode_line(b'\xef\xbb\xbf{"a":"\xc3\xa9\\ud83d"}\0\0\r')[0];"""
-        "assert 'charset_normalizer' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+@pytest.mark.parametrize("name", ["f", "f.gz"])
+@pytest.mark.parametrize("padding", [b"", b"\0" * 9])
+def test_a_file_is_opened_by_its_content_and_not_by_its_name(tmp_path, pack, name, padding):
+    (tmp_path / name).write_bytes(pack(padding + b'{"a":1}\n'))
+    assert list(read_records(tmp_path / name)) == [{"a": 1}]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+def test_damage_to_a_compressed_file_is_an_os_error(tmp_path, pack):
+    packed = pack(b"".join(b'{"a":%d}\n' % number for number in range(5000)))
+    for damaged in (packed[:40], packed[:12] + b"\xff" * 200):
+        (tmp_path / "f").write_bytes(damaged)
+        with pytest.raises(OSError):
+            list(read_records(tmp_path / "f"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
-from ekglog.core.decoding import JSON_SAMPLE_BYTES, utf_16_codec
+from ekglog.core.decoding import decode_text
 from ekglog.integrations.server.answers import Refusal
 
 BODY_BYTES = 8 << 20
@@ -101,9 +101,8 @@ def refuse_zipped(body: bytes) -> None:
 
 
 def as_utf_8(body: bytes) -> bytes:
-    """Return a JSON body in UTF-8 if it is in UTF-16, as Windows PowerShell writes files, and otherwise as it is."""
-    codec = utf_16_codec(body) if b"\0" in body[:JSON_SAMPLE_BYTES] else None
-    return body.decode(codec, "replace").encode() if codec else body
+    """Return a JSON body in UTF-8, however it was saved. Windows PowerShell writes UTF-16."""
+    return decode_text(body).encode()
 
 
 def _unzipped(zipped: bytearray) -> bytes:

@@ -29,7 +29,7 @@ def test_zstandard_is_read_in_every_frame_and_damage_is_named():
     totals = run_json("import", "past")
     assert totals["imported"] == 3
     assert [Path(each["path"]).name for each in totals["failed"]] == ["cut.jsonl.zst", "other.jsonl.xz"]
-    assert "damaged Zstandard data" in totals["failed"][0]["cause"]
+    assert "damaged compressed data" in totals["failed"][0]["cause"]
 
 
 def test_a_source_that_yields_nothing_says_why():

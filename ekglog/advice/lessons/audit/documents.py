@@ -4,13 +4,14 @@ import os
 import posixpath
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from stat import S_ISREG
 from typing import NamedTuple
 
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.clients.instructions import instruction_files, instruction_folders
 from ekglog.core.decoding import decode_text
+from ekglog.core.markdown import blocks
 from ekglog.core.tracked import run_git
 from ekglog.parse.calls.paths import is_inside, with_parents
 
@@ -26,7 +27,7 @@ _OTHERS_FOLDERS = frozenset(("node_modules", "vendor", "third_party", "venv", "s
 # These tell of the past, so an outdated name in them is right.
 _HISTORY = r"(?i)(?:^|/)(?:change-?log|changes|history|news|release[-_]?notes)[./]"
 _IMPORT = r"(?<![^\s(])@((?:[^\s`()\\]|\\ )*[^\s`()\\.,;:])"
-_CODE = r"(?ms)^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]*`"
+_CODE_SPAN = r"`[^`\n]*`"
 
 
 class Document(NamedTuple):
@@ -69,14 +70,14 @@ def all_documents(lessons: list[Ranked], checkout: str) -> list[Document]:
         if (path.endswith(endings) or (path.endswith(_INSTRUCTIONS) and any(part in path for part in parts)))
         and _OTHERS_FOLDERS.isdisjoint(path.split("/"))
     )
-    found = {each.path: each for each in _with_imports([*names, *in_folders, *nested], checkout, _read_whole)}
+    found = {each.path: each for each in _with_imports([*names, *in_folders, *nested], checkout, MOST_FILE_BYTES)}
     readers: dict[str, set[str]] = {}
     for lesson in lessons:
         for occurrence in lesson.row["occurrences"]:
             for name in occurrence["read_before"]:
                 readers.setdefault(name, set()).add(lesson.id)
     for name in sorted(readers.keys() & shared):
-        if not re.search(_HISTORY, name) and (document := _read_whole(name, checkout)):
+        if not re.search(_HISTORY, name) and (document := _read(name, checkout)):
             found.setdefault(document.path, document._replace(only_for=frozenset(readers[name])))
     return list(found.values())
 
@@ -89,7 +90,9 @@ def quick_documents(lessons: list[Ranked], checkout: str) -> list[Document]:
     nested = [f"{folder}/{name}" for folder in above for name in names if name.endswith(".md") and "/" not in name]
     listed = [path for folder in instruction_folders() for path in _listed(checkout, folder)]
     documents, room = [], _QUICK_BYTES
-    for document in _with_imports([*names, *listed[:_QUICK_PATHS], *nested[:_QUICK_PATHS]], checkout, _read_quickly):
+    for document in _with_imports(
+        [*names, *listed[:_QUICK_PATHS], *nested[:_QUICK_PATHS]], checkout, _QUICK_FILE_BYTES
+    ):
         documents.append(document)
         room -= len(document.text)
         if room < 0 or len(documents) >= _QUICK_PATHS:
@@ -97,46 +100,36 @@ def quick_documents(lessons: list[Ranked], checkout: str) -> list[Document]:
     return documents
 
 
-def _with_imports(
-    names: Iterable[str], checkout: str, read: Callable[[str, str], Document | None]
-) -> Iterator[Document]:
+def _with_imports(names: Iterable[str], checkout: str, most_bytes: int) -> Iterator[Document]:
     """Yield each file once, however many names it has, followed by the files that it imports with `@path`."""
     pending, tried, seen = deque(names), set(), set()
     while pending:
         if (name := pending.popleft()) in tried:
             continue
         tried.add(name)
-        if (document := read(name, checkout)) and document.path not in seen:
+        if (document := _read(name, checkout, most_bytes)) and document.path not in seen:
             seen.add(document.path)
             yield document
             pending.extendleft(reversed(_imports(document)))
 
 
 def _imports(document: Document) -> list[str]:
-    if "@" not in document.text:
+    if not re.search(_IMPORT, document.text):
         return []
-    names = (name.replace("\\ ", " ") for name in re.findall(_IMPORT, re.sub(_CODE, "", document.text))[:100])
+    text = "\n".join(block.content for block in blocks(document.text) if block.kind == "inline")
+    names = (name.replace("\\ ", " ") for name in re.findall(_IMPORT, re.sub(_CODE_SPAN, "", text))[:100])
     # An imported source file or manifest is there to be looked at, and instructs nobody.
     prose = (name for name in names if name.lower().endswith(_PROSE) or not posixpath.splitext(name)[1])
     return [posixpath.normpath(posixpath.join(posixpath.dirname(document.path), name)) for name in prose]
 
 
-def _read_whole(name: str, checkout: str) -> Document | None:
-    return _read(name, checkout, MOST_FILE_BYTES, decode_text)
-
-
-def _read_quickly(name: str, checkout: str) -> Document | None:
-    # Telling other encodings apart takes an import that is too slow for the hook.
-    return _read(name, checkout, _QUICK_FILE_BYTES, lambda data: data.decode("utf-8-sig", "replace"))
-
-
-def _read(name: str, checkout: str, most_bytes: int, decode: Callable[[bytes], str]) -> Document | None:
+def _read(name: str, checkout: str, most_bytes: int = MOST_FILE_BYTES) -> Document | None:
     try:
         stat = os.stat(os.path.join(checkout, name))
         if not S_ISREG(stat.st_mode) or stat.st_size > most_bytes or not (path := path_in_checkout(name, checkout)):
             return None
         with open(os.path.join(checkout, path), "rb") as file:
-            return Document(path, decode(file.read(most_bytes)))
+            return Document(path, decode_text(file.read(most_bytes)))
     except (OSError, ValueError):
         return None
 

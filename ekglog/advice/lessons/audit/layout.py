@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from ekglog.core.markdown import blocks
+
 LINE_END = r"\r\n|\n|\r"
-_FENCE = r"[\s>]*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$"
-_HEADING = r" {0,3}(#{1,6})\s"
+_SHAPING = ("heading_open", "fence", "html_block")
 _INDENT = r"(?:[\s│├└─┬>]|\|(?=[ -]{2})|[`+\\]--|--(?=[- ]))*"
 _ITEM = r"\s*(?:[-*+]|\d+[.)])\s"
 _MOST_LOOKED_BACK = 80
@@ -28,25 +29,28 @@ def parse_lines(text: str, *, is_markdown: bool) -> list[Line]:
     texts = re.split(LINE_END, text)
     if not is_markdown:
         return [Line(each, "", (), False) for each in texts]
+    starts = {block.lines.start: block for block in blocks(text) if block.kind in _SHAPING}
     lines: list[Line] = []
     levels: dict[int, int] = {}
-    headings: tuple[int, ...] = ()
-    fence, language, in_comment, in_own_block = "", None, False, False
-    for index, each in enumerate(texts):
-        is_silent = in_comment or in_own_block
-        mark = re.match(_FENCE, each) if "```" in each or "~~~" in each else None
-        if mark and not fence:
-            fence, language, is_silent = mark[1], mark[2].lower(), True
-        elif mark and mark[1].startswith(fence) and not mark[2]:
-            fence, language, is_silent = "", None, True
-        elif not fence and (in_comment or each.lstrip().startswith("<!--")):
-            in_comment, is_silent = "-->" not in each, True
-            if "ekglog" in each and re.search(r"(?i)\b(?:begin|start|end)\b|/ekglog", each):
-                in_own_block = not re.search(r"(?i)\bend\b|/ekglog", each)
-        elif not fence and "#" in each[:4] and (heading := re.match(_HEADING, each)):
-            levels = {level: at for level, at in levels.items() if level < len(heading[1])} | {len(heading[1]): index}
-            headings = tuple(levels.values())
-        lines.append(Line(each, language, headings, is_silent))
+    in_own_block = False
+    while (index := len(lines)) < len(texts):
+        block = starts.get(index)
+        if block and block.kind == "heading_open":
+            depth = len(block.markup)
+            levels = {level: at for level, at in levels.items() if level < depth} | {depth: index}
+        headings = tuple(levels.values())
+        if block and block.kind == "fence":
+            language = re.split(r"[^\w+-]", block.info.strip().lower())[0]
+            end = index + 1 + block.content.count("\n") + (block.content[-1:] not in "\n")
+            lines.append(Line(texts[index], language, headings, True))
+            lines += (Line(each, language, headings, in_own_block) for each in texts[index + 1 : end])
+            lines += (Line(each, None, headings, True) for each in texts[end : block.lines.stop])
+        elif block and block.kind == "html_block":
+            lines += (Line(texts[at], None, headings, True) for at in block.lines)
+            if "ekglog" in block.content and re.search(r"(?i)\b(?:begin|start|end)\b|/ekglog", block.content):
+                in_own_block = not re.search(r"(?i)\bend\b|/ekglog", block.content)
+        else:
+            lines.append(Line(texts[index], None, headings, in_own_block))
     return lines
 
 

@@ -10,6 +10,7 @@ from ekglog.advice.lessons.written.editing import rewrite
 from ekglog.advice.lessons.written.entries import WrittenLesson
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
+from ekglog.core.markdown import blocks
 from ekglog.core.text import one_line
 
 _BEGIN, _END = "<!-- ekglog:begin -->", "<!-- ekglog:end -->"
@@ -26,7 +27,7 @@ class MarkdownFile:
         self.path = path
         self._content = content = _checked_content(path, layout)
         self._newline = b"\r\n" if b"\r\n" in content else b"\n"
-        markers = list(re.finditer(_MARKER, content))
+        markers = _markers(content)
         if [marker[1] for marker in markers] == [b"begin", b"end"]:
             start, end = markers[0].end() + 1, markers[1].start()
             self._before, self._after = content[:start], content[end:]
@@ -52,6 +53,17 @@ class MarkdownFile:
 
     def save(self, content: bytes) -> None:
         rewrite(self.path, content)
+
+
+def _markers(content: bytes) -> list[re.Match[bytes]]:
+    """Return the block's markers. Those in closed fenced code are a document's examples, and do not count."""
+    markers = list(re.finditer(_MARKER, content))
+    if not markers:
+        return []
+    fences = (block for block in blocks(content.decode("utf-8-sig", "replace")) if block.kind == "fence")
+    # A fence that is never closed runs to the end, over a block that was added below it.
+    quoted = {at for fence in fences if len(fence.content.splitlines()) < len(fence.lines) - 1 for at in fence.lines}
+    return [marker for marker in markers if len(content[: marker.end()].splitlines()) - 1 not in quoted]
 
 
 def blocks_near_top(layout: Layout) -> list[MarkdownFile]:
