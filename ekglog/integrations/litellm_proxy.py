@@ -1,12 +1,12 @@
 """Holds the callbacks for the LiteLLM proxy's config: `ranked` records and routes, and `recorder` only records."""
 
-import os
 import sys
 from typing import Any
 
-from ekglog.integrations.background import BackgroundCalls
-from ekglog.integrations.litellm import PROVIDERS_ERRORS, RankedRouting, Recorder
-from ekglog.workspace.facade import Workspace
+from ekglog.integrations.litellm import RankedRouting, Recorder
+from ekglog.integrations.litellm.names import Place
+from ekglog.integrations.litellm.recorder import PROVIDERS_ERRORS
+from ekglog.integrations.rare_warning import RareWarning
 
 __all__ = ["ranked", "recorder"]
 
@@ -23,9 +23,9 @@ class ProxyRecorder(Recorder):
 class RankedProxy(ProxyRecorder):
     """Also gives each Router that the proxy builds a `RankedRouting`."""
 
-    def __init__(self, workspace: Workspace | str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, workspace: Place = None) -> None:
         super().__init__(workspace)
-        self._unrouted = BackgroundCalls("the proxy routes without ranks", limit=1)
+        self._warn_unrouted = RareWarning("the proxy routes without ranks")
 
     async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Any, call_type: Any) -> None:
         # The Router is built after the callbacks are loaded, and a reload of its settings can drop the plug-in.
@@ -35,7 +35,7 @@ class RankedProxy(ProxyRecorder):
         try:
             router.register_plugin(RankedRouting(router, self._workspace))
         except Exception as fault:
-            self._unrouted.warn(fault)
+            self._warn_unrouted(fault)
 
 
 recorder = ProxyRecorder()

@@ -341,7 +341,7 @@ def test_a_hanging_deployment_is_left_but_a_quick_cancel_benches_nobody(ws, prov
 
     async def scenario():
         for quick_sec in (60, 0, 0, 0):
-            monkeypatch.setattr("ekglog.integrations.abandoned._QUICK_SEC", quick_sec)
+            monkeypatch.setattr("ekglog.integrations.litellm.abandoned._QUICK_SEC", quick_sec)
             await give_up(provider, router, how)
         await router.acompletion("chat", MESSAGES)
 
@@ -352,7 +352,7 @@ def test_a_hanging_deployment_is_left_but_a_quick_cancel_benches_nobody(ws, prov
 
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_dropped_stream_is_recorded_once_and_benches_nobody(ws, provider, connect, monkeypatch, is_async):
-    monkeypatch.setattr("ekglog.integrations.abandoned._QUICK_SEC", 1e-9)
+    monkeypatch.setattr("ekglog.integrations.litellm.abandoned._QUICK_SEC", 1e-9)
     router = connect("a", "b")
     provider.stalls["a"] = 5
 
@@ -380,7 +380,7 @@ def test_a_stream_that_is_read_to_its_end_is_not_abandoned(ws, connect):
 
 
 def test_patience_is_measured_against_the_usual_wait(connect):
-    from ekglog.integrations.abandoned import HangJudge
+    from ekglog.integrations.litellm.abandoned import HangJudge
 
     judge, clock = HangJudge(), itertools.count(step=100)
 

@@ -1,21 +1,17 @@
 """The options that every adapter takes, and the guard that keeps ekglog's faults out of a run."""
 
-import logging
 import os
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
+from ekglog.integrations.rare_warning import RareWarning
 from ekglog.workspace.facade import Workspace, check_trust
 
 # A function is called as each run starts, so that one agent object can serve many tasks.
 Label = str | Callable[[], object] | None
-
-_WARNING_GAP_SEC = 60
 
 
 class Options(TypedDict, total=False):
@@ -43,8 +39,7 @@ class Setup:
         if place is not None:
             place = Layout(place).root if isinstance(place, str | os.PathLike) else place.layout.root
         self._root = place
-        self._warned = -float("inf")
-        self._lock = threading.Lock()
+        self.warn = RareWarning("the run goes on, but ekglog may not record or advise it")
 
     def layout(self) -> Layout:
         """Find the workspace. This reads the disk."""
@@ -67,10 +62,3 @@ class Setup:
             yield
         except Exception as fault:
             self.warn(f"{type(fault).__name__}: {fault}")
-
-    def warn(self, fault: str) -> None:
-        with self._lock:
-            if time.monotonic() - self._warned < _WARNING_GAP_SEC:
-                return
-            self._warned = time.monotonic()
-        logging.getLogger("ekglog").warning("the run goes on, but ekglog may not record or advise it: %s", fault)

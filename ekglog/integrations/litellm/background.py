@@ -1,15 +1,15 @@
 """Runs ekglog's work beside a request, which waits for it only briefly and never sees it fail."""
 
 import asyncio
-import logging
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import NamedTuple
 
+from ekglog.integrations.rare_warning import RareWarning
+
 WAIT_SEC = 0.1
-_WARNING_GAP_SEC = 60
 
 
 class _Running(NamedTuple):
@@ -24,10 +24,9 @@ class BackgroundCalls:
 
     def __init__(self, warning: str, limit: int) -> None:
         """`warning` says what a fault costs. No call starts while `limit` of them are running."""
-        self._warning = warning
+        self.warn = RareWarning(warning)
         self._limit = limit
         self._running: list[_Running] = []
-        self._warned = -float("inf")
 
     def run(self, work: Callable[[], object]) -> None:
         if done := self.start(work):
@@ -66,8 +65,3 @@ class BackgroundCalls:
             self.warn(fault)
         finally:
             done.set_result(None)
-
-    def warn(self, fault: object) -> None:
-        if time.monotonic() - self._warned > _WARNING_GAP_SEC:
-            self._warned = time.monotonic()
-            logging.getLogger("ekglog").warning("%s: %s", self._warning, fault)
