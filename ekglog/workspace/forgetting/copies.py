@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from glob import escape, glob
+from pathlib import Path
 
 import orjson
 
@@ -64,7 +65,7 @@ class Copies:
     def changes(self) -> list[str]:
         """Return the paths of the notes and templates that `erase` changes or deletes."""
         notes = [path for path in self._notes if any(map(self._is_erased, _lines(path)))]
-        return notes + [path for path in self._sessions if self._template(path) != _content(path)]
+        return notes + [path for path in self._sessions if self._template(path) != Path(path).read_bytes()]
 
     def users_own(self) -> list[str]:
         """Return the files in which the text stays: in the user's own lines, or in a block of shared lessons."""
@@ -107,23 +108,18 @@ class Copies:
         if isinstance(selection, Blanker):
             if selection.finds(os.fsencode(os.path.basename(path))):
                 return None
-            content = _content(path)
+            content = Path(path).read_bytes()
             if not selection.finds(content):
                 return content
             blanked = selection.blank_values(read_text(path).encode())
             return None if selection.finds(blanked) else blanked
         named = selection in (Named("session", session), Named("task", session))
-        return None if named or session in self._gone_sessions else _content(path)
+        return None if named or session in self._gone_sessions else Path(path).read_bytes()
 
 
 def _letters(task: str) -> str:
     """Return a task's name without the spaces and quotes that a note may add to it."""
     return re.sub(r"[\s`']", "", task)
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _lines(path: str) -> list[bytes]:

@@ -1,7 +1,6 @@
 """Bringing agents' past sessions into the log."""
 
 from ekglog.workspace.importing.importer import import_paths
-from ekglog.workspace.importing.results import ImportResult
-from ekglog.workspace.importing.sources import FailedFile
+from ekglog.workspace.importing.results import FailedFile, ImportResult
 
 __all__ = ["FailedFile", "ImportResult", "import_paths"]

@@ -14,6 +14,7 @@ from ekglog.clients.formats.registry import FORMATS
 from ekglog.clients.readers.format import DuplicateFilter
 from ekglog.core.events import settle, tidy
 from ekglog.core.settings import load_settings
+from ekglog.core.text import count
 from ekglog.core.times import DAY, parse_time
 from ekglog.parse.prepare import judged_status
 from ekglog.state.log.append import encode, write_lines
@@ -22,8 +23,7 @@ from ekglog.workspace.facade import Workspace
 from ekglog.workspace.forgetting import import_filter
 from ekglog.workspace.importing.known import KnownEvents
 from ekglog.workspace.importing.reading import SOURCE, Entry, SessionReader
-from ekglog.workspace.importing.results import ImportResult, Tally
-from ekglog.workspace.importing.sources import Source
+from ekglog.workspace.importing.results import ImportResult, Source, Tally
 from ekglog.workspace.importing.workers import Workers
 from ekglog.workspace.sessions.privacy import permitted
 
@@ -138,7 +138,7 @@ def _window_warning(log: str, adding: int) -> str | None:
     if not lost:
         return None
     return (
-        f"this import pushes {lost:,} recent event{'s' * (lost != 1)} of other writers out of the log's last "
+        f"this import pushes {count(lost, 'recent event')} of other writers out of the log's last "
         f"{CLASSIC_WINDOW:,}, which is all that the snapshot, `--policy classic` and ClawGo see; "
         "nothing is deleted, and the default policy still uses them"
     )

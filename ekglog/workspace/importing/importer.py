@@ -1,7 +1,7 @@
 """Appends the events of transcripts that the log does not have yet.
 
 An event is new if its id is and it has not been forgotten, so an import that was cut short is finished by running it
-again. What is remembered about files only spares reading them, and loading the code that would.
+again. What is remembered about files only spares reading them.
 """
 
 import os
@@ -13,8 +13,10 @@ from pathlib import Path
 from ekglog.clients.readers.format import SkippedRecords
 from ekglog.core.system import locked
 from ekglog.workspace.facade import Workspace
-from ekglog.workspace.importing.results import ImportResult, Tally
-from ekglog.workspace.importing.sources import Source, empty_paths, find_sessions
+from ekglog.workspace.importing.appending import append_sessions
+from ekglog.workspace.importing.known import stored_ids
+from ekglog.workspace.importing.results import ImportResult, Source, Tally
+from ekglog.workspace.importing.sources import empty_paths, find_sessions
 from ekglog.workspace.importing.unchanged import Unchanged
 
 
@@ -61,10 +63,8 @@ def import_paths(
 
     with locked(layout.import_lock, layout.file_mode()):
         generation = _generation(workspace)
-        spared = unchanged.tallies(sessions, generation, partial(_stored_ids, workspace))
+        spared = unchanged.tallies(sessions, generation, partial(stored_ids, workspace))
         if unread := [files for number, files in enumerate(sessions) if number not in spared]:
-            from ekglog.workspace.importing.appending import append_sessions
-
             append_sessions(workspace, unread, result, processes, warn=warn, advance=report, session_done=add)
         else:
             report()
@@ -85,7 +85,3 @@ def import_paths(
 def _generation(workspace: Workspace) -> str:
     """Catch up, and return the name of this build of the store. It is empty while there is no log."""
     return workspace.engine.read(lambda store: store.progress["generation"]) if workspace.exists() else ""
-
-
-def _stored_ids(workspace: Workspace, ids: list[str]) -> set[str]:
-    return workspace.engine.read(lambda store: store.known_ids(ids)) if ids else set()

@@ -1,7 +1,6 @@
 """Tells which events the log has already."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 import orjson
@@ -16,7 +15,6 @@ from ekglog.core.json_lines import decode_line
 from ekglog.core.redact import redact
 from ekglog.state.log.append import encode
 from ekglog.state.log.history import LogReader
-from ekglog.state.store.database import Store
 from ekglog.workspace.facade import Workspace
 
 _SHORT_ID_CHARS = 200
@@ -34,10 +32,10 @@ class KnownEvents:
 
     def among(self, ids: dict[str, str | None]) -> set[str]:
         """Return the ids that the log has. Each comes with the form that it is written in, if that is known."""
-        known = self._stored(list(ids))
+        known = stored_ids(self._workspace, list(ids))
         written = {event_id: form or as_written(event_id) for event_id, form in ids.items() if event_id not in known}
         taskless = {event_id: _without_task(event_id) for event_id in written if LONG_COUNTER in event_id}
-        stored = self._stored(list({*written.values()} - written.keys() | {*taskless.values()}))
+        stored = stored_ids(self._workspace, list({*written.values()} - written.keys() | {*taskless.values()}))
         known.update(event_id for event_id in written if written[event_id] in stored)
         unknown = (event_id for event_id in ids if event_id not in known)
         if derived := [each for each in unknown if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
@@ -52,11 +50,6 @@ class KnownEvents:
         self._derived.close()
         if self._ids:
             self._ids.close()
-
-    def _stored(self, ids: list[str]) -> set[str]:
-        if not ids or not self._workspace.exists():
-            return set()
-        return self._workspace.engine.read(partial(Store.known_ids, event_ids=ids))
 
     def _catch_up(self) -> None:
         """Read what is new in the log, which may be the very file that is being imported, and growing."""
@@ -81,6 +74,11 @@ class KnownEvents:
                     self._derived.put(event["id"], 1)
                     task = event.get("task_id") or event.get("session")
                     self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
+
+
+def stored_ids(workspace: Workspace, ids: list[str]) -> set[str]:
+    """Return those of the ids that the store has."""
+    return workspace.engine.read(lambda store: store.known_ids(ids)) if ids and workspace.exists() else set()
 
 
 def may_need_log(event_id: str) -> bool:

@@ -4,7 +4,6 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.clients.formats.registry import FORMATS
@@ -13,8 +12,8 @@ from ekglog.core.events import Event
 from ekglog.core.times import format_time
 from ekglog.state.trackers.writers import HOOK
 from ekglog.workspace.importing.known import may_need_log
-from ekglog.workspace.importing.results import Tally
-from ekglog.workspace.importing.sources import FailedFile, Source, failure_of
+from ekglog.workspace.importing.results import Source, Tally
+from ekglog.workspace.importing.sources import failure_of
 
 SOURCE = "import"
 
@@ -41,10 +40,10 @@ class SessionReader:
 
     def entries(self, files: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Entry]:
         """Yield the session's events, and fill in the tally."""
-        found = session_events(files, tally.records, tally.failed, file_done, tally.fruitful)
-        hooked = self.filters.get(files[0].format)
-        matched = hooked.matched if hooked else 0
-        for event in map(_stamped, hooked.without(found) if hooked else found):
+        found = session_events(files, tally, file_done)
+        recorded = self.filters.get(files[0].format)
+        matched = recorded.matched if recorded else 0
+        for event in map(_stamped, recorded.without(found) if recorded else found):
             kept = self.allowed(event)
             if kept != event or may_need_log(event["id"]):
                 tally.repeatable = False
@@ -53,29 +52,20 @@ class SessionReader:
                 yield Entry(self.permitted(kept))
             else:
                 tally.forgotten += 1
-        if hooked and hooked.matched != matched:
+        if recorded and recorded.matched != matched:
             tally.repeatable = False
 
 
-def session_events(
-    sources: list[Source],
-    skipped_records: SkippedRecords,
-    failed: list[FailedFile],
-    file_done: Callable[[], None],
-    fruitful: set[Path],
-) -> Iterator[Event]:
-    """Yield the files' events, merged by time. A file is opened when its time comes: a session can have hundreds.
-
-    Each file that yields an event is added to `fruitful`.
-    """
+def session_events(sources: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Event]:
+    """Yield the files' events, merged by time. Each is opened only when due, as a session can have hundreds."""
 
     def read(source: Source) -> Iterator[Event]:
         try:
-            for event in _file_events(source, skipped_records):
-                fruitful.add(source.path)
+            for event in _file_events(source, tally.records):
+                tally.fruitful.add(source.path)
                 yield event
         except OSError as error:
-            failed.append(failure_of(source.path, error))
+            tally.failed.append(failure_of(source.path, error))
         file_done()
 
     def advance(number: int, stream: Iterator[Event]) -> None:

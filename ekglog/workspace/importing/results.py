@@ -1,10 +1,24 @@
-"""Declares what reading a session, and a whole import, came to."""
+"""Declares the files of an import, and what reading a session, and all of them, came to."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ekglog.clients.readers.format import Reject, SkippedRecords
-from ekglog.workspace.importing.sources import FailedFile
+from ekglog.clients.readers.format import FileStart, Reject, SkippedRecords
+
+
+class Source(NamedTuple):
+    path: Path
+    # The name of its format.
+    format: str
+    start: FileStart
+    # The project whose sessions are wanted, should the file hold those of all projects.
+    project: str | None = None
+
+
+class FailedFile(NamedTuple):
+    path: str
+    cause: str
 
 
 @dataclass

@@ -1,9 +1,4 @@
-"""Turns the paths that the user gave into sessions, oldest first.
-
-The formats are slow to load, so that waits for a file that is not known from an earlier import.
-"""
-
-from __future__ import annotations
+"""Turns the paths that the user gave into sessions, oldest first."""
 
 import os
 import re
@@ -12,33 +7,16 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from ekglog.clients.formats.recognition import formats_named, recognise, why_unknown
-from ekglog.clients.readers.format import FileStart
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count, one_line
-
-if TYPE_CHECKING:
-    from ekglog.workspace.importing.unchanged import Unchanged
+from ekglog.workspace.importing.results import FailedFile, Source
+from ekglog.workspace.importing.unchanged import Unchanged
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
 # transcript, or that the user named, is worth a complaint.
 _TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\.(?:gz|zstd?|xz|bz2))?$")
-
-
-class Source(NamedTuple):
-    path: Path
-    # The name of its format.
-    format: str
-    start: FileStart
-    # The project whose sessions are wanted, should the file hold those of all projects.
-    project: str | None = None
-
-
-class FailedFile(NamedTuple):
-    path: str
-    cause: str
 
 
 def find_sessions(

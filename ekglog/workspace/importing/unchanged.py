@@ -21,8 +21,7 @@ from ekglog.core.files import replace_file
 from ekglog.core.layout import FORGOTTEN_FOLDER, Layout
 from ekglog.core.text import digest
 from ekglog.state.fold.builds import BUILD
-from ekglog.workspace.importing.results import Tally
-from ekglog.workspace.importing.sources import Source
+from ekglog.workspace.importing.results import Source, Tally
 
 # Modification times move in ticks of up to two seconds, so a newer file can change again without showing it.
 _SETTLED_SEC = 2

@@ -20,8 +20,7 @@ from ekglog.core.files import file_size
 from ekglog.state.log.append import encode
 from ekglog.workspace.importing.known import as_written
 from ekglog.workspace.importing.reading import Entry, SessionReader
-from ekglog.workspace.importing.results import Tally
-from ekglog.workspace.importing.sources import Source
+from ekglog.workspace.importing.results import Source, Tally
 
 # Less than this is read before workers would have paid for their start.
 WORTHWHILE_BYTES = 2 << 20

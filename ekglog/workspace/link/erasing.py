@@ -13,10 +13,10 @@ from ekglog.workspace.forgetting.blanking import Blanker, Unblankable, folded
 from ekglog.workspace.forgetting.markers import Kept, Marker, Markers
 from ekglog.workspace.forgetting.selection import Before, Named, Selection
 from ekglog.workspace.forgetting.tombstones import BY_ID
+from ekglog.workspace.link.counterparts import Counterparts, Lines
 from ekglog.workspace.link.intake import Intake
 from ekglog.workspace.link.ledger import Ledger, key_of, ledger_path, locked_ledger
 from ekglog.workspace.link.settings import Link, is_linked, load_link
-from ekglog.workspace.link.tracing import Lines, Tracer
 
 _IDS_PER_MARKER = 4000
 # A marker for this project is never published.
@@ -50,21 +50,21 @@ class Eraser:
         self._ledger = ledger
         self._markers = markers
         self.intake = Intake(layout, link, ledger, markers)
-        self._tracer = Tracer(layout, self.intake)
+        self._counterparts = Counterparts(layout, self.intake)
 
     def erase(self, selection: Selection, *, by_age: bool = False, first: Iterable[Kept] = ()) -> Forgotten:
         """Erase from this log. The markers in `first` are saved once it is clear that the erasure is not refused."""
         self.intake.catch_up()
-        naming, renames = self.intake.naming, {}
+        line_ids, renames = self.intake.line_ids, {}
 
         def note(old: bytes, new: bytes) -> None:
             for raw, blanked in zip(decode_line(old)[0], decode_line(new)[0], strict=False):
-                renames[naming.digest(raw)] = naming.digest(blanked)
+                renames[line_ids.digest(raw)] = line_ids.digest(blanked)
 
         def prepare() -> None:
             for kept in first:
                 self._markers.save(kept)
-            naming.rename(renames)
+            line_ids.rename(renames)
             self._ledger.empty_outbox()
             self._ledger.save()
 
@@ -84,17 +84,17 @@ class Eraser:
         others: list[Selection]
         ids: list[str] = []
         if isinstance(selection, Blanker):
-            texts = self._tracer.texts(marker, selection)
+            texts = self._counterparts.texts(marker, selection)
             marker.tombstones.note(texts.masked.values())
             others = [*(texts.here | texts.masked).values()]
         else:
-            events = self._tracer.events(selection)
+            events = self._counterparts.events(selection)
             ids = events.own_ids
             if isinstance(selection, Named):
                 # Another host's clock may be ahead.
                 marker.until, ids = max(marker.until, events.latest), ids + events.recent_ids
             marker.tombstones.note(map(_by_id, ids[:_IDS_PER_MARKER]))
-            others = [Lines(self.intake.naming, events.digests)] if events.digests else []
+            others = [Lines(self.intake.line_ids, events.digests)] if events.digests else []
         kept = Kept(marker, project, sweep="all")
         forgotten = self.erase(selection, first=[kept, *_id_markers(ids[_IDS_PER_MARKER:], project)])
         for more in self._finish(kept, others):
@@ -113,12 +113,12 @@ class Eraser:
         selections: list[Selection] = []
         further: list[Kept] = []
         if stored.names or stored.before:
-            events = self._tracer.events(marker)
+            events = self._counterparts.events(marker)
             selections += [marker] if events.is_in_log else []
-            selections += [Lines(self.intake.naming, events.digests)] if events.digests else []
+            selections += [Lines(self.intake.line_ids, events.digests)] if events.digests else []
             further += _id_markers(events.own_ids, kept.project)
         if stored.texts:
-            texts = self._tracer.texts(marker)
+            texts = self._counterparts.texts(marker)
             selections += texts.here.values()
             if texts.typed and (unknown := [each for each in texts.masked.values() if not self._is_marked(each)]):
                 further.append(Kept(Marker.of([texts.typed, *unknown], marker.until), kept.project, sweep="all"))
@@ -146,7 +146,7 @@ class Eraser:
                 kept.unblanked = True
         if kept.marker.stored.texts:
             # The text may chance to stand in an id that a line was given, and the event must be known when it returns.
-            blanked = ((id, kept.marker.tombstones.blank(Event(id=id))) for id in self.intake.naming.ids())
+            blanked = ((id, kept.marker.tombstones.blank(Event(id=id))) for id in self.intake.line_ids.ids())
             self._ledger.hold([key_of(event["id"]) for id, event in blanked if event and event["id"] != id])
             self._ledger.save()
         kept.applied = True

@@ -1,8 +1,10 @@
 """Makes one exchange with the broker. A kill at any point costs at most a batch that is sent or fetched again."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -16,8 +18,11 @@ from ekglog.workspace.link.erasing import Eraser
 from ekglog.workspace.link.ledger import Ledger, key_of
 from ekglog.workspace.link.messages import BATCH_BYTES, EVENTS, FORGET, KEPT, Message, Refused, Stream
 from ekglog.workspace.link.settings import Link
-from ekglog.workspace.link.transport import Transport
 from ekglog.workspace.link.travel import incoming
+
+if TYPE_CHECKING:
+    # It needs the extra `nats`.
+    from ekglog.workspace.link.transport import Transport
 
 _BATCHES_PER_SAVE = 16
 

@@ -17,9 +17,9 @@ from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Chunk, Tail
 from ekglog.workspace.forgetting.markers import Markers
 from ekglog.workspace.link.ledger import Ledger, key_of
+from ekglog.workspace.link.line_ids import LineIds, is_dated
 from ekglog.workspace.link.masking import Mask, mask_of
 from ekglog.workspace.link.messages import BATCH_BYTES
-from ekglog.workspace.link.naming import Naming, is_dated
 from ekglog.workspace.link.settings import Link
 from ekglog.workspace.link.travel import outgoing
 
@@ -54,7 +54,7 @@ class Intake:
         self._roots = [*(link.roots if link else ()), layout.root]
         self._home = os.path.expanduser("~")
         # Containers that start from one image share even the link's settings, but not the machine's name.
-        self.naming = Naming(ledger, f"{link.origin} {socket.gethostname()}" if link else os.urandom(16).hex())
+        self.line_ids = LineIds(ledger, f"{link.origin} {socket.gethostname()}" if link else os.urandom(16).hex())
 
     def catch_up(self) -> None:
         state = self._ledger.state
@@ -82,7 +82,7 @@ class Intake:
         """Read to the end of the log, unless it turns out to have been edited."""
         ledger, state = self._ledger, self._ledger.state
         if state.must_reread:
-            self.naming.expect(self._digests())
+            self.line_ids.expect(self._digests())
             state.position, state.must_reread, state.rereading = {}, False, True
         with closing(Tail(self._layout.log, state.position)) as tail:
             if tail.edited:
@@ -101,14 +101,14 @@ class Intake:
         for chunk in LogReader(self._layout.log).new_chunks():
             for raw, event in events_in(chunk):
                 if "relayed" not in event and ("id" not in event or not is_dated(event, chunk.mtime)):
-                    yield self.naming.digest(raw)
+                    yield self.line_ids.digest(raw)
 
     def _take(self, chunk: Chunk) -> None:
         keys: list[int] = []
         own: dict[int, Event] = {}
         for raw, event in events_in(chunk):
             if "relayed" not in event:
-                self.naming.complete(event, raw, chunk.mtime)
+                self.line_ids.complete(event, raw, chunk.mtime)
                 keys.append(key := key_of(event["id"]))
                 own.setdefault(key, event)
             elif "id" in event:

@@ -30,7 +30,7 @@ CREATE TABLE state (json BLOB);
 CREATE TABLE held (key INTEGER PRIMARY KEY, queued INTEGER);
 -- Batches that the broker has yet to acknowledge, each with the keys of its events.
 CREATE TABLE outbox (serial INTEGER PRIMARY KEY, events INTEGER, keys TEXT, body BLOB);
--- The next three are described in `naming`.
+-- The next three are described in `line_ids`.
 CREATE TABLE lines (serial INTEGER PRIMARY KEY, digest INTEGER, id TEXT, time TEXT, waiting INTEGER);
 CREATE INDEX waiting_lines ON lines (digest, serial) WHERE waiting;
 CREATE TABLE counts (digest INTEGER PRIMARY KEY, count INTEGER);

@@ -1,7 +1,10 @@
 """Runs exchanges, once or for as long as the workspace is linked, and reports how the link stands."""
 
+from __future__ import annotations
+
 import time
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.core.files import stamp
@@ -15,8 +18,11 @@ from ekglog.workspace.link.intake import Intake, events_in
 from ekglog.workspace.link.ledger import State, ledger_path, locked_ledger, peek
 from ekglog.workspace.link.messages import LinkError, Refused
 from ekglog.workspace.link.settings import Link, link_path, load_link
-from ekglog.workspace.link.transport import Transport
 from ekglog.workspace.upkeep.health import LinkState
+
+if TYPE_CHECKING:
+    # It needs the extra `nats`.
+    from ekglog.workspace.link.transport import Transport
 
 _LOOK_SEC = 0.1
 _ASK_SEC = 0.4

@@ -1,4 +1,4 @@
-"""Talks to NATS JetStream. Only it and `causes` import `nats`, and each of its waits has a deadline.
+"""Talks to NATS JetStream. Only it and `broker_errors` import `nats`, and each of its waits has a deadline.
 
 Messages are fetched by sequence number, so the broker keeps no consumers, and a host needs few permissions.
 """
@@ -17,7 +17,7 @@ from nats import errors
 from nats.aio.client import Client, RawCredentials
 
 from ekglog.core.text import one_line
-from ekglog.workspace.link.causes import explained, of_all_servers
+from ekglog.workspace.link.broker_errors import explained, of_all_servers
 from ekglog.workspace.link.logins import read_creds, tls_context
 from ekglog.workspace.link.messages import LinkError, Message, Refused, Stream
 from ekglog.workspace.link.settings import Link

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from ekglog.core.errors import UnusableFile
-from ekglog.core.layout import LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
+from ekglog.core.layout import FORGOTTEN_FOLDER, LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.core.tracked import tracked_files
 from ekglog.core.trust import withdraw
 from ekglog.state.log.parts import rotated_parts
@@ -19,7 +19,6 @@ _UNNAMED = (
     r"waiting-spans\.(?:jsonl|lock)",
     r"state(?:-[-\w.]+)?\.(?:db|lock)|state\.takeovers|(?:rotate|templates|retention|catch-up)\.lock",
 )
-_FORGOTTEN = "ekg-forgotten"
 # A file may have a draft, a journal or an older copy beside it.
 _COMPANIONS = r"\.?(?:{})(?:-wal|-shm|-journal|\.tmp|\.\d+)?"
 
@@ -32,7 +31,7 @@ def own_files(layout: Layout) -> list[str]:
     paths.append(os.path.join(layout.memory, MARKER_NAME))
     paths += _matching(layout.memory, rf"\.(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json\.tmp)")
     paths += _matching(layout.memory, rf"{re.escape(LOG_NAME)}.*\.copied-\d+")
-    paths += _matching(os.path.join(layout.memory, _FORGOTTEN), ".*")
+    paths += _matching(os.path.join(layout.memory, FORGOTTEN_FOLDER), ".*")
     paths += _matching(os.path.join(layout.memory, LINK_FOLDER), r"ledger\.db(?:-journal)?|relay\.lock|\.gitignore")
     declared = (path for path in vars(layout).values() if isinstance(path, str))
     named = [os.path.basename(path) for path in declared if os.path.dirname(path) == layout.derived]
@@ -57,7 +56,7 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
         for path in deleted:
             with suppress(FileNotFoundError):
                 os.unlink(path)
-        kept = (os.path.join(layout.memory, name) for name in (_FORGOTTEN, LINK_FOLDER))
+        kept = (os.path.join(layout.memory, name) for name in (FORGOTTEN_FOLDER, LINK_FOLDER))
         for folder in (layout.templates, layout.derived, *kept):
             with suppress(OSError):
                 os.rmdir(folder)

@@ -23,7 +23,7 @@ def is_dated(event: Event, mtime: float) -> bool:
     return at is not None and at <= mtime + HOUR
 
 
-class Naming:
+class LineIds:
     def __init__(self, ledger: Ledger, origin: str) -> None:
         self._ledger = ledger
         self._db = ledger.db

@@ -24,8 +24,8 @@ from ekglog.workspace.forgetting.markers import Marker
 from ekglog.workspace.forgetting.selection import Before, Hashed, Named
 from ekglog.workspace.forgetting.tombstones import strings_in
 from ekglog.workspace.link.intake import Intake, events_in, events_on
+from ekglog.workspace.link.line_ids import LineIds
 from ekglog.workspace.link.masking import Piece
-from ekglog.workspace.link.naming import Naming
 from ekglog.workspace.link.travel import SET_ON_ARRIVAL
 
 
@@ -60,15 +60,15 @@ class Texts:
 class Lines(Hashed):
     """Selects this host's lines by their digests."""
 
-    def __init__(self, naming: Naming, digests: set[int]) -> None:
-        self._naming = naming
+    def __init__(self, line_ids: LineIds, digests: set[int]) -> None:
+        self._line_ids = line_ids
         self._digests = digests
 
     def selects(self, raw: Mapping[str, Any], mtime: float) -> bool:
-        return self._naming.digest(dict(raw)) in self._digests
+        return self._line_ids.digest(dict(raw)) in self._digests
 
 
-class Tracer:
+class Counterparts:
     """Reads the log once for each question. The intake must have caught up."""
 
     def __init__(self, layout: Layout, intake: Intake) -> None:
@@ -87,7 +87,7 @@ class Tracer:
                     each["id"] for each in sent if not (is_named(each, now) and is_named(_on_arrival(each), now))
                 ]
             elif (sent := self._sent(copies)) and all(selection.selects(each, now) for each in sent):
-                found.digests.add(self._intake.naming.digest(raw))
+                found.digests.add(self._intake.line_ids.digest(raw))
             else:
                 return
             found.latest = max(found.latest, _newest(copies, now))
@@ -99,7 +99,7 @@ class Tracer:
             if at > now - DAY and "id" in event and is_named(as_sent, now):
                 found.recent_ids.append(event["id"])
 
-        with self._intake.naming.recalling() as completed:
+        with self._intake.line_ids.recalling() as completed:
             for chunk in LogReader(self._log).new_chunks():
                 for raw, event in events_in(chunk):
                     is_selected = selection.selects(raw, chunk.mtime)
