@@ -8,7 +8,9 @@ from importlib import import_module
 from typing import Any, cast
 
 from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
+from ekglog.clients.hooks import project_folders
 from ekglog.clients.readers.format import Format
+from ekglog.clients.readers.values import Record
 
 
 class Client:
@@ -20,6 +22,10 @@ class Client:
 
     def package(self) -> ClientPackage:
         return cast("ClientPackage", self._load(""))
+
+    def project_folders(self, payload: Record) -> list[str]:
+        """Return the folders from which to look for the workspace, the likeliest first."""
+        return project_folders(payload, getattr(self.package(), "PROJECT_VARIABLE", None))
 
     def hook(self) -> ClientHook:
         return cast("ClientHook", self._load(".hook"))

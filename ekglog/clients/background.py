@@ -17,6 +17,10 @@ class FileEnd(NamedTuple):
     mtime: float
 
 
+def status_after(exit_code: int) -> str:
+    return "cancelled" if exit_code in STOPPED_CODES else "error" if exit_code else "success"
+
+
 def file_end(path: str) -> FileEnd:
     """Read the whole lines at the end of a file. One that cannot be read is empty."""
     try:

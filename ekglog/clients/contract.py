@@ -4,12 +4,11 @@
 |-----------------|-------------------------------------|-----------------------|
 | `transcript.py` | `FORMAT`, a `readers.format.Format` | every client          |
 | `__init__.py`   | the fields of `ClientPackage`       | every client          |
-| `__init__.py`   | the functions of `ClientPackage`    | a client with a hook  |
 | `hook.py`       | the functions of `ClientHook`       | a client with a hook  |
 | `settings.py`   | `SETTINGS`, a `ClientSettings`      | a client with a hook  |
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol, TypedDict
 
@@ -19,15 +18,12 @@ from ekglog.clients.switches import Switch
 
 
 class ClientPackage(Protocol):
-    """The part that loads even outside a workspace, and so imports next to nothing."""
+    """The constants of a client. One whose hooks are told the project's folder names that `PROJECT_VARIABLE` too."""
 
     # The files that the client takes instructions from, and its folders of rules, skills, commands and subagents.
     # Each is relative to the checkout, or to a folder in it.
     INSTRUCTION_FILES: tuple[str, ...]
     INSTRUCTION_FOLDERS: tuple[str, ...]
-
-    def project_folders(self, payload: Record, /) -> Sequence[str | None]:
-        """Return the folders from which to look for the workspace, the likeliest first."""
 
 
 class ClientHook(Protocol):
@@ -49,7 +45,7 @@ class ClientHook(Protocol):
     def tell(self, payload: Record, text: str, /) -> Record | None:
         """Return the output that puts `text` before the model, or None if this hook event cannot."""
 
-    def deny(self, payload: Record, reason: str, /) -> Record:
+    def deny(self, reason: str, /) -> Record:
         """Return the output that stops the call that is about to run."""
 
 

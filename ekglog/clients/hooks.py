@@ -41,6 +41,12 @@ def event_name(payload: Record) -> str:
     return as_text(payload.get("hook_event_name"))
 
 
+def project_folders(payload: Record, variable: str | None) -> list[str]:
+    """Return the agent's folder, and then the project's by the client's variable, since a `cd` may have left that."""
+    cwd = payload.get("cwd")
+    return list(filter(None, (cwd if isinstance(cwd, str) else ".", variable and os.environ.get(variable))))
+
+
 def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]]) -> bool:
     """Return whether `read_common_fields` fits the input, and its event has the fields that `needs` lists for it.
 

@@ -71,4 +71,4 @@ def test_some_events_cannot_reach_the_model(event):
 def test_output():
     said = {"hookEventName": "PostToolBatch", "additionalContext": "advice"}
     assert tell(payload("PostToolBatch"), "advice") == {"hookSpecificOutput": said}
-    assert deny(payload("PreToolUse"), "why")["hookSpecificOutput"]["permissionDecisionReason"] == "why"
+    assert deny("why")["hookSpecificOutput"]["permissionDecisionReason"] == "why"

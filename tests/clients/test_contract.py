@@ -52,8 +52,8 @@ def test_each_part_has_the_members_of_its_protocol(client, tmp_path):
 def test_the_hook_takes_empty_input_and_can_deny(client):
     hook_input = client.hook().read({})
     assert (hook_input.stage, hook_input.events, hook_input.recovered) == ("other", [], [])
-    assert any(client.package().project_folders({}))
-    assert "a reason" in json.dumps(client.hook().deny({}, "a reason"))
+    assert any(client.project_folders({}))
+    assert "a reason" in json.dumps(client.hook().deny("a reason"))
 
 
 @every_hook

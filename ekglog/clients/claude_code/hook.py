@@ -76,8 +76,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return hooks.added_context(payload, text, _HEARD)
 
 
-def deny(payload: Record, reason: str) -> Record:
-    return hooks.refusal(reason)
+deny = hooks.refusal
 
 
 def warn(text: str) -> Record:

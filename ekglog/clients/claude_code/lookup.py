@@ -5,7 +5,7 @@ import time
 from typing import cast
 
 from ekglog.clients import hooks
-from ekglog.clients.claude_code import project_folders
+from ekglog.clients.claude_code import PROJECT_VARIABLE
 from ekglog.clients.claude_code.calls import BACKGROUND_ID
 from ekglog.clients.claude_code.naming import NamedCall, Names
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
@@ -71,7 +71,7 @@ def whole_conversation(payload: Record) -> tuple[Names, list[NamedCall]]:
 
 def started(payload: Record, background_id: str) -> Event | None:
     """Return the event of the call that left this command running."""
-    root = next(filter(None, (find_trusted_workspace(start) for start in project_folders(payload) if start)), None)
+    root = next(filter(None, map(find_trusted_workspace, hooks.project_folders(payload, PROJECT_VARIABLE))), None)
     mark = background_id.encode(errors="replace")
     for event in reversed(hooks.transcript_records(Layout(root).log, mark, size=_LOG_BYTES) if root else []):
         is_ours = event.get("session") == payload.get("session_id") and as_text(event.get("id"))

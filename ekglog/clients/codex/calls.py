@@ -1,11 +1,12 @@
 """One Codex tool call as an event, and the many shapes in which Codex reports how it ended.
 
 The hook and the importer both build their events here. Tools get the names and arguments that the hook is given:
-every kind of shell call is `Bash` with a `command`. This module is on a hook's path: keep its imports light.
+every kind of shell call is `Bash` with a `command`.
 """
 
 import re
 import shlex
+from dataclasses import dataclass, field
 
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
@@ -33,33 +34,36 @@ _HOOK_REFUSAL = "blocked by PreToolUse hook"
 _REFUSALS = ("rejected by user", "aborted by user")
 
 
+@dataclass
 class CodexResult:
     """Says how a call ended.
 
     `status` is an event's, or `running`, in which case `process` names the command for later polls.
     """
 
-    def __init__(self, status: str, text: str, exit_code: int | None = None) -> None:
-        self.status = status
-        self.text = text
-        self.exit_code = exit_code
-        self.process = ""
-        self.duration_ms: int | None = None
+    status: str
+    text: str
+    exit_code: int | None = None
+    process: str = ""
+    duration_ms: int | None = None
 
 
+@dataclass(eq=False)
 class CodexCall:
-    def __init__(self, call_id: str, tool: str, args: object, batch: str = "") -> None:
-        self.id = call_id
-        # The id, made unique within the conversation.
-        self.name = call_id
-        self.tool = tool
-        self.args = args
-        self.batch = batch
-        self.started: float | None = None
-        self.ended: float | None = None
-        self.outcome = CodexResult("running", "")
-        # Whether this is a command that ran on after the model had its first result.
-        self.in_background = False
+    id: str
+    tool: str
+    args: object
+    batch: str = ""
+    # The id, made unique within the conversation.
+    name: str = ""
+    started: float | None = None
+    ended: float | None = None
+    outcome: CodexResult = field(default_factory=lambda: CodexResult("running", ""))
+    # Whether this is a command that ran on after the model had its first result.
+    in_background: bool = False
+
+    def __post_init__(self) -> None:
+        self.name = self.name or self.id
 
     def event(self, author: Author) -> Event:
         outcome, duration = self.outcome, self.outcome.duration_ms
@@ -175,9 +179,7 @@ def _under_header(text: str) -> CodexResult | None:
         if label in ("Process exited with code", "Exit code:") and _is_number(value):
             return _exited(int(value), body)
         if label == "Process running with session ID":
-            outcome = CodexResult("running", body)
-            outcome.process = value
-            return outcome
+            return CodexResult("running", body, process=value)
         if line == "Script failed":
             return failure(body.rpartition("Script error:\n")[2])
     return CodexResult("success", body)

@@ -87,8 +87,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return hooks.added_context(payload, text, _HEARD)
 
 
-def deny(payload: Record, reason: str) -> Record:
-    return hooks.refusal(reason)
+deny = hooks.refusal
 
 
 def _ended(path: str, size: int = hooks.TAIL_BYTES) -> tuple[list[CodexCall], CallPairer]:

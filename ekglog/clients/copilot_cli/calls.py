@@ -1,4 +1,4 @@
-"""Turns Copilot CLI's tool calls into events, for the hook and the importer alike. Keep its imports light.
+"""Turns Copilot CLI's tool calls into events, for the hook and the importer alike.
 
 The client calls a failing command a success. Only the last line of its text, in angle brackets, tells how it went.
 """
@@ -7,9 +7,11 @@ import re
 from typing import NamedTuple, Unpack
 
 from ekglog.clients.author import Author, is_denial, late_outcome
+from ekglog.clients.background import status_after
 from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.copilot_cli import CLIENT
 from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.results import elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, parse_object
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
@@ -18,8 +20,6 @@ SHELLS = ("bash", "powershell")
 POLLS = ("read_bash", "read_powershell")
 # The client's words for a call that was not allowed to run.
 REFUSALS = ("denied", "rejected")
-# The exit codes of a command that was told to stop, as an agent does with a server that it has finished with.
-_STOPPED_CODES = (130, 143)
 
 
 class ShellResult(NamedTuple):
@@ -48,7 +48,7 @@ def arguments(given: object) -> object:
 
 
 def call_event(
-    author: Author, call_id: str, tool: str, args: object, status: str, text: str, **fields: "Unpack[Circumstances]"
+    author: Author, call_id: str, tool: str, args: object, status: str, text: str, **fields: Unpack[Circumstances]
 ) -> DigestedEvent:
     """Return the event for a call that has returned. `status` is the client's view, and `text` what the model saw."""
     exit_code = None
@@ -93,8 +93,7 @@ class CallPairer:
         output, shell_id, exit_code = shell_result(text)
         if exit_code is None or not (started := self._running.pop(shell_id, None)):
             return []
-        status = "cancelled" if exit_code in _STOPPED_CODES else "error" if exit_code else "success"
-        return [late_outcome(started, status, output, exit_code)]
+        return [late_outcome(started, status_after(exit_code), output, exit_code)]
 
     def _completed(self, author: Author, start: Record, end: Record, batch: str) -> list[Event]:
         asked, data = as_object(start.get("data")), as_object(end.get("data"))
@@ -102,7 +101,7 @@ class CallPairer:
         text = as_text(error.get("message")) or as_text(as_object(data.get("result")).get("content"))
         status = "cancelled" if error.get("code") in REFUSALS else "success" if data.get("success") is True else "error"
         began, ended = parse_time(start.get("timestamp")), parse_time(end.get("timestamp"))
-        took = round((ended - began) * 1000) if began and ended and ended > began and status != "cancelled" else None
+        took = None if status == "cancelled" else elapsed_ms(began, ended)
         # A gateway may give every call the same id, but each record has its own.
         call_id = as_text(start.get("id")) or f"{as_text(asked.get('toolCallId'))}@{began}"
         args = arguments(asked.get("arguments"))

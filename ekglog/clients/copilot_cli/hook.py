@@ -79,7 +79,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return {"additionalContext": text} if _STAGES.get(_event(_in_camel_case(payload)), "end") != "end" else None
 
 
-def deny(payload: Record, reason: str) -> Record:
+def deny(reason: str) -> Record:
     return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
 

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from ekglog.clients.author import late_outcome
-from ekglog.clients.background import STOPPED_CODES, file_end
+from ekglog.clients.background import file_end, status_after
 from ekglog.clients.gemini_cli.calls import LIST_PROCESSES, recorded_result
 from ekglog.clients.gemini_results import SHELL, unwrap
 from ekglog.clients.readers.values import Record, as_count, as_object, as_text
@@ -98,4 +98,4 @@ def _outcome(code: str | None, signal: str | None) -> tuple[str, int | None]:
     exit_code = int(code or 0)
     if signal:
         return "cancelled" if signal in _STOPPING_SIGNALS else "error", exit_code or None
-    return "cancelled" if exit_code in STOPPED_CODES else "error" if exit_code else "success", exit_code
+    return status_after(exit_code), exit_code

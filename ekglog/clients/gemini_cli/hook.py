@@ -69,11 +69,11 @@ def read(payload: Record) -> HookInput:
 def tell(payload: Record, text: str) -> Record | None:
     if hooks.event_name(payload) == "AfterTool" and (message := _error_message(payload)) is not None:
         # Context is lost after a result with `error`. The reason replaces the error, so it begins with it.
-        return deny(payload, f"{message}\n{text}")
+        return deny(f"{message}\n{text}")
     return hooks.added_context(payload, text, _HEARD)
 
 
-def deny(payload: Record, reason: str) -> Record:
+def deny(reason: str) -> Record:
     return {"decision": "deny", "reason": reason}
 
 

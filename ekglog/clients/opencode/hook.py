@@ -60,8 +60,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return script_output.context(text) if _STAGES.get(_name(payload)) in ("start", "prompt", "after") else None
 
 
-def deny(payload: Record, reason: str) -> Record:
-    return script_output.denial(reason)
+deny = script_output.denial
 
 
 def _name(payload: Record) -> str:

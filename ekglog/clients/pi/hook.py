@@ -48,8 +48,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return script_output.context(text) if _stage(payload) in ("start", "prompt", "after") else None
 
 
-def deny(payload: Record, reason: str) -> Record:
-    return script_output.denial(reason)
+deny = script_output.denial
 
 
 def _stage(payload: Record) -> Stage:

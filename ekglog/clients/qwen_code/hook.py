@@ -70,8 +70,7 @@ def tell(payload: Record, text: str) -> Record | None:
     return hooks.added_context(payload, text, _HEARD)
 
 
-def deny(payload: Record, reason: str) -> Record:
-    return hooks.refusal(reason)
+deny = hooks.refusal
 
 
 def _is_typed(payload: Record) -> bool:

@@ -17,8 +17,8 @@ from prometheus_client import Counter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ekglog.clients.spans import SpanReader, decode_request
-from ekglog.clients.spans.reader import WAIT_SEC
+from ekglog.clients.spans.otlp import decode_request
+from ekglog.clients.spans.reader import WAIT_SEC, SpanReader
 from ekglog.clients.spans.waiting import edit_waiting, waiting_events
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, as_event

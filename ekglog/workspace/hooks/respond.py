@@ -68,7 +68,7 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
             run.place = cwd
         raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
     client = clients[arguments[0]]
-    starts = [start for start in client.package().project_folders(payload) if start]
+    starts = client.project_folders(payload)
     if not (found := _first(starts, find_trusted_workspace) or _first(starts, _resume)):
         return _without_workspace(client, payload, starts, arguments)
     start, root = found
@@ -117,7 +117,7 @@ def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, repl
     """Put the reply in the client's form. A session's start also tells of a mistake in the written lessons."""
     hook, text, for_person = client.hook(), reply.text if reply else "", {}
     if reply and reply.denies:
-        return orjson.dumps(hook.deny(payload, text))
+        return orjson.dumps(hook.deny(text))
     if (
         hook_input.stage == "start"
         and hook_input.task == hook_input.session

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from ekglog.clients.spans import SpanReader, decode_request
+from ekglog.clients.spans.otlp import decode_request
+from ekglog.clients.spans.reader import SpanReader
 from ekglog.clients.spans.tree import RecentMemory
 from ekglog.core.errors import EkglogError
 from tests.clients.spans.traces import Trace, gen_ai, inference, request
