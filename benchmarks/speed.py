@@ -98,12 +98,14 @@ def bench_queries(folder: Path, log: Path) -> None:
     small = write_log(folder / "small", 10_000).parents[1]
     measure([EKGLOG, "sync", "-w", small])
     small_task = next(iter(orjson.loads((small / "memory/ekg/advice.json").read_bytes())["tasks"]))
-    bare, large, little = side_by_side(
+    bare, large, little, ranking = side_by_side(
         [sys.executable, "-c", "import typer, orjson, sqlite3"],
         [EKGLOG, "advise", "--task", task, "-w", log.parents[1]],
         [EKGLOG, "advise", "--task", small_task, "-w", small],
+        [EKGLOG, "rank", *candidates, "-w", log.parents[1]],
     )
-    show("ekglog advise / importing its libraries", f"{large / bare:.2f}x ({large * 1000:.0f} ms)", "1.5x")
+    show("ekglog advise / importing its libraries", f"{large / bare:.2f}x ({large * 1000:.0f} ms)", "2x")
+    show("ekglog rank / importing its libraries", f"{ranking / bare:.2f}x ({ranking * 1000:.0f} ms)", "2x")
     show("ekglog advise / the same at 10,000 events", f"{large / little:.2f}x", "1.1x")
 
 

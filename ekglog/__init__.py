@@ -1,6 +1,7 @@
 """A memory for failure, for AI agents.
 
 The public names are those exported here. They load on first use, so that the hook does not pay for them.
+Importing lazy-loader to do that would itself add a few milliseconds to each hook.
 """
 
 from __future__ import annotations

@@ -35,7 +35,10 @@ def _run(name: str = "", *words: str) -> None:
     if (arguments := usual_arguments(name, list(words))) is not None:
         from ekglog.cli.answers import ANSWERS
 
-        sys.exit(ANSWERS[name](**arguments))
+        code = ANSWERS[name](**arguments)
+        # This spares the collector a walk through every module on the way out.
+        gc.freeze()
+        sys.exit(code)
     from ekglog.cli.app import build_app
 
     build_app(name)(prog_name="ekglog")
