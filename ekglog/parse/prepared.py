@@ -8,7 +8,7 @@ from ekglog.parse.signatures import Signature, id_of
 
 NO_CALL = Call("", "", "", ("",), "")
 NO_SIGNATURE = Signature("", "", "", None)
-_RED_CHECKS = ("test_failure", "lint_error", "build_error")
+RED_CHECKS = ("test_failure", "lint_error", "build_error")
 # These errors are about the surroundings or the way a call was written, and not about the code that it ran.
 ENVIRONMENTAL = ("not_found", "permission", "usage", "network", "conflict", "resource", "auth")
 
@@ -104,4 +104,4 @@ class PreparedEvent:
     def is_red_check(self) -> bool:
         """Tell whether the error is a failing test, lint or build, which is the normal course of work."""
         category = self.signature.category
-        return category in _RED_CHECKS or (self.call.kind == "check" and category not in ENVIRONMENTAL)
+        return category in RED_CHECKS or (self.call.kind == "check" and category not in ENVIRONMENTAL)

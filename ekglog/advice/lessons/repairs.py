@@ -10,7 +10,6 @@ from typing import Any
 from ekglog.advice.lessons.arguments import names_in
 from ekglog.advice.lessons.corrections import find_corrections, is_activation
 from ekglog.advice.lessons.fixes import TriedFix, count_trial
-from ekglog.advice.lessons.machines import names_own_place
 from ekglog.advice.lessons.matching import is_about, is_about_step, operands_of, small_arguments, spell, written_form
 from ekglog.advice.lessons.rows import BY_KEYWORD, LESSONS, REPAIRS, Action, OpenFailure, file_under
 from ekglog.advice.lessons.safety import is_harmless_step, is_inert
@@ -26,6 +25,7 @@ from ekglog.parse.calls.outcome import proves_itself
 from ekglog.parse.calls.remedies import changing_steps, edits_files, is_bookkeeping, may_change_things
 from ekglog.parse.calls.shell import Step, main_steps, split_steps
 from ekglog.parse.calls.variants import attempt_of, is_same_operation
+from ekglog.parse.machines import names_own_place
 from ekglog.parse.prepared import ENVIRONMENTAL, PreparedEvent
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers.outages import is_outage_like
