@@ -5,12 +5,24 @@ A part is imported when it is first asked for, so that the hook loads one client
 
 import shlex
 from importlib import import_module
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
 from ekglog.clients.hooks import project_folders
 from ekglog.clients.readers.format import Format
 from ekglog.clients.readers.values import Record
+
+if TYPE_CHECKING:
+    from ekglog.clients.claude_code import hook as claude_code
+    from ekglog.clients.codex import hook as codex
+    from ekglog.clients.copilot_cli import hook as copilot_cli
+    from ekglog.clients.gemini_cli import hook as gemini_cli
+    from ekglog.clients.opencode import hook as opencode
+    from ekglog.clients.pi import hook as pi
+    from ekglog.clients.qwen_code import hook as qwen_code
+
+    # The registry loads hooks by name, so this is where their types are checked.
+    _HOOKS: list[ClientHook] = [claude_code, codex, copilot_cli, gemini_cli, opencode, pi, qwen_code]
 
 
 class Client:

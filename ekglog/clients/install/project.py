@@ -2,26 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ekglog.clients import all_settings
-from ekglog.clients.contract import ClientHook, ClientSettings, HookFile
+from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.install.git import find_repository
 from ekglog.clients.install.launcher import Launcher
 from ekglog.core.errors import EkglogError
 from ekglog.core.system import is_same_path
-
-if TYPE_CHECKING:
-    from ekglog.clients.claude_code import hook as claude_code
-    from ekglog.clients.codex import hook as codex
-    from ekglog.clients.copilot_cli import hook as copilot_cli
-    from ekglog.clients.gemini_cli import hook as gemini_cli
-    from ekglog.clients.opencode import hook as opencode
-    from ekglog.clients.pi import hook as pi
-    from ekglog.clients.qwen_code import hook as qwen_code
-
-    # The registry loads hooks by name, so this is where their types are checked.
-    _HOOKS: list[ClientHook] = [claude_code, codex, copilot_cli, gemini_cli, opencode, pi, qwen_code]
 
 CLIENTS = all_settings()
 
