@@ -1,4 +1,4 @@
-"""The hook's CPU time, as ratios to the start of Python. Each run is a new process, started as the launcher does."""
+"""The hook's time by the clock, as ratios to the start of Python. Each run is started as the launcher does."""
 
 import argparse
 import compileall
@@ -7,6 +7,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 import venv
 from pathlib import Path
 
@@ -15,9 +16,11 @@ import orjson
 import ekglog
 from ekglog.core.hook_faults import last_fault
 from ekglog.core.layout import Layout
+from ekglog.workspace.daemon import control
 
 LAUNCH = "from ekglog.hook import main; main()"
-BARE, LIBRARIES = "pass", "import orjson, sqlite3"
+# An agent thinks between its calls, and the daemon publishes meanwhile.
+PAUSE_SEC = 0.1
 TRACEBACK = """Exit code 1
 Traceback (most recent call last):
   File "app.py", line 1, in <module>
@@ -37,7 +40,7 @@ class Project:
     def __init__(self, folder: Path, root: Path | None = None) -> None:
         self.root = root or folder / "project"
         self.python = _plain_python(folder / "venv")
-        self.environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
+        self.environment = {"HOME": str(folder), "PATH": os.environ["PATH"], "EKGLOG_AUTO_DAEMON": "0"}
         self._calls = 0
         self._transcripts = folder / "projects/shop"
         for made in (self.root, self._transcripts):
@@ -66,16 +69,11 @@ class Project:
         return self._call(session, "PostToolUseFailure", command) | {"error": error, "is_interrupt": False}
 
     def run(self, payload: dict | None = None, code: str = LAUNCH) -> tuple[float, bytes]:
-        """Return the CPU seconds and the output of one process."""
+        """Return the seconds and the output of one process."""
         command = [self.python, "-E", "-P", "-c", code, "claude-code"]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, cwd=self.root, env=self.environment, **pipes) as process:
-            process.stdin.write(orjson.dumps(payload) if payload else b"")
-            process.stdin.close()
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        return usage.ru_utime + usage.ru_stime, output
+        stdin, started = orjson.dumps(payload), time.perf_counter()
+        done = subprocess.run(command, cwd=self.root, env=self.environment, input=stdin, stdout=subprocess.PIPE)
+        return time.perf_counter() - started, done.stdout
 
     def _input(self, session: str, event: str) -> dict:
         transcript = str(self._transcripts / f"{session}.jsonl")
@@ -101,33 +99,39 @@ def _plain_python(folder: Path) -> str:
     return str(folder / "bin/python")
 
 
+def _report(project: Project, label: str, rounds: int) -> None:
+    rows = []
+    for number in range(rounds):
+        session = f"{label}-{number}"
+        payloads = (
+            project.start(session),
+            project.passing(session, f"git diff src/order_{number}.py | head -40"),
+            project.failing(session, *MISTAKES[number % len(MISTAKES)][:2]),
+        )
+        row = []
+        for payload, code in ((None, "pass"), *((payload, LAUNCH) for payload in payloads)):
+            time.sleep(PAUSE_SEC)
+            row.append(project.run(payload, code)[0])
+        rows.append(row)
+    bare, *medians = map(statistics.median, zip(*rows, strict=True))
+    for what, seconds in zip(("session start", "passing call", "failing call"), medians, strict=True):
+        print(f"{f'hook, {what}, {label} / python -c pass':<60}{seconds / bare:.2f}x ({seconds * 1000:.0f} ms)")
+
+
 def bench_hook(root: Path | None = None, rounds: int = 41) -> None:
-    """Print the ratios. `root` is a workspace to use in place of a new one."""
+    """Print the ratios. With a daemon, the aim is 2. `root` is a workspace to use in place of a new one."""
     with tempfile.TemporaryDirectory() as name:
         project = Project(Path(name), root)
+        layout = Layout(project.root)
         project.teach()
-        rows = []
-        for number in range(rounds):
-            session = f"session-{number}"
-            runs = (
-                project.run(code=BARE),
-                project.run(code=LIBRARIES),
-                project.run(project.start(session)),
-                project.run(project.passing(session, f"git diff src/order_{number}.py")),
-                project.run(project.passing(session, f"git diff src/cart_{number}.py | head -40")),
-                project.run(project.failing(session, *MISTAKES[number % len(MISTAKES)][:2])),
-            )
-            rows.append([seconds for seconds, _ in runs])
-        assert not (fault := last_fault(Layout(str(project.root)))), fault
-    bare, libraries, start, passing, piped, failing = map(statistics.median, zip(*rows, strict=True))
-    for what, seconds, baseline, aim in (
-        ("hook, passing call / python -c pass", passing, bare, "2.5x"),
-        ("the same with a pipe, which may hide a failure", piped, bare, "2.5x"),
-        ("hook, failing call / importing orjson and sqlite3", failing, libraries, "2x"),
-        ("hook, session start / importing orjson and sqlite3", start, libraries, "2x"),
-    ):
-        figure = f"{seconds / baseline:.2f}x ({seconds * 1000:.0f} ms of CPU)"
-        print(f"{what:<52}{figure:<40}aim: {aim}", flush=True)
+        _report(project, "no daemon", rounds)
+        start = [project.python, "-m", "ekglog", "daemon", "start"]
+        subprocess.run(start, cwd=project.root, env=project.environment, check=True, capture_output=True)
+        try:
+            _report(project, "daemon", rounds)
+        finally:
+            control.stop(layout)
+        assert not (fault := last_fault(layout)), fault
 
 
 def main() -> None:

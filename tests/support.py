@@ -14,7 +14,7 @@ from tests.forking import can_fork, run_forked
 T0 = 1772359200
 EKGLOG = [sys.executable, "-m", "ekglog"]
 # With this in its environment, no answer of the hook depends on the machine's speed.
-PATIENT_HOOK = {"EKGLOG_HOOK_SECONDS": "120"}
+PATIENT_HOOK = {"EKGLOG_AUTO_DAEMON": "0", "EKGLOG_HOOK_SECONDS": "120"}
 # A statistical test tries this many worlds, and nine in ten must come out right.
 SEEDS = range(int(os.environ.get("SOAK_WORLDS", 10)))
 

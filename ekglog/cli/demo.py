@@ -20,7 +20,7 @@ from ekglog.core.text import count
 from ekglog.core.times import parse_time
 from ekglog.state.log.append import append
 from ekglog.state.log.history import LogReader
-from ekglog.workspace.daemon.control import run_command
+from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.facade import Workspace
 
 # Each sample log, its title, and its scenes: how many lines to play, and what happens in them.

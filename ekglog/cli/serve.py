@@ -13,6 +13,7 @@ from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, warn
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.integrations.server.address import DEFAULT_PORT, configured_token
+from ekglog.workspace.daemon.control import stop_if_automatic
 from ekglog.workspace.upkeep.health import daemon_state
 
 
@@ -32,6 +33,7 @@ def serve(
     except ImportError as error:
         raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
     layout = workspaces.opened(workspace).layout
+    stop_if_automatic(layout)
     logging.raiseExceptions = False
     logging.basicConfig(format="%(asctime)s %(message)s")
 

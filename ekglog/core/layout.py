@@ -34,6 +34,8 @@ class Layout:
         self.import_lock = self.own("import.lock")
         self.imported = self.own("imported.cache")
         self.daemon_lock = self.own("daemon.lock")
+        # The daemon holds this while it folds more than a hook could wait for.
+        self.backlog_lock = self.own("catch-up.lock")
         self.daemon_log = self.own("daemon.log")
         self.notified = self.own("notified.json")
         self.advice_json = self.own("advice.json")

@@ -21,7 +21,7 @@ class Setting(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """The values of the settings. It is no dataclass, because importing those would slow the hook by a tenth."""
+    """The values of the settings."""
 
     threshold: Annotated[int, Setting("Strikes at which a chain escalates.", within=(1, 1000), folds=True)] = 3
     call_window_hours: Annotated[
@@ -46,6 +46,9 @@ class Settings(NamedTuple):
         float,
         Setting("The most by which supporting patterns may raise a strategy's confidence, as a share.", within=(0, 1)),
     ] = 0.3
+    auto_daemon: Annotated[
+        bool, Setting("Have the hook start a daemon, which ends when idle. `EKGLOG_AUTO_DAEMON=0` overrides it.")
+    ] = True
     consolidate_after_sec: Annotated[
         float, Setting("How long the log must be quiet before the daemon consolidates.", within=(0, DAY))
     ] = 300.0

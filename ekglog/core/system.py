@@ -8,15 +8,12 @@ import os
 import select
 import signal
 import struct
-import subprocess
 import termios
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, Popen
 from typing import IO, Any
-
-_PROCESSES = "/proc"
 
 
 class FileLock:
@@ -189,12 +186,6 @@ def trusted_users() -> tuple[int, int]:
     return os.geteuid(), 0
 
 
-def outlast_stop_signals() -> None:
-    """Carry on when asked to stop. Unlike an ignored signal, a handled one is not passed on to children."""
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
-
-
 def open_without_waiting(path: str) -> int:
     """Open a file for reading, without blocking if it is a pipe that has no writer."""
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -210,26 +201,16 @@ def copy_access(stat: os.stat_result, target: str) -> None:
         os.chmod(target, stat.st_mode & 0o777)
 
 
-def start_detached(command: list[str], stderr: IO[bytes], env: dict[str, str] | None = None) -> Popen[bytes]:
-    """Start a process that outlives this one and its terminal, and keeps no folder busy."""
-    return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=stderr, start_new_session=True, cwd="/", env=env)
+def start_detached(
+    command: list[str], stderr: IO[bytes], env: dict[str, str] | None = None, keep: Sequence[int] = ()
+) -> Popen[bytes]:
+    """Start a process that outlives this one and its terminal. It holds no folder, and no descriptor but `keep`."""
+    streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": stderr, "pass_fds": keep}
+    return Popen(command, start_new_session=True, cwd="/", env=env, **streams)
 
 
 def end_process(pid: int, *, by_force: bool) -> None:
     os.kill(pid, signal.SIGKILL if by_force else signal.SIGTERM)
-
-
-def process_birth(pid: int) -> str | None:
-    """Return when a process started, which tells it from a later one with the same pid."""
-    if os.path.isdir(f"{_PROCESSES}/self"):
-        try:
-            with open(f"{_PROCESSES}/{pid}/stat", "rb") as stat:
-                return stat.read().rpartition(b")")[2].split()[19].decode()
-        except (OSError, IndexError):
-            return None
-    command = ["ps", "-o", "lstart=", "-p", str(pid)]
-    started = subprocess.run(command, capture_output=True, env={"LC_ALL": "C", "TZ": "UTC0"}).stdout.decode().strip()
-    return f"{started} UTC" if started else None
 
 
 def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from hypothesis import strategies as st
 
@@ -24,7 +25,7 @@ def payload(event, transcript="", **fields):
 
 
 def fire(client, hook_input):
-    run = Run()
+    run = Run(time.monotonic(), print)
     run.deadline = float("inf")
     output = respond([client], json.dumps(hook_input).encode(), run)
     return json.loads(output) if output else None

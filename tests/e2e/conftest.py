@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ekglog.core.layout import Layout
+from ekglog.workspace.daemon import control
 from tests.e2e import clients
 from tests.e2e.copilot_cli import CopilotCli
 from tests.e2e.opencode import OpenCode
@@ -29,4 +31,6 @@ def client(request, tmp_path):
     # Node and the system's tools, but not the environment that ekglog is installed in.
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/node").symlink_to(shutil.which("node"))
-    return request.param(MODULES / ".bin", Path.home(), f"{tmp_path / 'bin'}:/usr/bin:/bin")
+    yield request.param(MODULES / ".bin", Path.home(), f"{tmp_path / 'bin'}:/usr/bin:/bin")
+    for lock in (lock for folder in (tmp_path, Path.cwd(), Path.home()) for lock in folder.rglob("daemon.lock")):
+        control.stop(Layout(lock.parents[2]))

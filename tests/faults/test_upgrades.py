@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import ekglog
-from ekglog.core.system import is_locked, locked
+from ekglog.core.system import locked
 from ekglog.state.fold.builds import BUILD, side_store
 from ekglog.workspace.upkeep.health import daemon_record, daemon_state
 from tests.faults.processes import await_strikes
@@ -133,14 +133,13 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
     before = eventually(brief)
     assert {path.stat().st_mode & 0o777 for path in Path(ws.layout.derived).glob("last-brief*")} == {0o600}
     upgraded = install(tmp_path, ".post1") | {"EKGLOG_HOOK_SECONDS": "5"}
-    background = ws.layout.own("catch-up.lock")
     with locked(ws.layout.fold_lock):
-        briefs = []
-        # A hook that is cut short starts no rebuild, and the next one does.
-        eventually(lambda: briefs.append(brief(upgraded)) or is_locked(background))
-        briefs.append(brief(upgraded))
-        assert set(briefs) == {before}
-    eventually(lambda: not is_locked(background))
+        briefs = [brief(upgraded | {"EKGLOG_AUTO_DAEMON": "1"})]
+    try:
+        assert briefs == [before]
+        eventually(lambda: os.path.exists(ws.layout.advice_json))
+    finally:
+        run("daemon", "stop")
     progress = stored(ws.layout.store)
     # Each brief is recorded as shown.
     assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006 + 1 + len(briefs))

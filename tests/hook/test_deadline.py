@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from ekglog.workspace.hooks.run import advice_seconds
+from ekglog.core.hook_socket import advice_seconds
 from tests.hook.test_hook import HOOK, logged
 
 # This runs the hook with something done to it when a module is first imported.
 DISTURBED = """
 import os, signal, sys, time
-import ekglog.hook
+import ekglog.hook, ekglog.workspace.hooks.run
 os.environ["EKGLOG_HOOK_SECONDS"] = "{advice_sec}"
 # The note of a fault is waited for in proportion to this.
 ekglog.workspace.hooks.run._RECORD_SEC = 2500
@@ -53,8 +53,9 @@ def test_the_event_is_recorded_once(ws, payload, module, action, advice_sec):
 @pytest.mark.parametrize(
     ("given", "seconds"), [("4", 4), ("0", 0), ("", 1.6), ("soon", 1.6), ("nan", 1.6), ("-1", 1.6)]
 )
-def test_the_time_for_advice_can_be_set(given, seconds):
-    assert advice_seconds({"EKGLOG_HOOK_SECONDS": given}) == seconds
+def test_the_time_for_advice_can_be_set(monkeypatch, given, seconds):
+    monkeypatch.setenv("EKGLOG_HOOK_SECONDS", given)
+    assert advice_seconds() == seconds
 
 
 def test_input_that_is_never_closed_is_recorded(ws):

@@ -11,11 +11,10 @@ from ekglog.core.system import locked
 from tests.support import error, log_of, run, shell, write
 
 HOOK = [sys.executable, "-m", "ekglog.hook"]
-# This hook has time for one chunk of the log, and starts no process to read the rest, so a small backlog is huge to it.
+# This hook has time for one chunk of the log, so a small backlog is huge to it.
 HURRIED = """
-import ekglog.state.fold.follower, ekglog.workspace.hooks.run, ekglog.workspace.sessions.catching_up
+import ekglog.state.fold.follower, ekglog.workspace.hooks.run, ekglog.hook
 ekglog.workspace.hooks.run._CATCH_UP_SHARE = ekglog.state.fold.follower._BATCH_SEC = 0
-ekglog.workspace.sessions.catching_up._SMALL_LOG_BYTES = 1 << 30
 ekglog.hook.main()
 """
 NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"

@@ -35,6 +35,7 @@ def test_a_released_hook_records_and_can_be_removed(place, client):
     command = json.loads(settings.read_text())["hooks"]["SessionEnd"][0]["hooks"][0]["command"]
     payload = {"session_id": "s1", "hook_event_name": "SessionEnd", "cwd": str(Path.cwd()), "transcript_path": "none"}
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "CLAUDE_PROJECT_DIR": str(Path.cwd())}
+    environment["EKGLOG_AUTO_DAEMON"] = "0"
     subprocess.run(command, shell=True, input=json.dumps(payload), text=True, env=environment, check=True)
     recorded = json.loads(Path("memory/ekg-events.jsonl").read_text())
     assert (recorded["kind"], recorded["agent"]) == ("session_end", client)

@@ -95,6 +95,7 @@ def test_an_installed_hook_records_and_can_be_removed(client):
     commands = map(json.loads, re.findall(r'"sh -c (?:[^"\\]|\\.)*"', settings.read_text()))
     command = next(each for each in commands if "--enforce" not in each)
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "CLAUDE_PROJECT_DIR": str(Path.cwd())}
+    environment["EKGLOG_AUTO_DAEMON"] = "0"
     subprocess.run(command, shell=True, input=json.dumps(payload), text=True, env=environment, check=True)
     recorded = json.loads(Path("memory/ekg-events.jsonl").read_text())
     assert (recorded["kind"], recorded["agent"]) == ("session_end", client)

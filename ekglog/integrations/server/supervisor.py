@@ -10,7 +10,7 @@ import time
 
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_locked
-from ekglog.workspace.daemon.control import run_command
+from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.lifeline import LIFELINE_VARIABLE
 
 _FIRST_REST_SEC = 1.0

@@ -1,35 +1,27 @@
 """Starts the daemon in the background, and stops it."""
 
-import calendar
 import os
-import re
-import sys
 import tempfile
 import time
-from email.utils import parsedate
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import psutil
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
-from ekglog.core.system import end_process, process_birth, start_detached
+from ekglog.core.system import end_process, is_same_path, start_detached
 from ekglog.core.text import one_line
-from ekglog.core.times import HOUR, MINUTE
+from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
 from ekglog.workspace.upkeep.health import daemon_record
 
 _PATIENCE_SEC = 20.0
-_ZONE_OFFSETS = range(-12 * HOUR, 14 * HOUR + 1, 15 * MINUTE)
 
 
 class RunningDaemon(NamedTuple):
     pid: int
     # Whether this call started it, rather than finding it running.
     is_new: bool
-
-
-def run_command(layout: Layout) -> list[str]:
-    # -P keeps a folder named `ekglog` in the user's project from standing in for this package.
-    return [sys.executable, "-P", "-m", "ekglog", "daemon", "run", "--workspace", layout.root]
 
 
 def environment(notify: str | None) -> dict[str, str]:
@@ -41,6 +33,7 @@ def environment(notify: str | None) -> dict[str, str]:
 def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
     """Start a daemon unless one is running, and return once it is watching."""
     variables = environment(notify)
+    stop_if_automatic(layout)
     if pid := _verified_pid(layout):
         return RunningDaemon(pid, is_new=False)
     with tempfile.TemporaryFile() as stderr:
@@ -64,6 +57,7 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
 
 def stop(layout: Layout) -> int | None:
     """Stop the daemon and return its pid once it has ended, or None if none was running."""
+    _await_record(layout)
     give_up = time.monotonic() + 2
     while not (pid := _verified_pid(layout)):
         if daemon_record(layout) is None:
@@ -87,24 +81,37 @@ def stop(layout: Layout) -> int | None:
     raise EkglogError(f"the daemon (pid {pid}) does not end; check whether its disk is hanging")
 
 
+def stop_if_automatic(layout: Layout) -> None:
+    """Stop a daemon that a hook started, which gives way to one that the user asks for."""
+    if _await_record(layout).get("automatic") and _verified_pid(layout):
+        stop(layout)
+
+
+def _await_record(layout: Layout) -> dict[str, Any]:
+    """Return the daemon's record, or an empty one. A daemon that a hook has only just started has yet to write it."""
+    give_up = time.monotonic() + _PATIENCE_SEC / 2
+    while (record := daemon_record(layout)) == {} and time.monotonic() < give_up:
+        time.sleep(0.02)
+    return record or {}
+
+
 def _verified_pid(layout: Layout) -> int | None:
-    """Return the pid in a lock that is held, if the process with that pid is the one that wrote it."""
-    record = daemon_record(layout) or {}
-    pid = record.get("pid")
-    return pid if type(pid) is int and _is_same_birth(record.get("birth"), process_birth(pid)) else None
+    """Return the pid in a lock that is held, if the process with that pid has the lock's file open."""
+    pid = (daemon_record(layout) or {}).get("pid")
+    if type(pid) is not int or pid <= 0:
+        return None
+    try:
+        files = psutil.Process(pid).open_files()
+    except psutil.AccessDenied:
+        # Another user's process keeps its files to itself, but this user cannot signal it by mistake either.
+        return pid if _is_another_users(pid) else None
+    except psutil.Error:
+        return None
+    return pid if any(is_same_path(file.path, layout.daemon_lock) for file in files) else None
 
 
-def _is_same_birth(recorded: object, birth: str | None) -> bool:
-    if not birth or not isinstance(recorded, str):
+def _is_another_users(pid: int) -> bool:
+    try:
+        return os.geteuid() not in (0, *psutil.Process(pid).uids())
+    except psutil.Error:
         return False
-    if recorded == birth:
-        return True
-    # Without /proc, release 0.1 recorded the local time, in a zone that the machine may have left since.
-    local, universal = _clock_seconds(recorded), _clock_seconds(birth.removesuffix(" UTC"))
-    return local is not None and universal is not None and local - universal in _ZONE_OFFSETS
-
-
-def _clock_seconds(text: str) -> int | None:
-    """Read a time such as `Mon Mar  2 10:00:00 2026` as if it were in UTC, whatever this process's locale."""
-    fields = parsedate(text) if re.fullmatch(r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}", text) else None
-    return calendar.timegm(fields) if fields else None

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.errors import EkglogError
@@ -24,12 +25,14 @@ _SHORTEST_REST_SEC = 3.0
 # A job rests twenty times as long as it worked.
 _REST_FACTOR = 20
 _LONGEST_REST_SEC = 300.0
+_TIDYING_SEC = 0.2
 
 
 class BackgroundJob:
     """Runs one kind of slow work whenever it is wanted, with a rest between runs."""
 
-    def __init__(self, name: str, root: str, longest_rest: float = _LONGEST_REST_SEC) -> None:
+    def __init__(self, name: str, root: str, longest_rest: float = _LONGEST_REST_SEC, module: str = __name__) -> None:
+        self._module = module
         self.name = name
         self._longest_rest = longest_rest
         # The daemon sets this when the log has changed.
@@ -53,7 +56,7 @@ class BackgroundJob:
                 max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), self._longest_rest
             )
         if self.wanted and may_start and not self._child and now >= self._next_start:
-            command = [sys.executable, "-P", "-m", __name__, self.name, self._root]
+            command = [sys.executable, "-P", "-m", self._module, self.name, self._root]
             self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
             self.wanted, self.started = False, now
 
@@ -67,8 +70,11 @@ class BackgroundJob:
 
     def cancel(self) -> None:
         if self._child:
+            # This closes its stdin, on which it tidies up and ends.
+            with suppress(subprocess.TimeoutExpired):
+                self._child.communicate(timeout=_TIDYING_SEC)
             self._child.kill()
-            self._child.communicate()
+            self._child.wait()
             self._child = None
 
 

@@ -14,13 +14,14 @@ import orjson
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.advice.policy.notes import note_paths
 from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import restrict, stamp
-from ekglog.core.system import FileLock, is_locked, process_birth
+from ekglog.core.files import file_size, restrict, stamp
+from ekglog.core.system import FileLock, is_locked
 from ekglog.core.text import one_line
 from ekglog.state.fold.builds import BUILD
 from ekglog.state.log.parts import rotated_parts
 from ekglog.state.log.rotate import rotate
-from ekglog.workspace.daemon.control import environment, run_command
+from ekglog.workspace.daemon.automatic import AUTOMATIC_VARIABLE, LOCK_VARIABLE, is_wanted, run_command
+from ekglog.workspace.daemon.control import environment, stop_if_automatic
 from ekglog.workspace.daemon.jobs import BackgroundJob
 from ekglog.workspace.daemon.notifier import Notifier
 from ekglog.workspace.daemon.upgrade import UpgradeWatch
@@ -43,11 +44,15 @@ _RETENTION_SEC = 3600
 # Retention paces its own erasures, so a run that a busy machine has slowed need not put off the next for minutes.
 _RETENTION_REST_SEC = 20.0
 _RELAY_REST_SEC = 1.0
-# A relay that has run for this long has got over whatever ended the one before.
-_RELAY_WELL_SEC = 5.0
+_HOOKS_REST_SEC = 5.0
+# A job that has run for this long has got over whatever ended the one before.
+_WELL_SEC = 5.0
 _LOG_BYTES = 256_000
-# It names the descriptor of the lock, which a daemon keeps while it restarts so that it can always be stopped.
-_LOCK_VARIABLE = "EKGLOG_DAEMON_LOCK_FD"
+# A daemon that a hook started ends when the log has been quiet for this long.
+_IDLE_SEC = 15 * 60
+# With more than this left to fold, hooks do not wait for the store.
+_BACKLOG_BYTES = 1 << 20
+_HOOK_SERVER = "ekglog.workspace.daemon.hook_server"
 
 log = logging.getLogger("ekglog")
 
@@ -68,13 +73,17 @@ class Daemon:
         self._notify_error: str | None = None
         self._watcher = Watcher(self._layout.memory, self._wake)
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
+        self._backlog_lock = FileLock(self._layout.backlog_lock, self._layout.file_mode())
+        self._is_automatic = bool(os.environ.get(AUTOMATIC_VARIABLE))
         self._log_file: logging.Handler | None = None
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
         self._retention = BackgroundJob("retention", self._layout.root, _RETENTION_REST_SEC)
         self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
-        self._jobs = (self._insights, self._consolidation, self._retention, self._relay)
+        self._hook_server = BackgroundJob("hooks", self._layout.root, _HOOKS_REST_SEC, _HOOK_SERVER)
+        self._jobs = (self._hook_server, self._insights, self._consolidation, self._retention, self._relay)
         self._folded: object = None
+        self._log_size = math.inf
         self._last_change = time.monotonic()
         self._stopping = False
         self._error: str | None = None
@@ -92,14 +101,18 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
         try:
-            if inherited := os.environ.pop(_LOCK_VARIABLE, ""):
+            if inherited := os.environ.pop(LOCK_VARIABLE, ""):
                 self._lock.inherit(int(inherited))
+                if self._is_automatic and not self._lock.is_intact():
+                    return
+            else:
+                stop_if_automatic(self._layout)
             if not self._take_lock():
                 pid = daemon_state(self._layout).pid
                 raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
             log.info("watching %s (pid %d)", self._layout.log, os.getpid())
             with suppress(_Stopped):
-                while not self._stopping and os.path.isdir(self._layout.root):
+                while not self._stopping and os.path.isdir(self._layout.root) and not self._is_spare():
                     self._wake.clear()
                     self._attempt_pass()
                     if self._upgrade.is_ready() and self._lock.is_intact():
@@ -112,6 +125,14 @@ class Daemon:
         finally:
             self._wind_down()
             self._lock.release()
+
+    def _is_spare(self) -> bool:
+        """Tell whether a hook started this daemon, and it is idle or no longer wanted."""
+        if not self._is_automatic:
+            return False
+        is_busy = any(job.is_running for job in (self._insights, self._consolidation, self._retention))
+        is_idle = time.monotonic() - self._last_change > _IDLE_SEC and not is_busy
+        return is_idle or not is_wanted(self._engine.settings)
 
     def _wind_down(self) -> None:
         for job in self._jobs:
@@ -128,7 +149,7 @@ class Daemon:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not self._stopping:
             variables = environment(self._notifier.url if self._notifier else None)
-            os.execve(self._command[0], self._command, {**variables, _LOCK_VARIABLE: str(self._lock.bequeath())})
+            os.execve(self._command[0], self._command, {**variables, LOCK_VARIABLE: str(self._lock.bequeath())})
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stopping = True
@@ -137,6 +158,21 @@ class Daemon:
 
     def _check_stop(self, done: int, total: int) -> None:
         if self._stopping:
+            raise _Stopped
+        self._leave_if_removed()
+        self._poll_hook_server()
+
+    def _check_backlog(self, done: int, total: int) -> None:
+        self._check_stop(done, total)
+        self._note_backlog(total - done)
+
+    def _note_backlog(self, unread: float) -> None:
+        if unread > _BACKLOG_BYTES and not self._backlog_lock.is_intact():
+            self._backlog_lock.acquire(0)
+
+    def _leave_if_removed(self) -> None:
+        """Stop, if a hook started this daemon and its workspace is gone. Deleting one is how a project opts out."""
+        if self._is_automatic and not self._lock.is_intact():
             raise _Stopped
 
     def _take_lock(self) -> bool:
@@ -172,7 +208,7 @@ class Daemon:
         log.setLevel(logging.INFO)
 
     def _write_lock_record(self) -> None:
-        record = {"pid": os.getpid(), "birth": process_birth(os.getpid()), "build": BUILD, "error": self._error}
+        record = {"pid": os.getpid(), "automatic": self._is_automatic, "build": BUILD, "error": self._error}
         record |= {"notifies": self._notifier is not None, "notify_error": self._notify_error}
         # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
         with open(self._layout.daemon_lock, "r+b") as file:
@@ -191,6 +227,8 @@ class Daemon:
             self._seen = None
             if error != self._error:
                 log.error("%s", error, exc_info=not isinstance(fault, EkglogError | OSError))
+        finally:
+            self._backlog_lock.release()
         notify_error = self._notifier.error if self._notifier else None
         if (error, notify_error) != (self._error, self._notify_error):
             if self._error and not error:
@@ -205,6 +243,7 @@ class Daemon:
             # This may be the start of `rm -r`, which fails if files are made again while it works.
             self._present = []
             time.sleep(_REMOVAL_SEC)
+        self._leave_if_removed()
         if os.path.isdir(self._layout.memory):
             self._missing_since = -math.inf
             return True
@@ -220,7 +259,12 @@ class Daemon:
         if not os.path.exists(self._engine.store_path):
             self._engine.close()
         self._match_log_permissions()
+        self._poll_hook_server()
+        size = file_size(self._layout.log)
+        self._note_backlog(size - self._log_size)
+        self._log_size = size
         seen = self._read_inputs()
+        self._backlog_lock.release()
         if self._is_due_by_clock() or seen != self._seen or not all(map(os.path.exists, self._published())):
             self._snapshot_stale = True
             self._insights.wanted |= seen != self._seen
@@ -240,12 +284,19 @@ class Daemon:
             self._engine.read(lambda _: None, progress=self._check_stop, must_store=True, slow_sec=POLL_SEC)
             self._wake.set()
 
+    def _poll_hook_server(self) -> None:
+        server = self._hook_server
+        server.wanted = True
+        server.poll(may_start=not self._upgrade.is_installing())
+        if server.is_running and time.monotonic() - server.started > _WELL_SEC:
+            server.error = None
+
     def _poll_relay(self) -> None:
         """Keep a relay running while there is a link. It ends by itself when the link is removed."""
         relay = self._relay
         relay.wanted = linked = is_linked(self._layout)
         relay.poll(may_start=linked)
-        if not linked or (relay.is_running and time.monotonic() - relay.started > _RELAY_WELL_SEC):
+        if not linked or (relay.is_running and time.monotonic() - relay.started > _WELL_SEC):
             relay.error = None
 
     def _poll_jobs(self) -> None:
@@ -279,7 +330,8 @@ class Daemon:
 
     def _read_inputs(self) -> object:
         """Catch up, and return everything but the clock that the published files depend on."""
-        state = self._engine.read(lambda store: store.progress, progress=self._check_stop, must_store=True, slow_sec=0)
+        engine = self._engine
+        state = engine.read(lambda store: store.progress, progress=self._check_backlog, must_store=True, slow_sec=0)
         if state != self._folded:
             self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
         written = os.path.join(self._layout.root, FILE_NAME)

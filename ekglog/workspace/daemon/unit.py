@@ -7,7 +7,7 @@ import re
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
 from ekglog.core.text import digest
-from ekglog.workspace.daemon.control import run_command
+from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
 
 _RESTART_SEC = 10

@@ -1,6 +1,6 @@
 """Notices that another build of ekglog has been installed over the running one.
 
-Run as a module, this loads the daemon and prints its build. Daemons of earlier releases rely on that.
+Run as a module, this loads the daemon and prints its build.
 """
 
 import math
@@ -67,6 +67,6 @@ def _installed_build() -> str | None:
 
 
 if __name__ == "__main__":
-    for module in ("cli.app", "cli.daemon", "daemon.loop"):
+    for module in ("cli.app", "cli.daemon", "workspace.daemon.loop"):
         import_module(f"ekglog.{module}")
     print(BUILD)

@@ -1,8 +1,10 @@
 """One run of the hook: translate the client's input for a `LiveSession`, and its reply for the client."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -12,15 +14,17 @@ from ekglog.clients.contract import understood
 from ekglog.clients.hooks import HookInput
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event
+from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.core.trust import find_trusted_workspace
-from ekglog.workspace.hooks.fresh_clone import reply_without_workspace
 from ekglog.workspace.hooks.resume import resume_workspace
 from ekglog.workspace.hooks.run import Run
 from ekglog.workspace.hooks.scopes import is_first_to_brief, is_first_to_record
 from ekglog.workspace.hooks.unknown_input import note_misfit
-from ekglog.workspace.sessions.advisor import SessionAdvisor
 from ekglog.workspace.sessions.session import LiveSession, Reply
+
+if TYPE_CHECKING:
+    from ekglog.workspace.sessions.advisor import SessionAdvisor
 
 
 class _TimedSession(LiveSession):
@@ -69,11 +73,12 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
     client = clients[arguments[0]]
     starts = client.project_folders(payload)
-    if not (found := _first(starts, find_trusted_workspace) or _first(starts, _resume)):
+    if not (found := _first(starts, find_trusted_workspace) or _first(starts, resume_workspace)):
         return _without_workspace(client, payload, starts, arguments)
     start, root = found
     run.place = start
     hook, layout = client.hook(), Layout(root)
+    run.enter(layout)
     if (hook_input := understood(hook, payload)) is None:
         note_misfit(client, payload, start, layout)
         return b""
@@ -110,6 +115,8 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         return output
 
     session.run, session.deliver = run, deliver
+    session.recorder.announce = run.announce
+    session.recorder.take_over(run.announced)
     return deliver(_pass_on(hook_input, session, enforce="--enforce" in arguments))
 
 
@@ -138,6 +145,8 @@ def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str
         return b""
     if (hook_input := understood(client.hook(), payload)) is None:
         return b""
+    from ekglog.workspace.hooks.fresh_clone import reply_without_workspace
+
     reply = reply_without_workspace(hook_input, *found, client.name, arguments)
     return _output(client, payload, hook_input, reply, found[1])
 
@@ -145,10 +154,6 @@ def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str
 def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:
     """Return the first folder from which a workspace is found, and that workspace."""
     return next(((start, root) for start in starts if (root := find(start))), None)
-
-
-def _resume(start: str) -> str | None:
-    return resume_workspace(start)
 
 
 def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> Reply | None:
@@ -170,8 +175,6 @@ def _parsed(stdin: bytes) -> dict[str, Any]:
     try:
         payload = orjson.loads(stdin)
     except orjson.JSONDecodeError:
-        from ekglog.core.json_lines import decode_line
-
         payload = next(iter(decode_line(stdin)[0]), None)
     if not isinstance(payload, dict):
         raise EkglogError("the hook's input was not a JSON object; run it only from a client's hook settings")

@@ -1,31 +1,33 @@
 """Ends a run of the hook on time. The deadline cuts the advice, and never the record, a rule or the last brief."""
 
-import _thread
 import os
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-_ADVICE_SEC = 1.6
+from ekglog.core.hook_faults import note_fault
+from ekglog.core.hook_socket import advice_seconds
+from ekglog.core.layout import Layout
+
 # The store may spend this share of the time on reading the log.
 _CATCH_UP_SHARE = 0.625
 # Only a disk that hangs takes this long to record.
 _RECORD_SEC = 25
 
 
-def advice_seconds(variables: Mapping[str, str]) -> float:
-    """Return the time for advice: `EKGLOG_HOOK_SECONDS` if that is a number from 0 to 600, and else the default."""
-    try:
-        seconds = float(variables.get("EKGLOG_HOOK_SECONDS", _ADVICE_SEC))
-    except ValueError:
-        return _ADVICE_SEC
-    return seconds if 0 <= seconds <= 600 else _ADVICE_SEC
+class Declined(BaseException):
+    """Says that the daemon leaves a request to the hook that sent it."""
 
 
 class Run:
-    """Holds what the main thread and the timers share."""
+    """Holds what the main thread and the timers share. `started` is when the hook began, on the monotonic clock."""
 
-    def __init__(self, advice_sec: float = _ADVICE_SEC) -> None:
-        started = time.monotonic()
+    def __init__(self, started: float, write: Callable[[bytes], object], announced: Sequence[bytes] = ()) -> None:
+        advice_sec = advice_seconds()
+        # The lines that a daemon was about to append when it fell silent.
+        self.announced = announced
+        self._write = write
         # The times, on the monotonic clock, after which the store reads no more of the log, and advice is cut.
         self.deadline = started + advice_sec * _CATCH_UP_SHARE
         self._cut_at = started + advice_sec
@@ -37,11 +39,29 @@ class Run:
         self.place = "."
         self._owed: Callable[[], object] | None = None
         # The timer can end the process only while this is free, which it is while advice is being worked out.
-        self._busy = _thread.allocate_lock()
+        self._busy = threading.Lock()
         self._busy.acquire()
+        self._ended = threading.Event()
+
+    def enter(self, layout: Layout) -> None:
+        """Hear which workspace the hook is for, before anything is recorded."""
+
+    def announce(self, lines: bytes) -> None:
+        """Hear of lines that are about to be appended to the log."""
+
+    @contextmanager
+    def noting_faults(self) -> Iterator[None]:
+        """Turn a fault into the standby answer and a note. The timers end with the block."""
+        try:
+            yield
+        except Exception as fault:
+            self.print_standby()
+            self.note(fault)
+        finally:
+            self._ended.set()
 
     def limit_recording(self) -> None:
-        _thread.start_new_thread(self._give_up, ())
+        threading.Thread(target=self._give_up, daemon=True).start()
 
     def is_too_late_to_advise(self) -> bool:
         return time.monotonic() >= self._cut_at
@@ -49,8 +69,8 @@ class Run:
     def allow_cut(self, owed: Callable[[], object]) -> None:
         """Let the timer end the process from here on. It first calls `owed`, which records what is still unrecorded."""
         self._owed = owed
-        _thread.start_new_thread(self._cut_advice, ())
         self._busy.release()
+        threading.Thread(target=self._cut_advice, daemon=True).start()
 
     def forbid_cut(self) -> None:
         """Keep the timer from ending the process. If it has begun to, this never returns."""
@@ -58,8 +78,7 @@ class Run:
 
     def print(self, output: bytes) -> None:
         self.standby = bytes
-        while output:
-            output = output[os.write(1, output) :]
+        self._write(output)
 
     def print_standby(self) -> None:
         try:
@@ -69,17 +88,13 @@ class Run:
 
     def note(self, fault: BaseException | str) -> None:
         """Note a fault for `ekglog status`, if that is possible."""
-        try:
-            from ekglog.core.hook_faults import note_fault
-
-            is_worded = isinstance(fault, str) or type(fault).__module__.startswith("ekglog")
+        is_worded = isinstance(fault, str) or type(fault).__module__.startswith("ekglog")
+        with suppress(Exception):
             note_fault(self.place, str(fault) if is_worded else repr(fault))
-        except BaseException:
-            return
 
     def _cut_advice(self) -> None:
-        time.sleep(max(self._cut_at - time.monotonic(), 0))
-        self._busy.acquire()
+        if self._ended.wait(self._cut_at - time.monotonic()) or not self._busy.acquire(blocking=False):
+            return
         fault: BaseException | str = self.too_late
         try:
             if self._owed:
@@ -90,18 +105,12 @@ class Run:
         self._exit(fault)
 
     def _give_up(self) -> None:
-        time.sleep(self._record_sec)
-        self._exit(f"could not record within {self._record_sec:g} s; check the disk")
+        if not self._ended.wait(self._record_sec):
+            self._exit(f"could not record within {self._record_sec:g} s; check the disk")
 
     def _exit(self, fault: BaseException | str) -> None:
-        noted = _thread.allocate_lock()
-        noted.acquire()
-
-        def note() -> None:
-            self.note(fault)
-            noted.release()
-
         # The disk may be what hangs, so even the note is not waited for long.
-        _thread.start_new_thread(note, ())
-        noted.acquire(timeout=self._record_sec / 25)
+        noting = threading.Thread(target=self.note, args=(fault,), daemon=True)
+        noting.start()
+        noting.join(self._record_sec / 25)
         os._exit(0)

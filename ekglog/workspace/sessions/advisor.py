@@ -1,9 +1,9 @@
 """Asks the store what to tell a live session.
 
-If the store is still behind at the deadline, it catches up in the background, and `Behind` is raised.
-Each point of the session imports only what it asks with, since imports are most of a hook's time.
+If the store is still behind at the deadline, `Behind` is raised.
 """
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from ekglog.advice.policy.opening_brief import OpeningBrief, brief_lessons, open
 from ekglog.advice.policy.remarks import Remark, failure_remark, repeat_refusal, similar_task_reminder
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.events import DENIAL, Event
-from ekglog.core.system import FileLock
+from ekglog.core.system import FileLock, is_locked
 from ekglog.core.text import safe_name
 from ekglog.core.times import parse_time
 from ekglog.parse.calls.call import fingerprint
@@ -31,6 +31,7 @@ from ekglog.workspace.sessions.session import Reply, briefing
 T = TypeVar("T")
 
 _DENIAL_CHARS = 590
+_LESSONS_SEC = 0.1
 
 
 class SessionAdvisor:
@@ -50,26 +51,20 @@ class SessionAdvisor:
         self._engine.close()
         return kind is Behind
 
-    def _ask(self, question: Callable[[Advisor], T]) -> T:
+    def _ask(self, question: Callable[[Advisor], T], slow_sec: float = math.inf) -> T:
         engine = self._engine
-        try:
-            return engine.read(
-                lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())),
-                deadline=self._deadline,
-            )
-        except Behind:
-            from ekglog.workspace.sessions.catching_up import catch_up_in_background
-
-            with suppress(OSError):
-                catch_up_in_background(engine.layout)
-            raise
+        return engine.read(
+            lambda store: question(Advisor(store, engine.layout, engine.settings, time.time())),
+            deadline=self._deadline,
+            slow_sec=slow_sec,
+        )
 
     def record_recovered(self, events: Sequence[Event]) -> list[Event]:
         """Append those of the events whose ids are new, and return them."""
         known: set[str] = set()
         try:
             if events:
-                known = self._ask(lambda advisor: advisor.store.known_ids([event["id"] for event in events]))
+                known = self._ask(lambda advisor: advisor.store.known_ids([event["id"] for event in events]), 0)
         finally:
             # If the store cannot tell, a repeated line is better than a lost one: its id is counted once.
             recorded = self._recorder.append([event for event in events if event["id"] not in known])
@@ -119,7 +114,10 @@ class SessionAdvisor:
     def remark(self, recorded: list[Event]) -> Reply | None:
         """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""
         since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
-        return _as_reply(self._ask(lambda advisor: failure_remark(advisor, self._task, since)), {"task_id": self._task})
+        # An escalation does not wait for lessons that the daemon is still learning.
+        slow_sec = _LESSONS_SEC if is_locked(self._recorder.layout.daemon_lock) else math.inf
+        remark = self._ask(lambda advisor: failure_remark(advisor, self._task, since), slow_sec)
+        return _as_reply(remark, {"task_id": self._task})
 
     def denial(self, upcoming: Event | None) -> Reply | None:
         """Return a denial if the call that is about to run is an exact, unchanged repeat of one that has escalated."""

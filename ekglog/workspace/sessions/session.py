@@ -1,34 +1,32 @@
 """One agent's session: what to record and what to say at each point of it.
 
-A passing call must stay cheap, so the store is opened, and its modules imported, only if there may be advice.
+With no daemon a passing call must stay cheap, so the store and the lessons are imported only if there may be advice.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
-from zlib import crc32
 
 import orjson
 
-from ekglog.advice.policy.rules import rule_against, rule_message
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import DENIAL, Event
 from ekglog.core.hook_faults import note_fault
 from ekglog.core.layout import Layout
+from ekglog.core.system import is_locked
 from ekglog.parse.calls.tools import without_commentary
 from ekglog.state.log.window import tail_lines
-from ekglog.workspace.publish.last_brief import last_brief
-from ekglog.workspace.sessions.catching_up import is_catching_up
 from ekglog.workspace.sessions.recorder import Recorder
 
 if TYPE_CHECKING:
     from ekglog.workspace.sessions.advisor import SessionAdvisor
 
 _TAIL_BYTES = 1 << 18
-# As in the tracker of loops, which the hook cannot afford to load for every call.
-_LONGEST_CYCLE, _MOST_ROUNDS = 8, 8
+# No loop is complete before its call has been made this often.
+_FEWEST_REPEATS = 3
 # A failing call finds no more than about this much of the log unread.
 _BACKLOG_BYTES = 1 << 18
 
@@ -73,14 +71,13 @@ class LiveSession:
 
         `resumed` says that the model still has its earlier context, and `forked` that this was another session's.
         """
+        from ekglog.workspace.publish.last_brief import last_brief
+
         recorder, has_heard = self.recorder, resumed or forked
         last = last_brief(recorder.layout, recorder.agent, recorder.checkout)
         standby = None if has_heard else briefing(last.text, last.lesson_ids, self._session, self._task)
         self.stand_by(standby)
         recorder.append(events)
-        if standby and is_catching_up(recorder.layout):
-            recorder.append(recovered)
-            return standby
         try:
             return self.ask(recovered, lambda advisor, _: advisor.brief(resumed=has_heard, forked=forked), standby)
         except EkglogError as error:
@@ -134,6 +131,9 @@ class LiveSession:
         standby: Reply | None = None,
     ) -> Reply | None:
         """Put a question to the store, or return `standby` if it is behind. All other events are in the log by now."""
+        if self.deadline < math.inf and is_locked(self.recorder.layout.backlog_lock):
+            self.recorder.append(recovered)
+            return standby
         from ekglog.workspace.sessions.advisor import SessionAdvisor
 
         with SessionAdvisor(self.recorder, self._session, self._task, self.deadline) as advisor:
@@ -153,12 +153,14 @@ def written_refusal(root: str, call: Event | None, agent: str) -> Reply | None:
     """Return a denial if a written lesson of the workspace at `root` forbids the call."""
     if not call or not isinstance(call.get("args"), dict):
         return None
+    from ekglog.advice.policy.rules import rule_against, rule_message
+
     rule = rule_against(root, str(call.get("tool")), call["args"], agent)
     return Reply(f"{DENIAL}. {rule_message(rule)}", denies=True) if rule and rule.deny else None
 
 
 def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
-    """Return whether a call failed or was denied, may have completed a loop, or has left the store far behind."""
+    """Return whether a call failed or was denied, is a repeat, or has left the store far behind."""
     calls = [event for event in recorded if "status" in event]
     if any(event["status"] in ("error", "cancelled") for event in calls):
         return True
@@ -166,16 +168,14 @@ def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
         return False
     size, lines = tail_lines(layout.log, _TAIL_BYTES)
     just_written = sum(map(len, lines[-len(recorded) - 1 :]))
-    return size % _BACKLOG_BYTES <= just_written < size or _may_be_looping(calls[-1], lines)
+    return size % _BACKLOG_BYTES <= just_written < size or _is_repeat(calls[-1], lines)
 
 
-def _may_be_looping(call: Event, lines: list[bytes]) -> bool:
-    """Return whether the call has come at even steps, and often enough, to complete a loop."""
-    task = orjson.dumps(call.get("task_id") or call.get("session"))
+def _is_repeat(call: Event, lines: list[bytes]) -> bool:
+    """Return whether the task has made this call several times of late. Only the store knows if that is a loop."""
     args = without_commentary(call.get("tool", ""), call.get("args") or {})
     parts = [orjson.dumps({key: value})[1:-1] for key, value in args.items()]
-    own = [line for line in lines if task in line and b'"tool":' in line]
-    is_same = [all(part in line for part in parts) for line in reversed(own[-_LONGEST_CYCLE * (_MOST_ROUNDS + 1) :])]
-    rounds = max([*is_same[::length], False].index(False) for length in range(1, _LONGEST_CYCLE + 1))
-    # Later on, the agent has been told already or is polling, and an occasional look will catch a runaway.
-    return 3 <= rounds <= _MOST_ROUNDS or (rounds > _MOST_ROUNDS and crc32(lines[-2]) % 8 == 0)
+    parts += [orjson.dumps(call.get("task_id") or call.get("session")), orjson.dumps(call.get("tool"))]
+    for part in parts:
+        lines = [line for line in lines if part in line]
+    return len(lines) >= _FEWEST_REPEATS
