@@ -10,6 +10,8 @@ from typing import Any, TypedDict, cast, get_origin
 
 import orjson
 
+from ekglog.core.kinds import Kind, Status
+
 # An object as some writer gave it, with any keys and any values.
 RawEvent = dict[str, Any]
 
@@ -80,11 +82,11 @@ class Event(TypedDict, total=False):
     metrics: dict[str, Any]
 
 
-STATUSES = ("success", "error", "suppressed", "cancelled")
+STATUSES = tuple(status.value for status in Status if status)
 UNFINISHED = "running"
 # Kinds that report an attempt at something, and so need a status.
-ATTEMPT_KINDS = ("tool", "llm", "task")
-OWN_KINDS = ("reset", "prompt", "session_end", "shown", "feedback", "template_use")
+ATTEMPT_KINDS = (Kind.TOOL.value, Kind.LLM.value, Kind.TASK.value)
+OWN_KINDS = tuple(kind.value for kind in Kind if kind not in ATTEMPT_KINDS)
 CLASSIC_FIELDS = ("time", "task_id", "session", "channel", "source", "status", "provider", "model", "errsig", "log")
 
 FIELD_TYPES: dict[str, type] = {

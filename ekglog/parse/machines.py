@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from ekglog.core.events import RELAYED_CHECKOUT, RELAYED_USER
+from ekglog.core.kinds import Category
 from ekglog.parse.calls.shell import main_steps
 from ekglog.parse.prepared import RED_CHECKS, PreparedEvent
 
 # Each host has its own keys, credit, connection and disk.
-_OWN_CATEGORIES = ("auth", "quota", "network", "resource")
-_ABOUT_A_PLACE = ("not_found", "permission", "conflict")
+_OWN_CATEGORIES = (Category.AUTH, Category.QUOTA, Category.NETWORK, Category.RESOURCE)
+_ABOUT_A_PLACE = (Category.NOT_FOUND, Category.PERMISSION, Category.CONFLICT)
 _LOOPBACK = r"(?i)\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0:|\[::1\]"
 _LOCAL_PROVIDER = r"(?i)ollama(?!.?cloud)|lm.?studio|llama.?(?:cpp|file)|(?<![a-z])(?:local(?:ai)?|mlx)(?![a-z])"
 # The options of these differ between GNU, BSD and BusyBox.
@@ -47,7 +48,7 @@ def is_one_machines(category: str, error: str, command: Sequence[str] = ()) -> b
     return (
         names_loopback(error)
         or (category in _ABOUT_A_PLACE and names_own_place(re.sub(_REPORTER, "", error)))
-        or (category == "usage" and program in _UTILITIES)
+        or (category == Category.USAGE and program in _UTILITIES)
         or (program in _WITH_PLUG_INS and bool(re.search(_NO_SUBCOMMAND, error)))
     )
 

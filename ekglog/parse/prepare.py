@@ -6,6 +6,7 @@ from zlib import crc32
 
 from ekglog.core.entry import as_read
 from ekglog.core.events import RELAYED_CHECKOUT, Event
+from ekglog.core.kinds import Category, Kind, Status
 from ekglog.core.text import NAME_CHARS, digest, plain_line, safe_name
 from ekglog.core.times import DAY, HOUR, parse_time
 from ekglog.parse.calls.call import describe, fingerprint, up_to_culprit
@@ -20,7 +21,7 @@ from ekglog.parse.signatures.resets import stated_reset
 
 _CLASSIC_SOURCE_CHARS = 300
 _LONGEST_WAIT = 400 * DAY
-_LIMITS = ("rate_limit", "quota")
+_LIMITS = (Category.RATE_LIMIT, Category.QUOTA)
 
 
 def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, whole: bool = False) -> PreparedEvent:
@@ -40,9 +41,9 @@ def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, who
         event.checkout = safe_name(written["checkout"])
     if "batch" in raw:
         event.batch = crc32(raw["batch"].encode())
-    if event.kind == "tool":
+    if event.kind == Kind.TOOL:
         _prepare_call(event, raw, _checkout(written, root))
-    elif event.status in ("error", "suppressed") or event.errsig:
+    elif event.status in (Status.ERROR, Status.SUPPRESSED) or event.errsig:
         _add_signature(event, raw)
     return event
 
@@ -51,7 +52,7 @@ def _without_edited_text(event: Event) -> Event:
     """Put digests in place of a passing edit's long arguments, which no tracker reads and are slow to redact."""
     args = event.get("args", {})
     if (
-        event.get("status") != "success"
+        event.get("status") != Status.SUCCESS
         or tool_kind(event.get("tool", "")) != "edit"
         or args.keys().isdisjoint(PATH_KEYS)
     ):
@@ -65,10 +66,10 @@ def _without_edited_text(event: Event) -> Event:
 def judged_status(event: Event, root: str) -> str:
     """Return the status that the fold will count a settled event under."""
     status = event.get("status", "")
-    if event["kind"] != "tool":
+    if event["kind"] != Kind.TOOL:
         return status
     call = describe(event.get("tool", "tool"), event.get("args"), _checkout(event, root))
-    return true_status(call, status, event.get("exit_code"), event.get("log", ""))
+    return true_status(call, Status(status), event.get("exit_code"), event.get("log", ""))
 
 
 def _checkout(event: Event, root: str) -> str:
@@ -85,10 +86,10 @@ def _prepare_call(event: PreparedEvent, raw: Event, checkout: str) -> None:
         event.service = ""
     log = event.log
     status = event.status = true_status(call, event.status, event.exit_code, log)
-    event.is_denial = status == "cancelled" and is_automatic_denial(log)
-    if status == "error" or status == "suppressed" or event.errsig or event.is_denial:
+    event.is_denial = status == Status.CANCELLED and is_automatic_denial(log)
+    if status == Status.ERROR or status == Status.SUPPRESSED or event.errsig or event.is_denial:
         _add_signature(event, raw)
-    if status == "error" or event.is_denial:
+    if status == Status.ERROR or event.is_denial:
         signature = event.signature
         event.culprit = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
         result = signature.id.encode()
@@ -137,7 +138,7 @@ def _add_signature(event: PreparedEvent, raw: Event) -> None:
     ):
         signature = signature._replace(retry_after_sec=min(round(reset - event.at, 3), _LONGEST_WAIT))
     is_refused = event.is_denial or hook_refusal(log) is not None
-    event.signature = signature._replace(category="permission") if is_refused else signature
+    event.signature = signature._replace(category=Category.PERMISSION) if is_refused else signature
 
 
 def _is_classic(errsig: str, log: str) -> bool:

@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass, field
 
-from ekglog.core.events import Event
+from ekglog.core.events import STATUSES, Event
+from ekglog.core.kinds import CallKind, Category, Kind, Status
 from ekglog.parse.calls.call import Call
 from ekglog.parse.signatures import Signature, id_of
 
-NO_CALL = Call("", "", "", ("",), "")
-NO_SIGNATURE = Signature("", "", "", None)
-RED_CHECKS = ("test_failure", "lint_error", "build_error")
+NO_CALL = Call("", CallKind.NONE, "", ("",), "")
+NO_SIGNATURE = Signature("", "", Category.NONE, None)
+RED_CHECKS = (Category.TEST_FAILURE, Category.LINT_ERROR, Category.BUILD_ERROR)
 # These errors are about the surroundings or the way a call was written, and not about the code that it ran.
-ENVIRONMENTAL = ("not_found", "permission", "usage", "network", "conflict", "resource", "auth")
+ENVIRONMENTAL = (
+    Category.NOT_FOUND,
+    Category.PERMISSION,
+    Category.USAGE,
+    Category.NETWORK,
+    Category.CONFLICT,
+    Category.RESOURCE,
+    Category.AUTH,
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -25,9 +34,9 @@ class PreparedEvent:
     written: Event
     # The time, in epoch seconds.
     at: float
-    kind: str = field(init=False)
+    kind: Kind = field(init=False)
     # For a tool call, this is corrected where the exit code misleads.
-    status: str = field(init=False)
+    status: Status = field(init=False)
     # The task's id, or else the session.
     task: str = field(init=False)
     session: str = field(init=False)
@@ -78,8 +87,8 @@ class PreparedEvent:
 
     def __post_init__(self) -> None:
         event = self.written
-        self.kind = event["kind"]
-        self.status = event.get("status", "")
+        self.kind = Kind(event["kind"])
+        self.status = Status(event["status"]) if event.get("status") in STATUSES else Status.NONE
         self.session = event.get("session", "")
         self.task = event.get("task_id") or self.session
         self.provider = event.get("provider", "")
@@ -104,4 +113,4 @@ class PreparedEvent:
     def is_red_check(self) -> bool:
         """Tell whether the error is a failing test, lint or build, which is the normal course of work."""
         category = self.signature.category
-        return category in RED_CHECKS or (self.call.kind == "check" and category not in ENVIRONMENTAL)
+        return category in RED_CHECKS or (self.call.kind == CallKind.CHECK and category not in ENVIRONMENTAL)

@@ -6,47 +6,57 @@ from ekglog.advice.lessons.rows import FixRow
 from ekglog.advice.policy.answers import Outage, Rank
 from ekglog.advice.policy.reasons import MEMORY_LINKED
 from ekglog.advice.strategies.knowledge import Lead
+from ekglog.core.kinds import Action, Category, Kind
 from ekglog.core.text import quoted, quoted_error
 from ekglog.core.times import format_span
 from ekglog.parse.signatures import Signature
 from ekglog.state.trackers.chains import OpenChain
 
 _NO_WAY_ROUND = {
-    "auth": ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
-    "quota": ("provider_quota_exhausted", "quota or credit is exhausted and no other provider is available"),
+    Category.AUTH: ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
+    Category.QUOTA: ("provider_quota_exhausted", "quota or credit is exhausted and no other provider is available"),
 }
 # For each category of a model call's error: what happened, and the action when no other provider can take over.
 _PROVIDER_FAULTS = {
-    "rate_limit": ("is rate-limited", "wait"),
-    "overloaded": ("is overloaded", "wait"),
-    "quota": ("is out of quota or credit", "escalate"),
-    "auth": ("rejected the credentials", "escalate"),
-    "model_not_found": ("does not offer that model", "change_approach"),
-    "server_error": ("had a server error", "retry"),
-    "timeout": ("timed out", "retry"),
-    "network": ("could not be reached", "retry"),
-    "unknown": ("failed", "retry"),
+    Category.RATE_LIMIT: ("is rate-limited", Action.WAIT),
+    Category.OVERLOADED: ("is overloaded", Action.WAIT),
+    Category.QUOTA: ("is out of quota or credit", Action.ESCALATE),
+    Category.AUTH: ("rejected the credentials", Action.ESCALATE),
+    Category.MODEL_NOT_FOUND: ("does not offer that model", Action.CHANGE_APPROACH),
+    Category.SERVER_ERROR: ("had a server error", Action.RETRY),
+    Category.TIMEOUT: ("timed out", Action.RETRY),
+    Category.NETWORK: ("could not be reached", Action.RETRY),
+    Category.UNKNOWN: ("failed", Action.RETRY),
 }
 _REQUEST_FAULTS = {
-    "context_overflow": ("shrink_context", "The request is too long for the model; only a shorter one can pass."),
-    "content_filter": ("change_approach", "A content filter blocked the request; it will block the same one again."),
-    "bad_request": ("change_approach", "The request was refused as invalid; the same one will be refused again."),
+    Category.CONTEXT_OVERFLOW: (
+        Action.SHRINK_CONTEXT,
+        "The request is too long for the model; only a shorter one can pass.",
+    ),
+    Category.CONTENT_FILTER: (
+        Action.CHANGE_APPROACH,
+        "A content filter blocked the request; it will block the same one again.",
+    ),
+    Category.BAD_REQUEST: (
+        Action.CHANGE_APPROACH,
+        "The request was refused as invalid; the same one will be refused again.",
+    ),
 }
-_PASSING_TROUBLE = ("timeout", "network", "server_error")
-_BOUND_TO_REPEAT = ("not_found", "usage", "permission", "edit_mismatch", "auth")
+_PASSING_TROUBLE = (Category.TIMEOUT, Category.NETWORK, Category.SERVER_ERROR)
+_BOUND_TO_REPEAT = (Category.NOT_FOUND, Category.USAGE, Category.PERMISSION, Category.EDIT_MISMATCH, Category.AUTH)
 # A whole task writes its code anew at each attempt, but a call only runs it again.
 _BOUND_TO_REPEAT_IN_A_TOOL = (
-    "test_failure",
-    "lint_error",
-    "build_error",
-    "exception",
-    "bad_request",
-    "context_overflow",
-    "content_filter",
-    "model_not_found",
-    "quota",
+    Category.TEST_FAILURE,
+    Category.LINT_ERROR,
+    Category.BUILD_ERROR,
+    Category.EXCEPTION,
+    Category.BAD_REQUEST,
+    Category.CONTEXT_OVERFLOW,
+    Category.CONTENT_FILTER,
+    Category.MODEL_NOT_FOUND,
+    Category.QUOTA,
 )
-_WORTH_A_WAIT = ("rate_limit", "overloaded")
+_WORTH_A_WAIT = (Category.RATE_LIMIT, Category.OVERLOADED)
 
 
 class Situation(NamedTuple):
@@ -79,7 +89,7 @@ class Situation(NamedTuple):
 
 
 class Decision(NamedTuple):
-    action: str
+    action: Action
     message: str
     reason: tuple[str, ...] = ()
 
@@ -87,7 +97,7 @@ class Decision(NamedTuple):
 class Assessment(NamedTuple):
     """Holds a decision and the facts that go with it, from which the public `Advice` is made."""
 
-    action: str
+    action: Action
     message: str
     reason: tuple[str, ...]
     strikes: int
@@ -106,71 +116,81 @@ class Assessment(NamedTuple):
 def choose_action(situation: Situation) -> Decision:
     kind, signature, strikes, reason = situation.kind, situation.signature, situation.strikes, situation.reason
     if signature is None:
-        return Decision("proceed", "No open failure is on record.")
+        return Decision(Action.PROCEED, "No open failure is on record.")
     error = quoted_error(signature.text)
     fix = situation.lesson
-    if signature.category == "loop":
+    if signature.category == Category.LOOP:
         message = f"The same calls have given the same results {_times(strikes)} in a row: {error}."
         return Decision(
-            "escalate", f"{message} Nothing is changing; it needs a different approach or a person.", reason
+            Action.ESCALATE, f"{message} Nothing is changing; it needs a different approach or a person.", reason
         )
     if reason:
         noted = ", and the notes record it as an earlier incident" if reason == MEMORY_LINKED else ""
-        other = _other_provider(situation) if kind == "llm" else None
+        other = _other_provider(situation) if kind == Kind.LLM else None
         way_out = (
             f"{quoted(other, is_name=True)} is available" if other else "it needs a different approach or a person"
         )
         if situation.chain and situation.chain.denied:
             message = f"A rule has denied the same call {_times(strikes)}: {error}."
-            return Decision("escalate", f"{message} It needs another way, or a person to allow it.", reason)
+            return Decision(Action.ESCALATE, f"{message} It needs another way, or a person to allow it.", reason)
         tried = "The changes so far have" if situation.chain and situation.chain.changed else "Retrying has"
         remedy = situation.outage or fix or f"{tried} not helped; {way_out}."
-        return Decision("escalate", f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
+        return Decision(Action.ESCALATE, f"The same error has come {_times(strikes)}{noted}: {error}. {remedy}", reason)
     if situation.outage:
-        return Decision("wait", situation.outage)
+        return Decision(Action.WAIT, situation.outage)
     if fix:
-        return Decision("change_approach", fix)
-    if kind != "tool" and signature.category in _REQUEST_FAULTS:
+        return Decision(Action.CHANGE_APPROACH, fix)
+    if kind != Kind.TOOL and signature.category in _REQUEST_FAULTS:
         return Decision(*_REQUEST_FAULTS[signature.category])
     if _is_provider_fault(situation, signature.category):
         return _about_provider(situation, signature.category)
     if not strikes:
-        return Decision("proceed", f"This task has no open failure with {error}.")
-    if kind == "llm" and signature.category in _NO_WAY_ROUND:
-        return Decision("retry", f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
+        return Decision(Action.PROCEED, f"This task has no open failure with {error}.")
+    if kind == Kind.LLM and signature.category in _NO_WAY_ROUND:
+        return Decision(Action.RETRY, f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
     if signature.category in _WORTH_A_WAIT:
-        return Decision("wait", f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
-    if signature.category in _BOUND_TO_REPEAT or (kind == "tool" and signature.category in _BOUND_TO_REPEAT_IN_A_TOOL):
-        return Decision("change_approach", f"Failed {_times(strikes)} with {error}; unchanged, it will fail again.")
-    if signature.category == "conflict" and "lock" not in signature.text.lower():
-        return Decision("change_approach", f"Failed {_times(strikes)} with {error}; it stands until it is resolved.")
+        return Decision(Action.WAIT, f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
+    if signature.category in _BOUND_TO_REPEAT or (
+        kind == Kind.TOOL and signature.category in _BOUND_TO_REPEAT_IN_A_TOOL
+    ):
+        return Decision(
+            Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; unchanged, it will fail again."
+        )
+    if signature.category == Category.CONFLICT and "lock" not in signature.text.lower():
+        return Decision(
+            Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; it stands until it is resolved."
+        )
     if strikes == 1 or signature.category in _PASSING_TROUBLE:
-        return Decision("retry", f"Failed {_times(strikes)} with {error}.")
-    return Decision("change_approach", f"Failed {_times(strikes)} with {error}; another retry is unlikely to help.")
+        return Decision(Action.RETRY, f"Failed {_times(strikes)} with {error}.")
+    return Decision(
+        Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; another retry is unlikely to help."
+    )
 
 
-def _is_provider_fault(situation: Situation, category: str) -> bool:
+def _is_provider_fault(situation: Situation, category: Category) -> bool:
     kind = situation.kind
     if category in _NO_WAY_ROUND and not situation.refused:
         return False
-    if kind == "llm":
+    if kind == Kind.LLM:
         return category in _PROVIDER_FAULTS
     # Without a model call on record, a timeout or a refusal could as well be a tool's.
-    sure = category in (*_WORTH_A_WAIT, "quota", "model_not_found") or (category == "auth" and kind is None)
-    return kind != "tool" and (sure or (bool(situation.ranks) and category in (*_PASSING_TROUBLE, "auth")))
+    sure = category in (*_WORTH_A_WAIT, Category.QUOTA, Category.MODEL_NOT_FOUND) or (
+        category == Category.AUTH and kind is None
+    )
+    return kind != Kind.TOOL and (sure or (bool(situation.ranks) and category in (*_PASSING_TROUBLE, Category.AUTH)))
 
 
-def _about_provider(situation: Situation, category: str) -> Decision:
+def _about_provider(situation: Situation, category: Category) -> Decision:
     happened, action = _PROVIDER_FAULTS[category]
     provider = situation.provider
-    if situation.chain and category == "quota" and situation.is_one_model:
+    if situation.chain and category == Category.QUOTA and situation.is_one_model:
         provider = f"{provider}/{situation.chain.model}"
     fact = f"{quoted(provider, is_name=True) if provider else 'The provider'} {happened}"
     if other := _other_provider(situation):
-        return Decision("switch_provider", f"{fact}; {quoted(other, is_name=True)} ranks best now.")
-    if situation.wait is not None and category != "auth":
-        return Decision("wait", f"{fact}.{_stated(situation.wait)}")
-    if action == "escalate":
+        return Decision(Action.SWITCH_PROVIDER, f"{fact}; {quoted(other, is_name=True)} ranks best now.")
+    if situation.wait is not None and category != Category.AUTH:
+        return Decision(Action.WAIT, f"{fact}.{_stated(situation.wait)}")
+    if action == Action.ESCALATE:
         if situation.is_one_model:
             return Decision(action, f"{fact}. It needs another model, or a person.", _NO_WAY_ROUND[category])
         return Decision(
@@ -186,7 +206,7 @@ def _other_provider(situation: Situation) -> str | None:
     if chain is None or not chain.provider:
         return ready[0] if ready and len(situation.ranks) > 1 else None
     provider, model = chain.provider, chain.model
-    whole = chain.category in ("auth", "quota", "network")
+    whole = chain.category in (Category.AUTH, Category.QUOTA, Category.NETWORK)
     for name in ready:
         if name not in (provider, f"{provider}/{model}") and not (whole and name.startswith(f"{provider}/")):
             return name

@@ -16,6 +16,7 @@ from ekglog.advice.policy.notes import Incident, incidents_in, is_remembered, no
 from ekglog.advice.policy.outages import as_outage
 from ekglog.advice.policy.ranks import rank_providers
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF
+from ekglog.core.kinds import Category
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
 from ekglog.core.text import LOG_CHARS, safe_log, safe_name
@@ -85,11 +86,11 @@ class Advisor:
 
     def advise_on(self, chain: OpenChain, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
         wait = chain.wait if chain.wait is not None or asked is None else asked.retry_after_sec
-        return self._advice(chain, Signature(chain.id, chain.text, chain.category, wait), candidates)
+        return self._advice(chain, Signature(chain.id, chain.text, Category(chain.category), wait), candidates)
 
     def assess(self, chain: OpenChain) -> Assessment:
         """Return what `advise_on` would say, without loading the public classes of answers, which the hook spares."""
-        return self._assess(chain, Signature(chain.id, chain.text, chain.category, chain.wait), ())
+        return self._assess(chain, Signature(chain.id, chain.text, Category(chain.category), chain.wait), ())
 
     def may_have_news(self, chain: OpenChain) -> bool:
         """Tell cheaply whether the advice for a chain could be an escalation, an outage or a fix."""

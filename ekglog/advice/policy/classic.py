@@ -7,7 +7,7 @@ from ekglog.advice.policy.notes import MARKER, note_paths, read_note
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED
 from ekglog.core.layout import Layout
 from ekglog.core.text import one_line, safe_name
-from ekglog.parse.signatures import Signature, explain, signature_id
+from ekglog.parse.signatures import explain, signature_id
 from ekglog.parse.signatures.classic import GO_SPACE, classic_bytes, classic_signature
 from ekglog.state.log.window import recent_events
 
@@ -35,7 +35,7 @@ def classic_advice(
         advice.should_escalate, advice.action, advice.retry_backoff_sec = True, "escalate", ESCALATED_BACKOFF
     if error.strip():
         text = classic_signature(one_line(error, 5000))
-        advice.signature = Signature(signature_id(text), text, *explain(error)[2:])
+        advice.signature = explain(error)._replace(id=signature_id(text), text=text)
     advice.providers = [rank.name for rank in classic_ranks(window, candidates, error)] if candidates else []
     return advice
 

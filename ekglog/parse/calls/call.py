@@ -4,11 +4,12 @@ import re
 import shlex
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import orjson
 
+from ekglog.core.kinds import CallKind, Category
 from ekglog.core.text import clip
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.formatters import checks_format
@@ -19,11 +20,19 @@ _COMMAND_CHARS = 8000
 _TARGET_CHARS = 300
 _MOST_STEPS = 12
 # When a command has several steps, the first of these kinds among them is the kind of the whole.
-_KINDS_BY_WEIGHT = ("check", "run", "edit", "web", "read", "search", "inspect")
+_KINDS_BY_WEIGHT = (
+    CallKind.CHECK,
+    CallKind.RUN,
+    CallKind.EDIT,
+    CallKind.WEB,
+    CallKind.READ,
+    CallKind.SEARCH,
+    CallKind.INSPECT,
+)
 _NAMES_BY_CATEGORY = {
-    "test_failure": ("test", "jest", "spec"),
-    "lint_error": ("lint", "ruff", "vet", "clippy"),
-    "build_error": ("build", "tsc", "type", "compile", "mypy"),
+    Category.TEST_FAILURE: ("test", "jest", "spec"),
+    Category.LINT_ERROR: ("lint", "ruff", "vet", "clippy"),
+    Category.BUILD_ERROR: ("build", "tsc", "type", "compile", "mypy"),
 }
 
 
@@ -32,8 +41,7 @@ class Call:
     """One object is shared by all equal calls and hashes by identity, so caches keyed on it are quick."""
 
     tool: str
-    # read, search, edit, web, wait, code or other; for a command also check, run, inspect, or shell if unknown.
-    kind: str
+    kind: CallKind
     # The file, pattern or command line, relative to the checkout.
     target: str
     # Keys, only ever compared, for what succeeds if the call does. The last is what fails if it fails.
@@ -54,6 +62,13 @@ class Call:
         return self.name.removeprefix(f"{self.tool}:")
 
 
+class StepRole(NamedTuple):
+    """What one step of a command does, and its short name, such as `git commit`."""
+
+    kind: CallKind
+    name: str
+
+
 def fingerprint(tool: str, args: dict[str, Any] | None) -> int:
     """Return a checksum that is the same for exactly the same call."""
     spelled = orjson.dumps(without_commentary(tool, args or {}), option=orjson.OPT_SORT_KEYS)
@@ -65,27 +80,31 @@ def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
     if not args:
         return _plain_call(tool, _kind_of(tool), "", checkout)
     kind = _kind_with(tool, args)
-    if kind == "shell" and (command := command_line(tool, args)):
+    if kind == CallKind.SHELL and (command := command_line(tool, args)):
         return _shell_call(tool, clip(command, _COMMAND_CHARS), checkout)
-    for key in PATH_KEYS if kind in ("read", "edit") else TARGET_KEYS:
+    for key in PATH_KEYS if kind in (CallKind.READ, CallKind.EDIT) else TARGET_KEYS:
         if type(target := args.get(key)) is str:
             return _plain_call(tool, kind, target[:_COMMAND_CHARS], checkout)
-    return _patch_call(tool, args, checkout) if kind == "edit" else _plain_call(tool, kind, _identifier(args), checkout)
+    return (
+        _patch_call(tool, args, checkout)
+        if kind == CallKind.EDIT
+        else _plain_call(tool, kind, _identifier(args), checkout)
+    )
 
 
 _kind_of = lru_cache(maxsize=1024)(tool_kind)
 
 
-def _kind_with(tool: str, args: dict[str, Any]) -> str:
-    if (kind := _kind_of(tool)) == "other" and "command" in args:
+def _kind_with(tool: str, args: dict[str, Any]) -> CallKind:
+    if (kind := _kind_of(tool)) == CallKind.OTHER and "command" in args:
         # Editors with several modes also have a `command`, but they name a file beside it.
-        return "shell" if "path" not in args else "read" if args["command"] == "view" else "edit"
+        return CallKind.SHELL if "path" not in args else CallKind.READ if args["command"] == "view" else CallKind.EDIT
     return kind
 
 
 def command_line(tool: str, args: dict[str, Any]) -> str:
     """Return a shell call's command as it was given, or an empty text for any other call."""
-    for key in COMMAND_KEYS if _kind_with(tool, args) == "shell" else ():
+    for key in COMMAND_KEYS if _kind_with(tool, args) == CallKind.SHELL else ():
         command = args.get(key)
         if type(command) is list:
             command = shlex.join(map(str, command))
@@ -116,9 +135,9 @@ def _target(text: str, checkout: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _plain_call(tool: str, kind: str, target: str, checkout: str) -> Call:
+def _plain_call(tool: str, kind: CallKind, target: str, checkout: str) -> Call:
     target = _target(target, checkout)
-    if kind == "edit" and target:
+    if kind == CallKind.EDIT and target:
         return Call(tool, kind, target, (f"write {target}",), tool, written=(target,))
     return Call(tool, kind, target, (f"{tool} {target}",), tool)
 
@@ -128,8 +147,8 @@ def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
     named = re.findall(r"(?m)^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ b/)(.+)", patch)[:_MOST_STEPS]
     files = [_target(file.strip(), checkout) for file in named]
     if not files:
-        return _plain_call(tool, "edit", "", checkout)
-    return Call(tool, "edit", files[-1], tuple(f"write {file}" for file in files), tool, written=tuple(files))
+        return _plain_call(tool, CallKind.EDIT, "", checkout)
+    return Call(tool, CallKind.EDIT, files[-1], tuple(f"write {file}" for file in files), tool, written=tuple(files))
 
 
 @lru_cache(maxsize=4096)
@@ -137,18 +156,18 @@ def _shell_call(tool: str, command: str, checkout: str) -> Call:
     command = relative(command, checkout).strip()
     steps = split_steps(command)[-2 * _MOST_STEPS :]
     if not steps:
-        return _plain_call(tool, "shell", command, checkout)
+        return _plain_call(tool, CallKind.SHELL, command, checkout)
     return _call_of_steps(tool, command, steps)
 
 
 def _call_of_steps(tool: str, command: str, steps: list[Step]) -> Call:
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
-    kind, name = min(reversed(described), key=lambda pair: _KINDS_BY_WEIGHT.index(pair[0]))
+    kind, name = min(reversed(described), key=lambda role: _KINDS_BY_WEIGHT.index(role.kind))
     written = tuple(file.removeprefix("./") for step in main for file in _files_written(step))
     ran = [f"run {clip(' '.join(step.words), _TARGET_CHARS)}" for step in main]
     muted = any(
-        step.joiner in ("||", "&") or (step.writes and step.joiner in (";", "\n") and step_kind != "edit")
+        step.joiner in ("||", "&") or (step.writes and step.joiner in (";", "\n") and step_kind != CallKind.EDIT)
         for step, (step_kind, _) in zip(main, described, strict=True)
         if step_kind == kind
     )
@@ -159,7 +178,7 @@ def _call_of_steps(tool: str, command: str, steps: list[Step]) -> Call:
 
 
 @lru_cache(maxsize=1024)
-def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
+def up_to_culprit(call: Call, error: str = "", category: Category = Category.NONE) -> Call:
     """Cut a command off after the step that most likely failed: the one the error names, else the weightiest."""
     main = main_steps(list(call.steps))
     if len(main) < 2:
@@ -168,7 +187,7 @@ def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
     def suspicion(step: Step) -> tuple[bool, bool, int]:
         kind, name = describe_step(step)
         fits = any(word in name for word in _NAMES_BY_CATEGORY.get(category, ()))
-        return f"{step.words[0]}: " in error, fits and kind == "check", -_KINDS_BY_WEIGHT.index(kind)
+        return f"{step.words[0]}: " in error, fits and kind == CallKind.CHECK, -_KINDS_BY_WEIGHT.index(kind)
 
     end = call.steps.index(max(reversed(main), key=suspicion)) + 1
     while end < len(call.steps) and call.steps[end].is_filter:
@@ -177,22 +196,21 @@ def up_to_culprit(call: Call, error: str = "", category: str = "") -> Call:
 
 
 @lru_cache(maxsize=4096)
-def describe_step(step: Step) -> tuple[str, str]:
-    """Return the kind and the short name of one step."""
+def describe_step(step: Step) -> StepRole:
     words = programs.launched(step.words)
     program, name = words[0], programs.short_name(words)
     if programs.is_check(name) or checks_format(words):
-        return "check", name
+        return StepRole(CallKind.CHECK, name)
     if program in programs.FILE_CHANGERS or _files_written(step):
-        return "edit", name
+        return StepRole(CallKind.EDIT, name)
     if program in programs.SEARCHERS and not {"-exec", "-execdir", "-delete"}.intersection(words):
-        return "search", name
+        return StepRole(CallKind.SEARCH, name)
     if program in programs.READERS:
-        return "read", name
+        return StepRole(CallKind.READ, name)
     if program in programs.FETCHERS:
-        return "web", name
+        return StepRole(CallKind.WEB, name)
     inspects = program in programs.SET_UP or (program == "git" and name[4:] in programs.GIT_QUERIES)
-    return "inspect" if inspects else "run", name
+    return StepRole(CallKind.INSPECT if inspects else CallKind.RUN, name)
 
 
 def _files_written(step: Step) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from ekglog.core.kinds import CallKind
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import Call, describe_step
 from ekglog.parse.calls.shell import Words, main_steps
@@ -40,7 +41,7 @@ def selections_of(call: Call) -> tuple[Words, ...]:
     steps = (
         programs.launched(step.words)
         for step in main_steps(list(call.steps))
-        if describe_step(step)[0] in ("check", "run")
+        if describe_step(step).kind in (CallKind.CHECK, CallKind.RUN)
     )
     return tuple(_selection(words) for words in steps if runs_tests(words) and not leaves_work_out(words))
 

@@ -2,6 +2,7 @@
 
 import re
 
+from ekglog.core.kinds import CallKind, Status
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import Call, describe_step
 from ekglog.parse.calls.shell import main_steps
@@ -13,7 +14,7 @@ _COMPLAINT = (
     r"|(?:error|fatal|usage)\b)"
 )
 NO_TEXT = "no error text"
-_HARMLESS_KINDS = ("read", "search", "inspect")
+_HARMLESS_KINDS = (CallKind.READ, CallKind.SEARCH, CallKind.INSPECT)
 _POLLING = (
     r"(?i)(?<![a-z])(?:sleep|wait|poll|watch|status|progress|health\w*|ping|ps|pgrep|logs?|jobs?|checks|curl|screenshot"
     r"|snapshot|scroll|next|tail|describe|inspect|gh run|kubectl get)(?![a-z])"
@@ -32,20 +33,20 @@ _BY_SOMEONE = (
 )
 
 
-def true_status(call: Call, status: str, exit_code: int | None, output: str) -> str:
+def true_status(call: Call, status: Status, exit_code: int | None, output: str) -> Status:
     """Return the status that a call deserves. `suppressed` stands for an outcome that is not known yet."""
-    if status == "success":
-        return "error" if output and hides_failure(call, output) else status
-    if status != "error":
+    if status == Status.SUCCESS:
+        return Status.ERROR if output and hides_failure(call, output) else status
+    if status != Status.ERROR:
         return status
     if is_no_match_exit(call, exit_code, output):
-        return "success"
-    return "suppressed" if _is_pending(call, exit_code, output) else status
+        return Status.SUCCESS
+    return Status.SUPPRESSED if _is_pending(call, exit_code, output) else status
 
 
 def _is_pending(call: Call, exit_code: int | None, output: str) -> bool:
     """Tell whether a command that asks for a job's state failed only because the job has not ended."""
-    if not call.steps or call.kind == "check" or not re.search(_ASKS_FOR_STATE, verbs_of(call)):
+    if not call.steps or call.kind == CallKind.CHECK or not re.search(_ASKS_FOR_STATE, verbs_of(call)):
         return False
     if exit_code == _GH_CHECKS_PENDING and "gh pr checks" in verbs_of(call):
         return True
@@ -80,7 +81,7 @@ def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
     if exit_code != 1 and (exit_code is not None or not re.match(r"Exit code:? 1\b", output, re.IGNORECASE)):
         return False
     if not call.steps:
-        return call.kind == "search" and says_nothing(output)
+        return call.kind == CallKind.SEARCH and says_nothing(output)
     words = programs.launched(call.steps[-1].words)
     asks = words[0] in programs.QUESTIONS or words[:2] in (("git", "diff"), ("git", "grep"), ("command", "-v"))
     if not asks:
@@ -89,7 +90,7 @@ def is_no_match_exit(call: Call, exit_code: int | None, output: str) -> bool:
         return True
     if re.search(_COMPLAINT, output) or shell_error(call.command, output):
         return False
-    return all(describe_step(step)[0] in _HARMLESS_KINDS for step in call.steps[:-1])
+    return all(describe_step(step).kind in _HARMLESS_KINDS for step in call.steps[:-1])
 
 
 def hides_failure(call: Call, output: str) -> bool:
@@ -98,15 +99,15 @@ def hides_failure(call: Call, output: str) -> bool:
         return False
     if shell_error(call.command, output) and all(step.joiner != "||" for step in call.steps):
         return True
-    if call.kind != "check":
+    if call.kind != CallKind.CHECK:
         return False
-    checks = [step for step in main_steps(list(call.steps)) if describe_step(step)[0] == "check"]
+    checks = [step for step in main_steps(list(call.steps)) if describe_step(step).kind == CallKind.CHECK]
     return any(step.joiner not in ("", "&&") for step in checks) and shows_failure(output)
 
 
 def proves_itself(call: Call, exit_code: int | None) -> bool:
     """Tell whether a call's passing shows that its work did. In `pytest | grep passed`, exit 1 is the search's "no"."""
-    return not call.muted and not (exit_code and call.kind == "check")
+    return not call.muted and not (exit_code and call.kind == CallKind.CHECK)
 
 
 def silent_failure(call: Call | None, exit_code: int | None, output: str) -> str:

@@ -7,6 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from ekglog.core.kinds import CallKind
 from ekglog.core.text import plain_line
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import Call
@@ -31,7 +32,7 @@ _WAITS_ON_OTHERS = r"(?i)browser|playwright|puppeteer|chrome|computer|ask_?(?:us
 
 def service_of(call: Call, args: dict[str, Any] | None) -> str:
     """Return `TOOL` or `HOST` followed by the name, or an empty text if the call has no one service."""
-    if call.kind != "other" and call.kind != "web":
+    if call.kind != CallKind.OTHER and call.kind != CallKind.WEB:
         return ""
     if call.steps:
         return _of_command(call)
@@ -43,7 +44,7 @@ def service_of(call: Call, args: dict[str, Any] | None) -> str:
     # The host that a search is confined to is not the one that answers it.
     if "search" in call.tool.lower() and "query" in args and "url" not in args:
         return _of_tool(call.tool, call.kind)
-    return _of_hosts(hosts, is_own_agents=call.kind == "other" and not call.tool.startswith("mcp_"))
+    return _of_hosts(hosts, is_own_agents=call.kind == CallKind.OTHER and not call.tool.startswith("mcp_"))
 
 
 def host_of(address: str) -> str:
@@ -76,7 +77,7 @@ def _of_command(call: Call) -> str:
 
 @lru_cache(maxsize=1024)
 def _of_tool(tool: str, kind: str) -> str:
-    if kind == "web":
+    if kind == CallKind.WEB:
         return TOOL + tool if "search" in tool.lower() else ""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tool.rpartition("__")[2]).lower())
     is_general = (words and _GENERAL_WORDS.issuperset(words)) or re.search(_WAITS_ON_OTHERS, tool)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ekglog.core.kinds import CallKind
+
 _NAMES = {
     "shell": "bash sh shell exec exec_command run_shell_command terminal local_shell shell_command execute_bash "
     "execute_command run_command run_terminal_cmd powershell",
@@ -14,7 +16,7 @@ _NAMES = {
     "wait": "bashoutput taskoutput write_stdin wait wait_agent process sleep monitor "
     "read_bash read_powershell read_agent read_background_output list_background_processes",
 }
-TOOL_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+TOOL_KINDS = {name: CallKind(kind) for kind, names in _NAMES.items() for name in names.split()}
 COMMAND_KEYS = ("command", "cmd", "input", "script")
 FOLDER_KEYS = ("workdir", "dir_path", "directory", "cwd")
 PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "notebook_path", "file", "filename", "target_file")
@@ -34,9 +36,9 @@ _COMMENTARY_KEYS = _THINKING_KEYS | {
 }
 
 
-def tool_kind(tool: str) -> str:
+def tool_kind(tool: str) -> CallKind:
     name = tool.lower()
-    return TOOL_KINDS.get(name) or ("web" if name.startswith("browser_") else "other")
+    return TOOL_KINDS.get(name) or (CallKind.WEB if name.startswith("browser_") else CallKind.OTHER)
 
 
 def without_commentary(tool: str, args: dict[str, Any]) -> dict[str, Any]:
@@ -44,5 +46,5 @@ def without_commentary(tool: str, args: dict[str, Any]) -> dict[str, Any]:
     if _COMMENTARY_KEYS.isdisjoint(args):
         return args
     # For a tool of unknown purpose, a description or a reason may be the very thing that it stores.
-    keys = _COMMENTARY_KEYS if "command" in args or tool_kind(tool) != "other" else _THINKING_KEYS
+    keys = _COMMENTARY_KEYS if "command" in args or tool_kind(tool) != CallKind.OTHER else _THINKING_KEYS
     return {key: value for key, value in args.items() if key not in keys} or args

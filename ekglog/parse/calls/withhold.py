@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from ekglog.core.events import Event, coerce
+from ekglog.core.kinds import CallKind, Status
 from ekglog.core.redact import redact_value
 from ekglog.core.text import digest, safe_log
 from ekglog.parse.calls.call import describe
@@ -23,11 +24,11 @@ def without_source(event: Event) -> Event:
     call = describe(event.get("tool", "Bash"), redact_value(args), "")
     if args:
         event["args"] = {key: _withheld(key, value, is_shell=bool(call.steps)) for key, value in args.items()}
-    if call.kind == "edit" and call.target and not call.steps and args.keys().isdisjoint(TARGET_KEYS):
+    if call.kind == CallKind.EDIT and call.target and not call.steps and args.keys().isdisjoint(TARGET_KEYS):
         event["args"]["path"] = call.target
     log = event.pop("log", None)
-    if log and event["status"] == "error":
-        event["log"] = without_quotation(log) if call.kind == "edit" and not call.steps else log
+    if log and event["status"] == Status.ERROR:
+        event["log"] = without_quotation(log) if call.kind == CallKind.EDIT and not call.steps else log
     elif log:
         event["result_digest"] = digest(log)
     return event

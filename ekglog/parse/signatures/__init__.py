@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from ekglog.core.kinds import Category
 from ekglog.core.text import digest, mask_addresses, safe_log
 from ekglog.parse.signatures.categories import categorize
 from ekglog.parse.signatures.cleaning import clean, is_bare_line
@@ -34,7 +35,7 @@ class Signature(NamedTuple):
 
     id: str
     text: str
-    category: str
+    category: Category
     retry_after_sec: float | None
 
 

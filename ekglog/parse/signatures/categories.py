@@ -3,42 +3,12 @@
 import re
 from functools import cache, lru_cache
 
+from ekglog.core.kinds import Category, Kind
 from ekglog.parse.signatures import category_fallbacks as fallbacks
 from ekglog.parse.signatures import category_providers as providers
 from ekglog.parse.signatures import category_tools as tools
 from ekglog.parse.signatures.category_phrases import Phrases, SearchText
 from ekglog.parse.signatures.waits import stated_wait
-
-PROVIDER_CATEGORIES = (
-    "rate_limit",
-    "quota",
-    "auth",
-    "context_overflow",
-    "overloaded",
-    "server_error",
-    "timeout",
-    "network",
-    "content_filter",
-    "model_not_found",
-    "bad_request",
-)
-TOOL_CATEGORIES = (
-    "not_found",
-    "permission",
-    "test_failure",
-    "build_error",
-    "lint_error",
-    "edit_mismatch",
-    "usage",
-    "conflict",
-    "resource",
-    "exception",
-    "timeout",
-    "network",
-    "auth",
-    "rate_limit",
-)
-UNKNOWN = "unknown"
 
 _EDGE_CHARS = 4_000
 _SHORT_CHARS = 500
@@ -76,8 +46,8 @@ _STATUS = (
 _pattern = cache(re.compile)
 
 
-def categorize(text: str, *, kind: str | None = None, http_status: int | None = None) -> str:
-    """Return the category of an error, or "unknown".
+def categorize(text: str, *, kind: str | None = None, http_status: int | None = None) -> Category:
+    """Return the category of an error, or `UNKNOWN`.
 
     `kind` is "llm" for a model call's error and "tool" for a tool's output; with any other, the text shows which it is.
     The text outranks `http_status`, which decides when the text says nothing.
@@ -89,9 +59,9 @@ def categorize(text: str, *, kind: str | None = None, http_status: int | None = 
     masked = _pattern(_VARYING).sub("1", text)
     category = (_remembered if len(masked) <= _SHORT_CHARS else _decide)(masked, kind, http_status)
     # Whatever a provider calls it, a limit that lifts only after hours is a cap for the day or the plan.
-    if category == "rate_limit" and kind != "tool" and (stated_wait(text) or 0) > _LONGEST_RATE_WAIT_SEC:
-        return "quota"
-    return category
+    if category == Category.RATE_LIMIT and kind != Kind.TOOL and (stated_wait(text) or 0) > _LONGEST_RATE_WAIT_SEC:
+        return Category.QUOTA
+    return Category(category)
 
 
 def _decide(text: str, kind: str | None, http_status: int | None) -> str:
@@ -99,22 +69,22 @@ def _decide(text: str, kind: str | None, http_status: int | None) -> str:
         if trigger in text:
             text = _pattern(source).sub("", text)
     words = SearchText(text)
-    if kind == "llm":
-        return _of_model_call(words, http_status) or UNKNOWN
+    if kind == Kind.LLM:
+        return _of_model_call(words, http_status) or Category.UNKNOWN
     verdict = _table("verdicts").first(words)
-    if kind == "tool":
-        return verdict or _table("causes").first(words) or tools.BY_STATUS.get(http_status or 0, UNKNOWN)
+    if kind == Kind.TOOL:
+        return verdict or _table("causes").first(words) or tools.BY_STATUS.get(http_status or 0, Category.UNKNOWN)
     # A local model server runs out of memory too, and a client may quote a parser; but only a tool runs tests.
     if verdict and not (verdict == "resource" or (verdict == "build_error" and len(text) <= _SHORT_CHARS)):
         return verdict
     if (http_status or _table("model_call").first(words)) and (category := _of_model_call(words, http_status)):
         return category
     if verdict or _table("local").first(words):
-        return verdict or _table("causes").first(words) or UNKNOWN
+        return verdict or _table("causes").first(words) or Category.UNKNOWN
     if category := _table("clear").first(words) or _table("causes").first(words) or _by_envelope(words, None):
         return category
     is_message = len(text) <= _SHORT_CHARS and _table("model_words").first(words)
-    return (is_message and _table("hints").first(words)) or UNKNOWN
+    return (is_message and _table("hints").first(words)) or Category.UNKNOWN
 
 
 _remembered = lru_cache(maxsize=4096)(_decide)

@@ -117,7 +117,7 @@ class Table(dict[str, Row | None]):
         """Write what changed, noting the log's newest event time, and empty the cache."""
         changed, deleted, shortlists = [], [], self._name.shortlists
         for key, row in self.items():
-            value = None if row is None else orjson.dumps(row)
+            value = None if row is None else orjson.dumps(row, option=orjson.OPT_NON_STR_KEYS)
             if value != self._stored.get(key, b""):
                 if row is None:
                     deleted.append((key,))

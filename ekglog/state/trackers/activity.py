@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple, TypedDict
 
 from ekglog.core.events import LATE_OUTCOME
+from ekglog.core.kinds import Status
 from ekglog.core.times import MINUTE
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import family_of
@@ -141,11 +142,11 @@ def count(event: PreparedEvent, tables: Tables) -> PeriodRow:
     group = period["groups"].get(key) or _add_group(period["groups"], key, origin)
     if not event.written.get("id", "").endswith(LATE_OUTCOME):
         group["calls"] += 1
-    if event.status == "error":
+    if event.status == Status.ERROR:
         group["errors"] += 1
         if event.source != HEARTBEAT:
             _count_error(event, period["errors"])
-    elif event.status == "cancelled":
+    elif event.status == Status.CANCELLED:
         group["cancelled"] += 1
     if event.duration_ms is not None:
         group["timed"] += 1

@@ -9,6 +9,7 @@ from collections import Counter
 from typing import NamedTuple, TypedDict
 
 from ekglog.core.events import Event
+from ekglog.core.kinds import Kind, Status
 from ekglog.core.settings import Settings
 from ekglog.core.times import DAY, MINUTE
 from ekglog.parse.prepared import PreparedEvent
@@ -149,7 +150,9 @@ def reward_of(event: Event) -> float:
     if "reward" in event:
         return float(event["reward"])
     took = event.get("duration_ms", _USUAL_MS)
-    return float((-1 if event["status"] == "error" else 1) + SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took))
+    return float(
+        (-1 if event["status"] == Status.ERROR else 1) + SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took)
+    )
 
 
 def count_for_agent(event: PreparedEvent, tables: Tables) -> None:
@@ -160,16 +163,16 @@ def count_for_agent(event: PreparedEvent, tables: Tables) -> None:
         tables[AGENTS][name] = row
     elif event.at > row["last"]:
         row["last"] = event.at
-    if event.kind != "task":
+    if event.kind != Kind.TASK:
         row["calls"] += 1
-    elif event.status != "cancelled":
+    elif event.status != Status.CANCELLED:
         row["outcomes"] += 1
         row["learned"] += "strategy" in event.written
 
 
 def learn(event: PreparedEvent, tables: Tables, settings: Settings) -> bool:
     """Take in one attempt, and tell whether it was the first of its episode."""
-    task, at, written, passed = event.task, event.at, event.written, event.status != "error"
+    task, at, written, passed = event.task, event.at, event.written, event.status != Status.ERROR
     trying = tables[TRYING][task] if task else None
     if trying and (at - trying["last"] > settings.window("task") or trying["attempts"] >= _MOST_ATTEMPTS):
         trying = None
@@ -259,7 +262,7 @@ def _add_trial(record: _StoredRecord, event: PreparedEvent) -> None:
     reward, age = reward_of(event.written), (event.at - record["last"]) / HALF_LIFE
     kept, weight = (math.exp2(-age) * _KEPT_PER_TRIAL, 1.0) if age >= 0 else (1.0, math.exp2(age))
     record["weight"] = kept * record["weight"] + weight
-    record["successes"] = kept * record["successes"] + weight * (event.status != "error")
+    record["successes"] = kept * record["successes"] + weight * (event.status != Status.ERROR)
     record["rewards"] = kept * record["rewards"] + weight * reward
     record["reward_squares"] = kept * record["reward_squares"] + weight * reward**2
     record["weight_squares"] = kept**2 * record["weight_squares"] + weight**2

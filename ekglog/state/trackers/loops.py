@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TypedDict
 from zlib import crc32
 
+from ekglog.core.kinds import CallKind, Status
 from ekglog.core.text import plain_line
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.calls.call import Call
@@ -137,21 +138,21 @@ def _repeat(row: _RecentCalls, entry: _RecentCall, event: PreparedEvent, tables:
 
 def _role(event: PreparedEvent) -> str:
     call = event.call
-    if event.status == "error":
+    if event.status == Status.ERROR:
         return "error"
-    if call.kind == "edit":
+    if call.kind == CallKind.EDIT:
         return "edit"
-    if call.kind == "search" and (event.exit_code == 1 or _found_nothing(event.log)):
+    if call.kind == CallKind.SEARCH and (event.exit_code == 1 or _found_nothing(event.log)):
         return "poll"
     role = _usual_role(call)
-    return "start" if event.status == "suppressed" and role != "poll" else role
+    return "start" if event.status == Status.SUPPRESSED and role != "poll" else role
 
 
 @lru_cache(maxsize=1024)
 def _usual_role(call: Call) -> str:
-    if call.kind == "wait" or is_polling(verbs_of(call)):
+    if call.kind == CallKind.WAIT or is_polling(verbs_of(call)):
         return "poll"
-    looks = call.kind in ("read", "search") and not re.search(_OUTPUT_FILE, call.target)
+    looks = call.kind in (CallKind.READ, CallKind.SEARCH) and not re.search(_OUTPUT_FILE, call.target)
     return "look" if looks else "other"
 
 

@@ -4,12 +4,12 @@ import math
 import re
 from typing import NamedTuple
 
+from ekglog.core.kinds import Category, Status
 from ekglog.core.text import digest
 from ekglog.core.times import DAY, HOUR, MINUTE
 from ekglog.parse.calls.services import HOST, TOOL, host_of
 from ekglog.parse.machines import is_senders_trouble, names_loopback
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.parse.signatures.categories import UNKNOWN
 from ekglog.state.store.table import TableName, Tables, Timed
 
 MOST_SESSIONS = 128
@@ -19,7 +19,7 @@ _GAP = 30 * MINUTE
 # A cooldown lasts as long as the outage has so far, within these bounds.
 _SHORTEST, _LONGEST = 2 * MINUTE, 15 * MINUTE
 _SHORTEST_STATED = 5
-_OUTAGES = ("network", "timeout", "rate_limit", "server_error", "overloaded")
+_OUTAGES = (Category.NETWORK, Category.TIMEOUT, Category.RATE_LIMIT, Category.SERVER_ERROR, Category.OVERLOADED)
 # A tool's errors have no category for a server's own faults. A bare "unavailable" may be about a seat or a product.
 _SERVER_FAULT = (
     r"(?i)(?:service|server|backend|upstream|temporarily)(?: is)?(?: currently)?[ _]?unavailable|bad[ _]?gateway"
@@ -67,7 +67,7 @@ class CurrentOutage(NamedTuple):
 
 def observe(event: PreparedEvent, tables: Tables) -> None:
     """Take in a tool call that has a service."""
-    if event.status == "success":
+    if event.status == Status.SUCCESS:
         row = tables[SERVICES][event.service]
         if row is None:
             tables[SERVICES][event.service] = _sound(event.at)
@@ -75,7 +75,7 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
             tables[SERVICES][event.service] = _after_success(row, event.at)
         elif event.at > row["ok_at"]:
             row["last"] = row["ok_at"] = event.at
-    elif event.status == "error" and event.task and not event.is_replayed_undated and is_outage_like(event):
+    elif event.status == Status.ERROR and event.task and not event.is_replayed_undated and is_outage_like(event):
         _fail(event, tables)
 
 
@@ -111,7 +111,7 @@ def is_outage_like(event: PreparedEvent) -> bool:
     if (status := event.written.get("http_status", 0)) >= 400:
         return status in (408, 429) or (status >= 500 and status != 501)
     category = event.signature.category
-    if category in (UNKNOWN, "exception"):
+    if category in (Category.UNKNOWN, Category.EXCEPTION):
         text = event.log or event.errsig
         return any(re.search(_SERVER_FAULT, part) for part in (text[:_EDGE_CHARS], text[-_EDGE_CHARS:]))
     return category in _OUTAGES

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import starmap
 from typing import NamedTuple, TypedDict
 
+from ekglog.core.kinds import CallKind, Status
 from ekglog.core.prefixes import MOST_NAMED, completed
 from ekglog.core.text import safe_name
 from ekglog.core.times import DAY
@@ -154,13 +155,13 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
 
 def add_step(event: PreparedEvent, session: SessionRow, tables: Tables) -> None:
     """Add a tool call to its session."""
-    call, failed, took = event.call, event.status == "error", event.duration_ms or 0
+    call, failed, took = event.call, event.status == Status.ERROR, event.duration_ms or 0
     if not session["calls"] % CALLS_PER_PAGE:
         session["page"] = _page_key(session["number"], session["calls"] // CALLS_PER_PAGE)
     page = tables[CALL_PAGES][session["page"]]
     if page is None:
         page = tables[CALL_PAGES][session["page"]] = new_page()
-    keeps_target = took >= SLOW_MS if call.steps else call.kind == "read" or call.kind == "edit"
+    keeps_target = took >= SLOW_MS if call.steps else call.kind == CallKind.READ or call.kind == CallKind.EDIT
     page["name"].append(call.name)
     page["kind"].append(call.kind)
     page["failed"].append(failed)
@@ -303,7 +304,7 @@ def footprint_of(tables: Tables, name: str) -> Footprint | None:
     if (row := tables[SESSIONS][name]) is None:
         return None
     calls = calls_of(tables, _summarize(name, row), _FOOTPRINT_CALLS, 0)
-    used = (call.target for call in calls if call.kind in ("read", "edit") and not call.failed)
+    used = (call.target for call in calls if call.kind in (CallKind.READ, CallKind.EDIT) and not call.failed)
     return Footprint(row["checkout"], set(filter(None, used)))
 
 
@@ -321,7 +322,7 @@ def files_read_lately(tables: Tables, name: str, limit: int) -> list[str]:
     if page is None:
         return []
     calls = zip(page["kind"][-limit:], page["failed"][-limit:], page["target"][-limit:], strict=True)
-    return [target for kind, failed, target in calls if kind == "read" and not failed][::-1]
+    return [target for kind, failed, target in calls if kind == CallKind.READ and not failed][::-1]
 
 
 def _summarize(name: str, row: SessionRow) -> SessionSummary:

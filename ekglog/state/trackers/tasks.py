@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
+from ekglog.core.kinds import Kind, Status
 from ekglog.core.text import plain_line
 from ekglog.core.times import DAY
 from ekglog.parse.prepared import PreparedEvent
@@ -78,7 +79,7 @@ def describe(event: PreparedEvent, tables: Tables) -> None:
     """
     row = tables[TASKS][event.task]
     summary = event.written["summary"]
-    if row and event.kind != "task":
+    if row and event.kind != Kind.TASK:
         if row["terms"].count(" ") >= _ENOUGH_TERMS or summary in row["summary"]:
             return
         summary = plain_line(f"{row['summary']} / {summary}", 300)
@@ -98,7 +99,7 @@ def conclude(event: PreparedEvent, session: sessions.SessionRow, tables: Tables,
             row[field] = event.written[field]
     row["errors"] = _with_errors_met(row["errors"], event.task, sessions.errors_met(session))[-_MOST_ERRORS:]
     if opened:
-        passed = event.status != "error"
+        passed = event.status != Status.ERROR
         row["first_attempts"].append({"strategy": row["strategy"] or "", "passed": passed, "agent": row["agent"] or ""})
         del row["first_attempts"][:-_MOST_FIRST_ATTEMPTS]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import orjson
 
 from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, settle, tidy
+from ekglog.core.kinds import Kind
 from ekglog.core.redact import redact
 from ekglog.core.text import safe_name
 from ekglog.core.times import MINUTE, format_time, parse_time
@@ -24,7 +25,7 @@ def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: boo
     `roots` are the workspace's paths. Without `send_content`, prompts, passing calls' output and edits' text stay here.
     """
     kind = event["kind"]
-    if kind == "template_use" or (kind == "shown" and event.get("value") != "brief"):
+    if kind == Kind.TEMPLATE_USE or (kind == Kind.SHOWN and event.get("value") != "brief"):
         return None
     sent: Event = orjson.loads(safe_line({key: value for key, value in event.items() if key in _TRAVELLING}))
     checkout, roots = event.get("checkout", ""), tuple(roots)
@@ -53,6 +54,6 @@ def incoming(raw: object, *, host: str, project: str) -> bytes:
     event["time"] = format_time(now if at > now + _CLOCK_SKEW else at)
     event["host"], event["relayed"] = safe_name(host), safe_name(project)
     event.pop("checkout", None)
-    if event["kind"] == "tool":
+    if event["kind"] == Kind.TOOL:
         event["checkout"] = RELAYED_CHECKOUT
     return safe_line(event)

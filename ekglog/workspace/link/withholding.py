@@ -10,6 +10,7 @@ from ekglog.advice.lessons.learn import COMPLAINTS, hidden_mistakes
 from ekglog.advice.lessons.lint import as_listed, broken_rules, may_report_rules
 from ekglog.advice.lessons.tracker import NOTHING_FOUND
 from ekglog.core.events import Event
+from ekglog.core.kinds import Status
 from ekglog.parse.calls.call import command_line, describe
 from ekglog.parse.calls.outcome import is_automatic_denial, true_status
 from ekglog.parse.calls.shell import without_here_documents
@@ -52,7 +53,9 @@ def _withhold_call(event: Event, checkout: str) -> None:
     is_compound = any(mark in command for mark in "|;\n")
     if event["status"] == "error" or (log and is_compound):
         # The other side cannot judge a call by output that it does not get.
-        event["status"] = true_status(describe(tool, args, checkout), event["status"], event.get("exit_code"), log)
+        event["status"] = true_status(
+            describe(tool, args, checkout), Status(event["status"]), event.get("exit_code"), log
+        ).value
     status = event["status"]
     if status == "error" or (status == "cancelled" and is_automatic_denial(log)):
         if log and kind == "edit":

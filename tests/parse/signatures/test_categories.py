@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ekglog.parse.signatures.categories import PROVIDER_CATEGORIES, TOOL_CATEGORIES, categorize
+from ekglog.core.kinds import Category
+from ekglog.parse.signatures import category_fallbacks, category_providers, category_tools
+from ekglog.parse.signatures.categories import categorize
 from ekglog.parse.signatures.category_phrases import Phrases, SearchText
 
 # One message a line, under its category. `⏎` is a line end inside a message.
@@ -302,11 +304,25 @@ def test_phrase_notation(phrase, text, found):
 
 @given(st.text(), st.none() | st.integers())
 def test_any_text_gets_a_category_of_its_kind(text, status):
-    assert categorize(text, kind="llm", http_status=status) in (*PROVIDER_CATEGORIES, "unknown")
-    assert categorize(text, kind="tool", http_status=status) in (*TOOL_CATEGORIES, "unknown")
+    assert categorize(text, kind="llm", http_status=status) not in (
+        Category.NONE,
+        Category.TEST_FAILURE,
+        Category.USAGE,
+    )
+    assert categorize(text, kind="tool", http_status=status) not in (
+        Category.NONE,
+        Category.QUOTA,
+        Category.CONTEXT_OVERFLOW,
+    )
 
 
 @pytest.mark.parametrize("kind", ["llm", None])
 def test_accuracy_on_the_evaluation_data(data, kind):
     rows = [json.loads(line) for line in (data / "errors/provider_errors.jsonl").read_bytes().splitlines()]
     assert sum(categorize(row["text"], kind=kind) == row["category"] for row in rows) >= 0.95 * len(rows)
+
+
+def test_every_rule_names_a_category():
+    tables = (category_providers.CLEAR, category_fallbacks.ENVELOPES, category_fallbacks.HINTS)
+    named = {name for table in (*tables, category_tools.VERDICTS, category_tools.CAUSES) for name, _ in table}
+    assert named | {*category_fallbacks.BY_STATUS.values(), *category_tools.BY_STATUS.values()} <= set(Category)

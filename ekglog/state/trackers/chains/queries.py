@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ekglog.core.kinds import Kind
 from ekglog.core.settings import Settings
 from ekglog.parse.calls.variants import Attempt
 from ekglog.state.store.table import Tables
@@ -53,7 +54,7 @@ def open_chains(tables: Tables, task: str, newest: float, settings: Settings) ->
 
 
 def _view(task: str, chain: Chain, tables: Tables) -> OpenChain:
-    streak = tables[STREAKS][chain["session"]] if chain["kind"] == "task" and chain["session"] else None
+    streak = tables[STREAKS][chain["session"]] if chain["kind"] == Kind.TASK and chain["session"] else None
     in_a_row = streak["strikes"] if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"] else 0
     return OpenChain(
         key=chain["key"],

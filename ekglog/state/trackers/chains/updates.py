@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ekglog.core.kinds import CallKind, Category, Kind, Status
 from ekglog.core.settings import Settings
 from ekglog.core.times import HOUR
 from ekglog.parse.calls.checks import may_have_run, name_of_test, reports_passing, runs_tests, selections_of
@@ -28,7 +29,7 @@ _REMEMBERED_BATCHES = 32
 def strike(event: PreparedEvent, key: str, tables: Tables, settings: Settings) -> int:
     """Count an error against its task's chain of this key, and return the chain's strikes."""
     at, signature = event.at, event.signature
-    if signature.category == "test_failure":
+    if signature.category == Category.TEST_FAILURE:
         _close_other_tests(event, key, tables)
     row = _row_of(event, tables)
     chain = row["open"].get(key)
@@ -43,20 +44,20 @@ def strike(event: PreparedEvent, key: str, tables: Tables, settings: Settings) -
             chain["batches"] = [*chain["batches"], event.batch][-_REMEMBERED_BATCHES:]
     if at >= chain["last"]:
         _describe(chain, event)
-    if event.kind == "tool":
+    if event.kind == Kind.TOOL:
         chain["last_call"] = event.fingerprint
         if (attempt := attempt_of(event.culprit, signature.category)) not in chain["tried"]:
             chain["tried"] = [*chain["tried"], attempt][-_REMEMBERED * 2 :]
         if chain["strikes"] >= settings.threshold - 1:
             row["unchanged"] = [*row["unchanged"][-_REMEMBERED:], {"fingerprint": event.fingerprint, "chain": key}]
     row["last"] = max(row["last"], at)
-    row["has_failed_outcome"] |= event.kind == "task"
+    row["has_failed_outcome"] |= event.kind == Kind.TASK
     return chain["strikes"]
 
 
 def _is_another_look(event: PreparedEvent, chain: Chain) -> bool:
     """Tell whether a check is run again only to see another part of its output, as with `| grep` or `| tail`."""
-    if event.call.kind != "check" or chain["last_call"] in (None, event.fingerprint):
+    if event.call.kind != CallKind.CHECK or chain["last_call"] in (None, event.fingerprint):
         return False
     return any(step.is_filter for step in event.call.steps)
 
@@ -107,7 +108,7 @@ def _describe(chain: Chain, event: PreparedEvent) -> None:
     chain["text"], chain["category"], chain["wait"] = signature.text, signature.category, wait
     chain["words"], chain["classic_source"] = _telling_words(signature.text), event.classic_source
     chain["denied"], chain["from_client"] = event.is_denial, event.source in _CLIENT_SOURCES
-    chain["test"] = name_of_test(signature.text) if signature.category == "test_failure" else ""
+    chain["test"] = name_of_test(signature.text) if signature.category == Category.TEST_FAILURE else ""
     chain["service"] = event.service if event.service and is_outage_like(event) else ""
     chain["text_id"] = event.text_id or chain["text_id"]
     chain["session"] = event.session or chain["session"]
@@ -135,23 +136,27 @@ def _make_room(chains: dict[str, Chain], at: float, settings: Settings) -> None:
 
 def close(event: PreparedEvent, tables: Tables) -> None:
     """End the chains that a `success` or `suppressed` event resolves."""
-    if event.kind == "task" and event.status == "success" and not event.is_undated:
+    if event.kind == Kind.TASK and event.status == Status.SUCCESS and not event.is_undated:
         known = tables[SUCCEEDED][event.task]
         tables[SUCCEEDED][event.task] = {"last": max(event.at, known["last"]) if known else event.at}
     if row := tables[CHAINS][event.task]:
-        if event.kind == "llm" and not event.log and not event.errsig:
+        if event.kind == Kind.LLM and not event.log and not event.errsig:
             _close_model_errors(event, row, tables)
         else:
             _close(event, event.task, row, tables)
     # A subagent works in its session's checkout, so what it gets past is over for the session too.
-    if event.kind == "tool" and event.task.startswith(f"{event.session}/") and (row := tables[CHAINS][event.session]):
+    if (
+        event.kind == Kind.TOOL
+        and event.task.startswith(f"{event.session}/")
+        and (row := tables[CHAINS][event.session])
+    ):
         _close(event, event.session, row, tables)
 
 
 def _close_model_errors(event: PreparedEvent, row: TaskChains, tables: Tables) -> None:
     """Take in a model call with no text, which says nothing of any tool's chain."""
     for key, chain in list(row["open"].items()):
-        if chain["kind"] == "llm" and event.status == "success" and chain["last"] <= _latest_ended_by(event):
+        if chain["kind"] == Kind.LLM and event.status == Status.SUCCESS and chain["last"] <= _latest_ended_by(event):
             drop(event.task, key, tables)
 
 
@@ -162,15 +167,15 @@ def _latest_ended_by(event: PreparedEvent) -> float:
 
 def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> None:
     # Starting the failed call again in the background is a retry.
-    is_retry = event.status == "suppressed" and any(
+    is_retry = event.status == Status.SUPPRESSED and any(
         chain["last_call"] == event.fingerprint for chain in row["open"].values()
     )
-    changes = event.kind == "tool" and not is_retry and may_change_things(event.call)
+    changes = event.kind == Kind.TOOL and not is_retry and may_change_things(event.call)
     if changes:
         row["unchanged"] = []
     latest = _latest_ended_by(event)
     # With no text, a tool call can get past only a chain of tool calls.
-    weighs_all = event.kind != "tool" or event.log or event.errsig
+    weighs_all = event.kind != Kind.TOOL or event.log or event.errsig
     for key, chain in list(row["open"].items()):
         if changes:
             chain["changed"], chain["last_call"] = True, None
@@ -182,14 +187,14 @@ def survives(task: str, key: str, event: PreparedEvent, tables: Tables) -> bool:
     """Tell whether a chain is open, and is not one that this tool call, perhaps another task's, gets past."""
     row = tables[CHAINS][task]
     chain = row["open"].get(key) if row else None
-    return chain is not None and not (event.kind == "tool" and _resolves(event, chain))
+    return chain is not None and not (event.kind == Kind.TOOL and _resolves(event, chain))
 
 
 def _resolves(event: PreparedEvent, chain: Chain) -> bool:
-    if event.status == "success":
-        if event.kind == "task" or event.kind == chain["kind"] == "llm":
+    if event.status == Status.SUCCESS:
+        if event.kind == Kind.TASK or event.kind == chain["kind"] == Kind.LLM:
             return True
-        if event.kind == "tool" and chain["tried"]:
+        if event.kind == Kind.TOOL and chain["tried"]:
             if chain["test"] and reports_passing(event.log, chain["test"]):
                 return True
             is_rerun = is_related_to_any(chain["tried"], event.call) or _has_run(event, chain)
@@ -203,7 +208,7 @@ def _has_run(event: PreparedEvent, chain: Chain) -> bool:
     if not chain["tried"] or not event.call.steps or not selections_of(event.call):
         return False
     words = tuple(chain["tried"][-1]["words"])
-    is_test = chain["category"] == "test_failure" or (
+    is_test = chain["category"] == Category.TEST_FAILURE or (
         chain["category"] not in ENVIRONMENTAL and runs_tests(launched(words))
     )
     return is_test and may_have_run(event.call, " ".join((chain["text"], *words)))
@@ -259,7 +264,7 @@ def drop(task: str, key: str, tables: Tables) -> None:
 def follow_streak(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
     """Take in a `task` event with a session, and return how many have now failed in a row with its signature."""
     streaks, at, signature = tables[STREAKS], event.at, event.signature.id
-    if event.status != "error":
+    if event.status != Status.ERROR:
         streaks[event.session] = None
         return 0
     streak = streaks[event.session]
@@ -288,6 +293,6 @@ def note_shown(event: PreparedEvent, tables: Tables) -> None:
 def reset(task: str, tables: Tables) -> None:
     row = tables[CHAINS][task]
     for chain in row["open"].values() if row else ():
-        if chain["session"] and chain["kind"] == "task":
+        if chain["session"] and chain["kind"] == Kind.TASK:
             tables[STREAKS][chain["session"]] = None
     tables[CHAINS][task] = tables[STREAKS][task] = tables[URGENT][task] = None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ekglog.core.kinds import Category
 from ekglog.core.times import DAY
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Cooldown, Model, Provider
@@ -124,7 +125,11 @@ def has_refused_since(tables: Tables, provider: str, model: str, at: float) -> b
     if row is None:
         return False
     cooldown = row["models"][model]["cooldown"] if model in row["models"] else None
-    return row["refusal"] is not None or row["ok_at"] < at or (cooldown is not None and cooldown["category"] == "quota")
+    return (
+        row["refusal"] is not None
+        or row["ok_at"] < at
+        or (cooldown is not None and cooldown["category"] == Category.QUOTA)
+    )
 
 
 def working_sibling(tables: Tables, provider: str, model: str) -> str | None:

@@ -3,6 +3,7 @@
 import math
 import re
 
+from ekglog.core.kinds import Category, Status
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.machines import is_local_provider, is_senders_trouble, names_loopback
 from ekglog.parse.prepared import PreparedEvent
@@ -10,8 +11,8 @@ from ekglog.parse.signatures import Signature
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Coolable, Model, Provider
 
-CALLERS_FAULTS = ("context_overflow", "bad_request", "content_filter")
-NEEDS_A_PERSON = ("auth", "quota")
+CALLERS_FAULTS = (Category.CONTEXT_OVERFLOW, Category.BAD_REQUEST, Category.CONTENT_FILTER)
+NEEDS_A_PERSON = (Category.AUTH, Category.QUOTA)
 _WHOLE_PROVIDER = (*NEEDS_A_PERSON, "network")
 _LASTING = (*NEEDS_A_PERSON, "model_not_found")
 # These depend on the machine's own key or connection, so other hosts' events neither start nor end such a cooldown.
@@ -43,12 +44,12 @@ def is_shared(event: PreparedEvent) -> bool:
     if is_local_provider(event.provider):
         return False
     is_own = event.signature.category in _THIS_MACHINES or is_senders_trouble(event)
-    return not (event.status == "error" and (is_own or names_loopback(event.log[:2000])))
+    return not (event.status == Status.ERROR and (is_own or names_loopback(event.log[:2000])))
 
 
 def observe(event: PreparedEvent, tables: Tables) -> None:
     status, at = event.status, event.at
-    if status == "cancelled" or (status == "error" and event.signature.category in CALLERS_FAULTS):
+    if status == Status.CANCELLED or (status == Status.ERROR and event.signature.category in CALLERS_FAULTS):
         return
     row = tables[PROVIDERS][event.provider]
     if row is None:
@@ -66,7 +67,7 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
     weight = _fade(model, at, age) if age else 1.0
     if at > row["last"]:
         row["last"] = at
-    if status == "error":
+    if status == Status.ERROR:
         model["bad"] += weight
         _fail(row, model, event)
         return
@@ -147,7 +148,7 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
 
 
 def _is_one_models_quota(event: PreparedEvent) -> bool:
-    if event.signature.category != "quota" or not event.model or re.search(_ACCOUNT_WIDE, event.log):
+    if event.signature.category != Category.QUOTA or not event.model or re.search(_ACCOUNT_WIDE, event.log):
         return False
     return event.model.rpartition("/")[2].lower() in event.log.lower() or bool(re.search(_ONE_MODEL, event.log))
 
@@ -195,7 +196,7 @@ def _cool(holder: Coolable, model: Model, event: PreparedEvent, since: float) ->
 def _first_cooldown(model: Model, signature: Signature) -> float:
     if signature.category in _LASTING:
         return _LONG
-    if signature.category == "rate_limit":
+    if signature.category == Category.RATE_LIMIT:
         return _USUAL
     return min(max(_CALLS_DIVERTED * model["gap"], _FEWEST_SECONDS), _MOST_SECONDS)
 
@@ -204,7 +205,7 @@ def _is_brief(model: Model, signature: Signature) -> bool:
     """Tell whether a first failure needs next to no cooldown of our own: it states its wait, or looks like a blip."""
     if signature.category in _LASTING:
         return False
-    return bool(signature.retry_after_sec) or (signature.category != "rate_limit" and model["good"] >= _PROVEN)
+    return bool(signature.retry_after_sec) or (signature.category != Category.RATE_LIMIT and model["good"] >= _PROVEN)
 
 
 def _recover(row: Provider, model: Model, at: float) -> None:
