@@ -8,7 +8,7 @@ import pytest
 from ekglog.clients.install.launcher import Launcher
 from ekglog.clients.readers.records import zstd
 from ekglog.core.hook_faults import note_fault
-from ekglog.version import FOLD_VERSION, __version__
+from ekglog.version import __version__
 from tests.support import run, run_json
 
 
@@ -40,15 +40,15 @@ def test_only_a_named_client_stops_enforcing(project):
     assert not run_json("status")["hooks"][0]["enforce"]
 
 
-@pytest.mark.parametrize("step", [-1, 0, 1])
-def test_status_names_an_older_installation(project, tmp_path, step):
+@pytest.mark.parametrize(("version", "is_older"), [("0.0.1", True), (__version__, False), ("999.0", False)])
+def test_status_names_an_older_installation(project, tmp_path, version, is_older):
     run("init", "--agent", "codex", "--scope", "user")
     python = tmp_path / "python"
-    python.write_text(f"#!/bin/sh\necho {__version__}-{FOLD_VERSION + step}\n")
+    python.write_text(f"#!/bin/sh\necho {version}\n")
     python.chmod(0o755)
     point_user_launcher_at(python)
     said = f"The codex hooks run an older ekglog, that of {python}. Run `ekglog init --agent codex --scope user` again."
-    assert run_json("status")["problems"] == ([said] if step < 0 else [])
+    assert run_json("status")["problems"] == ([said] if is_older else [])
 
 
 def test_borrowed_hooks_are_no_fault_once_the_client_has_its_own(project):
@@ -67,5 +67,5 @@ def test_a_cut_off_session_is_named(project):
     rollout.write_bytes(zstd.compress(b'{"type": "session_meta", "payload": {}}\n')[:-9])
     assert run_json("init", "--agent", "codex")["hooks"][0]["import_command"] is None
     said = run("init", "--agent", "codex", "--import").stderr
-    assert f"{rollout} could not be read: damaged Zstandard" in said
+    assert f"{rollout} could not be read: damaged compressed data" in said
     assert "No past session" not in said
