@@ -14,7 +14,7 @@ description: avoid this
 <!--
 ```
 -->
-    indented prose
+    # an indented comment
 ~~~
 never closed"""
 

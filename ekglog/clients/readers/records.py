@@ -56,13 +56,14 @@ def open_bytes(path: Path) -> Iterator[BufferedReader]:
     with open(os.open(path, os.O_RDONLY), "rb", _PIECE) as raw, xopen(raw, "rb", threads=0) as file:
         try:
             yield cast(BufferedReader, file)
-        except (EOFError, zlib.error, zstd.ZstdError, LZMAError, *_faster_zlib_errors()) as error:
+        except _damage_errors() as error:
             raise OSError(f"damaged compressed data ({error})") from error
 
 
-def _faster_zlib_errors() -> list[type[Exception]]:
-    """Return the errors of the stand-ins for zlib that xopen has loaded, which vary with the platform."""
-    return [sys.modules[name].error for name in ("isal.isal_zlib", "zlib_ng.zlib_ng") if name in sys.modules]
+def _damage_errors() -> tuple[type[Exception], ...]:
+    """Return the decompressors' errors. Which stand-ins for zlib xopen has loaded varies with the platform."""
+    stand_ins = (sys.modules[name].error for name in ("isal.isal_zlib", "zlib_ng.zlib_ng") if name in sys.modules)
+    return EOFError, zlib.error, zstd.ZstdError, LZMAError, *stand_ins
 
 
 def read_records(

@@ -35,7 +35,8 @@ def parse_lines(text: str, *, is_markdown: bool) -> list[Line]:
     in_own_block = False
     while (index := len(lines)) < len(texts):
         block = starts.get(index)
-        if block and block.kind == "heading_open":
+        # A `#` that is indented or quoted is a comment in an example.
+        if block and block.kind == "heading_open" and texts[index][:4].lstrip().startswith("#"):
             depth = len(block.markup)
             levels = {level: at for level, at in levels.items() if level < depth} | {depth: index}
         headings = tuple(levels.values())
