@@ -14,7 +14,7 @@ from ekglog.clients.readers.values import Record
 from ekglog.core.errors import UnusableFile
 
 # The line that `Launcher.command` writes, or the bare command that a person may have put there.
-OUR_COMMAND = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce)?")
+OUR_COMMAND = re.compile(r"(sh -c '[^']*' |[^\s;|&]*/)?ekglog-hook [a-z-]+( --enforce| --batch)?")
 _BOM = "\ufeff"
 
 

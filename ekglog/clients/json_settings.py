@@ -20,6 +20,9 @@ class JsonSettings(ClientSettings):
     start_variable: str | None = None
     # Whether the client reads a file that holds `//` or `/* */` comments.
     allows_comments = False
+    # An event that mostly repeats the others. The launcher starts Python for it only if its input holds a mark.
+    batch_event: str | None = None
+    batch_marks: tuple[str, ...] = ()
 
     def user_folder(self) -> str:
         return os.path.abspath(os.environ.get(self.home_variable) or os.path.join(os.path.expanduser("~"), self.folder))

@@ -1,7 +1,6 @@
 """One Claude Code tool call as an event.
 
 Whatever sees a call, live or in a transcript, builds its event here, so the call has one id and is counted once.
-This module is on a hook's path: keep its imports light.
 """
 
 import re
@@ -11,7 +10,7 @@ from ekglog.clients.author import Author, is_denial
 from ekglog.clients.claude_code import CLIENT
 from ekglog.clients.claude_code.saved_output import saved_output
 from ekglog.clients.readers.values import as_object, as_text, content_text
-from ekglog.core.events import Event
+from ekglog.core.events import DENIAL, Event
 
 _COMMAND_TOOLS = ("Bash", "PowerShell")
 OUTPUT_TOOLS = ("BashOutput", "TaskOutput")
@@ -35,6 +34,15 @@ _CANCELLATIONS = (
     "This Bash command requires approval",
     "This command contains multiple operations",
     "This Bash command contains multiple operations",
+)
+# Every result for which `never_ran` is true holds one of these.
+NEVER_RAN_MARKS = (
+    "<tool_use_error>",
+    "PreToolUse:",
+    "Permission to use",
+    "Permission for this",
+    DENIAL,
+    *_CANCELLATIONS,
 )
 _REFUSAL = r"Permission (?:to use|for this) (?s:.){0,2000}?(?:has been|was) (?:auto-)?denied"
 _HOOK_REFUSAL = r"(?:Hook )?PreToolUse:\S+ (?:hook (?:blocking )?error|denied)"

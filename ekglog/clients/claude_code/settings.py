@@ -6,6 +6,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ekglog.clients.claude_code import CLIENT, PROJECT_VARIABLE
+from ekglog.clients.claude_code.calls import NEVER_RAN_MARKS
 from ekglog.clients.contract import HookFile
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.start_folders import begun_in, dashed
@@ -35,6 +36,8 @@ class ClaudeCodeSettings(JsonSettings):
         "SessionEnd",
     )
     before_tool = "PreToolUse"
+    batch_event = "PostToolBatch"
+    batch_marks = NEVER_RAN_MARKS
     trust = "Start a new Claude Code session here, and trust the folder if it asks."
     user_trust = "Start a new Claude Code session, and trust the folder if it asks."
     # Hooks run wherever the agent's last `cd` led.

@@ -7,6 +7,7 @@ from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.hook_file import check_writable
 from ekglog.clients.install.history import import_command
 from ekglog.clients.install.project import CLIENTS, Project, is_enforcing
+from ekglog.clients.json_settings import JsonSettings
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.layout import Layout
 
@@ -74,6 +75,8 @@ class _PendingInstall:
         self._prior = launcher.prior_state(settings.path) if settings.commands() else settings.prior_state()
         # Only the before-tool hook carries the option, so that the others need no new approval when it changes.
         commands = dict.fromkeys(client.events, launcher.command(client))
+        if isinstance(client, JsonSettings) and client.batch_event:
+            commands[client.batch_event] += " --batch"
         if self._enforce:
             commands[client.before_tool] = launcher.command(client, enforce=True)
         settings.put(commands, self._prior)

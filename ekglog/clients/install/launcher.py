@@ -15,7 +15,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from ekglog.clients import hooked_clients
 from ekglog.clients.contract import ClientSettings, PriorState
+from ekglog.clients.json_settings import JsonSettings
 from ekglog.core.files import read_text, replace_file
 from ekglog.core.json_text import to_json
 from ekglog.core.layout import USER_FOLDER
@@ -31,7 +33,11 @@ _IN_GIT = 'sh "$(git rev-parse --git-common-dir)/ekglog/hook.sh" $* || $0 $* || 
 # -E and -P keep the project's PYTHONPATH and files from standing in for our imports.
 _SCRIPT = """\
 # Written by `ekglog init --agent`, and sourced by the hook command in the client's settings.
-exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"{options}
+ekg_hook() {{ exec {python} -E -P -c 'from ekglog.hook import main; main()' "$@"{options}; }}
+[ "$2" = --batch ] && [ -x {python} ] || ekg_hook "$@"
+# Each call that ran has had a hook of its own.
+ekg_input=$(cat)
+case $ekg_input in {marks}) printf %s "$ekg_input" | ekg_hook "$@" ;; esac
 """
 # It prints the release, from names that every release has.
 _PROBE = "import ekglog.hook; from ekglog.version import __version__; print(__version__)"
@@ -72,7 +78,8 @@ class Launcher:
         if not is_mine(self.path):
             return f"the launcher {self.path} belongs to another user"
         try:
-            python = shlex.split(read_text(self.path), comments=True)[1]
+            words = shlex.split(read_text(self.path), comments=True)
+            python = words[words.index("exec") + 1]
             probe = [python, "-E", "-P", "-c", _PROBE]
             answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
         except (OSError, ValueError, IndexError, subprocess.SubprocessError):
@@ -88,7 +95,8 @@ class Launcher:
         """Note that a settings file uses the launcher, and return whether the script had to be written."""
         os.makedirs(self._folder, exist_ok=True)
         _write(self._receipt_path, to_json({**self._receipt(), self._key(settings): prior}))
-        return _write(self.path, _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options))
+        script = _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options, marks=_batch_pattern())
+        return _write(self.path, script)
 
     def release(self, settings: str, *, keep: bool) -> None:
         """Note that a settings file has stopped using the launcher.
@@ -117,6 +125,13 @@ class Launcher:
         except ValueError:
             return {}
         return receipt if isinstance(receipt, dict) else {}
+
+
+def _batch_pattern() -> str:
+    """Return the shell's pattern for a batch that is worth a hook. One launcher serves every client."""
+    settings = (client.settings() for client in hooked_clients().values())
+    marks = (mark for each in settings if isinstance(each, JsonSettings) for mark in each.batch_marks)
+    return "|".join(f"*{shlex.quote(mark)}*" for mark in marks)
 
 
 def _age_order(release: str) -> list[int]:

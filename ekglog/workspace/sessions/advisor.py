@@ -125,7 +125,7 @@ class SessionAdvisor:
             return None
         call = orjson.loads(self._recorder.encode({"status": "success", **upcoming}))
         checksum = fingerprint(call["tool"], call.get("args"))
-        reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, checksum))
+        reason = self._ask(lambda advisor: repeat_refusal(advisor, self._task, checksum), 0)
         return Reply(f"{DENIAL}: {reason}"[:_DENIAL_CHARS], denies=True) if reason else None
 
 

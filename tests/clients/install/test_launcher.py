@@ -55,6 +55,28 @@ def test_it_runs_after_claude_code_has_left_the_project(repository, tmp_path):
     assert is_recorded(install("claude-code"), tmp_path, CLAUDE_PROJECT_DIR=str(repository))
 
 
+@pytest.mark.parametrize("scope", ["project", "user"])
+@pytest.mark.parametrize(
+    ("result", "is_new"),
+    [
+        ("Exit code 1\nboom", False),
+        ("<tool_use_error>String to replace not found: 100% \\n $HOME</tool_use_error>", True),
+        ("The user doesn't want to proceed with this tool use.", True),
+        ("Permission to use Bash has been denied.", True),
+    ],
+)
+def test_a_batch_starts_python_only_for_a_call_that_never_ran(repository, scope, result, is_new):
+    file = run_json("init", "--agent", "claude-code", "--scope", scope)["hooks"][0]["file"]
+    command = json.loads(Path(file).read_text())["hooks"]["PostToolBatch"][0]["hooks"][0]["command"]
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "one", "tool_response": result}
+    # Python would note a fault for the input without an event's name.
+    for event in ("", "PostToolBatch"):
+        payload = json.dumps({"hook_event_name": event, "session_id": "s1", "tool_calls": [call]}, indent=1)
+        subprocess.run(f"CLAUDE_PROJECT_DIR=. {command}", shell=True, input=payload, text=True, check=True)
+    assert Path("memory/ekg/hook-faults.log").exists() == is_new
+    assert Path("memory/ekg-events.jsonl").read_text().count('"make"') == is_new
+
+
 def test_the_project_s_modules_are_not_imported(repository):
     command = install("codex")
     Path("orjson.py").write_text("raise SystemExit")
