@@ -51,6 +51,12 @@ def as_read(event: Event) -> Event:
     return cast(Event, safe)
 
 
+@lru_cache(maxsize=256)
+def checkout_name(checkout: str) -> str:
+    """Return the name that rows are kept under for a checkout, whether its path has been redacted yet or not."""
+    return safe_name(redact(checkout))
+
+
 @lru_cache(maxsize=4096)
 def _short_text(field: str, text: str) -> str:
     if field == "summary":

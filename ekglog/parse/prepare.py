@@ -4,7 +4,7 @@ import time
 from functools import lru_cache
 from zlib import crc32
 
-from ekglog.core.entry import as_read
+from ekglog.core.entry import as_read, checkout_name
 from ekglog.core.events import RELAYED_CHECKOUT, Event
 from ekglog.core.kinds import Category, Kind, Status
 from ekglog.core.text import NAME_CHARS, digest, plain_line, safe_name
@@ -38,7 +38,7 @@ def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, who
     else:
         event = PreparedEvent(written, mtime, is_undated=True, is_replayed_undated=replaying)
     if "checkout" in raw:
-        event.checkout = safe_name(written["checkout"])
+        event.checkout = checkout_name(written["checkout"])
     if "batch" in raw:
         event.batch = crc32(raw["batch"].encode())
     if event.kind == Kind.TOOL:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ekglog.core.entry import as_read
+from ekglog.core.entry import as_read, checkout_name
 from ekglog.core.events import FIELD_TYPES
 from ekglog.core.redact import redact_value
 from ekglog.parse.prepare import prepare
@@ -46,6 +46,11 @@ def test_a_query_with_a_secret_finds_what_was_stored_without_it(ws):
 
     assert ws.advise(task=task, error=log).strikes == 2
     assert ws.advise(task="deploy DB_PASSWORD=another-0ne", error=log).strikes == 0
+
+
+def test_a_checkout_with_a_secret_in_its_path_is_kept_under_the_name_that_a_query_gives():
+    checkout = f"/builds/{SECRET}"
+    assert prepare({"kind": "task", "status": "error", "checkout": checkout}, 0, "").checkout == checkout_name(checkout)
 
 
 def test_calls_that_differ_only_in_a_secret_stay_two():

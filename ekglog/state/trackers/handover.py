@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ekglog.core.text import safe_name
+from ekglog.core.entry import checkout_name
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
 from ekglog.state.trackers import chains
@@ -44,5 +44,5 @@ def note_success(event: PreparedEvent, tables: Tables) -> None:
 
 def stuck_in(tables: Tables, checkout: str) -> list[tuple[str, str]]:
     """Return the task and the key of each chain, newest first."""
-    row = tables[STUCK][safe_name(checkout)]
+    row = tables[STUCK][checkout_name(checkout)]
     return [(entry["task"], entry["key"]) for entry in reversed(row["chains"])] if row else []
