@@ -8,7 +8,7 @@ from hypothesis import given
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.json_lines import decode_line, is_whole, without_surrogates
-from ekglog.core.redact import redact
+from ekglog.core.redact import redact, redact_value
 from ekglog.core.times import format_time, parse_time
 from ekglog.parse.calls.call import describe, up_to_culprit
 from ekglog.parse.signatures import explain, family, says_nothing, shows_failure
@@ -79,7 +79,7 @@ def test_a_signature_is_one_short_harmless_line(random):
 @given(odd.randoms)
 def test_any_command_is_described(random):
     for text in texts(random):
-        call = up_to_culprit(describe("Bash", {"command": text}, "/tmp/a"), "ls: no", "test_failure")
+        call = up_to_culprit(describe("Bash", redact_value({"command": text}), "/tmp/a"), "ls: no", "test_failure")
         assert call.operations and all(step.words for step in call.steps)
         assert odd.SECRET_PART not in repr(call)
 
