@@ -12,7 +12,6 @@ from types import SimpleNamespace
 import pytest
 
 from ekglog import Workspace
-from ekglog.integrations import background
 from tests.integrations.mock_provider import refusing
 from tests.support import eventually, log_of
 
@@ -28,7 +27,7 @@ def connect(ws, provider, monkeypatch):
 
     from ekglog.integrations.litellm import RankedRouting, Recorder
 
-    monkeypatch.setattr(background, "WAIT_SEC", 30)
+    monkeypatch.setattr("ekglog.integrations.litellm.background.WAIT_SEC", 30)
     for name in ("", "input_", "success_", "failure_", "_async_success_", "_async_failure_"):
         monkeypatch.setattr(litellm, f"{name}callback" if name else "callbacks", [])
 
@@ -118,7 +117,7 @@ def test_retries_move_on_even_with_a_broken_workspace(ws, provider, connect, ask
 
 
 def test_a_stuck_store_holds_up_no_request(ws, provider, connect, ask, monkeypatch):
-    monkeypatch.setattr(background, "WAIT_SEC", 0.01)
+    monkeypatch.setattr("ekglog.integrations.litellm.background.WAIT_SEC", 0.01)
     with ws.engine._mutex:
         assert ask(connect("a", "b")).choices
     assert events(ws, 1)[0]["status"] == "success"
