@@ -14,7 +14,7 @@ import pytest
 
 import ekglog
 from ekglog.core.system import locked
-from ekglog.state.fold.builds import BUILD, side_store
+from ekglog.version import FOLD_VERSION
 from ekglog.workspace.upkeep.health import daemon_record, daemon_state
 from tests.faults.processes import await_strikes
 from tests.support import EKGLOG, error, eventually, run, shell, write
@@ -24,12 +24,12 @@ RELEASE_0_1 = "f293fd8"
 UPGRADES = int(os.environ.get("SOAK_UPGRADES", "1"))
 
 
-def install(site, suffix=""):
+def install(site, suffix="", fold_step=0):
     shutil.rmtree(site / "ekglog", ignore_errors=True)
     # A process that is starting may have cached a module there meanwhile.
     shutil.copytree(PACKAGE, site / "ekglog", ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     with (site / "ekglog/version.py").open("a") as version:
-        version.write(f"__version__ += {suffix!r}\n")
+        version.write(f"__version__ += {suffix!r}\nFOLD_VERSION += {fold_step}\n")
     return {**os.environ, "PYTHONPATH": str(site)}
 
 
@@ -66,6 +66,7 @@ def test_a_daemon_restarts_after_each_upgrade_and_counts_every_event_once(ws, pr
     daemon = processes.start([*EKGLOG, "daemon", "run"], env=install(tmp_path))
     write(ws, *[error(time=time.time())] * (strikes := 3))
     await_strikes(ws, strikes)
+    generation = stored(ws.layout.store)["generation"]
     for number in range(UPGRADES):
         before = daemon_record(ws.layout)["build"]
         install(tmp_path, f".post{number}")
@@ -82,47 +83,41 @@ def test_a_daemon_restarts_after_each_upgrade_and_counts_every_event_once(ws, pr
         write(ws, error(time=time.time()))
         await_strikes(ws, strikes := strikes + 1)
         progress = stored(ws.layout.store)
-        assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post{number}", strikes)
+        assert (progress["generation"], progress["events"]) == (generation, strikes)
     assert (daemon_state(ws.layout).pid, daemon_state(ws.layout).error, incident_count(ws)) == (daemon.pid, None, 1)
     run("daemon", "stop")
     assert daemon.wait(30) == 0
     print(f"{UPGRADES} upgrades, {strikes} events, none lost or repeated")
 
 
-@pytest.mark.parametrize("replaced", [False, True])
-def test_it_works_beside_a_daemon_of_release_0_1(ws, processes, tmp_path, replaced):
+def test_it_works_beside_a_daemon_of_release_0_1(ws, processes, tmp_path):
     daemon = processes.start([*EKGLOG, "daemon", "run"], env=install_0_1(tmp_path))
     teach(ws)
     eventually(lambda: os.path.exists(ws.layout.insights_md))
-    generation = stored(ws.layout.store)["generation"]
-    if replaced:
-        install(tmp_path)
-        os.unlink(ws.layout.insights_md)
+    generation = stored(ws.layout.own("state.db"))["generation"]
     for strikes in range(1, 5):
         write(ws, error(time=time.time()))
         assert ws.advise("t1").strikes == strikes
         await_strikes(ws, strikes)
     assert "python3" in eventually(brief)
     eventually(lambda: os.path.exists(ws.layout.insights_md))
-    assert (stored(ws.layout.store)["generation"], incident_count(ws)) == (generation, 1)
+    assert (stored(ws.layout.own("state.db"))["generation"], incident_count(ws)) == (generation, 1)
     assert (daemon.poll(), daemon_state(ws.layout).error) == (None, None)
     assert ["another version" in problem for problem in ws.status().problems] == [True]
     run("daemon", "stop")
     write(ws, error(time=time.time()))
     assert (ws.status().problems, ws.advise("t1").strikes, incident_count(ws)) == ([], 5, 1)
-    assert "-".join(map(str, stored(ws.layout.store)["version"][:2])) == BUILD
-    assert not os.path.exists(side_store(ws.layout))
 
 
-@pytest.mark.parametrize("install_other", [install_0_1, lambda site: install(site, ".post1")])
-def test_two_installs_settle_on_a_store_each(ws, tmp_path, install_other):
+@pytest.mark.parametrize("install_other", [install_0_1, lambda site: install(site, ".post1", 1)])
+def test_two_fold_versions_have_a_store_each(ws, tmp_path, install_other):
     other, generations = install_other(tmp_path), []
     for strikes in range(1, 4):
         write(ws, error(strikes))
         assert json.loads(run("advise", "--task", "t1", "--json", env=other).stdout)["strikes"] == strikes
         assert ws.advise("t1").strikes == strikes
         generations.append({stored(path)["generation"] for path in Path(ws.layout.derived).glob("state*.db")})
-    assert generations[1] == generations[2] and len(generations[2]) == 2
+    assert generations[0] == generations[2] and len(generations[2]) == 2
 
 
 def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, tmp_path):
@@ -132,7 +127,7 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
     ws.status()
     before = eventually(brief)
     assert {path.stat().st_mode & 0o777 for path in Path(ws.layout.derived).glob("last-brief*")} == {0o600}
-    upgraded = install(tmp_path, ".post1") | {"EKGLOG_HOOK_SECONDS": "5"}
+    upgraded = install(tmp_path, ".post1", 1) | {"EKGLOG_HOOK_SECONDS": "5"}
     with locked(ws.layout.fold_lock):
         briefs = [brief(upgraded | {"EKGLOG_AUTO_DAEMON": "1"})]
     try:
@@ -140,6 +135,6 @@ def test_the_last_brief_is_given_while_a_rebuild_goes_on_in_the_background(ws, t
         eventually(lambda: os.path.exists(ws.layout.advice_json))
     finally:
         run("daemon", "stop")
-    progress = stored(ws.layout.store)
+    progress = stored(ws.layout.own(f"state-{FOLD_VERSION + 1}.db"))
     # Each brief is recorded as shown.
-    assert (progress["version"][0], progress["events"]) == (f"{ekglog.__version__}.post1", 5006 + 1 + len(briefs))
+    assert progress["events"] == 5006 + 1 + len(briefs)

@@ -1,11 +1,14 @@
 import os
+import re
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from ekglog import EkglogError, Workspace
+from ekglog.workspace.upkeep.purge import own_files
 from tests.support import error, shell, write
 
 
@@ -50,6 +53,43 @@ def test_a_link_to_our_own_store_is_followed(ws, tmp_path):
     write(ws, error(1))
     assert ws.sync().events == 2
     assert os.path.islink(ws.layout.store)
+
+
+def as_if_upgraded(ws, name="state.db"):
+    """Give the store the name of an earlier version's."""
+    ws.sync()
+    ws.close()
+    return Path(ws.layout.store).rename(ws.layout.own(name))
+
+
+def test_a_store_of_another_version_goes_once_it_has_been_unused_for_a_week(ws):
+    write(ws, error(0))
+    stale, used = as_if_upgraded(ws), as_if_upgraded(ws, "state-1.db")
+    FOREIGN["notes"](theirs := Path(ws.layout.own("state-mine.db")))
+    for path in (stale, theirs):
+        os.utime(path, (0, time.time() - 8 * 86_400))
+    assert ws.sync().events == 1
+    assert [path.exists() for path in (stale, used, theirs)] == [False, True, True]
+
+
+def test_forgetting_and_purging_reach_the_stores_of_other_versions(ws):
+    write(ws, error(0), error(1, task_id="t2"))
+    older = [as_if_upgraded(ws), as_if_upgraded(ws, "state-0.2.0-24.db")]
+    assert set(map(str, older)) <= set(own_files(ws.layout))
+    ws.forget(task="t1")
+    assert not any(path.exists() for path in older)
+
+
+def test_an_upgrade_notes_only_the_incidents_that_are_new(ws):
+    write(ws, *[error(None, "disk full", time=time.time() - 9)] * 3)
+    as_if_upgraded(ws)
+    (notes,) = Path(ws.layout.memory).glob("*.md")
+    # The earlier version signed the error in another way.
+    notes.write_text(re.sub(r" sig=\w+", " sig=0123456789ab", notes.read_text()))
+    write(ws, *[error(None, "no route to host", time=time.time())] * 3)
+    ws.sync()
+    text = "".join(path.read_text() for path in Path(ws.layout.memory).glob("*.md"))
+    assert (text.count("disk full"), text.count("no route")) == (1, 1)
 
 
 def generation(root):
