@@ -20,6 +20,7 @@ import ekglog
 from benchmarks.generate import all_distinct, write_log
 from benchmarks.hook import bench_hook
 from benchmarks.importing import bench_import
+from ekglog.version import FOLD_VERSION
 from ekglog.workspace.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
@@ -71,7 +72,7 @@ def bench_sync(folder: Path, log: Path, count: int, *, tenfold: bool) -> None:
         f"{seconds / bare:.1f}x ({seconds:.1f} s, {memory:.0f} MB)",
         "10x",
     )
-    size = sum(path.stat().st_size for path in log.parent.glob("ekg/state.db*"))
+    size = sum(path.stat().st_size for path in log.parent.glob("ekg/state-*.db*"))
     show("size of the store", f"{size / 1e6:.0f} MB (log: {log.stat().st_size / 1e6:.0f} MB)")
     with_ids, _, bare = sync_from_nothing(write_log(folder / "ids", count, ids=True), 1)
     show("the same with an id on every event", f"{with_ids / bare:.1f}x ({with_ids:.1f} s)")
@@ -115,7 +116,7 @@ def bench_distinct_names(folder: Path, count: int) -> None:
     with log.open("wb") as file:
         file.writelines(orjson.dumps(event) + b"\n" for event in all_distinct(count))
     seconds, memory = measure([EKGLOG, "sync", "-w", log.parents[1]])
-    advice, store = ((log.parent / "ekg" / name).stat().st_size for name in ("advice.json", "state.db"))
+    advice, store = ((log.parent / "ekg" / name).stat().st_size for name in ("advice.json", f"state-{FOLD_VERSION}.db"))
     figure = f"{memory:.0f} MB memory, {advice / 1e3:.0f} KB advice, {store / 1e6:.0f} MB store, {seconds:.0f} s"
     show("every task, error and tool distinct", figure)
 

@@ -35,7 +35,7 @@ def give_advice(
         print_json(overview) if json else print(render_advice(overview), end="")
         escalates = any(advice["should_escalate"] for advice in overview["tasks"].values())
     else:
-        advice = for_query(workspace).advise(task, error, candidates, at, policy, threshold)
+        advice = for_query(workspace, slow_sec=0).advise(task, error, candidates, at, policy, threshold)
         print_json(advice) if json else _print_advice(advice)
         escalates = advice.should_escalate
     return 3 if check and escalates else 0
@@ -64,7 +64,7 @@ def give_ranks(
     workspace: str | None = None,
 ) -> int:
     """Print the ranking, and return the exit code."""
-    ranks = for_query(workspace).rank(candidates or None, error, at, policy)
+    ranks = for_query(workspace, slow_sec=0).rank(candidates or None, error, at, policy)
     if json:
         print_json({"providers": ranks})
     elif names:

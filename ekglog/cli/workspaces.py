@@ -1,5 +1,7 @@
 """Opens the workspace that a command names."""
 
+import math
+
 from ekglog.cli.output import progress_bar, warn
 from ekglog.core.settings import settings_problem
 from ekglog.workspace.facade import Workspace
@@ -13,7 +15,7 @@ def opened(folder: str | None) -> Workspace:
     return workspace
 
 
-def for_query(folder: str | None) -> Workspace:
+def for_query(folder: str | None, *, slow_sec: float = math.inf) -> Workspace:
     """Return the workspace. On a terminal, it first catches up behind a progress bar."""
     workspace = opened(folder)
     if not workspace.exists():
@@ -21,7 +23,7 @@ def for_query(folder: str | None) -> Workspace:
     else:
         with progress_bar("Reading the log") as progress:
             if progress:
-                workspace.engine.read(lambda _: None, progress=progress)
+                workspace.engine.read(lambda _: None, progress=progress, slow_sec=slow_sec)
     return workspace
 
 
