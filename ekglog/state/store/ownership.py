@@ -9,7 +9,8 @@ from contextlib import closing
 
 from ekglog.state.store.database import is_damage, open_read_only
 
-_IN_EVERY_STORE = {"meta", "chains", "providers"}
+# Every release has made these tables. A damaged store may have lost one.
+_TABLES = {"meta", "chains", "providers", "incidents", "rejects"}
 
 
 def is_foreign(path: str) -> bool:
@@ -18,7 +19,7 @@ def is_foreign(path: str) -> bool:
     # All that a young database holds may still be in its write-ahead log.
     if not tables and os.path.exists(os.path.realpath(path) + "-wal"):
         tables = _tables_in(path, with_wal=True)
-    return not tables >= _IN_EVERY_STORE and (bool(tables) or os.path.islink(path))
+    return len(_TABLES - tables) > 1 and (bool(tables) or os.path.islink(path))
 
 
 def _tables_in(path: str, *, with_wal: bool) -> set[str]:
