@@ -30,7 +30,7 @@ def main() -> None:
         stdin, has_ended = _read_input()
         answer, announced = ask_daemon(sys.argv[1:], stdin, started) if has_ended else (None, [])
         if answer is None:
-            from ekglog.workspace.hooks.alone import answer_alone
+            from ekglog.hook.alone import answer_alone
 
             answer_alone(sys.argv[1:], stdin, started, announced, _print, has_ended=has_ended)
         else:
