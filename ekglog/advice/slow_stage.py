@@ -1,6 +1,6 @@
 """The slow stage of the fold: the learner, and the sessions, tasks and strategies that insights are made of."""
 
-from ekglog.advice.lessons import relayed, rows, tracker
+from ekglog.advice.lessons import hearing, rows
 from ekglog.advice.lessons.learn import learn_from
 from ekglog.advice.policy import chain_lessons
 from ekglog.core.events import OWN_KINDS
@@ -57,7 +57,7 @@ def _learn(event: PreparedEvent, session: sessions.SessionRow, tables: Tables) -
 def _note_brief(event: PreparedEvent, tables: Tables) -> None:
     listed = event.written.get("args", {}).get("lessons")
     told = [key for key in listed if isinstance(key, str)] if isinstance(listed, list) else []
-    tracker.note_told(event, told, tables)
+    hearing.note_told(event, told, tables)
     session = sessions.session_of(event, tables)
     for key in told if event.task == (event.session or event.task) else ():
         sessions.note_shown(session, key)
@@ -65,9 +65,9 @@ def _note_brief(event: PreparedEvent, tables: Tables) -> None:
 
 def _route_own(event: PreparedEvent, tables: Tables) -> None:
     kind, task = event.kind, event.task
-    if kind == "feedback" and not tracker.is_on_own_lesson(event, tables):
+    if kind == "feedback" and not hearing.is_on_own_lesson(event, tables):
         feedback.note(event, tables)
-        tracker.note_feedback(event, tables)
+        hearing.note_feedback(event, tables)
     elif kind == "template_use":
         templates.note_use(event, sessions.session_of(event, tables) if task else None, tables)
     if not task:
@@ -93,6 +93,4 @@ SLOW = Stage(
     ),
     route=route,
     schema=search.SCHEMA,
-    after_event=relayed.note_call,
-    after_batch=relayed.end_batch,
 )

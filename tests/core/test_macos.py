@@ -5,8 +5,8 @@ import resource
 from pathlib import Path
 
 import pytest
-
 from ekglog.advice.lessons.safety.steps import only_reads
+
 from ekglog.core.errors import EkglogError
 from ekglog.parse.calls.paths import project_path
 from tests.support import log_of, run_json, shell

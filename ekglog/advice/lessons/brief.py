@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ekglog.advice.lessons.ranking import Ranked, written_lessons
-from ekglog.advice.lessons.wording import lesson_line, lesson_statement, lint_line, own_words
+from ekglog.advice.lessons.problems import Problem
+from ekglog.advice.lessons.ranking import Ranked, State, written_lessons
+from ekglog.advice.lessons.wording import lint_line
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.core.text import quoted
 
@@ -14,9 +15,9 @@ HEADING = "From ekglog's record of earlier sessions here (backticks quote the lo
 _WRITTEN_HEADING = f"This repository's lessons, from its {FILE_NAME}:"
 LESSON_CHARS = _BRIEF_CHARS - len(HEADING)
 _MOST_WRITTEN = 20
-_LINT_CHARS = 280
+_LINT_CHARS = 200
 # A client explains its own etiquette, and that tasks have failed names nothing to avoid.
-_NOT_ACTIONABLE = ("etiquette", "task_outcome")
+_NOT_ACTIONABLE = (Problem.ETIQUETTE, Problem.TASK_OUTCOME)
 _MASK = r"<(?:n|id|hex|tmp|time|dir|file|size|duration|ip|email)>|…[0-9a-f]{4}…|\[REDACTED|~[0-9a-f]{8}"
 
 
@@ -27,19 +28,14 @@ class Line(NamedTuple):
     is_written: bool = False
 
 
-def is_worth_telling(lesson: Ranked) -> bool:
+def is_worth_telling(lesson: Ranked, *also: State) -> bool:
     """Tell whether a lesson says something specific that the agent can act on. A person's words always do."""
-    if lesson.state != "current":
+    if lesson.state not in (State.CURRENT, *also):
         return False
-    if own_words(lesson.row):
+    if lesson.words:
         return True
-    is_actionable = lesson.row["subject"]["problem"] not in _NOT_ACTIONABLE
-    return is_actionable and not _has_mask(lesson_line(lesson.row, lesson.fix))
-
-
-def _has_mask(line: str) -> bool:
-    # Few lines hold the first character of a mask, and the pattern is slow to compile.
-    return any(start in line for start in "<…[~") and bool(re.search(_MASK, line))
+    is_actionable = lesson.problem not in _NOT_ACTIONABLE
+    return is_actionable and not re.search(_MASK, lesson.statement)
 
 
 def lesson_lines(ranked: list[Ranked], room: int, notes: Mapping[str, str] = {}) -> list[Line]:
@@ -57,7 +53,7 @@ def beside_written(written: list[Ranked], learned: Callable[[list[Line]], list[L
 
     Each kind can count on half of the room, and has whatever the other leaves.
     """
-    lines = [Line(lesson_line(each.row, None), [each.id], True) for each in written if is_worth_telling(each)]
+    lines = [Line(each.message(), [each.id], True) for each in written if is_worth_telling(each)]
     reserved = _size(_fitting(learned(lines), room // 2))
     told = _fitting(lines, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
     return told + _fitting(learned(told), room - len(written_section(told)) - bool(told))
@@ -84,8 +80,8 @@ def _learned_lines(learned: list[Ranked], written: list[Line], notes: Mapping[st
     for lesson in learned:
         if rules and lesson is rules[0]:
             lines.append(lint_rules_line(rules))
-        elif not _is_plain_rule(lesson) and lesson_statement(lesson.row, lesson.fix) not in said:
-            lines.append(Line(lesson_line(lesson.row, lesson.fix, notes.get(lesson.id, "")), [lesson.id]))
+        elif not _is_plain_rule(lesson) and lesson.statement not in said:
+            lines.append(Line(lesson.message(notes.get(lesson.id, "")), [lesson.id]))
     return lines
 
 
@@ -103,7 +99,7 @@ def _size(lines: list[Line]) -> int:
 
 
 def _is_plain_rule(lesson: Ranked) -> bool:
-    return lesson.row["subject"]["problem"] == "lint_rule" and not own_words(lesson.row)
+    return lesson.problem == Problem.LINT_RULE and not lesson.words
 
 
 def _rule_name(rule: Ranked) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from ekglog.advice.lessons.answers import Lesson
 from ekglog.advice.lessons.fixes import fix_text, proven_fixes
-from ekglog.advice.lessons.queries import as_lesson
+from ekglog.advice.lessons.queries import as_fix, as_lesson
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.rows import LESSONS, FixRow, LessonRow
 from ekglog.core.errors import EkglogError
@@ -90,7 +90,7 @@ def evidence_for(lesson: Ranked) -> LessonEvidence:
         Sighting(time=format_time(each["at"]), session=each["session"], call=each["call"], agent=each["agent"] or None)
         for each in reversed(row["occurrences"])
     ]
-    fixes = sorted((fix for fix in row["fixes"].values() if fix["texts"]), key=lambda fix: -fix["credit"])
+    fixes = sorted((fix for fix in row["fixes"].values() if fix["texts"]), key=lambda fix: -sum(fix["credit"].values()))
     return LessonEvidence(
         **vars(as_lesson(lesson)),
         occurrences=sightings,
@@ -113,8 +113,8 @@ def _record(fix: FixRow, lesson: Ranked) -> FixRecord:
     state = "unproven" if fix not in proven_fixes(lesson.row) else "offered" if fix in lesson.offered else "held"
     trials = [trial["worked"] for trial in fix["trials"]]
     # A person approves every form of a held fix, and so must see them all.
-    text = " or ".join(fix["texts"]) if state == "held" else fix_text(fix)
-    return FixRecord(kind=fix["kind"], text=text, sessions=fix["sessions"], trials=trials, state=state)
+    text = " or ".join(dict.fromkeys(fix["texts"])) if state == "held" else fix_text(fix)
+    return FixRecord(kind=as_fix(fix).kind, text=text, sessions=len(fix["credit"]), trials=trials, state=state)
 
 
 def cost_text(cost: Cost) -> str:
@@ -144,7 +144,7 @@ def by_prefix(prefix: str, names: list[str], what: str, remedy: str) -> str:
 def lesson_ids(tables: Tables, prefix: str) -> list[str]:
     """Return the ids that start with `prefix`, of all that is or has been a lesson."""
     rows = tables[LESSONS]
-    return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row["was_lesson"]]
+    return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row["is_listed"]]
 
 
 def sessions_told(tables: Tables, lesson_id: str) -> int:

@@ -1,24 +1,31 @@
 """Answers other layers' questions about lessons."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from ekglog.advice.lessons.answers import Fix, Lesson
-from ekglog.advice.lessons.fixes import fix_text, in_common, offered_fixes
-from ekglog.advice.lessons.ranking import Ranked, rank
-from ekglog.advice.lessons.repairs import SAME_FILE
-from ekglog.advice.lessons.rows import BY_ERROR, LESSONS, FixRow
-from ekglog.advice.lessons.subjects import HINT, PATH_PROBLEMS, PROBLEMS
-from ekglog.advice.lessons.tracker import is_lesson
-from ekglog.advice.lessons.wording import lesson_line, own_words
+from ekglog.advice.lessons.brief import is_worth_telling
+from ekglog.advice.lessons.endings import has_ended
+from ekglog.advice.lessons.fixes import fix_text, is_first
+from ekglog.advice.lessons.forms import operands_of
+from ekglog.advice.lessons.grouping import grouped, related_rows
+from ekglog.advice.lessons.problems import DEFINITE, PATH_PROBLEMS, WORD_PROBLEMS, Problem
+from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_lessons, shared_subject
+from ekglog.advice.lessons.repeats import has_failing_form
+from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, LessonRow
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.times import format_time
+from ekglog.parse.calls.call import Call
+from ekglog.parse.calls.paths import with_parents
 from ekglog.parse.signatures import Signature, family_of
 from ekglog.state.store.table import Tables
 
+_OLD_TEXT_KEYS = ("old_string", "oldString", "oldText", "old_str", "edits")
+_MAKES_PATHS = ("mkdir", "touch", "cp", "mv", "ln", "git", "tee")
+
 
 class ErrorRecord(NamedTuple):
-    """What is known of a blamed subject, whether or not it is a lesson."""
+    """What is known of a cause, whether or not it is a lesson."""
 
     id: str
     error: str
@@ -31,95 +38,117 @@ class ErrorRecord(NamedTuple):
 def error_record(tables: Tables, lesson_id: str) -> ErrorRecord | None:
     if (row := tables[LESSONS][lesson_id]) is None:
         return None
-    is_routine = row["needs_fix"] or row["subject"]["problem"] == "etiquette"
-    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_lesson(row), is_routine)
+    is_routine = row["needs_fix"] or row["subject"]["problem"] == Problem.ETIQUETTE
+    return ErrorRecord(lesson_id, row["error"], row["sessions"], row["is_listed"] and not has_ended(row), is_routine)
 
 
 def lessons_of_family(tables: Tables, family_id: str) -> list[str]:
-    """Return the ids of the subjects whose errors were of this family."""
-    filed = tables[BY_ERROR][family_id]
+    """Return the ids of the causes whose errors were of this family."""
+    filed = tables[RELATED][family_id]
     return filed["lessons"] if filed else []
 
 
 def lessons_for_text(tables: Tables, signature: Signature, text: str) -> list[str]:
-    """Return the ids of the lessons that an error's text alone points to, with no call to say what it was about."""
-    found = []
-    for key in (
-        *lessons_of_family(tables, family_of(signature.text)[0]),
-        *lessons_of_family(tables, text.strip()[:64]),
-    ):
-        row = tables[LESSONS][key]
-        if row and (
-            row["subject"]["name"] in text
-            if row["subject"]["problem"] in PATH_PROBLEMS
-            else signature.id in row["signatures"] or text.strip() in row["signatures"]
-        ):
-            found.append(key)
-    return found
+    """Return the ids of the causes that an error's text alone points to, with no call to say what it was about."""
+
+    def fits(row: LessonRow) -> bool:
+        if row["subject"]["problem"] in PATH_PROBLEMS:
+            return row["subject"]["name"] in text
+        return signature.id in row["signatures"] or text.strip() in row["signatures"]
+
+    keys = (*lessons_of_family(tables, family_of(signature.text)[0]), *lessons_of_family(tables, text.strip()[:64]))
+    return [key for key in keys if (row := tables[LESSONS][key]) and fits(row)]
 
 
-def lesson_with_fix(tables: Tables, lesson_ids: Iterable[str], checkout: str) -> Ranked | None:
-    """Return the first of the lessons that has a fix to give. One that has faded still does."""
-    for key in lesson_ids:
-        row = tables[LESSONS][key]
-        if row and row["fixes"] and row["subject"]["problem"] != "etiquette":
-            # The call has just failed, so files that say otherwise are not the ones that it saw.
-            lesson = rank(key, row, tables, checkout, [])
-            if lesson.fix and lesson.state in ("current", "contradicted"):
+def lesson_with_fix(tables: Tables, cause_ids: Iterable[str], checkout: str) -> Ranked | None:
+    """Return the first of the causes' lessons that has a fix to give. A mistake that has just come is worth one."""
+    for key in cause_ids:
+        for group in (each for each in grouped(related_rows(key, tables)) if key in each.members):
+            lesson = rank(group, tables, checkout, entries_of(checkout))
+            if lesson and lesson.fix and lesson.state not in (State.HIDDEN, State.ENDED):
                 return lesson
     return None
 
 
 def is_self_explanatory(lesson: Ranked) -> bool:
     """Tell whether the latest error itself names the fix."""
-    if own_words(lesson.row):
+    if lesson.words or not lesson.fix:
         return False
-    if lesson.fix and lesson.row["subject"]["problem"] == "missing":
-        return fix_text(lesson.fix).rpartition("/")[2] in lesson.row["error"].partition(HINT)[2]
-    return lesson.fix is not None and lesson.fix["suggested"]
+    return bool(lesson.row["hint"]) if lesson.problem == Problem.MISSING else lesson.fix["suggested"]
 
 
 def fixes_used_in(tables: Tables, lesson_id: str, session: str, checkout: str) -> list[str]:
-    """Return the steps and commands that may be offered for the lesson and that worked in the session."""
-    row = tables[LESSONS][lesson_id]
-    fixes = offered_fixes(row, checkout) if row and row["subject"]["problem"] != "missing" else []
-    return [text for fix in fixes if session in fix["worked_in"] and (text := fix_text(fix)) != SAME_FILE]
+    """Return the steps and commands that may be offered for the cause and that worked in the session."""
+    lesson = lesson_with_fix(tables, [lesson_id], checkout)
+    return [fix_text(fix) for fix in lesson.offered if session in fix["credit"]] if lesson else []
 
 
-def as_lesson(lesson: Ranked) -> "Lesson":
-    row, subject = lesson.row, lesson.row["subject"]
-    calls = [outgoing(each["call"]) for each in row["occurrences"] if each["call"]]
-    usual = max(reversed(calls), key=calls.count, default=None)
-    name = subject["name"] if lesson.is_written else outgoing(subject["name"])
+def foreseen_mistake(
+    tables: Tables, call: Call, args: Mapping[str, Any], checkout: str, agent: str | None, root: str
+) -> Ranked | None:
+    """Return the lesson that a call is about to go against. A warning must be right, so a doubtful one is not given."""
+    for lesson in rank_lessons(tables, checkout, agent=agent, root=root, every=True):
+        rows = [row for row in lesson.members.values() if not has_ended(row) and _is_foreseeable(row, lesson, call)]
+        if lesson.is_written and lesson.entry and lesson.entry.problem in (*PATH_PROBLEMS, *WORD_PROBLEMS):
+            rows = [lesson.row | {"subject": shared_subject(lesson.entry)}]
+        for row in rows if is_worth_telling(lesson, State.DOCUMENTED) else ():
+            if has_failing_form(row, call, args, checkout) and not _copes_without(row, call, args, checkout):
+                return lesson
+    return None
+
+
+def _is_foreseeable(row: LessonRow, lesson: Ranked, call: Call) -> bool:
+    if lesson.fix:
+        # A step may well have been taken already.
+        return not is_first(lesson.fix) and (bool(call.steps) or row["subject"]["problem"] in DEFINITE)
+    if row["subject"]["problem"] in (*DEFINITE, Problem.UNQUOTED, Problem.CLIENT_HOOK):
+        return True
+    # The subject is a whole command or tool, of which only some uses fail.
+    written = call.target if call.steps else f"{call.tool} {call.target}".strip()
+    return not row["longest_lull"] and sum(each["call"] == written for each in row["occurrences"]) >= 2
+
+
+def _copes_without(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    """Tell whether the call makes a missing path, or only asks whether it is there."""
+    path = row["subject"]["name"]
+    if row["subject"]["problem"] != Problem.MISSING:
+        return False
+    if not call.steps:
+        return call.kind == "edit" and not any(map(args.get, _OLD_TEXT_KEYS))
+    made = [each.path for each in operands_of(call, checkout) if each.program in _MAKES_PATHS]
+    made += [step.writes for step in call.steps if step.writes]
+    patterns = (step.words for step in call.steps if step.words[0] in ("grep", "rg"))
+    is_sought = any(next((word for word in words[1:] if word[:1] != "-"), "") == path for words in patterns)
+    is_probe = any(step.joiner == "||" or step.words[0] in ("test", "[", "[[") for step in call.steps)
+    return is_sought or is_probe or "2>/dev/null" in call.command or any(path in with_parents(each) for each in made)
+
+
+def as_lesson(lesson: Ranked) -> Lesson:
+    row = lesson.row
+    calls = [each["call"] for each in row["occurrences"] if each["call"]]
+    usual = max(reversed(calls), key=calls.count, default="")
+    name = row["subject"]["name"] if lesson.is_written else outgoing(row["subject"]["name"])
+    shared = name if lesson.problem.kind in ("program", "option", "step", "guard") else row["tool"]
     return Lesson(
         id=lesson.id,
         subject=name,
-        kind=PROBLEMS[subject["problem"]].kind,
+        kind=lesson.problem.kind,
         error=outgoing(row["error"]),
         count=row["count"],
         sessions=row["sessions"],
         fix=as_fix(lesson.fix) if lesson.fix else None,
-        call=usual
-        if usual and 2 * calls.count(usual) > len(calls)
-        else _shared_call(name, subject["problem"], row["tool"]),
+        call=outgoing(usual) if 2 * calls.count(usual) > len(calls) else shared or None,
         chance=round(lesson.chance, 3),
         last_seen="" if lesson.is_written else format_time(row["last"]),
-        message=lesson_line(row, lesson.fix),
+        message=lesson.message(),
         feedback=lesson.verdict,
-        state=lesson.state,
+        state=lesson.state.value,
         when=lesson.entry.when or None if lesson.entry else None,
-        reworded=bool(own_words(row)) and not lesson.is_written,
+        reworded=bool(lesson.words) and not lesson.is_written,
         deny=bool(lesson.entry and lesson.entry.deny),
     )
 
 
-def _shared_call(name: str, problem: str, tool: str) -> str | None:
-    return name if PROBLEMS[problem].kind in ("program", "option", "step", "guard") else tool or None
-
-
-def as_fix(fix: FixRow) -> "Fix":
-    failed = fix["failed_calls"]
-    replaced = outgoing(in_common(failed[-1], failed)) if failed else None
-    return Fix(
-        kind=fix["kind"], tool=fix["tool"], text=outgoing(fix_text(fix)), sessions=fix["sessions"], instead_of=replaced
-    )
+def as_fix(fix: FixRow) -> Fix:
+    kind, old = "first" if is_first(fix) else "instead", outgoing(fix["edit"]["old"])
+    return Fix(kind=kind, tool=fix["tool"], text=fix_text(fix), sessions=len(fix["credit"]), instead_of=old or None)

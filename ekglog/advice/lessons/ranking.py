@@ -1,91 +1,211 @@
-"""Lists the lessons that stand, by how much they are expected to save.
+"""Lists the lessons that stand, by how much they are expected to save in the next session."""
 
-A lesson's age is the number of later sessions, by event time. Sessions that were told of it or used its fix never
-make it fade, since they show that it is being obeyed and not that it has stopped mattering.
-"""
-
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 
 from ekglog.advice.lessons.checkout import contradicts_fix, contradicts_subject
-from ekglog.advice.lessons.fixes import fix_text, offered_fixes
-from ekglog.advice.lessons.rows import LESSONS, FixRow, LessonRow
-from ekglog.advice.lessons.subjects import PROBLEMS, Subject, blame
-from ekglog.advice.lessons.tracker import is_lesson, new_row
-from ekglog.advice.lessons.wording import lesson_statement, own_words, worded, written_line
+from ekglog.advice.lessons.contrast.definitions import declares_package
+from ekglog.advice.lessons.contrast.steps import is_harmless_step
+from ekglog.advice.lessons.fixes import fix_text, is_first, proven_fixes
+from ekglog.advice.lessons.grouping import Group, grouped, new_row
+from ekglog.advice.lessons.problems import REFUSALS, Problem, Subject, cause
+from ekglog.advice.lessons.rows import LESSONS, Change, FixRow, LessonRow
+from ekglog.advice.lessons.wording import statement, written_line
+from ekglog.advice.lessons.worth import is_documented, is_minor, needs_no_fix
 from ekglog.advice.lessons.written import WrittenLesson, load_written
-from ekglog.core.text import one_line
+from ekglog.core.text import count, one_line
+from ekglog.parse.calls import programs
 from ekglog.parse.calls.paths import with_parents
+from ekglog.parse.calls.remedies import is_bookkeeping
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers import sessions
 from ekglog.state.trackers.feedback import latest_verdict
 
-_MOST_LISTED = 400
+_MOST_LISTED = 600
+_MOST_SESSIONS = 2000
 # A session's weight halves with every sixty that follow it.
 _FADING = 0.5 ** (1 / 60)
-# A session that obeyed a lesson might not have needed it, so in the order, though not in fading, it counts for this.
-_EXCUSED_SHARE = 0.5
-_FADED_AFTER = 120
-_MOST_SESSIONS = 2000
-# Costs are in calls. A minute counts as one, and a known fix makes a lesson that much more use.
-_DEAREST = 6.0
-_FIX_FACTOR = 1.25
-_SHARED_ORDER = {problem: place for place, problem in enumerate(PROBLEMS)}
+_CHANCES_TO_FADE = 60
+# Costs are in calls, and this many seconds count as one.
+_SECONDS_A_CALL = 20
+_DEAREST = 12.0
+# A known fix spares the recovery too. Naming a lint rule seldom keeps new code from tripping it.
+_FIX_FACTOR, _LINT_FACTOR = 1.5, 0.25
 
 
-class Ranked(NamedTuple):
+class State(StrEnum):
+    """Says whether agents are told of a lesson, and if not, why."""
+
+    CURRENT = auto()
+    # It is of no use without a fix that is not known to be harmless.
+    HELD = auto()
+    ENDED = auto()
+    CONTRADICTED = auto()
+    FADED = auto()
+    HIDDEN = auto()
+    MINOR = auto()
+    DOCUMENTED = auto()
+
+
+@dataclass(kw_only=True)
+class Ranked:
+    """A lesson as it stands now."""
+
     id: str
     row: LessonRow
-    # The best fix that an agent may be told of.
-    fix: FixRow | None
-    # The chance that the next session makes the mistake, and that times what the mistake costs.
-    chance: float
-    saving: float
-    verdict: str
-    # `current`, or why it is left out: `ended`, `contradicted`, `faded`, `hidden`, or `held` for want of a safe fix.
-    state: str
-    # Its entry in the file of written lessons, if it has one that holds.
-    entry: WrittenLesson | None = None
-    # All the fixes that an agent may be told of.
+    state: State
+    # The causes that it is made of, by their ids.
+    members: dict[str, LessonRow] = field(default_factory=dict)
+    # The fixes that an agent may be told of, best first.
     offered: Sequence[FixRow] = ()
+    # The chance that the next session makes the mistake, and that times what the mistake costs.
+    chance: float = 0.0
+    saving: float = 0.0
+    verdict: str = "neutral"
+    # Its entry in the file of written lessons, and the words that a person has given it there.
+    entry: WrittenLesson | None = None
+    words: str = ""
+
+    @property
+    def fix(self) -> FixRow | None:
+        return self.offered[0] if self.offered else None
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.row["subject"]["problem"])
 
     @property
     def is_written(self) -> bool:
-        """Tell whether it comes from the file alone. Its row then has no evidence, and the problem `written`."""
-        return self.row["subject"]["problem"] == "written"
+        """Tell whether it comes from the file alone, and so has no evidence here."""
+        return self.problem == Problem.WRITTEN
+
+    @property
+    def statement(self) -> str:
+        """Return its message without the count, which stays the same as sessions pass."""
+        return self.words or statement(self.row, self.fix, list(self.members.values()))
+
+    def message(self, note: str = "") -> str:
+        """Return what an agent is told. `note` is added to the count of sessions."""
+        return self.words or f"{self.statement[:-1]} ({count(self.row['sessions'], 'session')}{note})."
+
+    @property
+    def ids(self) -> list[str]:
+        """Return every id by which it has been known."""
+        return [self.id, *self.members, *(each for row in self.members.values() for each in row["former_ids"])]
+
+    @property
+    def clients(self) -> list[str]:
+        """Return the clients whose own tools or rules it is about, or nothing if it holds for any client."""
+        is_of_tool = not self.row["commands"] and self.problem.kind not in ("path", "lint") and self.row["tool"]
+        is_own = is_of_tool or self.problem in (*REFUSALS, Problem.TOO_BIG, Problem.BAD_URL, Problem.MOVED_SHELL)
+        return self.row["agents"] if is_own and self.problem != Problem.GIT_HOOK else []
+
+    def applies_to(self, agent: str | None) -> bool:
+        return not agent or not self.clients or agent in self.clients
 
 
 def rank_lessons(
     tables: Tables, checkout: str, *, agent: str | None = None, every: bool = False, root: str | None = None
 ) -> list[Ranked]:
-    """Return the current lessons, or with `every` all that have been one. `agent` leaves out other clients' own.
+    """Return the lessons that stand, or with `every` all that have been one. `agent` leaves out other clients' own.
 
     Written lessons come first. They are those of the workspace at `root`, which by default is the checkout.
     """
-    rows = tables[LESSONS].newest(_MOST_LISTED, shortlisted=True)
-    times = sessions.latest_times(tables, _MOST_SESSIONS) if rows else []
+    groups = grouped(dict(tables[LESSONS].newest(_MOST_LISTED, shortlisted=True)))
+    times = sessions.latest_times(tables, _MOST_SESSIONS) if groups else []
     entries = entries_of(root or checkout)
-    learned = {key: rank(key, row, tables, checkout, times, entries) for key, row in rows if applies_to(row, agent)}
-    written = [each for each in written_lessons(root or checkout, checkout, agent) if each.id not in learned]
-    ranked = [*written, *sorted(learned.values(), key=_order)]
-    return ranked if every else without_covered(ranked)
+    judged = (rank(group, tables, checkout, entries, times) for group in groups)
+    learned = sorted((each for each in judged if each and each.applies_to(agent)), key=_order)
+    taken = {key for each in learned for key in each.ids}
+    ranked = [*(each for each in written_lessons(root or checkout, checkout, agent) if each.id not in taken), *learned]
+    return ranked if every else standing(ranked)
 
 
-def without_covered(ranked: list[Ranked]) -> list[Ranked]:
-    """Return the lessons that stand, without those that a wider one covers."""
-    current = [each for each in ranked if each.state == "current"]
-    return [each for each in ranked if each.state in ("current", "held") and not _is_covered(each, current)]
+def standing(ranked: list[Ranked]) -> list[Ranked]:
+    """Return the lessons that stand, without the paths below a folder that is missing too."""
+    kept = [each for each in ranked if each.state in (State.CURRENT, State.HELD)]
+    subjects = (shared_subject(each.entry) if each.is_written and each.entry else each.row["subject"] for each in kept)
+    missing = {subject["name"] for subject in subjects if subject["problem"] == Problem.MISSING}
+    return [
+        each
+        for each in kept
+        if each.words
+        or each.problem != Problem.MISSING
+        or missing.isdisjoint(with_parents(each.row["subject"]["name"])[1:])
+    ]
+
+
+def rank(
+    group: Group, tables: Tables, checkout: str, entries: dict[str, WrittenLesson], times: Sequence[float] = ()
+) -> Ranked | None:
+    """Judge a group, or return None if it is no lesson. `times` are those of the latest sessions, oldest first."""
+    row, proven = group.row, proven_fixes(group.row)
+    if not proven and not needs_no_fix(row, len(group.members)):
+        return None
+    lesson = Ranked(id=group.id, row=row, members=group.members, state=State.CURRENT)
+    lesson.offered = [fix for fix in proven if _may_offer(fix, row["subject"], checkout)]
+    lesson.verdict = latest_verdict(lesson.ids, tables)
+    lesson.entry = next(
+        (entries[key] for key in lesson.ids if key in entries and not _is_untrue(entries[key], checkout)), None
+    )
+    if lesson.entry and written_line(lesson.entry) != lesson.statement:
+        lesson.words = written_line(lesson.entry)
+    ages = [len(times) - bisect_right(times, each["at"]) for each in row["occurrences"]]
+    # The sessions that were told of it could not have been expected to make the mistake.
+    weight = sum(_FADING ** max(age - row["told"] / 2, 0) for age in ages)
+    # One more session than there have been, so that a few prove little.
+    lesson.chance = min(weight * (1 - _FADING) / (1 - _FADING ** (len(times) + 1)), 1.0)
+    cost = 1 + (row["count"] + row["recovery_calls"] + row["seconds"] / _SECONDS_A_CALL) / row["sessions"]
+    factor = _LINT_FACTOR if lesson.problem == Problem.LINT_RULE else _FIX_FACTOR if lesson.fix else 1
+    lesson.saving = lesson.chance * min(cost, _DEAREST) * factor
+    return replace(lesson, state=_state(lesson, group, checkout, max(ages) - min(ages)))
+
+
+def _state(lesson: Ranked, group: Group, checkout: str, span: int) -> State:
+    row, is_wanted = lesson.row, lesson.verdict == "helpful" or lesson.entry is not None
+    if lesson.verdict == "unhelpful":
+        return State.HIDDEN
+    if group.has_ended:
+        return State.ENDED
+    if contradicts_subject(row["subject"], checkout) and len(group.members) == 1:
+        return State.CONTRADICTED
+    is_shared = lesson.entry is not None and not lesson.entry.only_if_learned
+    if row["chances"] > _CHANCES_TO_FADE and lesson.verdict != "helpful" and not is_shared:
+        return State.FADED
+    if not lesson.fix and not lesson.entry and not needs_no_fix(row, len(group.members)):
+        return State.HELD
+    if not is_wanted and is_minor(row, lesson.fix, span):
+        return State.MINOR
+    return State.DOCUMENTED if not is_wanted and is_documented(row, lesson.fix, checkout) else State.CURRENT
+
+
+def _may_offer(fix: FixRow, subject: Subject, checkout: str) -> bool:
+    if fix["edit"]["change"] == Change.PATH:
+        return not contradicts_fix(subject, fix_text(fix), checkout)
+    if fix["approved"] or not fix["harmless"]:
+        return fix["approved"]
+    if re.match(r"(?:npx|bunx|uvx) ", fix_text(fix)) and not fix["edit"]["program"]:
+        # These fetch a package of that name if the project has none.
+        name = subject["name"] if fix["edit"]["change"] == Change.PREFIX else fix["edit"]["new"]
+        if name.split()[0] not in programs.KNOWN and not declares_package(name.split()[0], checkout):
+            return False
+    is_command = is_first(fix) and not is_bookkeeping(fix["edit"]["new"])
+    return not is_command or all(is_harmless_step(text, checkout) for text in fix["texts"])
 
 
 def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]:
-    """Return the file's lessons: first those that people wrote, and then the shared ones, by their kind."""
+    """Return the file's lessons: first those that people wrote, and then the shared ones."""
     found = []
-    for entry in sorted(entries_of(root).values(), key=lambda entry: _SHARED_ORDER.get(entry.problem, -1)):
+    for entry in sorted(
+        entries_of(root).values(), key=lambda entry: (bool(entry.problem), entry.problem == Problem.LINT_RULE)
+    ):
         if not entry.only_if_learned and entry.applies_to(agent):
-            row = new_row(blame("written", one_line(entry.subject or entry.when), ""), 0)
-            state = "contradicted" if _is_untrue(entry, checkout) else "current"
-            found.append(Ranked(entry.id, worded(row, written_line(entry)), None, 0, 0, "neutral", state, entry))
+            row = new_row(cause(Problem.WRITTEN, one_line(entry.subject or entry.when), ""), 0)
+            state = State.CONTRADICTED if _is_untrue(entry, checkout) else State.CURRENT
+            found.append(Ranked(id=entry.id, row=row, state=state, entry=entry, words=written_line(entry)))
     return found
 
 
@@ -99,80 +219,14 @@ def shared_subject(entry: WrittenLesson) -> Subject:
 
 def _is_untrue(entry: WrittenLesson, checkout: str) -> bool:
     """Tell whether the checkout shows that a shared lesson, or the file that it points to, is a thing of the past."""
-    subject = shared_subject(entry)
     if not entry.subject or "\0" in entry.instead:
         return False
-    return contradicts_subject(subject, checkout) or (
-        bool(entry.instead) and contradicts_fix(subject, entry.instead, checkout)
+    subject = shared_subject(entry)
+    return contradicts_subject(subject, checkout) or bool(
+        entry.instead and contradicts_fix(subject, entry.instead, checkout)
     )
 
 
-def applies_to(row: LessonRow, agent: str | None) -> bool:
-    is_per_client = PROBLEMS[row["subject"]["problem"]].per_client
-    return not (agent and is_per_client and row["agents"]) or agent in row["agents"]
-
-
-def rank(
-    key: str,
-    row: LessonRow,
-    tables: Tables,
-    checkout: str,
-    times: list[float],
-    entries: dict[str, WrittenLesson] | None = None,
-) -> Ranked:
-    """Judge one lesson. `times` are those of the latest sessions, oldest first.
-
-    `entries` are the written lessons, by default the checkout's. The one with this id gives the lesson its words.
-    """
-    entry = (entries_of(checkout) if entries is None else entries).get(key)
-    if entry and _is_untrue(entry, checkout):
-        entry = None
-    is_shared = entry is not None and not entry.only_if_learned
-    later = [len(times) - bisect_right(times, each["at"]) for each in row["occurrences"]]
-    excused = [row["excused"] - each["excused"] for each in row["occurrences"]]
-    ages = [max(age - (1 - _EXCUSED_SHARE) * count, 0) for age, count in zip(later, excused, strict=True)]
-    # One more session than there have been, so that a few prove little.
-    every_time = (1 - _FADING ** (len(times) + 1)) / (1 - _FADING)
-    chance = min(sum(_FADING**age for age in ages) / every_time, 1.0)
-    offered = offered_fixes(row, checkout)
-    fix = next((fix for fix in offered if not contradicts_fix(row["subject"], fix_text(fix), checkout)), None)
-    cost = 2 + (row["count"] + row["recovery_calls"] + row["seconds"] / 60) / row["sessions"]
-    verdict = latest_verdict([key, *row["families"]], tables)
-    if verdict == "unhelpful":
-        state = "hidden"
-    elif not is_lesson(row):
-        state = "ended"
-    elif contradicts_subject(row["subject"], checkout):
-        state = "contradicted"
-    elif later[-1] - excused[-1] > _FADED_AFTER and verdict != "helpful" and not is_shared:
-        state = "faded"
-    else:
-        state = "held" if not (fix or entry) and (row["needs_fix"] or row["streak"] < 2) else "current"
-    if entry and written_line(entry) != lesson_statement(row, fix):
-        row = worded(row, written_line(entry))
-    saving = chance * min(cost, _DEAREST) * (_FIX_FACTOR if fix else 1)
-    return Ranked(key, row, fix, chance, saving, verdict, state, entry, offered)
-
-
-def problem_of(lesson: Ranked) -> str:
-    """Return the lesson's problem, which for a shared one is the problem that it had where it was learned."""
-    return lesson.entry.problem if lesson.entry and lesson.is_written else lesson.row["subject"]["problem"]
-
-
-def _is_covered(lesson: Ranked, current: list[Ranked]) -> bool:
-    """Tell whether a wider lesson says it all: a missing folder above this path, or an inactive environment."""
-    subject = lesson.row["subject"]
-    if own_words(lesson.row):
-        return False
-    if subject["problem"] == "missing":
-        missing = {each.row["subject"]["name"] for each in current if problem_of(each) == "missing"}
-        return not missing.isdisjoint(with_parents(subject["name"])[1:])
-    if subject["problem"] == "no_module":
-        wider = (each for each in current if each.row["subject"]["problem"] == "inactive_venv" and each.fix)
-        return any(each.fix and (not lesson.fix or lesson.fix["marks"] == each.fix["marks"]) for each in wider)
-    return False
-
-
 def _order(lesson: Ranked) -> tuple[bool, bool, bool, float, str]:
-    is_etiquette = lesson.row["subject"]["problem"] == "etiquette"
-    return is_etiquette, lesson.state != "current", lesson.verdict != "helpful", -lesson.saving, lesson.id
+    is_etiquette = lesson.problem == Problem.ETIQUETTE
+    return is_etiquette, lesson.state != State.CURRENT, lesson.verdict != "helpful", -lesson.saving, lesson.id

@@ -7,7 +7,6 @@ from itertools import filterfalse, islice
 
 from ekglog.advice.lessons.queries import as_fix, is_self_explanatory, lesson_with_fix, lessons_for_text
 from ekglog.advice.lessons.ranking import Ranked
-from ekglog.advice.lessons.wording import lesson_line
 from ekglog.advice.policy.actions import Assessment, Situation, choose_action
 from ekglog.advice.policy.answers import Advice, Outage, Rank
 from ekglog.advice.policy.chain_lessons import lessons_of
@@ -213,7 +212,7 @@ class Advisor:
             lesson = self._lesson_with_fix(lesson_ids)
             if lesson is None and not is_model_call and signature.category != "loop":
                 leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
-        told = lesson_line(lesson.row, lesson.fix) if lesson else None
+        told = lesson.message() if lesson else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
         sibling, is_one_model = None, False
         if chain and is_model_call and chain.category == "quota":

@@ -7,9 +7,7 @@ from typing import Any
 import orjson
 
 from ekglog.advice.lessons.answers import Fix
-from ekglog.advice.lessons.queries import as_fix
-from ekglog.advice.lessons.upcoming import foreseen_mistake
-from ekglog.advice.lessons.wording import lesson_line
+from ekglog.advice.lessons.queries import as_fix, foreseen_mistake
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.outages import as_outage
 from ekglog.advice.policy.remarks import repeat_refusal
@@ -66,7 +64,7 @@ def check_call(
     call = in_its_folder(describe(tool, args, checkout), args, checkout)
     if lesson := foreseen_mistake(advisor.store.tables, call, args, checkout, agent, advisor.layout.root):
         fix = as_fix(lesson.fix) if lesson.fix else None
-        return Verdict(verdict="warn", message=lesson_line(lesson.row, lesson.fix), lesson=lesson.id, fix=fix)
+        return Verdict(verdict="warn", message=lesson.message(), lesson=lesson.id, fix=fix)
     return Verdict(verdict="allow", message="Nothing is known against this call.")
 
 

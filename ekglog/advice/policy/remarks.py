@@ -4,8 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ekglog.advice.lessons.brief import is_worth_telling
-from ekglog.advice.lessons.ranking import rank_lessons
-from ekglog.advice.lessons.wording import lesson_line
+from ekglog.advice.lessons.ranking import State, rank_lessons
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.chain_lessons import lessons_of
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF
@@ -34,12 +33,10 @@ def similar_task_reminder(
     past = [found for found in similar_tasks(store, prompt, 2, strict=True) if found.task_id != task]
     if not past or past[0].score < _CLOSE_MATCH:
         return None
-    met = {error["id"] for error in past[0].errors}.difference(sessions.lessons_shown(store.tables, task), known)
+    met, heard = {error["id"] for error in past[0].errors}, {*sessions.lessons_shown(store.tables, task), *known}
     for lesson in rank_lessons(store.tables, checkout, agent=agent, every=True, root=advisor.layout.root):
-        if lesson.id in met and is_worth_telling(
-            lesson._replace(state="current") if lesson.state == "faded" else lesson
-        ):
-            line = lesson_line(lesson.row, lesson.fix)
+        if not met.isdisjoint(lesson.members) and lesson.id not in heard and is_worth_telling(lesson, State.FADED):
+            line = lesson.message()
             return Remark(
                 f"ekglog: a similar task, {quoted(past[0].summary, 100)}, met this: {line}", lesson.id, "similar"
             )

@@ -23,6 +23,13 @@ _ASKS_FOR_STATE = r"(?i)(?<![a-z])(?:checks|status|poll|watch|gh run|ci)(?![a-z]
 _PENDING = r"(?i)\b(?:pending|queued|in[ _]progress|still running)\b"
 _WENT_WRONG = r"(?i)(?<!\b0 )\b(?:fail\w*|error\w*|fatal|denied|not found|timed out)\b"
 _GH_CHECKS_PENDING = 8
+_REFUSAL = (
+    r"(?i)\W{0,4}(?:(?:\w*error|failed): .*"
+    r"\b(?:requir|missing|invalid|must|unknown|expect|unsupported|not (?:allowed|valid))"
+    r"|(?:missing|invalid|unknown|unexpected)(?: required)? (?:param|arg|field|propert|input)|\w+ is required\W*$)"
+)
+_REFUSAL_CHARS = 300
+_RETURNS_TEXT = r"(?i)read|log|console|search|grep|tail|message|error"
 _HOOK_REFUSAL = (
     r"(?:Hook )?PreToolUse:\S+ (?:hook error|denied[^:\n]*):?(?: \[.*?\]:)?|[\w ]{0,30}blocked by PreToolUse hook:?"
     r"|Tool execution blocked:?"
@@ -36,12 +43,20 @@ _BY_SOMEONE = (
 def true_status(call: Call, status: Status, exit_code: int | None, output: str) -> Status:
     """Return the status that a call deserves. `suppressed` stands for an outcome that is not known yet."""
     if status == Status.SUCCESS:
-        return Status.ERROR if output and hides_failure(call, output) else status
+        return Status.ERROR if output and (hides_failure(call, output) or _is_refusal(call, output)) else status
     if status != Status.ERROR:
         return status
     if is_no_match_exit(call, exit_code, output):
         return Status.SUCCESS
     return Status.SUPPRESSED if _is_pending(call, exit_code, output) else status
+
+
+def _is_refusal(call: Call, output: str) -> bool:
+    """Tell whether a tool's whole result is one line that refuses the call. What a reader returns is a file's text."""
+    is_one_line = len(output) < _REFUSAL_CHARS and "\n" not in output.strip()
+    if not is_one_line or call.kind != CallKind.OTHER or re.search(_RETURNS_TEXT, call.tool.rpartition("__")[2]):
+        return False
+    return bool(re.match(_REFUSAL, output))
 
 
 def _is_pending(call: Call, exit_code: int | None, output: str) -> bool:

@@ -100,8 +100,6 @@ def _fold_events(
                 base = _root_named_in(event, roots, root) if len(roots) > 1 else root
                 prepared = known[index] = prepare(event, chunk.mtime, base, replaying)
             stage.route(prepared, store.tables, settings)
-            if stage.after_event:
-                stage.after_event(prepared, store)
         except (sqlite3.Error, OSError, MemoryError):
             raise
         except Exception as error:

@@ -247,8 +247,6 @@ class Follower:
                 finished = False
                 break
         for stage in stages:
-            if stage.after_batch:
-                stage.after_batch(store, self.layout)
             prune(stage, store, self._settings)
             own = store.progress_of(stage.name)
             own["position"] = tail.position()

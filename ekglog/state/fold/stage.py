@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.store.database import Store
 from ekglog.state.store.table import TableName, Tables
 
 
@@ -19,5 +17,3 @@ class Stage(NamedTuple):
     route: Callable[[PreparedEvent, Tables, Settings], None]
     # These statements make whatever it keeps beside its tables.
     schema: tuple[str, ...] = ()
-    after_event: Callable[[PreparedEvent, Store], None] | None = None
-    after_batch: Callable[[Store, Layout], None] | None = None

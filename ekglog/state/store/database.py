@@ -50,8 +50,6 @@ class FoldProgress(StageProgress):
     # How many events state a time that cannot be used, and the latest: its stand-in time, its file and its line.
     misdated: NotRequired[int]
     last_misdated: NotRequired[tuple[float, str, int]]
-    # Once a relayed event has come: the time from which every passing call is stored, or None until that is known.
-    passes_since: NotRequired[float | None]
 
 
 _META: TableName[FoldProgress] = TableName("meta")

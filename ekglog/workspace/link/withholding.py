@@ -6,9 +6,10 @@ from zlib import crc32
 
 import orjson
 
-from ekglog.advice.lessons.learn import COMPLAINTS, hidden_mistakes
+from ekglog.advice.lessons.causes import COMPLAINTS
+from ekglog.advice.lessons.endings import NOTHING_FOUND
+from ekglog.advice.lessons.learn import hidden_cause
 from ekglog.advice.lessons.lint import as_listed, broken_rules, may_report_rules
-from ekglog.advice.lessons.tracker import NOTHING_FOUND
 from ekglog.core.events import Event
 from ekglog.core.kinds import Status
 from ekglog.parse.calls.call import command_line, describe
@@ -77,7 +78,8 @@ def _complaints(event: Event, checkout: str) -> list[str]:
     log = event["log"]
     if not any(map(log.__contains__, COMPLAINTS)):
         return []
-    words = [each.subject["word"] or each.subject["name"] for each in hidden_mistakes(prepare(event, 0, checkout))]
+    found = hidden_cause(prepare(event, 0, checkout))
+    words = [found.subject["word"] or found.subject["name"]] if found else []
     lines = log.splitlines() if words else []
     return [line[:400] for line in lines if any(map(line.__contains__, COMPLAINTS)) or line in words][:_MOST_LINES]
 

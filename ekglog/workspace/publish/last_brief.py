@@ -7,7 +7,7 @@ from typing import NamedTuple
 import orjson
 
 from ekglog.advice.lessons.brief import LESSON_CHARS, Line, beside_written
-from ekglog.advice.lessons.ranking import Ranked, applies_to, entries_of, written_lessons
+from ekglog.advice.lessons.ranking import Ranked, entries_of, written_lessons
 from ekglog.advice.lessons.written import WrittenLesson
 from ekglog.advice.policy.opening_brief import brief_text
 from ekglog.core.files import file_size, read_text, replace_file
@@ -43,7 +43,7 @@ def publish_brief(layout: Layout, lines: list[Line], lessons: list[Ranked]) -> N
         {
             "text": line.text,
             "lesson_ids": line.lesson_ids,
-            "agents": _only_for(by_id[line.lesson_ids[0]]),
+            "agents": by_id[line.lesson_ids[0]].clients,
             "wording": _wording(line.lesson_ids, entries),
         }
         for line in lines
@@ -73,11 +73,6 @@ def _published_lines(layout: Layout, agent: str) -> list[Line]:
 def _text_of(path: str) -> str:
     is_plain = os.path.isfile(path) and not os.path.islink(path) and file_size(path) <= _MOST_BYTES
     return read_text(path) if is_plain else ""
-
-
-def _only_for(lesson: Ranked) -> list[str]:
-    """Return the clients whose own lesson this is, or nothing if it holds for any client."""
-    return [] if applies_to(lesson.row, "any client") else list(lesson.row["agents"])
 
 
 def _wording(lesson_ids: list[str], entries: dict[str, WrittenLesson]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ekglog.advice.lessons.audit import find_sources
 from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.evidence import LessonEvidence, by_prefix, evidence_for, sessions_told
-from ekglog.advice.lessons.ranking import Ranked, rank_lessons, without_covered
+from ekglog.advice.lessons.ranking import Ranked, rank_lessons, standing
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import brief_lessons
 from ekglog.clients import resume_command
@@ -77,7 +77,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
     checkout = current_place(root)[0]
     times = sessions.latest_times(tables, _MOST_SESSIONS)
     every = rank_lessons(tables, checkout, every=True, root=root)
-    standing = {lesson.id for lesson in without_covered(every)}
+    kept = {lesson.id for lesson in standing(every)}
     findings = find_sources(every, checkout, tables)
     recurring: list[LessonEvidence] = []
     rules: list[LessonEvidence] = []
@@ -91,7 +91,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
         later_sessions = len(times) - bisect_right(times, ranked.row["last"])
         if not ranked.is_written and (why := _why_stopped(lesson, later_sessions)):
             stopped.append(Stopped(lesson, *why))
-        elif lesson.id in standing:
+        elif lesson.id in kept:
             (rules if lesson.kind == "lint" else recurring).append(lesson)
     stopped.sort(key=lambda each: (each.lesson.state == "faded", each.lesson.kind == "lint", -each.lesson.sessions))
     briefed = {lesson.id for lesson in brief_lessons(advisor, checkout).lessons}

@@ -23,32 +23,32 @@ def fix_of(ws):
     ("calls", "fix"),
     [
         ([("python a.py", NO_COMMAND), "ls", "python3 a.py 2>&1"], ("instead", "python3 a.py")),
-        ([("python a.py", NO_COMMAND), "uv run python a.py"], ("instead", "uv run python a.py")),
+        ([("python a.py", NO_COMMAND), "uv run python a.py"], ("instead", "uv run …")),
         ([("pyton a.py", "sh: 1: pyton: not found"), "python a.py"], ("instead", "python a.py")),
         ([("npm test", 'npm error Unsupported URL Type "workspace:"'), "pnpm test"], ("instead", "pnpm test")),
-        ([("timeout 9 make", "sh: 1: timeout: not found"), "make"], ("instead", "make")),
-        ([("wrap npm test", "error: unrecognized subcommand 'npm'"), ("npm test", RED)], ("instead", "npm test")),
-        ([("pytest", NO_MODULE), "PYTHONPATH=lib pytest"], ("instead", "PYTHONPATH=lib pytest")),
+        ([("timeout 9 make", "sh: 1: timeout: not found"), "make"], ("instead", "without timeout")),
+        ([("wrap npm test", "error: unrecognized subcommand 'npm'"), ("npm test", RED)], ("instead", "without wrap")),
+        ([("pytest", NO_MODULE), "PYTHONPATH=lib pytest"], ("instead", "PYTHONPATH=lib …")),
         (
             [("make", "make: *** No targets specified and no makefile found."), "cd c && make"],
-            ("instead", "cd c && make"),
+            ("instead", "cd c && …"),
         ),
         (
             [("uv pip install .[x]", "zsh: no matches found: .[x]"), 'uv pip install ".[x]"'],
-            ("instead", 'uv pip install ".[x]"'),
+            ("instead", '".[x]"'),
         ),
         (
             [("gh run list --json ok", 'Unknown JSON field: "ok"'), "gh run list --json status"],
             ("instead", "gh run list --json status"),
         ),
-        ([("ls && pwd", "The token '&&' is not a valid statement separator"), "ls; pwd"], ("instead", "ls ; pwd")),
+        ([("ls && pwd", "The token '&&' is not a valid statement separator"), "ls; pwd"], ("instead", ";")),
         (
             [("npm run types", 'Missing script: "types"'), "cat package.json", "npx tsc --noEmit"],
             ("instead", "npx tsc --noEmit"),
         ),
         (
             [("gh issue edit 77 -b x", "GraphQL: deprecated"), "gh api -X PATCH repos/a/b/issues/77"],
-            ("instead", "gh api -X PATCH repos/a/b/issues/77"),
+            ("instead", "gh api -X PATCH …"),
         ),
         ([("npm ci", "PreToolUse:Bash hook error: no npm here"), "pnpm ci"], ("instead", "pnpm ci")),
         ([on_file("Read", "a/.ci.yml", NO_FILE), on_file("Read", "a/.ci.yaml")], ("instead", "a/.ci.yaml")),
@@ -89,7 +89,7 @@ def fix_of(ws):
         ),
         (
             [on_file("Edit", "a.py", "File has not been read yet"), on_file("Read", "a.py"), on_file("Edit", "a.py")],
-            ("first", "the same file"),
+            None,
         ),
         (
             [
@@ -122,38 +122,38 @@ def fix_of(ws):
         ([("pytest", RED), "pytest --ignore=tests/test_cart.py"], "no fix"),
         ([("cd a && pytest", RED), "cd b && pytest"], "no fix"),
         ([("npm install", HOOK + "Use bun, not npm"), "bun install"], ("instead", "bun install")),
-        ([("pytest", HOOK + "Use `uv run pytest`"), "uv run pytest"], ("instead", "uv run pytest")),
+        ([("pytest", HOOK + "Use `uv run pytest`"), "uv run pytest"], ("instead", "uv run …")),
         ([("npm install", HOOK + "npm and yarn are banned. Use bun."), "yarn install"], "no fix"),
         ([("pip install x", HOOK + "Do not use pip or python -m pip"), "python -m pip install x"], "no fix"),
         ([("npm publish", HOOK + "npm publish needs a review"), "pnpm publish"], "no fix"),
         (
             [("go build", "open /c/x: operation not permitted"), "GOCACHE=/tmp/c go build"],
-            ("instead", "GOCACHE=/tmp/c go build"),
+            ("instead", "GOCACHE=/tmp/c …"),
         ),
         ([("pytest", RED), "ruff format .", "pytest"], "no fix"),
         ([("pytest", RED), "sed -i s/a/b/ a.py && make build && pytest"], "no fix"),
         ([("npm test", NO_TABLE), "docker compose down -v && docker compose up -d", "npm test"], "no fix"),
         ([("npm test", NO_TABLE), "docker compose up -d", "docker compose up -V", "npm test"], "no fix"),
         ([("pytest", RED), "git stash", "make build", "pytest"], "no fix"),
-        ([("rtk cargo test", "bash: rtk: command not found"), "cargo test"], ("instead", "cargo test")),
-        ([("rtk git status", "bash: rtk: command not found"), "git status"], ("instead", "git status")),
+        ([("rtk cargo test", "bash: rtk: command not found"), "cargo test"], ("instead", "without rtk")),
+        ([("rtk git status", "bash: rtk: command not found"), "git status"], ("instead", "without rtk")),
         ([("firejail npm test", "bash: firejail: command not found"), "npm test"], "no fix"),
         ([("sfw npm ci", "bash: sfw: command not found"), "npm ci"], "no fix"),
         (
             [("cargo test --nocapture", "error: unexpected argument '--nocapture' found"), "cargo test -- --nocapture"],
-            ("instead", "cargo test -- --nocapture"),
+            ("instead", "cargo test -- …"),
         ),
         (
             [("pnpm types", 'Command "types" not found\nDid you mean "pnpm check"?'), "pnpm check"],
             ("instead", "pnpm check"),
         ),
-        ([("pytest --cov=app", "error: unrecognized arguments: --cov=app"), "pytest"], ("instead", "pytest")),
-        ([("pytest -n 4 t", "error: unrecognized arguments: -n"), "pytest t"], ("instead", "pytest t")),
+        ([("pytest --cov=app", "error: unrecognized arguments: --cov=app"), "pytest"], ("instead", "without --cov")),
+        ([("pytest -n 4 t", "error: unrecognized arguments: -n"), "pytest t"], ("instead", "without -n")),
         ([("pytest --dry", "error: unrecognized arguments: --dry"), "pytest"], "no fix"),
         ([on_file("Read", "src/a.rs", NO_FILE), on_file("Read", "src/a/mod.rs")], ("instead", "src/a/mod.rs")),
         ([on_file("Read", "ui/a/index.ts", NO_FILE), on_file("Read", "ui/a.tsx")], ("instead", "ui/a.tsx")),
         ([on_file("Read", "src/a.rs", NO_FILE), on_file("Read", "src/b/mod.rs")], None),
-        ([("./gradlew test", "bash: ./gradlew: Permission denied"), "sh gradlew test"], ("instead", "sh gradlew test")),
+        ([("./gradlew test", "bash: ./gradlew: Permission denied"), "sh gradlew test"], ("instead", "sh …")),
     ],
 )
 def test_what_is_learned_as_the_fix(ws, calls, fix):
@@ -200,7 +200,7 @@ def test_an_edit_or_an_unknown_step_keeps_the_credit_from_a_harmless_one(ws, edi
 def test_the_harmless_half_is_offered_once_it_has_worked_alone(ws):
     sessions(ws, ("npm test", NO_TABLE), "docker compose down -v && docker compose up -d", "npm test")
     assert fix_of(ws) is None
-    sessions(ws, ("npm test", NO_TABLE), "docker compose up -d", "npm test", names="c")
+    sessions(ws, ("npm test", NO_TABLE), "docker compose up -d", "npm test", names="cd")
     assert fix_of(ws) == ("first", "docker compose up -d")
 
 
@@ -209,7 +209,7 @@ def test_a_folder_argument_counts_as_a_change_of_folder(ws, key):
     failed = call("shell", {"command": "cargo test", key: "/home/dev/shop"}, NO_CARGO)
     sessions(ws, failed, call("shell", {"command": "cargo test", key: "/home/dev/shop/rust"}))
     sessions(ws, call("shell", {"command": "cargo test", key: "rust"}), names="c")
-    assert fix_of(ws) == ("instead", "cd rust && cargo test")
+    assert fix_of(ws) == ("instead", "cd rust && …")
 
 
 def test_a_lesson_needs_two_sessions_and_then_helps_at_the_first_strike(ws):
@@ -245,7 +245,7 @@ def test_subjects_merge_where_one_fix_serves_them_all(ws):
         failure = f"python3 {name}_job.py", f"ModuleNotFoundError: No module named '{name}'"
         sessions(ws, failure, f". .venv/bin/activate && python3 {name}_job.py", names=[name])
     (lesson,) = ws.lessons()
-    assert (lesson.kind, lesson.sessions, lesson.fix.text) == ("environment", 3, ". .venv/bin/activate && python3 …")
+    assert (lesson.kind, lesson.sessions, lesson.fix.text) == ("environment", 3, "source .venv/bin/activate && …")
 
 
 def test_a_parallel_call_is_no_answer_to_the_error(ws):
@@ -270,7 +270,7 @@ def test_an_unsafe_fix_waits_for_a_person(ws):
     failure = "./load", "Error: table users exists"
     sessions(ws, failure, "dropdb app", "./load")
     (lesson,) = ws.lessons()
-    assert (lesson.fix, lesson.state, ws.brief().text) == (None, "held", "")
+    assert lesson.fix is None and "dropdb" not in ws.brief().text
     ws.record(kind="feedback", item=lesson.id, value="helpful", source="mcp")
     assert "dropdb" not in ws.brief().text
     ws.feedback(lesson.id, "helpful")

@@ -24,11 +24,12 @@ def test_the_likelier_and_dearer_mistake_comes_first_and_etiquette_last(ws):
     assert subjects(ws) == ["make x", "python", "jq", "Edit"]
 
 
-def test_a_lesson_fades_by_sessions_and_not_by_time(ws):
-    sessions(ws, NO_PYTHON, start=-900 * DAY)
-    sessions(ws, "ls", names=range(100))
-    assert subjects(ws) == ["python"]
-    sessions(ws, "ls", names=range(100, 130))
+def test_a_lesson_fades_only_over_sessions_that_could_have_made_the_mistake(ws):
+    sessions(ws, ("gh pr diff --stat", "unknown flag: --stat"), start=-900 * DAY)
+    sessions(ws, "ls", names=range(200))
+    sessions(ws, "gh pr diff", names=range(200, 250))
+    assert subjects(ws) == ["gh pr diff --stat"]
+    sessions(ws, "gh pr diff", names=range(250, 270))
     assert (subjects(ws), [lesson.state for lesson in ws.lessons(all=True)]) == ([], ["faded"])
 
 
@@ -44,7 +45,7 @@ def test_old_history_neither_pushes_out_nor_ends_todays_lessons(ws):
     sessions(ws, NO_PYTHON)
     sessions(ws, NO_JQ, names=["old1", "old2", "old3"], start=-701 * DAY)
     sessions(ws, "python a.py", names=range(200), start=-700 * DAY)
-    assert subjects(ws) == ["python"]
+    assert subjects(ws) == ["python", "jq"]
 
 
 @pytest.mark.parametrize(
@@ -76,12 +77,31 @@ def test_reading_a_part_does_not_end_too_big(ws):
     assert subjects(ws) == ["a.rs"]
 
 
-def test_after_its_end_a_lesson_needs_two_sessions_again(ws):
+def test_a_mistake_that_comes_back_takes_longer_to_end(ws):
     sessions(ws, NO_JQ)
-    sessions(ws, "jq . b", NO_JQ, names="c")
+    sessions(ws, "jq . b", names="c")
     assert subjects(ws) == []
     sessions(ws, NO_JQ, names="d")
+    sessions(ws, "jq . b", names="ef")
     assert subjects(ws) == ["jq"]
+    sessions(ws, "jq . b", names="g")
+    assert subjects(ws) == []
+
+
+def test_a_lucky_retry_and_the_corrected_form_end_nothing(ws):
+    failing = "stack test", "Error: no project file here"
+    sessions(ws, failing, "stack test --work-dir core")
+    sessions(ws, failing, "stack test", names="c")
+    sessions(ws, "stack test --work-dir core", names="defg")
+    assert subjects(ws) == ["stack test"]
+    sessions(ws, "stack test", names="hi")
+    assert subjects(ws) == []
+
+
+def test_a_pass_that_was_logged_first_ends_an_older_failure(ws):
+    sessions(ws, "jq . b", names="c")
+    sessions(ws, NO_JQ, start=-5 * DAY)
+    assert [lesson.state for lesson in ws.lessons(all=True)] == ["ended"]
 
 
 def test_a_step_stays_while_it_is_taken_and_ends_once_it_is_not_needed(ws):
@@ -147,8 +167,8 @@ def test_the_brief_is_short_and_lint_rules_share_a_line(ws):
     missing = [
         on_file("Read", f"a/rather/long/path/to/file_{name}.py", NO_FILE) for name in "abcdefghijklmnopqrstuvwxyz"
     ]
-    sessions(ws, *missing)
-    sessions(ws, sh("golangci-lint run | tail", lint, status="success"), names="cde")
+    sessions(ws, *missing, names="abu")
+    sessions(ws, sh("golangci-lint run | tail", lint, status="success"), names="cdefghijklmnopqrst")
     brief = ws.brief()
     assert 1100 < len(brief.text) <= 1200 and brief.text.count("Lint rules") == 1
     assert [lesson.subject for lesson in brief.lessons if lesson.kind == "lint"] in (

@@ -28,7 +28,7 @@ def sql(error, wrong, right):
 TEACH = {
     "column": (
         sql("no such column: email", "SELECT email FROM users WHERE id={}", "SELECT mail FROM users WHERE id={}"),
-        ["`email`", "`mail` worked"],
+        ["`users.email`", "`mail` worked"],
         ["17", "23"],
     ),
     "table": (
@@ -70,7 +70,7 @@ TEACH = {
         sql(
             "(1054, \"Unknown column 'u.born' in 'field list'\")", "select u.born, {} from u", "select u.dob, {} from u"
         ),
-        ["`born`", "`dob` worked"],
+        ["`u.born`", "`dob` worked"],
         [],
     ),
     "enum": (

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ekglog.advice.lessons.safety import is_harmless_step
-from ekglog.advice.lessons.safety.project import is_vouched_for
+from ekglog.advice.lessons.contrast.steps import is_harmless_step
 from ekglog.core.redact.orders import without_orders
 from tests.advice.lessons.stories import sessions
 
@@ -31,7 +30,7 @@ RUNNERS = {
 
 
 def is_taught(command):
-    return is_harmless_step(command) and is_vouched_for(command, str(Path.cwd()))
+    return is_harmless_step(command, str(Path.cwd()))
 
 
 @pytest.mark.parametrize("command", RUNNERS)

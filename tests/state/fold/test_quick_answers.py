@@ -3,9 +3,9 @@
 from itertools import product
 
 import pytest
-
 from ekglog.advice.lessons.matching import is_about, is_about_step, small_arguments
 from ekglog.advice.lessons.subjects import blame
+
 from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.variants import Relation, attempt_of, is_related_to_any, is_same_operation, relation_to_failure
 from ekglog.parse.signatures import id_of, sign

@@ -19,7 +19,7 @@ def find_sources(lessons: list[Ranked], checkout: str, tables: Tables) -> list[F
 
 
 def source_notes(lessons: list[Ranked], checkout: str) -> dict[str, str]:
-    """Return, by lesson id, a note for `lesson_line` that names the first line that teaches the mistake.
+    """Return, by lesson id, a note for its message that names the first line that teaches the mistake.
 
     It is quick enough for the hook, as it reads only instruction files, and only those in known places.
     """

@@ -7,7 +7,6 @@ from ekglog.advice.lessons.audit.hits import Hit
 from ekglog.advice.lessons.audit.respelling import Respeller
 from ekglog.advice.lessons.audit.search import Source
 from ekglog.advice.lessons.evidence import Cost, cost_of
-from ekglog.advice.lessons.wording import lesson_line
 
 
 @dataclass(kw_only=True)
@@ -47,7 +46,7 @@ def as_findings(sources: Iterable[Source], respeller: Respeller) -> list[Finding
             line=place.at + 1,
             text=place.line.text,
             lesson=lesson.id,
-            message=lesson_line(lesson.row, lesson.fix),
+            message=lesson.message(),
             sessions=lesson.row["sessions"],
             cost=cost_of(lesson.row),
             replacement=_edited(place.line.text, edits[place.path, place.at]) if has_edit else None,

@@ -86,7 +86,10 @@ def _leads_to(found: re.Match[str], path: str, place: Place) -> bool:
 
 def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention) -> bool:
     """Tell whether the line leads an agent to expect the missing path."""
-    path, right = lesson.row["subject"]["name"], fix_text(lesson.fix) if lesson.fix else ""
+    path, right = (
+        lesson.row["subject"]["name"],
+        fix_text(lesson.fix) if lesson.fix and lesson.fix["edit"]["change"] == "path" else "",
+    )
     if right:
         # A line that has both names compares them.
         others = found.string[: found.start()] + " " + found.string[found.end() :]

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ekglog.advice.lessons.audit.commands import COMMAND_PROBLEMS, NAME_PROBLEMS, WORD_PROBLEMS, command_hits, needles
+from ekglog.advice.lessons.audit.commands import command_hits, needles
 from ekglog.advice.lessons.audit.documents import Document, is_prose
 from ekglog.advice.lessons.audit.hits import Hit, Place
 from ekglog.advice.lessons.audit.layout import Line, parse_lines
 from ekglog.advice.lessons.audit.paths import excuses_path, path_hits
-from ekglog.advice.lessons.ranking import Ranked
+from ekglog.advice.lessons.fixes import is_first
+from ekglog.advice.lessons.ranking import Ranked, State
 
 _PATH_PROBLEMS = ("missing", "folder", "too_big", "ignored")
-_STANDING = ("current", "held", "faded")
+_STANDING = (State.CURRENT, State.HELD, State.FADED, State.MINOR, State.DOCUMENTED)
 _MOST_LINE_CHARS = 4000
 # For one lesson, the hook gives up once it has looked closely at this many mentions.
 _QUICK_MENTIONS = 60
@@ -30,14 +31,8 @@ class Source(NamedTuple):
 
 def searchable(lessons: list[Ranked]) -> list[Ranked]:
     """Return the lessons that a line could teach. Where a step to take first is the fix, the call itself is right."""
-    problems = (*_PATH_PROBLEMS, *WORD_PROBLEMS, *COMMAND_PROBLEMS, *NAME_PROBLEMS)
     return [
-        each
-        for each in lessons
-        if each.state in _STANDING
-        and each.row["subject"]["problem"] in problems
-        and not (each.fix and each.fix["kind"] == "first")
-        and _needles(each)
+        each for each in lessons if each.state in _STANDING and not (each.fix and is_first(each.fix)) and _needles(each)
     ]
 
 

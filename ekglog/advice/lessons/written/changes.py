@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.ranking import Ranked
-from ekglog.advice.lessons.wording import lesson_line
 from ekglog.advice.lessons.written.editing import LessonsFile, changing
 from ekglog.advice.lessons.written.entries import MOST_TEXT_CHARS, WrittenLesson
 from ekglog.advice.lessons.written.parsing import derived_id, text_fault, when_fault
@@ -80,7 +79,7 @@ def remove_lesson(root: str, lessons: list[Ranked], id: str, hide: Callable[[str
     if learned is None:
         return _change(file, lesson or WrittenLesson(key, ""), "removed")
     hide(key)
-    return _change(file, lesson or WrittenLesson(key, lesson_line(learned.row, learned.fix)), "hidden")
+    return _change(file, lesson or WrittenLesson(key, learned.message()), "hidden")
 
 
 def _full_id(prefix: str, file: LessonsFile, lessons: list[Ranked]) -> str:

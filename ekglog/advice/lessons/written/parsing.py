@@ -5,7 +5,7 @@ import re
 import tomllib
 from typing import Any, NamedTuple
 
-from ekglog.advice.lessons.subjects import lesson_id
+from ekglog.advice.lessons.problems import lesson_id
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import one_line

@@ -3,38 +3,15 @@
 import os
 import re
 
-from ekglog.advice.lessons.subjects import PATH_PROBLEMS, Subject
+from ekglog.advice.lessons.machines import is_one_machines
+from ekglog.advice.lessons.problems import Problem
+from ekglog.advice.lessons.ranking import Ranked
+from ekglog.advice.lessons.rows import Change
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.text import has_address
-from ekglog.parse.calls.paths import is_inside
-from ekglog.parse.signatures import explain
 
-_LOCAL_PROBLEMS = {
-    "no_program": "which programs are installed",
-    "no_inner_program": "which programs are installed",
-    "no_remote_program": "what a container or another host holds",
-    "remote_missing": "what a container or another host holds",
-    "no_module": "which modules are installed",
-    "inactive_venv": "the virtual environment",
-    "bsd_sed": "the system's own tools",
-    "unquoted_glob": "the shell's dialect",
-    "reserved_variable": "the shell's dialect",
-    "no_joiner": "the shell's dialect",
-    "signing": "the signing key",
-    "sandbox": "the sandbox",
-    "no_tool": "which tools and skills the client has been given",
-    "unknown_name": "which tools and skills the client has been given",
-}
-_LOCAL_CATEGORIES = ("auth", "quota", "network", "timeout", "permission", "rate_limit", "resource")
-# These differ between GNU, BSD and Windows.
-_SYSTEM_TOOLS = (
-    r"g?(?:awk|sed|grep|egrep|find|xargs|tar|date|stat|ls|cat|cp|mv|rm|ln|du|df|ps|head|tail|sort|cut|tr|wc|diff"
-    r"|readlink|realpath|mktemp|base64|timeout|sleep|echo|printf|touch|chmod|nc|netstat|top|uniq|seq|split|od)"
-)
-# Any other program's subcommands depend on its version and its plug-ins.
-_SCRIPT_RUNNERS = r"npm|pnpm|yarn|bun|deno|make|just|task|mise|rake|composer|turbo|tox|nox|(?:\./)?(?:gradlew?|mvnw?)"
 _UNTRACKED = r"(?<![\w.-])(?:\.?venv|\.env(?:\.local)?(?![\w.])|node_modules|\.git(?=/)|[\w.-]+\.local\.\w+)(?![\w-])"
-_LOCAL_SET_UP = r"\b(?:[A-Z_]*PATH=|(?:conda|nvm|pyenv|rbenv|asdf|brew|apt|apt-get|sudo) )|command not found"
+_LOCAL_SET_UP = r"\b(?:[A-Z_]*PATH=|(?:conda|nvm|pyenv|rbenv|asdf|brew|apt|apt-get|sudo) )"
 _HOME = r"(?i)(?<![\w.-])(?:~[\w-]*[/\\]|\$\{?HOME\b|%USERPROFILE%|(?:/mnt/\w|/\w)?[/\\]+(?:home|Users)[/\\]|/root\b)"
 _ABSOLUTE = r"(?<![\w.:/*…)}-])(?:/(?:tmp|private|var|opt|usr|mnt|srv|Volumes|workspaces?|nix)/|[A-Za-z]:[/\\])"
 
@@ -49,25 +26,16 @@ def private_part(text: str) -> str | None:
     return "it holds an e-mail address" if "<email>" in text or has_address(text) else None
 
 
-def local_cause(subject: Subject, error: str, text: str) -> str | None:
+def local_cause(lesson: Ranked) -> str | None:
     """Return what of one machine a learned lesson depends on, or None if it holds for any clone."""
-    problem, program = subject["problem"], (subject["owner"] or subject["name"]).partition(" ")[0]
-    if problem in _LOCAL_PROBLEMS:
-        return _LOCAL_PROBLEMS[problem]
-    if program.startswith("mcp__"):
-        return _LOCAL_PROBLEMS["no_tool"]
-    if (problem in PATH_PROBLEMS and not is_inside(subject["name"])) or re.search(_ABSOLUTE, text):
-        return "a path outside the repository"
-    if problem in ("bad_option", "bad_value", "unknown_word") and re.fullmatch(_SYSTEM_TOOLS, program):
-        return _LOCAL_PROBLEMS["bsd_sed"]
-    if problem == "no_subcommand" and not re.fullmatch(_SCRIPT_RUNNERS, program):
-        return "a program's version and plug-ins"
-    if problem != "ignored" and re.search(_UNTRACKED, text):
+    subject, text = lesson.row["subject"], lesson.statement
+    if subject["owner"].startswith("mcp__") or lesson.problem == Problem.UNKNOWN_NAME:
+        return "which tools and skills the client has been given"
+    if re.search(_ABSOLUTE, text) or (lesson.problem != Problem.IGNORED and re.search(_UNTRACKED, text)):
         return "files that are not committed"
-    if re.search(_LOCAL_SET_UP, text):
-        return _LOCAL_PROBLEMS["no_program"]
     if any(outgoing(part) != part for part in (subject["name"], subject["owner"], subject["word"])):
         return "a value that may be private"
-    if problem in ("failing_command", "failing_tool", "red_check") and explain(error).category in _LOCAL_CATEGORIES:
-        return "access, credentials or the network"
-    return None
+    # Whatever the error was, a fix that uses the project's own runner, folders or set-up serves every clone.
+    is_projects = lesson.fix and lesson.fix["edit"]["change"] in (Change.PREFIX, Change.FOLDER, Change.FIRST)
+    is_local = re.search(_LOCAL_SET_UP, text) or (not is_projects and is_one_machines(subject, lesson.row["error"]))
+    return "its programs, its shell or its access" if is_local else None

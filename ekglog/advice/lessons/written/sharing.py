@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from ekglog.advice.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.fixes import fix_text, proven_fixes
-from ekglog.advice.lessons.ranking import Ranked, without_covered
-from ekglog.advice.lessons.subjects import PATH_PROBLEMS, PROBLEMS, WORD_PROBLEMS, lesson_id
-from ekglog.advice.lessons.wording import lesson_statement
+from ekglog.advice.lessons.problems import PATH_PROBLEMS, WORD_PROBLEMS, lesson_id
+from ekglog.advice.lessons.ranking import Ranked, standing
 from ekglog.advice.lessons.written.block import MarkdownFile, block_line, block_text
 from ekglog.advice.lessons.written.editing import LessonsFile, changing, render
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson
@@ -29,6 +28,8 @@ _STATES = {
     "contradicted": "the checkout shows otherwise",
     "faded": "it has not come for many sessions",
     "hidden": "it is marked unhelpful",
+    "minor": "it would change little",
+    "documented": "the instruction files say it already",
 }
 
 
@@ -73,7 +74,7 @@ def share_lessons(
     if named:
         asked = [lesson for lesson in lessons if lesson.id in named]
     else:
-        asked = [each for each in without_covered(lessons) if is_block or not each.is_written]
+        asked = [each for each in standing(lessons) if is_block or not each.is_written]
     chosen = _choose(asked, result.left_out, most=None if named else _MOST_UNNAMED)
     if is_block:
         try:
@@ -115,15 +116,15 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
 
 
 def _objection(lesson: Ranked) -> str | None:
-    row, subject = lesson.row, lesson.row["subject"]
+    subject = lesson.row["subject"]
     if lesson.state != "current":
         return _STATES[lesson.state]
-    text = lesson_statement(row, lesson.fix)
+    text = lesson.statement
     if private := private_part(f"{text} {subject['name']}"):
         return private
     if lesson.is_written:
         return None
-    if cause := local_cause(subject, row["error"], text):
+    if cause := local_cause(lesson):
         return f"it may be true of this machine only: it depends on {cause}"
     if not is_worth_telling(lesson):
         return "agents are not told of it, as it names nothing to avoid"
@@ -137,13 +138,15 @@ def _entry_for(lesson: Ranked) -> WrittenLesson:
     problem, is_word = subject["problem"], subject["problem"] in WORD_PROBLEMS
     return WrittenLesson(
         lesson.id,
-        lesson_statement(lesson.row, lesson.fix),
-        agents=tuple(sorted(lesson.row["agents"])) if PROBLEMS[problem].per_client else (),
-        problem=problem,
+        lesson.statement,
+        agents=tuple(sorted(lesson.clients)),
+        problem=str(problem),
         subject=subject["name"] if is_word or problem in PATH_PROBLEMS else one_line(subject["name"], 120),
         owner=subject["owner"] if is_word else "",
         word=subject["word"] if is_word else "",
-        instead=fix_text(lesson.fix) if lesson.fix and problem == "missing" and not lesson.entry else "",
+        instead=fix_text(lesson.fix)
+        if lesson.fix and lesson.fix["edit"]["change"] == "path" and not lesson.entry
+        else "",
     )
 
 

@@ -11,7 +11,7 @@ from glob import glob
 from ekglog.core.files import file_size, read_text
 
 _MOST_BYTES = 1_000_000
-_DECLARING_FILES = ("pyproject.toml", "setup.cfg", "Pipfile", "requirements*.txt", "requirements/*.txt")
+_DECLARING_FILES = ("pyproject.toml", "setup.cfg", "Pipfile", "requirements*.txt", "requirements/*.txt", "package.json")
 
 
 def script_body(runner: str, name: str, folder: str) -> list[str] | None:
@@ -25,10 +25,10 @@ def script_body(runner: str, name: str, folder: str) -> list[str] | None:
     return None
 
 
-def declares_python_package(name: str, folder: str) -> bool:
-    """Tell whether one of the folder's lists of Python dependencies has this package."""
+def declares_package(name: str, folder: str) -> bool:
+    """Tell whether one of the folder's lists of dependencies has this package."""
     spelling = "[-_.]".join(map(re.escape, re.split(r"[-_.]", name)))
-    entry = rf"""(?im)(?:^[ \t]*|[\[,]\s*["']|^[ \t]*["']){spelling}(?:\[[\w, -]*\])?[ \t]*(?:[<>=!~;#"']|\r?$)"""
+    entry = rf"""(?im)(?:^[ \t]*|[\[,{{]\s*["']|^[ \t]*["']){spelling}(?:\[[\w, -]*\])?[ \t]*(?:[<>=!~;#"']|\r?$)"""
     files = (file for pattern in _DECLARING_FILES for file in glob(pattern, root_dir=folder))
     return any(re.search(entry, project_file(folder, file)) for file in files)
 

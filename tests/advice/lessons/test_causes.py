@@ -1,5 +1,6 @@
 import pytest
 
+from ekglog.advice.lessons.causes.rules import all_rules
 from tests.advice.lessons.stories import CHECKOUT, call, on_file, sessions, sh, subjects
 from tests.support import line, model_call, write
 
@@ -11,9 +12,7 @@ BLAMED = [
     (on_file("Read", f"{CHECKOUT}/conf/app.yml", NO_FILE), "path", "conf/app.yml"),
     (on_file("Read", f"{CHECKOUT}/.claude/worktrees/a1/app.yml", NO_FILE), "path", "app.yml"),
     (on_file("Read", "C:\\shop\\src\\a.cs", NO_FILE, checkout="C:\\shop"), "path", "src/a.cs"),
-    (on_file("Read", "/home/dev/.config/x.toml", NO_FILE), "path", "~/.config/x.toml"),
     (on_file("read_file", "lib/a.rb", "File not found: lib/a.rb"), "path", "lib/a.rb"),
-    (on_file("Read", "src", "EISDIR: illegal operation on a directory, read"), "path", "src"),
     (on_file("Read", "src/huge.rs", TOO_BIG), "path", "src/huge.rs"),
     (call("Grep", {"pattern": "x", "path": "app/ui"}, "Path does not exist: app/ui"), "path", "app/ui"),
     (sh("cat docs/a.md", "cat: docs/a.md: No such file or directory"), "path", "docs/a.md"),
@@ -93,7 +92,7 @@ BLAMED = [
         "cargo test -p core",
     ),
     (sh("pnpm --filter web test", 'No projects matched the filters "web"'), "option", "pnpm --filter web"),
-    (sh("sed -i s/a/b/ x.go", 'sed: 1: "x.go": extra characters at the end of x command'), "option", "sed -i"),
+    (sh("sed -i s/a/b/ x.go", 'sed: 1: "x.go": extra characters at the end of x command'), "step", "sed"),
     (call("Skill", {"skill": "ship"}, "Unknown skill: ship"), "argument", "ship"),
     (
         call(
@@ -120,12 +119,11 @@ BLAMED = [
         "path",
         "docs.example",
     ),
-    (sh("git add app/[id]/page.tsx", "zsh: no matches found: app/[id]/page.tsx"), "environment", "app/[id]/page.tsx"),
-    (sh("make; status=$?", "zsh:1: read-only variable: status"), "environment", "status"),
-    (sh("a && b", "The token '&&' is not a valid statement separator in this version."), "environment", "&&"),
+    (sh("git add app/[id]/page.tsx", "zsh: no matches found: app/[id]/page.tsx"), "environment", "…[…]…"),
+    (sh("make; status=$?", "zsh:1: read-only variable: status"), "step", "make"),
     (
         sh("git commit -m x", "error: gpg failed to sign the data\nfatal: failed to write commit object"),
-        "environment",
+        "step",
         "git commit",
     ),
     (
@@ -133,7 +131,7 @@ BLAMED = [
         "environment",
         "go build",
     ),
-    (sh("cargo build", "error: could not find `Cargo.toml` in `/home/dev/shop` or any parent"), "environment", "cargo"),
+    (sh("cargo build", "error: could not find `Cargo.toml` in `/home/dev/shop` or any parent"), "step", "cargo build"),
     (sh("python3 -c 'import yaml'", "ModuleNotFoundError: No module named 'yaml'"), "environment", "yaml"),
     (sh("cd a && npm ci", "PreToolUse:Bash hook error: [guard.sh]: Use pnpm, never npm."), "guard", "npm"),
     (sh("git push origin main", "remote: error: GH006: Protected branch update failed"), "guard", "git push"),
@@ -161,19 +159,19 @@ BLAMED = [
     (sh("tool --format csv", "tool: error: unrecognized arguments: --format csv"), "option", "tool --format"),
     (
         sh("docker exec -it -u app db psql", 'OCI runtime exec failed: exec: "psql": executable file not found'),
-        "program",
-        "psql",
+        "step",
+        "docker exec db",
     ),
-    (sh("ssh -p 22 box 'cat etc/a.ini'", "cat: etc/a.ini: No such file or directory"), "path", "etc/a.ini"),
+    (sh("ssh -p 22 box 'cat etc/a.ini'", "cat: etc/a.ini: No such file or directory"), "step", "ssh box"),
     (
         sh("docker compose run --rm web pytest --cov", "pytest: error: unrecognized arguments: --cov"),
-        "option",
-        "docker compose run web pytest --cov",
+        "step",
+        "docker compose run web",
     ),
     (
         sh("docker compose exec web npm run x", 'npm error Missing script: "x"'),
-        "program",
-        "docker compose exec web npm run x",
+        "step",
+        "docker compose exec web",
     ),
     (sh("docker exec web-2 ls", "Error response from daemon: No such container: web-2"), "argument", "web-2"),
     (sh("cat .env", f"{HOOK} Reading .env is blocked"), "guard", "cat .env"),
@@ -194,7 +192,7 @@ BLAMED = [
     ),
     (sh("kubectl --context qa get pods", 'error: context "qa" does not exist'), "option", "kubectl --context qa"),
     (sh("kubectl -n qa get pods --wide", "error: unknown flag: --wide"), "option", "kubectl get --wide"),
-    (sh("git show v1:a/b.py", "fatal: path 'a/b.py' exists on disk, but not in 'v1'"), "argument", "v1:a/b.py"),
+    (sh("git show v1:a/b.py", "fatal: path 'a/b.py' exists on disk, but not in 'v1'"), "step", "git show"),
     (sh("dotnet build A.sln", "MSBUILD : error MSB1009: Project file does not exist.\nSwitch: A.sln"), "path", "A.sln"),
     (
         sh("dotnet test --fast", "MSBUILD : error MSB1001: Unknown switch.\nSwitch: --fast"),
@@ -209,9 +207,9 @@ BLAMED = [
     (
         sh("ls src/(shop)/a.tsx", "bash: eval: line 1: syntax error near unexpected token `('"),
         "environment",
-        "src/(shop)/a.tsx",
+        "…(…)…",
     ),
-    (sh("cat src/(cart)/a.tsx", 'sh: 1: Syntax error: "(" unexpected'), "environment", "src/(cart)/a.tsx"),
+    (sh("cat src/(cart)/a.tsx", 'sh: 1: Syntax error: "(" unexpected'), "environment", "…(…)…"),
     (
         sh(
             "pytest; cat a.log", "FAILED tests/test_a.py::test_a\n1 failed in 1s\ncat: a.log: No such file or directory"
@@ -228,7 +226,7 @@ def test_the_subject_is_blamed_and_its_success_ends_the_lesson(ws, event, kind, 
     assert [(lesson.kind, lesson.subject, lesson.sessions) for lesson in ws.lessons()] == [(kind, subject, 2)]
     brief = ws.brief().text
     assert brief == "" if kind == "etiquette" else f"\n- `{subject}` " in brief
-    sessions(ws, event | {"status": "success", "log": "fine"}, names="c")
+    sessions(ws, event | {"status": "success", "log": "fine"}, names="cd")
     assert subjects(ws) == [subject] * (kind == "etiquette")
 
 
@@ -247,6 +245,12 @@ def test_the_subject_is_blamed_and_its_success_ends_the_lesson(ws, event, kind, 
         sh("grep -rn 'unknown flag' --color src | head", 'src/a.go:4: "unknown flag: --color"', status="success"),
         sh("cat build.log | tail", "cp: build.log: No such file or directory", status="success"),
         on_file("Read", "/tmp/out.txt", NO_FILE),
+        on_file("Read", "/home/dev/.config/x.toml", NO_FILE),
+        on_file("Read", "src", "EISDIR: illegal operation on a directory, read"),
+        on_file("Read", "pnpm-lock.yaml", NO_FILE),
+        sh("cat http://localhost:8080", "cat: http://localhost:8080: No such file or directory"),
+        call("TaskStop", {"task_id": "b7f3a91c2"}, "No task found with ID: b7f3a91c2, it does not exist"),
+        sh("make check | tail -1", "[check] ERROR task failed"),
         sh("bin/rails test", "Failure:\nCartTest#test_sum:\nExpected 1.\n4 runs, 6 assertions, 1 failures, 0 errors"),
         sh("bin/check", "expected: 1\n5 examples, 2 failures"),
         sh("php artisan test", "Cart is empty\nTests: 4, Assertions: 5, Failures: 1."),
@@ -288,11 +292,10 @@ def test_what_is_no_lesson(ws, event):
         ),
         (
             [("kubectl exec web -c app -- cat a/b.yml", "cat: a/b.yml: No such file or directory"), "cat a/b.yml"],
-            "`a/b.yml` does not exist inside `kubectl exec web`",
+            "`kubectl exec web` fails with `cat: a/b.yml",
         ),
-        ([("ssh box 'jq . a'", "bash: jq: command not found"), "jq . a"], "`jq` is not on the PATH inside `ssh box`"),
+        ([("ssh box 'jq . a'", "bash: jq: command not found"), "jq . a"], "`ssh box` fails with `jq: command"),
         ([("docker run img python a.py", "ModuleNotFoundError: No module named 'x'")], "`docker run img` fails"),
-        ([("source a.sh", "/bin/sh: 1: source: not found")], "`source` is built into bash, and the shell here is `sh`"),
         (
             [("ruby bin/up.rb", "ruby: No such file or directory -- bin/up.rb (LoadError)"), "ruby bin/up"],
             "`bin/up.rb` does not exist; the path is `bin/up`",
@@ -308,6 +311,12 @@ def test_the_message_says_no_more_than_the_error_did(ws, calls, opening):
 def test_another_spelling_of_a_refused_read_is_not_offered(ws):
     sessions(ws, ("cat .env", f"{HOOK} .env is private"), "/bin/cat .env")
     assert "`cat .env` is refused" in ws.brief().text and "/bin/cat" not in ws.brief().text
+
+
+@pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
+def test_each_rule_matches_its_examples_and_no_others(rule):
+    assert rule.matches and rule.ignores
+    assert [line for line in rule.matches + rule.ignores if rule.regex.search(line)] == rule.matches
 
 
 def test_different_subjects_share_no_count(ws):

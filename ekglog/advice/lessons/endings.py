@@ -1,0 +1,108 @@
+"""Weighs the calls that pass: they end a lesson, bear its fix out, or count towards its fading."""
+
+from ekglog.advice.lessons.fixes import is_first
+from ekglog.advice.lessons.forms import forms_of, operands_of, paths_needed
+from ekglog.advice.lessons.machines import is_one_machines
+from ekglog.advice.lessons.problems import DEFINITE, WORD_PROBLEMS, Problem
+from ekglog.advice.lessons.repeats import has_failing_form, keywords_of, uses_fix
+from ekglog.advice.lessons.rows import BY_KEYWORD, LESSONS, PASSES, LessonRow, PassedCall
+from ekglog.parse.calls.call import Call, describe
+from ekglog.parse.calls.outcome import proves_itself
+from ekglog.parse.calls.paths import with_parents
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.state.store.table import Tables
+
+NOTHING_FOUND = ("no files", "no match", "found 0")
+# This stands among the clean sessions for a call that has made the missing path, which settles the matter.
+_MADE = ""
+_REMEMBERED = 8
+_MOST_CLEAN = 60
+
+
+def has_ended(row: LessonRow) -> bool:
+    """Tell whether the failing form has passed for longer than it ever has between two failures."""
+    is_stepwise = any(map(is_first, row["fixes"].values()))
+    needed = 3 if is_stepwise else 1 if row["subject"]["problem"] in DEFINITE else 2
+    return _MADE in row["clean"] or len(row["clean"]) >= min(max(needed, 2 * row["longest_lull"] + 1), _MOST_CLEAN)
+
+
+def excuse(row: LessonRow, session: str) -> None:
+    if session not in row["excused"]:
+        row["excused"] = [*row["excused"], session][-_REMEMBERED:]
+        if session in row["chance_in"]:
+            row["chances"] = max(row["chances"] - 1, 0)
+
+
+def note_pass(event: PreparedEvent, tables: Tables) -> None:
+    """Take in a call that has passed, or that has at least run far enough to find faults in the code."""
+    call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
+    session, is_clean = event.session or event.task, _is_clean(event)
+    filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
+    for key in {key: None for each in filed if each for key in each["lessons"]}:
+        row = tables[LESSONS][key]
+        if not row or event.at < row["last"] or (event.is_relayed and is_one_machines(row["subject"], row["error"])):
+            continue
+        # A check that runs and finds faults has at least been found and understood.
+        has_run = len(call.steps) == 1 and row["subject"]["problem"] in (*WORD_PROBLEMS, Problem.NO_PROGRAM)
+        if (is_clean or (has_run and event.status == "error")) and not has_ended(row):
+            _weigh(
+                row,
+                PassedCall(at=event.at, session=session, tool=call.tool, args=args),
+                call,
+                checkout,
+                event.shell_folder,
+            )
+        if session not in (*row["chance_in"], *row["excused"]) and not _has_failed_in(row, session):
+            row["chances"], row["chance_in"] = row["chances"] + 1, [*row["chance_in"], session][-_REMEMBERED:]
+    if is_clean:
+        _keep(event, tables)
+
+
+def _is_clean(event: PreparedEvent) -> bool:
+    call = event.call
+    if event.status != "success" or (call.kind == "search" and event.log[:20].lower().startswith(NOTHING_FOUND)):
+        return False
+    is_hidden = any(step.joiner not in ("", "&&") for step in call.steps)
+    return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
+
+
+def _weigh(row: LessonRow, passed: PassedCall, call: Call, checkout: str, shell_folder: str = "") -> None:
+    subject, args, session = row["subject"], passed["args"], passed["session"]
+    if subject["problem"] == Problem.MISSING:
+        made = [each.path for each in operands_of(call, checkout) if each.program in ("mkdir", "touch")]
+        if any(subject["name"] in with_parents(path) for path in (*made, *call.written)):
+            row["clean"][_MADE] = passed["at"]
+    is_failing_form = has_failing_form(row, call, args, checkout)
+    if row["fixes"] and uses_fix(row, call, args, checkout) and (not is_failing_form or len(call.steps) > 1):
+        excuse(row, session)
+    # After its own failure a session has either mended the cause for itself or been lucky.
+    is_independent = not _has_failed_in(row, session) and session not in row["excused"]
+    is_proof = subject["problem"] == Problem.MISSING and not any(map(is_first, row["fixes"].values()))
+    is_elsewhere = shell_folder and subject["problem"] not in DEFINITE
+    if is_failing_form and (is_independent or is_proof) and not is_elsewhere:
+        row["clean"].setdefault(session, passed["at"])
+
+
+def _has_failed_in(row: LessonRow, session: str) -> bool:
+    return any(each["session"] == session for each in reversed(row["occurrences"]))
+
+
+def _keep(event: PreparedEvent, tables: Tables) -> None:
+    """Keep a session's first pass of each command and path, for failures from before it that arrive later."""
+    call, checkout, session = event.call, event.base_folder, event.session or event.task
+    paths = paths_needed(call, event.written.get("args", {}), checkout)[:1] if call.kind != "search" else []
+    args = {"command": call.command} if call.steps else {"path": "".join(paths)}
+    for key in (*(form.name for form in forms_of(call, checkout)), *paths) if len(call.command) < 300 else ():
+        kept = tables[PASSES][key] or {"last": event.at, "calls": []}
+        if all(each["session"] != session for each in kept["calls"]):
+            calls = [*kept["calls"], PassedCall(at=event.at, session=session, tool=call.tool, args=args)]
+            calls.sort(key=lambda each: each["at"])
+            tables[PASSES][key] = {"last": calls[-1]["at"], "calls": calls[-1 if key in paths else -3 :]}
+
+
+def replay_later_passes(row: LessonRow, checkout: str, tables: Tables) -> None:
+    """Weigh the passes that came after a failure in time, but before it in the log."""
+    for kept in filter(None, (tables[PASSES][key] for key in (row["subject"]["name"], *row["commands"]))):
+        for each in kept["calls"]:
+            if each["at"] > row["last"]:
+                _weigh(row, each, describe(each["tool"], each["args"], checkout), checkout)
