@@ -13,7 +13,8 @@ import pytest
 from docs import generate
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "sample_logs/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = [ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "sample_logs/README.md", *MANUAL]
 
 
 def pages_with(text):
@@ -72,7 +73,14 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in MANUAL if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_architecture_names_every_package_and_only_files_that_exist():
+    named = set(re.findall(r"`([\w./]+(?:/|\.py|\.toml))`", (ROOT / "docs/architecture.md").read_text()))
+    assert {f"{path.parent.name}/" for path in ROOT.glob("ekglog/*/__init__.py")} <= named
+    assert [name for name in named if not (ROOT / "ekglog" / name).exists() and not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize("name", generate.PAGES)
