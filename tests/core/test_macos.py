@@ -5,9 +5,11 @@ import resource
 from pathlib import Path
 
 import pytest
-from ekglog.advice.lessons.safety.steps import only_reads
 
+from ekglog.advice.lessons.contrast.harm import is_tame
+from ekglog.advice.lessons.forms import forms_of
 from ekglog.core.errors import EkglogError
+from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.paths import project_path
 from tests.support import log_of, run_json, shell
 
@@ -19,9 +21,10 @@ def test_a_checkout_under_private_is_known_by_both_its_names(folder):
     assert project_path(f"/private{folder}-2/a.py", folder) == f"/private{folder}-2/a.py"
 
 
-def test_system_files_are_private_under_both_their_names():
-    assert only_reads(("cat", "notes.txt"))
-    assert not only_reads(("cat", "/private/etc/passwd"))
+@pytest.mark.parametrize(("path", "tame"), [("a.txt", True), ("/etc/passwd", False), ("/private/etc/passwd", False)])
+def test_system_files_are_private_under_both_their_names(path, tame):
+    (form,) = forms_of(describe("Bash", {"command": f"cat {path}"}, "/p"), "/p")
+    assert is_tame(form) == tame
 
 
 def test_no_output_may_replace_the_log_under_another_name(ws):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.redaction import SECRETS, forms
-from ekglog.core.redact import REDACTED, may_hold_secret, redact, redact_value
+from ekglog.core.redact import REDACTED, redact, redact_value
 
 RANDOM = "aB3dE6gH9" * 4
 WORD = "hunter" + "2"
@@ -260,37 +260,3 @@ PIECES += ["${", ":-", "_OLD", "value", "<", ">", "</", "echo ", " | sudo -S", "
 def test_redacting_twice_changes_nothing(text):
     once = redact(text)
     assert redact(once) == once
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"TOKEN={REDACTED} make",
-        "API_KEY_STAGING=swordfish ./deploy.sh",
-        "SIGNING_PIN=4821 make release",
-        "deploy --db-pw swordfish",
-        f"./deploy.sh {RANDOM[:16]}",
-        "./deploy.sh " + "0a1b" * 8,
-        "HOOK=" + "0a1b" * 10 + " make",
-        "git clone https://alice@example.com/a.git",
-        "curl https://example.com/users?mail=alice%40example.com",
-    ],
-)
-def test_a_fix_that_may_hold_a_secret(text):
-    assert may_hold_secret(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "git checkout 9fceb02d0ae598e95dc970b74767f19372d61af8 && git show 9fceb02d0ae5",
-        "PYTHONPATH=src .venv/bin/python3.12 -m pytest tests/auth/test_token.py::test_expiry -x --tb=short",
-        "go test ./... -run TestParseV2ConfigWithOAuth2Token",
-        "GITHUB_TOKEN=$(gh auth token) API_KEY=$KEY make",
-        "TOKENIZERS_PARALLELISM=false run --max-tokens 4096 --key ./certs/a.pem",
-        "git clone ssh://git@example.com/a.git; curl https://example.com/react@18.2.0/index.js",
-        "cargo build --target x86_64-unknown-linux-gnu",
-    ],
-)
-def test_an_ordinary_fix(text):
-    assert not may_hold_secret(text)

@@ -17,7 +17,6 @@ from ekglog.core.redact.options import in_options
 from ekglog.core.redact.piped import piped
 from ekglog.core.redact.private_keys import private_keys
 from ekglog.core.redact.spoken import spoken
-from ekglog.core.redact.strict import looks_secret
 from ekglog.core.redact.suspects import suspects
 
 REDACTED = "[REDACTED]"
@@ -63,11 +62,6 @@ def _redact(text: str) -> str:
 
 # Names and paths recur in event after event, and an excerpt comes by again when its event is written.
 _redact_repeated = lru_cache(maxsize=4096)(_redact)
-
-
-def may_hold_secret(text: str) -> bool:
-    """Tell whether the text is unfit to show to others. This is stricter than `redact`, and errs towards yes."""
-    return REDACTED in redact(text) or looks_secret(text)
 
 
 def _hidden(text: str, spans: list[tuple[int, int]]) -> str:

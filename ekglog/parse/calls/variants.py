@@ -1,6 +1,5 @@
 """Judges whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
 
-from enum import Enum, auto
 from functools import lru_cache
 from typing import TypedDict
 
@@ -36,18 +35,6 @@ class Attempt(TypedDict):
     words: list[str]
 
 
-class Relation(Enum):
-    """How a later call stands to one that failed."""
-
-    UNRELATED = auto()
-    # It does the same operation.
-    SAME = auto()
-    # It is another way of writing the call.
-    VARIANT = auto()
-    # It is a check that runs all that the failed one did, and more.
-    WIDER = auto()
-
-
 @lru_cache(maxsize=1024)
 def attempt_of(call: Call, category: str) -> Attempt:
     """Return the failed call in its stored form. The result is shared, so leave it as it is."""
@@ -57,22 +44,13 @@ def attempt_of(call: Call, category: str) -> Attempt:
     )
 
 
-def relation_to_failure(attempt: Attempt, call: Call) -> Relation:
-    return _relation(attempt["operation"], attempt["category"], attempt["tool"], tuple(attempt["words"]), call)
-
-
-def is_same_operation(attempt: Attempt, call: Call) -> bool:
-    """Tell whether the call's relation to the failure is `SAME`, without looking for a looser one."""
-    return attempt["operation"] in _stored_operations(call)
-
-
 def is_related_to_any(attempts: list[Attempt], call: Call) -> bool:
     """Tell whether the call is the same as one of the failed calls, a variant of one, or a wider check."""
     operations = _stored_operations(call)
     for attempt in attempts:
         if attempt["operation"] in operations:
             return True
-        if attempt["tool"] == call.tool and relation_to_failure(attempt, call) is not Relation.UNRELATED:
+        if attempt["tool"] == call.tool and _is_other_way(tuple(attempt["words"]), attempt["category"], call):
             return True
     return False
 
@@ -83,19 +61,14 @@ def _stored_operations(call: Call) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=32768)
-def _relation(operation: str, category: str, tool: str, words: Words, call: Call) -> Relation:
-    if operation in _stored_operations(call):
-        return Relation.SAME
-    if tool != call.tool:
-        return Relation.UNRELATED
+def _is_other_way(failed: Words, category: str, call: Call) -> bool:
+    """Tell whether a call of the same tool is another way of writing the failed one, or a wider check."""
     if not call.steps:
-        respelt = category == "not_found" and call.kind != "edit" and is_respelling(words[0], call.target)
-        return Relation.VARIANT if respelt else Relation.UNRELATED
-    steps = main_steps(list(call.steps))
-    if any(_is_same_intent(words, step.words, category) for step in steps):
-        return Relation.VARIANT
-    covers = call.kind == "check" and any(_covers(words, step.words) for step in steps)
-    return Relation.WIDER if covers else Relation.UNRELATED
+        return category == "not_found" and call.kind != "edit" and is_respelling(failed[0], call.target)
+    return any(
+        _is_same_intent(failed, step.words, category) or (call.kind == "check" and _covers(failed, step.words))
+        for step in main_steps(list(call.steps))
+    )
 
 
 def _is_same_intent(failed: Words, tried: Words, category: str) -> bool:

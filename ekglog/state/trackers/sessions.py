@@ -249,10 +249,6 @@ def sessions_so_far(tables: Tables) -> int:
     return total["count"] if total else 0
 
 
-def number_of(session: SessionRow) -> int:
-    return session["number"]
-
-
 def errors_met(session: SessionRow) -> list[MetError]:
     """Return the session's latest distinct errors, oldest first."""
     return [MetError(**met) for met in session["errors"]]
