@@ -22,7 +22,9 @@ _MOST_CLEAN = 60
 def has_ended(row: LessonRow) -> bool:
     """Tell whether the failing form has passed for longer than it ever has between two failures."""
     is_stepwise = any(map(is_first, row["fixes"].values()))
-    needed = 3 if is_stepwise else 1 if row["subject"]["problem"] in DEFINITE else 2
+    # A call that was seen to pass unchanged while the cause stood proves little by passing again.
+    is_occasional = not row["fixes"] and row["unaided"] + row["edited"] > 0
+    needed = 3 if is_stepwise else 1 if row["subject"]["problem"] in DEFINITE else 6 if is_occasional else 2
     return _MADE in row["clean"] or len(row["clean"]) >= min(max(needed, 2 * row["longest_lull"] + 1), _MOST_CLEAN)
 
 

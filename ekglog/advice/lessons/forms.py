@@ -172,7 +172,8 @@ def unquoted_marks(command: str) -> dict[str, str]:
     """Return the words that a shell may take for a pattern by mistake, each with the mark that makes it one."""
     bare = re.sub(r"""(?s)<<.*|\\.|'[^']*'|"[^"]*"|\$\{[^}]*\}""", "'", command)
     found = re.finditer(
-        r"(?<!\S)(?:(-[\w-]+=)\S*\*|[\w./@:=-]*(?:(?<=[\w./])(\[)\w|(?<=\w)(\?)\w|(?<=/)(\()\w))\S*", bare
+        r"(?<!\S)(?:(-[\w-]+=)\S*\*|[\w./@:=-]*(?:(?<=[\w./])(\[)[\[.]*\w|(?<=\w)(\?)\w|(?<=/)(\()\w)|(=)=[^\s;])\S*",
+        bare,
     )
     return {word[0].rstrip(";"): f"{word[1]}*" if word[1] else word[word.lastindex or 0] for word in found}
 

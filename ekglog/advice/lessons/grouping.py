@@ -38,7 +38,8 @@ def family_of_cause(row: LessonRow) -> str:
     """Return what the cause shares with others that are the same mistake, even with no fix, or an empty text."""
     problem = row["subject"]["problem"]
     if problem == Problem.NO_MODULE and not row["needs_fix"]:
-        return f"{problem} {program_name(row['subject']['owner'])}"
+        folder, _, program = row["subject"]["owner"].rpartition("/")
+        return f"{problem} {folder} {program_name(program)}"
     return problem if problem in (Problem.UNQUOTED, Problem.MOVED_SHELL) else ""
 
 

@@ -30,7 +30,6 @@ class ErrorRecord(NamedTuple):
     id: str
     error: str
     sessions: int
-    is_lesson: bool
     # It is ordinary work, such as a red test, or a client's etiquette.
     is_routine: bool
 
@@ -39,7 +38,7 @@ def error_record(tables: Tables, lesson_id: str) -> ErrorRecord | None:
     if (row := tables[LESSONS][lesson_id]) is None:
         return None
     is_routine = row["needs_fix"] or row["subject"]["problem"] == Problem.ETIQUETTE
-    return ErrorRecord(lesson_id, row["error"], row["sessions"], row["is_listed"] and not has_ended(row), is_routine)
+    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_routine)
 
 
 def lessons_of_family(tables: Tables, family_id: str) -> list[str]:

@@ -91,6 +91,8 @@ def has_failing_form(row: LessonRow, call: Call, args: Mapping[str, Any], checko
 
 def failing_form(row: LessonRow, form: Form) -> bool:
     subject, problem, words = row["subject"], row["subject"]["problem"], form.step.words
+    if problem == Problem.NO_PROGRAM and words[0] == subject["name"]:
+        return not form.setup and not any(each.startswith("PATH=") for each in form.variables)
     if setting_of(form, problem) not in (row["settings"] or [""]):
         return False
     if problem == Problem.NO_PROGRAM:
@@ -100,11 +102,10 @@ def failing_form(row: LessonRow, form: Form) -> bool:
         return is_owner and _holds_word(subject, words)
     if problem == Problem.CLIENT_HOOK:
         return subject["owner"] in (form.program, form.name)
-    if (
-        form.name not in row["commands"]
-        or len(words) < row["fewest_words"]
-        or not {*row["options"]} <= {*pieces(words)}
-    ):
+    # Where the fix lies in how the command is started, its arguments do not matter.
+    is_of_start = any(fix["edit"]["change"] in (Change.PREFIX, Change.VARIABLE) for fix in row["fixes"].values())
+    is_alike = is_of_start or (len(words) >= row["fewest_words"] and {*row["options"]} <= {*pieces(words)})
+    if form.name not in row["commands"] or not is_alike:
         return False
     if problem == Problem.NO_MODULE and form.name in programs.INTERPRETERS:
         return is_named_in(" ".join(form.typed), subject["word"])
@@ -132,7 +133,7 @@ def _is_made(edit: Edit, form: Form) -> bool:
     return (
         form.folder == new
         if change == Change.FOLDER
-        else is_named_in(typed, new.partition("=")[0].removeprefix("source "))
+        else is_named_in(typed.replace('""', "''"), new.partition("=")[0].removeprefix("source "))
     )
 
 

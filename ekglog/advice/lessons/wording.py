@@ -13,6 +13,7 @@ from ekglog.parse.signatures import family
 
 _ERROR_CHARS = 110
 _MOST_OTHERS = 3
+_OF_COMMANDS = (Problem.FAILING_COMMAND, Problem.UNAVAILABLE, Problem.RED_CHECK)
 
 
 def written_line(lesson: WrittenLesson) -> str:
@@ -30,7 +31,7 @@ def statement(row: LessonRow, fix: FixRow | None, members: list[LessonRow]) -> s
     error = (
         row["error"] if problem != Problem.RED_CHECK else re.sub(r"^<file>\S* |:? <file>\S*$", "", family(row["error"]))
     )
-    is_of_commands = problem in (Problem.FAILING_COMMAND, Problem.UNAVAILABLE, Problem.RED_CHECK)
+    is_of_commands = problem in _OF_COMMANDS
     # Where the fix replaces a program or an operator, that is at fault and not the commands that held it.
     is_of_word = is_of_commands and fix and fix["edit"]["change"] == Change.REPLACE and not fix["edit"]["program"]
     said = problem.statement.format(
@@ -44,7 +45,10 @@ def statement(row: LessonRow, fix: FixRow | None, members: list[LessonRow]) -> s
     others = [name for name in dict.fromkeys(names) if name not in (subject["name"], subject["owner"])]
     if others and not is_of_word and problem != Problem.MOVED_SHELL:
         said += f" (likewise {', '.join(quoted(name, 40) for name in others[:_MOST_OTHERS])})"
-    if fix:
+    other = next((each for each in members if each["subject"]["problem"] not in (problem, *_OF_COMMANDS)), None)
+    if other and other["sessions"] > 1 and not is_of_commands:
+        said += f", and {statement(other, None, []).removesuffix('.')}"
+    if fix and (problem, fix["edit"]["change"]) != (Problem.UNQUOTED, Change.QUOTE):
         return f"{said}; {_remedy(row, fix, said)}."
     return f"{said}; the error suggests {quoted(row['hint'], 60)}." if row["hint"] else f"{said}."
 

@@ -70,7 +70,7 @@ def is_documented(row: LessonRow, fix: FixRow | None, checkout: str) -> bool:
             r"(?i)\b(?:not|never|no|without|avoid)\b|n't" if edit["change"] == Change.DROP else re.escape(edit["old"])
         )
     for name in instruction_files():
-        known = stamp(os.path.join(checkout, name))
+        known = stamp(path) if os.path.isfile(path := os.path.join(checkout, name)) else None
         lines = _lines(checkout, name, known) if known and known.mtime_ns / 1e9 > row["last"] else []
         if any(is_named_in(line, words) and re.search(also, line) for line in lines):
             return True

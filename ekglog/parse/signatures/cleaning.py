@@ -42,6 +42,8 @@ _CLIENTS = (
     (("truncated",), r"^[.… \[(<]{1,8}(?:\d+ (?:\w+ ){1,2}|[Oo]utput )?truncated\b.{0,60}$", ""),
 )
 _LINE_PREFIXES = (
+    # What a shell's start-up files print comes before the output of every command.
+    (("/.",), r"^\S*/(?:shell-snapshots/\S+|\.(?:\w+shrc|\w*profile|zshenv)):(?: line )?\d+: .*\n?", ""),
     (("Z ",), r"^\d{4}-\d\d-\d\dT[\d:.]{8,18}Z ", ""),  # CI logs
     (("##[",), r"^##\[error\]", "Error: "),
     (("\n#", "------", " ERROR: "), r"^#\d+ (?:\d+\.\d+ )?|^\d+\.\d{3} ", ""),  # BuildKit

@@ -65,6 +65,8 @@ NO_FIX = [
     ("pytest @.py", "zsh: command not found: pytest", "cat @.py"),
     ("pytest", "zsh: command not found: pytest", "which pytest"),
     ("./run @", "Error: it broke", "./run --help"),
+    ("sleep 9; tail -n 5 @.log", "refused: sleep 9; tail -n 5 @.log", "tail -n 20 @.log"),
+    ("gh pr checks 12", "coverage fail 0", "gh api repos/a/b/pulls/12"),
     ("cat a/@.md", "cat: a/@.md: No such file or directory", "cat README.md"),
     ("pytest -q", RED, [on_file("Edit", "@.py"), "TZ=UTC pytest -q"]),
 ]
@@ -200,6 +202,30 @@ def test_all_unquoted_patterns_are_one_lesson_and_a_new_one_is_foreseen(ws):
     assert len(ws.lessons()) == 1 and "a.test" not in ws.brief().text
     verdicts = [ws.check("Bash", {"command": f"git add {word}"}).verdict for word in ("ui/[key].ts", "'ui/[key].ts'")]
     assert verdicts == ["warn", "allow"]
+
+
+def test_what_the_shells_start_up_file_prints_is_not_the_error(ws):
+    noise = "/home/dev/.bashrc: line 7: nodenv: command not found\n"
+    play(ws, ("gh pr diff --stat @", f"{noise}unknown flag: --stat"))
+    assert [lesson.subject for lesson in ws.lessons()] == ["gh pr diff --stat"]
+
+
+def test_inline_code_that_is_written_anew_still_shows_the_right_python(ws):
+    failed = ("python3 -c 'import @; print(1)'", "ModuleNotFoundError: No module named '@'")
+    play(ws, failed, "uv run python3 -c 'from @ import total'")
+    assert [lesson.fix.text for lesson in ws.lessons()] == ["uv run …"]
+
+
+def test_a_git_hook_that_refuses_only_some_commits_outlasts_a_few_clean_ones(ws):
+    refused = ("git commit -m @", "black....Failed\n- hook id: black\n- files were modified by this hook")
+    play(ws, refused, "git commit -m @")
+    sessions(ws, "git commit -m more", names=["a", "b", "c"])
+    assert "files were modified" in ws.brief().text
+
+
+def test_listing_the_tasks_is_no_step_towards_the_fix(ws):
+    play(ws, ("rake db", "Don't know how to build task 'db'"), "rake -T", "rake db:status")
+    assert [lesson.fix.text for lesson in ws.lessons()] == ["rake db:status"]
 
 
 def test_a_refusal_with_a_success_status_teaches_and_a_files_text_does_not(ws):

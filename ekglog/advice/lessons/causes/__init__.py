@@ -116,7 +116,9 @@ def _whole_call(failure: Failure) -> Cause | None:
         if NO_TEXT in signature.text and culprit.kind == "other":
             return None
         tool, error = culprit.tool, without_personal(error, failure.args) if culprit.kind == "other" else error
-        is_work = is_vague or culprit.kind in ("shell", "code") or signature.category == "exception"
+        # The record that was not found, such as a task with its id, belongs to one call only.
+        is_one_off = error != failure.headline() and signature.category == "not_found"
+        is_work = is_vague or is_one_off or culprit.kind in ("shell", "code") or signature.category == "exception"
         return cause(Problem.FAILING_TOOL, tool, error, owner=tool, key=f"{tool} {signature.id}", needs_fix=is_work)
     own = programs.launched(form.step.words)
     if checks_format(own):

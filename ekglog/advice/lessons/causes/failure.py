@@ -43,9 +43,11 @@ class Failure:
 
     @property
     def culprit(self) -> Form | None:
-        """Return the command that most likely failed."""
+        """Return the command that a one-line error opens with, or else the one that most likely failed."""
         steps = main_steps(list((self.call if self.is_hidden else self.event.culprit).steps))
-        return next((form for form in self.forms if steps and form.step.words == steps[-1].words), None)
+        last = next((form for form in self.forms if steps and form.step.words == steps[-1].words), None)
+        opening = re.split(r":? ", "".join(self.lines[:1]))[:2] if last and len(self.lines) == 1 else []
+        return next((form for form in (last, *self.forms) if form and form.program in opening), last)
 
     def shown(self, line: str) -> str:
         """Return a line of the error as a lesson keeps it."""

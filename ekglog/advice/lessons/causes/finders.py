@@ -129,7 +129,8 @@ def _value(problem: Problem, failure: Failure, line: Line) -> Cause | None:
 def _subcommand(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     for form, at, named in _refused_words(failure, line):
         word = form.step.words[at]
-        if word in named and word not in ("run", "script") and not word.startswith("-") and at < 6:
+        is_file = form.kind in ("read", "search", "edit") or re.search(r"/|\.\w{1,4}$", word)
+        if word in named and word not in ("run", "script") and not word.startswith("-") and at < 6 and not is_file:
             return cause(
                 problem, f"{_owner(form, at)} {word}", failure.shown(line.string), owner=_owner(form, at), word=word
             )
@@ -157,14 +158,16 @@ def _module(problem: Problem, failure: Failure, line: Line) -> Cause | None:
         return None
     # A compiler also says this of a module that the work in hand has yet to add.
     is_work = failure.event.signature.category == "build_error"
-    owner = " ".join(culprit.step.words[: 2 if culprit.step.words[1:2] == ("run",) else 1]).rpartition("/")[2]
-    return cause(problem, name, failure.shown(line.string), owner=owner, word=name, key=name, needs_fix=is_work)
+    owner = failure.shown(" ".join(culprit.step.words[: 2 if culprit.step.words[1:2] == ("run",) else 1]))
+    # That the project's own environment lacks a module is another fault than that the system's does.
+    key = f"{owner} {name}" if re.search(r"(?:^|/)\.?venv/|^(?:uv|poetry|pdm|pipenv|hatch) run", owner) else name
+    return cause(problem, name, failure.shown(line.string), owner=owner, word=name, key=key, needs_fix=is_work)
 
 
 def _pattern(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     for word, mark in unquoted_marks(failure.call.command or failure.call.target).items():
-        if word in line.string or (mark == "(" and "no matches" not in line.string):
-            name = {"[": "…[…]…", "(": "…(…)…", "?": "…?…"}.get(mark, f"{mark}…")
+        if word.removeprefix("=") in line.string or (mark == "(" and "no matches" not in line.string):
+            name = {"[": "…[…]…", "(": "…(…)…", "?": "…?…", "=": "==…"}.get(mark, f"{mark}…")
             key = "option" if mark.startswith("-") else mark
             return cause(problem, name, failure.shown(line.string.replace(word, name)), word=mark, key=key)
     return None
@@ -179,12 +182,14 @@ def _command(problem: Problem, failure: Failure, line: Line) -> Cause | None:
 
 
 def _line(problem: Problem, failure: Failure, line: Line) -> Cause | None:
-    """Blame what the line says, whichever command met it."""
+    """Blame what the line says, whichever command met it. A rule's named groups pick the parts to show."""
     name = failure.culprit.name if failure.culprit else failure.call.tool
     start = line.start() if failure.has_red_tests or line.start() > 40 else 0
     # Asking whether one's own server is up yet is no mistake.
     is_probe = failure.call.kind == "web"
-    return cause(problem, name, failure.shown(line.string[start:]), owner=name, key=id_of(line[0]), needs_fix=is_probe)
+    parts = [part for part in line.groupdict().values() if part]
+    error, key = (" … ".join(parts), parts[0]) if parts else (line.string[start:], line[0])
+    return cause(problem, name, failure.shown(error), owner=name, key=id_of(key), needs_fix=is_probe)
 
 
 def _tool(problem: Problem, failure: Failure, line: Line) -> Cause | None:

@@ -139,7 +139,9 @@ def _note_steps(failure: OpenFailure, steps: list[Step]) -> None:
     for step in steps:
         is_paperwork = step.words[0] == "gh" or step.words[:2] in (("git", "commit"), ("git", "push"), ("git", "tag"))
         is_staging = step.words[:2] == ("git", "add") and "git commit" not in failure["command"]
-        if not is_paperwork and not is_staging and (text := plain_line(" ".join(step.raw))) not in failure["steps"]:
+        is_listing = step.words[-1].lstrip("-") in ("tasks", "list", "help", "T")
+        text = plain_line(" ".join(step.raw))
+        if not (is_paperwork or is_staging or is_listing) and text not in failure["steps"]:
             failure["steps"] = [*failure["steps"], text][-_MOST_STEPS - 1 :]
 
 

@@ -67,6 +67,9 @@ def _of_command(old: Form, new: Form, failure: OpenFailure) -> list[Tried]:
     is_kept = old.name == new.name or len(found) == 1
     if failure["subject"]["problem"] in DEFINITE and is_kept:
         found = [each for each in found if each.edit["old"] == word] or found
+    if failure["subject"]["problem"] == Problem.NO_MODULE and is_named_in(" ".join(new.typed), word.partition(".")[0]):
+        # Inline code is written anew each time, and does the job so long as it imports the module.
+        found = [each for each in found if each.edit["change"] in (Change.PREFIX, Change.VARIABLE)] or found
     if not 0 < len(found) <= _MOST_EDITS or not all(keeps_job(each, old, new, failure) for each in found):
         return []
     harmless = all(is_harmless(each, old, new, failure) for each in found)

@@ -83,8 +83,8 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
             if is_safeguard(gone) and not is_safeguard(come) and gone.startswith("-"):
                 return False
             if re.fullmatch(r"-\w", come):
-                # One letter says nothing of what it does.
-                return is_tame(new) and come != "-u"
+                # One letter says nothing of what it does, and its capital is often the forced form.
+                return is_tame(new) and come not in ("-u", "-f", "-y", gone.upper())
             is_respelt = is_near(gone, come) or (not difference.after and are_siblings(gone, come))
             is_listed = is_named_in(failure["error"], come) and is_inside(come) and not is_alarming(new.name)
             return is_respelt or is_tame(new) or is_listed
@@ -95,7 +95,9 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
 def is_tame(form: Form) -> bool:
     """Tell whether a command only reads or checks, and keeps away from what is private."""
     words = " ".join(form.step.words)
-    is_private = re.search(r"(?:^| )(?:~|/etc/)|\.(?:env|pem|ssh|aws|netrc)\b|\$\w|-(?:exec|delete)\b", words)
+    is_private = re.search(
+        r"(?:^| )(?:~|(?:/private)?/etc/)|\.(?:env|pem|ssh|aws|netrc)\b|\$\w|-(?:exec|delete)\b", words
+    )
     is_query = re.search(r" (?:view|list|checks|diff|status|show|get)$", form.name)
     return not is_private and (form.kind in (*LOOKING, "check") or bool(is_query)) and not is_alarming(form.name)
 

@@ -9,6 +9,7 @@ from ekglog.advice.lessons.forms import Form, is_named_in, name_words
 from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.rows import Change, OpenFailure
 from ekglog.parse.calls import programs
+from ekglog.parse.calls.outcome import is_polling
 from ekglog.parse.calls.variants import is_respelling
 
 LOOKING = ("read", "search", "inspect")
@@ -36,6 +37,9 @@ STOPS_WAITING = r"(?i)pager|editor|watch|--run\b|--no-edit|interactive|\bci\b|--
 def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure) -> bool:
     change, gone, come = difference.edit["change"], difference.edit["old"], difference.edit["new"]
     error, problem = failure["error"], failure["subject"]["problem"]
+    if len(old.step.words) > 2 and problem not in DEFINITE:
+        # An error that echoes the command blames none of its words.
+        error = error.replace(" ".join(old.step.words), "")
     if not programs.DRY_FLAGS.isdisjoint(come.split()):
         return False
     if change == Change.PREFIX:
@@ -89,6 +93,9 @@ def stands_in(old: Form, new: Form, failure: OpenFailure) -> bool:
         return False
     if old.program == new.program and is_hinted(failure["error"], new.name.split()[-1]):
         return True
+    if is_polling(old.name) and failure["subject"]["problem"] not in DEFINITE:
+        # It has reported that something else failed, and the next command looks into that.
+        return False
     if _purpose(old.name) or _purpose(new.name):
         # Where the first one ran, a check of another name may cover less.
         return _purpose(old.name) == _purpose(new.name) and failure["subject"]["problem"] in _NEVER_RAN
