@@ -51,6 +51,8 @@ def shop(ws):
         [("npm run check", 'npm error Missing script: "check"')],
         [("npm run typecheck", 'npm error Missing script: "typecheck"'), "npm run type-check"],
         [("slim pnpm build", "error: unrecognized subcommand 'pnpm'"), "pnpm build"],
+        [("cat app/[id]/a.ts", "zsh: no matches found: app/[id]/a.ts"), "cat 'app/[id]/a.ts'"],
+        [("sed -i s/a/b/ src/a.txt", 'sed: 1: "src/a.txt": bad flag'), "sed -i '' s/a/b/ src/a.txt"],
         [call("Skill", {"skill": "ship"}, "Unknown skill: ship")],
     ]
     for number, story in enumerate(mistakes):
@@ -88,6 +90,8 @@ TEACHING = {
     "Run `npm run check`": None,
     "Run `npm run typecheck`": None,
     "Build with `slim pnpm build`": None,
+    "Stage it with `git add web/[slug]/page.tsx`.": None,
+    "Bump it: `sed -i s/1/2/ VERSION`": None,
     "When done, use the `ship` skill.": None,
 }
 INNOCENT = [
@@ -130,6 +134,8 @@ INNOCENT = [
     "On Windows, run `python a.py`.",
     "Run `source .venv/bin/activate && python a.py`.",
     "The billing repo has its own `config/lint.yml`.",
+    "The page is `web/[slug]/page.tsx`, and `rows[0] = 1` sets it. Run `git add 'web/[slug]/page.tsx'`.",
+    "On Linux, run `sed -i s/1/2/ VERSION`.",
     "We ship skill and care.",
 ]
 
@@ -145,6 +151,14 @@ def test_lines_that_teach_a_mistake_are_found_and_mended(shop):
 
 def test_lines_that_warn_create_or_resemble_are_no_findings(shop):
     assert [text for text in INNOCENT if put(shop, "AGENTS.md", text) and shop.audit()] == []
+
+
+def test_a_command_that_lacks_its_runner_is_found_unless_it_is_for_another_folder(ws):
+    sessions(ws, ("pytest a.py", "ModuleNotFoundError: No module named 'httpx'"), "uv run pytest a.py")
+    put(ws, "tools/conftest.py")
+    for text, count in (("Run `pytest`.", 1), ("Run `uv run pytest`.", 0), ("## `tools/`\nRun `pytest`.", 0)):
+        put(ws, "AGENTS.md", text)
+        assert len(ws.audit()) == count, text
 
 
 def test_mending_leaves_nothing_more_to_mend(shop):

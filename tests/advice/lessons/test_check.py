@@ -60,6 +60,38 @@ def test_a_learned_mistake_gets_a_warning_with_its_fix(ws):
     assert verdict(ws, "python3 b.py") == verdict(ws, "echo 'python b.py'") == "allow"
 
 
+# Each has a failing call, its error and its correction, then new calls that have the flaw, and calls that do not.
+FLAWS = {
+    "zsh": (
+        ("cat app/[id]/page.tsx", "zsh: no matches found: app/[id]/page.tsx", "cat 'app/[id]/page.tsx'"),
+        ["wc -l web/[user]/row.ts", "git add app/[...all]/route.ts"],
+        ["wc -l 'web/[user]/row.ts'", "ls *.ts", "[ -f a ] && ls", "echo ${a[1]}"],
+    ),
+    "bsd-sed": (
+        ("sed -i s/a/b/ src/a.txt", 'sed: 1: "src/a.txt": unterminated substitute', "sed -i '' s/a/b/ src/a.txt"),
+        ["sed -i 's/q/r/' c.md", "sed -i -E 's/q/r/' c.md"],
+        ["sed -i '' 's/q/r/' c.md", "sed -i \"\" 's/q/r/' c.md", "sed -i.bak 's/q/r/' c.md", "sed -n 1,4p c.md"],
+    ),
+    "no-python": (
+        ("python a.py", "bash: python: command not found", "python3 a.py"),
+        ["python -m http.server"],
+        ["python3 -m http.server", "uv run python b.py"],
+    ),
+    "runner": (
+        ("pytest tests/a.py", "ModuleNotFoundError: No module named 'httpx'", "uv run pytest tests/a.py"),
+        ["pytest tests/b.py", "pytest"],
+        ["uv run pytest"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FLAWS)
+def test_a_new_command_with_the_same_flaw_is_warned_of(ws, name):
+    (failing, error, corrected), flawed, sound = FLAWS[name]
+    sessions(ws, (failing, error), corrected)
+    assert [each for each in (*flawed, *sound) if verdict(ws, each) == "warn"] == flawed
+
+
 def test_a_missing_path_is_warned_of_unless_the_call_copes(ws):
     sessions(ws, on_file("Read", "conf/app.yml", NO_FILE))
     assert verdict(ws, on_file("Read", f"{CHECKOUT}/conf/app.yml")) == verdict(ws, "cat conf/app.yml") == "warn"

@@ -8,14 +8,17 @@ from ekglog.advice.lessons.audit import meaning
 from ekglog.advice.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders
 from ekglog.advice.lessons.audit.layout import section_before, wrapped_around
 from ekglog.advice.lessons.checkout import contradicts_subject
-from ekglog.advice.lessons.forms import is_named_in
+from ekglog.advice.lessons.forms import is_named_in, unquoted_marks
+from ekglog.advice.lessons.machines import is_one_machines
 from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.repeats import has_failing_form
 from ekglog.advice.lessons.rows import Change
+from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import describe
 
 _NAME_PROBLEMS = (Problem.UNKNOWN_NAME, Problem.NO_TOOL)
+_PLATFORM = r"(?i)\b(?:windows|powershell|linux|ubuntu|debian|wsl|gnu)\b"
 
 
 def needles(lesson: Ranked) -> list[str]:
@@ -25,6 +28,8 @@ def needles(lesson: Ranked) -> list[str]:
         subject = row["subject"]
         if subject["problem"] in (*_NAME_PROBLEMS, Problem.NO_PROGRAM, Problem.NOT_EXECUTABLE):
             found.append(subject["name"])
+        elif subject["problem"] == Problem.UNQUOTED:
+            found.append(subject["word"].removesuffix("*"))
         elif row["commands"] and subject["problem"] in DEFINITE - {Problem.NO_MODULE, Problem.NO_INNER_PROGRAM}:
             found.append(subject["word"])
         elif lesson.fix:
@@ -34,7 +39,8 @@ def needles(lesson: Ranked) -> list[str]:
 
 def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if place.line.language in (None, *SHELL_LANGUAGES):
-        for hit in _names(lesson, place) if lesson.problem in _NAME_PROBLEMS else _commands(lesson, place):
+        search = _names if lesson.problem in _NAME_PROBLEMS else _commands
+        for hit in (_unquoted if lesson.problem == Problem.UNQUOTED else search)(lesson, place):
             mention = meaning.read_mention(place.lines, place.at, hit.start, hit.end)
             if not meaning.warns(mention) and not meaning.is_optional(mention):
                 yield hit
@@ -46,10 +52,14 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if lesson.fix and (made := lesson.fix["edit"])["new"]:
         # A line that has both words compares them, and a section may tell of what makes its commands work.
         is_setting = made["change"] in (Change.PREFIX, Change.VARIABLE, Change.FOLDER)
-        if is_named_in(section if is_setting else text, made["new"].partition("=")[0]) or (is_setting and bases):
+        is_below = any(map(place.has, bases))
+        if is_named_in(section if is_setting else text, made["new"].partition("=")[0]) or (is_setting and is_below):
             return
     is_elsewhere = any(contradicts_subject(lesson.row["subject"], os.path.join(place.checkout, each)) for each in bases)
-    if is_elsewhere or (lesson.problem.kind != "option" and re.search(r"(?i)\bactivate\b|\bpowershell\b", section)):
+    if is_elsewhere or (lesson.problem.kind != "option" and re.search(r"(?i)\bactivate\b", section)):
+        return
+    # What fails on this machine may be right on the system that the line is meant for.
+    if is_one_machines(lesson.row["subject"], lesson.row["error"]) and re.search(_PLATFORM, section):
         return
     for start, command in _code_in(place):
         call = describe("Bash", {"command": re.sub(r"<([\w -]+)>", "X", command)}, "")
@@ -63,6 +73,16 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
             yield from [Hit(*found.span()) for found in words if found][:1]
 
 
+def _unquoted(lesson: Ranked, place: Place) -> Iterator[Hit]:
+    """Find a word that needs quotes. Code such as `rows[0] = 1` looks alike, so the program must be a known one."""
+    marks = {row["subject"]["word"] for row in lesson.members.values()}
+    for start, command in _code_in(place):
+        if command.partition(" ")[0] in programs.KNOWN:
+            for word, mark in unquoted_marks(command).items():
+                if mark in marks and (at := place.line.text.find(word, start)) >= 0:
+                    yield Hit(at, at + len(word))
+
+
 def _code_in(place: Place) -> Iterator[tuple[int, str]]:
     """Yield the commands that a line gives, each with the column at which it starts."""
     text = place.line.text
@@ -74,7 +94,7 @@ def _code_in(place: Place) -> Iterator[tuple[int, str]]:
         yield 0, re.sub(r"^\s*(?:[$>%] |(?:- )?run: )?|(?:^|\s)#.*|\\$", "", carried + text)
     else:
         for found in re.finditer(
-            r"`([^`]+)`|(?i:\b(?:run|execute):? +)([^`]+?)(?=[.,]? (?:to|and|before)\b|\.?$)", text
+            r"`([^`]+)`|(?i:\b(?:(?:run|execute):?|with:) +)([^`]+?)(?=[.,]? (?:to|and|before)\b|\.?$)", text
         ):
             yield found.start(found.lastindex or 0), found[found.lastindex or 0]
 
