@@ -61,21 +61,59 @@ def test_a_teammate_is_told_until_the_checkout_shows_otherwise(ws, tmp_path):
 @pytest.mark.parametrize(
     ("calls", "reason"),
     [
-        ([("python x.py", "bash: python: command not found")], "programs are installed"),
-        ([("pytest", "ModuleNotFoundError: No module named 'yaml'")], "modules are installed"),
-        ([("grep -P x a.txt", "grep: invalid option -- P")], "system's own tools"),
-        ([("git lfs pull", "git: 'lfs' is not a git command. See 'git --help'.")], "plug-ins"),
+        ([("python x.py", "bash: python: command not found")], "its programs"),
+        ([("pytest", "ModuleNotFoundError: No module named 'yaml'")], "its programs"),
+        ([("grep -P x a.txt", "grep: invalid option -- P")], "its programs"),
+        ([("git lfs pull", "git: 'lfs' is not a git command. See 'git --help'.")], "its programs"),
         ([on_file("Read", "/home/dev/notes/plan.md", "File does not exist.")], "home folder"),
         ([on_file("Read", "/opt/sdk/README.md", "File does not exist.")], "outside the repository"),
         ([on_file("Read", ".env", "File does not exist.")], "not committed"),
+        ([("make app", "Unsupported class file version 65"), "JAVA_HOME=/Library/jdk17 make app"], "outside the"),
+        ([("docker ps", "Cannot connect to the Docker daemon"), "colima start", "docker ps"], "its programs"),
         ([("make db", "Error: the schema is dirty"), "rm -rf data", "make db"], "held back"),
     ],
 )
 def test_what_is_not_for_others_is_left_out_with_the_reason(ws, calls, reason):
     sessions(ws, *calls)
-    (left_out,) = share(ws, ws.lessons()[0].id).left_out
+    (lesson,) = ws.lessons(all=True)
+    (left_out,) = ws.share_lessons([lesson.id]).left_out
     assert reason in left_out.reason
     assert texts() == [] or (reason == "held back" and "rm -rf" not in FILE.read_text())
+
+
+@pytest.mark.parametrize(
+    ("calls", "fix"),
+    [
+        ([("pytest a.py", "ModuleNotFoundError: No module named 'yaml'"), "uv run pytest a.py"], "uv run"),
+        ([("npm test", "npm error enoent Could not read package.json"), "cd web && npm test"], "cd web"),
+        ([("make build", "error: the client is stale"), "make generate", "make build"], "make generate"),
+    ],
+)
+def test_a_fix_that_is_the_projects_own_is_shared(ws, calls, fix):
+    sessions(ws, *calls)
+    (shared,) = share(ws).lessons
+    assert fix in shared.text
+
+
+def test_a_failure_with_no_fix_is_shared_only_by_name(ws):
+    sessions(ws, ("make build", "error: incompatible architecture (have x86_64, need arm64)"))
+    (left_out,) = share(ws).left_out
+    assert "name its id" in left_out.reason and not FILE.exists()
+    assert share(ws, left_out.id).changed
+
+
+def test_a_minor_lesson_is_shared_only_by_name(ws):
+    miss(ws, "yarn.lock")
+    (lesson,) = ws.lessons(all=True)
+    assert lesson.state == "minor" and not ws.share_lessons().changed
+    assert ws.share_lessons([lesson.id]).changed and "yarn.lock" in FILE.read_text()
+
+
+def test_a_line_stays_in_the_block_that_has_made_its_lesson_documented(ws):
+    sessions(ws, ("npm run typecheck", 'npm error Missing script: "typecheck"'), "npm run type-check")
+    ws.share_lessons(to="AGENTS.md")
+    assert [each.state for each in ws.lessons(all=True)] == ["documented"]
+    assert not ws.share_lessons(to="AGENTS.md").changed and "type-check" in NOTES.read_text()
 
 
 def test_private_parts():

@@ -8,7 +8,7 @@ from ekglog.advice.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.fixes import fix_text, proven_fixes
 from ekglog.advice.lessons.problems import PATH_PROBLEMS, WORD_PROBLEMS, lesson_id
-from ekglog.advice.lessons.ranking import Ranked, standing
+from ekglog.advice.lessons.ranking import Ranked, State, standing
 from ekglog.advice.lessons.written.block import MarkdownFile, block_line, block_text
 from ekglog.advice.lessons.written.editing import LessonsFile, changing, render
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson
@@ -28,8 +28,6 @@ _STATES = {
     "contradicted": "the checkout shows otherwise",
     "faded": "it has not come for many sessions",
     "hidden": "it is marked unhelpful",
-    "minor": "it would change little",
-    "documented": "the instruction files say it already",
 }
 
 
@@ -99,6 +97,8 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
         reason = _objection(lesson)
         if not reason and subject["problem"] == "lint_rule" and not lesson.entry:
             rules.append(lesson)
+        elif not reason and most and _is_bare_failure(lesson):
+            reason = "it has no fix, and may not fail on other machines; name its id to share it"
         elif not reason and not lesson.entry and learned == most:
             reason = f"it is not among the {most} most useful; name its id to share it"
         elif not reason:
@@ -115,9 +115,16 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
     return chosen
 
 
+def _is_bare_failure(lesson: Ranked) -> bool:
+    """Tell whether all that is known is that a command failed here, and no person has vouched for the lesson."""
+    is_vouched_for = lesson.entry or lesson.verdict == "helpful"
+    return lesson.problem.kind == "step" and not lesson.fix and not is_vouched_for
+
+
 def _objection(lesson: Ranked) -> str | None:
     subject = lesson.row["subject"]
-    if lesson.state != "current":
+    # A minor or a documented lesson is still true, so it can be shared by name and its line in a block stays.
+    if lesson.state in _STATES:
         return _STATES[lesson.state]
     text = lesson.statement
     if private := private_part(f"{text} {subject['name']}"):
@@ -126,7 +133,7 @@ def _objection(lesson: Ranked) -> str | None:
         return None
     if cause := local_cause(lesson):
         return f"it may be true of this machine only: it depends on {cause}"
-    if not is_worth_telling(lesson):
+    if not is_worth_telling(lesson, State.MINOR, State.DOCUMENTED):
         return "agents are not told of it, as it names nothing to avoid"
     return "it is too long; `ekglog lessons edit` can shorten it" if len(text) > MOST_TEXT_CHARS else None
 
