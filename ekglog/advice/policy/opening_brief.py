@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ekglog.advice.lessons.audit import source_notes
 from ekglog.advice.lessons.brief import HEADING, LESSON_CHARS, Line, lesson_lines, written_section
-from ekglog.advice.lessons.ranking import Ranked, rank_lessons
+from ekglog.advice.lessons.ranking import Ranked, rank_lessons, written_lessons
 from ekglog.advice.policy.advisor import MOST_OUTAGES_TOLD, Advisor
 from ekglog.core.layout import checkout_root
 from ekglog.core.text import safe_name
@@ -64,10 +64,11 @@ def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | No
 def _chosen(
     advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
 ) -> tuple[list[Line], list[Ranked]]:
-    if not advisor.has_learned or not (
-        ranked := rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
-    ):
-        return [], []
+    root = advisor.layout.root
+    if advisor.has_learned:
+        ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=root)
+    else:
+        ranked = written_lessons(root, checkout, agent)
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
     if notes := source_notes([by_id[key] for line in lines for key in line.lesson_ids], checkout):
