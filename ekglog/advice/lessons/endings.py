@@ -1,5 +1,8 @@
 """Weighs the calls that pass: they end a lesson, bear its fix out, or count towards its fading."""
 
+from bisect import bisect_left
+from collections import Counter
+
 from ekglog.advice.lessons.fixes import is_first
 from ekglog.advice.lessons.forms import forms_of, operands_of, paths_needed
 from ekglog.advice.lessons.machines import is_one_machines
@@ -21,11 +24,28 @@ _MOST_CLEAN = 60
 
 def has_ended(row: LessonRow) -> bool:
     """Tell whether the failing form has passed for longer than it ever has between two failures."""
+    return _MADE in row["clean"] or len(row["clean"]) >= _passes_needed(row)
+
+
+def _passes_needed(row: LessonRow) -> int:
     is_stepwise = any(map(is_first, row["fixes"].values()))
     # A call that was seen to pass unchanged while the cause stood proves little by passing again.
     is_occasional = not row["fixes"] and row["unaided"] + row["edited"] > 0
     needed = 3 if is_stepwise else 1 if row["subject"]["problem"] in DEFINITE else 6 if is_occasional else 2
-    return _MADE in row["clean"] or len(row["clean"]) >= min(max(needed, 2 * row["longest_lull"] + 1), _MOST_CLEAN)
+    return min(max(needed, 2 * row["longest_lull"] + 1), _MOST_CLEAN)
+
+
+def sort_passes(row: LessonRow) -> None:
+    """Place the passes among the failures by their times, so that the order of their arrival does not matter."""
+    passes = sorted((row["clean_before"] | row["clean"]).items(), key=lambda each: each[1])
+    row["clean"] = {session: at for session, at in passes if at > row["last"]}
+    row["clean_before"] = dict([(session, at) for session, at in passes if at <= row["last"]][-_MOST_CLEAN:])
+    failures = [each["at"] for each in row["occurrences"]]
+    lulls = Counter(bisect_left(failures, at) for at in row["clean_before"].values() if at > failures[0])
+    row["longest_lull"] = 0
+    for length in lulls.values():
+        # A lull counts only up to the point at which it ended the lesson.
+        row["longest_lull"] = max(row["longest_lull"], min(length, _passes_needed(row)))
 
 
 def excuse(row: LessonRow, session: str) -> None:
@@ -42,11 +62,11 @@ def note_pass(event: PreparedEvent, tables: Tables) -> None:
     filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
     for key in {key: None for each in filed if each for key in each["lessons"]}:
         row = tables[LESSONS][key]
-        if not row or event.at < row["last"] or (event.is_relayed and is_one_machines(row["subject"], row["error"])):
+        if not row or (event.is_relayed and is_one_machines(row["subject"], row["error"])):
             continue
         # A check that runs and finds faults has at least been found and understood.
         has_run = len(call.steps) == 1 and row["subject"]["problem"] in (*WORD_PROBLEMS, Problem.NO_PROGRAM)
-        if (is_clean or (has_run and event.status == "error")) and not has_ended(row):
+        if (is_clean or (has_run and event.status == "error")) and len(row["clean"]) < _MOST_CLEAN:
             _weigh(
                 row,
                 PassedCall(at=event.at, session=session, tool=call.tool, args=args),
@@ -54,7 +74,8 @@ def note_pass(event: PreparedEvent, tables: Tables) -> None:
                 checkout,
                 event.shell_folder,
             )
-        if session not in (*row["chance_in"], *row["excused"]) and not _has_failed_in(row, session):
+        is_new = event.at >= row["last"] and session not in (*row["chance_in"], *row["excused"])
+        if is_new and not _has_failed_in(row, session):
             row["chances"], row["chance_in"] = row["chances"] + 1, [*row["chance_in"], session][-_REMEMBERED:]
     if is_clean:
         _keep(event, tables)
@@ -83,6 +104,8 @@ def _weigh(row: LessonRow, passed: PassedCall, call: Call, checkout: str, shell_
     is_elsewhere = shell_folder and subject["problem"] not in DEFINITE
     if is_failing_form and (is_independent or is_proof) and not is_elsewhere:
         row["clean"].setdefault(session, passed["at"])
+    if passed["at"] < row["last"]:
+        sort_passes(row)
 
 
 def _has_failed_in(row: LessonRow, session: str) -> bool:
@@ -99,12 +122,12 @@ def _keep(event: PreparedEvent, tables: Tables) -> None:
         if all(each["session"] != session for each in kept["calls"]):
             calls = [*kept["calls"], PassedCall(at=event.at, session=session, tool=call.tool, args=args)]
             calls.sort(key=lambda each: each["at"])
-            tables[PASSES][key] = {"last": calls[-1]["at"], "calls": calls[-1 if key in paths else -3 :]}
+            tables[PASSES][key] = {"last": calls[-1]["at"], "calls": calls[-_REMEMBERED:]}
 
 
-def replay_later_passes(row: LessonRow, checkout: str, tables: Tables) -> None:
+def replay_later_passes(row: LessonRow, failed_at: float, checkout: str, tables: Tables) -> None:
     """Weigh the passes that came after a failure in time, but before it in the log."""
     for kept in filter(None, (tables[PASSES][key] for key in (row["subject"]["name"], *row["commands"]))):
         for each in kept["calls"]:
-            if each["at"] > row["last"]:
+            if each["at"] > failed_at:
                 _weigh(row, each, describe(each["tool"], each["args"], checkout), checkout)

@@ -31,7 +31,9 @@ def fix_key(tried: Tried) -> str:
 def count_trial(row: LessonRow, tried: Tried, tool: str, trial: Trial) -> None:
     fixes, key = row["fixes"], fix_key(tried)
     if key not in fixes:
+        earlier = row["misses"].pop(key, [])
         if not trial["worked"]:
+            row["misses"] = dict([*row["misses"].items(), (key, _with_trial(earlier, trial))][-_MOST_FIXES:])
             return
         if len(fixes) >= _MOST_FIXES:
             del fixes[min(fixes, key=lambda known: sum(fixes[known]["credit"].values()))]
@@ -40,23 +42,25 @@ def count_trial(row: LessonRow, tried: Tried, tool: str, trial: Trial) -> None:
             tool=tool,
             texts=[],
             credit={},
-            trials=[],
+            trials=earlier,
             suggested=False,
             harmless=tried.harmless,
             approved=False,
         )
     fix = fixes[key]
-    # One session's many tries count as one success or one failure.
-    others = [
-        each for each in fix["trials"] if (each["session"], each["worked"]) != (trial["session"], trial["worked"])
-    ]
-    fix["trials"] = sorted([*others, trial], key=lambda each: each["at"])[-_REMEMBERED:]
+    fix["trials"] = _with_trial(fix["trials"], trial)
     if trial["worked"]:
         share = max(tried.share, fix["credit"].get(trial["session"], 0))
         fix["credit"] = dict([*fix["credit"].items(), (trial["session"], share)][-3 * _REMEMBERED :])
         fix["suggested"] |= tried.suggested
         # What a person has approved is what they saw.
         fix["texts"] = fix["texts"] if fix["approved"] else [*fix["texts"], tried.text][-4:]
+
+
+def _with_trial(trials: list[Trial], trial: Trial) -> list[Trial]:
+    """Return the latest trials. One session's many tries count as one success or one failure."""
+    others = [each for each in trials if (each["session"], each["worked"]) != (trial["session"], trial["worked"])]
+    return sorted([*others, trial], key=lambda each: each["at"])[-_REMEMBERED:]
 
 
 def pooled(fixes: list[FixRow]) -> FixRow:

@@ -28,9 +28,8 @@ def new_row(found: Cause, at: float) -> LessonRow:
     numbers = "fewest_words count sessions recovery_calls seconds unaided edited longest_lull chances told repeated"
     row: LessonRow = {name: [] for name in lists.split()} | dict.fromkeys(numbers.split(), 0)  # type: ignore[assignment]
     row.update({"last": at, "subject": found.subject, "error": found.error, "needs_fix": found.needs_fix, "fixes": {}})
-    row.update(
-        {"clean": {}, "hint": "", "tool": "", "sessions_before": 0, "all_sessions_before": 0, "is_listed": False}
-    )
+    row.update({"clean": {}, "clean_before": {}, "misses": {}})
+    row.update({"hint": "", "tool": "", "sessions_before": 0, "all_sessions_before": 0, "is_listed": False})
     return row
 
 

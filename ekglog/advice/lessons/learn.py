@@ -11,7 +11,7 @@ from ekglog.advice.lessons.causes.failure import Failure
 from ekglog.advice.lessons.causes.former_ids import former_ids
 from ekglog.advice.lessons.contrast.harm import is_alarming
 from ekglog.advice.lessons.contrast.same_job import hint_in, is_near
-from ekglog.advice.lessons.endings import has_ended, note_pass, replay_later_passes
+from ekglog.advice.lessons.endings import has_ended, note_pass, replay_later_passes, sort_passes
 from ekglog.advice.lessons.fixes import count_trial, fix_key
 from ekglog.advice.lessons.forms import Form, operands_of, path_argument
 from ekglog.advice.lessons.grouping import family_of_cause, file_under, new_row, relate
@@ -125,7 +125,7 @@ def _count_failure(failure: Failure, found: Cause, form: Form | None, tables: Ta
     if family := family_of_cause(row):
         relate(family, found.id, tables)
     _file(found.id, row, tables)
-    replay_later_passes(row, event.base_folder, tables)
+    replay_later_passes(row, event.at, event.base_folder, tables)
 
 
 def _count_mistake(event: PreparedEvent, found: Cause, tables: Tables) -> LessonRow:
@@ -139,13 +139,12 @@ def _count_mistake(event: PreparedEvent, found: Cause, tables: Tables) -> Lesson
     row["repeated"] += sessions.note_mistake(tables, session, found.id, at)
     if at >= row["last"]:
         row["last"], row["subject"], row["error"], row["tool"] = at, found.subject, found.error, event.call.tool
-        later = {name: passed for name, passed in row["clean"].items() if passed > at}
-        row["longest_lull"] = max(row["longest_lull"], len(row["clean"]) - len(later))
-        row["clean"], row["chances"] = later, 0
+        row["chances"] = 0
     if all(each["session"] != session for each in row["occurrences"]):
         row["sessions"] += 1
         insort(row["occurrences"], _occurrence(event, tables), key=lambda each: each["at"])
         del row["occurrences"][:-_OCCURRENCES]
+    sort_passes(row)
     if event.agent:
         _remember(row["agents"], safe_name(event.agent))
     row["is_listed"] |= row["sessions"] >= 2 and not row["needs_fix"]

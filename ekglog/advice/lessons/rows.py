@@ -101,6 +101,8 @@ class LessonRow(Timed):
     needs_fix: bool
     # The key is from `fix_key`.
     fixes: dict[str, FixRow]
+    # The trials of what has not worked yet, by the same key. Another host's success may still arrive.
+    misses: dict[str, list[Trial]]
     # How often the same call passed again with no step in between, and how often after files had been edited.
     unaided: int
     edited: int
@@ -108,6 +110,8 @@ class LessonRow(Timed):
     # that there have been between two failures.
     clean: dict[str, float]
     longest_lull: int
+    # The latest such sessions from before the last failure.
+    clean_before: dict[str, float]
     # The sessions since the last failure that could have made the mistake, and the latest of them.
     chances: int
     chance_in: list[str]

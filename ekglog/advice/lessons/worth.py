@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from ekglog.advice.lessons.contrast.definitions import project_file
-from ekglog.advice.lessons.fixes import is_first
+from ekglog.advice.lessons.fixes import fix_text, is_first
 from ekglog.advice.lessons.forms import is_named_in
 from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.rows import Change, FixRow, LessonRow
@@ -69,6 +69,9 @@ def is_documented(row: LessonRow, fix: FixRow | None, checkout: str) -> bool:
         also = (
             r"(?i)\b(?:not|never|no|without|avoid)\b|n't" if edit["change"] == Change.DROP else re.escape(edit["old"])
         )
+    elif edit["change"] == Change.REPLACE and not edit["program"]:
+        # The right program may be named for some other job.
+        also = "|".join(map(re.escape, (edit["old"], fix_text(fix).removesuffix(" …"))))
     for name in instruction_files():
         known = stamp(path) if os.path.isfile(path := os.path.join(checkout, name)) else None
         lines = _lines(checkout, name, known) if known and known.mtime_ns / 1e9 > row["last"] else []
