@@ -1,15 +1,18 @@
 """Adds up the calls and errors over a window of time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from operator import add
 from typing import Any, TypedDict
 
+from ekglog.advice.insights.worth import is_actionable
 from ekglog.advice.lessons.evidence import told_totals
 from ekglog.core.errors import EkglogError
 from ekglog.core.times import DAY, HOUR, MINUTE, format_time
 from ekglog.state.store.database import Store
-from ekglog.state.trackers.activity import HEARTBEAT, PERIOD, Origin, Totals, periods
+from ekglog.state.trackers.activity import HEARTBEAT, PERIOD, Origin, PeriodError, Totals, periods
 
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _MOST_NAMES = 50
@@ -31,13 +34,6 @@ class Figures(TypedDict):
     avg_duration_ms: float | None
 
 
-class _TopSignature(TypedDict):
-    id: str
-    text: str
-    category: str
-    count: int
-
-
 def window_start(window: str, at: float) -> float:
     """Return the start of the quarter of an hour in which the window begins."""
     if window == "all":
@@ -50,15 +46,18 @@ def window_start(window: str, at: float) -> float:
 def stats(store: Store, window: str, at: float) -> dict[str, Any]:
     since = window_start(window, at)
     groups: dict[Origin, Totals] = {}
-    errors: dict[str, _TopSignature] = {}
+    errors: dict[str, PeriodError] = {}
+    counts: Counter[str] = Counter()
     escalations = 0
     for period in periods(store.tables, since):
         escalations += period.escalations
         for origin, totals in period.groups:
             groups[origin] = added(groups[origin], totals) if origin in groups else totals
         for error in period.errors:
-            blank = _TopSignature(id=error.id, text=error.text, category=error.category, count=0)
-            errors.setdefault(error.id, blank)["count"] += error.times
+            errors.setdefault(error.id, error)
+            counts[error.id] += error.times
+    commonest = sorted(errors.values(), key=lambda error: (-counts[error.id], error.id))
+    top = islice((error for error in commonest if is_actionable(error, store.tables)), _MOST_SIGNATURES)
     work = {origin: totals for origin, totals in groups.items() if origin.source != HEARTBEAT}
     return {
         "window": window,
@@ -68,7 +67,7 @@ def stats(store: Store, window: str, at: float) -> dict[str, Any]:
         "told": told_totals(store.tables, since),
         "heartbeats": figures(totals for origin, totals in groups.items() if origin.source == HEARTBEAT),
         **{f"by_{dimension}": _by(dimension, work) for dimension in Origin._fields},
-        "top_signatures": sorted(errors.values(), key=lambda error: (-error["count"], error["id"]))[:_MOST_SIGNATURES],
+        "top_signatures": [{"id": e.id, "text": e.text, "category": e.category, "count": counts[e.id]} for e in top],
     }
 
 

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.advice.insights.significance import poisson_surprise
-from ekglog.advice.lessons.queries import error_record, lessons_of_family
+from ekglog.advice.insights.worth import is_actionable
 from ekglog.core.text import quoted_error
 from ekglog.core.times import DAY, HOUR, format_span, format_time
 from ekglog.state.store.database import Store
-from ekglog.state.store.table import Tables
 from ekglog.state.trackers.activity import PERIOD, PeriodError, summaries
-from ekglog.state.trackers.feedback import latest_verdict
 
 _LOOK_BACK = 60 * DAY
 _LATELY = {DAY: "day", HOUR: "hour"}
@@ -21,8 +19,6 @@ _FEWEST_ERRORS = 3
 _SPIKE_FACTOR = 3
 _SMALLEST_SPIKE = 5
 _SURPRISING = 0.001
-# These teach no lesson, since they pass by themselves, but a rise in them is news.
-_OUTAGES = ("rate_limit", "overloaded", "timeout", "server_error", "network", "exception")
 
 
 class _Sighting(NamedTuple):
@@ -40,8 +36,6 @@ class _ErrorHistory:
     about: PeriodError
     periods: list[_Sighting] = field(default_factory=list)
     sessions: dict[str, None] = field(default_factory=dict)
-    # It has come as a failing test, lint or build.
-    is_red_check: bool = False
 
 
 def warnings(store: Store) -> Iterator[Insight]:
@@ -52,7 +46,7 @@ def warnings(store: Store) -> Iterator[Insight]:
         for error in period.errors:
             history = histories.setdefault(error.id, _ErrorHistory(error))
             history.periods.append(_Sighting(period.start, error.times, calls))
-            history.is_red_check |= error.is_red_check
+            history.about = error if error.is_red_check else history.about
             if error.session:
                 history.sessions[error.session] = None
         calls += period.calls
@@ -60,24 +54,9 @@ def warnings(store: Store) -> Iterator[Insight]:
     for key, history in histories.items():
         for span, before in calls_before.items():
             if before >= _FEWEST_CALLS_BEFORE and (found := _judge(key, history, newest, span, before, calls - before)):
-                if _is_news(history, store.tables):
+                if is_actionable(history.about, store.tables):
                     yield found
                 break
-
-
-def _is_news(history: _ErrorHistory, tables: Tables) -> bool:
-    """Tell whether the error is one thing that is wrong, and neither ordinary work nor a client's etiquette."""
-    error = history.about
-    subjects = [found for key in lessons_of_family(tables, error.id) if (found := error_record(tables, key))]
-    if history.is_red_check or error.category == "edit_mismatch":
-        return False
-    if latest_verdict([error.id, *(each.id for each in subjects)], tables) == "unhelpful":
-        return False
-    if error.category in _OUTAGES or not subjects:
-        return True
-    # Different paths that are missing share a family, and their sum says nothing of any of them.
-    is_mixture = len({each.error for each in subjects}) > 1
-    return not is_mixture and not all(each.is_routine for each in subjects)
 
 
 def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_before: int, calls: int) -> Insight | None:

@@ -134,14 +134,15 @@ def _unchanged_repeats(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
             files.pop(call.target, None)
             seen.clear()
         elif key in seen and call.result_hash:
-            if (call.duration_ms or 0) >= SLOW_MS and call.target and not _waits(call):
+            if (
+                (call.duration_ms or 0) >= SLOW_MS
+                and call.target
+                and call.kind != "wait"
+                and not is_polling(call.target)
+            ):
                 yield call
         elif call.kind in _CHANGES_NOTHING:
             seen.add(key)
         else:
             files.clear()
             seen = {key}
-
-
-def _waits(call: RecordedCall) -> bool:
-    return call.kind == "wait" or is_polling(call.target)

@@ -83,10 +83,6 @@ class Situation(NamedTuple):
         """Return the kind of event that failed, if the task has a chain."""
         return self.chain.kind if self.chain else None
 
-    @property
-    def provider(self) -> str:
-        return self.chain.provider if self.chain else ""
-
 
 class Decision(NamedTuple):
     action: Action
@@ -182,7 +178,7 @@ def _is_provider_fault(situation: Situation, category: Category) -> bool:
 
 def _about_provider(situation: Situation, category: Category) -> Decision:
     happened, action = _PROVIDER_FAULTS[category]
-    provider = situation.provider
+    provider = situation.chain.provider if situation.chain else ""
     if situation.chain and category == Category.QUOTA and situation.is_one_model:
         provider = f"{provider}/{situation.chain.model}"
     fact = f"{quoted(provider, is_name=True) if provider else 'The provider'} {happened}"
@@ -206,7 +202,7 @@ def _other_provider(situation: Situation) -> str | None:
     if chain is None or not chain.provider:
         return ready[0] if ready and len(situation.ranks) > 1 else None
     provider, model = chain.provider, chain.model
-    whole = chain.category in (Category.AUTH, Category.QUOTA, Category.NETWORK)
+    whole = chain.category in (Category.AUTH, Category.QUOTA, Category.NETWORK) and not situation.is_one_model
     for name in ready:
         if name not in (provider, f"{provider}/{model}") and not (whole and name.startswith(f"{provider}/")):
             return name

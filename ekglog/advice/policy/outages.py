@@ -4,17 +4,12 @@ import math
 import re
 
 from ekglog.advice.policy.answers import Outage
+from ekglog.advice.policy.ranks import CAUSES
 from ekglog.core.text import quoted
 from ekglog.core.times import format_time
 from ekglog.parse.signatures.categories import categorize
 from ekglog.state.trackers.outages import MOST_SESSIONS, CurrentOutage
 
-_SYMPTOMS = {
-    "network": "a network error",
-    "timeout": "a timeout",
-    "rate_limit": "a rate limit",
-    "overloaded": "an overload",
-}
 _STATUS_LINE = r"(?i)\b(?:500 internal server error|502 bad gateway|503 service unavailable|504 gateway time-?out)\b"
 
 
@@ -36,4 +31,4 @@ def _symptom(error: str) -> str:
     """Name the kind of failure. Every task is told, and the error's own words may be about one task's customer."""
     if status := re.search(_STATUS_LINE, error):
         return quoted(status[0])
-    return _SYMPTOMS.get(categorize(error), "a fault of the service")
+    return CAUSES.get(categorize(error), "a fault of the service")

@@ -27,7 +27,7 @@ def overview(advisor: Advisor, candidates: Sequence[str] = (), told: BriefLesson
         providers += as_json(rank_providers(store, unlisted, (), advisor.at))
     for rank in providers:
         if alert := alerts.get(rank["name"]):
-            rank["alert"] = {"category": alert.category, "error": alert.text, "time": format_time(alert.at)}
+            rank["alert"] = {"category": alert["category"], "error": alert["text"], "time": format_time(alert["at"])}
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),

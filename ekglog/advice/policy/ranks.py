@@ -7,7 +7,7 @@ from ekglog.core.text import safe_name
 from ekglog.core.times import HOUR, format_span, format_time
 from ekglog.state.store.database import Store
 from ekglog.state.trackers import providers
-from ekglog.state.trackers.providers import HALF_LIFE, CallCounts, CurrentCooldown
+from ekglog.state.trackers.providers import HALF_LIFE, CallCounts, Cooldown
 
 # Hopeful, so that an untried provider is preferred to a mediocre one until it has a record of its own.
 PRIOR_RATE = 0.97
@@ -19,7 +19,7 @@ _TYPICAL_LATENCY_MS = 2000
 _UNKNOWN = PRIOR_RATE - _LATENCY_WEIGHT
 _SAME_ERROR_PENALTY = 0.3
 _MOST_LISTED = 50
-_CAUSES = {
+CAUSES = {
     "auth": "rejected credentials",
     "model_not_found": "an unknown model",
     "network": "a network error",
@@ -33,21 +33,12 @@ _CAUSES = {
 
 def rank_providers(store: Store, candidates: Sequence[str], error_ids: Collection[str], at: float) -> list[Rank]:
     """Rank the candidates, or with none the providers that the log knows, best first."""
-    names = dict.fromkeys(candidates) if candidates else known_providers(store)
-    ranked = sorted((_rank(store, name, error_ids, at) for name in names), key=_order)
-    return [rank for _, rank in ranked]
-
-
-def _order(ranked: tuple[float, Rank]) -> tuple[float, float]:
-    # Ties keep the caller's order, which is the caller's preference.
-    return ranked[0], -ranked[1].score
-
-
-def known_providers(store: Store) -> list[str]:
-    if "providers" not in store.memo:
+    if not candidates and "providers" not in store.memo:
         store.memo["providers"] = providers.recent_providers(store.tables, _MOST_LISTED)
-    names: list[str] = store.memo["providers"]
-    return names
+    names = dict.fromkeys(candidates or store.memo["providers"])
+    ranked = [_rank(store, name, error_ids, at) for name in names]
+    # Ties keep the caller's order, which is the caller's preference.
+    return [rank for _, rank in sorted(ranked, key=lambda each: (each[0], -each[1].score))]
 
 
 def split_candidate(store: Store, candidate: str) -> tuple[str, str | None]:
@@ -66,11 +57,11 @@ def _rank(store: Store, name: str, error_ids: Collection[str], at: float) -> tup
     if (since := at - health.hit_at) < HOUR:
         score *= 1 - _SAME_ERROR_PENALTY * (1 - max(since, 0) / HOUR)
         reason += "; lately hit by this error"
-    if (cooldown := health.cooldown) and (left := cooldown.until - at) > 0:
-        waiting = "waiting as the provider asked" if cooldown.stated else "cooling"
+    if (cooldown := health.cooldown) and (left := cooldown["until"] - at) > 0:
+        waiting = "waiting as the provider asked" if cooldown["stated"] else "cooling"
         reason = f"{waiting} after {_cause(cooldown)}; {reason}"
         # Below zero, so that scores fall in the order of the list: the longer the wait, the lower.
-        score, until = round(-left / (left + HOUR), 9), cooldown.until
+        score, until = round(-left / (left + HOUR), 9), cooldown["until"]
         return until, Rank(name=name, score=score, state="cooling", retry_at=format_time(until), reason=reason)
     return 0, Rank(
         name=name, score=round(max(score, 0.0), 9), state="ok" if health.counts else "unknown", reason=reason
@@ -101,8 +92,8 @@ def _record(good: float, bad: float, when: str) -> str:
     return f"{share}% of about {max(calls, 2)} calls {when} succeeded"
 
 
-def _cause(cooldown: CurrentCooldown) -> str:
-    cause = _CAUSES.get(cooldown.category, "an error")
-    if cooldown.failures > 1:
-        return f"{cooldown.failures} failures in a row, most recently {cause}"
-    return f"{cause}, a few calls after another failure" if cooldown.backoff_level else cause
+def _cause(cooldown: Cooldown) -> str:
+    cause = CAUSES.get(cooldown["category"], "an error")
+    if cooldown["failures"] > 1:
+        return f"{cooldown['failures']} failures in a row, most recently {cause}"
+    return f"{cause}, a few calls after another failure" if cooldown["backoff_level"] else cause

@@ -7,22 +7,14 @@ from ekglog.core.kinds import Category, Kind
 from ekglog.parse.signatures import category_fallbacks as fallbacks
 from ekglog.parse.signatures import category_providers as providers
 from ekglog.parse.signatures import category_tools as tools
-from ekglog.parse.signatures.category_phrases import Phrases, SearchText
+from ekglog.parse.signatures.category_phrases import SearchText
+from ekglog.parse.signatures.pages import is_block_page
 from ekglog.parse.signatures.waits import stated_wait
 
 _EDGE_CHARS = 4_000
 _SHORT_CHARS = 500
 _LONGEST_RATE_WAIT_SEC = 3_600
-_TABLES = {
-    "clear": providers.CLEAR,
-    "envelopes": fallbacks.ENVELOPES,
-    "hints": fallbacks.HINTS,
-    "model_call": fallbacks.MODEL_CALL,
-    "model_words": fallbacks.MODEL_WORDS,
-    "verdicts": tools.VERDICTS,
-    "local": tools.LOCAL,
-    "causes": tools.CAUSES,
-}
+_PASSING = (Category.RATE_LIMIT, Category.OVERLOADED, Category.SERVER_ERROR, Category.TIMEOUT)
 # A trigger, and a pattern for words that say nothing about the failure.
 _NOISE = (
     ("\x1b", r"\x1b\[[0-?]{0,40}[@-~]"),
@@ -39,7 +31,8 @@ _VARYING = (
     r"|(?<![0-9].)(?!(?:(?<=0)|(?<=[45])[0-9]{2}|(?<=1)(?:24|27|37)|(?<=6)0|(?<=8)6400)(?![0-9]))[0-9]*)"
 )
 _STATUS = (
-    r"(?:^|\b(?:error|exception|status|code|http|http/[\d.]{1,3}|returned|response|failed)|status_?code|[a-z]error|[\[(|])"
+    r"(?:^|\b(?:error|exception|status|code|http|http/[\d.]{1,3}|returned|response|failed)|status_?code|[a-z]error"
+    r"|<title>|[\[(|])"
     r"""[\\"' :=(\[<-]{0,6}([45]\d\d)(?![\w-]|[.,]\d| (?:tokens|ms|bytes))"""
 )
 
@@ -69,34 +62,36 @@ def _decide(text: str, kind: str | None, http_status: int | None) -> str:
         if trigger in text:
             text = _pattern(source).sub("", text)
     words = SearchText(text)
+    category = _by_words(words, kind, http_status)
+    # A page's prose sounds like any refusal. But a tool may well print a page, or fail on one.
+    is_doubtful = category not in _PASSING if kind == Kind.LLM else category == Category.AUTH
+    return Category.NETWORK if is_doubtful and is_block_page(words, http_status or _status_in(words)) else category
+
+
+def _by_words(words: SearchText, kind: str | None, http_status: int | None) -> str:
     if kind == Kind.LLM:
         return _of_model_call(words, http_status) or Category.UNKNOWN
-    verdict = _table("verdicts").first(words)
+    verdict = words.first(tools.VERDICTS)
     if kind == Kind.TOOL:
-        return verdict or _table("causes").first(words) or tools.BY_STATUS.get(http_status or 0, Category.UNKNOWN)
+        return verdict or words.first(tools.CAUSES) or tools.BY_STATUS.get(http_status or 0, Category.UNKNOWN)
     # A local model server runs out of memory too, and a client may quote a parser; but only a tool runs tests.
-    if verdict and not (verdict == "resource" or (verdict == "build_error" and len(text) <= _SHORT_CHARS)):
+    if verdict and not (verdict == "resource" or (verdict == "build_error" and len(words.text) <= _SHORT_CHARS)):
         return verdict
-    if (http_status or _table("model_call").first(words)) and (category := _of_model_call(words, http_status)):
+    if (http_status or words.first(fallbacks.MODEL_CALL)) and (category := _of_model_call(words, http_status)):
         return category
-    if verdict or _table("local").first(words):
-        return verdict or _table("causes").first(words) or Category.UNKNOWN
-    if category := _table("clear").first(words) or _table("causes").first(words) or _by_envelope(words, None):
+    if verdict or words.first(tools.LOCAL):
+        return verdict or words.first(tools.CAUSES) or Category.UNKNOWN
+    if category := words.first(providers.CLEAR) or words.first(tools.CAUSES) or _by_envelope(words, None):
         return category
-    is_message = len(text) <= _SHORT_CHARS and _table("model_words").first(words)
-    return (is_message and _table("hints").first(words)) or Category.UNKNOWN
+    is_message = len(words.text) <= _SHORT_CHARS and words.first(fallbacks.MODEL_WORDS)
+    return (is_message and words.first(fallbacks.HINTS)) or Category.UNKNOWN
 
 
 _remembered = lru_cache(maxsize=4096)(_decide)
 
 
 def _of_model_call(words: SearchText, http_status: int | None) -> str | None:
-    return _table("clear").first(words) or _by_envelope(words, http_status) or _table("hints").first(words)
-
-
-@cache
-def _table(name: str) -> Phrases:
-    return Phrases(_TABLES[name])
+    return words.first(providers.CLEAR) or _by_envelope(words, http_status) or words.first(fallbacks.HINTS)
 
 
 def _by_envelope(words: SearchText, http_status: int | None) -> str | None:
@@ -104,7 +99,7 @@ def _by_envelope(words: SearchText, http_status: int | None) -> str | None:
     by_status = _by_status(http_status) or _by_status(_status_in(words))
     if by_status not in (None, "bad_request", "server_error"):
         return by_status
-    return _table("envelopes").first(words) or by_status
+    return words.first(fallbacks.ENVELOPES) or by_status
 
 
 def _status_in(words: SearchText) -> int | None:

@@ -12,35 +12,15 @@ depends on the words it has and not on the size of the table.
 """
 
 import re
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-PhraseRows = Sequence[tuple[str, str]]
+PhraseRows = tuple[tuple[str, str], ...]
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|\n"
 _SIGNS = {"#": r"[0-9]+ ", "^": r"\n ", "*": r"(?:[^ \n]+ ){0,12}?"}
-_COMMON = frozenset(
-    (
-        "error",
-        "failed",
-        "not",
-        "the",
-        "to",
-        "is",
-        "a",
-        "of",
-        "in",
-        "no",
-        "for",
-        "request",
-        "model",
-        "exit",
-        "code",
-        "e",
-        "c",
-    )
-)
+# These are common in errors despite their length.
+_COMMON = frozenset(("error", "failed", "request", "model", "exit", "code"))
 
 _pattern = cache(re.compile)
 
@@ -68,6 +48,10 @@ class SearchText:
         self.present = set(self.joined.split())
         self.chinese = "" if text.isascii() else text.lower().replace(" ", "")
 
+    def first(self, table: PhraseRows) -> str | None:
+        """Return the category of the table's first row with a phrase in the text."""
+        return _indexed(table).first(self)
+
 
 class Phrases:
     """Matches a table of (category, phrases), in which the earlier row wins."""
@@ -85,7 +69,6 @@ class Phrases:
         self._anchors = set(self._by_word)
 
     def first(self, words: SearchText) -> str | None:
-        """Return the category of the first row with a phrase in the text."""
         best, found = 1 << 30, None
         present = words.present
         for word in present & self._anchors:
@@ -99,6 +82,9 @@ class Phrases:
                 if rank < best and all(part in words.chinese for part in phrase.split(" & ")):
                     return category
         return found
+
+
+_indexed = cache(Phrases)
 
 
 def _anchor(phrase: str) -> list[str]:

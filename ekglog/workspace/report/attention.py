@@ -52,9 +52,9 @@ def concerns(
     alerts = providers.alerts(advisor.store.tables, _MOST_OF_A_KIND)
     for name, alert in alerts.items():
         fault, remedy = "rejects its credentials", "Renew the key"
-        if alert.category == "quota":
+        if alert["category"] == "quota":
             fault, remedy = "is out of quota", "Add credit or raise the limit"
-        detail = f"It answered {quoted(alert.text)} and has not succeeded since. {remedy}."
+        detail = f"It answered {quoted(alert['text'])} and has not succeeded since. {remedy}."
         yield Concern(True, "Provider", f"{quoted(name, 60)} {fault}", detail)
     stuck = [chain for chain in chains if chain.advice.should_escalate]
     for chain in stuck[:_MOST_OF_A_KIND]:

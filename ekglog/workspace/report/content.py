@@ -3,6 +3,7 @@
 from typing import Any
 
 from ekglog.advice.insights.analysis import Analysis
+from ekglog.advice.insights.worth import is_actionable
 from ekglog.advice.lessons.evidence import told_totals
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.answers import Rank
@@ -43,7 +44,9 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
     if span is None:
         return content
     timeline = Timeline(store, span)
-    recurring = [error for error in timeline.errors.values() if error.count > 1]
+    recurring = [
+        each for each in timeline.errors.values() if each.count > 1 and is_actionable(each.latest, store.tables)
+    ]
     return content | {
         "has_older": activity.has_calls_before(store.tables, span.since),
         "total": timeline.pulse.total(),

@@ -1,10 +1,7 @@
 """The health of model providers: how their calls have gone lately, and their cooldowns."""
 
 from ekglog.state.trackers.providers.queries import (
-    Alert,
     CallCounts,
-    CurrentCooldown,
-    Health,
     alert_of,
     alerts,
     has_refused_since,
@@ -13,7 +10,7 @@ from ekglog.state.trackers.providers.queries import (
     recent_providers,
     working_sibling,
 )
-from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS
+from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Cooldown
 from ekglog.state.trackers.providers.updates import (
     CALLERS_FAULTS,
     NEEDS_A_PERSON,
@@ -28,10 +25,8 @@ __all__ = [
     "HALF_LIFE",
     "NEEDS_A_PERSON",
     "PROVIDERS",
-    "Alert",
     "CallCounts",
-    "CurrentCooldown",
-    "Health",
+    "Cooldown",
     "alert_of",
     "alerts",
     "cooldown_set_by",

@@ -2,20 +2,13 @@
 
 import math
 from collections.abc import Collection
+from operator import itemgetter
 from typing import NamedTuple
 
 from ekglog.core.kinds import Category
 from ekglog.core.times import DAY
 from ekglog.state.store.table import Tables
-from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Cooldown, Model, Provider
-
-
-class Alert(NamedTuple):
-    """A refusal over credentials or quota, with no success since."""
-
-    at: float
-    category: str
-    text: str
+from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Cooldown, Model, Provider, Refusal
 
 
 class CallCounts(NamedTuple):
@@ -29,20 +22,10 @@ class CallCounts(NamedTuple):
     time_ms: float
 
 
-class CurrentCooldown(NamedTuple):
-    """The fields are those of the stored `Cooldown`. Its wait may have run out."""
-
-    until: float
-    stated: bool
-    category: str
-    failures: int
-    backoff_level: float
-
-
 class Health(NamedTuple):
     # None if the model has had no calls.
     counts: CallCounts | None
-    cooldown: CurrentCooldown | None
+    cooldown: Cooldown | None
     # When one of the errors that were asked about last came, or minus infinity.
     hit_at: float
 
@@ -82,7 +65,7 @@ def _pooled(models: list[Model]) -> CallCounts:
     return CallCounts(last, good, bad, excused, timed, time_ms)
 
 
-def _longest_cooldown(row: Provider, model: str | None, own: Model | None) -> CurrentCooldown | None:
+def _longest_cooldown(row: Provider, model: str | None, own: Model | None) -> Cooldown | None:
     """Count a provider as a whole as out only while every model that was lately in use is out."""
     models = row["models"]
     cooldowns = [row["cooldown"], models[""]["cooldown"] if "" in models else None]
@@ -91,32 +74,19 @@ def _longest_cooldown(row: Provider, model: str | None, own: Model | None) -> Cu
     elif model is None:
         in_use = [record["cooldown"] for record in models.values() if record["last"] > row["last"] - DAY]
         if in_use and all(in_use):
-            cooldowns.append(min(filter(None, in_use), key=_until))
-    if (found := max(filter(None, cooldowns), key=_until, default=None)) is None:
-        return None
-    return CurrentCooldown(
-        found["until"], found["stated"], found["category"], found["failures"], found["backoff_level"]
-    )
+            cooldowns.append(min(filter(None, in_use), key=itemgetter("until")))
+    return max(filter(None, cooldowns), key=itemgetter("until"), default=None)
 
 
-def _until(cooldown: Cooldown) -> float:
-    return cooldown["until"]
-
-
-def alert_of(tables: Tables, provider: str) -> Alert | None:
+def alert_of(tables: Tables, provider: str) -> Refusal | None:
     row = tables[PROVIDERS][provider]
-    return _alert(row) if row else None
+    return row["refusal"] if row else None
 
 
-def alerts(tables: Tables, limit: int) -> dict[str, Alert]:
+def alerts(tables: Tables, limit: int) -> dict[str, Refusal]:
     """Return the alerts by provider, the most recently used first."""
     rows = tables[PROVIDERS].newest(limit, shortlisted=True)
-    return {name: alert for name, row in rows if (alert := _alert(row))}
-
-
-def _alert(row: Provider) -> Alert | None:
-    refusal = row["refusal"]
-    return Alert(refusal["at"], refusal["category"], refusal["text"]) if refusal else None
+    return {name: alert for name, row in rows if (alert := row["refusal"])}
 
 
 def has_refused_since(tables: Tables, provider: str, model: str, at: float) -> bool:

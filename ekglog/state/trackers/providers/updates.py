@@ -1,13 +1,13 @@
 """Counts each model call, and starts and ends cooldowns."""
 
 import math
-import re
 
 from ekglog.core.kinds import Category, Status
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.machines import is_local_provider, is_senders_trouble, names_loopback
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import Signature
+from ekglog.parse.signatures.quotas import quota_scope
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Coolable, Model, Provider
 
@@ -31,10 +31,6 @@ _HIGHEST_START, _RELIEF = 3.0, 0.5
 # A success after this many failures in a row ends an outage, and leaves the next cooldown to start afresh.
 _OUTAGE_FAILURES = 3
 
-_ONE_MODEL = (
-    r"(?i)(?:this|that|for|per|on)[ _-]?model(?!s)|\bmodel: |(?:tokens|requests) per day|\b(?:opus|sonnet) .{0,12}limit"
-)
-_ACCOUNT_WIDE = r"(?i)balance|credit|insufficient_quota|payment|suspended|spend(?:ing)? (?:cap|limit)"
 _MOST_MODELS = 32
 _MOST_SIGNATURES = 8
 
@@ -132,7 +128,8 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
         hits[key] = max(at, hits.get(key, 0))
     while len(hits) > _MOST_SIGNATURES:
         del hits[min(hits, key=hits.__getitem__)]
-    is_provider_wide = signature.category in _WHOLE_PROVIDER and not _is_one_models_quota(event)
+    scope = _quota_scope(row, event) if signature.category == Category.QUOTA and event.model else "account"
+    is_provider_wide = signature.category in _WHOLE_PROVIDER and scope != "model"
     holder: Coolable = row if is_provider_wide else model
     if at < math.floor(holder["ok_at"]) or event.is_replayed_undated:
         return
@@ -145,12 +142,19 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
     if is_provider_wide and signature.category in NEEDS_A_PERSON and (not row["refusal"] or at >= row["refusal"]["at"]):
         row["refusal"] = {"at": at, "since": since, "category": signature.category, "text": signature.text}
     _cool(holder, model, event, since)
+    if is_provider_wide and scope != "account" and row["cooldown"]:
+        # It may prove to be this model's alone: a sibling's success then ends only the provider's cooldown.
+        model["cooldown"] = row["cooldown"].copy()
 
 
-def _is_one_models_quota(event: PreparedEvent) -> bool:
-    if event.signature.category != Category.QUOTA or not event.model or re.search(_ACCOUNT_WIDE, event.log):
-        return False
-    return event.model.rpartition("/")[2].lower() in event.log.lower() or bool(re.search(_ONE_MODEL, event.log))
+def _quota_scope(row: Provider, event: PreparedEvent) -> str | None:
+    """Go by the error's words, and where they leave it open, by whether another model works."""
+    scope = quota_scope(event.log, event.model)
+    others = [other for name, other in row["models"].items() if name not in ("", event.model)]
+    # Once a second model has run out, the earlier successes of a third show nothing.
+    spent = [out["at"] for other in others if (out := other["cooldown"]) and out["category"] == Category.QUOTA]
+    since = event.at if scope else max([event.at - _LONG, *spent])
+    return "model" if scope != "account" and any(other["ok_at"] > since for other in others) else scope
 
 
 def _cool(holder: Coolable, model: Model, event: PreparedEvent, since: float) -> None:
