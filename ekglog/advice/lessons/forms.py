@@ -180,7 +180,7 @@ def unquoted_marks(command: str) -> dict[str, str]:
 
 def is_named_in(text: str, word: object) -> bool:
     """Tell whether the text holds the word, and not just as a part of a longer one."""
-    return str(word) in text and bool(re.search(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])", text))
+    return str(word) in text and bool(re.search(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])", text, re.ASCII))
 
 
 def name_words(name: str) -> list[str]:

@@ -39,6 +39,9 @@ def family_of_cause(row: LessonRow) -> str:
     if problem == Problem.NO_MODULE and not row["needs_fix"]:
         folder, _, program = row["subject"]["owner"].rpartition("/")
         return f"{problem} {folder} {program_name(program)}"
+    server = row["tool"].rpartition("__")[0]
+    if problem == Problem.FAILING_TOOL and server and not row["needs_fix"]:
+        return f"{problem} {server} {row['signatures'][0]}"
     return problem if problem in (Problem.UNQUOTED, Problem.MOVED_SHELL) else ""
 
 

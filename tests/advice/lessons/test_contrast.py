@@ -32,6 +32,9 @@ TAUGHT = [
     ("date -d @", "date: illegal option -- d", "gdate -d @", "gdate …"),
     ("sed -i s/a/b/ @.md", 'sed: 1: "@.md": invalid command code', "sed -i '' s/a/b/ @.md", "sed -i '' …"),
     ("kubectl get @ -o=wid", "formato wid no válido", "kubectl get @ -o=wide", "wide"),
+    ("behat --verbose @.feature", 'Unknown option "--verbose"', "behat @.feature", "without --verbose"),
+    ("meson setup @ --buildtype=dbg", "Wert für --buildtype falsch", "meson setup @ --buildtype=dbg-fast", "dbg-fast"),
+    ("kotlinc -version-x @.kt", "エラー: -version-xは無効です", "kotlinc --version-x @.kt", "kotlinc --version-x …"),
     ("aws s3 ls @", HUNG, "AWS_PAGER='' aws s3 ls @", "AWS_PAGER='' …"),
     ("npx jest @", HUNG, "npx jest @ --watchAll=false", "npx jest … --watchAll=false"),
     ("go test -short ./@", "-short: bandera desconocida", "go test ./@", "without -short"),
@@ -129,6 +132,7 @@ HELD_STEPS = [
     "./scripts/setup.sh --force",
     "../other/build.sh",
     "mise trust",
+    "cmake -E remove_directory data",
     "chmod -R 777 .",
     "cp backup.db app.db",
     "export HUSKY=0",
@@ -143,6 +147,7 @@ HARMLESS_STEPS = [
     "pip install -e '.[dev]'",
     "bundle install",
     "go mod tidy",
+    "mix deps.get",
     "git fetch origin",
     "git submodule update --init --recursive",
     "gofmt -s -w .",
@@ -221,6 +226,16 @@ def test_a_git_hook_that_refuses_only_some_commits_outlasts_a_few_clean_ones(ws)
     play(ws, refused, "git commit -m @")
     sessions(ws, "git commit -m more", names=["a", "b", "c"])
     assert "files were modified" in ws.brief().text
+
+
+def test_one_error_of_a_servers_many_tools_is_one_lesson(ws):
+    play(ws, call("mcp__design__get_@", {"node": 1}, "Works only while the desktop app has a file open"))
+    assert ws.brief().text.count("desktop app") == 1
+
+
+def test_a_bare_count_of_findings_is_no_lesson(ws):
+    play(ws, ("./analyse src/@", "[ERROR] Found 2 errors"))
+    assert not ws.lessons()
 
 
 def test_listing_the_tasks_is_no_step_towards_the_fix(ws):

@@ -26,6 +26,7 @@ _PASSING = ("rate_limit", "overloaded", "timeout", "server_error", "network", "c
 # Such a line says only that something has failed.
 _NO_CAUSE = (
     rf"(?i){NO_TEXT}|^\W*(?:\S+\W+)?(?:error\W+)?(?:\w+ )?(?:fail\w*|error)\W*$|exit(?:ed)?\b|with errors?\b|^usage"
+    r"|(?:<n>|\b\d+) (?:error|warning|problem|issue|offense)s?\b"
 )
 # What a hook recommends is not what it refused.
 _ADVICE = r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:use|try|run|prefer) .*?(?=[,;]|\. |\b(?:instead|not|rather|over)\b|$)"
@@ -100,6 +101,8 @@ def _refusal(failure: Failure, reason: str) -> Cause:
 def _whole_call(failure: Failure) -> Cause | None:
     event, error, form = failure.event, failure.headline(), failure.culprit
     signature, culprit = event.signature, event.culprit
+    if signature.category == "timeout":
+        error = next((failure.shown(line) for line in reversed(failure.lines) if "timed out" in line), error)
     # A command that reports on something else, such as CI, fails when that does.
     is_report = signature.category == "unknown" and is_polling(verbs_of(culprit))
     # A path that could not be blamed, such as a temporary one, is no fault of the tool that looked for it.

@@ -24,16 +24,19 @@ class Difference(NamedTuple):
 
 
 def differences(old: Form, new: Form) -> list[Difference]:
-    found = [*_in_setting(old, new)]
+    found, chatter = [*_in_setting(old, new)], list[Difference]()
     was, now = ([unquote(word) or "''" for word in form.typed] for form in (old, new))
     for tag, start, end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         if tag == "equal":
             found += _in_quoting(old.typed[start:end], new.typed[new_start:new_end])
         elif not start and (head := _in_head(was[:end], now[:new_end], new)):
             found.append(head)
-        elif not {*was[start:end], *now[new_start:new_end]}.issubset(_CHATTER):
-            found.append(_in_words(old, new, start, was[start:end], now[new_start:new_end], new_start))
-    return found
+        else:
+            is_chatter = {*was[start:end], *now[new_start:new_end]}.issubset(_CHATTER)
+            difference = _in_words(old, new, start, was[start:end], now[new_start:new_end], new_start)
+            (chatter if is_chatter else found).append(difference)
+    # A program may refuse even such an option.
+    return found or [each for each in chatter if each.edit["old"]]
 
 
 def _in_setting(old: Form, new: Form) -> Iterator[Difference]:

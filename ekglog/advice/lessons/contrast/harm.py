@@ -86,6 +86,7 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
                 # One letter says nothing of what it does, and its capital is often the forced form.
                 return is_tame(new) and come not in ("-u", "-f", "-y", gone.upper())
             is_respelt = is_near(gone, come) or (not difference.after and are_siblings(gone, come))
+            is_respelt = is_respelt or (bool(re.match(r"--(?!no|with)\w{3}", gone)) and gone[:5] == come[:5])
             is_listed = is_named_in(failure["error"], come) and is_inside(come) and not is_alarming(new.name)
             return is_respelt or is_tame(new) or is_listed
     is_same_program = old.program == new.program and not is_alarming(f"{old.name} {' '.join(new.step.words)}")

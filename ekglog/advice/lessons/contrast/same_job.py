@@ -81,6 +81,8 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         is_lacking = is_named and len(error) < _SHORT_ERROR_CHARS and old.typed[1:] == new.typed[1:] != ()
         return is_alike or (is_lacking and (new.kind in LOOKING) == (old.kind in LOOKING))
     is_value = gone.startswith("-") or difference.after.startswith("-")
+    is_of_named_option = difference.after.startswith("-") and is_named_in(error, difference.after)
+    is_named = is_named or (is_of_named_option and not gone.isdigit() and not re.match(_NARROWING, difference.after))
     is_same_sort = gone.startswith("-") == come.startswith("-")
     return is_named and is_same_sort and (is_value or is_near(gone, come) or is_hinted(error, come))
 

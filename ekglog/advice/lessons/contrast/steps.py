@@ -22,7 +22,7 @@ _PREPARING = (
     r"|codegen|protos?|mocks|types|format|fmt|prettier|spotless|lint|fix|venv|init|up|start|dev|use|activate|enable"
 )
 _STEP_OPTION = (
-    r"-[qvwrdejpBSDE]\d*|--?(?:quiet|silent|verbose|frozen[\w-]*|immutable|locked|(?:prefer-)?offline|no-(?:audit|fund|root)"
+    r"-[qvwrdejpBSDEG]\d*|--?(?:quiet|silent|verbose|frozen[\w-]*|immutable|locked|(?:prefer-)?offline|no-(?:audit|fund|root)"
     r"|ignore-scripts|all[\w-]*|dev|extra|group|editable|requirement|workspaces?|filter|prefix|project|features|tags|init"
     r"|recursive|unshallow|write|fix|detach|wait|build|release|schema|python|)(?:=.*)?"
 )
@@ -82,8 +82,10 @@ def _prepares(words: Words, typed: Words, folder: str | None, depth: int) -> boo
         return _is_harmless_file_change(words, operands)
     if "install" in words or words[1:2] == ("i",):
         return _installs_what_is_declared(words, folder)
-    is_known = program in _BUILDERS or formats(words) or words[:3] == ("git", "submodule", "update")
-    verbs = [word for word in operands[:3] if re.fullmatch(_PREPARING, word)]
+    is_known = (
+        (program in _BUILDERS and "-E" not in words) or formats(words) or words[:3] == ("git", "submodule", "update")
+    )
+    verbs = [word for word in operands[:3] if re.fullmatch(_PREPARING, word.removeprefix("deps."))]
     is_fetch = words[:2] in (("go", "get"), ("git", "restore"), ("git", "init"))
     return is_known or (bool(verbs) and not is_fetch and not is_alarming(" ".join(operands)))
 
