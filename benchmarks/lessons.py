@@ -32,10 +32,10 @@ def describe(counts: Counter) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="*", help="the names of the projects; by default all")
+    parser.add_argument("projects", nargs="*", help="the names of the projects; by default all with a list of mistakes")
     parser.add_argument("--show", action="store_true", help="print the brief at five points, and every remark")
     options, total = parser.parse_args(), Counter()
-    for name in options.projects or sorted(path.name for path in (DATA / "projects").iterdir()):
+    for name in options.projects or sorted(path.parent.name for path in DATA.glob("projects/*/mistakes.jsonl")):
         with tempfile.TemporaryDirectory() as folder:
             played = list(replay(DATA / "projects" / name / "sessions", Path(folder)))
         total += (counts := score(DATA / "projects" / name, played))

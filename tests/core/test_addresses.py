@@ -61,7 +61,7 @@ def test_templates_are_cleaned_when_made_and_when_injected(ws):
                 sh(f"git log --writer {ADDRESS} --oneline", "error: unknown option `writer'"),
                 f"git log --author {ADDRESS} --oneline",
             ],
-            "`--author` worked",
+            "`git log --author …` worked",
         ),
         ([sh("git log --mine", "error: unknown option `mine'"), f"git log --author={ADDRESS}"], None),
         (

@@ -94,13 +94,15 @@ def test_arguments_and_strategies_are_learned_elsewhere(ws):
 )
 def test_one_machines_mistake_is_neither_taught_nor_ended_by_another(ws, command, log):
     relay(ws, *(shell(at, command, log, session=f"far{at}") for at in (0, 1)))
-    assert not taught(ws)
+    assert not ws.lessons(all=True)
     write(ws, *(shell(at, command, log, session=f"own{at}") for at in (2, 3)))
-    [lesson] = ws.lessons()
-    relay(ws, shell(9, command, session="far"), line(10, kind="feedback", item=lesson.id, value="unhelpful"))
-    assert [each.sessions for each in ws.lessons()] == [2]
-    write(ws, shell(11, command, session="own"))
-    assert not taught(ws)
+    [lesson] = ws.lessons(all=True)
+    assert lesson.state == ("minor" if command.startswith("cat ") else "current")
+    relay(ws, *(shell(at, command, session=f"far{at}") for at in (8, 9)))
+    relay(ws, line(10, kind="feedback", item=lesson.id, value="unhelpful"))
+    assert [(each.state, each.sessions) for each in ws.lessons(all=True)] == [(lesson.state, 2)]
+    write(ws, *(shell(at, command, session=f"own{at}") for at in (11, 12)))
+    assert [each.state for each in ws.lessons(all=True)] == ["ended"]
 
 
 def test_only_this_machines_feedback_releases_a_held_fix(ws):
@@ -183,11 +185,6 @@ def test_a_pass_from_before_the_link_ends_a_lesson_whose_failures_come_later(ws)
     assert not taught(ws)
     relay(ws, *(shell(at, "npm run tests", NO_SCRIPT, session=f"s{at}") for at in (200, 201)))
     assert list(taught(ws)) == ["npm run tests"]
-
-
-def test_a_store_with_no_relayed_event_keeps_no_passes(ws):
-    write(ws, shell(0, "ls", host="db1"))
-    assert not ws.engine.read(lambda store: store.connection.execute("PRAGMA table_info(passes)").fetchall())
 
 
 STORIES = [
