@@ -163,7 +163,7 @@ def test_feedback_raises_hides_and_survives_a_rebuild(ws):
 
 
 def test_stats(ws):
-    write(ws, shell(-2 * DAY, "ls"), *[shell(0, "make", "boom", agent="a")] * 4, shell(0, "rm x", status="cancelled"))
+    write(ws, shell(-2 * DAY, "ls"), *[shell(0, "ship", "boom", agent="a")] * 4, shell(0, "rm x", status="cancelled"))
     write(ws, *[model_call(0, "alpha", duration_ms=100, tokens_in=5, tokens_out=2, cost_usd=0.25, channel="chat")] * 4)
     write(ws, error(0, "asleep", source="heartbeat"))
     day = run_json("stats", "--at", T0 + HOUR)
