@@ -19,7 +19,17 @@ from ekglog.advice.lessons.lint import MOST_RULES, broken_rules, listed_rules
 from ekglog.advice.lessons.machines import is_one_machines
 from ekglog.advice.lessons.problems import Cause, Problem, cause, lesson_id
 from ekglog.advice.lessons.repeats import keywords_for, setting_of
-from ekglog.advice.lessons.rows import BY_KEYWORD, LESSONS, MEMORY, OPEN_WORK, RELATED, LessonRow, Occurrence, Trial
+from ekglog.advice.lessons.rows import (
+    BY_KEYWORD,
+    LESSONS,
+    MEMORY,
+    OPEN_WORK,
+    RELATED,
+    Change,
+    LessonRow,
+    Occurrence,
+    Trial,
+)
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.text import plain_line, safe_name
 from ekglog.parse.calls.folders import in_its_folder
@@ -176,8 +186,9 @@ def _count_outcome(outcome: contrast.Outcome, event: PreparedEvent, tables: Tabl
     trial = Trial(at=event.at, session=event.session or event.task, worked=outcome.worked)
     for tried in outcome.tried:
         old, new = tried.edit["old"], tried.edit["new"]
+        needed = tried.text if tried.edit["change"] == Change.FIRST else new
         # A fix is of no use to others with a word withheld, or with a place on another host.
-        if outgoing(new) != new or "[REDACTED" in new or (event.is_relayed and names_own_place(tried.text)):
+        if outgoing(needed) != needed or "[REDACTED" in needed or (event.is_relayed and names_own_place(tried.text)):
             continue
         text = tried.text if outgoing(tried.text) == tried.text else new
         count_trial(row, tried._replace(text=plain_line(text)), event.call.tool, trial)
