@@ -2,15 +2,16 @@
 
 from typing import Unpack, cast
 
-from ekglog.clients.readers.event_fields import CallFields, EventFields
+from ekglog.clients.readers.results import CallFields, EventFields
 from ekglog.clients.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
 from ekglog.clients.reused_ids import RANDOM_ID_CHARS, is_counter
-from ekglog.core.events import DENIAL, Event
-from ekglog.core.events import LATE_OUTCOME as LATE_OUTCOME
+from ekglog.core.events import DENIAL, LATE_OUTCOME, Event
 from ekglog.core.text import excerpt
 
 # Comes before a long id that is only a count. Logs of release 0.1 hold such an id without its task.
 LONG_COUNTER = ":="
+# The exit codes of a command that was told to stop, as an agent does with a server that it has finished with.
+STOPPED_CODES = (130, 143)
 
 
 class Author:
@@ -51,6 +52,10 @@ class Author:
         if status != "error":
             text = excerpt(text, SHELL_EXCERPT_CHARS if is_shell else EXCERPT_CHARS)
         return self.event(call_id, kind="tool", status=status, tool=tool or "unknown", log=text, **fields)
+
+
+def status_after(exit_code: int) -> str:
+    return "cancelled" if exit_code in STOPPED_CODES else "error" if exit_code else "success"
 
 
 def late_outcome(started: Event, status: str, text: str, exit_code: int | None) -> Event:

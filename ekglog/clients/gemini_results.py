@@ -2,7 +2,7 @@
 
 from ekglog.clients.author import is_denial
 from ekglog.clients.readers.results import ToolResult
-from ekglog.clients.readers.values import as_object, as_objects, content_text, parse_object
+from ekglog.clients.readers.values import as_exit_code, as_object, as_objects, content_text, parse_object
 
 SHELL = "run_shell_command"
 HOOK_REFUSAL = "Tool execution blocked"
@@ -31,11 +31,9 @@ def read_outcome(name: str, args: object, status: str, text: str) -> ToolResult:
         status, text = "suppressed", ""
     elif name == SHELL and text.startswith(("Output: ", "Command: ")):
         text, footer = _split_footer(text)
-        code = footer.get("Exit Code", "")
+        exit_code = as_exit_code(footer.get("Exit Code", ""))
         broke = "Error" in footer or footer.get("Signal", "0") != "0"
-        if code.isascii() and code.removeprefix("-").isdigit() and len(code) < 12:
-            exit_code = int(code)
-        elif status == "success" and not broke and not as_object(args).get("is_background"):
+        if exit_code is None and status == "success" and not broke and not as_object(args).get("is_background"):
             exit_code = 0
         if status == "success" and (exit_code or broke):
             status = "error"

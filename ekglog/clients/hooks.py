@@ -6,12 +6,29 @@ from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from ekglog.clients.author import Author
+from ekglog.clients.readers.records import read_edge
 from ekglog.clients.readers.values import Record, as_text, parse_object
 from ekglog.core.events import Event
-from ekglog.core.system import open_without_waiting, read_at
 
 TAIL_BYTES = 1 << 18
 Stage = Literal["start", "prompt", "before", "after", "end", "other"]
+# The events of Claude Code, which several clients copy, and the fields that those about a call must have.
+STAGES: dict[str, Stage] = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "PostToolUseFailure": "after",
+    "PostToolBatch": "after",
+    "SessionEnd": "end",
+}
+NEEDS = {
+    "PreToolUse": ("tool_name",),
+    "PostToolUse": ("tool_name", "tool_response"),
+    "PostToolUseFailure": ("tool_name",),
+    "PostToolBatch": ("tool_calls",),
+}
 # These are the fields of Copilot CLI and of Cursor, which can run the hooks of other clients.
 _UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
 
@@ -47,7 +64,7 @@ def project_folders(payload: Record, variable: str | None) -> list[str]:
     return list(filter(None, (cwd if isinstance(cwd, str) else ".", variable and os.environ.get(variable))))
 
 
-def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]]) -> bool:
+def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]] = NEEDS) -> bool:
     """Return whether `read_common_fields` fits the input, and its event has the fields that `needs` lists for it.
 
     An event that is not listed is harmless, unless it holds a call's result, which would be lost.
@@ -64,7 +81,7 @@ def transcript_parts(payload: Record) -> tuple[str, str, str]:
     return outer, folder, file
 
 
-def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]) -> tuple[HookInput, Author]:
+def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage] = STAGES) -> tuple[HookInput, Author]:
     """Return the input without its calls, and whose they are."""
     author = Author(client, as_text(payload.get("session_id")), as_text(payload.get("agent_id")))
     hook_input = HookInput(stages.get(event_name(payload), "other"), author.session, author.task)
@@ -78,10 +95,13 @@ def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]
     return hook_input, author
 
 
-def added_context(payload: Record, text: str, heard: tuple[str, ...]) -> Record | None:
-    """Return the output that adds context, if the event is in `heard`. Codex drops it if it has any other key."""
-    name = event_name(payload)
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if name in heard else None
+def added_context(
+    payload: Record, text: str, stages: Mapping[str, Stage] = STAGES, unheard: tuple[Stage, ...] = ()
+) -> Record | None:
+    """Return the output that adds context, if the model hears it at this stage. Codex drops it for any other key."""
+    if stages.get(name := event_name(payload), "other") in ("end", "other", *unheard):
+        return None
+    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
 def refusal(reason: str) -> Record:
@@ -91,14 +111,6 @@ def refusal(reason: str) -> Record:
 
 def transcript_records(path: str, *marks: bytes, size: int = TAIL_BYTES, head: bool = False) -> list[Record]:
     """Return the records in a file's last (or first) `size` bytes that hold one of the marks. Empty on a fault."""
-    try:
-        fd = open_without_waiting(path)
-        try:
-            start = 0 if head else max(os.fstat(fd).st_size - size - 1, 0)
-            lines = read_at(fd, start, size + 1).split(b"\n")
-        finally:
-            os.close(fd)
-    except (OSError, ValueError):
-        return []
-    whole = (line for line in lines[1 if start else 0 :] if line.rstrip().endswith(b"}"))
+    lines = read_edge(path, size + 1, head=head).data.split(b"\n")
+    whole = (line for line in lines if line.rstrip().endswith(b"}"))
     return list(filter(None, (parse_object(line) for line in whole if any(mark in line for mark in marks))))

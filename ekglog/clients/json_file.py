@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     group: int
     position: int
     command: str
+    name: object = None
 
 
 class JsonHookFile:
@@ -67,16 +68,16 @@ class JsonHookFile:
     def content(self) -> Any:
         return json.loads(splice.without_comments(self._text) if self._allows_comments else self._text)
 
-    def _entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
         for event, groups in self.content.get("hooks", {}).items():
             for number, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
                 for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
                     if isinstance(hook, dict) and OUR_COMMAND.fullmatch(command := str(hook.get("command"))):
-                        yield Entry(event, number, position, command)
+                        yield Entry(event, number, position, command, hook.get("name"))
 
     def commands(self) -> list[str]:
-        return [entry.command for entry in self._entries()]
+        return [entry.command for entry in self.entries()]
 
     def prior_state(self) -> PriorState:
         folder, hooks = os.path.dirname(self.path), self.content.get("hooks")
@@ -92,7 +93,7 @@ class JsonHookFile:
     def put(self, commands: Mapping[str, str], prior: PriorState) -> None:
         """Make our entries exactly `commands`. An entry whose command is right stays as it is."""
         present = set()
-        for entry in reversed(list(self._entries())):
+        for entry in reversed(list(self.entries())):
             if entry.event not in present and entry.command == commands.get(entry.event):
                 present.add(entry.event)
             else:

@@ -1,11 +1,14 @@
 """The settings of a client that lists its hooks by event in a JSON file."""
 
+import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 from ekglog.clients.contract import ClientSettings, HookFile
-from ekglog.clients.json_file import JsonHookFile
-from ekglog.clients.switches import Layers, read_json_layers
+from ekglog.clients.json_file import Entry, JsonHookFile
+from ekglog.clients.splice import without_comments
+from ekglog.clients.switches import Layers, Switch, read_layers
 
 
 class JsonSettings(ClientSettings):
@@ -32,7 +35,7 @@ class JsonSettings(ClientSettings):
             return os.path.join(self.user_folder(), self.file)
         return os.path.join(project, self.folder, self.local_file if scope == "local" else self.file)
 
-    def open(self, path: str) -> HookFile:
+    def open(self, path: str) -> JsonHookFile:
         return JsonHookFile(path, self.entry, allows_comments=self.allows_comments)
 
     def entry(self, event: str, command: str) -> dict[str, Any]:
@@ -50,4 +53,11 @@ class JsonSettings(ClientSettings):
         usual_defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
         defaults = os.environ.get(f"{prefix}_SYSTEM_DEFAULTS_PATH") or usual_defaults
         own = (self.settings_path(scope, project) for scope in ("user", "project"))
-        return read_json_layers([defaults, *own, system], allows_comments=self.allows_comments)
+        return read_layers([defaults, *own, system], lambda text: json.loads(without_comments(text)))
+
+    def switch_for(self, hooks: HookFile, file: str, setting: str, is_off: Callable[[Entry], bool]) -> Switch | None:
+        """Return the switch for a setting that turns hooks off one by one, if any of ekglog's is among them."""
+        entries = {entry.event: entry for entry in self.open(hooks.path).entries()}
+        events = [event for event in (*self.events, self.before_tool) if event in entries]
+        off = tuple(event for event in events if is_off(entries[event]))
+        return Switch(file, setting, off if len(off) < len(events) else ()) if off else None

@@ -7,16 +7,29 @@ has no id for. Where there are more such calls than events, it stands for the on
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Final
 
-from ekglog.clients.call_digest import CALL_DIGEST
 from ekglog.clients.readers.format import event_time
-from ekglog.clients.readers.values import as_text
+from ekglog.clients.readers.values import as_text, json_text
 from ekglog.core.events import Event
 from ekglog.core.json_lines import decode_line
+from ekglog.core.text import digest
 from ekglog.core.times import parse_time
 from ekglog.state.log.history import LogReader
 
+CALL_DIGEST: Final = "call_digest"
 _MARK = f'"{CALL_DIGEST}"'.encode()
+
+
+class DigestedEvent(Event, total=False):
+    """An event that can be matched with the same call from the other source, the hook or the transcript."""
+
+    # A digest of the tool and its arguments.
+    call_digest: str
+
+
+def call_digest(name: object, args: object) -> str:
+    return digest(json_text([name, args or {}]))
 
 
 class RecordedCalls:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ekglog.clients.contract import PriorState
 from ekglog.clients.hook_file import left_alone, write
+from ekglog.clients.readers.values import Record
 from ekglog.core.errors import UnusableFile
 
 MARK = "// Written by `ekglog init`, which replaces or removes this whole file."
@@ -78,3 +79,20 @@ class ScriptHookFile:
                     folder.rmdir()
         else:
             write(self.path, self._text)
+
+
+def context(stage: str | None, text: str) -> Record | None:
+    """Return the output from which the script adds context, at the stages at which it can."""
+    return {"context": text} if stage in ("start", "prompt", "after") else None
+
+
+def denial(reason: str) -> Record:
+    return {"block": True, "reason": reason}
+
+
+def without_remarks(result: str) -> str:
+    """Return a tool's result, stripped, without what the script added to its end."""
+    result = result.strip()
+    while result.endswith("\n</ekglog>") and (start := f"\n{result}".rfind("\n<ekglog>\n")) >= 0:
+        result = result[:start].rstrip()
+    return result

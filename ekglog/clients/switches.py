@@ -1,11 +1,11 @@
 """Reads a client's stacked settings files, to find the setting that keeps an installed hook from running."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ekglog.clients.readers.values import Record, as_object
-from ekglog.clients.splice import without_comments
 from ekglog.core.files import read_text
 
 # The content of settings files by their paths. A later file overrides an earlier one.
@@ -22,17 +22,13 @@ class Switch(NamedTuple):
     events: tuple[str, ...] = ()
 
 
-def read_json_layers(paths: Iterable[str], *, allows_comments: bool = False) -> Layers:
+def read_layers(paths: Iterable[str], parse: Callable[[str], object] = json.loads) -> Layers:
     """Read the files. One that is missing or cannot be parsed sets nothing."""
-    return {path: _read_json(path, allows_comments) for path in paths}
-
-
-def _read_json(path: str, allows_comments: bool) -> Record:
-    try:
-        text = read_text(path)
-        return as_object(json.loads(without_comments(text) if allows_comments else text))
-    except (OSError, ValueError, RecursionError):
-        return {}
+    layers: Layers = {path: {} for path in paths}
+    for path in layers:
+        with suppress(OSError, ValueError, RecursionError):
+            layers[path] = as_object(parse(read_text(path)))
+    return layers
 
 
 def value_at(content: Record, name: str) -> Any:

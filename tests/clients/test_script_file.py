@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ekglog.clients import hooked_clients
-from ekglog.clients.script_output import without_remarks
+from ekglog.clients.script_file import without_remarks
 from ekglog.core.errors import EkglogError
 from tests.support import run, run_json
 

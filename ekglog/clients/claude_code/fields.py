@@ -1,11 +1,11 @@
 """Where the versions of Claude Code keep things in a transcript's records."""
 
 import re
-from typing import Final, TypedDict
+from typing import Final
 
 import orjson
 
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text, total
 from ekglog.core.text import one_line
 
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
@@ -14,14 +14,6 @@ _COMMAND_PART = r"<command-(?:name|args)>([^<]*)"
 
 # How a prompt begins that the client wrote to say that something in the background has ended.
 NOTIFICATIONS: Final = ("<task-notification>", "<bash-notification>")
-TOKEN_FIELDS: Final = ("tokens_in", "tokens_out")
-
-
-class Tokens(TypedDict, total=False):
-    """The token counts of one reply. A count of zero is left out."""
-
-    tokens_in: int
-    tokens_out: int
 
 
 def prompt(record: Record) -> str:
@@ -39,16 +31,11 @@ def prompt(record: Record) -> str:
     return ""
 
 
-def tokens(message: Record) -> Tokens:
-    """Return a reply's token counts. The input includes cached tokens, which the API counts apart."""
+def tokens(message: Record) -> tuple[int | None, int | None]:
+    """Return a reply's input and output tokens. The input includes cached tokens, which the API counts apart."""
     usage = as_object(message.get("usage"))
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    counts: Tokens = {}
-    if tokens_in := sum(as_count(usage.get(key)) or 0 for key in inputs):
-        counts["tokens_in"] = tokens_in
-    if tokens_out := as_count(usage.get("output_tokens")):
-        counts["tokens_out"] = tokens_out
-    return counts
+    return total(*map(usage.get, inputs)), total(usage.get("output_tokens"))
 
 
 def stated_duration_ms(details: Record) -> int | None:

@@ -8,39 +8,14 @@ from ekglog.clients import hooks
 from ekglog.clients.author import Author
 from ekglog.clients.claude_code import CLIENT, background, fields, lookup
 from ekglog.clients.claude_code.calls import OUTPUT_TOOLS, call_event, final_error_id, never_ran
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import HookInput
+from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 from ekglog.clients.reused_ids import is_random
 from ekglog.core.events import Event
 
-_STAGES: dict[str, Stage] = {
-    "SessionStart": "start",
-    "SubagentStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before",
-    "PostToolUse": "after",
-    "PostToolUseFailure": "after",
-    "PostToolBatch": "after",
-    "SessionEnd": "end",
-}
-# The events whose added context reaches the model.
-_HEARD = (
-    "SessionStart",
-    "SubagentStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-)
 # Parts of a structured result that repeat the arguments or the whole file, or that differ on every call.
 _NOISE = ("originalFile", "oldString", "newString", "structuredPatch", "durationMs", "durationSeconds")
-_NEEDS = {
-    "PreToolUse": ("tool_name",),
-    "PostToolUse": ("tool_name", "tool_response"),
-    "PostToolUseFailure": ("tool_name",),
-    "PostToolBatch": ("tool_calls",),
-}
 # Clients that copy this one's events add these. It may do so itself one day, so its own transcript outweighs them.
 _OTHERS_FIELDS = ("timestamp", "turn_id")
 
@@ -48,20 +23,21 @@ _OTHERS_FIELDS = ("timestamp", "turn_id")
 def recognises(payload: Record) -> bool:
     outer, _, file = hooks.transcript_parts(payload)
     is_others = file.startswith("rollout-") or any(field in payload for field in _OTHERS_FIELDS)
-    return hooks.has_common_shape(payload, _NEEDS) and (outer == "projects" or not is_others)
+    return hooks.has_common_shape(payload) and (outer == "projects" or not is_others)
 
 
 def read(payload: Record) -> HookInput:
-    hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
+    hook_input, author = hooks.read_common_fields(CLIENT, payload)
     name = hooks.event_name(payload)
     if name in ("PostToolUse", "PostToolUseFailure"):
         failed = name == "PostToolUseFailure"
         text = content_text(payload.get("error")) if failed else _result_text(payload.get("tool_response"))
         hook_input.events.append(_call(payload, payload, text, is_error=failed))
         if payload.get("tool_name") in OUTPUT_TOOLS:
-            hook_input.recovered = _late_outcomes(payload, text)
-    elif hook_input.prompt and _is_notification(hook_input.prompt):
-        hook_input.recovered = _late_outcomes(payload, hook_input.prompt)
+            endings = background.polled(payload.get("tool_input"), text, as_object(payload.get("tool_response")))
+            hook_input.recovered = _late_outcomes(payload, endings)
+    elif hook_input.prompt.lstrip().startswith(fields.NOTIFICATIONS):
+        hook_input.recovered = _late_outcomes(payload, background.notified(hook_input.prompt))
         hook_input.stage, hook_input.prompt = "after", ""
     elif name == "PostToolBatch":
         hook_input.recovered = _turned_down(payload)
@@ -72,10 +48,7 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
-    return hooks.added_context(payload, text, _HEARD)
-
-
+tell = hooks.added_context
 deny = hooks.refusal
 
 
@@ -103,10 +76,6 @@ def _call(payload: Record, call: Record, text: str, *, is_error: bool) -> Event:
     return event
 
 
-def _is_notification(prompt: str) -> bool:
-    return prompt.lstrip().startswith(fields.NOTIFICATIONS)
-
-
 def _turned_down(payload: Record) -> list[Event]:
     calls = [call for call in as_objects(payload.get("tool_calls")) if as_text(call.get("tool_use_id"))]
     results = ((call, content_text(call.get("tool_response"))) for call in calls)
@@ -115,12 +84,8 @@ def _turned_down(payload: Record) -> list[Event]:
     return [event | {"batch": batch or lookup.call_and_reply(payload, calls[0])[0]} for event in events]
 
 
-def _late_outcomes(payload: Record, text: str) -> list[Event]:
+def _late_outcomes(payload: Record, endings: list[background.Ending]) -> list[Event]:
     """Return the outcomes of the background commands that a notification or a call for their output tells of."""
-    if "tool_name" in payload:
-        endings = background.polled(payload.get("tool_input"), text, as_object(payload.get("tool_response")))
-    else:
-        endings = background.notified(text)
     return [ending.outcome(call) for ending in endings if (call := lookup.started(payload, ending.background_id))]
 
 
@@ -169,6 +134,7 @@ def _last_reply(payload: Record, author: Author) -> list[Event]:
                 break
             if not is_random(reply_id):
                 reply_id = lookup.whole_conversation(payload)[0].reply
-            tokens = fields.tokens(message)
-            return [author.event(reply_id, kind="llm", status="success", provider="anthropic", model=model, **tokens)]
+            tokens_in, tokens_out = fields.tokens(message)
+            reply = author.event(reply_id, kind="llm", status="success", provider="anthropic", model=model)
+            return [reply | filled(tokens_in=tokens_in, tokens_out=tokens_out)]
     return []

@@ -62,7 +62,7 @@ class Names:
         return calls.pop(0)
 
     def _name_reply(self, record: Record, reply_id: str, record_id: str) -> None:
-        request = record.get("requestId"), fields.tokens(as_object(record.get("message"))).get("tokens_in")
+        request = record.get("requestId"), fields.tokens(as_object(record.get("message")))[0]
         if not reply_id:
             self.reply = ""
         elif is_random(reply_id):

@@ -10,7 +10,7 @@ from ekglog.clients.claude_code.calls import NEVER_RAN_MARKS
 from ekglog.clients.contract import HookFile
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.start_folders import begun_in, dashed
-from ekglog.clients.switches import Switch, read_json_layers, switch_in
+from ekglog.clients.switches import Switch, read_layers, switch_in
 
 # The client cuts a longer name here, and adds a hash of the path.
 _LONGEST_NAME = 200
@@ -60,8 +60,8 @@ class ClaudeCodeSettings(JsonSettings):
         """Return the switch in force. An administrator's files override the local, the project's and the user's."""
         folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or _MANAGED)
         files = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/[!.]*.json"))]
-        managed = read_json_layers(map(str, files))
-        own = read_json_layers(self.settings_path(scope, project) for scope in ("user", "project", "local"))
+        managed = read_layers(map(str, files))
+        own = read_layers(self.settings_path(scope, project) for scope in ("user", "project", "local"))
         only_managed = switch_in(managed, "allowManagedHooksOnly", off=True)
         return only_managed or switch_in(own | managed, "disableAllHooks", off=True)
 

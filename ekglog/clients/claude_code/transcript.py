@@ -14,9 +14,9 @@ from ekglog.clients.author import Author
 from ekglog.clients.claude_code import CLIENT, background, fields
 from ekglog.clients.claude_code.calls import BACKGROUND_ID, OUTPUT_TOOLS, call_event, final_error_id
 from ekglog.clients.claude_code.naming import NamedCall, Names
-from ekglog.clients.readers.event_fields import EventFields
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, in_time_order
 from ekglog.clients.readers.records import read_records
+from ekglog.clients.readers.results import EventFields
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
@@ -56,7 +56,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         yield event
 
 
-FORMAT = Format(CLIENT, detect, start, events, example="~/.claude/projects/my-project")
+FORMAT = Format(CLIENT, start, events, detect, example="~/.claude/projects/my-project")
 
 
 class _Result(NamedTuple):
@@ -194,14 +194,15 @@ class _Reader:
         if not message or model == "<synthetic>":
             return
         reply_id = thread.names.reply or record_id
+        tokens_in, tokens_out = fields.tokens(message)
         if reply := thread.replies.get(reply_id):
             # Later records have the fuller count. The event is still held for sorting, so it can be amended.
-            counts = fields.tokens(message)
-            for name in fields.TOKEN_FIELDS:
-                if name in counts:
-                    reply[name] = max(counts[name], reply.get(name, 0))
+            if tokens_in:
+                reply["tokens_in"] = max(tokens_in, reply.get("tokens_in", 0))
+            if tokens_out:
+                reply["tokens_out"] = max(tokens_out, reply.get("tokens_out", 0))
             return
-        reply = self._model_event(reply_id, status="success", model=model, **fields.tokens(message))
+        reply = self._model_event(reply_id, status="success", model=model, tokens_in=tokens_in, tokens_out=tokens_out)
         thread.replies[reply_id] = reply
         if len(thread.replies) > _REMEMBERED_REPLIES:
             del thread.replies[next(iter(thread.replies))]

@@ -9,7 +9,16 @@ import shlex
 from dataclasses import dataclass, field
 
 from ekglog.clients.author import Author, is_denial
-from ekglog.clients.readers.values import Record, as_count, as_object, as_text, content_text, json_text, parse_object
+from ekglog.clients.readers.values import (
+    Record,
+    as_count,
+    as_exit_code,
+    as_object,
+    as_text,
+    content_text,
+    json_text,
+    parse_object,
+)
 from ekglog.core.events import Event
 
 SHELL, PATCH, POLL, SCRIPT = "Bash", "apply_patch", "write_stdin", "exec"
@@ -176,17 +185,13 @@ def _under_header(text: str) -> CodexResult | None:
         body = body.partition("\n")[2].lstrip("\n")
     for line in header.split("\n"):
         label, _, value = line.rpartition(" ")
-        if label in ("Process exited with code", "Exit code:") and _is_number(value):
-            return _exited(int(value), body)
+        if label in ("Process exited with code", "Exit code:") and (code := as_exit_code(value)) is not None:
+            return _exited(code, body)
         if label == "Process running with session ID":
             return CodexResult("running", body, process=value)
         if line == "Script failed":
             return failure(body.rpartition("Script error:\n")[2])
     return CodexResult("success", body)
-
-
-def _is_number(text: str) -> bool:
-    return len(text) < 12 and text.isascii() and text.removeprefix("-").isdigit()
 
 
 def _exited(code: int, text: str) -> CodexResult:

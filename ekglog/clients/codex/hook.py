@@ -13,7 +13,7 @@ from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import HookInput
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
 from ekglog.core.events import Event
@@ -24,16 +24,6 @@ from ekglog.core.trust import find_trusted_workspace
 from ekglog.parse.calls.call import describe
 from ekglog.parse.signatures import shows_failure
 
-_STAGES: dict[str, Stage] = {
-    "SessionStart": "start",
-    "SubagentStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before",
-    "PostToolUse": "after",
-    "SessionEnd": "end",
-}
-# The events whose added context reaches the model.
-_HEARD = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 _TURN_EDGES = ("UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd")
 _CALL_MARKS = (b'"call_id"', b'"item_completed"', b'"task_started"', b'"task_complete"', b'"turn_aborted"')
 _REPLY_MARKS = (b'"turn_context"', b'"token_usage_record"', b'"task_complete"')
@@ -45,7 +35,6 @@ _NO_TRANSCRIPT = (
     "Codex kept no transcript (as with --ephemeral), so exit codes are unknown and only plain failures are seen; "
     "run it without --ephemeral"
 )
-_NEEDS = {"PreToolUse": ("tool_name",), "PostToolUse": ("tool_name", "tool_response")}
 # Clients with like events send these. Codex may do so one day, so its own transcript outweighs them.
 _OTHERS_FIELDS = ("timestamp", "prompt_id", "tool_calls", "error")
 
@@ -53,11 +42,11 @@ _OTHERS_FIELDS = ("timestamp", "prompt_id", "tool_calls", "error")
 def recognises(payload: Record) -> bool:
     outer, _, file = hooks.transcript_parts(payload)
     is_others = outer == "projects" or any(field in payload for field in _OTHERS_FIELDS)
-    return hooks.has_common_shape(payload, _NEEDS) and (file.startswith("rollout-") or not is_others)
+    return hooks.has_common_shape(payload) and (file.startswith("rollout-") or not is_others)
 
 
 def read(payload: Record) -> HookInput:
-    hook_input, author = hooks.read_common_fields(CLIENT, payload, _STAGES)
+    hook_input, author = hooks.read_common_fields(CLIENT, payload)
     name = hooks.event_name(payload)
     path = as_text(payload.get("agent_transcript_path" if name == "SubagentStop" else "transcript_path"))
     if name == "PostToolUse":
@@ -83,10 +72,7 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
-    return hooks.added_context(payload, text, _HEARD)
-
-
+tell = hooks.added_context
 deny = hooks.refusal
 
 

@@ -12,7 +12,7 @@ from ekglog.clients.author import Author
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
-from ekglog.clients.readers.event_fields import EventFields
+from ekglog.clients.readers.results import EventFields
 from ekglog.clients.readers.values import Record, as_count, as_object, as_text, content_text, json_text
 from ekglog.clients.reused_ids import Occurrences, is_random
 from ekglog.core.events import Event

@@ -3,15 +3,16 @@
 import os
 import re
 import tomllib
+from functools import partial
 from pathlib import Path
 
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.contract import HookFile
+from ekglog.clients.json_file import Entry
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.readers.records import read_records
-from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
-from ekglog.clients.switches import Layers, Switch, read_json_layers, switch_in, value_at
-from ekglog.core.files import read_text
+from ekglog.clients.readers.values import Record, as_object, as_text
+from ekglog.clients.switches import Switch, read_layers, switch_in, value_at
 from ekglog.core.system import is_same_path
 
 _REVIEW = "approve the ekglog hooks in /hooks. Until then Codex skips them, and `codex exec` does not say so."
@@ -39,13 +40,16 @@ class CodexSettings(JsonSettings):
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in force. An administrator's requirements override all other settings."""
         user = os.path.join(self.user_folder(), "config.toml")
-        required = _read_layers(f"{_SYSTEM}/requirements.toml")
+        required = read_layers([f"{_SYSTEM}/requirements.toml"], tomllib.loads)
         own = os.path.join(project, self.folder, "config.toml")
-        layers = _read_layers(f"{_SYSTEM}/config.toml", user, own, f"{_SYSTEM}/managed_config.toml") | required
+        files = f"{_SYSTEM}/config.toml", user, own, f"{_SYSTEM}/managed_config.toml"
+        layers = read_layers(files, tomllib.loads) | required
         return (
             switch_in(required, "allow_managed_hooks_only", off=True)
             or switch_in(layers, "features.hooks", "features.codex_hooks", off=False)
-            or _disabled_one_by_one(user, layers[user], hooks)
+            or self.switch_for(
+                hooks, user, "enabled = false under hooks.state", partial(_is_disabled, layers[user], hooks.path)
+            )
         )
 
 
@@ -58,33 +62,12 @@ def _may_have_started_in(rollout: Path, project: str) -> bool:
     return Path(as_text(as_object(header.get("payload")).get("cwd"))).is_relative_to(project)
 
 
-def _disabled_one_by_one(path: str, content: Record, hooks: HookFile) -> Switch | None:
+def _is_disabled(content: Record, hook_file: str, entry: Entry) -> bool:
     """Look for what `/hooks` writes into the user's settings, under the key `FILE:event_name:GROUP:POSITION`."""
-    disabled = set()
-    for key, state in as_object(value_at(content, "hooks.state")).items():
-        file, *place = key.rsplit(":", 3)
-        if as_object(state).get("enabled") is False and file.isprintable() and is_same_path(file, hooks.path):
-            disabled.add(":".join(place))
-    listed, commands = read_json_layers([hooks.path])[hooks.path], hooks.commands()
-    places = {
-        event: f"{re.sub(r'(?<=.)(?=[A-Z])', '_', event).lower()}:{number}:{position}"
-        for event in (*SETTINGS.events, SETTINGS.before_tool)
-        for number, group in enumerate(as_objects(value_at(listed, f"hooks.{event}")))
-        for position, hook in enumerate(as_objects(group.get("hooks")))
-        if hook.get("command") in commands
-    }
-    off = tuple(event for event, place in places.items() if place in disabled)
-    return Switch(path, "enabled = false under hooks.state", off if len(off) < len(places) else ()) if off else None
-
-
-def _read_layers(*paths: str) -> Layers:
-    layers: Layers = {}
-    for path in paths:
-        try:
-            layers[path] = tomllib.loads(read_text(path))
-        except (OSError, ValueError, RecursionError):
-            layers[path] = {}
-    return layers
+    place = f":{re.sub(r'(?<=.)(?=[A-Z])', '_', entry.event).lower()}:{entry.group}:{entry.position}"
+    states = as_object(value_at(content, "hooks.state"))
+    off = (key for key, state in states.items() if as_object(state).get("enabled") is False and key.isprintable())
+    return any(key.endswith(place) and is_same_path(key.removesuffix(place), hook_file) for key in off)
 
 
 SETTINGS = CodexSettings()

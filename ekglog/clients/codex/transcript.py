@@ -32,7 +32,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     return in_time_order(_read(path, skipped_records))
 
 
-FORMAT = Format(CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, start, events, detect)
 
 
 def _opening(path: Path) -> tuple[float, ReplyReader]:

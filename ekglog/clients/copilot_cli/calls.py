@@ -6,13 +6,11 @@ The client calls a failing command a success. Only the last line of its text, in
 import re
 from typing import NamedTuple, Unpack
 
-from ekglog.clients.author import Author, is_denial, late_outcome
-from ekglog.clients.background import status_after
-from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
+from ekglog.clients.author import Author, is_denial, late_outcome, status_after
 from ekglog.clients.copilot_cli import CLIENT
-from ekglog.clients.readers.event_fields import Circumstances
-from ekglog.clients.readers.results import elapsed_ms
+from ekglog.clients.readers.results import Circumstances, elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, parse_object
+from ekglog.clients.recorded_calls import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 

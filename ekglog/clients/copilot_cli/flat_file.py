@@ -36,7 +36,7 @@ class FlatHookFile(JsonHookFile):
             with suppress(OSError):
                 os.rmdir(os.path.dirname(os.path.dirname(self.path)))
 
-    def _entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
         for event, hooks in self.content.get("hooks", {}).items():
             for number, hook in enumerate(hooks if isinstance(hooks, list) else ()):
                 if OUR_COMMAND.fullmatch(command := str(as_object(hook).get("bash"))):

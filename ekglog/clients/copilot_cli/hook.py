@@ -7,10 +7,10 @@ tell. Under PascalCase names, as in Claude Code's settings, it does, and has sna
 from typing import cast
 
 from ekglog.clients.author import Author
-from ekglog.clients.call_digest import CALL_DIGEST
 from ekglog.clients.copilot_cli import CLIENT, calls, lookup
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text, json_text
+from ekglog.clients.recorded_calls import CALL_DIGEST
 from ekglog.core.events import Event
 from ekglog.core.text import digest
 from ekglog.core.times import parse_time

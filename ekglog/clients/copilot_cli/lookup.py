@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from ekglog.clients.author import is_late_outcome
-from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.copilot_cli import user_folder
 from ekglog.clients.copilot_cli.calls import CallPairer, arguments
 from ekglog.clients.hooks import transcript_records
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
+from ekglog.clients.recorded_calls import CALL_DIGEST, call_digest
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 

@@ -10,7 +10,7 @@ from ekglog.clients.copilot_cli.flat_file import FlatHookFile
 from ekglog.clients.copilot_cli.transcript import header, project_folder
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.readers.values import as_object, as_text
-from ekglog.clients.switches import Switch, read_json_layers, switch_in
+from ekglog.clients.switches import Switch, read_layers, switch_in
 
 # The client reads Claude Code's settings in a project as well as its own. The user's do not stop a project's hooks.
 _FOLDERS = (".claude", ".github/copilot")
@@ -43,7 +43,7 @@ class CopilotCliSettings(JsonSettings):
     def user_folder(self) -> str:
         return user_folder()
 
-    def open(self, path: str) -> HookFile:
+    def open(self, path: str) -> FlatHookFile:
         return FlatHookFile(path, self.entry)
 
     def entry(self, event: str, command: str) -> dict[str, Any]:
@@ -61,8 +61,8 @@ class CopilotCliSettings(JsonSettings):
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in the project's settings, or else one in the file of hooks itself."""
         paths = (os.path.join(project, folder, file) for folder in _FOLDERS for file in _FILES)
-        switch = switch_in(read_json_layers(paths), "disableAllHooks", off=True)
-        return switch or switch_in(read_json_layers([hooks.path]), "disableAllHooks", off=True)
+        switch = switch_in(read_layers(paths), "disableAllHooks", off=True)
+        return switch or switch_in(read_layers([hooks.path]), "disableAllHooks", off=True)
 
 
 SETTINGS = CopilotCliSettings()

@@ -1,7 +1,6 @@
 """Copilot CLI's history: `session-state/ID/events.jsonl`, which also holds the records of the session's subagents."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from ekglog.clients.author import Author
@@ -11,7 +10,6 @@ from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, fil
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
-from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
@@ -33,10 +31,6 @@ def project_folder(opening: Record) -> str:
     return as_text(context.get("gitRoot")) or as_text(context.get("cwd"))
 
 
-def detect(path: Path) -> bool:
-    return bool(header(path))
-
-
 def start(path: Path) -> FileStart | None:
     opening = header(path)
     return FileStart(parse_time(opening.get("startTime")) or file_time(path), opening["sessionId"]) if opening else None
@@ -46,7 +40,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     return in_time_order(_events(path, skipped_records))
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("copilot",), duplicate_filter=partial(RecordedCalls, CLIENT))
+FORMAT = Format(CLIENT, start, events, aliases=("copilot",), hook_lacks_ids=True)
 
 
 def _events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:

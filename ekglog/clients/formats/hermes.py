@@ -9,16 +9,14 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.clients.readers.results import read_result, tool_event
-from ekglog.clients.readers.scratch import fingerprint
-from ekglog.clients.readers.sqlite_copy import is_database_that, reading
+from ekglog.clients.readers.sqlite_copy import columns, database_start, reading
 from ekglog.clients.readers.turns import RequestedCall, Turns, as_id, tool_calls
-from ekglog.clients.readers.values import Record, as_text, content_text
+from ekglog.clients.readers.values import Record, as_text, content_text, fingerprint
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
@@ -32,17 +30,8 @@ _JSON_CONTENT = "\0json:"
 _BULK_GAP_SEC = 1e-5
 
 
-def detect(path: Path) -> bool:
-    return is_database_that(path, _is_hermes)
-
-
 def start(path: Path) -> FileStart | None:
-    if not detect(path):
-        return None
-    first: Record = {}
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        first = next(iter(_sessions(database).values()), {})
-    return FileStart(parse_time(first.get("started_at")) or file_time(path), str(path))
+    return database_start(path, _is_hermes, lambda database: next(map(_began, _sessions(database).values()), None))
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
@@ -59,7 +48,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
             yield from _session_events(session, (each for each in exchanges if not copies.has(each)), file_time(path))
 
 
-FORMAT = Format(CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, start, events)
 
 
 class _Exchange(NamedTuple):
@@ -100,7 +89,7 @@ class _Copies:
 
 
 def _session_events(session: Record, exchanges: Iterator[_Exchange], default_time: float) -> Iterator[Event]:
-    name, time = as_id(session.get("id")), parse_time(session.get("started_at")) or default_time
+    name, time = as_id(session.get("id")), _began(session) or default_time
     seen: Counter[str] = Counter()
     turn, batch = -1, ""
     for exchange in exchanges:
@@ -153,22 +142,22 @@ def _parsed(text: object) -> object:
 
 
 def _is_hermes(database: sqlite3.Connection) -> bool:
-    return _columns(database, "messages") >= _NEEDED_COLUMNS and "id" in _columns(database, "sessions")
+    return columns(database, "messages") >= _NEEDED_COLUMNS and "id" in columns(database, "sessions")
+
+
+def _began(session: Record) -> float | None:
+    return parse_time(session.get("started_at"))
 
 
 def _sessions(database: sqlite3.Connection) -> dict[object, Record]:
     rows = _rows(database, "sessions", _SESSION_COLUMNS, "") if _is_hermes(database) else ()
-    return {row["id"]: row for row in sorted(rows, key=lambda row: parse_time(row.get("started_at")) or 0)}
-
-
-def _columns(database: sqlite3.Connection, table: str) -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+    return {row["id"]: row for row in sorted(rows, key=lambda row: _began(row) or 0)}
 
 
 def _rows(
     database: sqlite3.Connection, table: str, wanted: tuple[str, ...], clause: str, *values: object
 ) -> Iterator[Record]:
     """Yield rows with those of the wanted columns that this version has."""
-    names = sorted(_columns(database, table).intersection(wanted))
+    names = sorted(columns(database, table).intersection(wanted))
     for row in database.execute(f"SELECT {', '.join(names)} FROM {table} {clause}", values):
         yield dict(zip(names, row, strict=True))

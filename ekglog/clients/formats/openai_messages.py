@@ -12,9 +12,8 @@ from pathlib import Path
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.clients.readers.objects import FoundObject, head, read_objects
 from ekglog.clients.readers.results import ToolResult, read_result, tool_event
-from ekglog.clients.readers.scratch import fingerprint
 from ekglog.clients.readers.turns import Turns, as_id, role_of, tool_calls
-from ekglog.clients.readers.values import Record, as_objects, as_text, content_text, json_text
+from ekglog.clients.readers.values import Record, as_objects, as_text, content_text, fingerprint, json_text
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
@@ -51,7 +50,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
             yield from _conversation(_messages(group, path, skipped_records), {}, default_time, skipped_records)
 
 
-FORMAT = Format(NAME, detect, start, events)
+FORMAT = Format(NAME, start, events, detect)
 
 
 def _place(found: FoundObject) -> tuple[int, bool]:

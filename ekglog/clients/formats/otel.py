@@ -41,7 +41,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         yield from in_time_order(filter(None, found), _SORTING_WINDOW)
 
 
-FORMAT = Format(NAME, detect, start, events, aliases=("otlp",))
+FORMAT = Format(NAME, start, events, detect, aliases=("otlp",))
 
 
 def _requests(path: Path, skipped_records: SkippedRecords) -> Iterator[list[Span]]:

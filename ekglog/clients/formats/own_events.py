@@ -11,7 +11,8 @@ from typing import cast
 
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.clients.readers.objects import head, read_objects
-from ekglog.clients.readers.scratch import Scratch, fingerprint
+from ekglog.clients.readers.scratch import Scratch
+from ekglog.clients.readers.values import fingerprint
 from ekglog.core.events import LINK_FIELDS, UNFINISHED, Event, InvalidEvent, as_event, field_name, settle, tidy
 from ekglog.core.times import parse_time
 
@@ -57,7 +58,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
                 skipped_records.reject(path, line, f"unknown kind {event['kind']!r}")
 
 
-FORMAT = Format("ekglog", detect, start, events, might_be, aliases=("events",))
+FORMAT = Format("ekglog", start, events, detect, might_be, aliases=("events",))
 
 
 class DerivedIds:

@@ -7,10 +7,10 @@ import os
 import re
 from dataclasses import dataclass
 
-from ekglog.clients.author import late_outcome
-from ekglog.clients.background import file_end, status_after
+from ekglog.clients.author import late_outcome, status_after
 from ekglog.clients.gemini_cli.calls import LIST_PROCESSES, recorded_result
 from ekglog.clients.gemini_results import SHELL, unwrap
+from ekglog.clients.readers.records import read_edge
 from ekglog.clients.readers.values import Record, as_count, as_object, as_text
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
@@ -79,9 +79,10 @@ class BackgroundCommands:
         if not found:
             return ""
         path = os.path.join(os.path.dirname(project), "background-processes", f"background-{pid}.log")
-        output, written = file_end(path)
+        output, _, written = read_edge(path)
         # All sessions share the folder, and process ids come round again.
-        return output if since - _CLOCK_SLACK_SECONDS <= written <= until + _CLOCK_SLACK_SECONDS else ""
+        is_its_own = since - _CLOCK_SLACK_SECONDS <= written <= until + _CLOCK_SLACK_SECONDS
+        return output.decode(errors="replace") if is_its_own else ""
 
 
 def _text(call: Record) -> str:

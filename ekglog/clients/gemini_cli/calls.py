@@ -7,12 +7,11 @@ its arguments as the client gave them, by which an import knows the hook's event
 from typing import Unpack
 
 from ekglog.clients.author import Author
-from ekglog.clients.call_digest import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_results import SHELL, read_outcome
-from ekglog.clients.readers.event_fields import Circumstances
-from ekglog.clients.readers.results import elapsed_ms
+from ekglog.clients.readers.results import Circumstances, elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
+from ekglog.clients.recorded_calls import CALL_DIGEST, DigestedEvent, call_digest
 from ekglog.clients.reused_ids import Occurrences
 from ekglog.core.times import parse_time
 

@@ -8,10 +8,10 @@ import os
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.call_digest import call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli.calls import FINISHED, named_calls, recorded_event
 from ekglog.clients.readers.values import Record, as_text
+from ekglog.clients.recorded_calls import call_digest
 from ekglog.core.times import parse_time
 
 _CLOCK_SLACK_SECONDS = 2

@@ -8,13 +8,13 @@ import time
 
 from ekglog.clients import gemini_results, hooks
 from ekglog.clients.author import Author, is_denial
-from ekglog.clients.call_digest import CALL_DIGEST, call_digest
 from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.gemini_cli.chats import RecentChat, caller, finished_id
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
+from ekglog.clients.recorded_calls import CALL_DIGEST, call_digest
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
@@ -26,8 +26,6 @@ _STAGES: dict[str, Stage] = {
     "AfterTool": "after",
     "SessionEnd": "end",
 }
-# The events whose added context reaches the model.
-_HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
 # A subagent reads nothing after this call.
 _LAST_CALL = "complete_task"
 # How the client's message begins when a call's arguments break the tool's schema, or there is no such tool.
@@ -70,7 +68,7 @@ def tell(payload: Record, text: str) -> Record | None:
     if hooks.event_name(payload) == "AfterTool" and (message := _error_message(payload)) is not None:
         # Context is lost after a result with `error`. The reason replaces the error, so it begins with it.
         return deny(f"{message}\n{text}")
-    return hooks.added_context(payload, text, _HEARD)
+    return hooks.added_context(payload, text, _STAGES, unheard=("before",))
 
 
 def deny(reason: str) -> Record:

@@ -4,20 +4,22 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ekglog.clients.contract import HookFile
 from ekglog.clients.gemini_cli import CLIENT
+from ekglog.clients.json_file import Entry
 from ekglog.clients.json_settings import JsonSettings
-from ekglog.clients.readers.values import as_objects
 from ekglog.clients.start_folders import is_below
 from ekglog.clients.switches import Switch, switch_in, value_at
 from ekglog.core.files import read_text
 
 # No more of a project's folders than this are tried against the digests that older versions left.
 _MOST_FOLDERS = 20_000
+_DISABLED = "hooksConfig.disabled"
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
@@ -63,22 +65,15 @@ class GeminiCliSettings(JsonSettings):
         layers = self.layers(project, "GEMINI_CLI", _SYSTEM)
         if switch := switch_in(layers, "hooksConfig.enabled", off=False):
             return switch
-        commands = hooks.commands()
-        # The client knows a hook by its name, and by its command only if it has none.
-        names = {
-            event: hook.get("name") or hook["command"]
-            for event in (*self.events, self.before_tool)
-            for group in as_objects(value_at(layers.get(hooks.path, {}), f"hooks.{event}"))
-            for hook in as_objects(group.get("hooks"))
-            if hook.get("command") in commands
-        }
         for path, content in layers.items():
-            disabled = value_at(content, "hooksConfig.disabled")
-            if isinstance(disabled, list) and (
-                off := tuple(event for event, name in names.items() if name in disabled)
-            ):
-                return Switch(path, "hooksConfig.disabled", off if len(off) < len(names) else ())
+            if switch := self.switch_for(hooks, path, _DISABLED, partial(_is_listed, value_at(content, _DISABLED))):
+                return switch
         return None
+
+
+def _is_listed(names: object, entry: Entry) -> bool:
+    """The client knows a hook by its name, and by its command only if it has none."""
+    return isinstance(names, list) and (entry.name or entry.command) in names
 
 
 def _digests(project: str) -> Iterator[str]:

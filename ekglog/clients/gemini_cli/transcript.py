@@ -5,7 +5,6 @@ In the newer form a message is written again each time it changes, and its last 
 
 import hashlib
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ekglog.clients import gemini_results
@@ -16,18 +15,21 @@ from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_objects, as_text, content_text
-from ekglog.clients.recorded_calls import RecordedCalls
+from ekglog.clients.readers.values import (
+    SUMMARY_CHARS,
+    Record,
+    as_object,
+    as_objects,
+    as_text,
+    content_text,
+    total,
+)
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
 from ekglog.parse.calls.tools import PATH_KEYS
 
 _LONGEST_PATH = 4096
-
-
-def detect(path: Path) -> bool:
-    return bool(_header(path))
 
 
 def start(path: Path) -> FileStart | None:
@@ -50,7 +52,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         raise failure
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("gemini",), duplicate_filter=partial(RecordedCalls, CLIENT))
+FORMAT = Format(CLIENT, start, events, aliases=("gemini",), hook_lacks_ids=True)
 
 
 def _header(path: Path) -> Record:
@@ -96,15 +98,15 @@ class _Chat:
                 self._reply(message | {"id": as_text(message.get("id")) or f"reply-{self._messages}"})
 
     def _reply(self, message: Record) -> None:
-        tokens = {key: as_count(count) or 0 for key, count in as_object(message.get("tokens")).items()}
+        tokens = as_object(message.get("tokens"))
         reply = self._author.event(
             message["id"],
             kind="llm",
             status="success",
             provider="google",
             model=as_text(message.get("model")),
-            tokens_in=tokens.get("input") or None,
-            tokens_out=tokens.get("output", 0) + tokens.get("thoughts", 0) or None,
+            tokens_in=total(tokens.get("input")),
+            tokens_out=total(tokens.get("output"), tokens.get("thoughts")),
             time=self._time,
         )
         self.events[reply["id"]] = self.events.get(reply["id"], Event()) | reply

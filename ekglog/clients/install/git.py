@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from ekglog.core.files import append_lines
 from ekglog.core.tracked import run_git
@@ -15,7 +16,7 @@ class Repository:
         self._prefix = prefix
         # The folder that all of the repository's worktrees share.
         self.common = common
-        self._exclude_file = os.path.join(common, "info", "exclude")
+        self._exclude_file = Path(common, "info", "exclude")
 
     def tracks(self, path: str) -> bool:
         return bool(_git(self._project, "ls-files", "--", os.path.relpath(path, self._project)))
@@ -34,14 +35,12 @@ class Repository:
 
     def hide(self, path: str) -> None:
         if not self.is_hidden(path):
-            os.makedirs(os.path.dirname(self._exclude_file), exist_ok=True)
-            append_lines(self._exclude_file, self._rule(path), 0o666)
+            os.makedirs(self._exclude_file.parent, exist_ok=True)
+            append_lines(str(self._exclude_file), self._rule(path), 0o666)
 
     def reveal(self, path: str) -> None:
         if self.is_hidden(path):
-            rest = self._excluded().replace(self._rule(path), b"")
-            with open(self._exclude_file, "wb") as file:
-                file.write(rest)
+            self._exclude_file.write_bytes(self._excluded().replace(self._rule(path), b""))
 
     def _rule(self, path: str) -> bytes:
         pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + os.path.relpath(path, self._project))
@@ -49,8 +48,7 @@ class Repository:
 
     def _excluded(self) -> bytes:
         try:
-            with open(self._exclude_file, "rb") as file:
-                return file.read()
+            return self._exclude_file.read_bytes()
         except FileNotFoundError:
             return b""
 

@@ -15,7 +15,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from ekglog.clients import hooked_clients
+from ekglog.clients import all_settings
 from ekglog.clients.contract import ClientSettings, PriorState
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.core.files import read_text, replace_file
@@ -129,8 +129,7 @@ class Launcher:
 
 def _batch_pattern() -> str:
     """Return the shell's pattern for a batch that is worth a hook. One launcher serves every client."""
-    settings = (client.settings() for client in hooked_clients().values())
-    marks = (mark for each in settings if isinstance(each, JsonSettings) for mark in each.batch_marks)
+    marks = (mark for each in all_settings().values() if isinstance(each, JsonSettings) for mark in each.batch_marks)
     return "|".join(f"*{shlex.quote(mark)}*" for mark in marks)
 
 

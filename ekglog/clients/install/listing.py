@@ -17,7 +17,7 @@ class InstalledHook:
     client: str
     scope: str
     file: str
-    enforce: bool
+    enforce: bool = False
     problem: str | None
     # When the client's hook, at any scope, last recorded something here. If it never has, the likely cause is given.
     last_heard: str | None = None
@@ -31,15 +31,15 @@ def installed_hooks(layout: Layout) -> list[InstalledHook]:
     for client in CLIENTS.values():
         for scope, settings in project.installed(client):
             launcher, problem = project.launcher(scope), None
-            commands = settings.commands()
+            is_launched = settings.commands()[0].startswith("sh ")
             enforce = is_enforcing(settings)
             if launcher.path not in causes:
                 causes[launcher.path] = launcher.problem(), launcher.older_python
             cause, older_python = causes[launcher.path]
             remedy = f"ekglog init --agent {client.name} --scope {scope}" + (" --enforce" if enforce else "")
-            if older_python and commands[0].startswith("sh "):
+            if older_python and is_launched:
                 problem = f"The {client.name} hooks run an older ekglog, that of {older_python}. Run `{remedy}` again."
-            elif cause and commands[0].startswith("sh "):
+            elif cause and is_launched:
                 problem = f"The {client.name} hooks run only if the client's PATH has ekglog: {cause}. Run `{remedy}`."
             if switch := client.find_switch(layout.root, settings):
                 problem = " ".join(filter(None, (_switched_off(client.name, switch), problem)))
@@ -75,7 +75,5 @@ def unreadable_settings(layout: Layout) -> list[InstalledHook]:
                 with suppress(OSError):
                     if "ekglog" in read_text(path):
                         problem = f"The {client.name} hooks could not be checked: {error}."
-                        hooks.append(
-                            InstalledHook(client=client.name, scope=scope, file=path, enforce=False, problem=problem)
-                        )
+                        hooks.append(InstalledHook(client=client.name, scope=scope, file=path, problem=problem))
     return hooks

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ekglog.clients.readers.format import file_time
 from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, read_records, zstd
+from ekglog.clients.readers.sqlite_copy import columns
 from ekglog.clients.readers.values import Record, as_object, as_text, parse_object
 
 _ARCHIVES = "session_transcript_archives"
@@ -31,24 +32,24 @@ READ_ERRORS = (OSError, EOFError, zstd.ZstdError)
 
 
 def is_store(database: sqlite3.Connection) -> bool:
-    return _columns(database, "transcript_events") >= {"session_id", "seq", "event_json", "created_at"}
+    return columns(database, "transcript_events") >= {"session_id", "seq", "event_json", "created_at"}
 
 
 def sessions(database: sqlite3.Connection, path: Path) -> list[StoredSession]:
     """Return the live and the archived sessions of the database at `path`, oldest first."""
     live = "SELECT session_id, min(created_at) FROM transcript_events GROUP BY session_id"
     found = [StoredSession(name, at, partial(_live, database, name)) for name, at in database.execute(live)]
-    if _columns(database, _ARCHIVES):
+    if columns(database, _ARCHIVES):
         for row, name, at in database.execute(f"SELECT rowid, session_id, created_at FROM {_ARCHIVES}"):
             found.append(StoredSession(name, at, partial(_archived, database, row)))
-    if _columns(database, _COLD_ARCHIVES):
+    if columns(database, _COLD_ARCHIVES):
         for name, at in database.execute(f"SELECT session_id, archived_at FROM {_COLD_ARCHIVES}"):
             found.append(StoredSession(name, at, partial(_cold, database, name, path)))
     return sorted(found, key=lambda session: session.time)
 
 
 def _live(database: sqlite3.Connection, session: str) -> Iterator[bytes]:
-    compressed = "event_zstd" if "event_zstd" in _columns(database, "transcript_events") else "NULL"
+    compressed = "event_zstd" if "event_zstd" in columns(database, "transcript_events") else "NULL"
     query = f"SELECT CAST(event_json AS BLOB), {compressed} FROM transcript_events WHERE session_id = ? ORDER BY seq"
     for plain, packed in database.execute(query, (session,)):
         yield plain or zstd.ZstdFile(BytesIO(packed)).read(LONGEST_LINE)
@@ -87,7 +88,3 @@ def _lines(file: BytesIO | zstd.ZstdFile) -> Iterator[bytes]:
         if len(line) == LONGEST_LINE:
             raise OSError(TOO_LARGE)
         yield line
-
-
-def _columns(database: sqlite3.Connection, table: str) -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}

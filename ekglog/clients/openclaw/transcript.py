@@ -5,7 +5,6 @@ The events therefore have the ids that they had before OpenClaw moved its files 
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -13,26 +12,19 @@ import orjson
 from ekglog.clients.openclaw import store
 from ekglog.clients.pi.transcript import FORMAT as PI
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
-from ekglog.clients.readers.sqlite_copy import is_database, is_database_that, reading
+from ekglog.clients.readers.sqlite_copy import database_start, is_database, reading
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
 CLIENT = "openclaw"
 
 
-def detect(path: Path) -> bool:
-    if not is_database(path):
-        return store.cold_file(path) is not None
-    return is_database_that(path, store.is_store)
-
-
 def start(path: Path) -> FileStart | None:
-    if not detect(path):
-        return None
-    first = None
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        first = next((session.time for session in store.sessions(database, path)), None)
-    return FileStart(parse_time(first) or file_time(path), str(path))
+    if not is_database(path):
+        return store.cold_file(path) and FileStart(file_time(path), str(path))
+    return database_start(
+        path, store.is_store, lambda database: next((parse_time(s.time) for s in store.sessions(database, path)), None)
+    )
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
@@ -64,7 +56,7 @@ def _events(sessions: list[store.StoredSession], path: Path, skipped_records: Sk
         raise OSError(faults[0] + (f" (and {len(faults) - 1} more)" if faults[1:] else ""))
 
 
-FORMAT = Format(CLIENT, detect, start, events)
+FORMAT = Format(CLIENT, start, events)
 
 
 def _write_out(session: store.StoredSession, copy: Path) -> None:

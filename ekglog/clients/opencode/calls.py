@@ -5,9 +5,9 @@ import re
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.opencode import CLIENT
 from ekglog.clients.readers.results import ToolResult, elapsed_ms
-from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text, total
 from ekglog.clients.reused_ids import is_random
-from ekglog.clients.script_output import without_remarks
+from ekglog.clients.script_file import without_remarks
 from ekglog.core.events import Event, coerce
 from ekglog.core.times import parse_time
 from ekglog.parse.calls.tools import tool_kind
@@ -76,8 +76,8 @@ def reply_event(author: Author, message: Record) -> Event:
         model=as_text(message.get("modelID")),
         http_status=as_count(details.get("statusCode")),
         duration_ms=elapsed_ms(parse_time(times.get("created")), parse_time(times.get("completed"))),
-        tokens_in=_total(tokens.get("input"), cache.get("read"), cache.get("write")),
-        tokens_out=_total(tokens.get("output"), tokens.get("reasoning")),
+        tokens_in=total(tokens.get("input"), cache.get("read"), cache.get("write")),
+        tokens_out=total(tokens.get("output"), tokens.get("reasoning")),
         cost_usd=coerce("cost_usd", message.get("cost")) or None,
         log=as_text(details.get("message")) or as_text(error.get("name")),
     )
@@ -100,7 +100,3 @@ def typed_text(parts: list[Record]) -> str:
 def is_notice(parts: list[Record]) -> bool:
     """Return whether the client wrote this message to say that a subagent in the background has ended."""
     return not typed_text(parts) and any(as_text(part.get("text")).startswith("<task ") for part in parts)
-
-
-def _total(*counts: object) -> int | None:
-    return sum(as_count(count) or 0 for count in counts) or None

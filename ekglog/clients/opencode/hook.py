@@ -4,7 +4,7 @@ The input is one of the client's events, or the `input` and `output` of one of i
 the client told it earlier: the session at the `root`, and the `part` or the `reply` that is under way.
 """
 
-from ekglog.clients import hooks, script_output
+from ekglog.clients import hooks, script_file
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.opencode import calls
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
@@ -57,10 +57,10 @@ def read(payload: Record) -> HookInput:
 
 
 def tell(payload: Record, text: str) -> Record | None:
-    return script_output.context(text) if _STAGES.get(_name(payload)) in ("start", "prompt", "after") else None
+    return script_file.context(_STAGES.get(_name(payload)), text)
 
 
-deny = script_output.denial
+deny = script_file.denial
 
 
 def _name(payload: Record) -> str:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ekglog.clients.opencode import CLIENT, calls
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time, file_time
 from ekglog.clients.readers.results import filled
-from ekglog.clients.readers.scratch import Scratch, fingerprint
-from ekglog.clients.readers.sqlite_copy import is_database, is_database_that, reading
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, parse_object
+from ekglog.clients.readers.scratch import Scratch
+from ekglog.clients.readers.sqlite_copy import columns, database_start, holds, is_database, reading
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, fingerprint, parse_object
 from ekglog.core.events import Event
 from ekglog.core.layout import checkout_root, common_git_folder
 from ekglog.core.text import one_line
@@ -34,17 +34,10 @@ class _Session(NamedTuple):
     time: float
 
 
-def detect(path: Path) -> bool:
-    return is_database_that(path, _is_opencode)
-
-
 def start(path: Path) -> FileStart | None:
-    if not detect(path):
-        return None
-    times: list[float] = []
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        times = [session.time for session in _sessions(database) if session.time]
-    return FileStart(min(times, default=file_time(path)), str(path))
+    return database_start(
+        path, _is_opencode, lambda database: min((each.time for each in _sessions(database) if each.time), default=None)
+    )
 
 
 def events(path: Path, skipped_records: SkippedRecords, project: str | None = None) -> Iterator[Event]:
@@ -61,20 +54,14 @@ def events(path: Path, skipped_records: SkippedRecords, project: str | None = No
 
 
 def has_sessions_of(path: Path, project: str) -> bool:
-    """Look without the write-ahead log first, since reading that takes a copy of the whole database."""
-    with suppress(OSError), reading(path, with_wal=False) as database:
-        if _families(_sessions(database), project):
-            return True
-    with reading(path) as database:
-        return bool(_families(_sessions(database), project))
+    return holds(path, lambda database: bool(_families(_sessions(database), project)))
 
 
-FORMAT = Format(CLIENT, detect, start, events, project_events=events)
+FORMAT = Format(CLIENT, start, events, project_events=events)
 
 
 def _is_opencode(database: sqlite3.Connection) -> bool:
-    query = "SELECT name FROM pragma_table_info(?)"
-    return all(names <= {name for (name,) in database.execute(query, (table,))} for table, names in _COLUMNS.items())
+    return all(names <= columns(database, table) for table, names in _COLUMNS.items())
 
 
 def _sessions(database: sqlite3.Connection) -> list[_Session]:

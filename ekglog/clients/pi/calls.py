@@ -3,10 +3,9 @@
 import re
 
 from ekglog.clients.author import is_denial
-from ekglog.clients.readers.fingerprint import fingerprint
 from ekglog.clients.readers.results import ToolResult, stated_exit_code, stated_status
-from ekglog.clients.readers.values import Record, as_object, as_text, content_text
-from ekglog.clients.script_output import without_remarks
+from ekglog.clients.readers.values import Record, as_object, as_text, content_text, fingerprint
+from ekglog.clients.script_file import without_remarks
 from ekglog.parse.calls.tools import tool_kind
 
 _RANDOM_ID_CHARS = 20

@@ -1,13 +1,12 @@
 """pi's hook input and output. The input is pi's own event, to which `extension.js` adds the session and the reply."""
 
-from ekglog.clients import hooks, script_output
+from ekglog.clients import hooks, script_file
 from ekglog.clients.author import Author
 from ekglog.clients.hooks import HookInput, Stage
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
-from ekglog.clients.readers.fingerprint import fingerprint
 from ekglog.clients.readers.results import tool_event
-from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text, fingerprint
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
@@ -45,10 +44,10 @@ def read(payload: Record) -> HookInput:
 
 
 def tell(payload: Record, text: str) -> Record | None:
-    return script_output.context(text) if _stage(payload) in ("start", "prompt", "after") else None
+    return script_file.context(_stage(payload), text)
 
 
-deny = script_output.denial
+deny = script_file.denial
 
 
 def _stage(payload: Record) -> Stage:

@@ -9,7 +9,7 @@ from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.script_file import ScriptHookFile
 from ekglog.clients.start_folders import is_below, start_folder
-from ekglog.clients.switches import Switch, read_json_layers
+from ekglog.clients.switches import Switch, read_layers
 
 
 class PiSettings(ClientSettings):
@@ -50,7 +50,7 @@ class PiSettings(ClientSettings):
         """
         extension = Path(hooks.path)
         settings = str(extension.parent.with_name("settings.json"))
-        listed = read_json_layers([settings])[settings].get("extensions")
+        listed = read_layers([settings])[settings].get("extensions")
         entries = [entry for entry in listed if isinstance(entry, str)] if isinstance(listed, list) else []
         paths = (f"{extension.parent.name}/{extension.name}", hooks.path)
         exact = [entry for entry in entries if entry[1:].removeprefix("./") in paths]

@@ -12,13 +12,12 @@ from typing import NamedTuple
 from ekglog.clients.author import late_outcome
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
-from ekglog.clients.readers.event_fields import Circumstances
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import ToolResult, elapsed_ms, filled, tool_event
-from ekglog.clients.readers.scratch import Scratch, fingerprint
+from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.readers.turns import RequestedCall, Turns, as_id, role_of
-from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text, fingerprint
 from ekglog.core.events import Event, coerce
 from ekglog.core.times import parse_time
 
@@ -44,7 +43,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
         yield from in_time_order(_Reader(path, skipped_records, seen).read())
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("openclaw",))
+FORMAT = Format(CLIENT, start, events, detect, aliases=("openclaw",))
 
 
 def _type(record: Record) -> str:
@@ -89,13 +88,10 @@ class _Reader:
                 self.turns = Turns(self.skipped_records)
                 continue
             for event in self._take(message):
-                where: Circumstances = {
-                    "session": self.session,
-                    "agent": CLIENT,
-                    "checkout": self.checkout,
-                    "time": self.time,
-                }
-                yield event | filled(**Circumstances(summary=self.turns.take_summary()) | where)
+                summary = self.turns.take_summary()
+                yield event | filled(
+                    summary=summary, session=self.session, agent=CLIENT, checkout=self.checkout, time=self.time
+                )
         self.turns.ask([])
 
     def _take(self, message: Record) -> Iterator[Event]:

@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
-from ekglog.clients.author import late_outcome
-from ekglog.clients.background import STOPPED_CODES, file_end
+from ekglog.clients.author import STOPPED_CODES, late_outcome
+from ekglog.clients.readers.records import read_edge
 from ekglog.clients.readers.values import as_count, as_text, parse_object
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
@@ -38,5 +38,5 @@ def _tail(path: str) -> str:
     # The path comes from a transcript, which must not be able to bring just any file into the log.
     with suppress(OSError, ValueError):
         if os.path.realpath(path).split(os.sep)[-3:-2] == ["background-shells"]:
-            return file_end(path).text
+            return read_edge(path).data.decode(errors="replace")
     return ""

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ekglog.clients.author import Author
 from ekglog.clients.gemini_results import SHELL, read_outcome
-from ekglog.clients.readers.event_fields import Circumstances
+from ekglog.clients.readers.results import Circumstances
 from ekglog.clients.readers.values import Record, as_object, as_objects, content_text
 from ekglog.core.events import Event
 

@@ -17,22 +17,7 @@ from ekglog.clients.readers.values import Record, as_count, as_object, as_object
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
 from ekglog.core.events import Event
 
-_STAGES: dict[str, Stage] = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before",
-    "PostToolUse": "after",
-    "PostToolUseFailure": "after",
-    "PostToolBatch": "after",
-    "SessionEnd": "end",
-}
-# The events whose added context reaches the model.
-_HEARD = ("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PostToolBatch")
-_NEEDS = {
-    "PreToolUse": ("tool_name",),
-    "PostToolUse": ("tool_name", "tool_response"),
-    "PostToolUseFailure": ("tool_name",),
-}
+_STAGES: dict[str, Stage] = {**hooks.STAGES, "SubagentStart": "other"}
 
 
 def recognises(payload: Record) -> bool:
@@ -40,7 +25,7 @@ def recognises(payload: Record) -> bool:
     outer, _, file = hooks.transcript_parts(payload)
     is_others = outer == "projects" or file.startswith(("rollout-", "session-")) or file == "events.jsonl"
     lacks_transcript = "timestamp" in payload and "transcript_path" not in payload
-    return hooks.has_common_shape(payload, _NEEDS) and not is_others and not lacks_transcript
+    return hooks.has_common_shape(payload) and not is_others and not lacks_transcript
 
 
 def read(payload: Record) -> HookInput:
@@ -67,7 +52,7 @@ def read(payload: Record) -> HookInput:
 
 
 def tell(payload: Record, text: str) -> Record | None:
-    return hooks.added_context(payload, text, _HEARD)
+    return hooks.added_context(payload, text, _STAGES, unheard=("before",))
 
 
 deny = hooks.refusal

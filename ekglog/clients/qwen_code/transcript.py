@@ -26,10 +26,6 @@ def _is_own_record(record: Record) -> bool:
     return is_distinctive and bool(as_text(record.get("sessionId")) and as_text(record.get("type")))
 
 
-def detect(path: Path) -> bool:
-    return bool(_first_record(path))
-
-
 def start(path: Path) -> FileStart | None:
     first = _first_record(path)
     return FileStart(parse_time(first.get("timestamp")) or file_time(path), first["sessionId"]) if first else None
@@ -39,7 +35,7 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     return in_time_order(_read(path, skipped_records))
 
 
-FORMAT = Format(CLIENT, detect, start, events, aliases=("qwen",))
+FORMAT = Format(CLIENT, start, events, aliases=("qwen",))
 
 
 def _first_record(path: Path) -> Record:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, cast
 
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
@@ -51,37 +51,30 @@ class SkippedRecords:
         self.rejects = [*self.rejects, *other.rejects][:_LISTED_REJECTS]
 
 
-class DuplicateFilter(Protocol):
-    """Leaves out of an import the calls that a hook recorded without an id."""
-
-    # How many calls have been left out so far.
-    matched: int
-
-    def without(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Yield those of one session's events that the hook has not recorded."""
-
-
 @dataclass(frozen=True)
 class Format:
     """A kind of file that can be imported. Its functions only read, and raise OSError if they cannot."""
 
     name: str
-    # Judges by the content, and reads little of it.
-    detect: Callable[[Path], bool]
     # None if the file holds no session.
     start: Callable[[Path], FileStart | None]
     # In time order, each with a stable `id` and with `time` in epoch seconds.
     events: Callable[[Path, SkippedRecords], Iterator[Event]]
+    # Needed only if `start` is too lax or too slow to tell the format by. It reads little of the content.
+    is_evident: Callable[[Path], bool] | None = None
     # A laxer `detect`, for a file that ought to be a transcript and that no format has claimed.
     might_be: Callable[[Path], bool] | None = None
     # Other names that `--format` accepts.
     aliases: tuple[str, ...] = ()
     # A typical path, for the command's help.
     example: str = ""
-    # Needed only if the client's hook is told no call ids. It is given the log and the sessions to be imported.
-    duplicate_filter: Callable[[str, set[str]], DuplicateFilter] | None = None
+    # Whether the client's hook is told no call ids, so that an import must know its events by `RecordedCalls`.
+    hook_lacks_ids: bool = False
     # Needed only if one file holds the sessions of all projects. It is `events` for one project, given its folder.
     project_events: Callable[[Path, SkippedRecords, str], Iterator[Event]] | None = None
+
+    def detect(self, path: Path) -> bool:
+        return bool((self.is_evident or self.start)(path))
 
 
 def event_time(event: Event) -> float:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 
 from ekglog.clients.readers.extent import ObjectExtent
 from ekglog.clients.readers.format import SkippedRecords
-from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, open_bytes, open_text, plain_object
+from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, as_decoded, open_bytes, plain_object
 from ekglog.clients.readers.values import Record
 from ekglog.core.json_lines import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
 
@@ -73,8 +73,8 @@ def check_not_one_oversized(path: Path) -> None:
 
 
 def _items(path: Path) -> Iterator[FoundObject | _Unreadable]:
-    with open_text(path) as file:
-        yield from _Scanner(file).items()
+    with open_bytes(path) as file:
+        yield from _Scanner(as_decoded(file)).items()
 
 
 class _Scanner:

@@ -2,17 +2,18 @@
 
 import os
 import re
+import stat
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from io import BufferedReader, TextIOWrapper
 from itertools import islice
 from json import detect_encoding
 from lzma import LZMAError
 from pathlib import Path
-from typing import TextIO, cast
+from typing import NamedTuple, TextIO, cast
 
 import orjson
 
@@ -20,6 +21,7 @@ from ekglog.clients.readers.format import SkippedRecords
 from ekglog.clients.readers.values import Record, parse_object
 from ekglog.core.decoding import AS_WINDOWS_1252
 from ekglog.core.json_lines import PADDING
+from ekglog.core.system import open_without_waiting, read_at
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -33,14 +35,8 @@ _PIECE = 2**16
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Open the file as text, be it plain or compressed, in UTF-8, UTF-16 or Windows-1252."""
-    with open_bytes(path) as file:
-        yield _as_text(file)
-
-
-def _as_text(file: BufferedReader) -> TextIO:
+def as_decoded(file: BufferedReader) -> TextIO:
+    """Return the file as text, be it in UTF-8, UTF-16 or Windows-1252."""
     # A log that was truncated under its writer opens with NULs, which are no part of its text.
     start = re.sub(rb"^\0{2,}", b"", file.peek(4))
     return TextIOWrapper(file, detect_encoding(start), AS_WINDOWS_1252, newline="\n")
@@ -105,7 +101,7 @@ def _lines(file: BufferedReader) -> Iterator[bytes | None]:
     """Yield the lines, and None for one that is too long. One that cannot be an object is cut short."""
     read_line: Callable[[int], bytes] = file.readline
     # UTF-8 is left as bytes, which orjson reads faster.
-    if (text := _as_text(file)).encoding != "utf-8":
+    if (text := as_decoded(file)).encoding != "utf-8":
         read_line = partial(_recoded_line, text)
     while line := read_line(min(_PIECE, LONGEST_LINE)):
         if line.endswith(b"\n"):
@@ -125,3 +121,22 @@ def _lines(file: BufferedReader) -> Iterator[bytes | None]:
 
 def _recoded_line(file: TextIO, most_chars: int) -> bytes:
     return file.readline(most_chars).encode()
+
+
+class Edge(NamedTuple):
+    """One end of a file, whether that is all of it, and when the file was last written."""
+
+    data: bytes = b""
+    is_whole: bool = True
+    mtime: float = 0.0
+
+
+def read_edge(path: str, size: int = 32_000, *, head: bool = False) -> Edge:
+    """Read the whole lines in a file's last `size` bytes, or its first bytes. All but a readable file is empty."""
+    with suppress(OSError, ValueError), open(path, "rb", 0, opener=lambda name, _: open_without_waiting(name)) as file:
+        if stat.S_ISREG((found := os.fstat(file.fileno())).st_mode):
+            start = 0 if head else max(found.st_size - size, 0)
+            data = read_at(file.fileno(), start, size)
+            # The redactor would not know half a secret.
+            return Edge(data.partition(b"\n")[2] if start else data, found.st_size <= size, found.st_mtime)
+    return Edge()

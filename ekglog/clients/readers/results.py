@@ -1,9 +1,8 @@
-"""How a tool call ended, for clients that say so only in its result, and the event for it."""
+"""Builds events from their fields, and judges a tool call whose client says how it ended only in its result."""
 
 import re
-from typing import NamedTuple, Unpack, cast
+from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
-from ekglog.clients.readers.event_fields import Circumstances, EventFields
 from ekglog.clients.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS, Record, as_object, as_text
 from ekglog.core.events import Event, coerce
 from ekglog.core.json_lines import DECODER
@@ -17,6 +16,43 @@ _STATUSES = {
 _CANCELLED = re.compile(r"\[?Tool execution (?:cancelled|skipped)|BLOCKED: ")
 _BACKGROUND_KEYS = ("background", "run_in_background", "is_background")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
+
+
+class Circumstances(TypedDict, total=False):
+    """Says who made an attempt, when, and at what cost. The fields are those of `Event`, and None leaves one out."""
+
+    id: str | None
+    time: float | None
+    session: str | None
+    task_id: str | None
+    agent: str | None
+    channel: str | None
+    checkout: str | None
+    batch: str | None
+    summary: str | None
+    duration_ms: float | None
+    provider: str | None
+    model: str | None
+    http_status: int | None
+    tokens_in: int | None
+    tokens_out: int | None
+    cost_usd: float | None
+
+
+class CallFields(Circumstances, total=False):
+    """Adds a tool call's arguments, in whatever shape the client gave them, and its exit code."""
+
+    args: Any
+    exit_code: int | None
+
+
+class EventFields(CallFields, total=False):
+    """Adds what was attempted and how it ended."""
+
+    kind: str
+    status: str
+    tool: str
+    log: str | None
 
 
 class ToolResult(NamedTuple):

@@ -3,8 +3,6 @@
 import sqlite3
 from typing import Any
 
-from ekglog.clients.readers.fingerprint import fingerprint as fingerprint
-
 
 class Scratch:
     """A table of texts and numbers that spills to a nameless temporary file."""

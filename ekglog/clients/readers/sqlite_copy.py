@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from ekglog.clients.readers.format import FileStart, file_time
 from ekglog.core.decoding import decode_text
 from ekglog.core.files import stamp
 
@@ -76,12 +77,26 @@ def _first_bytes(path: Path, size: int) -> bytes:
         return file.read(size)
 
 
-def is_database_that(path: Path, fits: Callable[[sqlite3.Connection], bool]) -> bool:
-    """Tell whether the file is a database that `fits`. A write-ahead log is copied only as a last resort."""
-    if not is_database(path):
-        return False
+def holds(path: Path, fits: Callable[[sqlite3.Connection], bool]) -> bool:
+    """Tell whether the database `fits`. A write-ahead log is copied only as a last resort."""
     with suppress(OSError), reading(path, with_wal=False) as database:
         if fits(database):
             return True
     with reading(path) as database:
         return fits(database)
+
+
+def columns(database: sqlite3.Connection, table: str) -> set[str]:
+    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+
+
+def database_start(
+    path: Path, fits: Callable[[sqlite3.Connection], bool], first_time: Callable[[sqlite3.Connection], float | None]
+) -> FileStart | None:
+    """Return the start of a database that `fits`. All its sessions are imported together, under the file's name."""
+    if not is_database(path) or not holds(path, fits):
+        return None
+    first = None
+    with suppress(OSError), reading(path, with_wal=False) as database:
+        first = first_time(database)
+    return FileStart(first or file_time(path), str(path))

@@ -1,5 +1,7 @@
-"""Takes values from other programs' JSON, where any may have the wrong type. The hook imports this."""
+"""Takes values from other programs' JSON, where any may have the wrong type."""
 
+import hashlib
+import json
 from typing import Any
 
 import orjson
@@ -19,8 +21,6 @@ def parse_object(text: bytes | str) -> Record | None:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
         # A JavaScript client that cuts text in the middle of an emoji writes a lone surrogate, which orjson refuses.
-        import json
-
         try:
             value = json.loads(text if isinstance(text, str) else text.decode(errors="replace"))
         except (ValueError, RecursionError):
@@ -76,3 +76,21 @@ def json_text(value: object) -> str:
             return ascii(value)
         except RecursionError:
             return ""
+
+
+def fingerprint(*values: object) -> str:
+    """Return twenty hex digits for JSON values, in any key order. Event ids use this, so it must not change."""
+    try:
+        data = orjson.dumps(values, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:
+        data = json.dumps(values, sort_keys=True, default=repr).encode()
+    return hashlib.blake2b(data, digest_size=10).hexdigest()
+
+
+def total(*counts: object) -> int | None:
+    """Return the sum of token counts, or None if it is zero."""
+    return sum(as_count(count) or 0 for count in counts) or None
+
+
+def as_exit_code(text: str) -> int | None:
+    return int(text) if len(text) < 12 and text.isascii() and text.removeprefix("-").isdigit() else None

@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ekglog.clients.readers.event_fields import Circumstances
-from ekglog.clients.readers.results import elapsed_ms, filled, tool_event
+from ekglog.clients.readers.results import Circumstances, elapsed_ms, filled, tool_event
 from ekglog.clients.readers.turns import as_id
 from ekglog.clients.readers.values import Record, as_text, parse_object
 from ekglog.clients.spans.otlp import Span

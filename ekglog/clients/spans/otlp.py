@@ -4,9 +4,8 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ekglog.clients.readers.scratch import fingerprint
 from ekglog.clients.readers.turns import as_id
-from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, parse_object
+from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, fingerprint, parse_object
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.core.times import parse_time
 

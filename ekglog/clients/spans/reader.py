@@ -12,16 +12,7 @@ from typing import NamedTuple
 
 from ekglog.clients.spans.conventions import Node, node_of
 from ekglog.clients.spans.otlp import Span
-from ekglog.clients.spans.tree import (
-    Memory,
-    Overlay,
-    RecentMemory,
-    Tree,
-    is_open,
-    is_same_attempt,
-    is_same_tool,
-    wrappers,
-)
+from ekglog.clients.spans.tree import Memory, RecentMemory, Tree, is_open, is_same_attempt, is_same_tool, wrappers
 from ekglog.core.events import Event
 from ekglog.parse.signatures import says_nothing
 
@@ -73,7 +64,7 @@ class SpanReader:
         """Return, by span id, the events that the waiting spans of these spans' traces give if no more come."""
         traces = {span.id.partition(":")[0] for span in spans}
         with self._lock:
-            trial = SpanReader(Overlay(self._memory))
+            trial = SpanReader(RecentMemory(MEMORY_BYTES, below=self._memory))
             trial._waiting = {id: each for id, each in self._waiting.items() if each.node.trace in traces}
             ids = list(trial._waiting)
             events = trial._release(list(trial._waiting.values()))

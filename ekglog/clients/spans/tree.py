@@ -3,8 +3,9 @@
 import pickle
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
+from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.spans.conventions import Node
 
 _MOST_ANCESTORS = 100
@@ -13,23 +14,16 @@ _MOST_WRAPPED = 100
 _ENTRY_BYTES = 250
 
 
-class Memory(Protocol):
-    def get(self, key: str) -> Any:
-        """Return the bytes that were put under the key, or None."""
-
-    def put(self, key: str, value: bytes) -> None:
-        """Keep the bytes under the key."""
-
-
 class RecentMemory:
-    """Keeps the entries that were written last, up to a size in bytes."""
+    """Keeps the entries that were written last, up to a size in bytes. Any other is looked for `below`."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, below: "Memory | None" = None) -> None:
         self._room = size
+        self._below = below
         self._entries: OrderedDict[str, bytes] = OrderedDict()
 
     def get(self, key: str) -> bytes | None:
-        return self._entries.get(key)
+        return self._entries.get(key) or (self._below.get(key) if self._below else None)
 
     def put(self, key: str, value: bytes) -> None:
         if key in self._entries:
@@ -40,18 +34,7 @@ class RecentMemory:
             self._room += _cost(*self._entries.popitem(last=False))
 
 
-class Overlay:
-    """Reads through to another memory, and keeps its own writes out of it."""
-
-    def __init__(self, below: Memory) -> None:
-        self._below = below
-        self._entries: dict[str, bytes] = {}
-
-    def get(self, key: str) -> Any:
-        return self._entries.get(key) or self._below.get(key)
-
-    def put(self, key: str, value: bytes) -> None:
-        self._entries[key] = value
+Memory = RecentMemory | Scratch
 
 
 def _cost(key: str, value: bytes) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from ekglog.advice.lessons.brief import written_brief
 from ekglog.advice.lessons.written import find_written_root, load_written
 from ekglog.clients import Client, hooked_clients
 from ekglog.clients.contract import understood
@@ -19,9 +20,9 @@ from ekglog.core.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.core.trust import find_trusted_workspace
 from ekglog.workspace.hooks.resume import resume_workspace
 from ekglog.workspace.hooks.run import Run
-from ekglog.workspace.hooks.scopes import is_first_to_brief, is_first_to_record
+from ekglog.workspace.hooks.scopes import is_first
 from ekglog.workspace.hooks.unknown_input import note_misfit
-from ekglog.workspace.sessions.session import LiveSession, Reply
+from ekglog.workspace.sessions.session import LiveSession, Reply, written_refusal
 
 if TYPE_CHECKING:
     from ekglog.workspace.sessions.advisor import SessionAdvisor
@@ -86,7 +87,8 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     if (
         hook_input.stage == "after"
         and os.path.exists(os.path.expanduser(f"{USER_FOLDER}/hook.sh"))
-        and not is_first_to_record(layout, stdin, scope)
+        # A client gives its input byte for byte to the hooks of both scopes.
+        and not is_first(layout, stdin.decode(errors="replace"), scope)
     ):
         return b""
     session = _TimedSession(
@@ -102,7 +104,7 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     def deliver(reply: Reply | None) -> bytes:
         if not (output := _output(client, payload, hook_input, reply, root)):
             return b""
-        if hook_input.stage == "start" and not is_first_to_brief(layout, hook_input.task, scope):
+        if hook_input.stage == "start" and not is_first(layout, hook_input.task, scope):
             return b""
         try:
             if reply:
@@ -141,14 +143,20 @@ def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, repl
 
 
 def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str], arguments: list[str]) -> bytes:
+    """Give a repository's written lessons: the brief at a session's start, or a rule's denial. Nothing is recorded."""
     if not (found := _first(starts, find_written_root)):
         return b""
     if (hook_input := understood(client.hook(), payload)) is None:
         return b""
-    from ekglog.workspace.hooks.fresh_clone import reply_without_workspace
-
-    reply = reply_without_workspace(hook_input, *found, client.name, arguments)
-    return _output(client, payload, hook_input, reply, found[1])
+    start, root = found
+    reply = None
+    if hook_input.stage == "before" and "--enforce" in arguments:
+        reply = written_refusal(root, hook_input.upcoming, client.name)
+    elif hook_input.stage == "start" and not hook_input.resumed and not hook_input.forked:
+        text = written_brief(root, checkout_root(start) or root, client.name).text
+        if text and is_first(None, hook_input.task, "user" if "--user" in arguments else "project"):
+            reply = Reply(text)
+    return _output(client, payload, hook_input, reply, root)
 
 
 def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:

@@ -13,29 +13,17 @@ _MOST_BYTES = 16_000
 _CLAIMS = "last-brief-claims.txt"
 
 
-def is_first_to_brief(layout: Layout, task: str, scope: str) -> bool:
-    """Claim the task's brief, and return whether no hook of the other scope has just done so.
+def is_first(layout: Layout | None, subject: str, scope: str) -> bool:
+    """Claim a task's brief or an input, and return whether no hook of the other scope has just done so.
 
     The two may run at once, so each appends its claim before it reads the others. A fault never costs the brief.
+    With no workspace the claims are in the user's folder, and where that is absent every claim is the first.
     """
-    return _claim(layout.own(_CLAIMS), layout.file_mode(), task, scope)
-
-
-def is_first_to_record(layout: Layout, stdin: bytes, scope: str) -> bool:
-    """Claim an input, which a client gives byte for byte to the hooks of both scopes."""
-    return _claim(layout.own(_CLAIMS), layout.file_mode(), stdin.decode(errors="replace"), scope)
-
-
-def is_first_for_user(task: str, scope: str) -> bool:
-    """Claim a brief where there is no workspace. With no hooks at the user's scope, every claim is the first."""
-    return _claim(os.path.expanduser(f"{USER_FOLDER}/{_CLAIMS}"), 0o600, task, scope)
-
-
-def _claim(path: str, mode: int, task: str, scope: str) -> bool:
-    now, key = int(time.time()), digest(task)
+    path = layout.own(_CLAIMS) if layout else os.path.expanduser(f"{USER_FOLDER}/{_CLAIMS}")
+    now, key = int(time.time()), digest(subject)
     flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
-        fd = os.open(path, flags, mode)
+        fd = os.open(path, flags, layout.file_mode() if layout else 0o600)
         try:
             if os.fstat(fd).st_size > _MOST_BYTES:
                 os.ftruncate(fd, 0)

@@ -11,7 +11,7 @@ import orjson
 
 from ekglog.clients.author import is_late_outcome
 from ekglog.clients.formats.registry import FORMATS
-from ekglog.clients.readers.format import DuplicateFilter
+from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import settle, tidy
 from ekglog.core.settings import load_settings
 from ekglog.core.text import count
@@ -78,13 +78,13 @@ def append_sessions(
     result.sessions = len(added_sessions - {None})
 
 
-def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, DuplicateFilter]:
-    """Return a filter for each of these sessions' formats that has one, by the format's name."""
+def _duplicate_filters(log: str, sessions: list[list[Source]]) -> dict[str, RecordedCalls]:
+    """Return a filter for each of these sessions' formats that needs one, by the format's name."""
     firsts = [files[0] for files in sessions]
     return {
-        name: make(log, {first.start.session for first in firsts if first.format == name})
+        name: RecordedCalls(name, log, {first.start.session for first in firsts if first.format == name})
         for name in {first.format for first in firsts}
-        if (make := FORMATS[name].duplicate_filter)
+        if FORMATS[name].hook_lacks_ids
     }
 
 

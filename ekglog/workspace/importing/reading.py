@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ekglog.clients.formats.registry import FORMATS
-from ekglog.clients.readers.format import DuplicateFilter, SkippedRecords, event_time
+from ekglog.clients.readers.format import SkippedRecords, event_time
+from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import Event
 from ekglog.core.times import format_time
 from ekglog.state.trackers.writers import HOOK
@@ -36,7 +37,7 @@ class SessionReader:
 
     allowed: Callable[[Event], Event | None]
     permitted: Callable[[Event], Event]
-    filters: dict[str, DuplicateFilter]
+    filters: dict[str, RecordedCalls]
 
     def entries(self, files: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Entry]:
         """Yield the session's events, and fill in the tally."""

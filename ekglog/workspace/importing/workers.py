@@ -77,7 +77,7 @@ def _size(files: list[Source]) -> int:
     """Return the bytes in a session's files, or 0 if it needs SQLite or the log, which stay with the importer."""
     format = FORMATS[files[0].format]
     try:
-        if format.name not in CLIENT_FORMATS or format.duplicate_filter or is_database(files[0].path):
+        if format.name not in CLIENT_FORMATS or format.hook_lacks_ids or is_database(files[0].path):
             return 0
         return sum(file_size(str(source.path)) for source in files)
     except OSError:
