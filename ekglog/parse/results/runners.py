@@ -1,0 +1,88 @@
+"""Loads `runners.toml`, which says what each field means, and finds the lines that its patterns describe."""
+
+import tomllib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+from ekglog.parse.signatures.cleaning import plain
+from ekglog.parse.signatures.regexes import regex
+
+_LINE_CHARS = 1000
+_CUT = r"^(?:.*\n\[clipped(?: \d+ chars, digest \w+)?\]\n|.*(?:\.\.\. \[|…)\d+ \w+ truncated(?:\] \.\.\.|…)).*"
+_QUOTED = (
+    r"^@@ -\d.*(?:\n(?:[ +\\-].*|$))*+"  # a hunk of a diff
+    r"|(?:[=(:,] ?|return )[rf]?(\"\"\"|'''|`)\\?$(?:\n(?!.*\1).*)*+\n.*"  # a string of several lines
+    r"|^```\w*$(?:\n(?!```).*)*+\n```"
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str
+    name: str = ""
+    key: str = ""
+    file: str = ""
+    error: str = ""
+    groups: dict[str, str] = field(default_factory=dict)
+
+    def count(self, *groups: str) -> int:
+        """Add up the numbers in these groups, where any other text counts as one."""
+        texts = [self.groups[group] for group in groups if group in self.groups]
+        return sum(int(text) if text.isdecimal() else 1 for text in texts)
+
+
+@dataclass(kw_only=True)
+class Runner:
+    name: str
+    cues: list[str]
+    lines: dict[str, list[str]]
+    spelling: str = "{name}"
+    unstable: str = ""
+    last_error: bool = False
+    error_is_above: bool = False
+    lists_after_summary: bool = False
+    is_uncounted: bool = False
+
+    def read(self, parts: list[str], root: str) -> list[Line]:
+        """Return the lines that the rule knows, in order, with a `cut` between the parts."""
+        lines = []
+        for part in parts:
+            found: dict[int, Line] = {}
+            for kind, patterns in self.lines.items():
+                for pattern in patterns:
+                    for match in regex(pattern).finditer(part):
+                        found.setdefault(match.start(), self._line(kind, match.groupdict(), root))
+            lines += [Line("cut"), *(found[start] for start in sorted(found))]
+        return lines[1:]
+
+    def _line(self, kind: str, matched: dict[str, str | None], root: str) -> Line:
+        groups = {group: text for group, text in matched.items() if text}
+        printed = groups.get("file", "")
+        file = printed.replace("\\", "/").removeprefix(f"{root}/" if root else "").removeprefix("./")
+        name = self.spelling.format_map(defaultdict(str, groups)).replace(printed, file, 1)
+        if root:
+            name = name.replace(f"{root}/", "")
+        if self.unstable:
+            name = regex(self.unstable).sub("", name)
+        key = groups.get("key", name).replace("::", ".")
+        return Line(kind, name, key, file, groups.get("error", ""), groups)
+
+
+@cache
+def all_runners() -> list[Runner]:
+    text = (files(__package__) / "runners.toml").read_text(encoding="utf-8")
+    return [
+        Runner(name=name, **{key: value for key, value in fields.items() if key not in ("examples", "ignores")})
+        for name, fields in tomllib.loads(text).items()
+    ]
+
+
+def whole_parts(output: str) -> list[str]:
+    """Return the stretches between cuts, without the lines that a cut tore or that a diff or source code quotes."""
+    parts = []
+    for part in regex(_CUT).split(plain(output.replace("\r\n", "\n") + "\n")):
+        text = "\n".join(line[:_LINE_CHARS].rstrip() for line in part.split("\n"))
+        parts.append(regex(_QUOTED).sub("", text))
+    return parts
