@@ -1,5 +1,7 @@
-"""The slow stage of the fold: the learner, and the sessions, tasks and strategies that insights are made of."""
+"""The slow stage of the fold: lessons, checks, and the sessions, tasks and strategies that insights are made of."""
 
+from ekglog.advice.checks import rows as check_rows
+from ekglog.advice.checks import tracker as checks
 from ekglog.advice.lessons import hearing, rows
 from ekglog.advice.lessons.learn import learn_from
 from ekglog.advice.policy import chain_lessons
@@ -33,6 +35,7 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
         session = sessions.session_of(event, tables)
         sessions.add_step(event, session, tables)
         _learn(event, session, tables)
+        checks.note_call(event, tables)
 
 
 def _route_outcome(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
@@ -76,6 +79,9 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
         if "summary" in event.written:
             tasks.describe(event, tables)
         sessions.note_prompt(task, tables)
+        checks.note_prompt(event, tables)
+    elif kind == "shown" and event.written.get("value") == "checks":
+        checks.note_shown(event, tables)
     elif kind == "shown" and event.written.get("value") == "brief":
         _note_brief(event, tables)
     elif kind == "shown" and event.written.get("value") == "similar":
@@ -87,7 +93,7 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
 SLOW = Stage(
     name="slow",
     tables=(
-        *(*rows.TABLES, chain_lessons.CHAIN_LESSONS, feedback.FEEDBACK),
+        *(*rows.TABLES, *check_rows.TABLES, chain_lessons.CHAIN_LESSONS, feedback.FEEDBACK),
         *(sessions.SESSIONS, sessions.SESSION_COUNT, sessions.CALL_PAGES, tasks.TASKS),
         *(experience.STRATEGIES, experience.AGENTS, experience.EPISODES, experience.TRYING, templates.TEMPLATES),
     ),

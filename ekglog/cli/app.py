@@ -17,6 +17,7 @@ COMMANDS = {
     "lessons": ("lessons", "app", "Everyday"),
     "advise": ("advice", "advise", "Ask"),
     "check": ("advice", "check", "Ask"),
+    "checks": ("checks", "checks", "Ask"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),

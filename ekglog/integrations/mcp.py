@@ -121,6 +121,10 @@ class _Tools:
         brief = self._workspace.brief(agent, timeout=self._timeout)
         return _listed("lessons", with_lint_in_one(as_json(brief.lessons))[:limit], brief.behind)
 
+    def checks(self) -> Answer:
+        """List the commands that test, build and lint this project, and the tests that were already failing."""
+        return vars(self._workspace.checks(timeout=self._timeout))
+
     def strategy(self, task_type: _TaskType = None, task: _Task = None, agent: _Agent = None) -> Answer:
         """Ask which approach has worked best for a type of task. Give `task` too once an attempt has failed.
 
@@ -197,7 +201,7 @@ _TOOLS = {
     "record": False,
     "feedback": False,
     "propose_lesson": False,
-    **dict.fromkeys(("advise", "rank", "lessons", "strategy", "similar", "insights"), True),
+    **dict.fromkeys(("advise", "rank", "lessons", "checks", "strategy", "similar", "insights"), True),
 }
 
 

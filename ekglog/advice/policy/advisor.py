@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import filterfalse, islice
 
+from ekglog.advice.checks.queries import already_failing
+from ekglog.advice.checks.wording import evidence
 from ekglog.advice.lessons.queries import as_fix, is_self_explanatory, lesson_with_fix, lessons_for_text
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.policy.actions import Assessment, Situation, choose_action
@@ -58,6 +60,13 @@ class Advisor:
 
     def advise_stored(self, task: str | None, error: str | None, candidates: Sequence[str]) -> Advice:
         """Advise a task under the name that the store has, which `safe_name` could change again."""
+        advice = self._advise(task, error, candidates)
+        if task and self.has_learned:
+            advice.already_failing = already_failing(self.store.tables, task)
+            advice.message = f"{advice.message} {evidence(self.store.tables, task)}".rstrip()
+        return advice
+
+    def _advise(self, task: str | None, error: str | None, candidates: Sequence[str]) -> Advice:
         found = self.open_chains(task) if task else []
         signature = None
         ids: tuple[str, ...] = ()
@@ -78,8 +87,8 @@ class Advisor:
 
     def _add_strategy(self, advice: Advice, task: str) -> None:
         if better := better_strategy(self.store, self.layout, self.settings, task):
-            advice.strategy, evidence = better
-            advice.message += f" {evidence}"
+            advice.strategy, record = better
+            advice.message += f" {record}"
             if advice.action == "retry":
                 advice.action = "change_approach"
 

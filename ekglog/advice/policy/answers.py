@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ekglog.advice.checks.queries import AlreadyFailing
 from ekglog.advice.lessons.answers import Fix
 from ekglog.advice.policy.reasons import USUAL_BACKOFF
 from ekglog.advice.strategies.knowledge import Lead
@@ -43,6 +44,7 @@ class Advice:
     strategy: str | None = None
     related: list[Lead] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
+    already_failing: list[AlreadyFailing] = field(default_factory=list)
     # The query ran out of time, and the log has events that this answer does not take in.
     behind: bool = False
 

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ekglog.advice.checks.wording import brief_lines
 from ekglog.advice.lessons.audit import source_notes
 from ekglog.advice.lessons.brief import HEADING, LESSON_CHARS, Line, lesson_lines, written_section
 from ekglog.advice.lessons.ranking import Ranked, rank_lessons, written_lessons
 from ekglog.advice.policy.advisor import MOST_OUTAGES_TOLD, Advisor
+from ekglog.core.entry import checkout_name
 from ekglog.core.layout import checkout_root
 from ekglog.core.text import safe_name
 from ekglog.core.times import HOUR
@@ -46,7 +48,16 @@ def opening_brief(
         ):
             stuck.insert(0, outage.message)
     lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
+    if not known and (checks := check_lines(advisor, checkout, lessons)):
+        stuck += checks
+        lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
     return OpeningBrief(brief_text(stuck, lines), lines, lessons)
+
+
+def check_lines(advisor: Advisor, checkout: str, lessons: list[Ranked]) -> list[str]:
+    """Return what the brief says of checks, beside these lessons."""
+    explained = {name for lesson in lessons for row in lesson.members.values() for name in row["commands"]}
+    return brief_lines(advisor.store.tables, checkout_name(checkout), explained) if advisor.has_learned else []
 
 
 def brief_text(stuck: list[str], lines: list[Line]) -> str:

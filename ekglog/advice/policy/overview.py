@@ -6,7 +6,7 @@ from typing import Any
 from ekglog.advice.lessons.queries import as_lesson
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.answers import Advice, as_json
-from ekglog.advice.policy.opening_brief import BriefLessons, brief_lessons
+from ekglog.advice.policy.opening_brief import BriefLessons, brief_lessons, check_lines
 from ekglog.advice.policy.ranks import rank_providers
 from ekglog.clients import hooked_clients
 from ekglog.core.times import format_time
@@ -28,13 +28,15 @@ def overview(advisor: Advisor, candidates: Sequence[str] = (), told: BriefLesson
     for rank in providers:
         if alert := alerts.get(rank["name"]):
             rank["alert"] = {"category": alert["category"], "error": alert["text"], "time": format_time(alert["at"])}
+    lessons = (told or brief_lessons(advisor)).lessons
     return {
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(_task_advice(advisor, task, candidates)) for task in advisor.recent_tasks()},
         "providers": providers,
         "outages": as_json(advisor.current_outages()),
-        "lessons": as_json([as_lesson(lesson) for lesson in (told or brief_lessons(advisor)).lessons]),
+        "lessons": as_json([as_lesson(lesson) for lesson in lessons]),
+        "checks": check_lines(advisor, advisor.layout.root, lessons),
     }
 
 

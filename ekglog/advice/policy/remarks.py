@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ekglog.advice.checks.wording import unheard
 from ekglog.advice.lessons.brief import is_worth_telling
 from ekglog.advice.lessons.ranking import State, rank_lessons
 from ekglog.advice.policy.advisor import Advisor
@@ -57,6 +58,14 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
         if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
+
+
+def check_remarks(advisor: Advisor, task: str, session: str, since: float | None) -> list[Remark]:
+    """Tell of old and flaky failures, and of a wasted rerun, in a check that ran at or after `since`."""
+    if not since or not advisor.has_learned:
+        return []
+    news = unheard(advisor.store.tables, safe_name(task), safe_name(session), since)
+    return [Remark(f"ekglog: {text}", item, "checks") for item, text in news.items()]
 
 
 def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:

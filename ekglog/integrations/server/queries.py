@@ -15,6 +15,7 @@ from ekglog.integrations.server.questions import (
     BriefQuestion,
     CheckQuestion,
     LessonsQuestion,
+    Question,
     RankQuestion,
 )
 from ekglog.parse.calls.call import relative
@@ -52,6 +53,11 @@ def query_routes(workspace: AsyncWorkspace) -> APIRouter:
         """List the mistakes that keep coming back, as `ekglog lessons --json` does."""
         found = await workspace.lessons(all=asked.all, timeout=asked.timeout)
         return json_answer({"lessons": found, "behind": found.behind})
+
+    @router.get("/v1/checks")
+    async def checks(asked: Annotated[Question, Query()]) -> Response:
+        """List the project's checks and what is failing, as `ekglog checks --json` does."""
+        return json_answer(await workspace.checks(timeout=asked.timeout))
 
     @router.post("/v1/check", openapi_extra=_CHECK_BODY)
     async def check(request: Request) -> Response:

@@ -43,7 +43,7 @@ def selections_of(call: Call) -> tuple[Words, ...]:
         for step in main_steps(list(call.steps))
         if describe_step(step).kind in (CallKind.CHECK, CallKind.RUN)
     )
-    return tuple(_selection(words) for words in steps if runs_tests(words) and not leaves_work_out(words))
+    return tuple(selection_of(words) for words in steps if runs_tests(words) and not leaves_work_out(words))
 
 
 def runs_tests(words: Words) -> bool:
@@ -53,7 +53,7 @@ def runs_tests(words: Words) -> bool:
     return bool(re.search(_TEST_NAME, name)) and words[0] != "test" and programs.DRY_FLAGS.isdisjoint(words)
 
 
-def _selection(words: Words) -> Words:
+def selection_of(words: Words) -> Words:
     chosen = []
     for before, word in pairwise(words):
         flag, equals, value = word.partition("=")

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from ekglog.advice.checks.queries import Checks, all_checks
 from ekglog.advice.insights.analysis import Analysis
 from ekglog.advice.insights.findings import INSIGHT_TYPES, Insight, Pattern
 from ekglog.advice.insights.stats import stats
@@ -29,6 +30,12 @@ class AnalysisMethods(ABC):
 
     @abstractmethod
     def record(self, /, **fields: Any) -> None: ...
+
+    def checks(self, *, timeout: float | None = None) -> Checks:
+        """List the project's tests, builds and linters as they really pass, and what is failing or flaky."""
+        found, behind = self.engine.read_within(lambda store: all_checks(store.tables), timeout)
+        found.behind = behind
+        return found
 
     def patterns(
         self,

@@ -161,6 +161,7 @@ class AsyncWorkspace(_Twin[Workspace]):
     remove_lesson = _twin(Workspace.remove_lesson)
     share_lessons = _twin(Workspace.share_lessons)
     patterns = _twin(Workspace.patterns)
+    checks = _twin(Workspace.checks)
     insights = _twin(Workspace.insights)
     feedback = _twin(Workspace.feedback)
     stats = _twin(Workspace.stats)

@@ -23,6 +23,7 @@ def render_advice(overview: Overview) -> str:
     sections = {
         "Needs attention": _alert_lines(overview["providers"]) + down + stuck,
         "Providers": _provider_lines(overview["providers"]),
+        "Checks": overview["checks"],
         _WRITTEN: [lesson["message"] for lesson in lessons if lesson["kind"] == "written"],
         _LESSONS: [lesson["message"] for lesson in lessons if lesson["kind"] != "written"],
         "Open failures": failing,

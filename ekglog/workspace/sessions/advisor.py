@@ -13,7 +13,7 @@ import orjson
 
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import OpeningBrief, brief_lessons, opening_brief
-from ekglog.advice.policy.remarks import Remark, failure_remark, repeat_refusal, similar_task_reminder
+from ekglog.advice.policy.remarks import Remark, check_remarks, failure_remark, repeat_refusal, similar_task_reminder
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.events import DENIAL, Event
 from ekglog.core.system import FileLock, is_locked
@@ -109,15 +109,19 @@ class SessionAdvisor:
             briefed = brief_lessons(advisor, checkout, agent).lessons if self._task != self._session else []
             return similar_task_reminder(advisor, self._task, prompt, agent, checkout, [each.id for each in briefed])
 
-        return _as_reply(self._ask(recall), {})
+        return _as_reply([self._ask(recall)], {})
 
     def remark(self, recorded: list[Event]) -> Reply | None:
-        """Return the known fix or the escalation for a chain that these calls struck, unless it has been given."""
+        """Return the known fix, the escalation or the evidence on a check that these calls ask for, if it is news."""
         since = min((parse_time(event["time"]) or 0 for event in recorded if "status" in event), default=None)
         # An escalation does not wait for lessons that the daemon is still learning.
         slow_sec = _LESSONS_SEC if is_locked(self._recorder.layout.daemon_lock) else math.inf
-        remark = self._ask(lambda advisor: failure_remark(advisor, self._task, since), slow_sec)
-        return _as_reply(remark, {"task_id": self._task})
+
+        def remarks(advisor: Advisor) -> list[Remark | None]:
+            task = self._task
+            return [failure_remark(advisor, task, since), *check_remarks(advisor, task, self._session, since)]
+
+        return _as_reply(self._ask(remarks, slow_sec), {"task_id": self._task})
 
     def denial(self, upcoming: Event | None) -> Reply | None:
         """Return a denial if the call that is about to run is an exact, unchanged repeat of one that has escalated."""
@@ -129,7 +133,7 @@ class SessionAdvisor:
         return Reply(f"{DENIAL}: {reason}"[:_DENIAL_CHARS], denies=True) if reason else None
 
 
-def _as_reply(remark: Remark | None, scope: Event) -> Reply | None:
-    if remark is None:
-        return None
-    return Reply(remark.text, [{"kind": "shown", **scope, "item": remark.item, "value": remark.value}])
+def _as_reply(remarks: list[Remark | None], scope: Event) -> Reply | None:
+    made = [remark for remark in remarks if remark]
+    shown: list[Event] = [{"kind": "shown", **scope, "item": each.item, "value": each.value} for each in made]
+    return Reply("\n".join(each.text for each in made), shown) if made else None

@@ -6,6 +6,7 @@ With no daemon a passing call must stay cheap, so the store and the lessons are 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -15,8 +16,10 @@ import orjson
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import DENIAL, Event
 from ekglog.core.hook_faults import note_fault
+from ekglog.core.kinds import CallKind
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_locked
+from ekglog.parse.calls.call import command_line, describe
 from ekglog.parse.calls.tools import without_commentary
 from ekglog.state.log.window import tail_lines
 from ekglog.workspace.sessions.recorder import Recorder
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
     from ekglog.workspace.sessions.advisor import SessionAdvisor
 
 _TAIL_BYTES = 1 << 18
+_SLOW_MS = 10_000
+_FAILURE = r"(?i)(?<!\b0 )(?:fail|error)|not ok"
 # No loop is complete before its call has been made this often.
 _FEWEST_REPEATS = 3
 # A failing call finds no more than about this much of the log unread.
@@ -160,15 +165,24 @@ def written_refusal(root: str, call: Event | None, agent: str) -> Reply | None:
 
 
 def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
-    """Return whether a call failed or was denied, is a repeat, or has left the store far behind."""
+    """Return whether a call failed or may have, was denied, is a repeat, or has left the store far behind."""
     calls = [event for event in recorded if "status" in event]
-    if any(event["status"] in ("error", "cancelled") for event in calls):
+    if any(event["status"] in ("error", "cancelled") or _is_filtered_check(event) for event in calls):
         return True
     if not calls:
         return False
     size, lines = tail_lines(layout.log, _TAIL_BYTES)
     just_written = sum(map(len, lines[-len(recorded) - 1 :]))
     return size % _BACKLOG_BYTES <= just_written < size or _is_repeat(calls[-1], lines)
+
+
+def _is_filtered_check(call: Event) -> bool:
+    """Return whether a check's exit status is hidden, and it either was slow or speaks of failure."""
+    tool, args = call.get("tool", ""), call.get("args") or {}
+    is_notable = call.get("duration_ms", 0) >= _SLOW_MS or re.search(_FAILURE, call.get("log", ""))
+    if not is_notable or not re.search("[|;]", command_line(tool, args)):
+        return False
+    return describe(tool, args, "").kind == CallKind.CHECK
 
 
 def _is_repeat(call: Event, lines: list[bytes]) -> bool:

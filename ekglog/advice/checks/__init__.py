@@ -1,0 +1,1 @@
+"""Remembers the project's checks: what was already failing, what passes, and how long it takes."""

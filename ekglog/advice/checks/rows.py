@@ -1,0 +1,137 @@
+"""Declares the tables of checks. Only `checks/` reads their rows."""
+
+from typing import TypedDict
+
+from ekglog.core.times import DAY
+from ekglog.state.store.table import TableName, Timed
+
+
+class Usage(Timed):
+    """How one way of writing a check has fared."""
+
+    runs: int
+    passed: int
+    last_status: str
+    # The times that its latest runs took.
+    seconds: list[float]
+    # It names some files or tests, and so is not the whole check.
+    is_partial: bool
+    # The sessions that have run it, and the latest of them.
+    sessions: int
+    session: str
+    # Each is the name of a like command that could not start, just before this one passed.
+    false_starts: list[str]
+
+
+class CheckRow(Timed):
+    folder: str
+    # The key is the command.
+    usages: dict[str, Usage]
+
+
+class Sighting(TypedDict):
+    """The times at which one session first and last saw a failure."""
+
+    session: str
+    checkout: str
+    first: float
+    at: float
+    # The session had not yet edited anything, so the failure was not its own doing.
+    is_inherited: bool
+    # It went on to edit the test or the file under test, and did not run it again.
+    may_be_mended: bool
+
+
+class NamedFailure(Timed):
+    file: str
+    error: str
+    runner: str
+    # The check that showed it last: its command, that command's name, and its folder.
+    command: str
+    check: str
+    folder: str
+    # The latest sessions that have seen it since it last passed in their checkouts, and the number of earlier ones.
+    sightings: list[Sighting]
+    older_sessions: int
+    since: float
+    # When it last passed in any checkout, and how many sessions had begun when it last failed.
+    passed_at: float
+    sessions_so_far: int
+
+
+class Flips(TypedDict):
+    """How often a test passed and failed in runs of one command that had nothing between them."""
+
+    passed: int
+    failed: int
+
+
+class FailuresRow(Timed):
+    # The keys are the failures' names, and the latest come last.
+    failing: dict[str, NamedFailure]
+    flaky: dict[str, Flips]
+
+
+class CheckoutRow(Timed):
+    # The times of the latest edit, of the latest step that may have changed anything, and of the latest move
+    # to another branch.
+    edited: float
+    changed: float
+    switched: float
+
+
+class OldFailure(TypedDict):
+    name: str
+    since: float
+    # The earlier sessions that had it.
+    sessions: int
+
+
+class LatestRun(TypedDict):
+    at: float
+    # The line without what filters its output, and those filters.
+    work: str
+    filters: str
+    name: str
+    seconds: float
+    could_start: bool
+    failed: list[str]
+    # Whatever is not among the failed has passed, and this run has been counted for these flaky tests.
+    is_whole: bool
+    counted: list[str]
+    # The failed that earlier sessions had too, and those that none had.
+    old: list[OldFailure]
+    new: list[str]
+    is_wasted: bool
+
+
+class WorkRow(Timed):
+    """A task's latest check. A session's own row also has the other fields, for all its subagents."""
+
+    latest: LatestRun | None
+    first_edit: float | None
+    last_prompt: float
+    # The failures that it has been told of, the number of such remarks, and whether it has heard of a wasted rerun.
+    told: list[str]
+    remarks: int
+    knows_of_reruns: bool
+
+
+class RerunsRow(Timed):
+    """The wasted reruns of one check on one day."""
+
+    name: str
+    runs: int
+    seconds: float
+
+
+_MEMORY = 120 * DAY
+# The key is the folder and the command's name.
+CHECKS = TableName[CheckRow]("checks", _MEMORY)
+# It has one row, under `ALL`.
+FAILURES = TableName[FailuresRow]("named_failures", _MEMORY)
+ALL = "all"
+CHECKOUTS = TableName[CheckoutRow]("checkouts", _MEMORY)
+WORK = TableName[WorkRow]("check_work", 7 * DAY)
+RERUNS = TableName[RerunsRow]("wasted_reruns", _MEMORY)
+TABLES = (CHECKS, FAILURES, CHECKOUTS, WORK, RERUNS)

@@ -1,0 +1,165 @@
+"""Takes in each call: a check's run, or a step that may have changed what the next run will find."""
+
+import re
+
+from ekglog.advice.checks import failures
+from ekglog.advice.checks.rows import (
+    ALL,
+    CHECKOUTS,
+    CHECKS,
+    FAILURES,
+    RERUNS,
+    WORK,
+    CheckoutRow,
+    LatestRun,
+    Usage,
+    WorkRow,
+)
+from ekglog.advice.checks.runs import Run, command_of, is_partial
+from ekglog.advice.lessons.forms import Form
+from ekglog.core.kinds import CallKind, Status
+from ekglog.core.times import DAY
+from ekglog.parse.calls.checks import runs_tests
+from ekglog.parse.calls.paths import is_inside
+from ekglog.parse.calls.remedies import edits_files, may_change_things
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.state.store.table import Tables
+from ekglog.state.trackers import sessions
+
+_SLOW_SEC = 10
+_MOST_USAGES = 12
+_REMEMBERED = 9
+_MOST_TOLD = 200
+_SWITCH = r"git (?:switch|checkout) (?!-[bBcC] |.*-- )"
+# A command with one of these was made for the occasion.
+_ONE_OFF = r"/tmp/|\$|REDACTED|(?:^| )(?:~|/|\.\./)|…"
+
+
+def note_call(event: PreparedEvent, tables: Tables) -> None:
+    """Take in a call of this host. What fails on another may come of that machine or its branch."""
+    if event.is_relayed or event.status not in (Status.SUCCESS, Status.ERROR):
+        return
+    run = Run(event) if event.call.kind in (CallKind.CHECK, CallKind.RUN) and event.call.steps else None
+    is_plain_check = run and run.checks == run.steps and not edits_files(event.call)
+    if not is_plain_check and may_change_things(event.call):
+        _note_change(event, tables)
+    if run and run.checks:
+        _note_run(run, tables)
+
+
+def note_prompt(event: PreparedEvent, tables: Tables) -> None:
+    """Allow for whatever a person may have changed between two turns."""
+    _work(event.session or event.task, event, tables)["last_prompt"] = event.at
+
+
+def note_shown(event: PreparedEvent, tables: Tables) -> None:
+    session, latest = _work(event.session or event.task, event, tables), _work(event.task, event, tables)["latest"]
+    if event.written.get("item") == "rerun":
+        session["knows_of_reruns"] = True
+    elif latest:
+        session["told"] = list(dict.fromkeys((*session["told"], *latest["failed"])))[-_MOST_TOLD:]
+        session["remarks"] += 1
+
+
+def _work(key: str, event: PreparedEvent, tables: Tables) -> WorkRow:
+    row = tables[WORK][key] = tables[WORK][key] or WorkRow(
+        last=event.at, latest=None, first_edit=None, last_prompt=0, told=[], remarks=0, knows_of_reruns=False
+    )
+    row["last"] = max(row["last"], event.at)
+    return row
+
+
+def _checkout(event: PreparedEvent, tables: Tables) -> CheckoutRow:
+    row = tables[CHECKOUTS][event.checkout] or CheckoutRow(last=event.at, edited=0, changed=0, switched=0)
+    tables[CHECKOUTS][event.checkout], row["last"] = row, max(row["last"], event.at)
+    return row
+
+
+def _note_change(event: PreparedEvent, tables: Tables) -> None:
+    call, checkout, name = event.call, _checkout(event, tables), event.session or event.task
+    checkout["changed"] = max(checkout["changed"], event.at)
+    if re.search(_SWITCH, call.command):
+        checkout["switched"] = max(checkout["switched"], event.at)
+    if edits_files(call) and (not call.written or any(map(is_inside, call.written))):
+        session = _work(name, event, tables)
+        session["first_edit"] = min(session["first_edit"] or event.at, event.at)
+        checkout["edited"] = max(checkout["edited"], event.at)
+        if row := tables[FAILURES][ALL]:
+            failures.note_edit(name, call.written, row)
+
+
+def _note_run(run: Run, tables: Tables) -> None:
+    event = run.event
+    task, session = _work(event.task, event, tables), _work(event.session or event.task, event, tables)
+    before, checkout = task["latest"], _checkout(event, tables)
+    now = task["latest"] = LatestRun(
+        at=event.at,
+        work=run.work,
+        filters=run.filters[:200],
+        name=run.culprit.name,
+        seconds=run.seconds,
+        could_start=run.could_start,
+        failed=[each.name for each in run.results.failed],
+        is_whole=run.is_whole,
+        counted=[],
+        old=[],
+        new=[],
+        is_wasted=False,
+    )
+    row = tables[FAILURES][ALL] = tables[FAILURES][ALL] or {"last": event.at, "failing": {}, "flaky": {}}
+    row["last"] = max(row["last"], event.at)
+    if before and before["work"] == run.work and before["at"] > max(checkout["changed"], session["last_prompt"]):
+        failures.note_flips(before, now, row)
+        _note_waste(before, now, tables)
+    failures.note_passes(run, row)
+    begun, first_edit = sessions.sessions_so_far(tables), session["first_edit"]
+    for failed in run.results.failed:
+        failure = failures.note_failure(run, failed, row, is_inherited=first_edit is None, sessions=begun)
+        if old := failures.as_old(failed.name, failure, first_edit, checkout["switched"], run):
+            now["old"].append(old)
+        elif len(failure["sightings"]) == 1:
+            now["new"].append(failed.name)
+    for form in [run.culprit] if run.has_failed else run.checks:
+        _note_usage(run, form, before, tables)
+
+
+def _note_waste(before: LatestRun, now: LatestRun, tables: Tables) -> None:
+    """Count a slow run that differs from the one before only in how its output is filtered."""
+    is_refiltered = before["filters"] != now["filters"] and "tee " not in now["filters"]
+    if is_refiltered and now["filters"] and min(before["seconds"], now["seconds"] or _SLOW_SEC) >= _SLOW_SEC:
+        now["is_wasted"], key = True, f"{now['at'] // DAY:.0f} {now['name']}"
+        row = tables[RERUNS][key] = tables[RERUNS][key] or {"last": 0, "name": now["name"], "runs": 0, "seconds": 0}
+        row["last"], row["runs"] = max(row["last"], now["at"]), row["runs"] + 1
+        row["seconds"] += now["seconds"] or before["seconds"]
+
+
+def _note_usage(run: Run, form: Form, before: LatestRun | None, tables: Tables) -> None:
+    event, folder, command = run.event, run.folder_of(form), command_of(form)
+    is_fed = any(step.joiner == "|" for step in event.call.steps if step.words[0] in ("echo", "printf", "cat"))
+    if not is_inside(folder) or re.search(_ONE_OFF, command) or is_fed:
+        return
+    key, session = f"{folder} {form.name}", event.session or event.task
+    row = tables[CHECKS][key] = tables[CHECKS][key] or {"last": event.at, "folder": folder, "usages": {}}
+    usages, row["last"] = row["usages"], max(row["last"], event.at)
+    if command not in usages and len(usages) >= _MOST_USAGES:
+        del usages[min(usages, key=lambda each: (usages[each]["sessions"], usages[each]["last"]))]
+    usage = usages[command] = usages.get(command) or Usage(
+        last=event.at,
+        runs=0,
+        passed=0,
+        last_status="",
+        seconds=[],
+        is_partial=is_partial(form),
+        sessions=0,
+        session="",
+        false_starts=[],
+    )
+    usage["runs"], usage["passed"] = usage["runs"] + 1, usage["passed"] + (not run.has_failed)
+    usage["sessions"], usage["session"] = usage["sessions"] + (usage["session"] != session), session
+    if event.at >= usage["last"]:
+        usage["last"], usage["last_status"] = event.at, Status.ERROR if run.has_failed else Status.SUCCESS
+    if run.seconds and len(run.steps) == 1 and run.could_start:
+        usage["seconds"] = [*usage["seconds"], run.seconds][-_REMEMBERED:]
+    was_sought = before and not before["could_start"] and before["work"] != run.work and run.has_passed
+    if before and was_sought and runs_tests(form.step.words) and runs_tests(tuple(before["name"].split())):
+        usage["false_starts"] = [*usage["false_starts"], before["name"]][-_REMEMBERED:]
