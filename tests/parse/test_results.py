@@ -2,6 +2,7 @@ import subprocess
 import sys
 import tomllib
 from importlib.resources import files
+from subprocess import PIPE, STDOUT
 
 import pytest
 
@@ -29,7 +30,8 @@ QUOTES = {
 
 def run(folder, *arguments):
     command = [sys.executable, "-m", *arguments]
-    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "120"}
+    return subprocess.run(command, cwd=folder, env=env, stdout=PIPE, stderr=STDOUT, text=True).stdout
 
 
 @pytest.mark.parametrize("runner", RULES)

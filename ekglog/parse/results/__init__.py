@@ -64,7 +64,7 @@ def _failures(runner: Runner, lines: list[Line]) -> tuple[Failed, ...]:
     found: dict[str, Line] = {}
     errors: dict[str, str] = {}
     file = section = ""
-    for line in lines:
+    for line in (line for line in lines if line.kind != "stopped"):
         if line.kind == "error":
             if line.error and (section or runner.error_is_above) and (runner.last_error or section not in errors):
                 errors[section] = line.error
