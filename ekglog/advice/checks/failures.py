@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from ekglog.advice.checks.rows import FailuresRow, LatestRun, NamedFailure, OldFailure, Sighting
+from ekglog.advice.checks.rows import FailuresRow, LatestRun, NamedFailure, OldFailure, Sighting, WorkRow
 from ekglog.advice.checks.runs import Run, command_of
 from ekglog.core.text import plain_line
 from ekglog.parse.results import Failed
@@ -11,6 +11,7 @@ from ekglog.parse.signatures import id_of
 
 _MOST_FAILURES = 200
 _MOST_FLAKY = 50
+_MOST_EDITED = 100
 _MOST_SIGHTINGS = 6
 
 
@@ -26,7 +27,7 @@ def note_passes(run: Run, row: FailuresRow) -> None:
             failure["passed_at"], failure["since"] = run.event.at, others[0]["first"]
 
 
-def note_failure(run: Run, failed: Failed, row: FailuresRow, *, is_inherited: bool, sessions: int) -> NamedFailure:
+def note_failure(run: Run, failed: Failed, row: FailuresRow, work: WorkRow, sessions: int) -> NamedFailure:
     """Count a sighting. The same test failing in another way starts afresh."""
     event, form, error = run.event, run.culprit, plain_line(failed.error)
     session, failure = event.session or event.task, row["failing"].pop(failed.name, None)
@@ -52,13 +53,16 @@ def note_failure(run: Run, failed: Failed, row: FailuresRow, *, is_inherited: bo
     if own:
         own["at"], own["may_be_mended"] = event.at, False
     else:
+        # Any edit may break an assertion, and in the same words as another edit did.
+        is_telling = error and not re.search(r"(?i)assert|expect", error)
         failure["sightings"].append(
             Sighting(
                 session=session,
                 checkout=event.checkout,
                 first=event.at,
                 at=event.at,
-                is_inherited=is_inherited,
+                is_inherited=work["first_edit"] is None,
+                is_unrelated=bool(is_telling and failed.file) and _stem(failed.file) not in work["edited"],
                 may_be_mended=False,
             )
         )
@@ -79,21 +83,25 @@ def as_old(name: str, failure: NamedFailure, first_edit: float | None, switched:
     """Return the evidence that the failure was there before the session's own edits, if there is enough."""
     session, began = run.event.session or run.event.task, run.event.at if first_edit is None else first_edit
     earlier = [each for each in failure["sightings"] if each["session"] != session and each["first"] <= began]
-    is_inherited = any(each["is_inherited"] for each in failure["sightings"] if each["session"] == session)
-    standing = [each for each in earlier if is_inherited or not each["may_be_mended"]]
+    own = next(each for each in failure["sightings"] if each["session"] == session)
+    standing = [each for each in earlier if own["is_inherited"] or not each["may_be_mended"]]
     is_here = any(each["checkout"] == run.event.checkout and each["at"] >= switched for each in standing)
     # On another branch, one session's failure may have come of its own work.
     elsewhere = [each for each in standing if each["at"] > failure["passed_at"]]
-    is_everywhere = len(elsewhere) > 1 or any(is_inherited or each["is_inherited"] for each in elsewhere)
+    is_everywhere = len(elsewhere) > 1 or any(
+        own["is_inherited"] or each["is_inherited"] or (own["is_unrelated"] and each["is_unrelated"])
+        for each in elsewhere
+    )
     if not is_here and not is_everywhere:
         return None
     return OldFailure(name=name, since=failure["since"], sessions=len(earlier) + failure["older_sessions"])
 
 
-def note_edit(session: str, paths: tuple[str, ...], row: FailuresRow) -> None:
+def note_edit(session: str, paths: tuple[str, ...], work: WorkRow, row: FailuresRow | None) -> None:
     """Doubt the failures that the session has seen, if it edits their files or those that they test."""
     stems = {_stem(path) for path in paths}
-    for failure in row["failing"].values():
+    work["edited"] = [*(each for each in work["edited"] if each not in stems), *sorted(stems)][-_MOST_EDITED:]
+    for failure in row["failing"].values() if row else ():
         for sighting in failure["sightings"]:
             if sighting["session"] == session and _stem(failure["file"]) in stems:
                 sighting["may_be_mended"] = True

@@ -2,10 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
-from ekglog.advice.checks.rows import ALL, CHECKOUTS, CHECKS, FAILURES, RERUNS, WORK, Flips, NamedFailure, Usage
+from ekglog.advice.checks.rows import (
+    ALL,
+    CHECKOUTS,
+    CHECKS,
+    FAILURES,
+    RERUNS,
+    WORK,
+    CheckRow,
+    Flips,
+    NamedFailure,
+    Usage,
+)
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.times import format_time
 from ekglog.state.store.table import Tables
@@ -92,9 +104,25 @@ def usual_forms(tables: Tables) -> list[UsualForm]:
     found = []
     for _, row in tables[CHECKS].newest(_MOST_CHECKS):
         passing = [UsualForm(command, row["folder"], each) for command, each in row["usages"].items() if each["passed"]]
-        found += sorted(passing, key=_standing_of_form)[-1:]
+        for best in sorted(passing, key=_standing_of_form)[-1:]:
+            found.append(_with_any_part(best, passing, row) if best.usage["is_partial"] and passing[1:] else best)
+    # A shell that was left in some folder may run the project's command just as well from there.
+    at_top = {each.command: each.usage["runs"] for each in found if each.folder == "."}
+    found = [each for each in found if at_top.get(each.command, 0) < 10 * each.usage["runs"]]
     regular = [each for each in found if each.usage["sessions"] > 1]
     return sorted(regular if len(regular) >= _REGULAR_CHECKS else found, key=lambda each: -each.usage["runs"])
+
+
+def _with_any_part(best: UsualForm, forms: list[UsualForm], row: CheckRow) -> UsualForm:
+    """Return a check that is run for a different part each time as one form, with `…` for the part."""
+    kept = takewhile(
+        lambda word: 2 * sum(word in each.command.split() for each in forms) > len(forms), best.command.split()
+    )
+    usage = max(row["usages"].values(), key=lambda each: each["last"]).copy()
+    usage["runs"], usage["passed"], usage["is_partial"] = row["runs"], row["passed"], True
+    usage["seconds"] = [seconds for each in forms for seconds in each.usage["seconds"]]
+    usage["sessions"] = max(best.usage["sessions"], len({each.usage["session"] for each in forms}))
+    return UsualForm(f"{' '.join(kept) or best.command} …", best.folder, usage)
 
 
 def _standing_of_form(form: UsualForm) -> tuple[bool, bool, int, int]:

@@ -25,6 +25,9 @@ class Usage(Timed):
 
 class CheckRow(Timed):
     folder: str
+    # The runs of all its forms, and those that passed.
+    runs: int
+    passed: int
     # The key is the command.
     usages: dict[str, Usage]
 
@@ -38,6 +41,8 @@ class Sighting(TypedDict):
     at: float
     # The session had not yet edited anything, so the failure was not its own doing.
     is_inherited: bool
+    # It is no assertion, and the session's edits had touched neither the test nor the file under test.
+    is_unrelated: bool
     # It went on to edit the test or the file under test, and did not run it again.
     may_be_mended: bool
 
@@ -109,7 +114,9 @@ class WorkRow(Timed):
     """A task's latest check. A session's own row also has the other fields, for all its subagents."""
 
     latest: LatestRun | None
+    # The time of its first edit, and the stems of the files that it has edited lately.
     first_edit: float | None
+    edited: list[str]
     last_prompt: float
     # The failures that it has been told of, the number of such remarks, and whether it has heard of a wasted rerun.
     told: list[str]

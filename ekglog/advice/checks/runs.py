@@ -38,8 +38,11 @@ class Run:
         self.has_failed = event.status == Status.ERROR or bool(self.results.failed)
         # Behind a pipe, only the output can show that a check has passed.
         is_proven = proves_itself(call, event.exit_code) and not self.filters
-        self.has_passed = not self.has_failed and (is_proven or self.results.is_green)
-        self.is_whole = self.has_passed or self.results.is_complete
+        # Go counts nothing, so only the end of its output shows that nothing failed.
+        is_uncounted = self.results.runner == "go" and bool(self.filters)
+        is_green = self.results.is_green and (not is_uncounted or self.filters.startswith("tail"))
+        self.has_passed = not self.has_failed and (is_proven or is_green)
+        self.is_whole = self.has_passed or (self.results.is_complete and not is_uncounted)
         self.could_start = bool(self.results.runner) or event.signature.category not in _CANNOT_START
 
     @property

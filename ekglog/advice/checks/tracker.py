@@ -11,6 +11,7 @@ from ekglog.advice.checks.rows import (
     RERUNS,
     WORK,
     CheckoutRow,
+    CheckRow,
     LatestRun,
     Usage,
     WorkRow,
@@ -31,8 +32,8 @@ _MOST_USAGES = 12
 _REMEMBERED = 9
 _MOST_TOLD = 200
 _SWITCH = r"git (?:switch|checkout) (?!-[bBcC] |.*-- )"
-# A command with one of these was made for the occasion.
-_ONE_OFF = r"/tmp/|\$|REDACTED|(?:^| )(?:~|/|\.\./)|…"
+# A command with one of these was made for the occasion, or only asks a checker about itself.
+_NO_CHECK = r"/tmp/|\$|REDACTED|(?:^| )(?:~|/|\.\./)|…| (?:version|help|linters|config|cache|install|clean)(?: |$)"
 
 
 def note_call(event: PreparedEvent, tables: Tables) -> None:
@@ -63,7 +64,7 @@ def note_shown(event: PreparedEvent, tables: Tables) -> None:
 
 def _work(key: str, event: PreparedEvent, tables: Tables) -> WorkRow:
     row = tables[WORK][key] = tables[WORK][key] or WorkRow(
-        last=event.at, latest=None, first_edit=None, last_prompt=0, told=[], remarks=0, knows_of_reruns=False
+        last=event.at, latest=None, first_edit=None, edited=[], last_prompt=0, told=[], remarks=0, knows_of_reruns=False
     )
     row["last"] = max(row["last"], event.at)
     return row
@@ -84,8 +85,7 @@ def _note_change(event: PreparedEvent, tables: Tables) -> None:
         session = _work(name, event, tables)
         session["first_edit"] = min(session["first_edit"] or event.at, event.at)
         checkout["edited"] = max(checkout["edited"], event.at)
-        if row := tables[FAILURES][ALL]:
-            failures.note_edit(name, call.written, row)
+        failures.note_edit(name, call.written, session, tables[FAILURES][ALL])
 
 
 def _note_run(run: Run, tables: Tables) -> None:
@@ -114,7 +114,7 @@ def _note_run(run: Run, tables: Tables) -> None:
     failures.note_passes(run, row)
     begun, first_edit = sessions.sessions_so_far(tables), session["first_edit"]
     for failed in run.results.failed:
-        failure = failures.note_failure(run, failed, row, is_inherited=first_edit is None, sessions=begun)
+        failure = failures.note_failure(run, failed, row, session, begun)
         if old := failures.as_old(failed.name, failure, first_edit, checkout["switched"], run):
             now["old"].append(old)
         elif len(failure["sightings"]) == 1:
@@ -136,11 +136,12 @@ def _note_waste(before: LatestRun, now: LatestRun, tables: Tables) -> None:
 def _note_usage(run: Run, form: Form, before: LatestRun | None, tables: Tables) -> None:
     event, folder, command = run.event, run.folder_of(form), command_of(form)
     is_fed = any(step.joiner == "|" for step in event.call.steps if step.words[0] in ("echo", "printf", "cat"))
-    if not is_inside(folder) or re.search(_ONE_OFF, command) or is_fed:
+    if not is_inside(folder) or re.search(_NO_CHECK, f"{folder} {command}") or is_fed:
         return
     key, session = f"{folder} {form.name}", event.session or event.task
-    row = tables[CHECKS][key] = tables[CHECKS][key] or {"last": event.at, "folder": folder, "usages": {}}
+    row = tables[CHECKS][key] = tables[CHECKS][key] or CheckRow(last=0, folder=folder, runs=0, passed=0, usages={})
     usages, row["last"] = row["usages"], max(row["last"], event.at)
+    row["runs"], row["passed"] = row["runs"] + 1, row["passed"] + (not run.has_failed)
     if command not in usages and len(usages) >= _MOST_USAGES:
         del usages[min(usages, key=lambda each: (usages[each]["sessions"], usages[each]["last"]))]
     usage = usages[command] = usages.get(command) or Usage(

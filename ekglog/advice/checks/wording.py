@@ -30,7 +30,7 @@ def evidence(tables: Tables, task: str) -> str:
             f"{_listed([each['name'] for each in old])}."
         )
         if new := [name for name in latest["new"] if name not in flaky]:
-            said.append(f"New in this session: {_listed(new)}.")
+            said.append(f"New to the record: {_listed(new)}.")
     for name in [name for name in latest["failed"] if name in flaky][:2]:
         passed, failed = (count(times, "time") for times in (flaky[name]["passed"], flaky[name]["failed"]))
         said.append(f"{_listed([name])} is flaky: it has passed {passed} and failed {failed} with no edit between.")
