@@ -62,7 +62,7 @@ def insights(
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show what goes with success or failure, what is wasted, and which errors are on the rise.
+    """Show where the time goes, which errors are on the rise, and what goes with success or failure.
 
     Example: ekglog insights --type warning
     """

@@ -14,7 +14,10 @@ _SHOWN_NAMES = 10
 
 
 def stats(
-    window: Annotated[str, typer.Option(help="How far back: 6h, 24h, 7d, all, or the like.")] = "24h",
+    window: Annotated[
+        str | None,
+        typer.Option(help="How far back: 6h, 7d, all, or the like. By default 24h, or all if that is empty."),
+    ] = None,
     at: Annotated[str | None, typer.Option("--at", metavar="TIME", help="Count back from this time.")] = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -23,13 +26,16 @@ def stats(
 
     Example: ekglog stats --window 7d
     """
-    totals = for_query(workspace).stats(window, at=at)
+    opened = for_query(workspace)
+    totals = opened.stats("24h" if window is None else window, at=at)
+    if window is None and not totals["calls"]:
+        totals = opened.stats("all", at=at)
     if json:
         print_json(totals)
     elif totals["calls"] or totals["heartbeats"]["calls"]:
         _print_stats(totals)
     else:
-        print("No events." if window == "all" else f"No events since {totals['since']}; try --window all.")
+        print("No events." if totals["window"] == "all" else f"No events since {totals['since']}; try --window all.")
 
 
 def _print_stats(totals: dict[str, Any]) -> None:
@@ -37,6 +43,7 @@ def _print_stats(totals: dict[str, Any]) -> None:
     print_facts(
         {
             "since": totals["since"],
+            "span": None if totals["since"] else f"all events, {totals['first_day']} to {totals['last_day']}",
             "calls": f"{totals['calls']:,}",
             "errors": f"{totals['errors']:,} ({totals['error_rate']:.1%})",
             "escalations": totals["escalations"],

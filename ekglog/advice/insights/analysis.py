@@ -8,12 +8,12 @@ from ekglog.advice.insights.associations import associations
 from ekglog.advice.insights.findings import Insight, Pattern, pattern_id
 from ekglog.advice.insights.history import Session, load_sessions
 from ekglog.advice.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
+from ekglog.advice.insights.time_spent import time_spent
 from ekglog.advice.insights.warnings import warnings
-from ekglog.advice.insights.waste import waste
 from ekglog.advice.lessons.evidence import lesson_ids
 from ekglog.advice.lessons.queries import error_record, lessons_of_family
+from ekglog.advice.lessons.ranking import rank_lessons
 from ekglog.core.prefixes import completed
-from ekglog.core.settings import Settings
 from ekglog.state.store.database import Store
 from ekglog.state.trackers.feedback import all_verdicts
 
@@ -26,13 +26,11 @@ _HELPFUL_BONUS = 25
 class Analysis:
     """One look at the recent sessions, or at the one whose name is or starts with `session`."""
 
-    def __init__(
-        self, store: Store, settings: Settings, consolidated: Iterable[dict[str, Any]] = (), session: str | None = None
-    ) -> None:
+    def __init__(self, store: Store, root: str, consolidated: Iterable[dict[str, Any]], session: str | None) -> None:
         """Start an analysis. `consolidated` are the insights of the last consolidation."""
         self._consolidated = consolidated
         self._store = store
-        self._settings = settings
+        self._root = root
         self._only = session
         self._verdicts = all_verdicts(store.tables)
         self._tallies: dict[tuple[int, int], dict[Names, Tally]] = {}
@@ -69,11 +67,12 @@ class Analysis:
         return patterns
 
     def insights(self, length: int = USUAL_LENGTH, *, hidden_too: bool = False) -> list[Insight]:
-        """List the insights, highest impact first."""
+        """List the helpful first, then where the time goes, then the rest, each by impact."""
+        tables = self._store.tables
         found = [
             *warnings(self._store),
-            *associations(self.sessions, self._tally(length, MIN_FREQUENCY), self._settings),
-            *waste(self.sessions),
+            *associations(self.sessions, self._tally(length, MIN_FREQUENCY)),
+            *time_spent(self.sessions, tables, rank_lessons(tables, self._root)),
             *(Insight(**insight) for insight in self._consolidated),
         ]
         for insight in found:
@@ -82,7 +81,7 @@ class Analysis:
             if insight.feedback == "helpful":
                 insight.impact = min(insight.impact + _HELPFUL_BONUS, 100)
         listed = (insight for insight in found if hidden_too or insight.feedback != "unhelpful")
-        return sorted(listed, key=lambda insight: (-insight.impact, insight.feedback != "helpful", insight.id))
+        return sorted(listed, key=lambda i: (i.feedback != "helpful", i.type != "optimization", -i.impact, i.id))
 
     def knows(self, item: str) -> bool:
         """Tell whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""

@@ -7,16 +7,13 @@ from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insigh
 from ekglog.advice.insights.history import Session
 from ekglog.advice.insights.patterns import Names, Tally, is_run_of_one_tool
 from ekglog.advice.insights.significance import Comparison, Strata, by_size, discovery_cutoff
-from ekglog.core.settings import Settings
 from ekglog.core.text import quoted
-from ekglog.parse.calls.work import SESSION_TYPES, session_type
 
 _GOOD = 0.8
 _BAD = 0.5
 _FEWEST_SESSIONS = 5
 _MOST_STORIES = 12
 _EVERYDAY_KINDS = ("read", "search", "inspect", "edit", "wait")
-_OPENINGS = {"code": "running code", "file": "file work", "research": "research"}
 
 
 def _type_of(rate: float, base_rate: float | None) -> str | None:
@@ -33,29 +30,25 @@ def outcome_strata(sessions: list[Session]) -> Strata[Session]:
     return Strata(passed, by_size({session: session.summary.calls for session in passed}))
 
 
-def associations(sessions: list[Session], tallies: dict[Names, Tally], settings: Settings) -> list[Insight]:
+def associations(sessions: list[Session], tallies: dict[Names, Tally]) -> list[Insight]:
     """Return what goes with success or failure. Every hypothesis counts towards one limit on false discoveries."""
     strata = outcome_strata(sessions)
     varied = {names: found for names, found in tallies.items() if not is_run_of_one_tool(names)}
-    openings: dict[str, list[Session]] = {name: [] for name in SESSION_TYPES}
-    for session in strata.passed:
-        openings[session_type(((call.name, call.kind) for call in session.calls), settings)].append(session)
-    groups: dict[Names | str, list[Session]] = {names: list(found.sessions) for names, found in varied.items()}
-    groups.update((name, openings[name]) for name in _OPENINGS)
+    groups = {names: list(found.sessions) for names, found in varied.items()}
     compared = {key: strata.compare(group) for key, group in groups.items()} if strata.passed else {}
     compared = {key: result for key, result in compared.items() if result.size >= _FEWEST_SESSIONS}
     cutoff = discovery_cutoff(result.p_value for result in compared.values())
     # That a session fails when its calls do is no finding; the lessons say what is wrong with those calls.
-    failing: set[Names | str] = {names for names, found in varied.items() if 2 * found.clean < found.frequency}
+    failing = {names for names, found in varied.items() if 2 * found.clean < found.frequency}
     return list(_stories(strata, groups, compared, cutoff, failing))
 
 
 def _stories(
     strata: Strata[Session],
-    groups: dict[Names | str, list[Session]],
-    compared: dict[Names | str, Comparison],
+    groups: dict[Names, list[Session]],
+    compared: dict[Names, Comparison],
     cutoff: float,
-    failing: set[Names | str],
+    failing: set[Names],
 ) -> Iterator[Insight]:
     """Yield the findings, strongest first. A pattern counts only if it holds once the stronger are allowed for."""
     significant = [key for key, result in compared.items() if result.p_value <= cutoff]
@@ -69,11 +62,10 @@ def _stories(
             if not (advice := _advice(type_, key, groups[key], by_length)):
                 continue
             yield _outcome_insight(type_, key, compared[key], groups[key], strata, advice)
-        if type_ or not isinstance(key, str):
-            strata = strata.split(groups[key])
-            told += 1
+        strata = strata.split(groups[key])
+        told += 1
         # Where one of its tools goes with the outcome by itself, other patterns with that tool say the same.
-        for name in () if isinstance(key, str) else dict.fromkeys(key):
+        for name in dict.fromkeys(key):
             users = _users(name, strata)
             if strata.compare(users).p_value <= cutoff:
                 strata = strata.split(users)
@@ -82,23 +74,19 @@ def _stories(
 
 
 def _outcome_insight(
-    type_: str, key: Names | str, result: Comparison, group: list[Session], strata: Strata[Session], advice: str
+    type_: str, key: Names, result: Comparison, group: list[Session], strata: Strata[Session], advice: str
 ) -> Insight:
     good, base_rate = type_ == "recommendation", result.base_rate or 0.0
-    if isinstance(key, str):
-        subject, doing = f"Opening with {_OPENINGS[key]}", f"that opened with {_OPENINGS[key]}"
-    else:
-        subject, doing = spelled(key), "with this sequence"
     failures = sum(not passed for passed in strata.passed.values())
     at_stake = abs(result.rate - base_rate) * result.size
     return Insight(
-        id=insight_id("opening", key) if isinstance(key, str) else insight_id(*key),
+        id=insight_id(*key),
         type=type_,
-        title=f"{subject} goes with {'success' if good else 'failure'}",
-        description=f"Of {result.size} sessions {doing}, {result.rate:.0%} succeeded, against {base_rate:.0%} "
-        f"of others of similar length. {advice}",
+        title=f"{spelled(key)} goes with {'success' if good else 'failure'}",
+        description=f"Of {result.size} sessions with this sequence, {result.rate:.0%} succeeded, "
+        f"against {base_rate:.0%} of others of similar length. {advice}",
         impact=impact_of(at_stake / (failures + (at_stake if good else 0))),
-        sequence=[] if isinstance(key, str) else list(key),
+        sequence=list(key),
         evidence={
             "basis": "outcome",
             "sessions": result.size,
@@ -106,16 +94,14 @@ def _outcome_insight(
             "base_rate": round(base_rate, 4),
             "p_value": float(f"{result.p_value:.2g}"),
             "examples": [session.name for session in group if session.passed is good][:EXAMPLES],
-            **({"session_type": key} if isinstance(key, str) else {"pattern": pattern_id(key)}),
+            "pattern": pattern_id(key),
         },
     )
 
 
-def _advice(type_: str, key: Names | str, group: list[Session], strata: Strata[Session]) -> str | None:
+def _advice(type_: str, key: Names, group: list[Session], strata: Strata[Session]) -> str | None:
     """Return what a reader can do about a finding, or None if it is a bare sequence."""
     good = type_ == "recommendation"
-    if isinstance(key, str):
-        return f"Seed sessions with a `{key}` template." if good else None
     kinds = {call.name: call.kind for session in group for call in session.calls}
     checks = [name for name in key if kinds[name] == "check"]
     if good and checks:

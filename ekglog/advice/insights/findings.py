@@ -6,7 +6,7 @@ from typing import Any
 
 from ekglog.core.text import digest, quoted
 
-INSIGHT_TYPES = ("warning", "anti-pattern", "recommendation", "optimization", "connection", "transfer")
+INSIGHT_TYPES = ("optimization", "warning", "anti-pattern", "recommendation", "connection", "transfer")
 EXAMPLES = 3
 
 

@@ -48,8 +48,9 @@ def stats(store: Store, window: str, at: float) -> dict[str, Any]:
     groups: dict[Origin, Totals] = {}
     errors: dict[str, PeriodError] = {}
     counts: Counter[str] = Counter()
-    escalations = 0
+    escalations, starts = 0, []
     for period in periods(store.tables, since):
+        starts.append(period.start)
         escalations += period.escalations
         for origin, totals in period.groups:
             groups[origin] = added(groups[origin], totals) if origin in groups else totals
@@ -62,6 +63,8 @@ def stats(store: Store, window: str, at: float) -> dict[str, Any]:
     return {
         "window": window,
         "since": format_time(since) if since else None,
+        "first_day": format_time(min(starts))[:10] if starts else None,
+        "last_day": format_time(max(starts))[:10] if starts else None,
         **figures(work.values()),
         "escalations": escalations,
         "told": told_totals(store.tables, since),

@@ -18,7 +18,7 @@ def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None
     calls = _calls_of_task(store, task) if answer.strategy and settings.pattern_boost else []
     if len(calls) < USUAL_LENGTH:
         return
-    found = [insight for insight in _associations(store, settings) if _came_up(insight, calls)]
+    found = [insight for insight in _associations(store) if _came_up(insight, calls)]
     # One bad sign, or a failed call inside a good pattern, and there is no boost.
     if not found or any(i.type != "recommendation" or _came_up(i, calls, failing=True) for i in found):
         return
@@ -40,16 +40,15 @@ def _calls_of_task(store: Store, task: str) -> list[RecordedCall]:
     return [call for session in load_sessions(store, name) for call in session.calls if call.task == own]
 
 
-def _associations(store: Store, settings: Settings) -> list[Insight]:
+def _associations(store: Store) -> list[Insight]:
     if "associations" not in store.memo:
         sessions = [session for session in load_sessions(store) if session.passed is not None]
-        found = associations(sessions, tally(sessions, USUAL_LENGTH, MIN_FREQUENCY), settings)
+        found = associations(sessions, tally(sessions, USUAL_LENGTH, MIN_FREQUENCY))
         store.memo["overall_rate"] = sum(bool(session.passed) for session in sessions) / max(len(sessions), 1)
         store.memo["associations"] = [
             insight
             for insight in found
-            if insight.sequence
-            and all(verdict_on(item, store.tables) != "unhelpful" for item in (insight.id, insight.evidence["pattern"]))
+            if all(verdict_on(item, store.tables) != "unhelpful" for item in (insight.id, insight.evidence["pattern"]))
         ]
     known: list[Insight] = store.memo["associations"]
     return known

@@ -37,6 +37,6 @@ def render_insights(content: dict[str, Any]) -> str:
         lines += ["", "Nothing stands out from chance."]
     for name in INSIGHT_TYPES:
         if shown := [found for found in content["insights"] if found["type"] == name][:_SHOWN_OF_A_TYPE]:
-            lines += ["", f"## {name.capitalize()}s", ""]
+            lines += ["", "## Where the time goes" if name == "optimization" else f"## {name.capitalize()}s", ""]
             lines += [f"- **{i['title']}.** {i['description']} (impact {i['impact']}, {i['id']})" for i in shown]
     return "\n".join(lines) + "\n"

@@ -95,7 +95,7 @@ class Publisher:
 
     def analysis(self, store: Store, session: str | None = None) -> Analysis:
         knowledge = knowledge_of(self._layout)
-        return Analysis(store, self._engine.settings, knowledge.insights if knowledge else (), session)
+        return Analysis(store, self._layout.root, knowledge.insights if knowledge else (), session)
 
     def publish_knowledge(self) -> dict[str, Any]:
         with self._publishing(self._layout.knowledge_lock):

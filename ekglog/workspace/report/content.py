@@ -26,7 +26,8 @@ _MOST_INSIGHTS = 12
 def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
     store = advisor.store
     span = choose_span(store, window, advisor.at)
-    chains, insights = open_chains(advisor), analysis.insights()
+    chains, found = open_chains(advisor), analysis.insights()
+    insights = [each for each in found if each.type != "optimization"]
     content = {
         "at": advisor.at,
         "window": window,
@@ -34,6 +35,7 @@ def gather(advisor: Advisor, analysis: Analysis, window: str) -> dict[str, Any]:
         "newest": store.newest,
         "has_calls": activity.has_calls(store.tables),
         "concerns": list(concerns(advisor, chains, rank_providers(store, (), (), advisor.at), insights)),
+        "time_spent": [each for each in found if each.type == "optimization"],
         "lessons": lessons_overview(advisor),
         "told": told_totals(store.tables, 0),
         "chains": chains[:_MOST_CHAINS],

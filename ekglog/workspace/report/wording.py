@@ -15,8 +15,6 @@ _EVIDENCE = {
     "sessions": "sessions",
     "tasks": "tasks",
     "trials": "first attempts",
-    "occurrences": "occurrences",
-    "wasted_calls": "wasted calls",
 }
 
 
@@ -64,7 +62,5 @@ def latency(milliseconds: float) -> str:
 def facts(evidence: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yield the figures behind an insight, each with its label."""
     yield from ((label, number(evidence[key])) for key, label in _EVIDENCE.items() if key in evidence)
-    if evidence.get("wasted_ms"):
-        yield "wasted time", latency(evidence["wasted_ms"])
     if "p_value" in evidence:
         yield "p-value", f"{evidence['p_value']:.2g}"

@@ -5,7 +5,6 @@ import pytest
 from ekglog.advice.insights.associations import associations
 from ekglog.advice.insights.history import Session
 from ekglog.advice.insights.patterns import tally
-from ekglog.core.settings import Settings
 from ekglog.state.trackers.call_pages import RecordedCall
 from ekglog.state.trackers.sessions import SessionSummary
 from tests.support import SEEDS
@@ -26,7 +25,7 @@ def session(number, names, passed=None, failed=lambda position: False):
 
 
 def found_in(sessions):
-    return sorted(associations(sessions, tally(sessions, 3, 5), Settings()), key=lambda insight: -insight.impact)
+    return sorted(associations(sessions, tally(sessions, 3, 5)), key=lambda insight: -insight.impact)
 
 
 def world(seed, chance, planted=0, planted_chance=0.4):
@@ -67,17 +66,6 @@ def test_a_good_sequence_is_recommended_with_its_evidence():
     top = found_in(world(1, lambda names: 0.5, planted=200, planted_chance=0.95))[0]
     assert (top.type, top.sequence) == ("recommendation", PLANTED) and "goes with" in top.title
     assert top.evidence["success_rate"] > 0.8 > top.evidence["base_rate"] and len(top.evidence["examples"]) == 3
-
-
-@pytest.mark.parametrize(("chance", "expected"), [(0.95, [("recommendation", "code")]), (0.6, [])])
-def test_opening_with_code_is_an_insight_only_where_the_data_agree(chance, expected):
-    rng, sessions = random.Random(2), []
-    for number in range(400):
-        tools, codes = [f"tool{rng.randrange(9999)}" for _ in range(12)], number % 2
-        made = session(number, tools, rng.random() < (chance if codes else 0.6))
-        made.calls = [step._replace(kind="run" if codes else "other") for step in made.calls]
-        sessions.append(made)
-    assert [(found.type, found.evidence["session_type"]) for found in found_in(sessions)] == expected
 
 
 def without_outcomes(seed, planted_failure):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ekglog import EkglogError
-from ekglog.core.times import DAY, HOUR
+from ekglog.core.times import DAY, HOUR, format_time
 from ekglog.workspace.daemon import control
 from tests.support import T0, error, eventually, file_call, line, model_call, published, run, run_json, shell, write
 
@@ -61,46 +61,6 @@ def test_an_export_never_replaces_the_log(ws):
     assert log.read_bytes() == before
 
 
-def wasted(ws):
-    return {found.title.split()[0]: found.evidence["wasted_calls"] for found in ws.insights("optimization")}
-
-
-def test_reads_one_at_a_time_are_waste_but_not_in_parallel(ws):
-    write(ws, *(file_call(0, "Read", f"{n}.py", session="a", batch="one") for n in range(9)))
-    assert wasted(ws) == {}
-    write(ws, *(file_call(0, "Read", f"{n}.py", session="b") for n in range(9)))
-    assert wasted(ws) == {"Files": 8}
-
-
-@pytest.mark.parametrize(
-    ("between", "expected"),
-    [
-        (shell(0, "git status"), {"Unchanged": 5, "`make": 5}),
-        (file_call(0, "Edit", "a.py"), {}),
-        (shell(0, "./gen"), {}),
-        (shell(0, "cat b.py", "cat: b.py: No such file or directory"), {}),
-        (line(0, kind="prompt", session="s1"), {}),
-    ],
-)
-def test_a_repeat_is_waste_only_with_nothing_changed(ws, between, expected):
-    for session, call in (("a", file_call(0, "Read", "a.py")), ("b", shell(0, "make test", duration_ms=40_000))):
-        write(ws, ((call + between) * 6).replace(b'"s1"', f'"{session}"'.encode()))
-    assert wasted(ws) == expected
-
-
-def test_retries_and_reads_that_may_be_out_of_view_are_no_waste(ws):
-    write(ws, *[shell(0, "make test", "connection refused", "a", duration_ms=40_000)] * 6)
-    write(ws, *[file_call(0, "Read", "gone.py", "File does not exist.", "b")] * 6)
-    write(ws, *(file_call(0, "Read", "a.py", session="c", task_id=f"c/{n}") for n in range(6)))
-    write(ws, *[file_call(0, "Read", "a.py", session="d"), *(shell(0, f"ls {n}", None, "d") for n in range(12))] * 6)
-    assert wasted(ws) == {}
-
-
-def test_a_rare_run_of_reads_is_not_worth_telling(ws):
-    write(ws, *(file_call(0, "Read", f"{n}.py") for n in range(9)), *(shell(0, f"ls {n}") for n in range(500)))
-    assert wasted(ws) == {}
-
-
 def traffic(ws, days, failures, failure=lambda at, day: error(at, task_id=day)):
     """Twenty calls a day; `failures` gives each day's count of one error."""
     for day in range(days):
@@ -146,7 +106,7 @@ def test_a_rise_in_ordinary_work_is_no_warning(ws, failure, kinds):
 def test_feedback_raises_hides_and_survives_a_rebuild(ws):
     for name in "abcde":
         write(ws, *routine(name, failure="boom"), shell(0, "ls", "no such place", name))
-    write(ws, *(file_call(0, "Read", f"{n}.py") for n in range(9)))
+    write(ws, shell(0, "make test", duration_ms=400_000), shell(0, "gh run watch", duration_ms=200_000))
     for listing in (ws.patterns, ws.insights, ws.lessons):
         before = listing()
         item = before[-1].id
@@ -163,7 +123,7 @@ def test_feedback_raises_hides_and_survives_a_rebuild(ws):
 
 
 def test_stats(ws):
-    write(ws, shell(-2 * DAY, "ls"), *[shell(0, "ship", "boom", agent="a")] * 4, shell(0, "rm x", status="cancelled"))
+    write(ws, shell(-2 * DAY, "ls"), *[shell(0, "./ship", "boom", agent="a")] * 4, shell(0, "rm x", status="cancelled"))
     write(ws, *[model_call(0, "alpha", duration_ms=100, tokens_in=5, tokens_out=2, cost_usd=0.25, channel="chat")] * 4)
     write(ws, error(0, "asleep", source="heartbeat"))
     day = run_json("stats", "--at", T0 + HOUR)
@@ -179,6 +139,16 @@ def test_stats(ws):
     assert day["by_provider"][0]["avg_duration_ms"] == day["by_channel"][0]["avg_duration_ms"] == 100
     assert ws.stats("all")["calls"] == 10 and "alpha" in run("stats", "--window", "all").stdout
     assert "6h" in run("stats", "--window", "soon", code=1).stderr
+
+
+def test_stats_shows_old_sessions_unless_a_window_is_given(ws):
+    write(ws, shell(-9 * DAY, "ls"), shell(-2 * DAY, "ls"))
+    first, last = (format_time(T0 - days * DAY)[:10] for days in (9, 2))
+    assert f"all events, {first} to {last}" in run("stats", "--at", T0).stdout
+    assert [run_json("stats", "--at", T0)[key] for key in ("window", "calls")] == ["all", 2]
+    assert "No events since" in run("stats", "--window", "24h", "--at", T0).stdout
+    write(ws, shell(0, "ls"))
+    assert [run_json("stats", "--at", T0)[key] for key in ("window", "calls")] == ["24h", 1]
 
 
 def test_a_flood_of_names_is_counted_but_not_listed(ws):

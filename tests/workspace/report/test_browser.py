@@ -28,7 +28,7 @@ def requests(tab):
 def test_it_loads_nothing_else_and_breaks_no_rule_of_its_own(tab, samples):
     tab.open(page := page_of(samples))
     assert tab.value("[...document.querySelectorAll('h2')].map(each => each.textContent)") == [
-        *("Lessons", "Needs attention"),
+        *("Where the time goes", "Lessons", "Needs attention"),
         *("Pulse", "Providers", "Recurring errors", "Open chains", "Insights", "Sessions"),
     ]
     assert tab.value("[...document.links].every(link => document.querySelector(link.getAttribute('href')))")

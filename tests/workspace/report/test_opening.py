@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.advice.lessons.stories import on_file, sessions
-from tests.support import line, write
+from tests.support import line, run, write
 from tests.workspace.report.test_report import text_of
 
 MISSING = "File does not exist."
@@ -57,3 +57,12 @@ def test_it_opens_with_the_lines_that_teach_a_mistake(ws):
 def test_a_written_lesson_is_listed_as_text(ws):
     Path("ekglog-lessons.toml").write_text('[[lesson]]\ntext = "Use <b>pnpm</b> here."\n')
     assert "Use <b>pnpm\u2039/b> here. written" in text_of(ws, "lessons")
+
+
+def test_where_the_time_goes_leads_the_list_the_file_and_the_report(samples, tmp_path):
+    found = samples.insights()
+    assert [each.title.split()[0] for each in found[:2]] == ["Checks", "Wasted"] and found[1].impact < found[2].impact
+    run("insights", "--export", tmp_path / "out.md", "-w", samples.layout.root)
+    assert (tmp_path / "out.md").read_text().split("\n## ")[1].startswith("Where the time goes")
+    page = Path(samples.report()["path"]).read_text()
+    assert page.index("<section") == page.index('<section id="time">') and page.count(found[0].title) == 1

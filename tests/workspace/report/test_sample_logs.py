@@ -19,7 +19,7 @@ SHOWN = {
     "loop": ["escalate", "The same calls have given the same results"],
     "provider-week": ["rejected credentials", "on average"],
     "untested-edits": ["`Edit` → `Bash:git add` → `Bash:git push` goes with failure"],
-    "waste": ["is run again with nothing changed", "Files are read one at a time"],
+    "waste": ["Checks took", "Wasted reruns took"],
     "new-error": ["New error: `ModuleNotFoundError"],
     "strategies": ["`test-first` succeeds", "borrowed from other agents", "bug-2", "`coder` could borrow it"],
     "stale-client": ["A lead, not a known fix: `pnpm codegen`"],
