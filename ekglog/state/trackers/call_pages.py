@@ -19,8 +19,6 @@ class RecordedCall(NamedTuple):
     result_hash: int
     # The file that was read or edited, or a slow command; else empty.
     target: str
-    # A checksum of the batch's name.
-    batch: int | None
     # The task or subagent that made it; empty for the session's own calls.
     task: str
     # A prompt or a long pause came before it, in which anything may have changed.
@@ -37,7 +35,6 @@ class CallPage(Timed):
     duration_ms: list[float | None]
     result_hash: list[int]
     target: list[str]
-    batch: list[int | None]
     task: list[str]
     after_break: list[bool]
 
@@ -51,7 +48,6 @@ def new_page() -> CallPage:
         "duration_ms": [],
         "result_hash": [],
         "target": [],
-        "batch": [],
         "task": [],
         "after_break": [],
     }
@@ -67,7 +63,6 @@ def calls_in(page: CallPage, start: int = 0) -> list[RecordedCall]:
         page["duration_ms"][start:],
         page["result_hash"][start:],
         page["target"][start:],
-        page["batch"][start:],
         page["task"][start:],
         page["after_break"][start:],
     )

@@ -168,7 +168,6 @@ def add_step(event: PreparedEvent, session: SessionRow, tables: Tables) -> None:
     page["duration_ms"].append(event.duration_ms)
     page["result_hash"].append(event.result_hash)
     page["target"].append(call.target if keeps_target else "")
-    page["batch"].append(event.batch)
     page["task"].append(event.task if event.session and event.task != event.session else "")
     page["after_break"].append(event.at - took / 1000 - session["busy_until"] > _BREAK_SEC)
     page["last"] = session["last"]
