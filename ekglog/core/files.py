@@ -36,15 +36,26 @@ def file_size(path: str) -> int:
     return known.size if (known := stamp(path)) else 0
 
 
-def replace_file(path: str, content: bytes, mode: int) -> None:
-    """Replace the file so that readers never see a part of it. The caller must be the only writer of `path`."""
+def remove(*paths: str) -> None:
+    """Delete those of the files that exist."""
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def new_file(path: str, mode: int) -> BinaryIO:
+    """Open a file that is made afresh, and so is no link to another."""
+    remove(path)
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))
+
+
+@contextmanager
+def _replacing(path: str, mode: int) -> Iterator[BinaryIO]:
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.tmp")
-    with suppress(FileNotFoundError):
-        os.unlink(draft)
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content)
+        with new_file(draft, mode) as file:
+            yield file
         os.replace(draft, path)
     except BaseException:
         with suppress(OSError):
@@ -52,28 +63,32 @@ def replace_file(path: str, content: bytes, mode: int) -> None:
         raise
 
 
+def replace_file(path: str, content: bytes, mode: int) -> None:
+    """Replace the file so that readers never see a part of it. The caller must be the only writer of `path`."""
+    with _replacing(path, mode) as file:
+        file.write(content)
+
+
 @contextmanager
 def drafted(
     path: str, like: os.stat_result, before_replacing: Callable[[BinaryIO], object] | None = None
 ) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once it is on disk, with the owner, mode and times in `like`."""
-    folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.tmp")
-    with suppress(FileNotFoundError):
-        os.unlink(draft)
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            os.utime(draft, ns=(like.st_atime_ns, like.st_mtime_ns))
-            copy_access(like, draft)
-            if before_replacing:
-                before_replacing(file)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+    with _replacing(path, 0o600) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+        os.utime(file.name, ns=(like.st_atime_ns, like.st_mtime_ns))
+        copy_access(like, file.name)
+        if before_replacing:
+            before_replacing(file)
+
+
+def make_ignored_folder(folder: str) -> None:
+    """Make a folder in which git ignores everything."""
+    if not os.path.exists(ignore_file := os.path.join(folder, ".gitignore")):
+        os.makedirs(folder, exist_ok=True)
+        replace_file(ignore_file, b"*\n", 0o666)
 
 
 def append_lines(path: str, lines: bytes, mode: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import fcntl
+import math
 import os
 import select
 import signal
@@ -32,14 +33,10 @@ class FileLock:
         if os.path.islink(self.path):
             raise PermissionError(errno.EACCES, "the lock is a symbolic link, so delete it", self.path)
         fd = os.open(self.path, os.O_RDWR | os.O_CREAT, self._mode)
-        give_up = None if timeout is None else time.monotonic() + timeout
         try:
-            while not _try_lock(fd, fcntl.LOCK_EX):
-                if give_up is not None and time.monotonic() >= give_up:
-                    return False
-                time.sleep(0.003)
-            self._fd = fd
-            return True
+            if _lock_within(fd, fcntl.LOCK_EX, math.inf if timeout is None else timeout):
+                self._fd = fd
+            return self._fd == fd
         finally:
             if self._fd != fd:
                 os.close(fd)
@@ -93,10 +90,8 @@ def locked_folder(path: str) -> Iterator[None]:
 @contextmanager
 def taking_turns(fd: int, *, alone: bool, patience: float) -> Iterator[None]:
     """Hold a lock on an open file, alone or shared. Go on without it after `patience` seconds, or if it is refused."""
-    give_up = time.monotonic() + patience
     with suppress(OSError):
-        while not _try_lock(fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH) and time.monotonic() < give_up:
-            time.sleep(0.001)
+        _lock_within(fd, fcntl.LOCK_EX if alone else fcntl.LOCK_SH, patience, pause=0.001)
     try:
         yield
     finally:
@@ -110,17 +105,20 @@ def is_locked(path: str) -> bool:
     except OSError:
         return False
     try:
-        return not _try_lock(fd, fcntl.LOCK_SH)
+        return not _lock_within(fd, fcntl.LOCK_SH, 0)
     finally:
         os.close(fd)
 
 
-def _try_lock(fd: int, how: int) -> bool:
-    try:
-        fcntl.flock(fd, how | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _lock_within(fd: int, how: int, seconds: float, pause: float = 0.003) -> bool:
+    give_up = time.monotonic() + seconds
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(fd, how | fcntl.LOCK_NB)
+            return True
+        if time.monotonic() >= give_up:
+            return False
+        time.sleep(pause)
 
 
 def is_open_for_writing(path: str) -> bool | None:

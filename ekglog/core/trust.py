@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ekglog.core import origin
 from ekglog.core.errors import EkglogError
+from ekglog.core.files import remove
 from ekglog.core.layout import LOG_NAME, Layout, checkout_root, common_git_folder, named_workspace, nearby_folders
 from ekglog.core.system import is_mine, is_same_path, trusted_users
 from ekglog.core.tracked import CACHE, RECORDS, read_record, tracked_files, user_record, write_record
@@ -84,16 +85,13 @@ def note_begun(layout: Layout) -> None:
 
 def withdraw(layout: Layout) -> None:
     """Forget that the workspace was accepted, and delete the records that nothing else needs."""
-    with suppress(FileNotFoundError):
-        os.unlink(user_record(layout.root, _ORIGIN))
+    remove(user_record(layout.root, _ORIGIN))
     path, place = _record_of(layout)
     if others := {key: value for key, value in read_record(path).items() if key != place}:
         write_record(path, others)
         return
     folder = os.path.dirname(path)
-    for stale in (path, os.path.join(folder, CACHE)):
-        with suppress(FileNotFoundError):
-            os.unlink(stale)
+    remove(path, os.path.join(folder, CACHE))
     with suppress(OSError):
         os.rmdir(folder)
 

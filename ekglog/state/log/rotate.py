@@ -6,10 +6,9 @@ name is never free either, so no writer can make a new log with looser permissio
 
 import errno
 import os
-from contextlib import suppress
 
 from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import file_size
+from ekglog.core.files import file_size, new_file, remove
 from ekglog.core.layout import Layout
 from ekglog.core.system import copy_access, locked
 from ekglog.state.log.parts import next_part, rotated_parts
@@ -36,9 +35,7 @@ def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
 
 def _swap(log: str) -> str:
     fresh = f"{log}.next"
-    with suppress(FileNotFoundError):
-        os.unlink(fresh)
-    os.close(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    new_file(fresh, 0o600).close()
     try:
         copy_access(os.stat(log), fresh)
         parts = rotated_parts(log)
@@ -46,24 +43,17 @@ def _swap(log: str) -> str:
         part = next((path for path in parts if os.path.samefile(path, log)), None)
         if not part:
             part = next_part(log)
-            if not _link(log, part):
+            try:
+                os.link(log, part)
+            except OSError as error:
+                if error.errno not in _NO_HARD_LINKS:
+                    raise
                 _move(log, part)
                 return part
         os.replace(fresh, log)
         return part
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(fresh)
-
-
-def _link(log: str, part: str) -> bool:
-    try:
-        os.link(log, part)
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
-        return False
-    return True
+        remove(fresh)
 
 
 def _move(log: str, part: str) -> None:

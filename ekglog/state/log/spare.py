@@ -9,10 +9,10 @@ the workspace was swept as a whole, and the spares are put back. The settings an
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from ekglog.core.files import append_lines, read_text, replace_file, stamp
+from ekglog.core.files import append_lines, new_file, read_text, remove, replace_file, stamp
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout, checkout_root, git_folder
 from ekglog.core.system import copy_access, is_mine, locked_folder, read_at
 from ekglog.core.tracked import run_git, tracked_files
@@ -20,6 +20,7 @@ from ekglog.state.log.lasting import lasting_files
 from ekglog.state.log.parts import next_part, rotated_parts
 from ekglog.state.log.privacy import tighten
 
+IGNORE_HEADING = ("# Written by `ekglog init`.", "/.gitignore")
 # A sweep takes its files one by one, and must have ended before its outcome is judged.
 _SETTLE_SEC = 0.2
 _MOST_SETTLES = 10
@@ -98,9 +99,8 @@ def _keep(layout: Layout, *, edited: bool = False) -> None:
         for name in held.keys() - wanted.keys():
             os.unlink(os.path.join(spare, name))
         # A process that was killed may have left a draft with the text that has now been erased.
-        for folder, _, names in os.walk(spare) if edited else ():
-            if _DRAFT in names:
-                os.unlink(os.path.join(folder, _DRAFT))
+        if edited:
+            remove(*(os.path.join(folder, _DRAFT) for folder, _, _ in os.walk(spare)))
 
 
 def _keep_written(layout: Layout, spare: str) -> None:
@@ -197,12 +197,20 @@ def _names(layout: Layout) -> set[str]:
     return inside | set(os.listdir(layout.root))
 
 
-def _mark(layout: Layout) -> None:
+def add_ignore_rules(layout: Layout, rules: Sequence[str]) -> bool:
+    """Add to `memory/.gitignore` the rules that it lacks, and return whether it now has them."""
     ignore_file = os.path.join(layout.memory, ".gitignore")
+    # Git reads no rules through a link, and the link may lead to any file.
+    if os.path.islink(ignore_file):
+        return False
     listed = read_text(ignore_file).splitlines()
-    if f"/{MARKER_NAME}" not in listed and not os.path.islink(ignore_file):
-        lines = [] if listed else ["# Written by `ekglog init`.", "/.gitignore"]
-        append_lines(ignore_file, "\n".join([*lines, f"/{MARKER_NAME}\n"]).encode(), 0o666)
+    if missing := [rule for rule in (rules if listed else (*IGNORE_HEADING, *rules)) if rule not in listed]:
+        append_lines(ignore_file, "".join(f"{rule}\n" for rule in missing).encode(), 0o666)
+    return True
+
+
+def _mark(layout: Layout) -> None:
+    add_ignore_rules(layout, [f"/{MARKER_NAME}"])
     with suppress(FileExistsError):
         os.close(os.open(os.path.join(layout.memory, MARKER_NAME), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
 
@@ -256,8 +264,7 @@ def _add(source: str, target: str) -> None:
                 raise FileExistsError(target)
             os.rename(draft, target)
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+        remove(draft)
 
 
 def _update(source: str, target: str, *, edited: bool) -> None:
@@ -285,8 +292,7 @@ def _catch_up_copy(source: str, copy: str) -> bool:
 def _free_draft(target: str) -> str:
     draft = os.path.join(os.path.dirname(target), _DRAFT)
     os.makedirs(os.path.dirname(target), exist_ok=True)
-    with suppress(FileNotFoundError):
-        os.unlink(draft)
+    remove(draft)
     return draft
 
 
@@ -301,7 +307,7 @@ def _link(source: str, target: str) -> bool:
 
 
 def _copy(source: str, draft: str) -> None:
-    os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    new_file(draft, 0o600).close()
     try:
         _copy_rest(source, draft)
     except OSError:

@@ -17,6 +17,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from ekglog.clients import hooked_clients
+from ekglog.core.files import remove
 from ekglog.core.hook_socket import ANSWER_MARK, folder_key, greeting, lease_end
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_same_path, wait_until_ready
@@ -53,8 +54,7 @@ def serve(root: str) -> None:
         client.hook()
     gc.freeze()
     listener = socket.socket(socket.AF_UNIX)
-    with suppress(FileNotFoundError):
-        os.unlink(path)
+    remove(path)
     listener.bind(path)
     os.chmod(path, 0o600)
     listener.listen(128)

@@ -3,10 +3,8 @@
 The record is in the user's own data folder. Git's folder would not do, as a downloaded archive can bring one along.
 """
 
-import os
-from contextlib import suppress
-
 from ekglog.core.errors import UnusableFile
+from ekglog.core.files import remove
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
 from ekglog.core.tracked import read_record, user_record, write_record
@@ -37,8 +35,7 @@ def agree(layout: Layout, days: float) -> None:
         if days:
             write_record(path, {"days": days})
         else:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            remove(path)
     except OSError as error:
         raise UnusableFile(f"record the agreement to keep_days in {path}", error) from None
 

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from glob import escape, glob
 
 from ekglog.core.errors import EkglogError
+from ekglog.core.files import remove
 from ekglog.core.layout import LOG_NAME, Layout
 from ekglog.core.system import FileLock
 from ekglog.state.store.ownership import is_foreign
@@ -43,10 +44,8 @@ def delete_derived(layout: Layout) -> None:
         if not is_foreign(store)
         for suffix in ("", "-wal", "-shm", "-journal")
     ]
-    paths += [layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS), *_matching(layout.memory, *_DRAFTS)]
-    for path in paths:
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+    remove(*paths, layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS))
+    remove(*_matching(layout.memory, *_DRAFTS))
     # A daemon keeps its log open.
     if os.path.isfile(layout.daemon_log) and not os.path.islink(layout.daemon_log):
         os.truncate(layout.daemon_log, 0)

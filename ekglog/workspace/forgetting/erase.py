@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from ekglog.clients.spans.waiting import edit_waiting, waiting_events
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.events import RawEvent
-from ekglog.core.files import Stamp, stamp
+from ekglog.core.files import Stamp, make_ignored_folder, stamp
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.log.parts import LogMoved, Part, list_parts
@@ -24,7 +24,7 @@ from ekglog.workspace.forgetting.blanking import Unblankable
 from ekglog.workspace.forgetting.copies import Copies
 from ekglog.workspace.forgetting.derived import delete_derived, holding, writers_locks
 from ekglog.workspace.forgetting.selection import Named, Selection, erased
-from ekglog.workspace.forgetting.tombstones import Tombstones, kept_path, make_folder, trace_of
+from ekglog.workspace.forgetting.tombstones import Tombstones, kept_path, trace_of
 
 _JOURNAL = "journal.json"
 OnLine = Callable[[bytes, bytes], None] | None
@@ -100,7 +100,7 @@ def _erase(
             raise UnusableFile("forget", f"{path} is read-only")
     if on_start:
         on_start()
-    make_folder(layout)
+    make_ignored_folder(kept_path(layout, ""))
     if not by_age:
         Tombstones.load(layout).add(selection, traces, layout)
     if waiting_events(layout):

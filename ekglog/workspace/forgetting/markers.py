@@ -13,12 +13,12 @@ import orjson
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, tidy
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.files import read_text
 from ekglog.core.layout import Layout
 from ekglog.core.times import HOUR, parse_time
 from ekglog.workspace.forgetting.blanking import LONGEST
 from ekglog.workspace.forgetting.selection import Hashed, Selection
-from ekglog.workspace.forgetting.tombstones import BY_ID, Stored, Tombstones, kept_path, make_folder
+from ekglog.workspace.forgetting.tombstones import BY_ID, Stored, Tombstones, kept_path, save_kept
 
 _HASH = r"[0-9a-f]{32}"
 
@@ -107,9 +107,8 @@ class Markers:
         return bool(self.kept)
 
     def save(self, kept: Kept) -> None:
-        make_folder(self._layout)
-        content = orjson.dumps({**vars(kept), "marker": vars(kept.marker.stored), "until": kept.marker.until})
-        replace_file(kept_path(self._layout, f"marker-{kept.marker.id}.json"), content, self._layout.file_mode())
+        fields = {**vars(kept), "marker": vars(kept.marker.stored), "until": kept.marker.until}
+        save_kept(self._layout, f"marker-{kept.marker.id}.json", fields)
         self.kept[kept.marker.id] = kept
 
     def filter(self, event: Event) -> Event | None:

@@ -16,7 +16,7 @@ import orjson
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, tidy
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.files import make_ignored_folder, read_text, replace_file
 from ekglog.core.layout import FORGOTTEN_FOLDER, Layout
 from ekglog.core.settings import load_settings
 from ekglog.core.text import safe_name
@@ -34,10 +34,9 @@ def kept_path(layout: Layout, name: str) -> str:
     return os.path.join(layout.memory, FORGOTTEN_FOLDER, name)
 
 
-def make_folder(layout: Layout) -> None:
-    if not os.path.exists(ignore_file := kept_path(layout, ".gitignore")):
-        os.makedirs(os.path.dirname(ignore_file), exist_ok=True)
-        replace_file(ignore_file, b"*\n", 0o666)
+def save_kept(layout: Layout, name: str, fields: dict[str, Any]) -> None:
+    make_ignored_folder(kept_path(layout, ""))
+    replace_file(kept_path(layout, name), orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE), layout.file_mode())
 
 
 @dataclass
@@ -121,9 +120,7 @@ class Tombstones:
             self.note(each for each in traces if isinstance(each, Named))
         else:
             self.note([selection])
-        make_folder(layout)
-        content = orjson.dumps({**vars(self._stored), "ends": self._ends}, option=orjson.OPT_APPEND_NEWLINE)
-        replace_file(kept_path(layout, _FILE), content, layout.file_mode())
+        save_kept(layout, _FILE, {**vars(self._stored), "ends": self._ends})
 
     def filter(self, event: Event) -> Event | None:
         """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""

@@ -134,11 +134,8 @@ class Exchange:
     def _append(self, lines: bytes) -> None:
         write_lines(self._layout, lines)
         # The position must not reach the disk before the lines do.
-        log = os.open(self._layout.log, os.O_RDONLY)
-        try:
+        with open(self._layout.log, "rb") as log:
             os.fsync(log)
-        finally:
-            os.close(log)
 
     def _publish(self, kind: str, body: bytes) -> Message:
         state, message = self._state, self._transport.publish(kind, body)

@@ -14,7 +14,7 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import replace_file
+from ekglog.core.files import make_ignored_folder
 from ekglog.core.json_text import to_json
 from ekglog.core.layout import LINK_FOLDER, Layout
 from ekglog.core.system import FileLock
@@ -142,8 +142,7 @@ def locked_ledger(layout: Layout) -> Iterator[Ledger]:
             raise UnusableFile("keep the link's progress", f"{path} lies behind a symbolic link")
         if not lock.acquire(_PATIENCE_SEC):
             raise EkglogError("another process has been relaying for a minute; try again when it has caught up")
-        if not os.path.exists(ignore_file := os.path.join(folder, ".gitignore")):
-            replace_file(ignore_file, b"*\n", 0o666)
+        make_ignored_folder(folder)
         if not os.path.exists(path):
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, layout.file_mode()))
         with closing(sqlite3.connect(path, _PATIENCE_SEC)) as connection:

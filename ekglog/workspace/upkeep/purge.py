@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from ekglog.core.errors import UnusableFile
+from ekglog.core.files import remove
 from ekglog.core.layout import FORGOTTEN_FOLDER, LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.core.tracked import tracked_files
 from ekglog.core.trust import withdraw
@@ -53,9 +54,7 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
     try:
         deleted = own_files(layout)
         discard(layout)
-        for path in deleted:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+        remove(*deleted)
         kept = (os.path.join(layout.memory, name) for name in (FORGOTTEN_FOLDER, LINK_FOLDER))
         for folder in (layout.templates, layout.derived, *kept):
             with suppress(OSError):
