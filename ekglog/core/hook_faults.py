@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ekglog.core.files import append_lines, read_text
 from ekglog.core.layout import Layout
@@ -15,7 +15,8 @@ _FILE = "hook-faults.log"
 _MOST_BYTES = 16_000
 
 
-class Fault(NamedTuple):
+@dataclass
+class HookFault:
     # The time is in RFC 3339.
     time: str
     error: str
@@ -37,7 +38,7 @@ def note_fault(start: str, fault: str) -> None:
         append_lines(path, f"{format_time(int(time.time()))} {one_line(fault, 300)}\n".encode(), layout.file_mode())
 
 
-def last_fault(layout: Layout, hooked: Collection[str] = ()) -> Fault | None:
+def last_fault(layout: Layout, hooked: Collection[str] = ()) -> HookFault | None:
     """Return the newest fault, if any. That a client ran another's hooks is no fault once it is among `hooked`."""
     try:
         lines = read_text(layout.own(_FILE)).strip().split("\n")
@@ -46,5 +47,5 @@ def last_fault(layout: Layout, hooked: Collection[str] = ()) -> Fault | None:
     for line in reversed(lines):
         at, _, fault = line.partition(" ")
         if fault and borrower(fault) not in hooked:
-            return Fault(one_line(at), one_line(fault, 300))
+            return HookFault(one_line(at), one_line(fault, 300))
     return None

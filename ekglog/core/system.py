@@ -1,4 +1,4 @@
-"""Holds every call that exists only on POSIX systems. A port to another platform replaces this file."""
+"""Holds the shared calls that exist only on POSIX systems: locks, owners, signals and pipes."""
 
 from __future__ import annotations
 
@@ -144,16 +144,8 @@ def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
     os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
 
 
-def lower_priority() -> None:
-    os.nice(10)
-
-
 def is_mine(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
-
-
-def own_group() -> int:
-    return os.getegid()
 
 
 def umask() -> int:
@@ -205,10 +197,6 @@ def start_detached(
     """Start a process that outlives this one and its terminal. It holds no folder, and no descriptor but `keep`."""
     streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": stderr, "pass_fds": keep}
     return Popen(command, start_new_session=True, cwd="/", env=env, **streams)
-
-
-def end_process(pid: int, *, by_force: bool) -> None:
-    os.kill(pid, signal.SIGKILL if by_force else signal.SIGTERM)
 
 
 def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:

@@ -5,7 +5,7 @@ from stat import S_ISGID, S_ISREG
 
 from ekglog.core.files import restrict
 from ekglog.core.layout import Layout
-from ekglog.core.system import has_access_list, is_mine, own_group, umask
+from ekglog.core.system import has_access_list, is_mine, umask
 from ekglog.state.log.lasting import lasting_files
 
 
@@ -31,6 +31,6 @@ def _is_open_by_default(layout: Layout, log: os.stat_result) -> bool:
     mode = log.st_mode & 0o777
     if mode != 0o644 and (mode != 0o664 or umask() != 0o002):
         return False
-    if log.st_gid != own_group() or os.stat(layout.memory).st_mode & S_ISGID or has_access_list(layout.log):
+    if log.st_gid != os.getegid() or os.stat(layout.memory).st_mode & S_ISGID or has_access_list(layout.log):
         return False
     return all(is_mine(path) for path in (layout.log, layout.memory, layout.store) if os.path.exists(path))

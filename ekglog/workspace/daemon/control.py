@@ -1,15 +1,18 @@
 """Starts the daemon in the background, and stops it."""
 
 import os
+import signal
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import psutil
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
-from ekglog.core.system import end_process, is_same_path, start_detached
+from ekglog.core.system import is_same_path, start_detached
 from ekglog.core.text import one_line
 from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
@@ -38,14 +41,9 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
         return RunningDaemon(pid, is_new=False)
     with tempfile.TemporaryFile() as stderr:
         child = start_detached([*run_command(layout), "--quiet"], stderr, variables)
-        give_up = time.monotonic() + _PATIENCE_SEC
-        while child.poll() is None and time.monotonic() < give_up:
-            if pid := _verified_pid(layout):
-                if pid != child.pid:
-                    child.terminate()
-                    child.wait()
-                return RunningDaemon(pid, is_new=pid == child.pid)
-            time.sleep(0.02)
+        _wait_for(lambda: child.poll() is not None or _verified_pid(layout), _PATIENCE_SEC)
+        if _verified_pid(layout) == child.pid:
+            return RunningDaemon(child.pid, is_new=True)
         child.kill()
         child.wait()
         if pid := _verified_pid(layout):
@@ -58,26 +56,20 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
 def stop(layout: Layout) -> int | None:
     """Stop the daemon and return its pid once it has ended, or None if none was running."""
     _await_record(layout)
-    give_up = time.monotonic() + 2
-    while not (pid := _verified_pid(layout)):
-        if daemon_record(layout) is None:
-            return None
-        if time.monotonic() > give_up:
-            raise EkglogError("the daemon runs in another container or on another machine; stop it there")
-        time.sleep(0.02)
+    if not _wait_for(lambda: _verified_pid(layout) or daemon_record(layout) is None, 2):
+        raise EkglogError("the daemon runs in another container or on another machine; stop it there")
+    if not (pid := _verified_pid(layout)):
+        return None
     # A pass is safe to interrupt anywhere, so a daemon that does not answer can be killed.
-    for by_force in (False, True):
+    for number in (signal.SIGTERM, signal.SIGKILL):
         try:
-            end_process(pid, by_force=by_force)
+            os.kill(pid, number)
         except ProcessLookupError:
             return pid
         except PermissionError:
             raise EkglogError(f"the daemon (pid {pid}) belongs to another user; stop it as that user") from None
-        give_up = time.monotonic() + _PATIENCE_SEC / 2
-        while time.monotonic() < give_up:
-            if _verified_pid(layout) != pid:
-                return pid
-            time.sleep(0.02)
+        if _wait_for(lambda: _verified_pid(layout) != pid, _PATIENCE_SEC / 2):
+            return pid
     raise EkglogError(f"the daemon (pid {pid}) does not end; check whether its disk is hanging")
 
 
@@ -89,10 +81,15 @@ def stop_if_automatic(layout: Layout) -> None:
 
 def _await_record(layout: Layout) -> dict[str, Any]:
     """Return the daemon's record, or an empty one. A daemon that a hook has only just started has yet to write it."""
-    give_up = time.monotonic() + _PATIENCE_SEC / 2
-    while (record := daemon_record(layout)) == {} and time.monotonic() < give_up:
+    _wait_for(lambda: daemon_record(layout) != {}, _PATIENCE_SEC / 2)
+    return daemon_record(layout) or {}
+
+
+def _wait_for(condition: Callable[[], object], seconds: float) -> bool:
+    give_up = time.monotonic() + seconds
+    while not (is_met := condition()) and time.monotonic() < give_up:
         time.sleep(0.02)
-    return record or {}
+    return bool(is_met)
 
 
 def _verified_pid(layout: Layout) -> int | None:
@@ -100,18 +97,10 @@ def _verified_pid(layout: Layout) -> int | None:
     pid = (daemon_record(layout) or {}).get("pid")
     if type(pid) is not int or pid <= 0:
         return None
-    try:
-        files = psutil.Process(pid).open_files()
-    except psutil.AccessDenied:
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        with suppress(psutil.AccessDenied):
+            return pid if any(is_same_path(file.path, layout.daemon_lock) for file in process.open_files()) else None
         # Another user's process keeps its files to itself, but this user cannot signal it by mistake either.
-        return pid if _is_another_users(pid) else None
-    except psutil.Error:
-        return None
-    return pid if any(is_same_path(file.path, layout.daemon_lock) for file in files) else None
-
-
-def _is_another_users(pid: int) -> bool:
-    try:
-        return os.geteuid() not in (0, *psutil.Process(pid).uids())
-    except psutil.Error:
-        return False
+        return pid if os.geteuid() not in (0, *process.uids()) else None
+    return None

@@ -10,7 +10,6 @@ import os
 import signal
 import socket
 import sys
-import threading
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -21,6 +20,7 @@ from ekglog.core.files import remove
 from ekglog.core.hook_socket import ANSWER_MARK, folder_key, greeting, lease_end
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_same_path, wait_until_ready
+from ekglog.workspace.daemon.lifeline import end_with_parent
 from ekglog.workspace.daemon.sockets import put_up_signpost, remove_socket, socket_path
 from ekglog.workspace.hooks.respond import respond
 from ekglog.workspace.hooks.run import Declined, Run
@@ -89,7 +89,7 @@ def _work(listener: socket.socket, hello: bytes, root: str) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-        threading.Thread(target=_end_with_daemon, daemon=True).start()
+        end_with_parent()
         while True:
             with listener.accept()[0] as connection, suppress(OSError, EOFError, Declined):
                 _answer(connection, hello, root)
@@ -97,11 +97,6 @@ def _work(listener: socket.socket, hello: bytes, root: str) -> NoReturn:
             os.chdir("/")
     finally:
         os._exit(1)
-
-
-def _end_with_daemon() -> None:
-    os.read(0, 1)
-    os._exit(0)
 
 
 def _answer(connection: socket.socket, hello: bytes, root: str) -> None:

@@ -8,16 +8,15 @@ import math
 import os
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.errors import EkglogError
 from ekglog.core.settings import load_settings
-from ekglog.core.system import lower_priority
 from ekglog.core.text import one_line
 from ekglog.state.fold.engine import Engine
+from ekglog.workspace.daemon.lifeline import end_with_parent
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.publish.publisher import Publisher
 
@@ -26,6 +25,8 @@ _SHORTEST_REST_SEC = 3.0
 _REST_FACTOR = 20
 _LONGEST_REST_SEC = 300.0
 _TIDYING_SEC = 0.2
+# A job that has run for this long has got over whatever ended the one before.
+_WELL_SEC = 5.0
 
 
 class BackgroundJob:
@@ -52,21 +53,24 @@ class BackgroundJob:
             if error and error != self.error:
                 logging.getLogger("ekglog").error("%s", error)
             self.error, self.wanted, self._child = error, self.wanted or bool(error), None
-            self._next_start = now + min(
-                max(_REST_FACTOR * self._seconds_worked(now), _SHORTEST_REST_SEC), self._longest_rest
-            )
+            # A second is taken off for its start-up, and for being noticed late.
+            worked = now - self.started - 1.0
+            self._next_start = now + min(max(_REST_FACTOR * worked, _SHORTEST_REST_SEC), self._longest_rest)
         if self.wanted and may_start and not self._child and now >= self._next_start:
             command = [sys.executable, "-P", "-m", self._module, self.name, self._root]
             self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
             self.wanted, self.started = False, now
 
+    def keep_running(self, *, may_start: bool) -> None:
+        """Poll a job that is meant never to end."""
+        self.wanted = True
+        self.poll(may_start=may_start)
+        if self._child and time.monotonic() - self.started > _WELL_SEC:
+            self.error = None
+
     @property
     def is_running(self) -> bool:
         return self._child is not None
-
-    def _seconds_worked(self, now: float) -> float:
-        """Return how long the child worked, less a second for its start-up and for being noticed late."""
-        return now - self.started - 1.0
 
     def cancel(self) -> None:
         if self._child:
@@ -78,14 +82,8 @@ class BackgroundJob:
             self._child = None
 
 
-def _end_with_parent() -> None:
-    """Exit when stdin closes. Only the daemon holds its other end, so it closes however the daemon dies."""
-    os.read(0, 1)
-    os._exit(1)
-
-
 def run_job(name: str, root: str) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     workspace = Workspace(root)
     try:
         if name == "relay":
@@ -102,7 +100,7 @@ def run_job(name: str, root: str) -> None:
             apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
         elif workspace.exists():
             # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
-            publisher = Publisher(Engine(workspace.layout, SLOW, lambda *_: lower_priority()))
+            publisher = Publisher(Engine(workspace.layout, SLOW, lambda *_: os.nice(10)))
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))

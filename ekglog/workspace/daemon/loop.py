@@ -45,8 +45,6 @@ _RETENTION_SEC = 3600
 _RETENTION_REST_SEC = 20.0
 _RELAY_REST_SEC = 1.0
 _HOOKS_REST_SEC = 5.0
-# A job that has run for this long has got over whatever ended the one before.
-_WELL_SEC = 5.0
 _LOG_BYTES = 256_000
 # A daemon that a hook started ends when the log has been quiet for this long.
 _IDLE_SEC = 15 * 60
@@ -285,22 +283,14 @@ class Daemon:
             self._wake.set()
 
     def _poll_hook_server(self) -> None:
-        server = self._hook_server
-        server.wanted = True
-        server.poll(may_start=not self._upgrade.is_installing())
-        if server.is_running and time.monotonic() - server.started > _WELL_SEC:
-            server.error = None
-
-    def _poll_relay(self) -> None:
-        """Keep a relay running while there is a link. It ends by itself when the link is removed."""
-        relay = self._relay
-        relay.wanted = linked = is_linked(self._layout)
-        relay.poll(may_start=linked)
-        if not linked or (relay.is_running and time.monotonic() - relay.started > _WELL_SEC):
-            relay.error = None
+        self._hook_server.keep_running(may_start=not self._upgrade.is_installing())
 
     def _poll_jobs(self) -> None:
-        self._poll_relay()
+        # A relay ends by itself when the link is removed.
+        linked = is_linked(self._layout)
+        self._relay.keep_running(may_start=linked)
+        if not linked:
+            self._relay.error = None
         if not self._insights.is_running:
             self._insights.wanted |= not all(
                 map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))

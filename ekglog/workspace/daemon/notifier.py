@@ -72,7 +72,7 @@ class Notifier:
                 self._attempt = _Attempt(self.url, body, notices, self._wake)
                 self._attempt.start()
             elif not self._given_up:
-                self._posted.note_clear(now)
+                self._posted.clear_at = now
                 self.error, self._failures = None, 0
         if not self._posted.is_saved:
             self._posted.save()

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import orjson
 
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.files import replace_file
 from ekglog.core.layout import Layout
 from ekglog.core.times import DAY, MINUTE
+from ekglog.core.tracked import read_record
 from ekglog.state.store.database import Store
 from ekglog.state.trackers.notices import Notice, notices_since
 
@@ -26,18 +27,17 @@ class Posted:
         # No notice from before this time is posted.
         self._since = 0.0
         # When it was last seen that nothing was left to post.
-        self._clear_at = time.time()
+        self.clear_at = time.time()
         # The time of each notice that is done with, by its id.
         self._done: dict[str, float] = {}
         self.is_saved = True
 
     def load(self) -> None:
         """Read the file. Without a sound one, posting starts afresh."""
-        with suppress(ValueError, OSError):
-            match orjson.loads(read_text(self._layout.notified)):
-                case {"store": str(store), "since": float(since), "clear_at": float(clear_at), "done": dict(done)}:
-                    self._generation, self._since, self._clear_at = store, since, clear_at
-                    self._done = {key: at for key, at in done.items() if isinstance(at, int | float)}
+        match read_record(self._layout.notified):
+            case {"store": str(store), "since": float(since), "clear_at": float(clear_at), "done": dict(done)}:
+                self._generation, self._since, self.clear_at = store, since, clear_at
+                self._done = {key: at for key, at in done.items() if isinstance(at, int | float)}
 
     def begin(self) -> None:
         """Make what happens from now on news to a daemon that has yet to start, unless posting has begun already."""
@@ -52,8 +52,8 @@ class Posted:
         generation = str(store.progress["generation"])
         if generation != self._generation:
             # A rebuild under other rules can find other escalations in the same history. None of them is news.
-            self._since = max(self._since, self._clear_at - _LEEWAY_SEC)
-            self.add(notice for notice in notices_since(store.tables, self._since) if notice.at < self._clear_at)
+            self._since = max(self._since, self.clear_at - _LEEWAY_SEC)
+            self.add(notice for notice in notices_since(store.tables, self._since) if notice.at < self.clear_at)
             self._generation = generation
         since = max(self._since, time.time() - _FRESH_SEC)
         return [notice for notice in notices_since(store.tables, since) if notice.id not in self._done]
@@ -62,14 +62,10 @@ class Posted:
         self._done.update((notice.id, notice.at) for notice in notices)
         self.is_saved = False
 
-    def note_clear(self, at: float) -> None:
-        """Note that all that the log held at this time has been posted."""
-        self._clear_at = at
-
     def save(self) -> None:
         if self._generation is not None:
             oldest = time.time() - 2 * _FRESH_SEC
             self._done = {key: at for key, at in self._done.items() if at > oldest}
-            record = {"store": self._generation, "since": self._since, "clear_at": self._clear_at, "done": self._done}
+            record = {"store": self._generation, "since": self._since, "clear_at": self.clear_at, "done": self._done}
             replace_file(self._layout.notified, orjson.dumps(record), self._layout.file_mode())
         self.is_saved = True

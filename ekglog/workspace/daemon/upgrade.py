@@ -14,8 +14,7 @@ from ekglog import version
 from ekglog.core.files import Stamp, stamp
 from ekglog.state.fold.builds import BUILD
 
-_VERSION_FILES = (version.__file__,)
-_LOADED = list(map(stamp, _VERSION_FILES))
+_LOADED = stamp(version.__file__)
 _SETTLE_SEC = 1.0
 _LONGEST_WAIT_SEC = 60.0
 _LOAD_SEC = 30.0
@@ -29,8 +28,8 @@ class UpgradeWatch:
         self._wait = _SETTLE_SEC
 
     def is_installing(self) -> bool:
-        """Tell whether the files that name the build have changed, and the result is not known yet."""
-        return list(map(stamp, _VERSION_FILES)) != self._known
+        """Tell whether the file that names the build has changed, and the result is not known yet."""
+        return stamp(version.__file__) != self._known
 
     def is_ready(self) -> bool:
         """Tell whether another build is installed, has stopped changing, and loads."""
@@ -38,7 +37,7 @@ class UpgradeWatch:
         if now < self._next_look or not self.is_installing():
             return False
         self._next_look = now + _SETTLE_SEC
-        stamps = list(map(stamp, _VERSION_FILES))
+        current = stamp(version.__file__)
         try:
             package = {path: stamp(str(path)) for path in Path(version.__file__).parent.rglob("*.py")}
         except OSError:
@@ -50,7 +49,7 @@ class UpgradeWatch:
             return False
         installed = _installed_build()
         if installed == BUILD:
-            self._known = stamps
+            self._known = current
         self._wait = min(2 * self._wait, _LONGEST_WAIT_SEC)
         self._next_load = time.monotonic() + self._wait
         return installed not in (None, BUILD)

@@ -6,18 +6,17 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
 from ekglog.advice.lessons.written import load_written
 from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.clients.install import InstalledHook, installed_hooks
 from ekglog.clients.install.listing import first_step, unreadable_settings
-from ekglog.core.files import read_text, stamp
-from ekglog.core.hook_faults import borrower, last_fault
+from ekglog.core.files import stamp
+from ekglog.core.hook_faults import HookFault, borrower, last_fault
 from ekglog.core.layout import Layout, named_workspace
 from ekglog.core.settings import settings_problem
 from ekglog.core.system import is_locked, is_same_path
 from ekglog.core.times import format_time
+from ekglog.core.tracked import read_record
 from ekglog.core.trust import objection
 from ekglog.state.fold.builds import other_daemon_problems
 from ekglog.state.fold.doubts import log_problems
@@ -67,12 +66,6 @@ class AgentRecord:
     remedy: str | None
 
 
-@dataclass
-class HookFault:
-    time: str
-    error: str
-
-
 @dataclass(kw_only=True)
 class LinkState:
     """Says how the link to other hosts stands. `connected`, `unread` and `cause` are as of the last exchange.
@@ -119,13 +112,7 @@ class Status:
 
 def daemon_record(layout: Layout) -> dict[str, Any] | None:
     """Return what the daemon has written into its lock file: empty if nothing yet, None if none is running."""
-    if not is_locked(layout.daemon_lock):
-        return None
-    try:
-        record = orjson.loads(read_text(layout.daemon_lock))
-    except (orjson.JSONDecodeError, OSError):
-        return {}
-    return record if isinstance(record, dict) else {}
+    return read_record(layout.daemon_lock) if is_locked(layout.daemon_lock) else None
 
 
 def daemon_state(layout: Layout) -> DaemonState:
@@ -156,7 +143,7 @@ def status(store: Store, layout: Layout) -> Status:
         lag=lag,
         agents=[_agent(counts) for counts in newest_agents(store.tables, _MOST_AGENTS)],
         hooks_heard={name: format_time(int(at)) for name in hooked_clients() if (at := last_heard(store.tables, name))},
-        hook_fault=HookFault(*fault) if (fault := last_fault(layout)) else None,
+        hook_fault=last_fault(layout),
         problems=_problems(store, layout, daemon, lag),
     )
 
@@ -186,8 +173,7 @@ def add_hooks(report: Status, layout: Layout) -> Status:
     elif report.hooks and not layout.exists():
         unusable = f"There is no workspace in {layout.root}. Run `ekglog init` there to record."
         report.problems.append(unusable)
-    standing = last_fault(layout, [hook.client for hook in report.hooks])
-    report.hook_fault = HookFault(*standing) if standing else None
+    report.hook_fault = standing = last_fault(layout, [hook.client for hook in report.hooks])
     # A fault does not name its client, so it explains a silence only if no hook has worked.
     fault = _ONLY_FAULTS if standing and not borrower(standing.error) and not report.hooks_heard else None
     for hook in report.hooks:
@@ -215,15 +201,11 @@ def foreign_workspace_problem(layout: Layout) -> str | None:
 
 def _agent(counts: AgentCounts) -> AgentRecord:
     remedy = None
-    if not counts.outcomes and not _is_coding_client(counts.name):
+    if not counts.outcomes and all(client.name != counts.name for client in REGISTRY):
         remedy = "logs calls but no outcomes; to learn strategies, end each task with `ekglog record --kind task …`"
     elif counts.outcomes and not counts.learned:
         remedy = "its outcomes name no strategy; add --task-type and --strategy to learn from them"
     return AgentRecord(**counts._asdict(), remedy=remedy)
-
-
-def _is_coding_client(agent: str) -> bool:
-    return any(client.name == agent for client in REGISTRY)
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:
