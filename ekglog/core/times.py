@@ -1,6 +1,7 @@
 """Times are epoch seconds inside ekglog and RFC 3339 in UTC outside."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -13,15 +14,8 @@ LATEST = 1e11
 
 def parse_time(value: object) -> float | None:
     """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
-    if value is None:
-        return None
     if isinstance(value, str):
-        text = value
-        try:
-            # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
-            value = datetime.fromisoformat(text) if ":" in text else _number_or_datetime(text)
-        except ValueError:
-            value = _number_or_datetime(text)
+        value = _number_or_datetime(value)
     if isinstance(value, datetime):
         seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
         return seconds if 0 <= seconds < LATEST else None
@@ -32,16 +26,18 @@ def parse_time(value: object) -> float | None:
     return float(value)
 
 
-def _number_or_datetime(text: str) -> float | datetime | None:
+def believed_time(value: object, mtime: float) -> float | None:
+    """Return the time of an event in a file that was last changed at `mtime`, unless it lies in that file's future."""
+    at = parse_time(value)
+    return at if at is not None and at <= mtime + HOUR else None
 
-    try:
-        return float(text)
-    except ValueError:
-        pass
-    try:
+
+def _number_or_datetime(text: str) -> float | datetime | None:
+    with suppress(ValueError):
+        # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
+        return datetime.fromisoformat(text) if ":" in text else float(text)
+    with suppress(ValueError):
         return datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
-    except ValueError:
-        pass
     from email.utils import parsedate_to_datetime
 
     try:

@@ -4,6 +4,7 @@ Names change and inodes are reused, so a file is known by its first bytes and by
 Cursors hold checksums of these, never the bytes, which may be secret.
 """
 
+from collections.abc import Callable
 from typing import NotRequired, TypedDict
 from zlib import crc32
 
@@ -94,6 +95,20 @@ def _fits(cursor: Cursor, part: Part) -> bool:
     return _head_matches(cursor, part) and crc32(part.peek(cursor["offset"] - edge, edge)) == cursor["tail"]
 
 
+def _is_unchanged_or_renamed(cursor: Cursor, part: Part) -> bool:
+    same_file = not part.live and cursor["inode"] == part.inode
+    return same_file and (cursor["finished"] == list(part.stamp) or _fits(cursor, part))
+
+
+def _has_same_content(cursor: Cursor, part: Part) -> bool:
+    return (cursor["live"] or not part.live) and _fits(cursor, part)
+
+
+def _has_returned(cursor: Cursor, part: Part) -> bool:
+    """Recognise a file that was out of sight for a while, such as one moved away and back."""
+    return (_is_distinctive(cursor) or cursor["finished"] == list(part.stamp)) and _fits(cursor, part)
+
+
 class Pairing:
     """Gives each part its cursor. The steps run from the surest evidence to the weakest."""
 
@@ -104,13 +119,13 @@ class Pairing:
         self.lost = list(lost)
         self.copied_and_truncated = False
         self._live = next((part for part in parts if part.live), None)
-        self._pair_unchanged_and_renamed()
+        self._pair_free(self.left, _is_unchanged_or_renamed)
         self._drop_copies_of_live()
-        self._pair_by_content()
+        self._pair_free(self.left, _has_same_content)
         self._drop_copies_of_parts()
         self.live_was_edited = self._holds_lines_read_before()
         self._pair_short_copy()
-        self._pair_returned()
+        self._pair_free(self.lost, _has_returned)
         self.live_was_emptied = False
         self.live_was_edited |= self._has_lost_lines()
 
@@ -125,13 +140,10 @@ class Pairing:
         self.paired[part] = cursor
         among.remove(cursor)
 
-    def _pair_unchanged_and_renamed(self) -> None:
+    def _pair_free(self, among: list[Cursor], is_match: Callable[[Cursor, Part], bool]) -> None:
         for part in self._free():
-            for cursor in self.left:
-                same_file = not part.live and cursor["inode"] == part.inode
-                if same_file and (cursor["finished"] == list(part.stamp) or _fits(cursor, part)):
-                    self._pair(part, cursor, self.left)
-                    break
+            if cursor := next((cursor for cursor in among if is_match(cursor, part)), None):
+                self._pair(part, cursor, among)
 
     def _drop_copies_of_live(self) -> None:
         """Ignore a copy of the live log, since both hold the same lines until the log is truncated."""
@@ -140,13 +152,6 @@ class Pairing:
             for part in self._free():
                 if not part.live and _is_copy(part, live, untouched=untouched):
                     self.parts.remove(part)
-
-    def _pair_by_content(self) -> None:
-        for part in self._free():
-            for cursor in self.left:
-                if (cursor["live"] or not part.live) and _fits(cursor, part):
-                    self._pair(part, cursor, self.left)
-                    break
 
     def _drop_copies_of_parts(self) -> None:
         """Ignore the twin of a part that is being compressed or copied under another name."""
@@ -168,14 +173,6 @@ class Pairing:
                         self._pair(part, cursor, among)
                         _move_to_end(cursor, part)
                         break
-
-    def _pair_returned(self) -> None:
-        """Recognise a file that was out of sight for a while, such as one moved away and back."""
-        for part in self._free():
-            for cursor in self.lost:
-                if (_is_distinctive(cursor) or cursor["finished"] == list(part.stamp)) and _fits(cursor, part):
-                    self._pair(part, cursor, self.lost)
-                    break
 
     def _has_lost_lines(self) -> bool:
         """Tell whether lines that were read from the live log are cut off or zeroed, as after a power cut.

@@ -13,7 +13,7 @@ from ekglog.core.events import OWN_KINDS, Event, InvalidEvent, RawEvent, field_n
 from ekglog.core.json_lines import decode_in_full, decode_line
 from ekglog.core.json_text import to_json
 from ekglog.core.text import safe_name
-from ekglog.core.times import HOUR, parse_time
+from ekglog.core.times import believed_time, parse_time
 from ekglog.state.log.patch import padding
 from ekglog.workspace.forgetting.blanking import MEMBER, Blanker
 
@@ -129,8 +129,8 @@ def expiring_time(raw: Mapping[str, Any], mtime: float) -> float | None:
     event = tidy(raw)
     if is_bare(event, _LASTING_KINDS):
         return None
-    at = parse_time(event.get("time"))
-    return at if at is not None and at <= mtime + HOUR else mtime
+    at = believed_time(event.get("time"), mtime)
+    return mtime if at is None else at
 
 
 def erased(line: bytes, selection: Selection, mtime: float) -> tuple[bytes, list[RawEvent]]:

@@ -20,7 +20,7 @@ from ekglog.core.files import make_ignored_folder, read_text, replace_file
 from ekglog.core.layout import FORGOTTEN_FOLDER, Layout
 from ekglog.core.settings import load_settings
 from ekglog.core.text import safe_name
-from ekglog.core.times import DAY, HOUR, parse_time
+from ekglog.core.times import DAY, believed_time
 from ekglog.workspace.forgetting.agreement import days_in_force
 from ekglog.workspace.forgetting.blanking import Blanker, folded
 from ekglog.workspace.forgetting.selection import BY_CONTENT, Before, Named, Selection, is_bare, names_of
@@ -62,8 +62,8 @@ def trace_of(raw: Mapping[str, Any], mtime: float) -> Named | float:
     event = tidy(raw)
     if "id" in event:
         return Named(BY_ID, safe_name(event["id"]))
-    at = parse_time(event.get("time"))
-    return at if at is not None and at <= mtime + HOUR else Named(BY_CONTENT, *names_of(raw, BY_CONTENT))
+    at = believed_time(event.get("time"), mtime)
+    return Named(BY_CONTENT, *names_of(raw, BY_CONTENT)) if at is None else at
 
 
 # This is when each name was last forgotten, in epoch seconds, by its scope and hash.
@@ -137,10 +137,8 @@ class Tombstones:
             for scope, hashes in self._ends.items()
             for name in names_of(raw, scope)
         )
-        if not (end := max(ends, default=0.0)):
-            return False
-        at = parse_time(tidy(raw).get("time"))
-        return at is None or not end < at <= mtime + HOUR
+        end = max(ends, default=0.0)
+        return bool(end) and (believed_time(tidy(raw).get("time"), mtime) or 0) <= end
 
     def has_name(self, raw: Mapping[str, Any], scope: str) -> bool:
         hashes = self._names.get(scope, ())

@@ -17,7 +17,7 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
-from ekglog.core.times import DAY, HOUR, format_time, parse_time
+from ekglog.core.times import DAY, believed_time, format_time, parse_time
 from ekglog.state.log.history import LogReader
 from ekglog.workspace.forgetting.blanking import SHORTEST, Blanker, folded
 from ekglog.workspace.forgetting.markers import Marker
@@ -153,8 +153,7 @@ def _on_arrival(sent: Event) -> Event:
 
 
 def _newest(events: list[Event], now: float) -> float:
-    times = (parse_time(event.get("time")) or 0 for event in events)
-    return max((at for at in times if at <= now + HOUR), default=0)
+    return max((believed_time(event.get("time"), now) or 0 for event in events), default=0)
 
 
 def _typed(marker: Marker, text: str) -> Blanker | None:

@@ -3,12 +3,12 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import orjson
 
 from ekglog.core.errors import UnusableFile
-from ekglog.core.events import Event, InvalidEvent, RawEvent, settle, tidy
+from ekglog.core.events import Event, RawEvent, as_event
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.fold.batch import with_root
@@ -35,12 +35,8 @@ def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
 
 def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
     for raw in decode_line(line)[0]:
-        event = tidy(raw)
-        try:
-            if settle(event):
-                yield raw, event
-        except InvalidEvent:
-            continue
+        if event := as_event(raw):
+            yield raw, event
 
 
 class Intake:
@@ -65,11 +61,9 @@ class Intake:
             self._ledger.empty_outbox()
         state.form = form
         for _ in range(_ATTEMPTS):
-            try:
+            with suppress(LogMoved):
                 if self._read_on():
                     return
-            except LogMoved:
-                continue
         raise UnusableFile(f"read {self._layout.log}", "it keeps being rotated")
 
     def outgoing(self, event: Event, *, send_content: bool) -> Event | None:

@@ -13,14 +13,13 @@ import orjson
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from ekglog.core.events import Event, RawEvent
-from ekglog.core.times import HOUR, format_time, parse_time
+from ekglog.core.times import believed_time, format_time
 from ekglog.workspace.link.ledger import Ledger
 
 
 def is_dated(event: Event, mtime: float) -> bool:
     """Tell whether the fold believes the event's time, in a file that was last changed at `mtime`."""
-    at = parse_time(event.get("time"))
-    return at is not None and at <= mtime + HOUR
+    return believed_time(event.get("time"), mtime) is not None
 
 
 class LineIds:
