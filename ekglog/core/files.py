@@ -7,6 +7,7 @@ from stat import S_ISREG
 from typing import BinaryIO, NamedTuple
 
 from ekglog.core.decoding import decode_text
+from ekglog.core.errors import UnusableFile
 from ekglog.core.system import copy_access, read_at, taking_turns
 
 # A writer that is suspended must not hold up the rest, who risk only a blank line by going ahead.
@@ -34,6 +35,15 @@ def stamp(path: str) -> Stamp | None:
 def file_size(path: str) -> int:
     """Return the file's size in bytes, or 0 if there is no such file."""
     return known.size if (known := stamp(path)) else 0
+
+
+@contextmanager
+def trying_to(doing: str) -> Iterator[None]:
+    """Report the system's refusal of a file as `UnusableFile`."""
+    try:
+        yield
+    except OSError as error:
+        raise UnusableFile(doing, error) from None
 
 
 def remove(*paths: str) -> None:

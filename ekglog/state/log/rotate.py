@@ -7,8 +7,8 @@ name is never free either, so no writer can make a new log with looser permissio
 import errno
 import os
 
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import file_size, new_file, remove
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import file_size, new_file, remove, trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.system import copy_access, locked
 from ekglog.state.log.parts import next_part, rotated_parts
@@ -19,7 +19,7 @@ _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
     """Rotate the log and return the new part's path, or None if the log is smaller than `least_bytes`."""
-    try:
+    with trying_to("rotate the log"):
         restore(layout)
         if file_size(layout.log) < least_bytes:
             return None
@@ -29,8 +29,6 @@ def rotate(layout: Layout, least_bytes: int = 1) -> str | None:
             part = _swap(layout.log) if file_size(layout.log) >= least_bytes else None
         safeguard(layout)
         return part
-    except OSError as error:
-        raise UnusableFile("rotate the log", error) from None
 
 
 def _swap(log: str) -> str:

@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
@@ -18,6 +18,7 @@ from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
 from ekglog.workspace.upkeep.health import daemon_record
 
+T = TypeVar("T")
 _PATIENCE_SEC = 20.0
 
 
@@ -41,8 +42,7 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
         return RunningDaemon(pid, is_new=False)
     with tempfile.TemporaryFile() as stderr:
         child = start_detached([*run_command(layout), "--quiet"], stderr, variables)
-        _wait_for(lambda: child.poll() is not None or _verified_pid(layout), _PATIENCE_SEC)
-        if _verified_pid(layout) == child.pid:
+        if _wait_for(lambda: _verified_pid(layout), _PATIENCE_SEC, lambda: child.poll() is None) == child.pid:
             return RunningDaemon(child.pid, is_new=True)
         child.kill()
         child.wait()
@@ -56,10 +56,10 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
 def stop(layout: Layout) -> int | None:
     """Stop the daemon and return its pid once it has ended, or None if none was running."""
     _await_record(layout)
-    if not _wait_for(lambda: _verified_pid(layout) or daemon_record(layout) is None, 2):
+    if not (pid := _wait_for(lambda: _verified_pid(layout), 2, lambda: daemon_record(layout) is not None)):
+        if daemon_record(layout) is None:
+            return None
         raise EkglogError("the daemon runs in another container or on another machine; stop it there")
-    if not (pid := _verified_pid(layout)):
-        return None
     # A pass is safe to interrupt anywhere, so a daemon that does not answer can be killed.
     for number in (signal.SIGTERM, signal.SIGKILL):
         try:
@@ -85,11 +85,12 @@ def _await_record(layout: Layout) -> dict[str, Any]:
     return daemon_record(layout) or {}
 
 
-def _wait_for(condition: Callable[[], object], seconds: float) -> bool:
+def _wait_for(look: Callable[[], T], seconds: float, may_come: Callable[[], bool] = lambda: True) -> T:
+    """Look until something is found, it can no longer come, or time is up. Return what was seen last."""
     give_up = time.monotonic() + seconds
-    while not (is_met := condition()) and time.monotonic() < give_up:
+    while not (found := look()) and may_come() and time.monotonic() < give_up:
         time.sleep(0.02)
-    return bool(is_met)
+    return found
 
 
 def _verified_pid(layout: Layout) -> int | None:

@@ -3,8 +3,7 @@
 The record is in the user's own data folder. Git's folder would not do, as a downloaded archive can bring one along.
 """
 
-from ekglog.core.errors import UnusableFile
-from ekglog.core.files import remove
+from ekglog.core.files import remove, trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
 from ekglog.core.tracked import read_record, user_record, write_record
@@ -31,13 +30,11 @@ def awaited_agreement(layout: Layout, settings: Settings) -> str | None:
 def agree(layout: Layout, days: float) -> None:
     """Agree to this many days. With 0, the agreement is withdrawn."""
     path = _record(layout)
-    try:
+    with trying_to(f"record the agreement to keep_days in {path}"):
         if days:
             write_record(path, {"days": days})
         else:
             remove(path)
-    except OSError as error:
-        raise UnusableFile(f"record the agreement to keep_days in {path}", error) from None
 
 
 def lapse(layout: Layout, settings: Settings) -> None:

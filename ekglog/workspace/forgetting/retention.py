@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text, replace_file, trying_to
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
@@ -50,7 +50,7 @@ def apply_retention(layout: Layout, settings: Settings, erase: Callable[..., obj
     if not os.path.isdir(layout.memory):
         return
     rotation = layout.own("rotate.lock")
-    try:
+    with trying_to("apply keep_days and compress_parts"):
         if is_interrupted(layout):
             with holding(layout, rotation):
                 finish_interrupted(layout)
@@ -62,8 +62,6 @@ def apply_retention(layout: Layout, settings: Settings, erase: Callable[..., obj
             with holding(layout, rotation):
                 for path in plain_dated_parts(layout.log):
                     compress(path)
-    except OSError as error:
-        raise UnusableFile("apply keep_days and compress_parts", error) from None
 
 
 def expired(layout: Layout, days: float) -> Before:

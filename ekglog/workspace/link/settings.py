@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 import orjson
 
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text, replace_file, trying_to
 from ekglog.core.layout import USER_FOLDER, Layout
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
@@ -117,11 +117,9 @@ def load_link(layout: Layout) -> Link | None:
 
 def save_link(layout: Layout, link: Link) -> None:
     path = link_path(layout)
-    try:
+    with trying_to("save the link"):
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         replace_file(path, orjson.dumps(vars(link)), 0o600)
-    except OSError as error:
-        raise UnusableFile("save the link", error) from None
 
 
 def remove_link(layout: Layout) -> bool:

@@ -4,8 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from ekglog.core.errors import UnusableFile
-from ekglog.core.files import remove
+from ekglog.core.files import remove, trying_to
 from ekglog.core.layout import FORGOTTEN_FOLDER, LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.core.tracked import tracked_files
 from ekglog.core.trust import withdraw
@@ -51,7 +50,7 @@ def own_files(layout: Layout) -> list[str]:
 
 def purge(layout: Layout) -> tuple[list[str], list[str]]:
     """Delete ekglog's files, and the folders that this empties. Return what went, and what stays in `memory/`."""
-    try:
+    with trying_to("delete the workspace"):
         deleted = own_files(layout)
         discard(layout)
         remove(*deleted)
@@ -62,8 +61,6 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
         remove_ignore_rules(layout)
         withdraw(layout)
         agree(layout, 0)
-    except OSError as error:
-        raise UnusableFile("delete the workspace", error) from None
     with suppress(OSError):
         os.rmdir(layout.memory)
     return deleted, _matching(os.path.realpath(layout.memory), ".*")

@@ -2,8 +2,7 @@
 
 import os
 
-from ekglog.core.errors import UnusableFile
-from ekglog.core.files import replace_file
+from ekglog.core.files import replace_file, trying_to
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout
 from ekglog.state.log.spare import IGNORE_HEADING, add_ignore_rules, restore, safeguard
 
@@ -18,13 +17,11 @@ The status is success or error. Keep the task_id the same across retries."""
 
 def make_workspace(layout: Layout) -> None:
     """Keeps ekglog's files out of git from inside `memory/`, so that no tracked file of the project changes."""
-    try:
+    with trying_to("make the workspace"):
         restore(layout)
         layout.create()
         if add_ignore_rules(layout, _OWN_FILES):
             safeguard(layout)
-    except OSError as error:
-        raise UnusableFile("make the workspace", error) from None
 
 
 def remove_ignore_rules(layout: Layout) -> None:
