@@ -10,7 +10,7 @@ from ekglog.core.errors import how_to_install
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.options import Setup
-from ekglog.integrations.runs.run import AgentRun, current_run
+from ekglog.integrations.runs.run import AgentRun, current_run, holding
 
 try:
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, exceptions
@@ -135,15 +135,13 @@ class Ekglog(AbstractCapability[Any]):
         if (run := self._run) is None:
             return await handler(args)
         attempt = run.tool_started(call.tool_name, call.args)
-        token = current_run.set(run)
         try:
-            result = await handler(args)
+            with holding(current_run, run):
+                result = await handler(args)
         except BaseException as error:
             if not isinstance(error, _NOT_FAILURES):
                 run.tool_raised(attempt, _unwrapped(error))
             raise
-        finally:
-            current_run.reset(token)
         run.tool_returned(attempt, result.return_value if isinstance(result, ToolReturn) else result)
         return result
 

@@ -110,7 +110,10 @@ class OwnSelection:
 
     async def pick_async(self, wanted: Deployment | None, among: Collection[Deployment]) -> Any:
         request = self._narrowed(wanted, among)
-        return self._keep(await self._core.select(self._model, request, **self._arguments), request)
+        picked = await self._core.select(self._model, request, **self._arguments)
+        # The real request needs what the pick wrote on its copy, such as an auto-router's parameters.
+        self._request.update(_without_narrowing(request))
+        return picked
 
     def pick(self, wanted: Deployment | None, among: Collection[Deployment]) -> Any:
         request = self._narrowed(wanted, among)
@@ -131,11 +134,6 @@ class OwnSelection:
         request = {key: value for key, value in self._request.items() if key != "litellm_logging_obj"}
         request[_TRIAL] = True
         return request | {"_target_order": order} if isinstance(order, int) else request
-
-    def _keep(self, picked: Deployment, trial: dict[str, Any]) -> Deployment:
-        """Pass on to the real request what the pick wrote on its copy, such as an auto-router's parameters."""
-        self._request.update(_without_narrowing(trial))
-        return picked
 
 
 def _endpoint_fields(core: Any, request: Mapping[str, Any]) -> Any:

@@ -16,6 +16,7 @@ from agents import Model, ModelResponse
 
 from ekglog.integrations.openai_agents.hooks import RunWatcher, current_watcher
 from ekglog.integrations.runs.attempts import Attempt
+from ekglog.integrations.runs.run import holding
 
 _MARK = "_is_watched_by_ekglog"
 _PARAMETERS = ("system_instructions", "input")
@@ -93,14 +94,12 @@ def _get_response(original: Callable[..., Awaitable[ModelResponse]]) -> Callable
         if (watcher := current_watcher.get()) is None:
             return await original(self, *args, **kwargs)
         request = _Request(watcher, self, args, kwargs)
-        token = _current_request.set(request)
         try:
-            response = await original(self, *request.args, **request.kwargs)
+            with holding(_current_request, request):
+                response = await original(self, *request.args, **request.kwargs)
         except BaseException as error:
             request.raised(error)
             raise
-        finally:
-            _current_request.reset(token)
         request.answered(response)
         return response
 
@@ -112,11 +111,8 @@ def _stream_response(original: Callable[..., Any]) -> Callable[..., Any]:
         if (watcher := current_watcher.get()) is None:
             return original(self, *args, **kwargs)
         request = _Request(watcher, self, args, kwargs)
-        token = _current_request.set(request)
-        try:
+        with holding(_current_request, request):
             return _recorded_events(request, original(self, *request.args, **request.kwargs))
-        finally:
-            _current_request.reset(token)
 
     return stream_response
 
@@ -125,19 +121,15 @@ async def _recorded_events(request: _Request, events: AsyncIterator[Any]) -> Asy
     try:
         while True:
             # The reader may take each event in another context, so the variable is never set across a yield.
-            token = _current_request.set(request)
-            try:
+            with holding(_current_request, request):
                 event = await anext(events)
-            except StopAsyncIteration:
-                request.raised(ConnectionError("the stream ended before the response was complete"))
-                return
-            finally:
-                _current_request.reset(token)
             if getattr(event, "type", None) in ("response.completed", "response.incomplete"):
                 request.answered(event.response)
             elif getattr(event, "type", None) == "response.failed":
                 request.raised(RuntimeError(f"the response failed: {event.response.error}"))
             yield event
+    except StopAsyncIteration:
+        request.raised(ConnectionError("the stream ended before the response was complete"))
     except BaseException as error:
         request.raised(error)
         raise

@@ -12,7 +12,7 @@ from agents.run import AgentRunner
 from ekglog.integrations.openai_agents.hooks import RunWatcher, current_watcher
 from ekglog.integrations.openai_agents.models import watch_models
 from ekglog.integrations.runs.options import Setup
-from ekglog.integrations.runs.run import AgentRun, current_run
+from ekglog.integrations.runs.run import AgentRun, current_run, holding
 
 
 class RecordingRunner(AgentRunner):
@@ -39,16 +39,13 @@ class RecordingRunner(AgentRunner):
                     parent=current_run.get(),
                 )
                 watcher = kwargs["hooks"] = RunWatcher(run, hooks, watch_models)
-        outer_watcher, outer_run = current_watcher.set(watcher), current_run.set(watcher.run if watcher else None)
         try:
-            yield watcher
+            with holding(current_watcher, watcher), holding(current_run, watcher.run if watcher else None):
+                yield watcher
         except BaseException as error:
             if watcher:
                 watcher.end(error)
             raise
-        finally:
-            current_watcher.reset(outer_watcher)
-            current_run.reset(outer_run)
 
     async def run(self, starting_agent: Agent[Any], input: Any, **kwargs: Any) -> RunResult:
         watcher = None

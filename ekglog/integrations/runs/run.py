@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.layout import current_place
@@ -26,6 +27,15 @@ _REMARK_SEC = 2.0
 
 # The run that the current code is part of. A run that starts inside it joins its session.
 current_run: ContextVar[AgentRun | None] = ContextVar("ekglog_run", default=None)
+
+
+@contextmanager
+def holding(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 class Escalated(RuntimeError):

@@ -14,11 +14,10 @@ from starlette.exceptions import HTTPException
 from ekglog import AsyncWorkspace
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.core.layout import Layout
-from ekglog.integrations.server.access import HEALTH_PATH
 from ekglog.integrations.server.answers import JSON, PROTOBUF, TRACES_PATH, Refusal, json_answer, require_json
 from ekglog.integrations.server.bodies import BODY_BYTES
 from ekglog.integrations.server.events import Receipt, record_events
-from ekglog.integrations.server.gate import Gate
+from ekglog.integrations.server.gate import HEALTH_PATH, Gate
 from ekglog.integrations.server.metrics import Metrics
 from ekglog.integrations.server.queries import query_routes
 from ekglog.integrations.server.questions import PATIENCE_SEC
