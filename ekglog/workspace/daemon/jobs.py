@@ -82,6 +82,10 @@ class BackgroundJob:
             self._child = None
 
 
+def _lower_priority(*_: object) -> None:
+    os.nice(10)
+
+
 def run_job(name: str, root: str) -> None:
     end_with_parent()
     workspace = Workspace(root)
@@ -100,7 +104,7 @@ def run_job(name: str, root: str) -> None:
             apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
         elif workspace.exists():
             # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
-            publisher = Publisher(Engine(workspace.layout, SLOW, lambda *_: os.nice(10)))
+            publisher = Publisher(Engine(workspace.layout, SLOW, _lower_priority))
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))
