@@ -10,6 +10,7 @@ from ekglog.parse.results import Failed
 from ekglog.parse.signatures import id_of
 
 _MOST_FAILURES = 200
+_ASSERTION = r"(?i)assert|expect"
 _MOST_FLAKY = 50
 _MOST_EDITED = 100
 _MOST_SIGHTINGS = 6
@@ -31,7 +32,9 @@ def note_failure(run: Run, failed: Failed, row: FailuresRow, work: WorkRow, sess
     """Count a sighting. The same test failing in another way starts afresh."""
     event, form, error = run.event, run.culprit, plain_line(failed.error)
     session, failure = event.session or event.task, row["failing"].pop(failed.name, None)
-    if failure is None or not _is_same_way(failure["error"], error):
+    # A runner's paths start from its own folder, so two packages may have a test of one name.
+    is_namesake = failure and failed.file and failure["folder"] != run.folder_of(form)
+    if failure is None or is_namesake or not _is_same_way(failure["error"], error):
         failure = NamedFailure(
             last=event.at,
             file=failed.file,
@@ -54,7 +57,7 @@ def note_failure(run: Run, failed: Failed, row: FailuresRow, work: WorkRow, sess
         own["at"], own["may_be_mended"] = event.at, False
     else:
         # Any edit may break an assertion, and in the same words as another edit did.
-        is_telling = error and not re.search(r"(?i)assert|expect", error)
+        is_telling = error and not re.search(_ASSERTION, error)
         failure["sightings"].append(
             Sighting(
                 session=session,
@@ -75,8 +78,12 @@ def note_failure(run: Run, failed: Failed, row: FailuresRow, work: WorkRow, sess
 
 def _is_same_way(one: str, other: str) -> bool:
     """Tell whether two errors agree. One may be unknown, or cut to a terminal's width."""
-    short, long = sorted((each.rstrip(".…") for each in (one, other)), key=len)
-    return long.startswith(short) or id_of(one) == id_of(other)
+    short, long = sorted((re.sub(r"0x[\da-f]+|/(?:tmp|var)/\S+", "", each) for each in (one, other)), key=len)
+    is_cut = not short or short.endswith(("...", "…")) or long[len(short) :].startswith(" ")
+    if short == long or (is_cut and long.startswith(short.rstrip(".…"))):
+        return True
+    # The numbers in an assertion are its point. Elsewhere they are ports, times and ids.
+    return not re.search(_ASSERTION, one) and id_of(one) == id_of(other)
 
 
 def as_old(name: str, failure: NamedFailure, first_edit: float | None, switched: float, run: Run) -> OldFailure | None:

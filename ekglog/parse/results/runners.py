@@ -67,7 +67,8 @@ class Runner:
         if self.unstable:
             name = regex(self.unstable).sub("", name)
         key = groups.get("key", name).replace("::", ".")
-        return Line(kind, name, key, file, groups.get("error", ""), groups)
+        error = " ".join(filter(None, (groups.get("error"), groups.get("detail"))))
+        return Line(kind, name, key, file, error, groups)
 
 
 @cache

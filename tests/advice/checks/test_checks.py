@@ -57,9 +57,31 @@ def test_only_a_run_that_covers_a_failure_or_a_mend_ends_it(ws, between, is_old)
     assert old(ws) == [TAX] * is_old
 
 
-def test_the_same_test_failing_in_another_way_is_new(ws):
-    sessions(ws, ("pytest", red(TAX)))
-    sessions(ws, ("pytest", red(TAX, error="TypeError: rate() takes no arguments")), names=["now"])
+@pytest.mark.parametrize(
+    ("was", "now", "is_old"),
+    [
+        ("KeyError: 'EU'", "TypeError: rate() takes no arguments", False),
+        ("assert 3 == 4", "assert 3 == 40", False),
+        ("assert <Rate at 0x7f01> is None", "assert <Rate at 0x7fe2> is None", True),
+        ("KeyError: 'E...", "KeyError: 'EU'", True),
+    ],
+)
+def test_the_same_test_failing_in_another_way_is_new(ws, was, now, is_old):
+    sessions(ws, ("pytest", red(TAX, error=was)))
+    sessions(ws, ("pytest", red(TAX, error=now)), names=["now"])
+    assert old(ws) == [TAX] * is_old
+
+
+def test_what_a_matcher_received_is_part_of_the_error(ws):
+    output = "FAIL a.test.js\n  ● adds\n\n    expect(received).toBe(expected)\n\n    Expected: 2\n    Received: {}\n\n"
+    for name, received in (("a", 1), ("same", 1), ("other", 5)):
+        sessions(ws, ("npx jest", f"{output.format(received)}Tests:       1 failed, 1 total"), names=[name])
+        assert old(ws, name) == ["adds"] * (name == "same")
+
+
+def test_another_packages_test_of_the_same_name_is_not_old(ws):
+    sessions(ws, ("cd api && pytest", red(TAX)))
+    sessions(ws, ("cd web && pytest", red(TAX)), names=["now"])
     assert old(ws) == []
 
 
