@@ -8,13 +8,13 @@ import typer
 
 from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
+from ekglog.advice.lessons.evidence import cost_text
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, warn
 from ekglog.cli.workspaces import for_query
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import current_place
 from ekglog.core.text import count, one_line
-from ekglog.core.times import format_span
 
 _LINE_CHARS = 4000
 
@@ -69,11 +69,8 @@ def _shown(finding: Finding) -> str:
 def _print_findings(findings: list[Finding]) -> None:
     for _, group in groupby(findings, key=lambda finding: finding.lesson):
         first, *others = group
-        cost = first.cost
-        recovery = f", {cost.recovery_calls:,} more to recover" if cost.recovery_calls else ""
-        took = f", {format_span(cost.seconds)}" if cost.seconds >= 1 else ""
         print(first.message)
-        print(f"Cost so far: {count(cost.failed_calls, 'failed call')}{recovery}{took} (lesson {first.lesson})")
+        print(f"Cost so far: {cost_text(first.cost)} (lesson {first.lesson})")
         for finding in (first, *others):
             print(f"  {place_of(finding)}{' (fixed)' if finding.fixed else ''}")
             print(_shown(finding))

@@ -6,8 +6,7 @@ from stat import S_ISLNK, S_ISREG, S_IWOTH
 
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLessons
 from ekglog.advice.lessons.written.held_rules import with_held_rules
-from ekglog.advice.lessons.written.parsing import parse_entries
-from ekglog.advice.lessons.written.salvage import salvage
+from ekglog.advice.lessons.written.parsing import parse_entries, salvage
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.files import read_text
 from ekglog.core.layout import checkout_root, nearby_folders

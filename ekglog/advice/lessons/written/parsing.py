@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ekglog.advice.lessons.problems import lesson_id
@@ -15,6 +16,7 @@ _TYPES = {"id": str, "text": str} | {key: type(value) for key, value in WrittenL
 _WANTED = {str: "text in quotes", bool: "true or false, without quotes", tuple: 'a list of names, such as ["codex"]'}
 _ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
 _MOST_PROBLEMS = 20
+_MARKER = r"(?m)^(<{7}|\|{7}|={7}|>{7})(?: .*)?$"
 # `tomllib` reports no positions. Strings and comments are matched so that nothing inside them passes for a key.
 _TOKEN = r'''(?mx)
     ^[ \t]*+ \[\[?+ [ \t]*+ ["']?(?P<table>[^\]\n"' \t]*+) [^\]\n]*+ \]
@@ -83,6 +85,28 @@ def parse_entries(text: str) -> ParsedFile:
     if more := problems[_MOST_PROBLEMS:]:
         problems[_MOST_PROBLEMS:] = [f"{FILE_NAME} has {len(more):,} more mistakes"]
     return ParsedFile(entries, WrittenLessons(list(dict.fromkeys(lessons)), problems))
+
+
+def salvage(text: str) -> list[WrittenLesson]:
+    """Return what can be read of invalid TOML. Of entries on only one side of a merge conflict, only denials count."""
+    text = re.sub(r"\r\n?", "\n", text)
+    ours, theirs = _readable(_side(text, "<")), _readable(_side(text, "="))
+    agreed = set(ours) & set(theirs)
+    return list(dict.fromkeys(lesson for lesson in ours + theirs if lesson.deny or lesson in agreed))
+
+
+def _side(text: str, marker: str) -> str:
+    """Return the text with each conflict settled for the part that follows the marker made of this character."""
+    first, *rest = re.split(_MARKER, text)
+    return first + "".join(part for mark, part in zip(rest[::2], rest[1::2], strict=True) if mark[0] in (marker, ">"))
+
+
+def _readable(text: str) -> list[WrittenLesson]:
+    lessons = []
+    for entry in re.split(r"(?mi)^(?=[ \t]*\[+[ \t]*lesson)", text):
+        with suppress(EkglogError):
+            lessons += parse_entries(entry).written.lessons
+    return lessons
 
 
 def derived_id(text: str, when: str) -> str:
