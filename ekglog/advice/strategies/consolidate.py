@@ -29,7 +29,7 @@ def consolidate(store: Store) -> dict[str, Any]:
     for session in sessions:
         for stream in session.streams():
             task_calls.setdefault(stream[0].task or session.name, []).extend(stream)
-    tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
+    tasks = {task["id"]: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
     families = _families(tasks, task_calls)
     nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls, checkout)
     graph = build(list(nodes.values()))
@@ -52,19 +52,21 @@ def summary(content: dict[str, Any]) -> dict[str, Any]:
 
 def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedCall]]) -> list[Family]:
     names = list(tasks)
-    features = [(tasks[name].terms, sorted({call.name for call in task_calls.get(name, ())})) for name in names]
+    features = [
+        (tasks[name]["terms"].split(), sorted({call.name for call in task_calls.get(name, ())})) for name in names
+    ]
     vectors = vectors_of(features)
     families: list[Family] = []
     for group in [group for group in cluster(vectors) if len(group) >= _SMALLEST_FAMILY][:_MOST_FAMILIES]:
         members = [names[position] for position in group]
-        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name].summary).items()}
+        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name]["summary"]).items()}
         middle = unit({term: w for term, w in centre(vectors[at] for at in group).items() if ":" not in term})
         family: Family = {
             "about": [words.get(term, term) for term in list(middle)[:4]],
             "size": len(members),
             "examples": members[-EXAMPLES:],
             "centre": {term: round(weight, 3) for term, weight in middle.items()},
-            "best": _best_strategy([attempt for name in members for attempt in tasks[name].first_attempts]),
+            "best": _best_strategy([attempt for name in members for attempt in tasks[name]["first_attempts"]]),
         }
         families.append(family)
     cutoff = discovery_cutoff(family["best"]["p_value"] for family in families if family["best"])
@@ -79,7 +81,7 @@ def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedC
 def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
     """Pick the best strategy by first attempts only, since retries are made on the harder tasks."""
     tried = sorted(
-        name for name, n in Counter(attempt.strategy for attempt in first_attempts).items() if n >= _FEWEST_TRIALS
+        name for name, n in Counter(attempt["strategy"] for attempt in first_attempts).items() if n >= _FEWEST_TRIALS
     )
     results = {name: _compare(name, first_attempts) for name in tried}
     better = [
@@ -88,8 +90,8 @@ def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
     if not better:
         return None
     name = min(better, key=lambda name: results[name].p_value)
-    shown_by = Counter(attempt.agent for attempt in first_attempts if attempt.strategy == name)
-    attempts = Counter(attempt.agent for attempt in first_attempts)
+    shown_by = Counter(attempt["agent"] for attempt in first_attempts if attempt["strategy"] == name)
+    attempts = Counter(attempt["agent"] for attempt in first_attempts)
     return {
         "strategy": name,
         "trials": results[name].size,
@@ -105,11 +107,11 @@ def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
 
 def _compare(strategy: str, first_attempts: list[FirstAttempt]) -> Comparison:
     """Compare within each agent where it can, so that a better agent does not pass for a better strategy."""
-    uses = Counter((attempt.agent, attempt.strategy == strategy) for attempt in first_attempts)
+    uses = Counter((attempt["agent"], attempt["strategy"] == strategy) for attempt in first_attempts)
     both_ways = sum(min(times, uses[agent, False]) for (agent, used), times in uses.items() if used) >= _FEWEST_TRIALS
-    passed = {at: attempt.passed for at, attempt in enumerate(first_attempts)}
-    strata = Strata(passed, {at: attempt.agent if both_ways else "" for at, attempt in enumerate(first_attempts)})
-    return strata.compare(at for at, attempt in enumerate(first_attempts) if attempt.strategy == strategy)
+    passed = {at: attempt["passed"] for at, attempt in enumerate(first_attempts)}
+    strata = Strata(passed, {at: attempt["agent"] if both_ways else "" for at, attempt in enumerate(first_attempts)})
+    return strata.compare(at for at, attempt in enumerate(first_attempts) if attempt["strategy"] == strategy)
 
 
 def _transfers(families: list[Family]) -> Iterator[Insight]:

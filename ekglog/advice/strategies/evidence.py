@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ekglog.state.trackers.experience import HALF_LIFE, SPEED_WEIGHT, StrategyRecord
 
@@ -34,10 +34,8 @@ class Evidence(NamedTuple):
     @classmethod
     def of(cls, record: StrategyRecord, newest: float) -> Evidence:
         """Return the record's evidence, faded up to the time `newest`."""
-        stored = cls(
-            record.weight, record.successes, record.rewards, record.reward_squares, record.weight_squares, record.trials
-        )
-        return stored.scaled(math.exp2((record.last - newest) / HALF_LIFE))
+        sums: dict[str, Any] = {name: value for name, value in record.items() if name in cls._fields}
+        return cls(**sums).scaled(math.exp2((record["last"] - newest) / HALF_LIFE))
 
     def scaled(self, by: float) -> Evidence:
         return Evidence(

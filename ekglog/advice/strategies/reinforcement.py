@@ -35,10 +35,10 @@ def state_after(failures: int, strategy: str) -> State:
 def transitions_of(attempts: list[EpisodeAttempt]) -> Iterator[Transition]:
     state = state_after(0, "")
     for done, attempt in enumerate(attempts, 1):
-        action, reward = attempt.strategy, attempt.reward
+        action, reward = attempt["strategy"], attempt["reward"]
         following = state_after(done, action)
         if done < len(attempts):
-            yield Transition(state, action, reward, following, attempts[done].strategy)
+            yield Transition(state, action, reward, following, attempts[done]["strategy"])
         else:
             yield Transition(state, action, reward, None, "")
         state = following

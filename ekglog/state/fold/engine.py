@@ -131,13 +131,10 @@ class Engine:
                         return query(self._empty_store())
                     self._catch_up(follower, deadline, bar, slow_sec)
                 store = follower.store
-                try:
-                    store.begin_reading()
+                with store.reading():
                     # A rebuild may have begun since the catching up, and a half-built store must not answer.
                     if store.progress.get("generation") == follower.generation:
                         return query(store)
-                finally:
-                    store.connection.rollback()
                 self._stamps = None
             except sqlite3.Error as error:
                 self._stamps = self._caught_up = None

@@ -122,18 +122,15 @@ class Store:
             if source.execute("PRAGMA quick_check").fetchone() == ("ok",):
                 source.backup(self.connection)
 
-    def begin_reading(self) -> None:
-        self.connection.execute("BEGIN")
-        data_version = self.connection.execute("PRAGMA data_version").fetchone()[0]
-        if data_version != self._data_version or self.cached_rows() > _CACHED_ROWS:
-            self._clear_cache()
-            self._data_version = data_version
-
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Hold a consistent view. Rows are shared with the cache, so leave them as they are."""
         try:
-            self.begin_reading()
+            self.connection.execute("BEGIN")
+            data_version = self.connection.execute("PRAGMA data_version").fetchone()[0]
+            if data_version != self._data_version or self.cached_rows() > _CACHED_ROWS:
+                self._clear_cache()
+                self._data_version = data_version
             yield
         finally:
             self.connection.rollback()

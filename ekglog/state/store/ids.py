@@ -21,15 +21,15 @@ def create_ids(connection: Connection, stage: str) -> None:
 
 def known_ids(connection: Connection, stage: str, ids: list[str]) -> set[str]:
     by_hash = _by_hash(ids)
-    return {by_hash[known] for (known,) in connection.execute(_KNOWN.format(stage), (_as_json(by_hash),))}
+    return {by_hash[known] for (known,) in connection.execute(_KNOWN.format(stage), (to_json(list(by_hash)),))}
 
 
 def admit_ids(connection: Connection, stage: str, ids: list[str]) -> set[str]:
     """Remember the ids, and return those that were new to the stage."""
     by_hash = _by_hash(ids)
-    for (known,) in connection.execute(_KNOWN.format(stage), (_as_json(by_hash),)).fetchall():
+    for (known,) in connection.execute(_KNOWN.format(stage), (to_json(list(by_hash)),)).fetchall():
         del by_hash[known]
-    connection.execute(f"INSERT INTO {stage}_seen_lately SELECT value FROM json_each(?)", (_as_json(by_hash),))
+    connection.execute(f"INSERT INTO {stage}_seen_lately SELECT value FROM json_each(?)", (to_json(list(by_hash)),))
     return set(by_hash.values())
 
 
@@ -41,7 +41,3 @@ def settle_ids(connection: Connection, stage: str) -> None:
 
 def _by_hash(ids: list[str]) -> dict[int, str]:
     return {xxh3_64_intdigest(text.encode(errors="replace")) >> 1: text for text in ids}
-
-
-def _as_json(by_hash: dict[int, str]) -> str:
-    return to_json(list(by_hash))

@@ -6,7 +6,7 @@ The rows are kept for good. Everything in a row is capped, so that a flood of di
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, cast
 
 from ekglog.core.events import LATE_OUTCOME
 from ekglog.core.kinds import Status
@@ -151,13 +151,9 @@ def count(event: PreparedEvent, tables: Tables) -> PeriodRow:
     if event.duration_ms is not None:
         group["timed"] += 1
         group["duration_ms"] += event.duration_ms
-    written = event.written
-    if "tokens_in" in written:
-        group["tokens_in"] += written["tokens_in"]
-    if "tokens_out" in written:
-        group["tokens_out"] += written["tokens_out"]
-    if "cost_usd" in written:
-        group["cost_usd"] += written["cost_usd"]
+    for spent in ("tokens_in", "tokens_out", "cost_usd"):
+        if spent in event.written:
+            group[spent] += event.written[spent]
     return period
 
 
@@ -213,24 +209,7 @@ def _add_group(groups: dict[str, _Group], key: str, origin: Origin) -> _Group:
         kind, *names = origin
         origin = Origin(kind, *(name if name in ("", HEARTBEAT) else OTHERS for name in names))
         key = "\t".join(origin)
-    empty: _Group = {
-        "kind": origin.kind,
-        "tool": origin.tool,
-        "provider": origin.provider,
-        "model": origin.model,
-        "source": origin.source,
-        "channel": origin.channel,
-        "agent": origin.agent,
-        "calls": 0,
-        "errors": 0,
-        "cancelled": 0,
-        "timed": 0,
-        "duration_ms": 0,
-        "tokens_in": 0,
-        "tokens_out": 0,
-        "cost_usd": 0,
-    }
-    return groups.setdefault(key, empty)
+    return groups.setdefault(key, cast(_Group, origin._asdict() | Totals()._asdict()))
 
 
 def _count_error(event: PreparedEvent, errors: dict[str, _StoredError]) -> None:

@@ -25,42 +25,6 @@ _MOST_RECORDS = 400
 _MOST_ATTEMPTS = 50
 
 
-class StrategyRecord(NamedTuple):
-    """How a strategy has done for one agent in one situation. The fields are those of `_StoredRecord`."""
-
-    last: float
-    agent: str
-    after: str
-    strategy: str
-    trials: int
-    weight: float
-    successes: float
-    rewards: float
-    reward_squares: float
-    weight_squares: float
-
-
-class EpisodeAttempt(NamedTuple):
-    """One attempt at a task. The fields are those of `_StoredAttempt`."""
-
-    strategy: str
-    reward: float
-    agent: str
-
-
-class UnsolvedTask(NamedTuple):
-    """A task whose last attempt had a strategy and failed. The fields are those of `_TryingRow`."""
-
-    last: float
-    episode: str
-    task_type: str
-    attempts: int
-    failures: dict[str, int]
-    strategy: str
-    agent: str
-    session: str
-
-
 class AgentCounts(NamedTuple):
     """What an agent has logged. The fields are those of `_AgentRow`."""
 
@@ -70,7 +34,9 @@ class AgentCounts(NamedTuple):
     learned: int
 
 
-class _StoredRecord(Timed):
+class StrategyRecord(Timed):
+    """How a strategy has done for one agent in one situation."""
+
     # The agent, or empty.
     agent: str
     # The strategy that had just failed, or empty for a first attempt.
@@ -94,7 +60,7 @@ class _TaskTypeRow(Timed):
     # How many episodes have begun.
     episodes: int
     # The key only tells one agent, situation and strategy from another.
-    records: dict[str, _StoredRecord]
+    records: dict[str, StrategyRecord]
 
 
 class _AgentRow(Timed):
@@ -107,7 +73,7 @@ class _AgentRow(Timed):
     learned: int
 
 
-class _StoredAttempt(TypedDict):
+class EpisodeAttempt(TypedDict):
     # The strategy that was tried, and what it earned.
     strategy: str
     reward: float
@@ -121,11 +87,11 @@ class _EpisodeRow(Timed):
     # The type that all its attempts share.
     task_type: str
     # The oldest comes first.
-    attempts: list[_StoredAttempt]
+    attempts: list[EpisodeAttempt]
 
 
-class _TryingRow(Timed):
-    """The key is the task's id."""
+class UnsolvedTask(Timed):
+    """A task whose last attempt had a strategy and failed. The key is the task's id."""
 
     # The key of its episode, and that episode's type.
     episode: str
@@ -142,7 +108,7 @@ class _TryingRow(Timed):
 STRATEGIES: TableName[_TaskTypeRow] = TableName("strategies")
 AGENTS: TableName[_AgentRow] = TableName("agents", 2 * MEMORY)
 EPISODES: TableName[_EpisodeRow] = TableName("episodes", MEMORY)
-TRYING: TableName[_TryingRow] = TableName("trying", lambda settings: 2 * settings.longest_window)
+TRYING: TableName[UnsolvedTask] = TableName("trying", lambda settings: 2 * settings.longest_window)
 
 
 def reward_of(event: Event) -> float:
@@ -213,19 +179,17 @@ def learn(event: PreparedEvent, tables: Tables, settings: Settings) -> bool:
 def strategy_records(tables: Tables, task_type: str) -> tuple[list[StrategyRecord], float]:
     """Return the records of a task type, and the time of its newest attempt."""
     row = tables[STRATEGIES][task_type]
-    return ([StrategyRecord(**record) for record in row["records"].values()], row["last"]) if row else ([], 0.0)
+    return (list(row["records"].values()), row["last"]) if row else ([], 0.0)
 
 
 def newest_episodes(tables: Tables, task_type: str, limit: int) -> list[list[EpisodeAttempt]]:
     """Return the attempts of each episode of a task type, newest episode first."""
-    rows = tables[EPISODES].under(_episode_prefix(task_type), limit)
-    return [[EpisodeAttempt(**attempt) for attempt in row["attempts"]] for row in rows]
+    return [row["attempts"] for row in tables[EPISODES].under(_episode_prefix(task_type), limit)]
 
 
 def unsolved_task(tables: Tables, task: str) -> UnsolvedTask | None:
     """Return how the task has gone, if its last attempt had a strategy and failed."""
-    row = tables[TRYING][task]
-    return UnsolvedTask(**row) if row else None
+    return tables[TRYING][task]
 
 
 def newest_agents(tables: Tables, limit: int) -> list[AgentCounts]:
@@ -237,7 +201,7 @@ def _episode_prefix(task_type: str) -> str:
     return f"{task_type}\t"
 
 
-def _record_for(records: dict[str, _StoredRecord], agent: str, after: str, strategy: str, at: float) -> _StoredRecord:
+def _record_for(records: dict[str, StrategyRecord], agent: str, after: str, strategy: str, at: float) -> StrategyRecord:
     """Return the record, which is added if it is new, in place of the stalest if there is no room."""
     key = f"{agent}\t{after}\t{strategy}"
     if key not in records:
@@ -258,7 +222,7 @@ def _record_for(records: dict[str, _StoredRecord], agent: str, after: str, strat
     return records[key]
 
 
-def _add_trial(record: _StoredRecord, event: PreparedEvent) -> None:
+def _add_trial(record: StrategyRecord, event: PreparedEvent) -> None:
     reward, age = reward_of(event.written), (event.at - record["last"]) / HALF_LIFE
     kept, weight = (math.exp2(-age) * _KEPT_PER_TRIAL, 1.0) if age >= 0 else (1.0, math.exp2(age))
     record["weight"] = kept * record["weight"] + weight

@@ -1,7 +1,7 @@
 """Keeps what each task was about and how it ended. `ekglog.state.store.search` indexes the terms."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from ekglog.core.kinds import Kind, Status
 from ekglog.core.text import plain_line
@@ -17,31 +17,9 @@ _MOST_FIRST_ATTEMPTS = 20
 _MOST_ERRORS = 10
 
 
-class FirstAttempt(NamedTuple):
-    """An attempt that began an episode. The fields are those of `_StoredAttempt`."""
+class FirstAttempt(TypedDict):
+    """An attempt that began an episode."""
 
-    strategy: str
-    passed: bool
-    agent: str
-
-
-class TaskRecord(NamedTuple):
-    """What is known of a task. The fields are those of `_TaskRow`."""
-
-    id: str
-    last: float
-    summary: str
-    terms: list[str]
-    session: str
-    status: str | None
-    strategy: str | None
-    task_type: str | None
-    agent: str | None
-    errors: list[str]
-    first_attempts: list[FirstAttempt]
-
-
-class _StoredAttempt(TypedDict):
     # The strategy that was tried, and whether it succeeded.
     strategy: str
     passed: bool
@@ -66,7 +44,13 @@ class _TaskRow(Timed):
     # The lesson ids of the latest errors that it had met by its last outcome.
     errors: list[str]
     # The latest attempts that began an episode, oldest first.
-    first_attempts: list[_StoredAttempt]
+    first_attempts: list[FirstAttempt]
+
+
+class TaskRecord(_TaskRow):
+    """What is known of a task: its row, and the row's key."""
+
+    id: str
 
 
 TASKS: TableName[_TaskRow] = TableName("tasks", 2 * MEMORY)
@@ -106,7 +90,7 @@ def conclude(event: PreparedEvent, session: sessions.SessionRow, tables: Tables,
 
 def record_of(tables: Tables, task: str) -> TaskRecord | None:
     row = tables[TASKS][task]
-    return _as_record(task, row) if row else None
+    return {**row, "id": task} if row else None
 
 
 def summary_of(tables: Tables, task: str) -> str | None:
@@ -116,13 +100,13 @@ def summary_of(tables: Tables, task: str) -> str | None:
 
 def newest_tasks(tables: Tables, limit: int, since: float) -> list[TaskRecord]:
     """Return the tasks that were active at `since` or later, newest first."""
-    return [_as_record(task, row) for task, row in tables[TASKS].newest(limit, since=since)]
+    return [{**row, "id": task} for task, row in tables[TASKS].newest(limit, since=since)]
 
 
 def errors_of(tables: Tables, task: TaskRecord) -> list[str]:
     """Return the lesson ids of the task's errors, with those that have come since its last outcome."""
-    session = sessions.summary_of(tables, task.session)
-    return _with_errors_met(task.errors, task.id, session.errors if session else ())
+    session = sessions.summary_of(tables, task["session"])
+    return _with_errors_met(task["errors"], task["id"], session.errors if session else ())
 
 
 def _with_errors_met(known: list[str], task: str, errors: Iterable[sessions.MetError]) -> list[str]:
@@ -144,19 +128,3 @@ def _new_row(at: float) -> _TaskRow:
         "errors": [],
         "first_attempts": [],
     }
-
-
-def _as_record(task: str, row: _TaskRow) -> TaskRecord:
-    return TaskRecord(
-        id=task,
-        last=row["last"],
-        summary=row["summary"],
-        terms=row["terms"].split(),
-        session=row["session"],
-        status=row["status"],
-        strategy=row["strategy"],
-        task_type=row["task_type"],
-        agent=row["agent"],
-        errors=row["errors"],
-        first_attempts=[FirstAttempt(**attempt) for attempt in row["first_attempts"]],
-    )

@@ -1,22 +1,12 @@
 """Counts the uses of session templates, and how the sessions that they seeded ended."""
 
-from typing import NamedTuple
-
 from ekglog.core.text import safe_name
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
 from ekglog.state.trackers.sessions import SessionRow, credit_templates, note_template
 
 
-class TemplateUsage(NamedTuple):
-    """How a template has done. The fields are those of `_TemplateRow`."""
-
-    uses: int = 0
-    successes: int = 0
-    failures: int = 0
-
-
-class _TemplateRow(Timed):
+class TemplateUsage(Timed):
     """The key is the template's id, which a new template of the same name does not inherit."""
 
     # How often it was injected.
@@ -26,7 +16,7 @@ class _TemplateRow(Timed):
     failures: int
 
 
-TEMPLATES: TableName[_TemplateRow] = TableName("templates")
+TEMPLATES: TableName[TemplateUsage] = TableName("templates")
 
 
 def note_use(event: PreparedEvent, session: SessionRow | None, tables: Tables) -> None:
@@ -49,5 +39,4 @@ def note_outcome(session: SessionRow, tables: Tables) -> None:
 
 
 def usage_of(tables: Tables, template_id: str) -> TemplateUsage:
-    row = tables[TEMPLATES][safe_name(template_id)]
-    return TemplateUsage(row["uses"], row["successes"], row["failures"]) if row else TemplateUsage()
+    return tables[TEMPLATES][safe_name(template_id)] or {"last": 0, "uses": 0, "successes": 0, "failures": 0}

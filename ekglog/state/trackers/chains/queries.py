@@ -1,6 +1,6 @@
 """Answers questions about chains. `newest` is the time of the log's newest event, by which they expire."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ekglog.core.kinds import Kind
 from ekglog.core.settings import Settings
@@ -56,31 +56,8 @@ def open_chains(tables: Tables, task: str, newest: float, settings: Settings) ->
 def _view(task: str, chain: Chain, tables: Tables) -> OpenChain:
     streak = tables[STREAKS][chain["session"]] if chain["kind"] == Kind.TASK and chain["session"] else None
     in_a_row = streak["strikes"] if streak and streak["id"] == chain["id"] and chain["last"] >= streak["first"] else 0
-    return OpenChain(
-        key=chain["key"],
-        id=chain["id"],
-        text=chain["text"],
-        category=chain["category"],
-        kind=chain["kind"],
-        strikes=chain["strikes"],
-        first=chain["first"],
-        last=chain["last"],
-        wait=chain["wait"],
-        tried=chain["tried"],
-        classic_source=chain["classic_source"],
-        text_id=chain["text_id"],
-        session=chain["session"],
-        provider=chain["provider"],
-        model=chain["model"],
-        service=chain["service"],
-        loop_kind=chain["loop_kind"],
-        shown=chain["shown"],
-        changed=chain["changed"],
-        denied=chain["denied"],
-        from_client=chain["from_client"],
-        task=task,
-        streak=in_a_row,
-    )
+    stored: dict[str, Any] = {name: value for name, value in chain.items() if name in OpenChain._fields}
+    return OpenChain(**stored, task=task, streak=in_a_row)
 
 
 def tasks_with_open_chains(tables: Tables, limit: int, newest: float, settings: Settings) -> list[str]:

@@ -140,10 +140,7 @@ def close(event: PreparedEvent, tables: Tables) -> None:
         known = tables[SUCCEEDED][event.task]
         tables[SUCCEEDED][event.task] = {"last": max(event.at, known["last"]) if known else event.at}
     if row := tables[CHAINS][event.task]:
-        if event.kind == Kind.LLM and not event.log and not event.errsig:
-            _close_model_errors(event, row, tables)
-        else:
-            _close(event, event.task, row, tables)
+        _close(event, event.task, row, tables)
     # A subagent works in its session's checkout, so what it gets past is over for the session too.
     if (
         event.kind == Kind.TOOL
@@ -151,18 +148,6 @@ def close(event: PreparedEvent, tables: Tables) -> None:
         and (row := tables[CHAINS][event.session])
     ):
         _close(event, event.session, row, tables)
-
-
-def _close_model_errors(event: PreparedEvent, row: TaskChains, tables: Tables) -> None:
-    """Take in a model call with no text, which says nothing of any tool's chain."""
-    for key, chain in list(row["open"].items()):
-        if chain["kind"] == Kind.LLM and event.status == Status.SUCCESS and chain["last"] <= _latest_ended_by(event):
-            drop(event.task, key, tables)
-
-
-def _latest_ended_by(event: PreparedEvent) -> float:
-    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
-    return event.at + (0 if event.source == "import" else HOUR)
 
 
 def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> None:
@@ -173,7 +158,8 @@ def _close(event: PreparedEvent, task: str, row: TaskChains, tables: Tables) -> 
     changes = event.kind == Kind.TOOL and not is_retry and may_change_things(event.call)
     if changes:
         row["unchanged"] = []
-    latest = _latest_ended_by(event)
+    # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
+    latest = event.at + (0 if event.source == "import" else HOUR)
     # With no text, a tool call can get past only a chain of tool calls.
     weighs_all = event.kind != Kind.TOOL or event.log or event.errsig
     for key, chain in list(row["open"].items()):
