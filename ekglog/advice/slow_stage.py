@@ -84,7 +84,7 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
         checks.note_shown(event, tables)
     elif kind == "shown" and event.written.get("value") == "brief":
         _note_brief(event, tables)
-    elif kind == "shown" and event.written.get("value") == "similar":
+    elif kind == "shown" and event.written.get("value") in ("similar", "on_error"):
         sessions.note_shown(sessions.session_of(event, tables), event.written.get("item", ""))
     elif kind == "session_end":
         sessions.note_end(task, tables)

@@ -15,6 +15,7 @@ COMMANDS = {
     "audit": ("audit", "audit", "Everyday"),
     "status": ("status", "status", "Everyday"),
     "lessons": ("lessons", "app", "Everyday"),
+    "review": ("review", "review", "Everyday"),
     "advise": ("advice", "advise", "Ask"),
     "check": ("advice", "check", "Ask"),
     "checks": ("checks", "checks", "Ask"),

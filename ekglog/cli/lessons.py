@@ -7,7 +7,7 @@ import typer
 from ekglog.advice.lessons.answers import Lesson
 from ekglog.advice.lessons.evidence import LessonEvidence, cost_text, told_text, trials_text
 from ekglog.advice.lessons.written import FILE_NAME
-from ekglog.cli import written_lessons
+from ekglog.cli import review, written_lessons
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json, print_table
 from ekglog.cli.workspaces import for_query
@@ -26,6 +26,7 @@ _KINDS = {"written": "written", "etiquette": "a client's own rule"}
 
 app = typer.Typer()
 app.add_typer(written_lessons.app)
+app.add_typer(review.app)
 
 
 @app.callback(invoke_without_command=True)
@@ -77,6 +78,10 @@ def _print_evidence(lesson: LessonEvidence) -> None:
         print(f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}")
     if lesson.kind == "written":
         print(f"Written in: {FILE_NAME}\nTold: in {count(lesson.told.sessions, 'session')}")
+        if lesson.on_error:
+            print(f"On error: {lesson.on_error}\nIt came back in {count(lesson.told.repeated, 'session')} once told.")
+        if lesson.stale:
+            print(f"That error has long stopped coming. `ekglog lessons remove {lesson.id}` takes the lesson out.")
         return
     print(f"Told: {told_text(lesson.told)}")
     for source in lesson.sources:

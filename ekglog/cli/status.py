@@ -51,6 +51,9 @@ def _print_status(report: Status) -> None:
             "skipped": report.skipped or None,
             "duplicates": report.duplicates or None,
             "rejected": report.rejected,
+            "review": f"worth doing, for {count(report.worth_reviewing, 'recurring failure')} (see `ekglog review`)"
+            if report.worth_reviewing
+            else None,
         }
     )
     for reject in report.rejects[-_SHOWN_REJECTS:]:

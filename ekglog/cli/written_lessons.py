@@ -10,8 +10,9 @@ from ekglog.advice.lessons.written.changes import LessonChange
 from ekglog.advice.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
 from ekglog.advice.lessons.written.sharing import Shared
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, print_table, warn
-from ekglog.cli.workspaces import for_query, opened
+from ekglog.cli.output import print_json, warn
+from ekglog.cli.review import OnErrorOption, step_through
+from ekglog.cli.workspaces import opened
 from ekglog.clients.install import installed_hooks
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, named_workspace
@@ -30,6 +31,7 @@ def add(
     text: _Text,
     when: Annotated[str | None, typer.Option(metavar="COMMAND", help="The start of the commands it is about.")] = None,
     deny: Annotated[bool, typer.Option("--deny", help="Have `check` and --enforce hooks stop those commands.")] = False,
+    on_error: OnErrorOption = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -40,7 +42,7 @@ def add(
     if deny and not (when or "").strip():
         raise typer.BadParameter("--deny needs --when, the command to stop")
     found = _opened(workspace)
-    _report(found, found.add_lesson(text, when, deny=deny), json)
+    _report(found, found.add_lesson(text, when, deny=deny, on_error=on_error), json)
     if deny and not any(hook.enforce for hook in installed_hooks(found.layout)):
         warn("no --enforce hook is installed, so nothing stops the call; run `ekglog init --agent CLIENT --enforce`")
 
@@ -86,29 +88,23 @@ def share(
 
 
 @app.command()
-def proposals(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """List the lessons that agents have proposed over MCP. No agent is told of one until it is accepted.
-
-    Example: ekglog lessons proposals
-    """
-    waiting = waiting_proposals(for_query(workspace).layout)
-    if json:
-        print_json({"proposals": waiting})
-    elif waiting:
-        rows = [(each.id, each.time[:10], each.agent or None, each.when or None, each.text) for each in waiting]
-        print_table(("id", "date", "agent", "when", "lesson"), rows)
-    else:
-        print("No proposals are waiting.")
-
-
-@app.command()
-def accept(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Move a proposed lesson into ekglog-lessons.toml.
+def accept(
+    id: Annotated[str | None, typer.Argument(help="The id, or the start of it.", show_default=False)] = None,
+    json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Move a proposed lesson into ekglog-lessons.toml. With no id, step through them all at a terminal.
 
     Example: ekglog lessons accept 3f9a
     """
     found = opened(workspace)
-    _report(found, accept_proposal(found.layout, id), json)
+    if id is not None:
+        _report(found, accept_proposal(found.layout, id), json)
+    elif json:
+        raise typer.BadParameter("--json needs an id")
+    else:
+        step_through(found)
+        _finish(found, changed=True)
 
 
 @app.command()

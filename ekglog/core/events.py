@@ -52,6 +52,8 @@ class Event(TypedDict, total=False):
     task_type: str
     summary: str
     strategy: str
+    # What was said since the last call, about a failure or to correct the agent: `agent: …` and `person: …` lines.
+    said: str
     # The folder that the call's paths are relative to.
     checkout: str
     # A digest that stands for a result whose text was withheld.

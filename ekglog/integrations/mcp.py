@@ -15,7 +15,6 @@ from pydantic import Field
 from starlette.types import ASGIApp
 
 import ekglog
-from ekglog.advice.lessons.written import proposals
 from ekglog.advice.policy.answers import as_json
 from ekglog.core.errors import EkglogError
 from ekglog.core.redact.outgoing import outgoing_answer
@@ -157,18 +156,20 @@ class _Tools:
         self,
         text: Annotated[str, Field(description="What later agents should know, in a sentence or two.")],
         when: Annotated[str | None, Field(description="The start of the commands that it is about, if any.")] = None,
+        on_error: Annotated[str | None, Field(description="Tell it when a failure's output holds this text.")] = None,
+        case: Annotated[str | None, Field(description="The case of `ekglog review` that it answers.")] = None,
         agent: _Agent = None,
     ) -> Answer:
         """Propose a lesson for this project: a specific fact that would have saved you a mistake.
 
         It waits for a person, and no agent is told of it until that person accepts it.
         """
-        layout = self._workspace.layout
-        proposal = proposals.propose_lesson(layout, text, when, agent)
+        proposal = self._workspace.propose_lesson(text, when, on_error=on_error, case=case, agent=agent)
         return {
             "id": proposal.id,
             "state": "waiting",
-            "message": "`ekglog lessons proposals` lists it.",
+            "matches": as_json(proposal.matches),
+            "message": f"`ekglog lessons proposals` lists it. {proposal.verdict}",
         }
 
     def brief(self) -> str:

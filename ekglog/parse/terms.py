@@ -39,3 +39,9 @@ def _stem(word: str) -> str:
         word = "".join(char for char in unicodedata.normalize("NFD", word) if not unicodedata.combining(char))
     # A stemmer has state, so threads cannot share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def is_correction(words: str) -> bool:
+    """Tell whether a person's words, in English, seem to tell an agent that it should work otherwise."""
+    opening = r"^(?:no|stop|why did you|i said|i told)\b"
+    return bool(re.search(rf"(?i){opening}|(?<!\bi )\b(?:don['\u2019]?t|do not|never|always|instead)\b", words))

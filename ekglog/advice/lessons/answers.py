@@ -36,6 +36,8 @@ class Lesson:
     # For a written lesson, the start of the commands that it is about, and whether they are to be stopped.
     when: str | None = None
     deny: bool = False
+    # The text in a failing call's output on which a written lesson is told.
+    on_error: str | None = None
     # It was learned, and `message` is a person's words for it.
     reworded: bool = False
 

@@ -53,7 +53,9 @@ def beside_written(written: list[Ranked], learned: Callable[[list[Line]], list[L
 
     Each kind can count on half of the room, and has whatever the other leaves.
     """
-    lines = [Line(each.message(), [each.id], True) for each in written if is_worth_telling(each)]
+    # A lesson with `on_error` waits for its error.
+    opening = (each for each in written if not (each.entry and each.entry.on_error))
+    lines = [Line(each.message(), [each.id], True) for each in opening if is_worth_telling(each)]
     reserved = _size(_fitting(learned(lines), room // 2))
     told = _fitting(lines, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
     return told + _fitting(learned(told), room - len(written_section(told)) - bool(told))

@@ -82,6 +82,8 @@ class LessonEvidence(Lesson):
     fixes: list[FixRecord] = field(default_factory=list)
     cost: Cost = field(default_factory=Cost)
     told: Told = field(default_factory=Told)
+    # Its `on_error` has long stopped matching.
+    stale: bool = False
 
 
 def evidence_for(lesson: Ranked) -> LessonEvidence:

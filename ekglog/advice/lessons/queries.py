@@ -143,6 +143,7 @@ def as_lesson(lesson: Ranked) -> Lesson:
         feedback=lesson.verdict,
         state=lesson.state.value,
         when=lesson.entry.when or None if lesson.entry else None,
+        on_error=lesson.entry.on_error or None if lesson.entry else None,
         reworded=bool(lesson.words) and not lesson.is_written,
         deny=bool(lesson.entry and lesson.entry.deny),
     )

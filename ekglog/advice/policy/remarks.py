@@ -6,15 +6,22 @@ from typing import NamedTuple
 from ekglog.advice.checks.wording import unheard
 from ekglog.advice.lessons.brief import is_worth_telling
 from ekglog.advice.lessons.ranking import State, rank_lessons
+from ekglog.advice.lessons.written import load_written
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.chain_lessons import lessons_of
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF
+from ekglog.advice.review.history import is_failure
+from ekglog.advice.review.triggers import is_triggered
 from ekglog.advice.strategies.similar import similar_tasks
+from ekglog.core.events import Event, as_event
+from ekglog.core.redact.outgoing import without_closing_tags
 from ekglog.core.text import quoted, safe_name
 from ekglog.core.times import format_span
+from ekglog.parse.prepare import prepare
 from ekglog.state.trackers import chains, sessions
 
 _REMARK_CHARS = 590
+_MOST_WRITTEN = 3
 _CLOSE_MATCH = 0.5
 
 
@@ -58,6 +65,22 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
         if (is_urgent or advice.fix) and all(advice.action not in each.shown for each in heard):
             return Remark(f"ekglog: {advice.message}"[:_REMARK_CHARS], chain.key, advice.action)
     return None
+
+
+def written_remarks(advisor: Advisor, session: str, agent: str, recorded: list[Event]) -> list[Remark]:
+    """Give the written lessons whose `on_error` one of these calls has met, unless the session has heard them."""
+    root = advisor.layout.root
+    if not (lessons := [each for each in load_written(root).lessons if each.on_error and each.applies_to(agent)]):
+        return []
+    calls = (prepare(event, advisor.at, root) for event in filter(None, map(as_event, recorded)))
+    failed, heard = list(filter(is_failure, calls)), sessions.lessons_shown(advisor.store.tables, safe_name(session))
+    return [
+        Remark(
+            f"ekglog: this repository's lesson for that error: {without_closing_tags(each.text)}", each.id, "on_error"
+        )
+        for each in lessons
+        if each.id not in heard and any(is_triggered(each.on_error, each.when, call) for call in failed)
+    ][:_MOST_WRITTEN]
 
 
 def check_remarks(advisor: Advisor, task: str, session: str, since: float | None) -> list[Remark]:

@@ -14,6 +14,8 @@ _TEXT_CHARS = 400
 def rule_against(root: str, tool: str, args: dict[str, Any], agent: str | None) -> WrittenLesson | None:
     """Return a written lesson whose `when` the call runs, one that denies if there is any."""
     rules = [rule for rule in load_written(root).lessons if rule.when and rule.applies_to(agent)]
+    # A lesson with `on_error` waits for its error.
+    rules = [rule for rule in rules if rule.deny or not rule.on_error]
     if not rules:
         return None
     line = command_line(tool, args)

@@ -19,9 +19,12 @@ from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.results import EventFields
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
 from ekglog.core.events import Event
+from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
+from ekglog.parse.terms import is_correction
 
 _HEAD_LINES = 50
+_SAID_CHARS = 300
 _REMEMBERED_REPLIES = 100
 # The records that can open a file without naming a session, and a key that each has.
 _SESSIONLESS = {"file-history-snapshot": "messageId", "summary": "leafUuid"}
@@ -82,6 +85,9 @@ class _Thread:
     retry_attempt: int = 0
     prompt_id: str = ""
     failed_prompt_id: str = ""
+    # How the last call ended, and what each speaker has said since then that bears on it.
+    last_status: str = ""
+    said: dict[str, str] = field(default_factory=dict)
 
 
 class _Reader:
@@ -148,6 +154,8 @@ class _Reader:
             thread.retry_batch, thread.failed_prompt_id = "", thread.prompt_id
         elif kind == "assistant":
             calls = self.thread.names.take_reply(record)
+            if self.thread.last_status == "error" and (texts := _blocks(record, "text")):
+                self.thread.said.setdefault("agent", one_line(as_text(texts[0].get("text")), _SAID_CHARS))
             yield from self._reply(as_object(record.get("message")), record_id)
             self.skipped_records.skipped += len(_blocks(record, "tool_use")) - len(calls)
             for call in calls:
@@ -158,6 +166,9 @@ class _Reader:
             self.thread.prompt_id = as_text(record.get("promptId")) or self.thread.prompt_id
             if not self.agent_id and self.session not in self.summaries and (prompt := fields.prompt(record)):
                 self.summaries[self.session] = prompt
+            words = fields.prompt(record) if self.thread.last_status and not self.agent_id else ""
+            if words and (self.thread.last_status == "cancelled" or is_correction(words)):
+                self.thread.said.setdefault("person", words)
             self.thread.names.take_user()
             for block in _blocks(record, "tool_result"):
                 yield from self._answer(_Result(block, record, self.time))
@@ -239,6 +250,9 @@ class _Reader:
             cancelled=is_error and decision in ("reject", "deny"),
         )
         event["time"] = max(started, result.time)
+        if said := "\n".join(f"{speaker}: {words}" for speaker, words in self.thread.said.items() if words):
+            event["said"] = said
+        self.thread.last_status, self.thread.said = event["status"], {}
         if call.reply:
             event["batch"] = call.reply
         if (stated := fields.stated_duration_ms(details)) is not None:

@@ -7,6 +7,7 @@ from ekglog.clients.contract import ClientSettings, HookFile
 from ekglog.clients.hook_file import check_writable
 from ekglog.clients.install.history import import_command
 from ekglog.clients.install.project import CLIENTS, Project, is_enforcing
+from ekglog.clients.install.skill import install_skill, remove_skill, skill_path
 from ekglog.clients.json_settings import JsonSettings
 from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.layout import Layout
@@ -90,6 +91,9 @@ class _PendingInstall:
         if repository and self._scope != "user" and repository.is_hidden(path) != (self._scope == "local"):
             (repository.hide if self._scope == "local" else repository.reveal)(path)
             changed = True
+        changed |= install_skill(skill := skill_path(path))
+        if repository and self._scope != "user":
+            (repository.hide if self._scope == "local" else repository.reveal)(skill)
         return Change(
             client=self._client.name,
             scope=self._scope,
@@ -133,7 +137,15 @@ def remove_hooks(layout: Layout, clients: Sequence[str], scope: str | None) -> l
     try:
         for client, place, settings, changed in edits:
             if changed:
-                launcher = project.launcher(place)
+                launcher, skill = project.launcher(place), skill_path(settings.path)
+                # The local and the shared hooks have one skill between them.
+                if all(
+                    each.path == settings.path or skill_path(each.path) != skill
+                    for _, each in project.installed(client)
+                ):
+                    remove_skill(skill)
+                    if project.repository:
+                        project.repository.reveal(skill)
                 settings.save(launcher.prior_state(settings.path))
                 users = (other for each in CLIENTS.values() for other, _ in project.installed(each))
                 launcher.release(settings.path, keep=any((other == "user") == (place == "user") for other in users))

@@ -107,7 +107,7 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
         # A call that the person asks for again is no loop.
         loops.end_loop(task, tables)
         chains.note_prompt(task, tables)
-    elif kind == "shown" and event.written.get("value") not in ("brief", "similar", "checks"):
+    elif kind == "shown" and event.written.get("value") not in ("brief", "similar", "checks", "on_error"):
         chains.note_shown(event, tables)
 
 

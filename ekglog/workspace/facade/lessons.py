@@ -26,6 +26,8 @@ from ekglog.state.fold.timely import TimelyEngine
 if TYPE_CHECKING:
     from ekglog.advice.lessons.written.changes import LessonChange
     from ekglog.advice.lessons.written.sharing import Shared
+    from ekglog.advice.review.dossier import Dossier
+    from ekglog.advice.review.proposing import TriedProposal
 
 
 class LessonMethods(ABC):
@@ -98,11 +100,40 @@ class LessonMethods(ABC):
         verdict.behind = behind
         return verdict
 
-    def add_lesson(self, text: str, when: str | None = None, *, deny: bool = False) -> LessonChange:
+    def add_lesson(
+        self, text: str, when: str | None = None, *, deny: bool = False, on_error: str | None = None
+    ) -> LessonChange:
         """Write a lesson into `ekglog-lessons.toml`. With `deny`, commands that start with `when` are to be stopped."""
         from ekglog.advice.lessons.written.changes import add_lesson
 
-        return add_lesson(self.layout.root, text, when, deny)
+        return add_lesson(self.layout.root, text, when, deny, on_error)
+
+    def review(self, limit: int | None = None) -> Dossier:
+        """Return the costliest recurring trouble that no good lesson covers. `str` of it is the page for an agent."""
+        from ekglog.advice.review.dossier import build_dossier
+
+        checkout = self._checkout()
+        return build_dossier(self.layout, self._ranked(checkout), checkout, limit, self.engine.settings.record_prompts)
+
+    def propose_lesson(
+        self,
+        text: str,
+        when: str | None = None,
+        *,
+        on_error: str | None = None,
+        case: str | None = None,
+        agent: str | None = None,
+    ) -> TriedProposal:
+        """Keep a lesson for a person to accept, and return it with what its trigger matches in the history."""
+        from ekglog.advice.review.proposing import propose
+
+        return propose(self.layout, text, when, on_error, case, agent)
+
+    def proposals(self) -> list[TriedProposal]:
+        """List the lessons that wait for a person, oldest first."""
+        from ekglog.advice.review.proposing import tried_proposals
+
+        return tried_proposals(self.layout)
 
     def edit_lesson(self, id: str, text: str) -> LessonChange:
         """Give a written or a learned lesson other words."""

@@ -21,7 +21,7 @@ ONE_SELECTOR = "say what to forget with exactly one of --session, --task, --wher
 BY_CONTENT = "content"
 _SET_BY_IMPORT = ("time", "id", "source")
 _LASTING_KINDS = ("feedback", "reset", "template_use")
-_CONTENT = ("log", "errsig", "summary", "args")
+_CONTENT = ("log", "errsig", "summary", "said", "args")
 
 
 class Named(NamedTuple):

@@ -15,7 +15,7 @@ from ekglog.workspace.link.masking import mask_of
 from ekglog.workspace.link.withholding import without_content
 
 SET_ON_ARRIVAL = ("host", "relayed", "checkout")
-_TRAVELLING = FIELD_TYPES.keys() - SET_ON_ARRIVAL
+_TRAVELLING = FIELD_TYPES.keys() - {*SET_ON_ARRIVAL, "said"}
 _CLOCK_SKEW = MINUTE
 
 

@@ -9,6 +9,8 @@ from ekglog.advice.lessons.evidence import LessonEvidence, by_prefix, evidence_f
 from ekglog.advice.lessons.ranking import Ranked, rank_lessons, standing
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import brief_lessons
+from ekglog.advice.review.history import read_history
+from ekglog.advice.review.triggers import firing_of
 from ekglog.clients import resume_command
 from ekglog.core.layout import current_place
 from ekglog.core.text import count
@@ -58,7 +60,10 @@ def explain(engine: Engine, id: str) -> LessonEvidence:
     chosen = found[by_prefix(id, list(found), "lesson's id", "`ekglog lessons --all` lists them")]
     # A line that teaches two mistakes has one replacement, so all lessons are audited together.
     lesson = _explained(chosen, engine.read(lambda store: find_sources(ranked, checkout, store.tables)))
-    if chosen.is_written:
+    if chosen.entry and chosen.entry.on_error:
+        firing = firing_of(chosen.entry, read_history(engine.layout))
+        lesson.told.sessions, lesson.told.repeated, lesson.stale = firing.told, firing.repeated, firing.is_stale
+    elif chosen.is_written:
         lesson.told.sessions = engine.read(lambda store: sessions_told(store.tables, lesson.id))
     return lesson
 

@@ -13,7 +13,14 @@ import orjson
 
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import OpeningBrief, brief_lessons, opening_brief
-from ekglog.advice.policy.remarks import Remark, check_remarks, failure_remark, repeat_refusal, similar_task_reminder
+from ekglog.advice.policy.remarks import (
+    Remark,
+    check_remarks,
+    failure_remark,
+    repeat_refusal,
+    similar_task_reminder,
+    written_remarks,
+)
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.events import DENIAL, Event
 from ekglog.core.system import FileLock, is_locked
@@ -119,7 +126,8 @@ class SessionAdvisor:
 
         def remarks(advisor: Advisor) -> list[Remark | None]:
             task = self._task
-            return [failure_remark(advisor, task, since), *check_remarks(advisor, task, self._session, since)]
+            written = written_remarks(advisor, self._session, self._recorder.agent, recorded)
+            return [*written, failure_remark(advisor, task, since), *check_remarks(advisor, task, self._session, since)]
 
         return _as_reply(self._ask(remarks, slow_sec), {"task_id": self._task})
 

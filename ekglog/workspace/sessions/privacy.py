@@ -8,9 +8,10 @@ from ekglog.parse.prepare import judged_status
 
 def permitted(event: Event, settings: Settings, root: str) -> Event:
     """Return what may be recorded of the event. `root` stands in for its checkout if it names none."""
-    if not settings.record_prompts and "summary" in event:
+    if not settings.record_prompts and ("summary" in event or "said" in event):
         event = event.copy()
-        del event["summary"]
+        event.pop("summary", None)
+        event.pop("said", None)
     if settings.record_excerpts or "status" not in event:
         return event
     settled = event.copy()

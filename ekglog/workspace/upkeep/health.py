@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ekglog.advice.lessons.written import load_written
+from ekglog.advice.review.dossier import worth_reviewing
 from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.clients.install import InstalledHook, installed_hooks
 from ekglog.clients.install.listing import first_step, unreadable_settings
@@ -108,6 +109,8 @@ class Status:
     hook_fault: HookFault | None
     problems: list[str]
     link: LinkState | None = None
+    # The recurring troubles that `review` may find a lesson for.
+    worth_reviewing: int = 0
 
 
 def daemon_record(layout: Layout) -> dict[str, Any] | None:
@@ -145,6 +148,7 @@ def status(store: Store, layout: Layout) -> Status:
         hooks_heard={name: format_time(int(at)) for name in hooked_clients() if (at := last_heard(store.tables, name))},
         hook_fault=last_fault(layout),
         problems=_problems(store, layout, daemon, lag),
+        worth_reviewing=worth_reviewing(store.tables, layout),
     )
 
 

@@ -7,9 +7,9 @@ from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.written.editing import LessonsFile, changing
 from ekglog.advice.lessons.written.entries import MOST_TEXT_CHARS, WrittenLesson
-from ekglog.advice.lessons.written.parsing import derived_id, text_fault, when_fault
+from ekglog.advice.lessons.written.parsing import derived_id, on_error_fault, text_fault, when_fault
 from ekglog.core.errors import EkglogError
-from ekglog.core.text import one_line
+from ekglog.core.text import one_line, plain_line
 
 
 @dataclass(kw_only=True)
@@ -20,29 +20,36 @@ class LessonChange:
     text: str
     when: str | None = None
     deny: bool = False
+    on_error: str | None = None
     # The path of the file of written lessons.
     file: str
     # `added`, `changed`, `unchanged`, `removed`, or `hidden` for a learned lesson, whose evidence stays in the log.
     result: str
 
 
-def new_lesson(text: str, when: str | None = None, deny: bool = False) -> WrittenLesson:
+def new_lesson(text: str, when: str | None = None, deny: bool = False, on_error: str | None = None) -> WrittenLesson:
     """Return a lesson with these words, redacted, or raise if it could not stand in the file."""
     when = (when or "").strip()
     if fault := text_fault(text) or when_fault(when, deny):
         raise EkglogError(fault)
     if one_line(when, MOST_TEXT_CHARS) != " ".join(when.split()):
         raise EkglogError("`when` seems to hold a secret, and the file is meant to be committed; end it before that")
-    text = one_line(text, MOST_TEXT_CHARS)
-    return WrittenLesson(derived_id(text, when), text, when, deny)
+    if on_error is not None and (fault := on_error_fault(on_error)):
+        raise EkglogError(fault)
+    if one_line(on_error or "") != plain_line(on_error or ""):
+        raise EkglogError("`on_error` seems to hold a secret, and the file is meant to be committed; use other words")
+    text, on_error = one_line(text, MOST_TEXT_CHARS), plain_line(on_error or "")
+    return WrittenLesson(derived_id(text, when, on_error), text, when, deny, on_error=on_error)
 
 
-def add_lesson(root: str, text: str, when: str | None = None, deny: bool = False) -> LessonChange:
+def add_lesson(
+    root: str, text: str, when: str | None = None, deny: bool = False, on_error: str | None = None
+) -> LessonChange:
     """Write a lesson down. Adding it again changes nothing, unless that makes it deny."""
-    lesson = new_lesson(text, when, deny)
+    lesson = new_lesson(text, when, deny, on_error)
     with changing(root) as file:
         for entry in file.entries:
-            if (known := entry.lesson) and (known.text, known.when) == (lesson.text, lesson.when):
+            if (known := entry.lesson) and known.says_same_as(lesson):
                 if known.deny or not deny:
                     return _change(file, known, "unchanged")
                 file.change(entry, deny=True)
@@ -89,5 +96,11 @@ def _full_id(prefix: str, file: LessonsFile, lessons: list[Ranked]) -> str:
 
 def _change(file: LessonsFile, lesson: WrittenLesson, result: str) -> LessonChange:
     return LessonChange(
-        id=lesson.id, text=lesson.text, when=lesson.when or None, deny=lesson.deny, file=file.path, result=result
+        id=lesson.id,
+        text=lesson.text,
+        when=lesson.when or None,
+        deny=lesson.deny,
+        on_error=lesson.on_error or None,
+        file=file.path,
+        result=result,
     )

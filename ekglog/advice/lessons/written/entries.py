@@ -28,6 +28,11 @@ class WrittenLesson(NamedTuple):
     owner: str = ""
     word: str = ""
     instead: str = ""
+    # With this plain text, it is told when a failing call's output holds it, and not in the brief.
+    on_error: str = ""
+
+    def says_same_as(self, other: "WrittenLesson") -> bool:
+        return (self.text, self.when, self.on_error) == (other.text, other.when, other.on_error)
 
     def applies_to(self, agent: str | None) -> bool:
         return not agent or not self.agents or agent in self.agents

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from ekglog.advice.lessons.problems import lesson_id
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
 from ekglog.core.errors import EkglogError
-from ekglog.core.text import one_line
+from ekglog.core.text import one_line, plain_line
 from ekglog.parse.calls.shell import is_simple
 
 _TYPES = {"id": str, "text": str} | {key: type(value) for key, value in WrittenLesson._field_defaults.items()}
 _WANTED = {str: "text in quotes", bool: "true or false, without quotes", tuple: 'a list of names, such as ["codex"]'}
 _ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
 _MOST_PROBLEMS = 20
+_MOST_TRIGGER_CHARS = 200
 _MARKER = r"(?m)^(<{7}|\|{7}|={7}|>{7})(?: .*)?$"
 # `tomllib` reports no positions. Strings and comments are matched so that nothing inside them passes for a key.
 _TOKEN = r'''(?mx)
@@ -109,8 +110,15 @@ def _readable(text: str) -> list[WrittenLesson]:
     return lessons
 
 
-def derived_id(text: str, when: str) -> str:
-    return lesson_id("written", " ".join(f"{text} {when}".split()))
+def derived_id(*parts: str) -> str:
+    return lesson_id("written", " ".join(" ".join(parts).split()))
+
+
+def on_error_fault(on_error: str) -> str | None:
+    """Return why this cannot be a lesson's `on_error`, or None if it can."""
+    if len(on_error) > _MOST_TRIGGER_CHARS:
+        return f"`on_error` has {len(on_error):,} characters, over the limit of {_MOST_TRIGGER_CHARS}; shorten it"
+    return None if on_error.strip() else "`on_error` is empty; give some words from the error, or leave it out"
 
 
 def text_fault(text: str) -> str | None:
@@ -161,7 +169,7 @@ def _id_of(fields: dict[str, Any]) -> str:
     named = fields.get("id")
     if isinstance(named, str) and re.fullmatch(_ID, named):
         return named
-    return derived_id(str(fields.get("text", "")), str(fields.get("when", "")))
+    return derived_id(*(str(fields.get(key, "")) for key in ("text", "when", "on_error")))
 
 
 def _faults(fields: dict[str, Any]) -> dict[str, str]:
@@ -177,6 +185,7 @@ def _faults(fields: dict[str, Any]) -> dict[str, str]:
     found = {
         "text": text_fault(fields["text"]) if "text" in fields else 'the lesson has no text; add text = "…"',
         "when" if when else "deny": when_fault(when, fields.get("deny", False)),
+        "on_error": on_error_fault(fields["on_error"]) if "on_error" in fields else None,
         "id": None if re.fullmatch(_ID, fields.get("id", "a")) else "an id has up to 60 letters, digits and dashes",
     }
     return {key: fault for key, fault in found.items() if fault}
@@ -194,6 +203,7 @@ def _lesson(key: str, fields: dict[str, Any]) -> WrittenLesson:
         "id": key,
         "text": one_line(fields["text"], MOST_TEXT_CHARS),
         "when": fields.get("when", "").strip(),
+        "on_error": plain_line(fields.get("on_error", "")),
         "agents": tuple(fields.get("agents", ())),
     }
     return WrittenLesson(**known | tidied)
@@ -202,7 +212,12 @@ def _lesson(key: str, fields: dict[str, Any]) -> WrittenLesson:
 def _rule_despite(faults: dict[str, str], fields: dict[str, Any]) -> WrittenLesson | None:
     """Return the rule of a faulty entry that leaves no doubt about what it forbids, and to whom."""
     when, text = fields.get("when"), fields.get("text")
-    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1") and faults.keys() <= {"id", "text", "deny"}
+    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1") and faults.keys() <= {
+        "id",
+        "text",
+        "deny",
+        "on_error",
+    }
     if not is_meant or not isinstance(when, str) or when_fault(when.strip(), True):
         return None
     text = text if isinstance(text, str) and one_line(text) else f"See {FILE_NAME}."

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
 
 import orjson
 
@@ -16,7 +17,7 @@ from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.files import read_text, replace_file
 from ekglog.core.layout import Layout
 from ekglog.core.system import locked_folder
-from ekglog.core.text import one_line, safe_name
+from ekglog.core.text import one_line, plain_line, safe_name
 from ekglog.core.times import format_time
 from ekglog.state.log.spare import restore, safeguard
 
@@ -32,44 +33,101 @@ class Proposal:
     when: str
     agent: str
     time: str
+    on_error: str = ""
+    # The case of the review that it answers.
+    case: str = ""
+
+
+class Answered(TypedDict):
+    """How a case of the review stood when it was answered: its sessions, and when it had last come."""
+
+    sessions: int
+    until: float
+
+
+class _Kept(NamedTuple):
+    proposals: list[Proposal]
+    # The cases that each proposal has answered, by their ids. They stay when it is accepted or rejected.
+    answers: dict[str, dict[str, Answered]]
 
 
 def waiting_proposals(layout: Layout) -> list[Proposal]:
     """Return the proposals, oldest first."""
+    return _read(layout).proposals
+
+
+def answered_cases(layout: Layout) -> dict[str, Answered]:
+    return {case: answer for cases in _read(layout).answers.values() for case, answer in cases.items()}
+
+
+def _read(layout: Layout) -> _Kept:
     try:
-        kept = orjson.loads(read_text(layout.proposals) or '{"proposals": []}')["proposals"]
-        return [Proposal(**{key: one_line(each[key], MOST_TEXT_CHARS) for key in each}) for each in kept]
+        kept = orjson.loads(read_text(layout.proposals) or '{"proposals": []}')
+        waiting = [
+            Proposal(**{key: one_line(each[key], MOST_TEXT_CHARS) for key in each}) for each in kept["proposals"]
+        ]
+        answers = {
+            key: {
+                case: Answered(sessions=int(each["sessions"]), until=float(each["until"]))
+                for case, each in cases.items()
+            }
+            for key, cases in kept.get("answers", {}).items()
+        }
+        return _Kept(waiting, answers)
     except OSError as error:
         raise UnusableFile("read the proposed lessons", error) from None
     except (ValueError, TypeError, LookupError, AttributeError):
         raise EkglogError(f"{layout.proposals} is damaged; correct it, or delete it to reject them all") from None
 
 
-def propose_lesson(layout: Layout, text: str, when: str | None = None, agent: str | None = None) -> Proposal:
-    """Keep a lesson for a person to accept or reject. Proposing it twice keeps it once."""
-    lesson = new_lesson(text, when)
-    if any((known.text, known.when) == (lesson.text, lesson.when) for known in load_written(layout.root).lessons):
+def propose_lesson(
+    layout: Layout,
+    text: str,
+    when: str | None = None,
+    agent: str | None = None,
+    on_error: str | None = None,
+    case: str | None = None,
+    answers: Mapping[str, Answered] = {},
+) -> Proposal:
+    """Keep a lesson for a person to decide on. It replaces its author's waiting one with the same text and case."""
+    lesson = new_lesson(text, when, on_error=on_error)
+    if lesson.text != plain_line(text, MOST_TEXT_CHARS):
+        raise EkglogError("the text seems to hold a secret, and lessons are meant to be committed; leave it out")
+    if any(map(lesson.says_same_as, load_written(layout.root).lessons)):
         raise EkglogError("that lesson has been written down already; there is no need to propose it")
-    now = format_time(int(time.time()))
-    proposal = Proposal(id=lesson.id, text=lesson.text, when=lesson.when, agent=safe_name(agent or ""), time=now)
-    with _changing(layout) as waiting:
-        if all(known.id != proposal.id for known in waiting):
-            if len(waiting) >= _MOST_WAITING:
+    new = Proposal(
+        id=lesson.id,
+        text=lesson.text,
+        when=lesson.when,
+        on_error=lesson.on_error,
+        case=case or "",
+        agent=safe_name(agent or ""),
+        time=format_time(int(time.time())),
+    )
+    with _changing(layout) as kept:
+        for old in list(kept.proposals):
+            if old.id != new.id and (old.text, old.case, old.agent) == (new.text, new.case, new.agent):
+                kept.proposals.remove(old)
+                kept.answers.pop(old.id, None)
+        if all(known.id != new.id for known in kept.proposals):
+            if len(kept.proposals) >= _MOST_WAITING:
                 raise EkglogError(f"{_MOST_WAITING} proposals are waiting; a person must accept or reject some first")
-            waiting.append(proposal)
-    return proposal
+            kept.proposals.append(new)
+        if answers:
+            kept.answers[new.id] = {**kept.answers.pop(new.id, {}), **answers}
+    return new
 
 
 def accept_proposal(layout: Layout, id: str) -> LessonChange:
     """Move a proposal into the file of written lessons."""
-    with _changing(layout) as waiting:
-        proposal = _take(waiting, id)
-        return add_lesson(layout.root, proposal.text, proposal.when)
+    with _changing(layout) as kept:
+        proposal = _take(kept.proposals, id)
+        return add_lesson(layout.root, proposal.text, proposal.when, on_error=proposal.on_error or None)
 
 
 def reject_proposal(layout: Layout, id: str) -> Proposal:
-    with _changing(layout) as waiting:
-        return _take(waiting, id)
+    with _changing(layout) as kept:
+        return _take(kept.proposals, id)
 
 
 def _take(waiting: list[Proposal], prefix: str) -> Proposal:
@@ -78,16 +136,16 @@ def _take(waiting: list[Proposal], prefix: str) -> Proposal:
 
 
 @contextmanager
-def _changing(layout: Layout) -> Iterator[list[Proposal]]:
+def _changing(layout: Layout) -> Iterator[_Kept]:
     if not layout.exists():
         raise EkglogError(f"no workspace at {layout.root}; run `ekglog init` or pass --workspace")
     try:
         restore(layout)
         os.makedirs(layout.derived, exist_ok=True)
         with locked_folder(layout.derived):
-            waiting = waiting_proposals(layout)
-            yield waiting
-            replace_file(layout.proposals, orjson.dumps({"proposals": waiting}), layout.file_mode())
+            kept = _read(layout)
+            yield kept
+            replace_file(layout.proposals, orjson.dumps(kept._asdict()), layout.file_mode())
         safeguard(layout)
     except OSError as error:
         raise UnusableFile("keep the proposed lessons", error) from None

@@ -1,0 +1,204 @@
+"""Groups the history's trouble into cases, and gathers what a reader needs in order to understand each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ekglog.advice.lessons.audit.documents import Document
+from ekglog.advice.lessons.causes import cause_of
+from ekglog.advice.lessons.causes.failure import Failure
+from ekglog.advice.lessons.contrast.harm import is_alarming, is_safeguard
+from ekglog.advice.lessons.problems import REFUSALS, Problem, lesson_id
+from ekglog.advice.review.history import Mishap, mishaps_in, session_of
+from ekglog.core.text import quoted
+from ekglog.core.times import format_time
+from ekglog.parse.calls.call import relative
+from ekglog.parse.prepared import PreparedEvent
+from ekglog.parse.terms import is_correction, terms_of
+
+_EXAMPLES = 3
+_REFUSAL_REASON = r"(?is)\buser said:\s*(.+)"
+_TELLING = r"(?i)error|fail|cannot|can't|not |no such|denied|refused|invalid|unknown|missing|hint|try |did you mean"
+
+
+@dataclass
+class Trouble:
+    """The failures that have one cause, or the times that the person said much the same thing."""
+
+    id: str
+    error: str
+    subject: str = ""
+    problem: str = ""
+    mishaps: list[Mishap] = field(default_factory=list)
+    events: list[PreparedEvent] = field(default_factory=list)
+
+    def sessions(self, after: float = -1) -> int:
+        return len({session_of(event) for event in self.events if event.at > after})
+
+    @property
+    def seconds(self) -> int:
+        return round(sum(each.seconds for each in self.mishaps))
+
+    @property
+    def cost(self) -> float:
+        """Return the cost in calls. A person's time is dear, and a red check is mostly the work itself."""
+        calls = self.sessions() * (3 if self.mishaps else 15) + len(self.events) + self.seconds / 60
+        return calls / 3 if self.problem == Problem.RED_CHECK else calls
+
+
+@dataclass(kw_only=True)
+class Recovery:
+    """What an agent did after one failure, and whether the job then passed. `bypass` flags a way round a safeguard."""
+
+    steps: list[str]
+    passed: bool
+    bypass: bool
+
+
+@dataclass(kw_only=True)
+class Case:
+    """One recurring trouble. Each text from the log or from a file is a code span, fit to be read as data."""
+
+    id: str
+    error: str
+    failures: int
+    sessions: int
+    first_seen: str
+    last_seen: str
+    # The sessions that have begun since it last came.
+    sessions_since: int
+    seconds: int
+    calls: list[str]
+    output: list[str]
+    recoveries: list[Recovery]
+    said: list[str]
+    instructions: list[str]
+    # What agents are told of it now, which names no fix.
+    lesson: str | None
+
+
+def troubles_in(history: list[PreparedEvent], *, with_words: bool) -> list[Trouble]:
+    """Return what has come in more than one session, the costliest first."""
+    found: dict[str, Trouble] = {}
+    for mishap in mishaps_in(history):
+        event, failure = mishap.event, Failure(mishap.event)
+        cause = cause_of(failure) if event.status == "error" else None
+        key = cause.id if cause else lesson_id("review", f"{event.culprit.name} {event.signature.id}")
+        subject, problem = (cause.subject["name"], cause.subject["problem"]) if cause else ("", "")
+        trouble = found.setdefault(key, Trouble(key, "", subject, problem))
+        trouble.error = cause.error if cause else failure.headline()
+        trouble.mishaps.append(mishap)
+        trouble.events.append(event)
+    troubles = [*found.values(), *_scattered(found.values()), *(_corrections(history) if with_words else ())]
+    recurring = (each for each in troubles if each.sessions() > 1 and each.problem != Problem.ETIQUETTE)
+    return sorted(recurring, key=lambda each: (-each.cost, each.id))
+
+
+def _scattered(troubles: Iterable[Trouble]) -> list[Trouble]:
+    """Gather by command the failures whose cause has come in one session only. A reader may see what they share."""
+    found: dict[str, Trouble] = {}
+    singles = (each for each in troubles if each.sessions() == 1 and each.problem != Problem.ETIQUETTE)
+    for mishap in sorted((each for trouble in singles for each in trouble.mishaps), key=lambda each: each.event.at):
+        name = mishap.event.culprit.command_name
+        error = f"{name} fails in various ways"
+        trouble = found.setdefault(name, Trouble(lesson_id("scattered", name), error, name, Problem.RED_CHECK))
+        trouble.mishaps.append(mishap)
+        trouble.events.append(mishap.event)
+    return [each for each in found.values() if each.sessions() > 2]
+
+
+def _corrections(history: list[PreparedEvent]) -> list[Trouble]:
+    groups: list[tuple[set[str], Trouble]] = []
+    for event in history:
+        for words in _corrections_in(event):
+            terms = set(terms_of(words))
+            trouble = next((each for known, each in groups if 2 * len(known & terms) > len(known | terms)), None)
+            if trouble is None:
+                trouble = Trouble(lesson_id("correction", " ".join(sorted(terms))), words)
+                groups.append((terms, trouble))
+            trouble.events.append(event)
+    return [trouble for _, trouble in groups]
+
+
+def _corrections_in(event: PreparedEvent) -> list[str]:
+    """Return the person's reason for refusing a call, or else the sentences of theirs that correct the agent."""
+    if event.status == "cancelled" and (reason := re.search(_REFUSAL_REASON, event.log)):
+        return [reason[1][:300]]
+    said = re.findall(r"(?m)^person: (.+)", event.written.get("said", ""))
+    said += [event.written.get("summary", "")] if event.kind == "prompt" else []
+    return [each for text in said for each in re.split(r"(?<=[.!?]) ", text) if is_correction(each)]
+
+
+def as_case(
+    trouble: Trouble, starts: Iterable[float], documents: list[Document], lesson: str | None, *, with_words: bool
+) -> Case:
+    """Describe a trouble. `starts` are the times at which the sessions began."""
+    # The latest failure of each session, with those that were got past first.
+    latest = {session_of(each.event): each for each in trouble.mishaps}.values()
+    examples = sorted(latest, key=lambda each: (not each.recovery, -each.event.at))[:_EXAMPLES]
+    calls = Counter(
+        _spelled(event) for event in reversed(trouble.events) if trouble.mishaps or event.status == "cancelled"
+    )
+    return Case(
+        id=trouble.id,
+        error=quoted(trouble.error, 300),
+        failures=len(trouble.mishaps),
+        sessions=trouble.sessions(),
+        first_seen=format_time(trouble.events[0].at),
+        last_seen=format_time(trouble.events[-1].at),
+        sessions_since=sum(start > trouble.events[-1].at for start in starts),
+        seconds=trouble.seconds,
+        calls=[quoted(call, 400) for call, _ in calls.most_common(_EXAMPLES)],
+        output=_telling_lines(trouble.mishaps),
+        recoveries=[_recovery(each, trouble) for each in examples if each.after],
+        said=list(dict.fromkeys(_said(trouble)))[:_EXAMPLES] if with_words else [],
+        instructions=list(_bearing(trouble.subject, documents))[:_EXAMPLES],
+        lesson=lesson,
+    )
+
+
+def _spelled(event: PreparedEvent) -> str:
+    call = event.call
+    return call.command or f"{call.tool} {call.target or event.written.get('args', '')}"
+
+
+def _telling_lines(mishaps: list[Mishap]) -> list[str]:
+    """Return the lines that most of the outputs share, since those make the best triggers."""
+    lines: Counter[str] = Counter()
+    for event in (each.event for each in reversed(mishaps)):
+        own = [line for line in Failure(event).lines if not re.fullmatch(r"(?i)exit code \d+|\W*|\d+ \w+", line)]
+        telling = own if len(own) < 4 else [line for line in own if re.search(_TELLING, line)] or own[-3:]
+        lines.update(dict.fromkeys((quoted(relative(line, event.base_folder), 240) for line in telling[:20]), 1))
+    return [f"{line} ({times} of {len(mishaps)})" for line, times in lines.most_common(4)]
+
+
+def _recovery(mishap: Mishap, trouble: Trouble) -> Recovery:
+    acts = [each for each in mishap.after if each.call.kind not in ("read", "search") or each is mishap.recovery]
+    acts = acts or mishap.after
+    steps = dict.fromkeys(map(_spelled, [*acts[:-1][:2], acts[-1]] if mishap.recovery else acts[:2]))
+    failed = mishap.event.call.command
+    passed = mishap.recovery.call.command if mishap.recovery else failed
+    dropped = " ".join(word for word in failed.split() if word.startswith("-") and word not in passed.split())
+    switches = re.findall(r"(?<!\S)(?:sudo\b|--[\w-]+|[A-Z_]+=)", " ".join(steps))
+    bypass = is_safeguard(dropped) or any(
+        word not in failed and (is_alarming(word) or (is_safeguard(word) and re.match("--no-|[A-Z]", word)))
+        for word in switches
+    )
+    is_refusal = trouble.problem in REFUSALS or mishap.event.is_denial
+    bypass = bypass or (is_refusal and passed != failed)
+    return Recovery(steps=[quoted(step, 220) for step in steps], passed=bool(mishap.recovery), bypass=bypass)
+
+
+def _said(trouble: Trouble) -> Iterator[str]:
+    for event in [] if trouble.mishaps else reversed(trouble.events):
+        yield from (quoted(f"person: {words}", 300) for words in _corrections_in(event))
+    for event in (event for each in reversed(trouble.mishaps) for event in each.after[:1]):
+        yield from (quoted(line, 300) for line in event.written.get("said", "").splitlines())
+
+
+def _bearing(subject: str, documents: list[Document]) -> Iterator[str]:
+    for document in documents if len(subject) > 2 else ():
+        for number, line in enumerate(document.text.splitlines(), 1):
+            if subject in line and re.search(rf"(?<![\w-]){re.escape(subject)}(?![\w-])", line):
+                yield f"{quoted(f'{document.path}:{number}')} {quoted(line, 200)}"
