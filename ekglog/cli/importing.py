@@ -1,7 +1,9 @@
 """Defines `import`."""
 
 import os
-from contextlib import closing
+import shutil
+import tempfile
+from contextlib import ExitStack, closing
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -17,6 +19,7 @@ from ekglog.clients.formats.registry import FORMATS
 from ekglog.clients.install.history import past_sessions
 from ekglog.clients.readers.format import Reject
 from ekglog.core.errors import EkglogError
+from ekglog.core.files import trying_to
 from ekglog.core.text import count, one_line
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.importing import FailedFile, ImportResult, import_paths
@@ -36,7 +39,13 @@ class ImportReport(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         result = self.result
         listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects), "empty": _listed(result.empty)}
-        return vars(result) | listed | {"lessons": self.lessons[:_SHOWN], "findings": self.findings}
+        passed_over = [path.encode(errors="replace").decode() for path in result.passed_over]
+        return (
+            vars(result)
+            | listed
+            | {"passed_over": passed_over}
+            | {"lessons": self.lessons[:_SHOWN], "findings": self.findings}
+        )
 
     def show(self) -> None:
         _print_result(self.result)
@@ -45,7 +54,7 @@ class ImportReport(NamedTuple):
 
 def import_(
     paths: Annotated[
-        list[str] | None, typer.Argument(help="Transcripts, traces or event logs, or folders of them.")
+        list[str] | None, typer.Argument(help="Transcripts, traces or event logs, or folders of them. `-` is stdin.")
     ] = None,
     agent: Annotated[
         list[Agent] | None, typer.Option(help="Read this client's sessions of the project. Repeatable.")
@@ -66,8 +75,8 @@ def import_(
     history = history_of(clients, opened.layout.root) if clients else []
     if not paths and not history:
         raise EkglogError("nothing to import: give a transcript or a folder of them, if they are kept elsewhere")
-    with closing(opened):
-        report = run_import(opened, paths or [], history, format)
+    with closing(opened), ExitStack() as held:
+        report = run_import(opened, [_as_file(path, held) for path in paths or ()], history, format)
     if json:
         print_json(report.as_json())
     else:
@@ -75,6 +84,17 @@ def import_(
 
 
 import_.__doc__ = (import_.__doc__ or "").format(path=next(each.example for each in FORMATS.values() if each.example))
+
+
+def _as_file(path: str, held: ExitStack) -> str:
+    """Return the path, or that of a private copy if it is a pipe from the shell, which can be read only once."""
+    if path not in ("-", "/dev/stdin") and not (path.startswith("/dev/fd/") and os.path.exists(path)):
+        return path
+    with trying_to("read the piped input"):
+        copy = os.path.join(held.enter_context(tempfile.TemporaryDirectory()), "stdin")
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as pipe, open(copy, "wb") as file:
+            shutil.copyfileobj(pipe, file)
+    return copy
 
 
 def history_of(clients: list[str], project: str) -> list[str]:
@@ -150,6 +170,9 @@ def _print_result(result: ImportResult) -> None:
         print(f"Left out after `ekglog forget`: {count(result.forgotten, 'event')}.")
     if result.empty:
         print(f"Held nothing to import: {count(len(result.empty), 'path')}.")
+    if others := result.passed_over:
+        example = one_line(os.path.basename(others[0]).encode(errors="replace").decode())
+        print(f"Passed over, as in no known format: {count(len(others), 'file')}, such as {example}.")
     if result.skipped:
         causes = "" if result.skipped == len(result.rejects) else ", such as a damaged line or a result with no call"
         print(f"Could not be used: {count(result.skipped, 'record')}{causes}.")

@@ -114,6 +114,9 @@ LINK_FIELDS = ("host", "relayed")
 _FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES if name not in LINK_FIELDS}
 # In order of precedence; the field's own name outranks them all.
 _FIELD_ALIASES = {"timestamp": "time", "ts": "time", "error": "log", "message": "log"}
+_ERROR_MESSAGE_KEYS = ("message", "msg", "detail", "error", "stack")
+_ERROR_NAME_KEYS = ("type", "name", "kind", "code", "status")
+_ERROR_STATUS_KEYS = ("status", "status_code", "statusCode", "http_status", "code")
 _STATUS_WORDS = {
     "success": "ok okay pass passed succeeded successful done complete completed finished",
     "error": "err errored fail failed failure fatal exception crashed timeout timed_out",
@@ -147,7 +150,32 @@ def tidy(raw: Mapping[str, Any]) -> Event:
     for alias, name in _FIELD_ALIASES.items() if aliased else ():
         if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:
             event[name] = typed
+    if isinstance(error := aliased.get("error") or raw.get("log"), dict) and (status := _error_status(error)):
+        event.setdefault("http_status", status)
     return cast(Event, event)
+
+
+def _error_layers(error: RawEvent) -> list[RawEvent]:
+    """Return an error object and the one that it wraps, as an API's response does, the inner one first."""
+    return [each for each in (error.get("error"), error) if isinstance(each, dict)]
+
+
+def _error_status(error: RawEvent) -> int | None:
+    codes = (coerce("http_status", layer.get(key)) for layer in _error_layers(error) for key in _ERROR_STATUS_KEYS)
+    return next((code for code in codes if code and 400 <= code < 600), None)
+
+
+def _error_text(error: RawEvent) -> str:
+    """Return an error object's type, code and message. One with no message is given whole, as JSON."""
+    for layer in _error_layers(error):
+        texts = {key: value for key, value in layer.items() if isinstance(value, str) and value.strip()}
+        if message := next((texts[key] for key in _ERROR_MESSAGE_KEYS if key in texts), None):
+            names = dict.fromkeys(texts[key] for key in _ERROR_NAME_KEYS if key in texts and texts[key] not in message)
+            return ": ".join([*names, message])
+    try:
+        return orjson.dumps(error, default=str, option=orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS).decode()
+    except orjson.JSONEncodeError:
+        return ""
 
 
 @lru_cache(maxsize=1024)
@@ -168,6 +196,8 @@ def coerce(name: str, value: object) -> Any:
         return value if isinstance(value, str) and value.strip() else None
     if isinstance(value, BaseException):
         return coerce(name, f"{type(value).__name__}: {value}")
+    if name == "log" and isinstance(value, dict):
+        return (_error_text(value) or None) if value else None
     if name == "args" and isinstance(value, str | list):
         return _arguments(value)
     if wanted is dict:

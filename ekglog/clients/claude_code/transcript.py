@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, background, fields
+from ekglog.clients.claude_code import CLIENT, background, fields, stream
 from ekglog.clients.claude_code.calls import BACKGROUND_ID, OUTPUT_TOOLS, call_event, final_error_id
 from ekglog.clients.claude_code.naming import NamedCall, Names
-from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, in_time_order
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.results import EventFields
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text
@@ -36,18 +36,18 @@ def detect(path: Path) -> bool:
         # Qwen Code lays out its records the same way, around other contents.
         if "parts" in as_object(record.get("message")) or "systemPayload" in record:
             return False
-        if kind and _SESSIONLESS.get(kind, "sessionId") in record:
+        if (kind and _SESSIONLESS.get(kind, "sessionId") in record) or stream.is_streamed(record):
             return True
     return False
 
 
 def start(path: Path) -> FileStart | None:
     session = ""
-    for record in filter(None, read_records(path)):
+    for record in map(stream.as_saved, filter(None, read_records(path))):
         session = session or as_text(record.get("sessionId"))
         if session and (time := parse_time(record.get("timestamp"))):
             return FileStart(time, session)
-    return FileStart(path.stat().st_mtime, session) if session else None
+    return FileStart(file_time(path), session) if session else None
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
@@ -111,7 +111,7 @@ class _Reader:
         for line, record in enumerate(read_records(self.path, self.skipped_records)):
             if record is None:
                 continue
-            for event in self._take(self._enter(record), line):
+            for event in self._take(self._enter(stream.as_saved(record)), line):
                 event.setdefault("time", self.time)
                 if checkout := self.checkouts.get(self.session):
                     event["checkout"] = checkout

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ekglog.clients.codex import CLIENT
+from ekglog.clients.codex import CLIENT, exec_output
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
-from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, in_time_order
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
 from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, content_text
@@ -24,15 +24,18 @@ def detect(path: Path) -> bool:
 
 
 def start(path: Path) -> FileStart | None:
+    if thread := exec_output.first_thread(path):
+        return FileStart(file_time(path), thread)
     time, replies = _opening(path)
     return FileStart(time, replies.author.session) if detect(path) else None
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    return in_time_order(_read(path, skipped_records))
+    read = exec_output.events if exec_output.first_thread(path) else _read
+    return in_time_order(read(path, skipped_records))
 
 
-FORMAT = Format(CLIENT, start, events, detect)
+FORMAT = Format(CLIENT, start, events, lambda path: detect(path) or bool(exec_output.first_thread(path)))
 
 
 def _opening(path: Path) -> tuple[float, ReplyReader]:

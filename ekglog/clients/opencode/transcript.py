@@ -1,8 +1,11 @@
-"""OpenCode's `opencode.db`: the sessions of every project, their messages, and the messages' parts, as JSON."""
+"""OpenCode's `opencode.db`: the sessions of every project, their messages, and the messages' parts, as JSON.
+
+`opencode export` writes the same records for one session, as one object.
+"""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -10,10 +13,19 @@ from typing import NamedTuple
 
 from ekglog.clients.opencode import CLIENT, calls
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time, file_time
+from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.readers.sqlite_copy import columns, database_start, holds, is_database, reading
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_text, fingerprint, parse_object
+from ekglog.clients.readers.values import (
+    SUMMARY_CHARS,
+    Record,
+    as_object,
+    as_objects,
+    as_text,
+    fingerprint,
+    parse_object,
+)
 from ekglog.core.events import Event
 from ekglog.core.layout import checkout_root, common_git_folder
 from ekglog.core.text import one_line
@@ -34,7 +46,14 @@ class _Session(NamedTuple):
     time: float
 
 
+# Messages, each with its parts.
+_Messages = Iterable[tuple[Record, list[Record]]]
+
+
 def start(path: Path) -> FileStart | None:
+    if not is_database(path):
+        session = next(filter(None, map(_exported_session, head(path, [b"messages"]))), None)
+        return FileStart(session.time or file_time(path), session.parent or session.id) if session else None
     return database_start(
         path, _is_opencode, lambda database: min((each.time for each in _sessions(database) if each.time), default=None)
     )
@@ -43,14 +62,39 @@ def start(path: Path) -> FileStart | None:
 def events(path: Path, skipped_records: SkippedRecords, project: str | None = None) -> Iterator[Event]:
     """Yield the events of every session, or of those that ran in `project`. A subagent's go with its parent's."""
     if not is_database(path):
-        skipped_records.reject(path, 1, "not a SQLite database")
+        yield from _exported_events(path, skipped_records)
         return
     with reading(path) as database, closing(Scratch()) as seen:
         for root, family in _families(_sessions(database), project).items():
-            reader = _Reader(database, skipped_records, seen, root, file_time(path))
-            found = sorted((event for session in family for event in reader.read(session)), key=event_time)
-            yield from (event | filled(summary=reader.summary) for event in found[:1])
-            yield from found[1:]
+            reader = _Reader(skipped_records, seen, root, file_time(path))
+            yield from reader.events((each, _messages(database, each, skipped_records)) for each in family)
+
+
+def _exported_session(record: Record) -> _Session | None:
+    info = as_object(record.get("info"))
+    if not (as_text(info.get("id")) and "time" in info and isinstance(record.get("messages"), list)):
+        return None
+    created = parse_time(as_object(info["time"]).get("created")) or 0
+    return _Session(info["id"], as_text(info.get("parentID")), as_text(info.get("directory")), created)
+
+
+def _exported_events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    with closing(Scratch()) as seen:
+        for record, line, _ in read_objects(path, skipped_records):
+            if not (session := _exported_session(record)):
+                skipped_records.reject(path, line, "not a session as `opencode export` writes it")
+                continue
+            found = [
+                (as_object(each.get("info")), as_objects(each.get("parts"))) for each in as_objects(record["messages"])
+            ]
+            messages = [
+                (info, [part for part in parts if as_text(part.get("id"))])
+                for info, parts in found
+                if as_text(info.get("id"))
+            ]
+            skipped_records.skipped += len(record["messages"]) - len(messages)
+            reader = _Reader(skipped_records, seen, session.parent or session.id, file_time(path))
+            yield from reader.events([(session, messages)])
 
 
 def has_sessions_of(path: Path, project: str) -> bool:
@@ -95,22 +139,24 @@ def _is_in(folder: str, project: str) -> bool:
 
 
 class _Reader:
-    def __init__(
-        self, database: sqlite3.Connection, skipped_records: SkippedRecords, seen: Scratch, root: str, time: float
-    ) -> None:
-        self._database, self._skipped_records, self._seen = database, skipped_records, seen
+    def __init__(self, skipped_records: SkippedRecords, seen: Scratch, root: str, time: float) -> None:
+        self._skipped_records, self._seen = skipped_records, seen
         self._root, self._default_time = root, time
         # The user's first prompt.
         self.summary = ""
 
-    def read(self, session: _Session) -> Iterator[Event]:
+    def events(self, sessions: Iterable[tuple[_Session, _Messages]]) -> Iterator[Event]:
+        found = sorted((event for each in sessions for event in self._read(*each)), key=event_time)
+        yield from (event | filled(summary=self.summary) for event in found[:1])
+        yield from found[1:]
+
+    def _read(self, session: _Session, messages: _Messages) -> Iterator[Event]:
         author = calls.author_of(session.id, self._root)
-        for message in self._rows("message", "session_id", session.id, "time_created, id"):
+        for message, parts in messages:
             times = as_object(message.get("time"))
             time = parse_time(times.get("created")) or session.time or self._default_time
             if self._is_copy(message, time < session.time):
                 continue
-            parts = list(self._rows("part", "message_id", message["id"], "id"))
             if message.get("role") == "user" and session.id == self._root:
                 self.summary = self.summary or one_line(calls.typed_text(parts), SUMMARY_CHARS)
             elif message.get("role") == "assistant" and (times.get("completed") or message.get("error")):
@@ -132,10 +178,15 @@ class _Reader:
         self._seen.put(key, 1)
         return False
 
-    def _rows(self, table: str, column: str, value: str, order: str) -> Iterator[Record]:
+
+def _messages(database: sqlite3.Connection, session: _Session, skipped_records: SkippedRecords) -> _Messages:
+    def rows(table: str, column: str, value: str, order: str) -> Iterator[Record]:
         query = f"SELECT id, data FROM {table} WHERE {column} = ? ORDER BY {order}"
-        for name, data in self._database.execute(query, (value,)):
+        for name, data in database.execute(query, (value,)):
             if name and isinstance(data, str | bytes) and (record := parse_object(data)):
                 yield {**record, "id": str(name)}
             else:
-                self._skipped_records.skipped += 1
+                skipped_records.skipped += 1
+
+    for message in rows("message", "session_id", session.id, "time_created, id"):
+        yield message, list(rows("part", "message_id", message["id"], "id"))

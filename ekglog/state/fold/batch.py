@@ -12,6 +12,7 @@ from ekglog.parse.prepare import prepare
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.fold.quick_stage import QUICK
 from ekglog.state.fold.stage import Stage
+from ekglog.state.log.first_seen import FirstSeen
 from ekglog.state.log.tail import Chunk
 from ekglog.state.store.database import FoldProgress, Store
 from ekglog.state.store.ids import admit_ids, settle_ids
@@ -59,7 +60,9 @@ def _root_named_in(event: Event, roots: list[str], root: str) -> str:
     return max((known for known in roots if known in args), key=len, default=root)
 
 
-def fold_chunk(chunk: Chunk, stages: Sequence[Stage], store: Store, settings: Settings, root: str) -> None:
+def fold_chunk(
+    chunk: Chunk, stages: Sequence[Stage], store: Store, settings: Settings, root: str, seen: FirstSeen
+) -> None:
     """Fold the lines into stages that stand at the same position, reading and preparing each line once."""
     # What is wrong with a line is counted only when the quick stage reads it.
     tally = store if stages[0] is QUICK else None
@@ -71,7 +74,8 @@ def fold_chunk(chunk: Chunk, stages: Sequence[Stage], store: Store, settings: Se
         events = _read_events(lines, chunk, tally)
         prepared: dict[int, PreparedEvent] = {}
         for stage in stages:
-            _fold_events(events, prepared, stage, chunk, store, settings, root)
+            _fold_events(events, prepared, stage, chunk, store, settings, root, seen)
+    seen.save()
 
 
 def _fold_events(
@@ -82,6 +86,7 @@ def _fold_events(
     store: Store,
     settings: Settings,
     root: str,
+    seen: FirstSeen,
 ) -> None:
     """Fold the events into one stage. `known` holds, by their index, those that have been prepared."""
     progress, own, is_quick = store.progress, store.progress_of(stage.name), stage is QUICK
@@ -99,6 +104,10 @@ def _fold_events(
             if prepared is None:
                 base = _root_named_in(event, roots, root) if len(roots) > 1 else root
                 prepared = known[index] = prepare(event, chunk.mtime, base, replaying)
+                if prepared.is_undated and is_quick and own["is_built"]:
+                    seen.note(chunk, line, prepared.task)
+                elif prepared.is_undated and (at := seen.recall(chunk, line, prepared.task)):
+                    prepared.at, prepared.is_replayed_undated = at, False
             stage.route(prepared, store.tables, settings)
         except (sqlite3.Error, OSError, MemoryError):
             raise

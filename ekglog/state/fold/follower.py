@@ -25,6 +25,7 @@ from ekglog.state.fold import builds
 from ekglog.state.fold.batch import fold_chunk, new_progress, prune, with_root
 from ekglog.state.fold.quick_stage import QUICK
 from ekglog.state.fold.stage import Stage
+from ekglog.state.log.first_seen import FirstSeen
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Chunk, Tail
 from ekglog.state.store.database import FoldProgress, Store, delete_store
@@ -69,6 +70,7 @@ class Follower:
         self._store: Store | None = None
         self._settings = Settings()
         self._deadline: float | None = None
+        self._seen = FirstSeen(layout, read_only=private)
 
     @property
     def store(self) -> Store:
@@ -241,8 +243,9 @@ class Follower:
         store, stop = self.store, min(time.monotonic() + min(_BATCH_SEC, self._patience()), give_up)
         store.progress["roots"] = with_root(store.progress["roots"], self.layout.root)
         finished = True
+        self._seen.refresh()
         for chunk in chunks:
-            fold_chunk(chunk, stages, store, self._settings, self.layout.root)
+            fold_chunk(chunk, stages, store, self._settings, self.layout.root, self._seen)
             if time.monotonic() >= stop or store.cached_rows() >= _BATCH_ROWS:
                 finished = False
                 break
@@ -251,6 +254,8 @@ class Follower:
             own = store.progress_of(stage.name)
             own["position"] = tail.position()
             own["is_built"] |= finished
+        if finished:
+            self._seen.unload()
         if finished and QUICK in stages and (until := store.progress.pop("noted_until", None)):
             drop_pending(store.tables, until)
         return finished

@@ -11,7 +11,7 @@ _NOTE = r"\d{4}-\d\d-\d\d\.md"
 # Each folder has a pattern for its lasting files. Drafts, journals and locks belong to a process, and are left out.
 _LASTING = {
     "": rf"{re.escape(LOG_NAME)}(?:{PART_SUFFIX})?|\.gitignore|{_NOTE}",
-    "ekg": r"(?:proposals|held-rules)\.json",
+    "ekg": r"(?:proposals|held-rules)\.json|first-seen\.txt",
     "ekg/templates": r".*\.json",
     FORGOTTEN_FOLDER: r"(?!journal\.).*\.json|\.gitignore",
     LINK_FOLDER: r"ledger\.db|\.gitignore",

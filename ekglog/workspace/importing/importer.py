@@ -42,7 +42,7 @@ def import_paths(
     fruitful: set[Path] = set()
     given = [Path(os.path.expanduser(path)) for path in paths]
     unchanged = Unchanged(layout, format)
-    sessions = find_sessions(given, format, result.failed, layout.derived, unchanged)
+    sessions = find_sessions(given, format, result, layout.derived, unchanged)
     shared = set(map(Path, narrowed))
     sessions = [
         [each._replace(project=layout.root) if each.path in shared else each for each in files] for files in sessions

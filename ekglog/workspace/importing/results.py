@@ -44,6 +44,8 @@ class ImportResult:
     forgotten: int = 0
     # The given paths that yielded no event, though they could be read, and why.
     empty: list[FailedFile] = field(default_factory=list)
+    # The files in the given folders that are in no known format, and are not named like transcripts.
+    passed_over: list[str] = field(default_factory=list)
 
 
 @dataclass

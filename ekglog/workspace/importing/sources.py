@@ -11,7 +11,7 @@ from pathlib import Path
 from ekglog.clients.formats.recognition import formats_named, recognise, why_unknown
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count, one_line
-from ekglog.workspace.importing.results import FailedFile, Source
+from ekglog.workspace.importing.results import FailedFile, ImportResult, Source
 from ekglog.workspace.importing.unchanged import Unchanged
 
 # Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
@@ -20,9 +20,9 @@ _TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\
 
 
 def find_sessions(
-    paths: list[Path], format: str | None, failed: list[FailedFile], passed_over: str, unchanged: Unchanged
+    paths: list[Path], format: str | None, result: ImportResult, passed_over: str, unchanged: Unchanged
 ) -> list[list[Source]]:
-    """Return the files of each session, all sorted by their start. Files that cannot be used are added to `failed`.
+    """Return the files of each session, all sorted by their start. Files that cannot be used are noted in `result`.
 
     The folder `passed_over` is not searched: closing a file there would release this process's locks on it.
     """
@@ -33,11 +33,13 @@ def find_sessions(
             raise EkglogError(f"{_shown(path)} does not exist; give a transcript or a folder of them")
 
     sources: list[Source] = []
-    recognised = False
+    recognised, failed = False, result.failed
     for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
         if (recalled := unchanged.recall(path, expected)) is not None:
             sources += recalled
             recognised = recognised or bool(recalled)
+            if not recalled:
+                result.passed_over.append(str(path))
             continue
         try:
             if found := recognise(path, formats_named(format), expected):
@@ -47,6 +49,7 @@ def find_sessions(
                     unchanged.note_file(path, sources[-1])
             elif not expected:
                 unchanged.note_file(path, None)
+                result.passed_over.append(str(path))
             elif path.stat().st_size:
                 failed.append(FailedFile(str(path), why_unknown(path, formats_named(format))))
         except OSError as error:
