@@ -8,6 +8,7 @@ from ekglog.cli.output import print_json, progress_bar, warn
 from ekglog.core.text import count
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.forgetting.agreement import awaited_agreement
+from ekglog.workspace.link.relay import link_problems
 from ekglog.workspace.upkeep.health import Status
 
 
@@ -42,6 +43,8 @@ def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> 
     if work is Workspace.sync and status.link and status.link.cause:
         waiting = f"; {count(status.link.unsent, 'event')} unsent" if status.link.unsent else ""
         warn(f"warning: cannot exchange with {status.link.url or 'other hosts'}: {status.link.cause}{waiting}")
+    for problem in link_problems(workspace.layout):
+        warn(f"warning: {problem}")
     if awaited := awaited_agreement(workspace.layout, workspace.engine.settings):
         warn(f"warning: {awaited}")
     if json:

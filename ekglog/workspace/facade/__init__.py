@@ -174,19 +174,16 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
 
     def _counts(self, link_cause: str | None = None) -> Status:
         from ekglog.workspace.forgetting.agreement import awaited_agreement
-        from ekglog.workspace.link.settings import is_linked
+        from ekglog.workspace.link.relay import link_problems, link_state
         from ekglog.workspace.upkeep.health import status
 
         report = self.engine.read(lambda store: status(store, self.layout))
         if awaited := awaited_agreement(self.layout, self.engine.settings):
             report.problems.append(awaited)
-        if is_linked(self.layout):
-            from ekglog.workspace.link.relay import forgetting_problems, link_state
-
-            report.link = link_state(self.layout, link_cause)
-            if report.link and report.link.cause:
-                report.problems.append(f"The last exchange with other hosts failed: {report.link.cause}.")
-            report.problems += forgetting_problems(self.layout)
+        report.link = link_state(self.layout, link_cause)
+        if report.link and report.link.cause:
+            report.problems.append(f"The last exchange with other hosts failed: {report.link.cause}.")
+        report.problems += link_problems(self.layout)
         return report
 
     def sync(self, *, progress: Progress | None = None, exchange: bool = True) -> Status:

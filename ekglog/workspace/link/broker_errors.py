@@ -6,7 +6,7 @@ import ssl
 from nats import errors
 
 from ekglog.core.text import one_line
-from ekglog.workspace.link.messages import LinkError, Refused
+from ekglog.workspace.link.messages import LinkError, Refused, Unusable
 from ekglog.workspace.link.settings import Link
 
 
@@ -18,7 +18,7 @@ def explained(error: BaseException, link: Link, stream: str, *, is_logging_in: b
         is_publish = denied[1].lower() == "publish"
         return _denied_publish(denied[2], link, stream) if is_publish else _denied_inbox(link)
     if re.search("(?i)authoriz|authentic", text):
-        return LinkError(f"authorization failed; {_login_hint(link)}")
+        return Unusable(f"authorization failed; {_login_hint(link)}")
     if isinstance(error, errors.NoRespondersError):
         return LinkError("no JetStream answers; start the server with it, and enable it for this account")
     if isinstance(error, errors.MaxPayloadError):
@@ -29,9 +29,9 @@ def explained(error: BaseException, link: Link, stream: str, *, is_logging_in: b
         return LinkError("connection refused")
     if isinstance(error, ssl.SSLCertVerificationError):
         fault = one_line(error.verify_message, 200).rstrip(".")
-        return LinkError(f"TLS failed: the broker's certificate is not trusted ({fault}); check --tls-ca and the URL")
+        return Unusable(f"TLS failed: the broker's certificate is not trusted ({fault}); check --tls-ca and the URL")
     if re.search("(?i)alert.(bad.certificate|certificate|unknown.ca)", text):
-        return LinkError("TLS failed: the broker wants a client certificate that it trusts; check --tls-cert")
+        return Unusable("TLS failed: the broker wants a client certificate that it trusts; check --tls-cert")
     if is_logging_in and isinstance(error, ConnectionError | errors.UnexpectedEOF) and "tls:" in link.url:
         # The broker's alert is often lost with the connection.
         return LinkError("TLS failed: the broker hung up, perhaps for want of a client certificate; check --tls-cert")
@@ -41,11 +41,12 @@ def explained(error: BaseException, link: Link, stream: str, *, is_logging_in: b
     return LinkError(f"{'TLS' if is_tls else 'the connection'} failed: {one_line(text, 200)}")
 
 
-def of_all_servers(causes: dict[str, str]) -> LinkError:
+def of_all_servers(causes: dict[str, LinkError]) -> LinkError:
     """Join the cause of each server's failure. One that they all share is given once."""
-    if len(shared := set(causes.values())) == 1:
-        return LinkError(shared.pop())
-    return LinkError(", ".join(f"{server} ({cause})" for server, cause in causes.items()))
+    kind = Unusable if any(isinstance(cause, Unusable) for cause in causes.values()) else LinkError
+    if len(shared := set(map(str, causes.values()))) == 1:
+        return kind(shared.pop())
+    return kind(", ".join(f"{server} ({cause})" for server, cause in causes.items()))
 
 
 def _denied_publish(subject: str, link: Link, stream: str) -> Refused:

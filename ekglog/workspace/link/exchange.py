@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from ekglog.workspace.link.transport import Transport
 
 _BATCHES_PER_SAVE = 16
+# A message that goes after this share of max_age has expired, which allows for clocks that differ.
+_EXPIRED = 0.9
 
 
 class Exchange:
@@ -36,14 +39,13 @@ class Exchange:
         self._transport = transport
         self._markers = Markers(layout)
         self._eraser = Eraser(layout, link, ledger, self._markers)
+        self._max_size = BATCH_BYTES
 
     def run(self) -> None:
         """Apply the markers, pull, and push. A step that the broker refuses does not hold up the others."""
         stream = self._transport.stream()
-        if stream.identity != self._state.stream or self._has_lost_messages(stream):
-            self._eraser.intake.catch_up()
-            self._ledger.start_stream(stream.identity)
-        self._state.last = stream.last
+        self._max_size = stream.max_size
+        self._note_losses(stream)
         self._read_markers(stream)
         # Applying one marker may call for another.
         while kept := next((kept for kept in self._markers.kept.values() if not kept.applied), None):
@@ -60,16 +62,42 @@ class Exchange:
         if refusals:
             raise refusals[0]
 
-    def _has_lost_messages(self, stream: Stream) -> bool:
-        """Tell whether the stream was cut back, as by a restored backup, or purged. It may have grown again since."""
+    def _note_losses(self, stream: Stream) -> None:
+        """Start again if the stream was replaced, cut back or purged, and note whether anything went unread."""
+        state = self._state
+        must_refill = stream.identity != state.stream or self._was_cut_back(stream)
+        if must_refill:
+            state.missed |= bool(state.stream)
+        elif stream.first != state.first:
+            must_refill = self._note_dropped(stream)
+            # Reading the markers again shows which have gone, and so must be published again.
+            state.markers, state.markers_read = [], 0
+        if must_refill:
+            self._eraser.intake.catch_up()
+            self._ledger.start_stream(stream.identity)
+        state.first, state.last, state.dates = stream.first, stream.last, stream.dates
+
+    def _was_cut_back(self, stream: Stream) -> bool:
+        """Tell whether the stream lost its newest messages, as by a restored backup. It may have grown again since."""
         anchor = self._state.anchor
         if not anchor or stream.last < anchor:
             return bool(anchor)
-        if stream.first > anchor:
-            # Limits drop old messages too, and so does a host that forgets, which leaves a marker first.
-            markers = map(Marker.parse, (each.body for each in self._marker_messages(stream.first, stream.last)))
-            return not stream.has_limits and all(not each or each.id in self._state.markers for each in markers)
         return any(found.checksum != self._state.anchor_checksum for (found,) in self._transport.read(anchor, anchor))
+
+    def _note_dropped(self, stream: Stream) -> bool:
+        """Note whether the stream's oldest messages went unread, and tell whether it was a purge that took them."""
+        state = self._state
+        markers = (Marker.parse(each.body) for each in self._marker_messages(stream.first, stream.last))
+        ids = {marker.id for marker in markers if marker}
+        # A host that forgets deletes messages too, but it leaves a marker first, and deletes none.
+        by_forgetting = bool(ids) and ids.issuperset(state.markers)
+        for_room = stream.drops_for_room and stream.first <= stream.last
+        horizon = time.time() - _EXPIRED * stream.max_age
+        dates = state.dates or [(state.anchor or state.pulled + 1, 0.0)]
+        too_soon = any(sequence < stream.first and stored > horizon for sequence, stored in dates)
+        if stream.first > state.pulled + 1:
+            state.missed |= for_room or not (by_forgetting and too_soon)
+        return too_soon and not by_forgetting and not for_room
 
     def _note_stored(self, message: Message) -> None:
         if message.sequence > self._state.anchor:
@@ -151,12 +179,21 @@ class Exchange:
         return message
 
     def _push(self) -> None:
-        while batch := self._ledger.next_batch():
-            serial, body = batch
-            self._publish(EVENTS, body)
-            self._ledger.acknowledge(serial)
+        """Send the outbox. An event that is too large for any message waits there, and holds up no other."""
+        serial = largest = 0
+        while batch := self._ledger.next_batch(serial):
+            serial, lines = batch[0], batch[1].splitlines(keepends=True)
+            for body in _batches((line for line in lines if len(line) <= self._max_size), self._max_size):
+                self._publish(EVENTS, body)
+            if too_large := [line for line in lines if len(line) > self._max_size]:
+                self._ledger.keep_only(serial, too_large)
+                largest = max(largest, *map(len, too_large))
+            else:
+                self._ledger.acknowledge(serial)
             if serial % _BATCHES_PER_SAVE == 0:
                 self._ledger.save()
+        if largest:
+            raise Refused(f"an event needs {largest} bytes; raise the broker's max_msg_size or max_payload")
 
     def _publish_markers(self) -> None:
         """Publish the markers that the stream lacks, whoever made them."""
@@ -190,7 +227,8 @@ class Exchange:
             return
         # A delete that is refused would otherwise add the survivors to the stream at every attempt.
         if self._state.put_back != [message.sequence, message.checksum]:
-            for body in _batches(survivors):
+            lines = (orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in survivors)
+            for body in _batches(lines, self._max_size):
                 self._publish(EVENTS if (sender, kind) == (self._link.host, EVENTS) else KEPT, body)
             self._state.put_back = [message.sequence, message.checksum]
         self._transport.delete(message.sequence)
@@ -206,12 +244,12 @@ def _objects(message: Message) -> tuple[list[dict[str, Any]], int]:
     return objects, malformed
 
 
-def _batches(events: list[Any]) -> Iterator[bytes]:
+def _batches(lines: Iterable[bytes], max_size: int) -> Iterator[bytes]:
     body = bytearray()
-    for event in events:
-        body += orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
-        if len(body) >= BATCH_BYTES:
+    for line in lines:
+        if body and (len(body) >= BATCH_BYTES or len(body) + len(line) > max_size):
             yield bytes(body)
             body.clear()
+        body += line
     if body:
         yield bytes(body)

@@ -58,6 +58,12 @@ class State:
     # The sequence number and the checksum of the newest message that is known to have been stored.
     anchor: int = 0
     anchor_checksum: int = 0
+    # The stream's `first` and `dates` at the last exchange.
+    first: int = 0
+    dates: list[tuple[int, float]] = field(default_factory=list)
+    # Whether messages went before this host read them, and whether the link was ended on purpose. Linking clears both.
+    missed: bool = False
+    removed: bool = False
     # The salts of the markers that the stream is known to hold.
     markers: list[str] = field(default_factory=list)
     # The sequence number and the checksum of the last message whose surviving events this host put back.
@@ -103,9 +109,14 @@ class Ledger:
         self.db.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (len(lines), listed, b"".join(lines)))
         self.db.execute("REPLACE INTO held SELECT value, 1 FROM json_each(?)", (listed,))
 
-    def next_batch(self) -> tuple[int, bytes] | None:
-        found = self.db.execute("SELECT serial, body FROM outbox ORDER BY serial LIMIT 1").fetchone()
+    def next_batch(self, after: int = 0) -> tuple[int, bytes] | None:
+        query = "SELECT serial, body FROM outbox WHERE serial > ? ORDER BY serial LIMIT 1"
+        found = self.db.execute(query, (after,)).fetchone()
         return (found[0], found[1]) if found else None
+
+    def keep_only(self, serial: int, lines: list[bytes]) -> None:
+        query = "UPDATE outbox SET events = ?, body = ? WHERE serial = ?"
+        self.db.execute(query, (len(lines), b"".join(lines), serial))
 
     def acknowledge(self, serial: int) -> None:
         self.db.execute("DELETE FROM outbox WHERE serial = ?", (serial,))

@@ -21,6 +21,10 @@ class Refused(LinkError):
     """The broker turned down one request, and the connection is still good."""
 
 
+class Unusable(LinkError):
+    """The login or the stream is wrong in a way that waiting will not cure."""
+
+
 class Message(NamedTuple):
     """Holds one message of the stream. Its subject is `ekg.PROJECT.HOST.KIND`."""
 
@@ -47,5 +51,10 @@ class Stream(NamedTuple):
     # These are the sequence numbers of the oldest and the newest message.
     first: int
     last: int
-    # Whether the broker drops old messages by itself.
-    has_limits: bool
+    # Sequence numbers, each with a time before which its message was not stored.
+    dates: list[tuple[int, float]]
+    # The broker drops messages after so many seconds, and perhaps also to make room.
+    max_age: float
+    drops_for_room: bool
+    # It is the size in bytes of the largest message that the broker takes.
+    max_size: int

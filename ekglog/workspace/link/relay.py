@@ -16,8 +16,8 @@ from ekglog.workspace.forgetting.tombstones import kept_path
 from ekglog.workspace.link.exchange import Exchange
 from ekglog.workspace.link.intake import Intake, events_in
 from ekglog.workspace.link.ledger import State, ledger_path, locked_ledger, peek
-from ekglog.workspace.link.messages import LinkError, Refused
-from ekglog.workspace.link.settings import Link, link_path, load_link
+from ekglog.workspace.link.messages import LinkError, Refused, Unusable
+from ekglog.workspace.link.settings import Link, is_linked, link_path, load_link
 from ekglog.workspace.upkeep.health import LinkState
 
 if TYPE_CHECKING:
@@ -40,7 +40,10 @@ class Relay:
         self._state = State()
 
     def exchange(self, *, only_check: bool = False) -> LinkError | None:
-        """Exchange what is new, or only see that there is a stream. Note how it went, and return any failure."""
+        """Exchange what is new, or only see that there is a stream. Note how it went, and return any failure.
+
+        A check raises a failure that waiting will not cure, and then notes nothing.
+        """
         failure = None
         try:
             # This may take seconds, so it comes before the lock.
@@ -58,6 +61,10 @@ class Relay:
             except LinkError as error:
                 failure = error
             state = self._state = ledger.state
+            if only_check:
+                if isinstance(failure, Unusable):
+                    raise failure
+                state.missed = state.removed = False
             state.connected = failure is None or isinstance(failure, Refused)
             state.cause = str(failure) if failure else None
             if not state.connected:
@@ -82,8 +89,7 @@ class Relay:
             self.close()
             return True
         state = self._state
-        was_purged = stream.first > state.anchor > 0 and not stream.has_limits
-        return (stream.identity, stream.last) != (state.stream, state.pulled) or was_purged
+        return (stream.identity, stream.first, stream.last) != (state.stream, state.first, state.pulled)
 
     def _connected(self) -> Transport:
         if not self._transport:
@@ -101,13 +107,13 @@ class Relay:
         self._transport = None
 
 
-def exchange_once(layout: Layout, *, only_check: bool = False) -> str | None:
+def exchange_once(layout: Layout) -> str | None:
     """Exchange if the workspace is linked, and return the cause if that failed."""
     try:
         if not (link := load_link(layout)):
             return None
         with closing(Relay(layout, link)) as relay:
-            failure = relay.exchange(only_check=only_check)
+            failure = relay.exchange()
         return str(failure) if failure else None
     except EkglogError as error:
         return str(error)
@@ -116,7 +122,10 @@ def exchange_once(layout: Layout, *, only_check: bool = False) -> str | None:
 def relay_while_linked(layout: Layout) -> None:
     """Exchange whenever either side has something new, until the link or the workspace is removed."""
     path = link_path(layout)
-    while (settings := stamp(path)) and layout.exists() and (link := load_link(layout)):
+    while layout.exists():
+        settings = stamp(path)
+        if not (link := load_link(layout)):
+            return
         with closing(Relay(layout, link)) as relay:
             seen: object = None
             pause = next_attempt = next_question = 0.0
@@ -134,7 +143,28 @@ def relay_while_linked(layout: Layout) -> None:
                 time.sleep(_LOOK_SEC)
 
 
-def forgetting_problems(layout: Layout) -> list[str]:
+def link_problems(layout: Layout) -> list[str]:
+    """Return the warnings for a link that has been lost, and for what may have escaped a `forget`."""
+    state, _ = peek(layout)
+    if not is_linked(layout):
+        if state.removed or not (state.stream or state.connected or state.cause):
+            return []
+        return [
+            "This workspace was linked, but its link is not set for this home folder and path, so it neither shares "
+            "events nor hears of a `forget`. Run `ekglog link` again, or set $EKGLOG_LINK_URL and "
+            "$EKGLOG_LINK_PROJECT. To stay unlinked, run `ekglog link --remove`."
+        ]
+    problems = _forgetting_problems(layout)
+    if state.missed:
+        problems.append(
+            "This host may have missed events or a `forget`: the broker dropped messages before it read them. "
+            "Run `ekglog sync` on a host that has forgotten something and then here, or repeat the `forget` here. "
+            "Then run `ekglog link` again to clear this warning."
+        )
+    return problems
+
+
+def _forgetting_problems(layout: Layout) -> list[str]:
     """Return what `status` must say of texts that another host forgot and that this one could not blank."""
     try:
         if not any(kept.unblanked for kept in Markers(layout).kept.values()):

@@ -16,6 +16,7 @@ from ekglog.core.layout import USER_FOLDER, Layout
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
 _LOGIN_VARIABLES = {"user": "EKGLOG_LINK_USER", "password": "EKGLOG_LINK_PASSWORD", "token": "EKGLOG_LINK_TOKEN"}
+_FILES = ("creds", "tls_ca", "tls_cert", "tls_key")
 _URL_FORM = (
     "the URL must look like nats://HOST:4222 or tls://USER:PASSWORD@HOST:4222, with commas between a cluster's servers;"
     " percent-encode any of , / ? # in a password"
@@ -102,13 +103,29 @@ def link_path(layout: Layout) -> str:
 
 
 def is_linked(layout: Layout) -> bool:
-    return os.path.exists(link_path(layout))
+    return os.path.exists(link_path(layout)) or bool(_variable("url"))
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"EKGLOG_LINK_{name.upper()}") or None
+
+
+def _link_from_environment() -> Link | None:
+    if not (url := _variable("url")):
+        return None
+    if not (project := _variable("project")):
+        raise EkglogError("$EKGLOG_LINK_URL needs $EKGLOG_LINK_PROJECT")
+    choices = {name: _variable(name) or "0" for name in ("pull_only", "send_content")}
+    if not set(choices.values()) <= {"0", "1"}:
+        raise EkglogError("$EKGLOG_LINK_PULL_ONLY and $EKGLOG_LINK_SEND_CONTENT must be 0 or 1")
+    flags = {name: value == "1" for name, value in choices.items()}
+    return new_link(url, project, _variable("host"), {name: _variable(name) for name in _FILES}, **flags)
 
 
 def load_link(layout: Layout) -> Link | None:
-    if not is_linked(layout):
-        return None
-    path = link_path(layout)
+    """Return the stored link, or else the one that the environment gives."""
+    if not os.path.exists(path := link_path(layout)):
+        return _link_from_environment()
     try:
         return Link(**orjson.loads(text)) if (text := read_text(path)) else None
     except (orjson.JSONDecodeError, TypeError, OSError):
@@ -124,9 +141,9 @@ def save_link(layout: Layout, link: Link) -> None:
 
 def remove_link(layout: Layout) -> bool:
     """Delete the settings, and tell whether there were any."""
-    if not is_linked(layout):
+    if not os.path.exists(path := link_path(layout)):
         return False
-    os.unlink(path := link_path(layout))
+    os.unlink(path)
     with suppress(OSError):
         os.rmdir(os.path.dirname(path))
         os.rmdir(os.path.expanduser(USER_FOLDER))

@@ -5,11 +5,14 @@ Messages are fetched by sequence number, so the broker keeps no consumers, and a
 
 import asyncio
 import logging
+import math
 import threading
+import time
 from base64 import b64decode
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeVar
 
 import orjson
@@ -19,7 +22,7 @@ from nats.aio.client import Client, RawCredentials
 from ekglog.core.text import one_line
 from ekglog.workspace.link.broker_errors import explained, of_all_servers
 from ekglog.workspace.link.logins import read_creds, tls_context
-from ekglog.workspace.link.messages import LinkError, Message, Refused, Stream
+from ekglog.workspace.link.messages import LinkError, Message, Refused, Stream, Unusable
 from ekglog.workspace.link.settings import Link
 
 T = TypeVar("T")
@@ -50,7 +53,7 @@ class Transport:
 
     def connect(self) -> None:
         """Connect to the first server that lets this host in."""
-        causes = {}
+        causes: dict[str, LinkError] = {}
         for server in self._link.servers:
             self._client, self._trouble = Client(), Future()
             try:
@@ -58,7 +61,7 @@ class Transport:
                 self._has_logged_in = True
                 return
             except LinkError as error:
-                causes[server] = str(error)
+                causes[server] = error
                 self._hang_up()
         raise of_all_servers(causes)
 
@@ -91,9 +94,26 @@ class Transport:
         if not info:
             self._result(self._ask(f"CREATE.{self._name}", {"name": self._name, "subjects": [subjects]}))
             info = self._result(self._ask(f"INFO.{self._name}", {}))
-        limits = (info["config"].get(key, 0) for key in ("max_age", "max_msgs", "max_bytes", "max_msgs_per_subject"))
-        identity = f"{self._name} {info['created']}"
-        return Stream(identity, info["state"]["first_seq"], info["state"]["last_seq"], max(limits) > 0)
+        return self._described(info["config"], info["state"], info["created"])
+
+    def _described(self, config: dict[str, Any], state: dict[str, Any], created: str) -> Stream:
+        if config["retention"] != "limits":
+            raise Unusable(f"the stream {self._name} would drop events; make it again with the retention `limits`")
+        if config["max_msgs_per_subject"] > 0:
+            raise Unusable(f"the stream {self._name} would drop events; replace its max_msgs_per_subject with max_age")
+        dates = [(state["last_seq"] + 1, time.time())]
+        for end in ("first", "last") if state["messages"] else ():
+            dates.append((state[f"{end}_seq"], datetime.fromisoformat(state[f"{end}_ts"]).timestamp()))
+        sizes = (config.get("max_msg_size", 0), self._client.max_payload)
+        return Stream(
+            identity=f"{self._name} {created}",
+            first=max(state["first_seq"], 1),
+            last=state["last_seq"],
+            dates=dates,
+            max_age=config["max_age"] / 1e9 or math.inf,
+            drops_for_room=config["discard"] == "old" and max(config["max_msgs"], config["max_bytes"]) > 0,
+            max_size=min(size for size in sizes if size > 0),
+        )
 
     def publish(self, kind: str, body: bytes) -> Message:
         """Store one message under this host's name, and return it once the broker has acknowledged it."""

@@ -14,6 +14,7 @@ import trustme
 from ekglog import Workspace
 from ekglog.core.errors import EkglogError
 from ekglog.workspace.link import transport
+from ekglog.workspace.link.messages import Unusable
 from ekglog.workspace.link.settings import load_link
 from tests.workspace.link.broker import Broker, needs_server
 from tests.workspace.link.hosts import FAILURE, counts, echo, linked
@@ -23,7 +24,10 @@ NO_LIMITS = {"subs": -1, "data": -1, "payload": -1}
 
 
 def cause(url, **choices):
-    return Workspace(Path("tried").resolve()).link(url, "shop", host="tried", **choices).cause
+    try:
+        return Workspace(Path("tried").resolve()).link(url, "shop", host="tried", **choices).cause
+    except Unusable as refusal:
+        return str(refusal)
 
 
 def shares_an_event(url, **choices):

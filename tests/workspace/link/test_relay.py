@@ -249,11 +249,13 @@ def test_a_refusal_is_named_and_holds_up_nothing_else(tmp_path, project, monkeyp
         {user: reader, password: right-word, permissions: {publish: {deny: ["ekg.>"]}}}
     ]}"""
     with Broker(tmp_path / "broker", config) as broker:
-        wrong = linked(broker.url.replace("//", "//writer:wrong-word@"), project, "wrong")
-        assert wrong.sync().link.cause.startswith("authorization failed")
         writer = linked(broker.url.replace("//", "//writer:right-word@"), project, "writer")
+        wrong = run(
+            "link", broker.url.replace("//", "//writer:wrong-word@"), "--project", project, "--workspace", "writer"
+        )
+        assert (wrong.returncode, "authorization failed" in wrong.stderr) == (1, True)
         echo(writer, FAILURE)
-        writer.sync()
+        assert writer.sync().link.cause is None
         monkeypatch.setenv("EKGLOG_LINK_USER", "reader")
         monkeypatch.setenv("EKGLOG_LINK_PASSWORD", "right-word")
         reader = linked(broker.url, project, "Reader")
