@@ -1,27 +1,13 @@
-"""Names LiteLLM's deployments for the log, and chooses which of a group to use."""
+"""Chooses which of a group of LiteLLM's deployments to use."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 
 from ekglog.advice.policy.answers import Rank
 
-# From here on, a URL's path names the API or the model, not the endpoint.
-_API_PATH = r"v\d\w*|chat|completions|embeddings|messages|responses|models?"
 # A deployment that is listed earlier is preferred, while its score is this close to the best.
 _MARGIN = 0.05
 _TRIAL_EVERY = 5
-
-
-def provider_name(provider: str, api_base: str | None) -> str:
-    """Return `openai` at its usual address, else `openai@host:port:path`. A slash would start the model's name."""
-    authority, *parts = re.sub(r"^[\w+]*://|[?#].*", "", str(api_base or "")).split("/")
-    host = authority.rpartition("@")[2]
-    if not host or host == "generativelanguage.googleapis.com" or host.startswith(f"api.{provider.split('_')[0]}."):
-        return provider
-    path = takewhile(lambda part: not re.fullmatch(_API_PATH, part), filter(None, parts))
-    return f"{provider}@{':'.join((host, *path))}"
 
 
 class DeploymentChooser:

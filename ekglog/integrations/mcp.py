@@ -225,8 +225,19 @@ def http_endpoint(
     return StreamableHTTPASGIApp(server.session_manager), server.session_manager.run
 
 
+class _StrictServer(MCPServer):
+    """Refuses an argument that the tool lacks, which the SDK would drop in silence."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+                raise ToolError(f"{name} has no argument {', '.join(unknown):.200}; it takes {list(known)}")
+        return await super().call_tool(name, arguments, context)
+
+
 def _server(tools: _Tools) -> MCPServer:
-    server = MCPServer("ekglog", version=ekglog.__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _StrictServer("ekglog", version=ekglog.__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     for name, only_reads in _TOOLS.items():
         method = getattr(tools, name)
         hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=False, open_world_hint=False)

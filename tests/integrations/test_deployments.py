@@ -1,7 +1,8 @@
 import pytest
 
 from ekglog.advice.policy.answers import Rank
-from ekglog.integrations.deployments import DeploymentChooser, provider_name
+from ekglog.core.endpoints import provider_name
+from ekglog.integrations.deployments import DeploymentChooser
 from ekglog.integrations.echoes import without_echoes
 
 

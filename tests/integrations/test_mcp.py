@@ -68,6 +68,8 @@ def test_a_session(ws):
             assert (await answer(client, "advise", task="42", error=log))["strikes"]
 
         assert (await client.call_tool("record", {"status": "maybe"})).is_error
+        misnamed = await client.call_tool("record", {"status": "error", "task": "t1"})
+        assert misnamed.is_error and "no argument task;" in misnamed.content[0].text
         refused = await client.call_tool("record", {"status": "error", "retry_after_sec": -1})
         assert refused.is_error and "retry_after_sec must be" in refused.content[0].text
 

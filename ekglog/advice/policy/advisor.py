@@ -131,6 +131,12 @@ class Advisor:
         found = chains.tasks_with_open_chains(self.store.tables, MOST_TASKS, self.store.newest, self.settings)
         return list(islice(filterfalse(self._is_long_over, found), MOST_TASKS))
 
+    def count_escalated(self) -> int:
+        """Count the tasks that should escalate, including those that `recent_tasks` has no room for."""
+        urgent = self.store.tables[chains.URGENT].newest(since=self.store.newest - self.settings.longest_window)
+        tasks = {*self.recent_tasks(), *(task for task, _ in urgent)}
+        return sum(bool(self.escalations(task)) and not self._is_long_over(task) for task in tasks)
+
     def _is_long_over(self, task: str) -> bool:
         """Tell whether the task is a session, or a subagent of one, that nobody is working in any more."""
         chain = max(self.open_chains(task), key=lambda chain: chain.last)

@@ -33,6 +33,7 @@ def overview(advisor: Advisor, candidates: Sequence[str] = (), told: BriefLesson
         "version": 1,
         "updated_at": format_time(int(advisor.at)),
         "tasks": {task: as_json(_task_advice(advisor, task, candidates)) for task in advisor.recent_tasks()},
+        "escalated": advisor.count_escalated(),
         "providers": providers,
         "outages": as_json(advisor.current_outages()),
         "lessons": as_json([as_lesson(lesson) for lesson in lessons]),

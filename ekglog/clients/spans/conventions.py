@@ -7,6 +7,7 @@ from ekglog.clients.readers.turns import as_id
 from ekglog.clients.readers.values import Record, as_text, parse_object
 from ekglog.clients.spans.otlp import Span
 from ekglog.clients.spans.outcome import http_status_of, outcome_of
+from ekglog.core.endpoints import provider_name
 from ekglog.core.events import Event, coerce
 
 # A `step` is an OpenInference chain or agent, which is a task only if it is the outermost.
@@ -35,6 +36,7 @@ _MODEL_FIELDS: dict[Literal["provider", "model", "tokens_in", "tokens_out"], tup
     "tokens_out": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
 }
 _TOOL_CALL = "tools/call"
+_ENVIRONMENT = "deployment.environment"
 
 
 class Node(NamedTuple):
@@ -105,13 +107,20 @@ def _draft(span: Span, role: Role) -> Event:
         "time": span.ended or span.began,
         "duration_ms": elapsed_ms(span.began, span.ended),
         "http_status": http_status_of(span, outcome, is_model_call=role == "llm"),
+        "channel": as_id(span.resource.get(_ENVIRONMENT + ".name") or span.resource.get(_ENVIRONMENT)) or None,
     }
+    if (service := as_id(span.resource.get("service.name"))) and not service.startswith("unknown_service"):
+        fields["agent"] = service
     if role == "tool":
         args = attributes.get("gen_ai.tool.call.arguments") or attributes.get("input.value")
         return tool_event(_tool_name(span), None if args == "__REDACTED__" else args, outcome, **fields)
     # An agent's span repeats the provider and the tokens of its model calls.
     for field, keys in _MODEL_FIELDS.items() if role == "llm" else ():
         fields[field] = next(filter(None, (coerce(field, attributes.get(key)) for key in keys)), None)
+    # The attribute names the client's API, which other vendors offer too.
+    if (provider := fields.get("provider")) and (host := as_text(attributes.get("server.address"))):
+        port = as_id(attributes.get("server.port"))
+        fields["provider"] = provider_name(provider, host if port in ("", "80", "443") else f"{host}:{port}")
     return filled(kind="llm" if role == "llm" else "task", status=outcome.status, log=outcome.text, **fields)
 
 

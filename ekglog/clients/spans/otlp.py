@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from ekglog.clients.readers.turns import as_id
@@ -11,6 +12,8 @@ from ekglog.core.times import parse_time
 
 _PARENT_IS_REMOTE = 0x200
 _DEEPEST_VALUE = 50
+_SIGNALS = ("resourceSpans", "resourceLogs", "resourceMetrics")
+_SCALARS = ("stringValue", "intValue", "boolValue", "doubleValue", "bytesValue")
 
 
 class Span(NamedTuple):
@@ -31,6 +34,8 @@ class Span(NamedTuple):
     message: str
     # The attributes of the last exception that it recorded.
     exception: Record
+    # The attributes of the process that sent it.
+    resource: Record
 
 
 def decode_request(body: bytes, *, protobuf: bool) -> list[Span]:
@@ -38,7 +43,7 @@ def decode_request(body: bytes, *, protobuf: bool) -> list[Span]:
     request = _from_protobuf(body) if protobuf else parse_object(body)
     if request is None:
         raise EkglogError("not an OTLP trace request: it is not a valid JSON object")
-    if request and not is_request(request):
+    if not is_request(request) and any(_get(request, name) is not None for name in _SIGNALS):
         raise EkglogError("not an OTLP trace request: it has no list named resourceSpans")
     return list(spans_in(request))
 
@@ -47,9 +52,17 @@ def is_request(record: Record) -> bool:
     return isinstance(_get(record, "resourceSpans"), list)
 
 
+def count_log_records(request: Record) -> int:
+    """Count the records of a request for logs in OTLP/JSON."""
+    scopes = (
+        scope for each in as_objects(_get(request, "resourceLogs")) for scope in as_objects(_get(each, "scopeLogs"))
+    )
+    return sum(len(as_objects(_get(scope, "logRecords"))) for scope in scopes)
+
+
 def spans_in(request: Record) -> Iterator[Span]:
     """Yield the spans of a request in OTLP/JSON."""
-    return map(_span, _span_records(request))
+    return starmap(_span, _span_records(request))
 
 
 def _from_protobuf(body: bytes) -> Record:
@@ -63,19 +76,21 @@ def _from_protobuf(body: bytes) -> Record:
         request: Record = MessageToDict(ExportTraceServiceRequest.FromString(body))
     except DecodeError:
         raise EkglogError("not an OTLP trace request: the protobuf is cut short or damaged") from None
-    for span in _span_records(request):
+    for span, _ in _span_records(request):
         for key in span.keys() & {"traceId", "spanId", "parentSpanId"}:
             span[key] = b64decode(span[key]).hex()
     return request
 
 
-def _span_records(request: Record) -> Iterator[Record]:
+def _span_records(request: Record) -> Iterator[tuple[Record, Record]]:
+    """Yield each span with the attributes of its resource."""
     for resource in as_objects(_get(request, "resourceSpans")):
+        attributes = _attributes(as_object(resource.get("resource")).get("attributes"))
         for scope in as_objects(_get(resource, "scopeSpans") or _get(resource, "instrumentationLibrarySpans")):
-            yield from as_objects(scope.get("spans"))
+            yield from ((span, attributes) for span in as_objects(scope.get("spans")))
 
 
-def _span(record: Record) -> Span:
+def _span(record: Record, resource: Record) -> Span:
     status = as_object(record.get("status"))
     raised = [event for event in as_objects(record.get("events")) if event.get("name") == "exception"]
     parent = _key(record, "parentSpanId")
@@ -90,6 +105,7 @@ def _span(record: Record) -> Span:
         failed=as_id(status.get("code")).upper() in ("2", "STATUS_CODE_ERROR", "ERROR"),
         message=as_text(status.get("message")),
         exception=_attributes(raised[-1].get("attributes")) if raised else {},
+        resource=resource,
     )
 
 
@@ -108,7 +124,7 @@ def _value(wrapped: object, depth: int) -> object:
         return [_value(item, depth + 1) for item in as_objects(array.get("values"))]
     if pairs := as_object(wrapped.get("kvlistValue") or wrapped.get("kvlist_value")):
         return _attributes(pairs.get("values"), depth + 1)
-    return next(iter(wrapped.values()), None)
+    return next((value for name in _SCALARS if (value := _get(wrapped, name)) is not None), None)
 
 
 def _key(span: Record, id_field: str) -> str:

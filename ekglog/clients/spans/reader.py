@@ -175,6 +175,8 @@ class SpanReader:
             if attempts and attempts[-1].id == node.id:
                 if event["status"] == outer.draft["status"]:
                     event = outer.draft | event
+                if "@" in outer.draft.get("provider", "") and "@" not in event.get("provider", ""):
+                    event["provider"] = outer.draft["provider"]
                 if outer.is_gen_ai and not node.is_gen_ai:
                     span_id = outer.id
         return self._with_id(event, node, span_id)

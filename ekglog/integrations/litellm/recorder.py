@@ -9,7 +9,7 @@ from typing import Any
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
-from ekglog.integrations.deployments import provider_name
+from ekglog.core.endpoints import provider_name
 from ekglog.integrations.echoes import without_echoes
 from ekglog.integrations.litellm.abandoned import HangJudge, watch_call, watch_streams
 from ekglog.integrations.litellm.background import BackgroundCalls

@@ -25,7 +25,7 @@ _TRIAL = "_ekglog_trial"
 _NARROWING = ("_target_order", "_excluded_deployment_ids", _TRIAL)
 _UNSUPPORTED = (
     "RankedRouting cannot apply this router's filters, such as tags and budgets, so it will not route for it. "
-    "It needs a litellm.Router, and is tested with LiteLLM 1.114 and 1.115. Recorder works without it."
+    "It needs a litellm.Router, and is tested with LiteLLM 1.115. Recorder works without it."
 )
 _withdrawn_from: WeakSet[litellm.Router] = WeakSet()
 

@@ -12,7 +12,8 @@ from litellm.litellm_core_utils.get_llm_provider_logic import inferred_provider
 from litellm.types.router import CustomRoutingStrategyBase
 
 from ekglog.advice.policy.answers import Rank
-from ekglog.integrations.deployments import DeploymentChooser, provider_name
+from ekglog.core.endpoints import provider_name
+from ekglog.integrations.deployments import DeploymentChooser
 from ekglog.integrations.litellm.background import BackgroundCalls
 from ekglog.integrations.litellm.names import RANKED_AS, Fields, Place, metadata_of, model_name, opened
 from ekglog.integrations.litellm.router_filters import Deployment, OwnSelection, check_supported, id_of

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, cast
 
+from ekglog.core.endpoints import provider_name
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.layout import current_place
-from ekglog.integrations.deployments import provider_name
 from ekglog.integrations.runs.attempts import Attempt, failure, failure_without_echoes, returned
 from ekglog.integrations.runs.options import Setup
 from ekglog.integrations.runs.worker import Worker

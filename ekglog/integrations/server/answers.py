@@ -15,6 +15,8 @@ from ekglog.core.text import one_line
 JSON = "application/json"
 PROTOBUF = "application/x-protobuf"
 TRACES_PATH = "/v1/traces"
+LOGS_PATH = "/v1/logs"
+OTLP_PATHS = (TRACES_PATH, LOGS_PATH)
 
 
 class Refusal(Exception):
@@ -26,9 +28,9 @@ class Refusal(Exception):
         self.headers = {**(headers or {}), **({"Retry-After": "1"} if status == 503 else {})}
 
     def response(self, request: Request) -> Response:
-        """Return `{error}`, or for traces the `Status` message that OTLP asks for, in the request's encoding."""
+        """Return `{error}`, or for OTLP the `Status` message that it asks for, in the request's encoding."""
         cause = one_line(without_surrogates(str(self)), 600)
-        is_otlp = request.scope["path"] == TRACES_PATH
+        is_otlp = request.scope["path"] in OTLP_PATHS
         if is_otlp and media_type(request) == PROTOBUF:
             return Response(Status(message=cause).SerializeToString(), self.status, self.headers, PROTOBUF)
         return Response(orjson.dumps({"message" if is_otlp else "error": cause}), self.status, self.headers, JSON)

@@ -14,10 +14,19 @@ from starlette.exceptions import HTTPException
 from ekglog import AsyncWorkspace
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.core.layout import Layout
-from ekglog.integrations.server.answers import JSON, PROTOBUF, TRACES_PATH, Refusal, json_answer, require_json
+from ekglog.integrations.server.answers import (
+    JSON,
+    LOGS_PATH,
+    PROTOBUF,
+    TRACES_PATH,
+    Refusal,
+    json_answer,
+    require_json,
+)
 from ekglog.integrations.server.bodies import BODY_BYTES
 from ekglog.integrations.server.events import Receipt, record_events
 from ekglog.integrations.server.gate import HEALTH_PATH, Gate
+from ekglog.integrations.server.logs import decline_logs
 from ekglog.integrations.server.metrics import Metrics
 from ekglog.integrations.server.queries import query_routes
 from ekglog.integrations.server.questions import PATIENCE_SEC
@@ -25,7 +34,6 @@ from ekglog.integrations.server.traces import TraceRecorder, is_protobuf
 from ekglog.version import __version__
 
 _MCP_PATH = "/mcp"
-_OTHER_OTLP_PATHS = ("/v1/logs", "/v1/metrics")
 _FAULTS = {"extra_forbidden": "this route has no such parameter"}
 # A second one lets a small batch pass a large one. More would only hold more parsed bodies at once.
 _WRITERS = 2
@@ -57,7 +65,9 @@ def build_app(layout: Layout, token: str | None) -> Gate:
         app.include_router(router)
     for kind in (Refusal, EkglogError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
-    return Gate(app, token=token, metrics=metrics, paths={*app.openapi()["paths"], "/openapi.json", _MCP_PATH})
+    return Gate(
+        app, token=token, metrics=metrics, paths={*app.openapi()["paths"], "/openapi.json", _MCP_PATH, LOGS_PATH}
+    )
 
 
 def _own_routes(layout: Layout, metrics: Metrics, recorder: TraceRecorder) -> APIRouter:
@@ -80,6 +90,10 @@ def _own_routes(layout: Layout, metrics: Metrics, recorder: TraceRecorder) -> AP
         metrics.accepted.inc(export.accepted)
         metrics.rejected.inc(export.rejected)
         return export.response(protobuf)
+
+    @router.post(LOGS_PATH, include_in_schema=False)
+    async def logs(request: Request) -> Response:
+        return await asyncio.wrap_future(writers.submit(decline_logs, await request.body(), is_protobuf(request)))
 
     @router.get("/metrics", name="metrics", response_class=Response)
     def scrape() -> Response:
@@ -121,7 +135,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         faults = (f"`{fault['loc'][-1]}`: {_FAULTS.get(fault['type'], fault['msg'])}" for fault in error.errors()[:5])
         error = Refusal(400, f"{'; '.join(faults)}; see /openapi.json")
-    elif isinstance(error, HTTPException) and request.scope["path"] in _OTHER_OTLP_PATHS:
+    elif isinstance(error, HTTPException) and request.scope["path"] == "/v1/metrics":
         error = Refusal(404, f"ekglog takes only traces; set OTEL_EXPORTER_OTLP_TRACES_ENDPOINT to its {TRACES_PATH}")
     elif isinstance(error, HTTPException):
         asked = f"{request.method} {request.scope['path']:.80}"

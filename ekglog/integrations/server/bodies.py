@@ -10,13 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
 from ekglog.core.decoding import decode_text
-from ekglog.integrations.server.answers import Refusal
+from ekglog.integrations.server.answers import OTLP_PATHS, Refusal
 
 BODY_BYTES = 8 << 20
+# An exporter may not send a refused batch again, and the SDK's default one with prompts is about 10 MiB.
+OTLP_BYTES = 32 << 20
 ALL_BODIES_BYTES = 64 << 20
 BODY_SEC = 30.0
 _LINGER_SEC = 3.0
-_TOO_LARGE = f"the body is larger than {BODY_BYTES >> 20} MiB"
 
 
 class Budget:
@@ -34,6 +35,7 @@ class Body:
     def __init__(self, request: Request, budget: Budget) -> None:
         self._request = request
         self._budget = budget
+        self._limit = OTLP_BYTES if request.scope["path"] in OTLP_PATHS else BODY_BYTES
         self._held = 0
         self._has_ended = False
         self._content: bytes | None = None
@@ -44,21 +46,19 @@ class Body:
         encoding = headers.get("content-encoding", "").lower()
         if encoding not in ("", "identity", "gzip"):
             raise Refusal(415, f"cannot read the content encoding {encoding!r:.60}; use gzip or none")
-        if int(headers.get("content-length", 0)) > BODY_BYTES:
-            raise Refusal(413, f"{_TOO_LARGE}; send smaller batches")
+        _check_size(int(headers.get("content-length", 0)), self._limit)
         content = bytearray()
         try:
             async with asyncio.timeout(BODY_SEC):
                 while not self._has_ended:
                     content += await self._next_chunk()
-                    if len(content) > BODY_BYTES:
-                        raise Refusal(413, f"{_TOO_LARGE}; send smaller batches")
+                    _check_size(len(content), self._limit)
                     self._hold(len(content))
         except TimeoutError:
             raise Refusal(408, f"the body did not arrive within {BODY_SEC:g} seconds") from None
         if encoding == "gzip":
             async with self._budget.unzipping:
-                self._content = await asyncio.to_thread(_unzipped, content)
+                self._content = await asyncio.to_thread(_unzipped, content, self._limit)
         else:
             self._content = bytes(content)
         self._hold(len(self._content))
@@ -105,12 +105,16 @@ def as_utf_8(body: bytes) -> bytes:
     return decode_text(body).encode()
 
 
-def _unzipped(zipped: bytearray) -> bytes:
+def _check_size(size: int, limit: int, when: str = "") -> None:
+    if size > limit:
+        raise Refusal(413, f"the body is larger than {limit >> 20} MiB{when}; send smaller batches")
+
+
+def _unzipped(zipped: bytearray, limit: int) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(zipped)) as file:
-            content = file.read(BODY_BYTES + 1)
+            content = file.read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise Refusal(400, f"the body is not valid gzip: {error}") from None
-    if len(content) > BODY_BYTES:
-        raise Refusal(413, f"{_TOO_LARGE} once unzipped; send smaller batches")
+    _check_size(len(content), limit, " once unzipped")
     return content

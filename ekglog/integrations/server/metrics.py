@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ekglog.advice.insights.stats import stats
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.ranks import rank_providers
 from ekglog.core.errors import EkglogError
@@ -45,10 +46,20 @@ def _link_metrics(link: LinkState) -> Iterator[Metric]:
     yield GaugeMetricFamily("ekglog_link_connected", "1 if the last exchange reached the broker.", int(link.connected))
     yield GaugeMetricFamily("ekglog_link_unsent", "Events that the broker has yet to acknowledge.", link.unsent)
     yield GaugeMetricFamily("ekglog_link_unread", "Messages of the stream that have yet to be read.", link.unread)
-    yield CounterMetricFamily("ekglog_link_skipped", "Malformed messages and lines from the stream.", link.skipped)
+    yield GaugeMetricFamily("ekglog_link_skipped", "Malformed messages and lines from the stream.", link.skipped)
     failing = GaugeMetricFamily("ekglog_link_failing", "1 if the last exchange failed.", labels=("cause",))
     failing.add_metric((one_line(link.cause or "", 2 * _LABEL_CHARS),), int(bool(link.cause)))
     yield failing
+
+
+def _agent_metrics(store: Store, now: float) -> Iterator[Metric]:
+    """Yield the last day's figures of the busiest agents. They are gauges, since `forget` can lower any of them."""
+    agents = {one_line(row["name"], _LABEL_CHARS): row for row in stats(store, "24h", now)["by_agent"]}
+    for figure in ("calls", "errors", "tokens_in", "tokens_out", "cost_usd"):
+        family = GaugeMetricFamily(f"ekglog_agent_{figure}", f"`{figure}` in the last 24 hours.", labels=("agent",))
+        for name, row in agents.items():
+            family.add_metric((name,), row[figure])
+        yield family
 
 
 class _WorkspaceCollector(Collector):
@@ -75,7 +86,6 @@ class _WorkspaceCollector(Collector):
         with closing(Tail(layout.log, progress["position"])) as tail:
             unread = tail.unread_bytes()
         advisor = Advisor(store, layout, self._workspace.engine.settings, now)
-        escalated = sum(bool(advisor.escalations(task)) for task in advisor.recent_tasks())
         cooling = GaugeMetricFamily("ekglog_provider_cooling", "1 while a provider cools down.", labels=("provider",))
         score = GaugeMetricFamily("ekglog_provider_score", "A provider's score in `rank`.", labels=("provider",))
         # `rank_providers` lists only those that were called last.
@@ -84,10 +94,11 @@ class _WorkspaceCollector(Collector):
             cooling.add_metric((name,), int(rank.state == "cooling"))
             score.add_metric((name,), rank.score)
         return [
-            CounterMetricFamily("ekglog_log_events", "Events read from the log.", progress["events"]),
-            CounterMetricFamily("ekglog_log_rejected", "Lines of the log that are no event.", progress["rejected"]),
+            GaugeMetricFamily("ekglog_log_events", "Events read from the log.", progress["events"]),
+            GaugeMetricFamily("ekglog_log_rejected", "Lines of the log that are no event.", progress["rejected"]),
             GaugeMetricFamily("ekglog_backlog_bytes", "The part of the log that has yet to be read.", unread),
-            GaugeMetricFamily("ekglog_open_escalations", "Tasks in advice.json that should escalate.", escalated),
+            GaugeMetricFamily("ekglog_open_escalations", "Tasks that should escalate.", advisor.count_escalated()),
             cooling,
             score,
+            *_agent_metrics(store, now),
         ]

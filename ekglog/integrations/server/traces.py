@@ -78,7 +78,7 @@ class TraceRecorder:
         """Append the spans' events in one write. Spans that are no attempt are left out quietly."""
         refuse_zipped(body)
         body = body if protobuf else as_utf_8(body)
-        (_check_fields if protobuf else check_values)(body)
+        (check_fields if protobuf else check_values)(body)
         try:
             spans = decode_request(body, protobuf=protobuf)
         except EkglogError as error:
@@ -161,11 +161,11 @@ def is_protobuf(request: Request) -> bool:
     return stated == PROTOBUF
 
 
-def _check_fields(body: bytes) -> None:
+def check_fields(body: bytes, kind: Any = ExportTraceServiceRequest) -> None:
     """Refuse a message with too many fields, without parsing it: two bytes can make a span that fills hundreds."""
     if len(body) <= 2 * MOST_VALUES:
         return
-    messages: list[tuple[Any, int, int]] = [(ExportTraceServiceRequest.DESCRIPTOR, 0, len(body))]
+    messages: list[tuple[Any, int, int]] = [(kind.DESCRIPTOR, 0, len(body))]
     count = 0
     while messages:
         descriptor, at, end = messages.pop()

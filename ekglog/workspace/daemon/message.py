@@ -1,6 +1,7 @@
 """Words notices as one message for a Slack webhook, however many there are."""
 
 import html
+import socket
 from collections.abc import Sequence
 
 import orjson
@@ -29,7 +30,7 @@ def render_message(project: str, notices: Sequence[Notice]) -> bytes:
     lines = [_line(cause, text, names) for (cause, text), names in ordered[:_MOST_LINES]]
     if left_out := sum(len(names) for _, names in ordered[_MOST_LINES:]):
         lines.append(f"And {left_out:,} more; `ekglog advise` lists those that are still open.")
-    heading = f"ekglog in {_literal(project, 60)}:"
+    heading = f"ekglog in {_literal(project, 60)} on {_literal(socket.gethostname(), 64)}:"
     lines = [f"{heading} {count(len(notices), 'alert')}", *lines] if lines[1:] else [f"{heading} {lines[0]}"]
     # Slack shows the blocks, in whose plain text nothing is a link or a mention. `text` is for its notifications.
     blocks = [{"type": "section", "text": {"type": "plain_text", "text": line, "emoji": False}} for line in lines]

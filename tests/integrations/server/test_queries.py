@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ekglog.core.system import locked
 from tests.faults.processes import needs
+from tests.integrations.server.support import Server
 from tests.support import error, eventually, file_call, run_json, shell
 
 DOCS = Path(__file__).parents[3] / "docs/own-agents.md"
@@ -130,13 +131,13 @@ def test_metrics_count_and_their_labels_are_bounded(server):
         connection.getresponse().read()
     connection.close()
     logged = server.ws.status().events
-    eventually(lambda: server.samples().get(("ekglog_log_events_total",)) == logged)
+    eventually(lambda: server.samples().get(("ekglog_log_events",)) == logged)
     after = server.samples()
     grown = {key: value - before.get(key, 0) for key, value in after.items()}
     assert len(after) < 300 and all(name.startswith("ekglog_") for name, *_ in after)
     assert (grown["ekglog_events_accepted_total",], grown["ekglog_events_rejected_total",]) == (4004, 1)
     assert grown["ekglog_http_requests_total", "404", "other"] == 2000
-    assert (after["ekglog_log_events_total",], after["ekglog_backlog_bytes",]) == (logged, 0)
+    assert (after["ekglog_log_events",], after["ekglog_backlog_bytes",]) == (logged, 0)
     assert after["ekglog_provider_cooling", "down"] == 1 and after["ekglog_open_escalations",] >= 1
 
 
@@ -144,3 +145,13 @@ def test_metrics_count_and_their_labels_are_bounded(server):
 def test_promtool_accepts_the_metrics(server):
     server.ask("/v1/events", {"status": "success", "provider": 'odd "name"\\\n'})
     subprocess.run(["promtool", "check", "metrics"], input=server.ask("/metrics").body, check=True)
+
+
+def test_metrics_count_every_escalation_and_each_agents_spending(tmp_path):
+    failure = {"status": "error", "log": "disk full", "agent": "packer", "tokens_in": 2}
+    with Server(tmp_path) as server:
+        server.ask("/v1/events", [failure | {"task_id": f"t{number}"} for number in range(230)] * 3)
+        assert server.ws.overview()["escalated"] == 230
+        samples = server.samples()
+    assert samples["ekglog_open_escalations",] == 230
+    assert (samples["ekglog_agent_errors", "packer"], samples["ekglog_agent_tokens_in", "packer"]) == (690, 1380)

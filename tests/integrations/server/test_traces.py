@@ -7,7 +7,9 @@ import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest, ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import StatusCode
@@ -72,7 +74,7 @@ def test_refusals_are_status_messages(server):
         (b"\x0a\x05ab", 400, "damaged"),
         (b"\xff" * 600_000, 400, "damaged"),
         (one * 300, 413, "250,000"),
-        (bytes(9 << 20), 413, "8 MiB"),
+        (bytes(33 << 20), 413, "32 MiB"),
     ]:
         reply = server.ask("/v1/traces", body, PROTOBUF)
         assert reply.status == status and cause in Status.FromString(reply.body).message
@@ -99,8 +101,34 @@ def test_an_export_and_a_check_may_be_in_utf_16(server):
     assert server.ask("/v1/check", '{"command": "ls"}'.encode("utf-16")).json["verdict"] == "allow"
 
 
-def test_an_exporter_of_logs_is_told_what_to_set(server):
-    reply = server.ask("/v1/logs", b"{}", JSON)
+def test_a_large_batch_keeps_its_service_and_its_endpoint(server, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    provider = TracerProvider(resource=Resource({"service.name": "shop", "deployment.environment.name": "staging"}))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{server.url}/v1/traces", timeout=60)))
+    call = {"gen_ai.system": "openai", "gen_ai.request.model": "m", "session.id": "large", "prompt": "x" * (11 << 20)}
+    for host, port in (("api.openai.com", 443), ("eu.example", 8000)):
+        address = {"server.address": host, "server.port": port}
+        provider.get_tracer("shop").start_span("chat", attributes=call | address).end()
+    provider.shutdown()
+    logged = [(event["provider"], event["agent"], event["channel"]) for event in events_of(server, "large")]
+    assert logged == [("openai", "shop", "staging"), ("openai@eu.example:8000", "shop", "staging")]
+
+
+def test_unknown_fields_are_ignored(server):
+    body = json_export("newer").replace(b'{"stringValue"', b'{"novel": 1, "stringValue"')
+    assert server.ask("/v1/traces", body, JSON).status == server.ask("/v1/traces", {"novel": 1}, JSON).status == 200
+    assert [event["tool"] for event in events_of(server, "newer")] == ["lookup"]
+
+
+def test_log_records_are_declared_rejected(server):
+    logs = {"resource_logs": [{"scope_logs": [{"log_records": [{}, {}]}]}]}
+    assert server.ask("/v1/logs", logs, JSON).json["partialSuccess"]["rejectedLogRecords"] == "2"
+    reply = server.ask("/v1/logs", ExportLogsServiceRequest(**logs).SerializeToString(), PROTOBUF)
+    assert ExportLogsServiceResponse.FromString(reply.body).partial_success.rejected_log_records == 2
+
+
+def test_an_exporter_of_metrics_is_told_what_to_set(server):
+    reply = server.ask("/v1/metrics", b"{}", JSON)
     assert reply.status == 404 and "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT" in reply.json["error"]
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import plistlib
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -78,7 +79,7 @@ def test_each_is_posted_once_across_restarts_and_rebuilds(ws, hook):
     step(started(ws, hook))
     Path("ekglog.toml").write_text("threshold = 4")
     started(ws, hook)
-    assert [post["text"].split("`")[3] for post in hook.posts] == ["t1", "undated", "while-down"]
+    assert [post["text"].split("`")[5] for post in hook.posts] == ["t1", "undated", "while-down"]
     kept = Path(ws.layout.notified).read_text()
     assert not any(text in kept for text in ("disk", "while-down", SECRET))
 
@@ -109,6 +110,7 @@ def test_a_storm_is_one_short_post_in_which_text_stays_text(ws, hook):
     step(step(sender))
     (post,) = hook.posts
     assert "330 alerts" in post["text"] and "and 297 more" in post["text"] and "And 21 more" in post["text"]
+    assert f" on `{socket.gethostname()}`:" in post["text"]
     assert "&lt;!channel&gt;" in post["text"]
     assert not any(markup in json.dumps(post) for markup in ("<", ">", "://", "`that`"))
     assert post["text"] == "\n".join(block["text"]["text"] for block in post["blocks"])
