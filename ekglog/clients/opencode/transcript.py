@@ -80,9 +80,8 @@ def _exported_session(record: Record) -> _Session | None:
 
 def _exported_events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
     with closing(Scratch()) as seen:
-        for record, line, _ in read_objects(path, skipped_records):
+        for record, *_ in read_objects(path, skipped_records):
             if not (session := _exported_session(record)):
-                skipped_records.reject(path, line, "not a session as `opencode export` writes it")
                 continue
             found = [
                 (as_object(each.get("info")), as_objects(each.get("parts"))) for each in as_objects(record["messages"])
