@@ -122,7 +122,7 @@ def test_a_proposed_lesson_reaches_no_agent_until_a_person_accepts_it(ws):
         assert (await client.call_tool("propose_lesson", {"text": "x" * 401})).is_error
         assert (await answer(client, "lessons"))["lessons"] == [] and ws.brief().text == ""
         assert "proposed 2 lessons" in run("lessons").stderr
-        assert "make e2e\tSeed the database first." in run("lessons", "proposals").stdout
+        assert "Seed the database first.\n  when: make e2e" in run("lessons", "proposals").stdout
         run("lessons", "accept", kept["id"][:5])
         run("lessons", "reject", junk["id"])
         (lesson,) = (await answer(client, "lessons"))["lessons"]

@@ -14,6 +14,7 @@ from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_
 from ekglog.advice.lessons.repeats import has_failing_form
 from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, LessonRow
 from ekglog.core.redact.outgoing import outgoing
+from ekglog.core.text import plain_line
 from ekglog.core.times import format_time
 from ekglog.parse.calls.call import Call
 from ekglog.parse.calls.paths import with_parents
@@ -55,7 +56,7 @@ def lessons_for_text(tables: Tables, signature: Signature, text: str) -> list[st
             return row["subject"]["name"] in text
         return signature.id in row["signatures"] or text.strip() in row["signatures"]
 
-    keys = (*lessons_of_family(tables, family_of(signature.text)[0]), *lessons_of_family(tables, text.strip()[:64]))
+    keys = (*lessons_of_family(tables, family_of(signature.text)[0]), *lessons_of_family(tables, plain_line(text, 64)))
     return [key for key in keys if (row := tables[LESSONS][key]) and fits(row)]
 
 

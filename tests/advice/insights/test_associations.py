@@ -16,8 +16,7 @@ KINDS = {"Bash:pytest": "check", "WebFetch": "web", "Bash:git": "run", "bad": "o
 
 def session(number, names, passed=None, failed=lambda position: False):
     steps = [
-        RecordedCall(name, KINDS.get(name, "read"), failed(at), None, 0, "", None, "", False)
-        for at, name in enumerate(names)
+        RecordedCall(name, KINDS.get(name, "read"), failed(at), None, 0, "", "", False) for at, name in enumerate(names)
     ]
     outcome = None if passed is None else "success" if passed else "error"
     failures = sum(step.failed for step in steps)

@@ -255,6 +255,9 @@ def test_a_stand_in_time_starts_no_cooldown_in_a_rebuild(ws):
     at = log_of(ws).stat().st_mtime
     assert ws.rank(at=at)[0].state == "cooling"
     ws.rebuild()
+    assert ws.rank(at=at)[0].state == "cooling"
+    log_of(ws).with_name("ekg").joinpath("first-seen.txt").unlink()
+    ws.rebuild()
     assert ws.rank(at=at)[0].state == "ok"
 
 

@@ -60,7 +60,7 @@ def test_a_bad_question_names_its_fault(server, path, body, status, cause):
 
 
 def test_the_schema_lists_the_routes(server):
-    routes = {f"/v1/{name}" for name in ("events", "advice", "rank", "brief", "lessons", "check", "traces")}
+    routes = {f"/v1/{name}" for name in ("events", "advice", "rank", "brief", "lessons", "check", "checks", "traces")}
     assert set(server.ask("/openapi.json").json["paths"]) == routes | {"/metrics", "/healthz"}
 
 

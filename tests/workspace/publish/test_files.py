@@ -49,6 +49,7 @@ def test_a_stand_in_time_writes_no_incident_in_a_rebuild(ws):
         note.unlink()
     ws.close()
     os.unlink(ws.layout.store)
+    os.unlink(ws.layout.own("first-seen.txt"))
     assert ws.advise("t1").should_escalate
     assert incidents(ws) == []
 
