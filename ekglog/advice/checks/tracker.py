@@ -27,7 +27,7 @@ from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers import sessions
 
-_SLOW_SEC = 10
+_SLOW_SEC = sessions.SLOW_MS / 1000
 _MOST_USAGES = 12
 _REMEMBERED = 9
 _MOST_TOLD = 200

@@ -1,5 +1,6 @@
 """Judges whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TypedDict
 
@@ -142,15 +143,20 @@ def is_respelling(old: str, new: str) -> bool:
     return old_type == new_type and _is_typo(old_stem, new_stem)
 
 
-def _shared_start(one: str, other: str) -> int:
+def shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
+    """Return how many items the two have in common at their start, and how many more at their end."""
+    start = _shared_start(one, other)
+    return start, _shared_start(one[start:][::-1], other[start:][::-1])
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
     differences = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
     return next(differences, min(len(one), len(other)))
 
 
 def _is_typo(old: str, new: str) -> bool:
     """Tell whether a letter or two were added, dropped or swapped. `test_a` is no typo for `test_b`."""
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    start, end = shared_ends(old, new)
     was, now = old[start : len(old) - end], new[start : len(new) - end]
     slipped = not was or not now or was == now[::-1] or {was, now} == {"-", "_"} or was.lower() == now.lower()
     return slipped and max(len(was), len(now)) <= 2 and start + end >= 2

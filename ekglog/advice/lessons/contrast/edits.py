@@ -10,6 +10,7 @@ from ekglog.advice.lessons.forms import Form, unquoted_marks
 from ekglog.advice.lessons.rows import Change, Edit
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.shell import Words, unquote
+from ekglog.parse.calls.variants import shared_ends
 
 # These change only how much a command prints.
 _CHATTER = ("-v", "-vv", "-q", "--verbose", "--quiet", "--silent", "--no-color")
@@ -90,15 +91,8 @@ def _in_words(old: Form, new: Form, at: int, was: list[str], now: list[str], new
 def _changed_parts(old: str, new: str) -> list[str]:
     """Return what differs between two lists or options, as `a` and `b` do in `--json=id,a` and `--json=id,b`."""
     was, now = re.split(r"[=,]", old), re.split(r"[=,]", new)
-    start = _shared_start(was, now)
-    end = _shared_start(was[start:][::-1], now[start:][::-1])
+    start, end = shared_ends(was, now)
     return [",".join(each[start : len(each) - end]) for each in (was, now)] if start or end else []
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    return next(
-        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), min(len(one), len(other))
-    )
 
 
 def _outline(form: Form, kept: range) -> str:
