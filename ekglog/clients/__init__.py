@@ -1,55 +1,45 @@
-"""The registry of coding clients. Each has a folder here, whose parts `contract.py` describes.
+"""The registry of coding clients. Each has a folder here, with these modules:
+
+| Module          | Provides                                      | Needed by            |
+|-----------------|-----------------------------------------------|----------------------|
+| `__init__.py`   | `INSTRUCTION_FILES` and `INSTRUCTION_FOLDERS` | every client         |
+| `transcript.py` | `FORMAT`, a `readers.format.Format`           | every client         |
+| `hook.py`       | `HOOK`, a `hooks.ClientHook`                  | a client with a hook |
+| `settings.py`   | `SETTINGS`, a `settings.ClientSettings`       | a client with a hook |
 
 A part is imported when it is first asked for, so that the hook loads one client's hook and nothing else.
 """
 
+from __future__ import annotations
+
 import shlex
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
-
-from ekglog.clients.contract import ClientHook, ClientPackage, ClientSettings
-from ekglog.clients.hooks import project_folders
-from ekglog.clients.readers.format import Format
-from ekglog.clients.readers.values import Record
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 if TYPE_CHECKING:
-    from ekglog.clients.claude_code import hook as claude_code
-    from ekglog.clients.codex import hook as codex
-    from ekglog.clients.copilot_cli import hook as copilot_cli
-    from ekglog.clients.gemini_cli import hook as gemini_cli
-    from ekglog.clients.opencode import hook as opencode
-    from ekglog.clients.pi import hook as pi
-    from ekglog.clients.qwen_code import hook as qwen_code
-
-    # The registry loads hooks by name, so this is where their types are checked.
-    _HOOKS: list[ClientHook] = [claude_code, codex, copilot_cli, gemini_cli, opencode, pi, qwen_code]
+    from ekglog.clients.hooks import ClientHook
+    from ekglog.clients.readers.format import Format
+    from ekglog.clients.settings import ClientSettings
 
 
-class Client:
-    """Loads the parts of one client. A client without a hook has only a transcript format."""
+class Client(NamedTuple):
+    """Loads the parts of one client."""
 
-    def __init__(self, name: str, *, has_hook: bool = True) -> None:
-        self.name = name
-        self.has_hook = has_hook
+    name: str
+    has_hook: bool = True
 
-    def package(self) -> ClientPackage:
-        return cast("ClientPackage", self._load(""))
-
-    def project_folders(self, payload: Record) -> list[str]:
-        """Return the folders from which to look for the workspace, the likeliest first."""
-        return project_folders(payload, getattr(self.package(), "PROJECT_VARIABLE", None))
+    def module(self, part: str = "") -> ModuleType:
+        return import_module(f"{__name__}.{self.name.replace('-', '_')}{part}")
 
     def hook(self) -> ClientHook:
-        return cast("ClientHook", self._load(".hook"))
+        return cast("ClientHook", self.module(".hook").HOOK)
 
     def settings(self) -> ClientSettings:
-        return cast("ClientSettings", self._load(".settings").SETTINGS)
+        return cast("ClientSettings", self.module(".settings").SETTINGS)
 
     def format(self) -> Format:
-        return cast("Format", self._load(".transcript").FORMAT)
-
-    def _load(self, part: str) -> Any:
-        return import_module(f"{__name__}.{self.name.replace('-', '_')}{part}")
+        return cast("Format", self.module(".transcript").FORMAT)
 
 
 # An import tries the transcript formats in this order, from the most distinctive to the least.
@@ -67,7 +57,7 @@ REGISTRY = (
 
 def hooked_clients() -> dict[str, Client]:
     """Return the clients that have a hook, by name and in alphabetical order."""
-    return {client.name: client for client in sorted(REGISTRY, key=lambda client: client.name) if client.has_hook}
+    return {client.name: client for client in sorted(REGISTRY) if client.has_hook}
 
 
 def all_settings() -> dict[str, ClientSettings]:

@@ -1,7 +1,8 @@
 """What clients' hooks share: the meaning of their input, the usual JSON shapes, and a look at the transcript."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
@@ -31,6 +32,12 @@ NEEDS = {
 }
 # These are the fields of Copilot CLI and of Cursor, which can run the hooks of other clients.
 _UNCOMMON_FIELDS = frozenset(("tool_result", "toolResult", "tool_output", "cursor_version", "conversation_id"))
+_TRANSCRIPTS = {
+    "claude-code": r"/projects/[^/]*/[^/]*$",
+    "codex": r"/rollout-[^/]*$",
+    "copilot-cli": r"/events\.jsonl$",
+    "gemini-cli": r"/chats/session-[^/]*$",
+}
 
 
 @dataclass
@@ -52,6 +59,8 @@ class HookInput:
     prompt: str = ""
     # At the stage `before`, the call's `tool` and `args`, as its event will have them.
     upcoming: Event | None = None
+    # What `ekglog status` should say of a gap in this input.
+    fault: str = ""
 
 
 def event_name(payload: Record) -> str:
@@ -75,10 +84,14 @@ def has_common_shape(payload: Record, needs: Mapping[str, tuple[str, ...]] = NEE
     return all(each in payload for each in needs[name]) if name in needs else "tool_response" not in payload
 
 
-def transcript_parts(payload: Record) -> tuple[str, str, str]:
-    """Return the last three names in the transcript's path. They tell apart clients whose fields are alike."""
-    *_, outer, folder, file = f"//{as_text(payload.get('transcript_path'))}".split("/")
-    return outer, folder, file
+def is_from(client: str, payload: Record, others_fields: tuple[str, ...]) -> bool:
+    """Tell apart clients whose input is alike: by where its transcript lies, or else by fields that only others send.
+
+    The client may send such a field one day, which is why the transcript outweighs it.
+    """
+    path = f"/{as_text(payload.get('transcript_path'))}"
+    owners = [name for name, place in _TRANSCRIPTS.items() if re.search(place, path)]
+    return client in owners if owners else payload.keys().isdisjoint(others_fields)
 
 
 def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage] = STAGES) -> tuple[HookInput, Author]:
@@ -95,18 +108,38 @@ def read_common_fields(client: str, payload: Record, stages: Mapping[str, Stage]
     return hook_input, author
 
 
-def added_context(
-    payload: Record, text: str, stages: Mapping[str, Stage] = STAGES, unheard: tuple[Stage, ...] = ()
-) -> Record | None:
-    """Return the output that adds context, if the model hears it at this stage. Codex drops it for any other key."""
-    if stages.get(name := event_name(payload), "other") in ("end", "other", *unheard):
-        return None
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+def added_context(payload: Record, text: str) -> Record:
+    # Codex drops the output if it has any other key.
+    return {"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}}
 
 
 def refusal(reason: str) -> Record:
     verdict = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": verdict}
+
+
+@dataclass(frozen=True)
+class ClientHook:
+    """Translates one client's hook input and output. The defaults are Claude Code's, which several clients copy."""
+
+    # Whether the input is this client's, and in a shape that `read` understands. No other is recorded.
+    # That goes by the input alone, since one client started from another inherits its variables.
+    recognises: Callable[[Record], bool]
+    # What the input means. Any value in it may be missing or of the wrong type.
+    read: Callable[[Record], HookInput]
+    # The output that puts a text before the model in answer to an input, and whether it is heard before a call.
+    tell: Callable[[Record, str], Record] = added_context
+    is_heard_before_call: bool = False
+    # The output that stops the call that is about to run, and the one that shows a text to the person, if any can.
+    deny: Callable[[str], Record] = refusal
+    warn: Callable[[str], Record] | None = None
+    # The variable in which the client names the project's folder.
+    project_variable: str | None = None
+    # The other clients whose installed hooks this one runs too.
+    runs_hooks_of: tuple[str, ...] = ()
+
+    def is_heard_at(self, stage: Stage) -> bool:
+        return stage in ("start", "prompt", "after") or (stage == "before" and self.is_heard_before_call)
 
 
 def transcript_records(path: str, *marks: bytes, size: int = TAIL_BYTES, head: bool = False) -> list[Record]:

@@ -1,4 +1,4 @@
-"""Lists the places in a checkout from which coding clients take instructions."""
+"""Lists the places from which coding clients take instructions, relative to a checkout or to a folder in it."""
 
 from ekglog.clients import REGISTRY
 
@@ -31,12 +31,12 @@ _OTHER_FOLDERS = (
 
 def instruction_files() -> list[str]:
     """Return the files that a client reads at the top of a checkout, or in the folder that it works in."""
-    own = (name for client in REGISTRY for name in client.package().INSTRUCTION_FILES)
+    own = (name for client in REGISTRY for name in client.module().INSTRUCTION_FILES)
     # The name that most clients share comes first, since a brief names only one source.
     return list(dict.fromkeys((*sorted(own, key=lambda name: ("/" in name, name)), *_OTHER_FILES)))
 
 
 def instruction_folders() -> list[str]:
     """Return the folders that hold rules, skills, commands and the definitions of subagents."""
-    own = (name for client in REGISTRY for name in client.package().INSTRUCTION_FOLDERS)
+    own = (name for client in REGISTRY for name in client.module().INSTRUCTION_FOLDERS)
     return list(dict.fromkeys((*own, *_OTHER_FOLDERS)))

@@ -1,11 +1,13 @@
 """Reads a client's stacked settings files, to find the setting that keeps an installed hook from running."""
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ekglog.clients.readers.values import Record, as_object
+from ekglog.clients.splice import without_comments
 from ekglog.core.files import read_text
 
 # The content of settings files by their paths. A later file overrides an earlier one.
@@ -16,8 +18,8 @@ class Switch(NamedTuple):
     """A setting that turns ekglog's hooks off."""
 
     file: str
-    # The setting as the user would find it in that file, or empty if its name is unknown.
-    setting: str = ""
+    # The setting as the user would find it in that file.
+    setting: str
     # The events whose hooks are off, or none if all are.
     events: tuple[str, ...] = ()
 
@@ -29,6 +31,14 @@ def read_layers(paths: Iterable[str], parse: Callable[[str], object] = json.load
         with suppress(OSError, ValueError, RecursionError):
             layers[path] = as_object(parse(read_text(path)))
     return layers
+
+
+def gemini_layers(own: Iterable[str], prefix: str, system_folder: str) -> Layers:
+    """Read the settings as Gemini CLI and its forks stack them. Variables with `prefix` move the system's files."""
+    system = os.environ.get(f"{prefix}_SYSTEM_SETTINGS_PATH") or os.path.join(system_folder, "settings.json")
+    usual_defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
+    defaults = os.environ.get(f"{prefix}_SYSTEM_DEFAULTS_PATH") or usual_defaults
+    return read_layers([defaults, *own, system], lambda text: json.loads(without_comments(text)))
 
 
 def value_at(content: Record, name: str) -> Any:

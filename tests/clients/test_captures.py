@@ -54,7 +54,7 @@ def test_no_payload_crashes_an_adapter(data, client, choices):
     capture = choices.draw(st.sampled_from(list(captures(data, client).values())))
     odd = damaged(choices.draw, capture | {"transcript_path": str(data / "payloads" / client / "transcript.jsonl")})
     hook_input = adapter(client).read(odd)
-    adapter(client).tell(odd, "advice")
+    adapter(client).HOOK.tell(odd, "advice")
     assert all(map(encode, hook_input.events + hook_input.recovered))
 
 

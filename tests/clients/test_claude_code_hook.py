@@ -1,6 +1,6 @@
 import pytest
 
-from ekglog.clients.claude_code.hook import deny, read, tell
+from ekglog.clients.claude_code.hook import HOOK, read
 from ekglog.clients.claude_code.transcript import FORMAT
 from ekglog.core.events import DENIAL
 from tests.clients.support import payload, pick, read_file
@@ -65,10 +65,10 @@ def test_a_finished_turn_shows_that_the_provider_works(tmp_path):
 
 @pytest.mark.parametrize("event", ["Stop", "StopFailure", "SessionEnd"])
 def test_some_events_cannot_reach_the_model(event):
-    assert tell(payload(event), "advice") is None
+    assert not HOOK.is_heard_at(read(payload(event)).stage)
 
 
 def test_output():
     said = {"hookEventName": "PostToolBatch", "additionalContext": "advice"}
-    assert tell(payload("PostToolBatch"), "advice") == {"hookSpecificOutput": said}
-    assert deny("why")["hookSpecificOutput"]["permissionDecisionReason"] == "why"
+    assert HOOK.tell(payload("PostToolBatch"), "advice") == {"hookSpecificOutput": said}
+    assert HOOK.deny("why")["hookSpecificOutput"]["permissionDecisionReason"] == "why"

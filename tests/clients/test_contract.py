@@ -7,19 +7,16 @@ from pathlib import Path
 import pytest
 
 import ekglog
-from ekglog.clients import REGISTRY, contract, hooked_clients
+from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.clients.formats.registry import ALIASES, FORMATS
-from ekglog.clients.install import Installation, installed_hooks, installer, remove_hooks
+from ekglog.clients.install import Installation, installed_hooks, remove_hooks
 from ekglog.clients.readers.format import SkippedRecords
+from ekglog.clients.settings import ClientSettings
 from ekglog.core.layout import Layout
 
 PACKAGE = Path(ekglog.__file__).parent
 every_client = pytest.mark.parametrize("client", REGISTRY, ids=lambda client: client.name)
 every_hook = pytest.mark.parametrize("client", hooked_clients().values(), ids=hooked_clients())
-
-
-def members(protocol):
-    return {name for name in (*vars(protocol), *protocol.__annotations__) if not name.startswith("_")}
 
 
 def test_every_folder_is_in_the_registry():
@@ -37,14 +34,9 @@ def test_the_format_has_the_client_s_name_and_claims_no_other_file(client, tmp_p
 
 
 @every_hook
-def test_each_part_has_the_members_of_its_protocol(client, tmp_path):
-    for part, protocol in (
-        (client.package(), contract.ClientPackage),
-        (client.hook(), contract.ClientHook),
-        (client.settings(), contract.ClientSettings),
-        (client.settings().open(str(tmp_path / "absent")), contract.HookFile),
-    ):
-        assert members(protocol) and not [name for name in members(protocol) if not hasattr(part, name)]
+def test_the_settings_leave_nothing_out(client):
+    needed = set(ClientSettings.__annotations__) - {"home_variable"}
+    assert [name for name in needed if not hasattr(client.settings(), name)] == []
     assert client.settings().name == client.name
 
 
@@ -52,7 +44,6 @@ def test_each_part_has_the_members_of_its_protocol(client, tmp_path):
 def test_the_hook_takes_empty_input_and_can_deny(client):
     hook_input = client.hook().read({})
     assert (hook_input.stage, hook_input.events, hook_input.recovered) == ("other", [], [])
-    assert any(client.project_folders({}))
     assert "a reason" in json.dumps(client.hook().deny("a reason"))
 
 
@@ -65,7 +56,9 @@ def test_the_installed_events_reach_the_stages_of_a_session(client):
     assert "some advice" in json.dumps(hook.tell(payloads["after"], "some advice"))
 
 
-def install_and_remove(name, project):
+@every_hook
+def test_the_hooks_go_in_once_and_come_out(client, tmp_path):
+    name, project = client.name, tmp_path / "project"
     project.mkdir()
     layout = Layout(str(project))
     [change] = Installation(layout, [name], None, enforce=True).apply()
@@ -74,51 +67,6 @@ def install_and_remove(name, project):
     assert not Installation(layout, [name], None, enforce=True).apply()[0].changed
     remove_hooks(layout, [name], None)
     assert not Path(change.file).exists()
-
-
-@every_hook
-def test_the_hooks_go_in_once_and_come_out(client, tmp_path):
-    install_and_remove(client.name, tmp_path / "project")
-
-
-class ScriptFile(contract.HookFile):
-    def __init__(self, path):
-        self.path = path
-        self.saved = self.text = Path(path).read_text() if Path(path).exists() else ""
-
-    def commands(self):
-        return list(json.loads(self.text.removeprefix("export default ") or "{}").values())
-
-    def prior_state(self):
-        return {}
-
-    def put(self, commands, prior):
-        self.text = f"export default {json.dumps(commands)}" if commands else ""
-
-    def is_changed(self):
-        return self.text != self.saved
-
-    def save(self, prior):
-        Path(self.path).write_text(self.text) if self.text else Path(self.path).unlink()
-
-
-class ScriptSettings:
-    name, events, before_tool, trust, user_trust, start_variable = "scripted", ("after",), "before", "", "", None
-    open = ScriptFile
-
-    def settings_path(self, scope, project):
-        return f"{project}/{scope}.js"
-
-    def past_sessions(self, project):
-        return []
-
-    def find_switch(self, project, hooks):
-        return None
-
-
-def test_a_client_may_keep_its_hooks_in_a_script(tmp_path, monkeypatch):
-    monkeypatch.setitem(installer.CLIENTS, "scripted", ScriptSettings())
-    install_and_remove("scripted", tmp_path / "project")
 
 
 @pytest.mark.parametrize(

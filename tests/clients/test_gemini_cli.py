@@ -65,7 +65,7 @@ def test_advice_after_an_error_keeps_the_whole_message():
     assert pick(gemini_cli_hook.read(failed).events, "status", "log") == [("error", "locked")]
     assert gemini_cli_hook.tell(failed, "advice") == {"decision": "deny", "reason": f"{message}\nadvice"}
     assert gemini_cli_hook.tell(after(), "advice")["hookSpecificOutput"]["additionalContext"] == "advice"
-    assert gemini_cli_hook.tell(payload("BeforeTool"), "advice") is None
+    assert not gemini_cli_hook.HOOK.is_heard_at(gemini_cli_hook.read(payload("BeforeTool")).stage)
 
 
 def test_a_call_that_finished_before_its_hook_ran_has_the_id_of_its_import(chat):

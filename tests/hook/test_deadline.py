@@ -13,10 +13,8 @@ from tests.hook.test_hook import HOOK, logged
 # This runs the hook with something done to it when a module is first imported.
 DISTURBED = """
 import os, signal, sys, time
-import ekglog.hook, ekglog.workspace.hooks.run
+import ekglog.hook, ekglog.hook.alone
 os.environ["EKGLOG_HOOK_SECONDS"] = "{advice_sec}"
-# The note of a fault is waited for in proportion to this.
-ekglog.workspace.hooks.run._RECORD_SEC = 2500
 sys.addaudithook(lambda event, args: event == "import" and args[0] == {module!r} and {action})
 ekglog.hook.main()
 """
@@ -63,3 +61,10 @@ def test_input_that_is_never_closed_is_recorded(ws):
         hook.stdin.write(as_input(FAILED))
         assert hook.wait(300) == 0
     assert len(logged(ws)) == 1
+
+
+def test_it_gives_up_on_a_disk_that_hangs(ws):
+    script = DISTURBED.format(module="ekglog.workspace.sessions.session", action="time.sleep(600)", advice_sec=0)
+    script = script.replace("ekglog.hook.main()", "ekglog.hook.alone._RECORD_SEC = 0.1; ekglog.hook.main()")
+    done = subprocess.run([sys.executable, "-c", script, "codex"], input=b"{}", capture_output=True, timeout=300)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

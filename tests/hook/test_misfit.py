@@ -6,7 +6,6 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.clients import hooked_clients
-from ekglog.clients.contract import understood
 from ekglog.clients.install import Installation
 from ekglog.core.hook_faults import last_fault
 from tests.clients.support import calls_in, fire, pick
@@ -81,7 +80,7 @@ def test_captured_input_is_understood_by_its_own_client_and_gives_no_other_a_cal
     hook, seen = hooked_clients()[client].hook(), 0
     for sender in hooked_clients():
         for file in (data / "payloads").glob(f"{sender}*/*.json"):
-            read = understood(hook, json.loads(file.read_text()))
+            read = hook.recognises(payload := json.loads(file.read_text())) and hook.read(payload)
             if sender != client:
                 assert not read or not (read.events or read.recovered), file
             elif not file.stem.endswith("-init"):  # That is a plug-in's own argument, which no hook is sent.

@@ -6,15 +6,13 @@ import tracemalloc
 import pytest
 
 from ekglog import EkglogError
-from ekglog.workspace.hooks.payload import MOST_BYTES, Payload
+from ekglog.workspace.hooks import payload
+from ekglog.workspace.hooks.payload import MOST_BYTES
 from tests.hook.test_hook import call, logged
 
 
 def gathered(text: bytes, size=65_537) -> bytes:
-    payload = Payload()
-    for at in range(0, len(text), size):
-        payload.add(text[at : at + size])
-    return payload.content()
+    return payload.gathered(text[at : at + size] for at in range(0, len(text), size))
 
 
 def test_a_huge_failure_keeps_its_command_its_status_and_both_ends(ws):
@@ -48,15 +46,14 @@ def test_texts_that_differ_only_in_the_middle_stay_different():
 
 
 def test_memory_does_not_grow_with_the_input():
-    payload, piece = Payload(), b"row\\n" * 200_000
+    piece = b"row\\n" * 200_000
     tracemalloc.start()
     try:
-        for each in (b'{"stdout": "', *[piece] * 60, b'"}'):
-            payload.add(each)
+        short = payload.gathered(iter([b'{"stdout": "', *[piece] * 60, b'"}']))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert payload.is_whole() and peak < 6 * MOST_BYTES
+    assert json.loads(short)["stdout"] and peak < 6 * MOST_BYTES
 
 
 @pytest.mark.parametrize("junk", [b"x", b"["])

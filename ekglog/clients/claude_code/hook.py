@@ -6,9 +6,9 @@ absent, shows only in `PostToolBatch`, beside those that ran.
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code import CLIENT, background, fields, lookup
+from ekglog.clients.claude_code import CLIENT, PROJECT_VARIABLE, background, fields, lookup
 from ekglog.clients.claude_code.calls import OUTPUT_TOOLS, call_event, final_error_id, never_ran
-from ekglog.clients.hooks import HookInput
+from ekglog.clients.hooks import ClientHook, HookInput
 from ekglog.clients.readers.results import filled
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, content_text, json_text
 from ekglog.clients.reused_ids import is_random
@@ -16,14 +16,10 @@ from ekglog.core.events import Event
 
 # Parts of a structured result that repeat the arguments or the whole file, or that differ on every call.
 _NOISE = ("originalFile", "oldString", "newString", "structuredPatch", "durationMs", "durationSeconds")
-# Clients that copy this one's events add these. It may do so itself one day, so its own transcript outweighs them.
-_OTHERS_FIELDS = ("timestamp", "turn_id")
 
 
 def recognises(payload: Record) -> bool:
-    outer, _, file = hooks.transcript_parts(payload)
-    is_others = file.startswith("rollout-") or any(field in payload for field in _OTHERS_FIELDS)
-    return hooks.has_common_shape(payload) and (outer == "projects" or not is_others)
+    return hooks.has_common_shape(payload) and hooks.is_from(CLIENT, payload, ("timestamp", "turn_id"))
 
 
 def read(payload: Record) -> HookInput:
@@ -46,10 +42,6 @@ def read(payload: Record) -> HookInput:
     elif name == "Stop":
         hook_input.events = _last_reply(payload, author)
     return hook_input
-
-
-tell = hooks.added_context
-deny = hooks.refusal
 
 
 def warn(text: str) -> Record:
@@ -138,3 +130,6 @@ def _last_reply(payload: Record, author: Author) -> list[Event]:
             reply = author.event(reply_id, kind="llm", status="success", provider="anthropic", model=model)
             return [reply | filled(tokens_in=tokens_in, tokens_out=tokens_out)]
     return []
+
+
+HOOK = ClientHook(recognises, read, is_heard_before_call=True, warn=warn, project_variable=PROJECT_VARIABLE)

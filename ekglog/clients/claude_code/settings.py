@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from ekglog.clients.claude_code import CLIENT, PROJECT_VARIABLE
 from ekglog.clients.claude_code.calls import NEVER_RAN_MARKS
-from ekglog.clients.contract import HookFile
-from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.hook_file import HookFile
+from ekglog.clients.settings import ClientSettings
 from ekglog.clients.start_folders import begun_in, dashed
 from ekglog.clients.switches import Switch, read_layers, switch_in
 
@@ -17,7 +17,7 @@ _LONGEST_NAME = 200
 _MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
 
-class ClaudeCodeSettings(JsonSettings):
+class ClaudeCodeSettings(ClientSettings):
     name = CLIENT
     resume_words = ("claude", "--resume")
     folder = ".claude"

@@ -13,14 +13,11 @@ from ekglog.clients.codex import CLIENT
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.codex.calls import CodexCall, CodexResult
 from ekglog.clients.codex.rollout import CallPairer, ReplyReader
-from ekglog.clients.hooks import HookInput
+from ekglog.clients.hooks import ClientHook, HookInput
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
 from ekglog.core.events import Event
-from ekglog.core.hook_faults import last_fault, note_fault
-from ekglog.core.layout import Layout
 from ekglog.core.times import parse_time
-from ekglog.core.trust import find_trusted_workspace
 from ekglog.parse.calls.call import describe
 from ekglog.parse.signatures import shows_failure
 
@@ -35,14 +32,11 @@ _NO_TRANSCRIPT = (
     "Codex kept no transcript (as with --ephemeral), so exit codes are unknown and only plain failures are seen; "
     "run it without --ephemeral"
 )
-# Clients with like events send these. Codex may do so one day, so its own transcript outweighs them.
 _OTHERS_FIELDS = ("timestamp", "prompt_id", "tool_calls", "error")
 
 
 def recognises(payload: Record) -> bool:
-    outer, _, file = hooks.transcript_parts(payload)
-    is_others = outer == "projects" or any(field in payload for field in _OTHERS_FIELDS)
-    return hooks.has_common_shape(payload) and (file.startswith("rollout-") or not is_others)
+    return hooks.has_common_shape(payload) and hooks.is_from(CLIENT, payload, _OTHERS_FIELDS)
 
 
 def read(payload: Record) -> HookInput:
@@ -52,7 +46,7 @@ def read(payload: Record) -> HookInput:
     if name == "PostToolUse":
         call, others = _this_call(payload, path)
         if not path and call.tool == codex.SHELL:
-            _note_no_transcript(as_text(payload.get("cwd")) or ".")
+            hook_input.fault = _NO_TRANSCRIPT
         events = [known.event(author) for known in (*_missed(others, call.batch), call)]
         # Order matters: a patch that works closes the chain of the one that failed before it.
         may_be_known = len(events) > 1 or call.in_background
@@ -70,10 +64,6 @@ def read(payload: Record) -> HookInput:
         else:
             hook_input.events = last
     return hook_input
-
-
-tell = hooks.added_context
-deny = hooks.refusal
 
 
 def _ended(path: str, size: int = hooks.TAIL_BYTES) -> tuple[list[CodexCall], CallPairer]:
@@ -131,12 +121,6 @@ def _ends_in_complaint(command: str, output: str) -> bool:
     return (speaker in _SHELLS or speaker in programs) and any(each in message.lower() for each in _COMPLAINTS)
 
 
-def _note_no_transcript(folder: str) -> None:
-    root = find_trusted_workspace(folder)
-    if root and not ((last := last_fault(Layout(root))) and last.error == _NO_TRANSCRIPT):
-        note_fault(root, _NO_TRANSCRIPT)
-
-
 def _may_lack_a_hook(call: CodexCall) -> bool:
     if call.in_background:
         return True
@@ -171,3 +155,6 @@ def _model_calls(path: str, author: Author) -> list[Event]:
                 event["time"] = at
             events.append(event)
     return events
+
+
+HOOK = ClientHook(recognises, read, is_heard_before_call=True)

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from ekglog.clients.codex import CLIENT
-from ekglog.clients.contract import HookFile
+from ekglog.clients.hook_file import HookFile
 from ekglog.clients.json_file import Entry
-from ekglog.clients.json_settings import JsonSettings
 from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.values import Record, as_object, as_text
+from ekglog.clients.settings import ClientSettings, switch_for
 from ekglog.clients.switches import Switch, read_layers, switch_in, value_at
 from ekglog.core.system import is_same_path
 
@@ -20,11 +20,11 @@ _SUFFIXES = (".jsonl", ".zst")
 _SYSTEM = "/etc/codex"
 
 
-class CodexSettings(JsonSettings):
+class CodexSettings(ClientSettings):
     name = CLIENT
     resume_words = ("codex", "resume")
     folder = ".codex"
-    file = local_file = "hooks.json"
+    file = "hooks.json"
     home_variable = "CODEX_HOME"
     events = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop", "SessionEnd")
     before_tool = "PreToolUse"
@@ -47,7 +47,7 @@ class CodexSettings(JsonSettings):
         return (
             switch_in(required, "allow_managed_hooks_only", off=True)
             or switch_in(layers, "features.hooks", "features.codex_hooks", off=False)
-            or self.switch_for(
+            or switch_for(
                 hooks, user, "enabled = false under hooks.state", partial(_is_disabled, layers[user], hooks.path)
             )
         )

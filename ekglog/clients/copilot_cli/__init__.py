@@ -3,8 +3,6 @@
 import os
 
 CLIENT = "copilot-cli"
-PROJECT_VARIABLE = "COPILOT_PROJECT_DIR"
-RUNS_HOOKS_OF = ("claude-code",)
 INSTRUCTION_FILES = (".github/copilot-instructions.md",)
 INSTRUCTION_FOLDERS = (".github/instructions", ".github/prompts", ".github/agents", ".github/skills")
 

@@ -8,7 +8,7 @@ from typing import cast
 
 from ekglog.clients.author import Author
 from ekglog.clients.copilot_cli import CLIENT, calls, lookup
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import ClientHook, HookInput, Stage
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text, json_text
 from ekglog.clients.recorded_calls import CALL_DIGEST
 from ekglog.core.events import Event
@@ -75,8 +75,8 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
-    return {"additionalContext": text} if _STAGES.get(_event(_in_camel_case(payload)), "end") != "end" else None
+def tell(payload: Record, text: str) -> Record:
+    return {"additionalContext": text}
 
 
 def deny(reason: str) -> Record:
@@ -116,3 +116,14 @@ def _result(fields: Record) -> Record:
 
 def _in_camel_case(record: Record) -> Record:
     return {key[:1] + key.title().replace("_", "")[1:] if "_" in key else key: value for key, value in record.items()}
+
+
+HOOK = ClientHook(
+    recognises,
+    read,
+    tell,
+    is_heard_before_call=True,
+    deny=deny,
+    project_variable="COPILOT_PROJECT_DIR",
+    runs_hooks_of=("claude-code",),
+)

@@ -2,14 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
-from ekglog.clients.contract import HookFile
 from ekglog.clients.copilot_cli import CLIENT, user_folder
-from ekglog.clients.copilot_cli.flat_file import FlatHookFile
 from ekglog.clients.copilot_cli.transcript import header, project_folder
-from ekglog.clients.json_settings import JsonSettings
-from ekglog.clients.readers.values import as_object, as_text
+from ekglog.clients.hook_file import HookFile
+from ekglog.clients.json_file import JsonHookFile
+from ekglog.clients.readers.values import Record, as_object, as_text
+from ekglog.clients.settings import ClientSettings
 from ekglog.clients.switches import Switch, read_layers, switch_in
 
 # The client reads Claude Code's settings in a project as well as its own. The user's do not stop a project's hooks.
@@ -17,7 +16,7 @@ _FOLDERS = (".claude", ".github/copilot")
 _FILES = ("settings.json", "settings.local.json")
 
 
-class CopilotCliSettings(JsonSettings):
+class CopilotCliSettings(ClientSettings):
     name = CLIENT
     resume_words = ("copilot", "--resume")
     # The client reads every JSON file in its folders of hooks.
@@ -43,11 +42,11 @@ class CopilotCliSettings(JsonSettings):
     def user_folder(self) -> str:
         return user_folder()
 
-    def open(self, path: str) -> FlatHookFile:
-        return FlatHookFile(path, self.entry)
+    def open(self, path: str) -> HookFile:
+        return JsonHookFile(path, self.entry, allows_comments=False, header={"version": 1})
 
-    def entry(self, event: str, command: str) -> dict[str, Any]:
-        return {"type": "command", "bash": command, "timeoutSec": self.timeout(event)}
+    def entry(self, command: str, seconds: int) -> Record:
+        return {"type": "command", "bash": command, "timeoutSec": seconds}
 
     def past_sessions(self, project: str) -> list[Path]:
         def ran_here(history: Path) -> bool:

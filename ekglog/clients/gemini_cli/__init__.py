@@ -1,6 +1,5 @@
 """Everything that is particular to Gemini CLI."""
 
 CLIENT = "gemini-cli"
-PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"
 INSTRUCTION_FILES = ("GEMINI.md", ".gemini/system.md")
 INSTRUCTION_FOLDERS = (".gemini/agents", ".gemini/commands", ".gemini/skills")

@@ -12,7 +12,7 @@ from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_cli import calls as gemini_cli
 from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.gemini_cli.chats import RecentChat, caller, finished_id
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import ClientHook, HookInput, Stage
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.recorded_calls import CALL_DIGEST, call_digest
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES
@@ -32,17 +32,13 @@ _LAST_CALL = "complete_task"
 _INVALID = ("params must ", "params/", 'Tool "')
 _STOPPED = (*_INVALID, gemini_results.HOOK_REFUSAL, gemini_results.POLICY_DENIAL)
 _NEEDS = {"BeforeTool": ("tool_name",), "AfterTool": ("tool_name", "tool_response")}
-# Clients with like events send these. Gemini CLI may do so one day, so its own transcript outweighs them.
 _OTHERS_FIELDS = ("permission_mode", "prompt_id", "turn_id", "tool_use_id")
 _OTHERS_EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PostToolBatch", "Stop")
 
 
 def recognises(payload: Record) -> bool:
-    outer, folder, file = hooks.transcript_parts(payload)
-    if folder == "chats" and file.startswith("session-"):
-        return hooks.has_common_shape(payload, _NEEDS)
-    is_others = outer == "projects" or file.startswith("rollout-") or hooks.event_name(payload) in _OTHERS_EVENTS
-    return hooks.has_common_shape(payload, _NEEDS) and not is_others and payload.keys().isdisjoint(_OTHERS_FIELDS)
+    is_own_event = hooks.event_name(payload) not in _OTHERS_EVENTS
+    return is_own_event and hooks.has_common_shape(payload, _NEEDS) and hooks.is_from(CLIENT, payload, _OTHERS_FIELDS)
 
 
 def read(payload: Record) -> HookInput:
@@ -64,11 +60,11 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
+def tell(payload: Record, text: str) -> Record:
     if hooks.event_name(payload) == "AfterTool" and (message := _error_message(payload)) is not None:
         # Context is lost after a result with `error`. The reason replaces the error, so it begins with it.
         return deny(f"{message}\n{text}")
-    return hooks.added_context(payload, text, _STAGES, unheard=("before",))
+    return hooks.added_context(payload, text)
 
 
 def deny(reason: str) -> Record:
@@ -144,3 +140,6 @@ def _never_ran(replies: list[Record], author: Author) -> list[Event]:
 def _was_stopped(call: Record) -> bool:
     status, text = gemini_cli.recorded_result(call)
     return status != "success" and (text.startswith(_STOPPED) or is_denial(text))
+
+
+HOOK = ClientHook(recognises, read, tell, deny=deny, project_variable="GEMINI_PROJECT_DIR")

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from ekglog.clients.contract import HookFile
 from ekglog.clients.gemini_cli import CLIENT
+from ekglog.clients.hook_file import HookFile
 from ekglog.clients.json_file import Entry
-from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.readers.values import Record
+from ekglog.clients.settings import ClientSettings, switch_for
 from ekglog.clients.start_folders import is_below
-from ekglog.clients.switches import Switch, switch_in, value_at
+from ekglog.clients.switches import Switch, gemini_layers, switch_in, value_at
 from ekglog.core.files import read_text
 
 # No more of a project's folders than this are tried against the digests that older versions left.
@@ -23,11 +23,11 @@ _DISABLED = "hooksConfig.disabled"
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
-class GeminiCliSettings(JsonSettings):
+class GeminiCliSettings(ClientSettings):
     name = CLIENT
     resume_words = ("gemini", "--resume")
     folder = ".gemini"
-    file = local_file = "settings.json"
+    file = "settings.json"
     allows_comments = True
     home_variable = "GEMINI_CLI_HOME"
     events = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
@@ -42,13 +42,9 @@ class GeminiCliSettings(JsonSettings):
         """Return the client's folder. Its variable moves the home above that folder, not the folder itself."""
         return os.path.abspath(os.path.join(os.environ.get(self.home_variable) or os.path.expanduser("~"), self.folder))
 
-    def entry(self, event: str, command: str) -> dict[str, Any]:
+    def entry(self, command: str, seconds: int) -> Record:
         # Without a name, the client shows the user the whole command.
-        return {"name": "ekglog", **super().entry(event, command)}
-
-    def timeout(self, event: str) -> int:
-        """Return the timeout in milliseconds."""
-        return super().timeout(event) * 1000
+        return {"hooks": [{"name": "ekglog", "type": "command", "command": command, "timeout": seconds * 1000}]}
 
     def past_sessions(self, project: str) -> list[Path]:
         """Find the sessions that began in the project or below it, by the marker that names their folder's path."""
@@ -62,11 +58,12 @@ class GeminiCliSettings(JsonSettings):
 
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in force. The last file decides `enabled`, but the lists of disabled hooks add up."""
-        layers = self.layers(project, "GEMINI_CLI", _SYSTEM)
+        own = (self.settings_path(scope, project) for scope in ("user", "project"))
+        layers = gemini_layers(own, "GEMINI_CLI", _SYSTEM)
         if switch := switch_in(layers, "hooksConfig.enabled", off=False):
             return switch
         for path, content in layers.items():
-            if switch := self.switch_for(hooks, path, _DISABLED, partial(_is_listed, value_at(content, _DISABLED))):
+            if switch := switch_for(hooks, path, _DISABLED, partial(_is_listed, value_at(content, _DISABLED))):
                 return switch
         return None
 

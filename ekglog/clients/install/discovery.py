@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ekglog.clients import all_settings
-from ekglog.clients.contract import ClientSettings
+from ekglog.clients.settings import ClientSettings
 
 
 def program_of(client: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ekglog.clients import hooked_clients
-from ekglog.clients.contract import ClientSettings
-from ekglog.clients.install.git import find_repository
+from ekglog.clients.install.git import Repository
 from ekglog.clients.readers.records import read_records
+from ekglog.clients.settings import ClientSettings
 
 _MOST_PATHS_LISTED = 3
 
@@ -18,8 +18,7 @@ def past_sessions(client: ClientSettings, project: str, warn: Callable[[str], ob
 
     A file whose start cannot be read is left out, and named to `warn`.
     """
-    repository = find_repository(project)
-    folders = {os.path.realpath(project), *(repository.project_in_worktrees() if repository else ())}
+    folders = {os.path.realpath(project), *Repository(project).project_in_worktrees()}
     readable = []
     for path in sorted({path for folder in folders for path in client.past_sessions(folder)}):
         try:

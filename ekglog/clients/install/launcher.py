@@ -7,21 +7,22 @@ is in git's own folder, which every worktree shares and no commit can write to.
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cached_property
+from typing import cast
 
 from ekglog.clients import all_settings
-from ekglog.clients.contract import ClientSettings, PriorState
-from ekglog.clients.json_settings import JsonSettings
-from ekglog.core.files import read_text, replace_file
-from ekglog.core.json_text import to_json
+from ekglog.clients.hook_file import PriorState
+from ekglog.clients.settings import ClientSettings
+from ekglog.core.files import read_text, remove, replace_file
 from ekglog.core.layout import USER_FOLDER
 from ekglog.core.system import is_mine
+from ekglog.core.tracked import read_record, write_record
 from ekglog.version import __version__
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
@@ -44,100 +45,76 @@ _PROBE = "import ekglog.hook; from ekglog.version import __version__; print(__ve
 
 
 class Launcher:
-    """Manages the launcher script and its receipt, which lists the settings files that use it and what each was like
-    before.
-    """
+    """Manages the script and its receipt, which lists the settings files that use it and what each was like before."""
 
     def __init__(self, folder: str, steps: str, options: str = "") -> None:
         self._folder = folder
         self._steps = steps
         self._options = options
         self.path = os.path.join(folder, "hook.sh")
-        self._receipt_path = os.path.join(folder, "installed.json")
-        # `problem` sets this to the Python that the script names, if that has an older ekglog than this one.
-        self.older_python: str | None = None
+        self._receipt = os.path.join(folder, "installed.json")
 
     @classmethod
     def for_user(cls) -> Launcher:
         return cls(os.path.expanduser(USER_FOLDER), f"ekg_sh={USER_FOLDER}/hook.sh; {_RUN_IF_MINE}", " --user")
 
     @classmethod
-    def for_project(cls, project: str, git_folder: str | None) -> Launcher:
+    def for_project(cls, project: str, git_folder: str) -> Launcher:
         if git_folder:
             return cls(os.path.join(git_folder, "ekglog"), _IN_GIT)
         return cls(os.path.join(project, "memory", "ekg", "launcher"), f"{_IN_WORKSPACE}; {_RUN_IF_MINE}")
 
-    def command(self, client: ClientSettings, *, enforce: bool = False) -> str:
+    def command(self, client: ClientSettings) -> str:
         start = f'cd "${client.start_variable}"; ' if client.start_variable else ""
-        line = f"exec 2>/dev/null; {start}{self._steps}"
-        return f"sh -c '{line}' ekglog-hook {client.name}" + (" --enforce" if enforce else "")
+        return f"sh -c 'exec 2>/dev/null; {start}{self._steps}' ekglog-hook {client.name}"
 
+    @cached_property
     def problem(self) -> str | None:
+        """What is wrong with the launcher, in words that follow "The hooks"."""
+        unusable = f"run only if the client's PATH has ekglog: the launcher {self.path}"
         if not os.path.exists(self.path):
-            return f"the launcher {self.path} is missing"
+            return f"{unusable} is missing"
         if not is_mine(self.path):
-            return f"the launcher {self.path} belongs to another user"
+            return f"{unusable} belongs to another user"
         try:
             words = shlex.split(read_text(self.path), comments=True)
             python = words[words.index("exec") + 1]
             probe = [python, "-E", "-P", "-c", _PROBE]
             answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
         except (OSError, ValueError, IndexError, subprocess.SubprocessError):
-            return f"the launcher {self.path} names no Python that has ekglog installed"
-        build = answer.stdout.decode(errors="replace").strip().rpartition("\n")[2]
-        self.older_python = python if build and _age_order(build) < _age_order(__version__) else None
-        return None
+            return f"{unusable} names no Python that has ekglog installed"
+        release = answer.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+        is_older = release and _age_order(release) < _age_order(__version__)
+        return f"run an older ekglog, that of {python}" if is_older else None
 
     def prior_state(self, settings: str) -> PriorState:
-        return self._receipt().get(self._key(settings), PriorState())
+        return cast(PriorState, read_record(self._receipt).get(self._key(settings), {}))
 
     def enrol(self, settings: str, prior: PriorState) -> bool:
         """Note that a settings file uses the launcher, and return whether the script had to be written."""
-        os.makedirs(self._folder, exist_ok=True)
-        _write(self._receipt_path, to_json({**self._receipt(), self._key(settings): prior}))
-        script = _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options, marks=_batch_pattern())
-        return _write(self.path, script)
+        write_record(self._receipt, read_record(self._receipt) | {self._key(settings): prior})
+        # One launcher serves every client.
+        marks = "|".join(f"*{shlex.quote(mark)}*" for each in all_settings().values() for mark in each.batch_marks)
+        script = _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options, marks=marks)
+        if changed := read_text(self.path) != script or not is_mine(self.path):
+            replace_file(self.path, os.fsencode(script), 0o644)
+        return changed
 
     def release(self, settings: str, *, keep: bool) -> None:
-        """Note that a settings file has stopped using the launcher.
-
-        The last one to go deletes it, unless `keep` is set.
-        """
-        receipt = self._receipt()
-        receipt.pop(self._key(settings), None)
-        if keep or any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
-            if os.path.isdir(self._folder):
-                _write(self._receipt_path, to_json(receipt))
-            return
-        for path in (self.path, self._receipt_path):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
-        with suppress(OSError):
-            os.rmdir(self._folder)
+        """Note that a settings file has stopped using the launcher. The last to go deletes it, unless `keep` is set."""
+        receipt = read_record(self._receipt)
+        was_listed = receipt.pop(self._key(settings), None) is not None
+        if not keep and not any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
+            remove(self.path, self._receipt)
+            with suppress(OSError):
+                os.rmdir(self._folder)
+        elif was_listed:
+            write_record(self._receipt, receipt)
 
     def _key(self, settings: str) -> str:
         """Return the file's key in the receipt. It is a relative path, so that the project can be moved."""
         return os.path.relpath(os.path.realpath(settings), os.path.realpath(self._folder))
 
-    def _receipt(self) -> dict[str, PriorState]:
-        try:
-            receipt = json.loads(read_text(self._receipt_path))
-        except ValueError:
-            return {}
-        return receipt if isinstance(receipt, dict) else {}
-
-
-def _batch_pattern() -> str:
-    """Return the shell's pattern for a batch that is worth a hook. One launcher serves every client."""
-    marks = (mark for each in all_settings().values() if isinstance(each, JsonSettings) for mark in each.batch_marks)
-    return "|".join(f"*{shlex.quote(mark)}*" for mark in marks)
-
 
 def _age_order(release: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", release)[:3]]
-
-
-def _write(path: str, text: str) -> bool:
-    if changed := read_text(path) != text or not is_mine(path):
-        replace_file(path, os.fsencode(text), 0o644)
-    return changed

@@ -1,10 +1,9 @@
 """Installs the skill by which a user starts a review, beside a client's hooks."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
-from ekglog.clients.hook_file import write
+from ekglog.clients.hook_file import delete, write
 
 # These hold a client's hook file, and stand beside its folder of skills.
 _HOOK_FOLDERS = ("hooks", "plugin", "plugins", "extensions")
@@ -36,10 +35,7 @@ def install_skill(path: str) -> bool:
 
 def remove_skill(path: str) -> None:
     if _is_ours(path):
-        os.unlink(path)
-        with suppress(OSError):
-            for folder in Path(path).parents[:2]:
-                folder.rmdir()
+        delete(path, folders=2)
 
 
 def _is_ours(path: str) -> bool:

@@ -5,7 +5,7 @@ the client told it earlier: the session at the `root`, and the `part` or the `re
 """
 
 from ekglog.clients import hooks, script_file
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import ClientHook, HookInput, Stage
 from ekglog.clients.opencode import calls
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
 
@@ -56,13 +56,6 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
-    return script_file.context(_STAGES.get(_name(payload)), text)
-
-
-deny = script_file.denial
-
-
 def _name(payload: Record) -> str:
     """Return the event's name. A handler's arguments have none of their own, and are known by their shape."""
     if name := hooks.event_name(payload) or as_text(payload.get("type")):
@@ -71,3 +64,6 @@ def _name(payload: Record) -> str:
     if "tool" in as_object(payload.get("input")):
         return "tool.execute.before" if "args" in output else "tool.execute.after"
     return "chat.message" if "parts" in output else ""
+
+
+HOOK = ClientHook(recognises, read, script_file.context, deny=script_file.denial)

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.hook_file import HookFile
 from ekglog.clients.opencode import CLIENT
 from ekglog.clients.opencode.transcript import has_sessions_of
 from ekglog.clients.script_file import ScriptHookFile
+from ekglog.clients.settings import ClientSettings
 from ekglog.clients.switches import Switch
 from ekglog.core.system import is_same_path
 
@@ -16,20 +17,17 @@ _PURE, _NO_PROJECT = "OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"
 class OpenCodeSettings(ClientSettings):
     name = CLIENT
     resume_words = ("opencode", "--session")
+    folder = ".opencode"
+    file = "plugins/ekglog.js"
     events = (
         *("session.created", "session.resumed", "session.compacted", "chat.message"),
         *("tool.execute.after", "message.part.updated", "session.error", "dispose"),
     )
     before_tool = "tool.execute.before"
     trust = user_trust = "Start OpenCode again. With --pure it runs no plug-ins."
-    start_variable = None
 
     def user_folder(self) -> str:
         return str(_own_folder("XDG_CONFIG_HOME", "~/.config"))
-
-    def settings_path(self, scope: str, project: str) -> str:
-        folder = self.user_folder() if scope == "user" else os.path.join(project, ".opencode")
-        return os.path.join(folder, "plugins", "ekglog.js")
 
     def open(self, path: str) -> HookFile:
         return ScriptHookFile(path, Path(__file__).with_name("plugin.js"))

@@ -2,7 +2,7 @@
 
 from ekglog.clients import hooks, script_file
 from ekglog.clients.author import Author
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import ClientHook, HookInput, Stage
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.pi.calls import outcome_of, reply_key
 from ekglog.clients.readers.results import tool_event
@@ -43,13 +43,6 @@ def read(payload: Record) -> HookInput:
     return hook_input
 
 
-def tell(payload: Record, text: str) -> Record | None:
-    return script_file.context(_stage(payload), text)
-
-
-deny = script_file.denial
-
-
 def _stage(payload: Record) -> Stage:
     return _STAGES.get(hooks.event_name(payload) or as_text(payload.get("type")), "other")
 
@@ -65,3 +58,6 @@ def _call(payload: Record, author: Author, tool: str) -> Event:
         # A gateway may give several calls of one reply the same id.
         event_id = f"{CLIENT}:{fingerprint(batch, call_id)}-{as_count(reply.get('occurrence')) or 1}"
     return tool_event(tool, payload.get("input"), outcome_of(payload, tool), id=event_id, batch=batch)
+
+
+HOOK = ClientHook(recognises, read, script_file.context, deny=script_file.denial)

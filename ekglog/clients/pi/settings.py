@@ -5,9 +5,10 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ekglog.clients.contract import ClientSettings, HookFile
+from ekglog.clients.hook_file import HookFile
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.script_file import ScriptHookFile
+from ekglog.clients.settings import ClientSettings
 from ekglog.clients.start_folders import is_below, start_folder
 from ekglog.clients.switches import Switch, read_layers
 
@@ -15,18 +16,15 @@ from ekglog.clients.switches import Switch, read_layers
 class PiSettings(ClientSettings):
     name = CLIENT
     resume_words = ("pi", "--session")
+    folder = ".pi"
+    file = "extensions/ekglog.js"
     events = ("session_start", "session_compact", "before_agent_start", "tool_result", "session_shutdown")
     before_tool = "tool_call"
     trust = "Start pi in this folder, or type /reload in it. In a subfolder it loads only the hooks of --scope user."
     user_trust = "Start a new pi session, or type /reload in it."
-    start_variable = None
 
     def user_folder(self) -> str:
         return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
-
-    def settings_path(self, scope: str, project: str) -> str:
-        folder = self.user_folder() if scope == "user" else os.path.join(project, ".pi")
-        return os.path.join(folder, "extensions", "ekglog.js")
 
     def open(self, path: str) -> HookFile:
         return ScriptHookFile(path, Path(__file__).with_name("extension.js"))
@@ -56,27 +54,20 @@ class PiSettings(ClientSettings):
         exact = [entry for entry in entries if entry[1:].removeprefix("./") in paths]
         off = [entry for entry in exact if entry.startswith("-")]
         if not any(entry.startswith("+") for entry in exact):
+            spellings = [path.split("/") for path in (extension.name, *paths)]
             patterns = (entry for entry in entries if entry.startswith("!"))
-            off += [entry for entry in patterns if any(_matches(path, entry[1:]) for path in (extension.name, *paths))]
+            off += [entry for entry in patterns if any(_matches(names, entry[1:].split("/")) for names in spellings)]
         return Switch(settings, f"{json.dumps(off[0])} under extensions") if off else None
 
 
-def _matches(path: str, pattern: str) -> bool:
-    """Match as the client does, though without braces. A wildcard passes over hidden names, and only `**` nests."""
-    names = path.split("/")
-    # Each of these is a number of leading names that the pattern so far can match.
-    reached = {0}
-    for part in pattern.split("/"):
-        for at, name in enumerate(names):
-            if part == "**" and at in reached and not name.startswith("."):
-                reached.add(at + 1)
-        if part != "**":
-            reached = {at + 1 for at, name in enumerate(names) if at in reached and _matches_name(name, part)}
-    return len(names) in reached
-
-
-def _matches_name(name: str, part: str) -> bool:
-    return fnmatchcase(name, part) and (part.startswith(".") or not name.startswith("."))
+def _matches(names: list[str], parts: list[str]) -> bool:
+    """Match a path to a pattern as the client does, though without braces. A wildcard passes over hidden names."""
+    if not parts:
+        return not names
+    fits = bool(names) and fnmatchcase(names[0], parts[0]) and (parts[0].startswith(".") or names[0][:1] != ".")
+    if parts[0] == "**":
+        return _matches(names, parts[1:]) or (fits and _matches(names[1:], parts))
+    return fits and _matches(names[1:], parts[1:])
 
 
 SETTINGS = PiSettings()

@@ -9,7 +9,7 @@ import re
 
 from ekglog.clients import hooks
 from ekglog.clients.author import Author, is_late_outcome
-from ekglog.clients.hooks import HookInput, Stage
+from ekglog.clients.hooks import ClientHook, HookInput, Stage
 from ekglog.clients.qwen_code import CLIENT
 from ekglog.clients.qwen_code.calls import call_event, call_name, function_parts, response_text
 from ekglog.clients.qwen_code.chat import Chat
@@ -21,11 +21,8 @@ _STAGES: dict[str, Stage] = {**hooks.STAGES, "SubagentStart": "other"}
 
 
 def recognises(payload: Record) -> bool:
-    # Several clients have the same fields, but each has its own place for transcripts.
-    outer, _, file = hooks.transcript_parts(payload)
-    is_others = outer == "projects" or file.startswith(("rollout-", "session-")) or file == "events.jsonl"
     lacks_transcript = "timestamp" in payload and "transcript_path" not in payload
-    return hooks.has_common_shape(payload) and not is_others and not lacks_transcript
+    return hooks.has_common_shape(payload) and hooks.is_from(CLIENT, payload, ()) and not lacks_transcript
 
 
 def read(payload: Record) -> HookInput:
@@ -49,13 +46,6 @@ def read(payload: Record) -> HookInput:
     elif name in ("Stop", "StopFailure", "SessionEnd"):
         hook_input.recovered = _endings(path, author, WHOLE_TRANSCRIPT_BYTES) + _last_request(path, author)
     return hook_input
-
-
-def tell(payload: Record, text: str) -> Record | None:
-    return hooks.added_context(payload, text, _STAGES, unheard=("before",))
-
-
-deny = hooks.refusal
 
 
 def _is_typed(payload: Record) -> bool:
@@ -123,3 +113,6 @@ def _last_request(path: str, author: Author) -> list[Event]:
     calls = [event for event in events if event["kind"] == "llm"]
     batch = calls[-1].get("batch") if calls else None
     return [call for call in calls if call.get("batch") == batch] if batch else calls[-1:]
+
+
+HOOK = ClientHook(recognises, read, project_variable="QWEN_PROJECT_DIR")

@@ -4,20 +4,20 @@ import os
 import sys
 from pathlib import Path
 
-from ekglog.clients.contract import HookFile
-from ekglog.clients.json_settings import JsonSettings
+from ekglog.clients.hook_file import HookFile
 from ekglog.clients.qwen_code import CLIENT
+from ekglog.clients.settings import ClientSettings
 from ekglog.clients.start_folders import begun_in, dashed
-from ekglog.clients.switches import Switch, switch_in
+from ekglog.clients.switches import Switch, gemini_layers, switch_in
 
 _SYSTEM = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
-class QwenCodeSettings(JsonSettings):
+class QwenCodeSettings(ClientSettings):
     name = CLIENT
     resume_words = ("qwen", "--resume")
     folder = ".qwen"
-    file = local_file = "settings.json"
+    file = "settings.json"
     allows_comments = True
     home_variable = "QWEN_HOME"
     events = (
@@ -49,7 +49,8 @@ class QwenCodeSettings(JsonSettings):
 
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in force. The system's settings override the project's, the user's and its own defaults."""
-        layers = self.layers(project, "QWEN_CODE", _SYSTEM)
+        own = (self.settings_path(scope, project) for scope in ("user", "project"))
+        layers = gemini_layers(own, "QWEN_CODE", _SYSTEM)
         return switch_in(layers, "disableAllHooks", off=True)
 
 

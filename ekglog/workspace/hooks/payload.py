@@ -4,9 +4,9 @@ A streaming parser would not do, since those build each string whole, and one st
 """
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from zlib import crc32
-
-import orjson
 
 from ekglog.core.errors import EkglogError
 
@@ -17,38 +17,23 @@ _END_BYTES = 32 << 10
 _CONTAINER_BYTES = {b"[": 1 << 20, b"{": 3 << 20}
 _MOST_DEPTH = 1000
 _FLAT = rb'[^"\[\]{}]++|"[^"]*+"'
-_SKIPPABLE = rb"(?:%b|[\[{](?:%b)*+[\]}])*+" % (_FLAT, _FLAT)
-_KEEPABLE = rb'[^"\[\]{},]*+'
+_SKIPPABLE = re.compile(rb"(?:%b|[\[{](?:%b)*+[\]}])*+" % (_FLAT, _FLAT))
+_KEEPABLE = re.compile(rb'[^"\[\]{},]*+')
 _WHOLE_ESCAPES = rb"(?s)(?:[^\\]++|\\u.{4}|\\[^u])*+"
 _OUTSIDE_AN_ESCAPE = rb"(?<=[^\\])\\|(?<=[^\\]{5})|\Z"
 
 
-class Payload:
-    """Takes the input in pieces of any size. Its content does not depend on where they were split."""
-
-    def __init__(self) -> None:
-        self._received = bytearray()
-        self._shortener: _Shortener | None = None
-
-    def add(self, piece: bytes) -> None:
-        if self._shortener:
-            self._shortener.add(piece)
-            return
-        self._received += piece
-        if len(self._received) > MOST_BYTES:
-            self._shortener = _Shortener()
-            self._shortener.add(bytes(self._received))
-            self._received = self._shortener.kept
-
-    def content(self) -> bytes:
-        return bytes(self._received)
-
-    def is_whole(self) -> bool:
-        try:
-            orjson.loads(self._received)
-        except orjson.JSONDecodeError:
-            return False
-        return True
+def gathered(pieces: Iterator[bytes]) -> bytes:
+    """Return the input, given in pieces of any size. The result does not depend on where they were split."""
+    head = bytearray()
+    while len(head) <= MOST_BYTES:
+        if (piece := next(pieces, None)) is None:
+            return bytes(head)
+        head += piece
+    shortener = _Shortener()
+    for piece in chain([bytes(head)], pieces):
+        shortener.add(piece)
+    return bytes(shortener.kept)
 
 
 class _Shortener:
@@ -60,7 +45,6 @@ class _Shortener:
         self._skipped_depth = 0
         self._string: _String | None = None
         self._unfinished_escape = b""
-        self._skippable, self._keepable = re.compile(_SKIPPABLE), re.compile(_KEEPABLE)
 
     def add(self, piece: bytes) -> None:
         piece = self._unfinished_escape + piece
@@ -77,7 +61,7 @@ class _Shortener:
                     self._keep(self._string.quoted())
                     self._string = None
             else:
-                plain = (self._skippable if self._skipped_depth else self._keepable).match(masked, at)
+                plain = (_SKIPPABLE if self._skipped_depth else _KEEPABLE).match(masked, at)
                 end = plain.end() if plain else at
                 self._keep(piece[at:end].strip())
                 self._punctuate(masked[end : end + 1])

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import orjson
 
 from ekglog.advice.lessons.brief import written_brief
 from ekglog.advice.lessons.written import find_written_root, load_written
-from ekglog.clients import Client, hooked_clients
-from ekglog.clients.contract import understood
-from ekglog.clients.hooks import HookInput
+from ekglog.clients import hooked_clients
+from ekglog.clients.hooks import ClientHook, HookInput, project_folders
+from ekglog.clients.readers.values import Record
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event
+from ekglog.core.hook_faults import last_fault, note_fault
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import USER_FOLDER, Layout, checkout_root
 from ekglog.core.trust import find_trusted_workspace
 from ekglog.workspace.hooks.resume import resume_workspace
 from ekglog.workspace.hooks.run import Run
 from ekglog.workspace.hooks.scopes import is_first
-from ekglog.workspace.hooks.unknown_input import note_misfit
+from ekglog.workspace.hooks.unknown_input import misfit
 from ekglog.workspace.sessions.session import LiveSession, Reply, written_refusal
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class _TimedSession(LiveSession):
-    """Lets the run's timer cut in only while the store is being asked, by when the session's events are in the log."""
+    """Can be cut short only while the store is being asked, by when the session's events are in the log."""
 
     run: Run
     # This turns a reply into the client's output, and records that it was shown.
@@ -44,10 +46,6 @@ class _TimedSession(LiveSession):
         question: Callable[[SessionAdvisor, list[Event]], Reply | None],
         standby: Reply | None = None,
     ) -> Reply | None:
-        if self.run.is_too_late_to_advise():
-            self.recorder.append(recovered)
-            self.run.note(self.run.too_late)
-            return standby
         # Until the store has said which of these are new, a repeated line is better than a lost one.
         owed = list(recovered)
 
@@ -55,14 +53,12 @@ class _TimedSession(LiveSession):
             owed.clear()
             return question(advisor, new)
 
-        self.run.allow_cut(lambda: self.recorder.append(list(owed)))
         try:
-            reply = super().ask(recovered, once_recorded, standby)
+            reply = self.run.in_time(partial(super().ask, recovered, once_recorded, standby))
             owed.clear()
             return reply
         finally:
-            self.run.forbid_cut()
-            self.recorder.append(owed)
+            self.recorder.append(list(owed))
 
 
 def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
@@ -72,18 +68,23 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         if isinstance(cwd := payload.get("cwd"), str) and find_trusted_workspace(cwd):
             run.place = cwd
         raise EkglogError(f"the hook was given {arguments!r}; its first argument must be one of {', '.join(clients)}")
-    client = clients[arguments[0]]
-    starts = client.project_folders(payload)
+    name, scope, enforce = arguments[0], "user" if "--user" in arguments else "project", "--enforce" in arguments
+    hook = clients[name].hook()
+    starts = project_folders(payload, hook.project_variable)
     if not (found := _first(starts, find_trusted_workspace) or _first(starts, resume_workspace)):
-        return _without_workspace(client, payload, starts, arguments)
-    start, root = found
-    run.place = start
-    hook, layout = client.hook(), Layout(root)
+        # A repository's written lessons hold even so, though nothing is recorded.
+        if not (found := _first(starts, find_written_root)) or not hook.recognises(payload):
+            return b""
+        hook_input = hook.read(payload)
+        return _output(hook, payload, hook_input, _written(name, hook_input, *found, scope, enforce=enforce), found[1])
+    run.place, root = found
+    layout, checkout = Layout(root), checkout_root(run.place) or root
     run.enter(layout)
-    if (hook_input := understood(hook, payload)) is None:
-        note_misfit(client, payload, start, layout)
+    if not hook.recognises(payload):
+        _note_once(layout, misfit(name, payload, checkout))
         return b""
-    scope = "user" if "--user" in arguments else "project"
+    hook_input = hook.read(payload)
+    _note_once(layout, hook_input.fault)
     if (
         hook_input.stage == "after"
         and os.path.exists(os.path.expanduser(f"{USER_FOLDER}/hook.sh"))
@@ -93,16 +94,16 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
         return b""
     session = _TimedSession(
         layout,
-        agent=client.name,
+        agent=name,
         source="hook",
         session=hook_input.session,
         task=hook_input.task,
-        checkout=checkout_root(start) or layout.root,
+        checkout=checkout,
         deadline=run.deadline,
     )
 
     def deliver(reply: Reply | None) -> bytes:
-        if not (output := _output(client, payload, hook_input, reply, root)):
+        if not (output := _output(hook, payload, hook_input, reply, root)):
             return b""
         if hook_input.stage == "start" and not is_first(layout, hook_input.task, scope):
             return b""
@@ -119,12 +120,12 @@ def respond(arguments: list[str], stdin: bytes, run: Run) -> bytes:
     session.run, session.deliver = run, deliver
     session.recorder.announce = run.announce
     session.recorder.take_over(run.announced)
-    return deliver(_pass_on(hook_input, session, enforce="--enforce" in arguments))
+    return deliver(_pass_on(hook_input, session, enforce=enforce))
 
 
-def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, reply: Reply | None, root: str) -> bytes:
+def _output(hook: ClientHook, payload: Record, hook_input: HookInput, reply: Reply | None, root: str) -> bytes:
     """Put the reply in the client's form. A session's start also tells of a mistake in the written lessons."""
-    hook, text, for_person = client.hook(), reply.text if reply else "", {}
+    text, for_person = reply.text if reply else "", {}
     if reply and reply.denies:
         return orjson.dumps(hook.deny(text))
     if (
@@ -134,29 +135,27 @@ def _output(client: Client, payload: dict[str, Any], hook_input: HookInput, repl
         and (problems := load_written(root).problems)
     ):
         notice = f"{problems[0]}. `ekglog lessons` lists what still holds."
-        if warn := getattr(hook, "warn", None):
-            for_person = warn(f"ekglog: {notice}")
+        if hook.warn:
+            for_person = hook.warn(f"ekglog: {notice}")
         else:
             text = f"{text}\nTell the user: {notice}".lstrip()
-    output = {**((text and hook.tell(payload, text)) or {}), **for_person}
+    output = (hook.tell(payload, text) if text and hook.is_heard_at(hook_input.stage) else {}) | for_person
     return orjson.dumps(output) if output else b""
 
 
-def _without_workspace(client: Client, payload: dict[str, Any], starts: list[str], arguments: list[str]) -> bytes:
-    """Give a repository's written lessons: the brief at a session's start, or a rule's denial. Nothing is recorded."""
-    if not (found := _first(starts, find_written_root)):
-        return b""
-    if (hook_input := understood(client.hook(), payload)) is None:
-        return b""
-    start, root = found
-    reply = None
-    if hook_input.stage == "before" and "--enforce" in arguments:
-        reply = written_refusal(root, hook_input.upcoming, client.name)
-    elif hook_input.stage == "start" and not hook_input.resumed and not hook_input.forked:
-        text = written_brief(root, checkout_root(start) or root, client.name).text
-        if text and is_first(None, hook_input.task, "user" if "--user" in arguments else "project"):
-            reply = Reply(text)
-    return _output(client, payload, hook_input, reply, root)
+def _written(name: str, hook_input: HookInput, start: str, root: str, scope: str, *, enforce: bool) -> Reply | None:
+    """Return what the written lessons alone say: the brief at a session's start, or a rule's denial."""
+    if hook_input.stage == "before" and enforce:
+        return written_refusal(root, hook_input.upcoming, name)
+    if hook_input.stage != "start" or hook_input.resumed or hook_input.forked:
+        return None
+    text = written_brief(root, checkout_root(start) or root, name).text
+    return Reply(text) if text and is_first(None, hook_input.task, scope) else None
+
+
+def _note_once(layout: Layout, fault: str) -> None:
+    if fault and not ((last := last_fault(layout)) and last.error == fault):
+        note_fault(layout.root, fault)
 
 
 def _first(starts: list[str], find: Callable[[str], str | None]) -> tuple[str, str] | None:
@@ -179,7 +178,7 @@ def _pass_on(hook_input: HookInput, session: LiveSession, *, enforce: bool) -> R
             return session.end(events, recovered)
 
 
-def _parsed(stdin: bytes) -> dict[str, Any]:
+def _parsed(stdin: bytes) -> Record:
     try:
         payload = orjson.loads(stdin)
     except orjson.JSONDecodeError:

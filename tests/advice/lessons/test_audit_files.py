@@ -34,7 +34,7 @@ def paths(ws):
 
 @pytest.mark.parametrize("client", REGISTRY, ids=lambda client: client.name)
 def test_every_place_of_every_client_is_read(project, client):
-    package = client.package()
+    package = client.module()
     names = [*package.INSTRUCTION_FILES, *(f"{folder}/deep/x.md" for folder in package.INSTRUCTION_FOLDERS)]
     names += [f"web/{name}" for name in names]
     for name in names:
