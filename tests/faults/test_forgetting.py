@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.faults.writers import Writers
-from tests.support import error, log_of, write
+from tests.support import error, log_of, published, write
 
 # The log grows while each round runs, so a long soak takes a fresh workspace after every few.
 ROUNDS = 4
@@ -51,3 +51,33 @@ def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes, first):
     status = ws.status()
     assert (status.events, status.rejected) == (2 * sum(rounds.values()) + ROUNDS + ROUNDS // 2, 0)
     print(f"{killed} kills of forget, {status.events} events, none lost or repeated")
+
+
+# This is the daemon's job, which stands still between working out its answer and writing it, until it is told to go on.
+_STALLED_JOB = """
+import sys
+from ekglog import Workspace
+from ekglog.workspace.publish.publisher import Publisher
+engine = Workspace(".").engine
+read = engine.read
+def stalling(query):
+    answer = read(query)
+    print("read", flush=True)
+    sys.stdin.read()
+    return answer
+engine.read = stalling
+getattr(Publisher(engine), sys.argv[1])()
+"""
+
+
+@pytest.mark.parametrize(("name", "count"), [("insights", "sessions"), ("knowledge", "tasks")])
+def test_a_stalled_job_holds_up_no_command_and_publishes_nothing_forgotten(ws, processes, name, count):
+    write(ws, error(task_id="gone"), error(task_id="kept"))
+    ws.consolidate()
+    assert published(ws.layout.own(f"{name}.json"))[count] == 2
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    stalled = processes.start([sys.executable, "-c", _STALLED_JOB, f"publish_{name}"], **pipes)
+    assert stalled.stdout.readline() == b"read\n"
+    ws.forget(task="gone")
+    stalled.communicate()
+    assert (stalled.returncode, published(ws.layout.own(f"{name}.json"))[count]) == (0, 1)

@@ -1,21 +1,19 @@
-"""Does slow work in a child process at low priority, so that it never delays advice.
+"""Does slow work in a child process, so that it never delays advice.
 
-Run as a module, this is that child. It may be killed at any point, and it ends when the daemon does.
+Run as a module, this is that child. It may be killed at any point, and it ends when the daemon does. It spares the
+processor by resting. A low priority would starve it on a busy machine, and with it all who wait for a lock that it has.
 """
 
 import logging
 import math
-import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
 
-from ekglog.advice.slow_stage import SLOW
 from ekglog.core.errors import EkglogError
 from ekglog.core.settings import load_settings
 from ekglog.core.text import one_line
-from ekglog.state.fold.engine import Engine
 from ekglog.workspace.daemon.lifeline import end_with_parent
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.publish.publisher import Publisher
@@ -82,10 +80,6 @@ class BackgroundJob:
             self._child = None
 
 
-def _lower_priority(*_: object) -> None:
-    os.nice(10)
-
-
 def run_job(name: str, root: str) -> None:
     end_with_parent()
     workspace = Workspace(root)
@@ -100,11 +94,9 @@ def run_job(name: str, root: str) -> None:
             from ekglog.workspace.forgetting import apply_retention
             from ekglog.workspace.link.erasing import erase
 
-            # At the usual priority, since it holds the fold's lock while it erases.
             apply_retention(workspace.layout, load_settings(workspace.layout.settings), erase)
         elif workspace.exists():
-            # Only once it has caught up: starved of the processor while it held the lock, it would stall every query.
-            publisher = Publisher(Engine(workspace.layout, SLOW, _lower_priority))
+            publisher = Publisher(workspace.engine)
             {"insights": publisher.publish_insights, "consolidate": publisher.publish_knowledge}[name]()
     except EkglogError as error:
         sys.exit(str(error))

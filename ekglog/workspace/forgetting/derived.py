@@ -10,6 +10,7 @@ from ekglog.core.files import remove
 from ekglog.core.layout import LOG_NAME, Layout
 from ekglog.core.system import FileLock
 from ekglog.state.store.ownership import is_foreign
+from ekglog.workspace.publish.turns import take_turn
 
 _PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
 _OTHERS = ("imported.cache", "last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
@@ -37,6 +38,8 @@ def writers_locks(layout: Layout) -> list[str]:
 
 def delete_derived(layout: Layout) -> None:
     """Delete the derived files. A process that has a store open finds it gone, and starts a new one."""
+    take_turn(layout.knowledge_lock)
+    take_turn(layout.insights_lock)
     stores = {path.rpartition(".db")[0] + ".db" for path in _matching(layout.derived, "state*.db*")}
     paths = [
         os.path.realpath(store) + suffix

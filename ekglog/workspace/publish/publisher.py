@@ -27,6 +27,7 @@ from ekglog.workspace.publish.ignoring import ignore_notes
 from ekglog.workspace.publish.insight_files import insight_content, render_insights
 from ekglog.workspace.publish.last_brief import publish_brief
 from ekglog.workspace.publish.snapshot import snapshot
+from ekglog.workspace.publish.turns import worked_out
 
 
 class Publisher:
@@ -77,8 +78,7 @@ class Publisher:
 
     def publish_insights(self) -> None:
         # Under a lock of their own, since they are slow and advice must not wait for them.
-        with self._publishing(self._layout.insights_lock):
-            content = self._insights()
+        with worked_out(self._insights, self._layout.insights_lock, self._layout.file_mode()) as content:
             self.write_json(self._layout.insights_json, content, orjson.OPT_INDENT_2)
             self.write_text(self._layout.insights_md, render_insights(content))
             with suppress(OSError):  # Release 0.1 leaves its notes in sight of git.
@@ -98,16 +98,16 @@ class Publisher:
         return Analysis(store, self._layout.root, knowledge.insights if knowledge else (), session)
 
     def publish_knowledge(self) -> dict[str, Any]:
-        with self._publishing(self._layout.knowledge_lock):
-            content = self._engine.read(consolidate)
+        lock, mode = self._layout.knowledge_lock, self._layout.file_mode()
+        with worked_out(lambda: self._engine.read(consolidate), lock, mode) as content:
             self.write_text(self._layout.knowledge, orjson.dumps(content).decode())
         return content
 
     @contextmanager
-    def _publishing(self, lock: str | None = None) -> Iterator[None]:
+    def _publishing(self) -> Iterator[None]:
         """Hold a lock while reading and writing, so that an older answer cannot overwrite a newer one."""
         try:
-            with locked(lock or self._layout.publish_lock, self._layout.file_mode()):
+            with locked(self._layout.publish_lock, self._layout.file_mode()):
                 yield
         except OSError as error:
             raise UnusableFile("publish", error) from error
