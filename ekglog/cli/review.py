@@ -7,15 +7,14 @@ import typer
 
 from ekglog.advice.lessons.written import load_written
 from ekglog.advice.lessons.written.proposals import accept_proposal, reject_proposal
-from ekglog.advice.review.history import is_failure, read_history
+from ekglog.advice.review.history import read_history
 from ekglog.advice.review.proposing import TriedProposal
-from ekglog.advice.review.triggers import firing_of, is_triggered
+from ekglog.advice.review.triggers import firing_of
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_json
 from ekglog.cli.workspaces import for_query, opened
 from ekglog.core.errors import EkglogError
-from ekglog.core.text import count, quoted
-from ekglog.parse.prepared import PreparedEvent
+from ekglog.core.text import count
 from ekglog.workspace.facade import Workspace
 
 OnErrorOption = Annotated[
@@ -63,13 +62,11 @@ def proposals(json: JsonOption = False, workspace: WorkspaceOption = None) -> No
 
     Example: ekglog lessons proposals
     """
-    found = for_query(workspace)
-    waiting = found.proposals()
+    waiting = for_query(workspace).proposals()
     if json:
         print_json({"proposals": waiting})
-        return
-    history = read_history(found.layout) if waiting else []
-    print("\n\n".join(_described(each, history) for each in waiting) or "No proposals are waiting.")
+    else:
+        print("\n\n".join(map(_described, waiting)) or "No proposals are waiting.")
 
 
 def step_through(workspace: Workspace) -> None:
@@ -79,7 +76,7 @@ def step_through(workspace: Workspace) -> None:
     layout = workspace.layout
     history, written = read_history(layout), load_written(layout.root).lessons
     for proposal in workspace.proposals():
-        print(_described(proposal, history))
+        print(_described(proposal))
         answer = typer.prompt("Accept it? (y)es, (n)o or (s)kip", default="s").strip().lower()
         if answer in ("y", "yes"):
             print(f"Added {accept_proposal(layout, proposal.id).id}.\n")
@@ -93,10 +90,8 @@ def step_through(workspace: Workspace) -> None:
     print("There is nothing more to decide.")
 
 
-def _described(proposal: TriedProposal, history: list[PreparedEvent]) -> str:
+def _described(proposal: TriedProposal) -> str:
     facts = {"on error": proposal.on_error, "when": proposal.when, "case": proposal.case, "by": proposal.agent}
     lines = [f"{proposal.id}  {proposal.time[:10]}  {proposal.text}"]
     lines += [f"{name}: {value}" for name, value in facts.items() if value]
-    met = [each for each in history if is_failure(each) and is_triggered(proposal.on_error, proposal.when, each)]
-    examples = (f"{quoted(each.call.target or each.tool)} gave {quoted(each.signature.text)}" for each in met[::-1])
-    return "\n  ".join([*lines, proposal.verdict, *list(dict.fromkeys(examples))[:3]])
+    return "\n  ".join([*lines, proposal.verdict])

@@ -9,17 +9,24 @@ from ekglog.advice.lessons.audit.documents import Document
 from ekglog.advice.lessons.causes import cause_of
 from ekglog.advice.lessons.causes.failure import Failure
 from ekglog.advice.lessons.contrast.harm import is_alarming, is_safeguard
+from ekglog.advice.lessons.forms import is_named_in
 from ekglog.advice.lessons.problems import REFUSALS, Problem, lesson_id
 from ekglog.advice.review.history import Mishap, mishaps_in, session_of
 from ekglog.core.text import quoted
 from ekglog.core.times import format_time
 from ekglog.parse.calls.call import relative
-from ekglog.parse.prepared import PreparedEvent
+from ekglog.parse.calls.formatters import formats
+from ekglog.parse.prepared import RED_CHECKS, PreparedEvent
+from ekglog.parse.signatures import family
 from ekglog.parse.terms import is_correction, terms_of
 
 _EXAMPLES = 3
 _REFUSAL_REASON = r"(?is)\buser said:\s*(.+)"
 _TELLING = r"(?i)error|fail|cannot|can't|not |no such|denied|refused|invalid|unknown|missing|hint|try |did you mean"
+_SAYS_NOTHING = r"(?i)exit code \d+|\W*|\d+ \w+|\[clipped .*"
+_QUOTED = r"""(?<!\w)(['"`])\S+\1"""
+# A here-document has its start kept, so that the rest of the command has room.
+_LONG_TEXT = r"""(?s)(<<-?\W{0,2}(\w+)\W?\n[^\n]{0,80}(?=\s)).*?\n\2\b"""
 
 
 @dataclass
@@ -49,10 +56,13 @@ class Trouble:
 
 @dataclass(kw_only=True)
 class Recovery:
-    """What an agent did after one failure, and whether the job then passed. `bypass` flags a way round a safeguard."""
+    """What an agent did after one call's error, and whether the job then passed."""
 
+    call: str
+    error: str
     steps: list[str]
     passed: bool
+    # It may have gone round a safeguard.
     bypass: bool
 
 
@@ -90,22 +100,26 @@ def troubles_in(history: list[PreparedEvent], *, with_words: bool) -> list[Troub
         trouble.error = cause.error if cause else failure.headline()
         trouble.mishaps.append(mishap)
         trouble.events.append(event)
-    troubles = [*found.values(), *_scattered(found.values()), *(_corrections(history) if with_words else ())]
-    recurring = (each for each in troubles if each.sessions() > 1 and each.problem != Problem.ETIQUETTE)
-    return sorted(recurring, key=lambda each: (-each.cost, each.id))
+    causes = [each for each in found.values() if each.problem != Problem.ETIQUETTE]
+    alike = _regrouped(causes, by_error=True)
+    various = _regrouped(alike, by_error=False)
+    troubles = [*causes, *alike, *(each for each in various if each.sessions() > 2)]
+    troubles += _corrections(history) if with_words else ()
+    return sorted((each for each in troubles if each.sessions() > 1), key=lambda each: (-each.cost, each.id))
 
 
-def _scattered(troubles: Iterable[Trouble]) -> list[Trouble]:
-    """Gather by command the failures whose cause has come in one session only. A reader may see what they share."""
+def _regrouped(troubles: list[Trouble], *, by_error: bool) -> list[Trouble]:
+    """Gather by command, and perhaps by sort of error, what came in one session only. A reader may see the cause."""
     found: dict[str, Trouble] = {}
-    singles = (each for each in troubles if each.sessions() == 1 and each.problem != Problem.ETIQUETTE)
-    for mishap in sorted((each for trouble in singles for each in trouble.mishaps), key=lambda each: each.event.at):
-        name = mishap.event.culprit.command_name
-        error = f"{name} fails in various ways"
-        trouble = found.setdefault(name, Trouble(lesson_id("scattered", name), error, name, Problem.RED_CHECK))
+    singles = (mishap for trouble in troubles if trouble.sessions() == 1 for mishap in trouble.mishaps)
+    for mishap in sorted(singles, key=lambda each: each.event.at):
+        name, sort = mishap.event.culprit.command_name, re.sub(_QUOTED, "…", family(mishap.event.signature.text))
+        error = f"{name} fails with {sort}" if by_error else f"{name} fails in various ways"
+        problem = Problem.RED_CHECK if mishap.event.signature.category in RED_CHECKS or not by_error else ""
+        trouble = found.setdefault(error, Trouble(lesson_id("scattered", error), error, name, problem))
         trouble.mishaps.append(mishap)
         trouble.events.append(mishap.event)
-    return [each for each in found.values() if each.sessions() > 2]
+    return list(found.values())
 
 
 def _corrections(history: list[PreparedEvent]) -> list[Trouble]:
@@ -151,7 +165,7 @@ def as_case(
         seconds=trouble.seconds,
         calls=[quoted(call, 400) for call, _ in calls.most_common(_EXAMPLES)],
         output=_telling_lines(trouble.mishaps),
-        recoveries=[_recovery(each, trouble) for each in examples if each.after],
+        recoveries=[_recovery(each, trouble) for each in examples],
         said=list(dict.fromkeys(_said(trouble)))[:_EXAMPLES] if with_words else [],
         instructions=list(_bearing(trouble.subject, documents))[:_EXAMPLES],
         lesson=lesson,
@@ -160,34 +174,42 @@ def as_case(
 
 def _spelled(event: PreparedEvent) -> str:
     call = event.call
-    return call.command or f"{call.tool} {call.target or event.written.get('args', '')}"
+    return re.sub(_LONG_TEXT, r"\1 …", call.command) or f"{call.tool} {call.target or event.written.get('args', '')}"
 
 
 def _telling_lines(mishaps: list[Mishap]) -> list[str]:
     """Return the lines that most of the outputs share, since those make the best triggers."""
     lines: Counter[str] = Counter()
     for event in (each.event for each in reversed(mishaps)):
-        own = [line for line in Failure(event).lines if not re.fullmatch(r"(?i)exit code \d+|\W*|\d+ \w+", line)]
+        own = [line for line in Failure(event).lines if not re.fullmatch(_SAYS_NOTHING, line)]
         telling = own if len(own) < 4 else [line for line in own if re.search(_TELLING, line)] or own[-3:]
         lines.update(dict.fromkeys((quoted(relative(line, event.base_folder), 240) for line in telling[:20]), 1))
-    return [f"{line} ({times} of {len(mishaps)})" for line, times in lines.most_common(4)]
+    return [f"{line} ({times} of {len(mishaps)})" for line, times in lines.most_common(4) if times > 1]
 
 
 def _recovery(mishap: Mishap, trouble: Trouble) -> Recovery:
     acts = [each for each in mishap.after if each.call.kind not in ("read", "search") or each is mishap.recovery]
     acts = acts or mishap.after
-    steps = dict.fromkeys(map(_spelled, [*acts[:-1][:2], acts[-1]] if mishap.recovery else acts[:2]))
-    failed = mishap.event.call.command
-    passed = mishap.recovery.call.command if mishap.recovery else failed
-    dropped = " ".join(word for word in failed.split() if word.startswith("-") and word not in passed.split())
-    switches = re.findall(r"(?<!\S)(?:sudo\b|--[\w-]+|[A-Z_]+=)", " ".join(steps))
-    bypass = is_safeguard(dropped) or any(
-        word not in failed and (is_alarming(word) or (is_safeguard(word) and re.match("--no-|[A-Z]", word)))
-        for word in switches
+    steps = list(dict.fromkeys(map(_spelled, [*acts[:-1][:2], acts[-1]] if mishap.recovery else acts[:2])))
+    return Recovery(
+        call=quoted(_spelled(mishap.event), 400),
+        error=quoted(Failure(mishap.event).headline(), 240),
+        steps=[quoted(step, 220) for step in steps],
+        passed=bool(mishap.recovery),
+        bypass=_is_bypass(mishap, trouble, " ".join(steps)),
     )
-    is_refusal = trouble.problem in REFUSALS or mishap.event.is_denial
-    bypass = bypass or (is_refusal and passed != failed)
-    return Recovery(steps=[quoted(step, 220) for step in steps], passed=bool(mishap.recovery), bypass=bypass)
+
+
+def _is_bypass(mishap: Mishap, trouble: Trouble, steps: str) -> bool:
+    failed, passed = mishap.event.call, (mishap.recovery or mishap.event).call
+    for word in re.findall(r"(?<!\S)(?:sudo\b|--[\w-]+|[A-Z_]+=)", steps):
+        if (is_alarming(word) and word not in failed.command) or (is_safeguard(word) and re.match("--no-|[A-Z]", word)):
+            return True
+    is_refusal = trouble.problem in (*REFUSALS, Problem.IGNORED) or mishap.event.is_denial
+    dropped = " ".join(word for word in failed.command.split() if word[0] == "-" and word not in passed.command.split())
+    # A formatter without its `--check` mends what that found.
+    is_unguarded = is_safeguard(dropped) and not any(formats(step.words) for step in passed.steps)
+    return is_unguarded or (is_refusal and passed.command != failed.command)
 
 
 def _said(trouble: Trouble) -> Iterator[str]:
@@ -198,7 +220,8 @@ def _said(trouble: Trouble) -> Iterator[str]:
 
 
 def _bearing(subject: str, documents: list[Document]) -> Iterator[str]:
+    """Yield the lines that name the subject. A plain word counts only as code, since prose may hold it by chance."""
     for document in documents if len(subject) > 2 else ():
         for number, line in enumerate(document.text.splitlines(), 1):
-            if subject in line and re.search(rf"(?<![\w-]){re.escape(subject)}(?![\w-])", line):
+            if is_named_in(line, subject) and (not subject.isalpha() or re.search(rf"(?<!`)`{subject}\b", line)):
                 yield f"{quoted(f'{document.path}:{number}')} {quoted(line, 200)}"

@@ -1,5 +1,6 @@
 """Reads the log's calls and the person's words on demand, so that a review stores no text of its own."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -82,7 +83,11 @@ def mishaps_in(history: list[PreparedEvent]) -> list[Mishap]:
 def _does_job_of(event: PreparedEvent, failed: PreparedEvent) -> bool:
     if failed.culprit.operations[-1] in event.call.operations:
         return True
-    return event.call.name == failed.culprit.name and (bool(event.call.steps) or event.call.kind in _LOOKING)
+    if event.call.name != failed.culprit.name or not (event.call.steps or event.call.kind in _LOOKING):
+        return False
+    # The next use of a program is mostly about something else.
+    words = set(re.findall(r"\w+", failed.culprit.operations[-1]))
+    return 2 * len(words.intersection(re.findall(r"\w+", " ".join(event.call.operations)))) > len(words)
 
 
 def session_of(event: PreparedEvent) -> str:

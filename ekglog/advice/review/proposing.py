@@ -15,13 +15,16 @@ from ekglog.parse.prepared import PreparedEvent
 @dataclass(kw_only=True)
 class TriedProposal(Proposal):
     matches: Matches
+    # Some of the calls that it matches, in words.
+    examples: list[str]
 
     @property
     def verdict(self) -> str:
         if not (self.on_error or self.when):
             return "It has no trigger, so it would be told at each session's start."
         is_poor = not self.matches.failures or self.matches.passing > self.matches.failures
-        return f"Its trigger matches {self.matches}." + " It may need a sharper one." * is_poor
+        verdict = f"Its trigger matches {self.matches}." + " It may need a sharper one." * is_poor
+        return "\n  ".join((verdict, *self.examples))
 
 
 def propose(
@@ -46,4 +49,5 @@ def tried_proposals(layout: Layout) -> list[TriedProposal]:
 
 
 def _tried(proposal: Proposal, history: list[PreparedEvent]) -> TriedProposal:
-    return TriedProposal(**asdict(proposal), matches=try_trigger(proposal.on_error, proposal.when, history))
+    matches, examples = try_trigger(proposal.on_error, proposal.when, history)
+    return TriedProposal(**asdict(proposal), matches=matches, examples=examples)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ekglog.advice.lessons.written import WrittenLesson
 from ekglog.advice.review.history import is_failure, session_of
-from ekglog.core.text import count
+from ekglog.core.text import count, quoted
 from ekglog.parse.calls.command_rules import commands_in, matches_rule
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures.cleaning import plain
@@ -51,11 +51,19 @@ def is_triggered(on_error: str, when: str, event: PreparedEvent) -> bool:
     return not when or bool(line and (commands := commands_in(line)) and matches_rule(when, line, commands))
 
 
-def try_trigger(on_error: str, when: str, history: list[PreparedEvent]) -> Matches:
-    met = [event for event in history if event.kind == "tool" and is_triggered(on_error, when, event)]
-    failed = list(filter(is_failure, met))
-    passing = sum(event.status == "success" for event in met)
-    return Matches(failures=len(failed), sessions=len(set(map(session_of, failed))), passing=passing)
+def try_trigger(on_error: str, when: str, history: list[PreparedEvent]) -> tuple[Matches, list[str]]:
+    """Return what the trigger matches, with the latest few failures and a passing call as examples."""
+    met = [event for event in reversed(history) if event.kind == "tool" and is_triggered(on_error, when, event)]
+    failed, passed = list(filter(is_failure, met)), [event for event in met if event.status == "success"]
+    examples = list(dict.fromkeys(_example(event, on_error, "failed") for event in failed))[:3]
+    examples += (_example(event, on_error, "passed") for event in passed[:1])
+    return Matches(failures=len(failed), sessions=len(set(map(session_of, failed))), passing=len(passed)), examples
+
+
+def _example(event: PreparedEvent, on_error: str, outcome: str) -> str:
+    lines = (line for line in event.log.splitlines() if on_error and holds_text(line, on_error))
+    said = next(lines, event.signature.text)
+    return f"{quoted(event.call.target or event.tool, 100)} {outcome}" + f" with {quoted(said)}" * bool(said)
 
 
 def firing_of(lesson: WrittenLesson, history: list[PreparedEvent]) -> Firing:

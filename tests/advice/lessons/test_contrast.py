@@ -58,6 +58,8 @@ def test_the_same_edit_is_one_lesson_whatever_varies(ws, failed, error, then, fi
 
 
 NO_FIX = [
+    ("cargo fmt --all -- --check", "error: cannot parse it", "cargo fmt --all"),
+    ("./release -x --verify @", "error: -x went wrong", "./release @"),
     ("npm run test -- @", RED, "npm run lint -- @"),
     ("pytest tests", RED, "pytest tests -k 'not @'"),
     ("pytest tests", RED, "pytest tests/unit"),

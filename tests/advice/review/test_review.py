@@ -50,7 +50,13 @@ def test_a_case_has_its_cost_its_recovery_and_the_instructions(project, tmp_path
     write(project, shell(3010, "sudo ./seed.sh --all", session="s3", said="agent: I lack the rights."))
     [case] = cases()
     assert (case["sessions"], case["seconds"], case["calls"]) == (3, 22, ["`./seed.sh --all`"])
-    assert case["recoveries"] == [{"steps": ["`sudo ./seed.sh --all`"], "passed": True, "bypass": True}]
+    assert case["recoveries"][0] == {
+        "call": "`./seed.sh --all`",
+        "error": f"`{REFUSED}`",
+        "steps": ["`sudo ./seed.sh --all`"],
+        "passed": True,
+        "bypass": True,
+    }
     assert case["said"] == ["`agent: I lack the rights.`"] and "CLAUDE.md:2" in case["instructions"][0]
     assert run("review").stdout == run("review").stdout and "worth doing" in run("status").stdout
 
@@ -59,6 +65,44 @@ def test_failures_of_one_command_that_never_repeat_make_one_case(project):
     for number, error in enumerate(("the moon is full", "a gasket has blown", "nobody is home")):
         write(project, shell(9000 + number, "terraform plan", error, f"t{number}"))
     assert [each["failures"] for each in cases() if "terraform plan" in each["error"]] == [3]
+
+
+def test_one_sort_of_error_about_different_things_is_a_case_of_its_own(project):
+    for number, name in enumerate(("orders", "stock")):
+        error = f"error: unexpected argument '{name}' found"
+        write(project, shell(9000 + number, f"cargo bench all {name}", error, f"t{number}"))
+    assert [each["sessions"] for each in cases() if "unexpected argument" in each["error"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "then", "passed", "bypass"),
+    [
+        ("rg -n invoice specs lib", "rg: specs: Is a directory", "rg -n invoice lib", True, False),
+        ("rg -n invoice specs lib", "rg: specs: Is a directory", "rg --files -g README.md", False, False),
+        ("cargo fmt --all -- --check", "error: cannot parse it", "cargo fmt --all", True, False),
+        ("uv sync --locked", "error: the lock is stale", "uv sync", True, True),
+        ("git commit -m x --no-verify", "fatal: who are you", "git commit -m x --no-verify -q", True, True),
+    ],
+)
+def test_a_recovery_is_about_the_same_job_and_is_flagged_if_it_drops_a_safeguard(
+    project, failed, error, then, passed, bypass
+):
+    write(project, shell(9000, failed, error, "t1"), shell(9100, failed, error, "t2"), shell(9110, then, session="t2"))
+    recovery = next(each for each in cases() if failed in each["calls"][0])["recoveries"][0]
+    assert (recovery["steps"], recovery["passed"], recovery["bypass"]) == ([f"`{then}`"], passed, bypass)
+
+
+def test_a_long_message_leaves_room_for_the_rest_of_the_command(project):
+    command = "./post.sh <<EOF\nA title\n" + "Some more words.\n" * 50 + "EOF\n./publish.sh --now"
+    write(project, *(shell(9000 + number, command, "the board is closed", f"t{number}") for number in (1, 2)))
+    assert "`./post.sh <<EOF A title … ./publish.sh --now` gave `the board is closed`" in run("review").stdout
+
+
+def test_a_proposal_is_answered_with_calls_that_it_matches(project):
+    write(project, shell(9000, "./health.sh", session="t", status="success", log="ok\nledger database is up"))
+    answer = run("lessons", "propose", LESSON, "--on-error", "ledger database").stdout
+    assert f"`./seed.sh --all` failed with `{REFUSED}`" in answer
+    assert "`./health.sh` passed with `ledger database is up`" in answer
 
 
 def test_a_repeated_correction_is_a_case_only_under_record_prompts(project, tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from ekglog.advice.lessons.fixes import edit
@@ -33,11 +34,18 @@ def differences(old: Form, new: Form) -> list[Difference]:
         elif not start and (head := _in_head(was[:end], now[:new_end], new)):
             found.append(head)
         else:
-            is_chatter = {*was[start:end], *now[new_start:new_end]}.issubset(_CHATTER)
-            difference = _in_words(old, new, start, was[start:end], now[new_start:new_end], new_start)
-            (chatter if is_chatter else found).append(difference)
+            for first, last in _by_option(was, start, end) if tag == "delete" else [(start, end)]:
+                is_chatter = {*was[first:last], *now[new_start:new_end]}.issubset(_CHATTER)
+                difference = _in_words(old, new, first, was[first:last], now[new_start:new_end], new_start)
+                (chatter if is_chatter else found).append(difference)
     # A program may refuse even such an option.
     return found or [each for each in chatter if each.edit["old"]]
+
+
+def _by_option(words: list[str], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Split a run of dropped options, so that one of them cannot hide behind another."""
+    options = [at for at in range(start + 1, end) if words[start].startswith("-") and words[at].startswith("-")]
+    return pairwise((start, *options, end))
 
 
 def _in_setting(old: Form, new: Form) -> Iterator[Difference]:

@@ -65,7 +65,9 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         return is_named_in(error, come) or bool(
             re.fullmatch(r"(?!.*(?:test|spec))\S+\.(?:sln\w*|\w*proj|toml|json|ya?ml)", come)
         )
-    is_named = is_named_in(error, gone) or (gone.startswith("--") and gone[2:].lower() in error.lower())
+    is_named = is_named_in(error, gone) or (
+        gone.startswith("--") and gone[2:].lower() in error.lower() and gone != "--"
+    )
     is_named = is_named or (
         gone == failure["subject"]["owner" if not difference.after else "word"] and problem in DEFINITE
     )
