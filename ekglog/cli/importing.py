@@ -25,8 +25,6 @@ from ekglog.workspace.facade import Workspace
 from ekglog.workspace.importing import FailedFile, ImportResult, import_paths
 
 _SHOWN = 5
-# The fold cannot be shared out, and keeps up with no more readers than this.
-_MOST_WORKERS = 4
 
 
 class ImportReport(NamedTuple):
@@ -120,18 +118,8 @@ def history_of(clients: list[str], project: str) -> list[str]:
 
 def run_import(opened: Workspace, paths: list[str], history: list[str], format: str | None = None) -> ImportReport:
     """Import the paths and the project's history, and name on stderr what could not be used."""
-    cores = os.cpu_count() or 1
-    processes = min(cores, _MOST_WORKERS) if cores > 1 else 0
     with progress_bar("Importing") as progress:
-        result = import_paths(
-            opened,
-            [*paths, *history],
-            format=format,
-            narrowed=history,
-            warn=warn,
-            progress=progress,
-            processes=processes,
-        )
+        result = import_paths(opened, [*paths, *history], format=format, narrowed=history, warn=warn, progress=progress)
     for failed in result.failed:
         warn(f"{failed.path}: {failed.cause}")
     for empty in result.empty[:_SHOWN]:

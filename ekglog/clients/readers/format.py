@@ -1,7 +1,5 @@
 """Defines what a transcript format gives the importer."""
 
-from __future__ import annotations
-
 import heapq
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +10,7 @@ from typing import NamedTuple, cast
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 
-_LISTED_REJECTS = 10
+LISTED_REJECTS = 10
 
 
 class FileStart(NamedTuple):
@@ -42,13 +40,8 @@ class SkippedRecords:
 
     def reject(self, path: Path, line: int, reason: str) -> None:
         self.skipped += 1
-        if len(self.rejects) < _LISTED_REJECTS:
+        if len(self.rejects) < LISTED_REJECTS:
             self.rejects.append(Reject(str(path), line, one_line(reason)))
-
-    def add(self, other: SkippedRecords) -> None:
-        self.skipped += other.skipped
-        self.unfinished += other.unfinished
-        self.rejects = [*self.rejects, *other.rejects][:_LISTED_REJECTS]
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,21 @@ An event is new if its id is and it has not been forgotten, so an import that wa
 again. What is remembered about files only spares reading them.
 """
 
+import itertools
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
-from itertools import count
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ekglog.clients.readers.format import SkippedRecords
+from ekglog.clients.formats.recognition import formats_named
+from ekglog.clients.readers.format import LISTED_REJECTS
 from ekglog.core.system import locked
+from ekglog.core.text import count
 from ekglog.workspace.facade import Workspace
-from ekglog.workspace.importing.appending import append_sessions
-from ekglog.workspace.importing.known import stored_ids
-from ekglog.workspace.importing.results import ImportResult, Source, Tally
-from ekglog.workspace.importing.sources import empty_paths, find_sessions
+from ekglog.workspace.importing.appending import append_new
+from ekglog.workspace.importing.reading import read_sessions
+from ekglog.workspace.importing.results import FailedFile, File, ImportResult
+from ekglog.workspace.importing.sources import check_any_recognised, find_sessions, list_files
 from ekglog.workspace.importing.unchanged import Unchanged
 
 
@@ -28,60 +30,56 @@ def import_paths(
     narrowed: Iterable[str] = (),
     warn: Callable[[str], None],
     progress: Callable[[int, int], None] | None = None,
-    processes: int = 0,
 ) -> ImportResult:
     """Import transcripts, and folders of them, oldest session first.
 
     `format` is detected for each file unless given. `warn` is called before anything is written if the import will
-    push another writer's recent events out of the classic window. `progress` gets the files done and their total.
+    push another writer's recent events out of the classic window. `progress` gets the files read and those to read.
     A bad file is listed in the result's `failed`; a missing path, an unknown format or nothing recognised raises
     EkglogError. Of the paths in `narrowed`, a file that all projects share gives only this project's sessions.
-    Up to `processes` workers are forked to read a large import, which is safe only in a program with one thread.
     """
-    result, skipped_records, layout = ImportResult(), SkippedRecords(), workspace.layout
-    fruitful: set[Path] = set()
-    given = [Path(os.path.expanduser(path)) for path in paths]
-    unchanged = Unchanged(layout, format)
-    sessions = find_sessions(given, format, result, layout.derived, unchanged)
-    shared = set(map(Path, narrowed))
-    sessions = [
-        [each._replace(project=layout.root) if each.path in shared else each for each in files] for files in sessions
-    ]
-    result.files = sum(map(len, sessions))
-    files_done = count()
+    layout, forced = workspace.layout, formats_named(format)
+    given = list(dict.fromkeys(Path(os.path.expanduser(path)) for path in paths))
+    files = list_files(given, layout.derived)
+    unchanged = Unchanged(workspace, format)
+    sessions = find_sessions([file for file in files if not file.tally.failure and not unchanged.recall(file)], forced)
+    check_any_recognised(given, files)
+    # So far only the unchanged files have a count of events.
+    result = ImportResult(duplicates=sum(file.tally.events for file in files))
+    done, to_read = itertools.count(), sum(map(len, sessions))
 
     def report() -> None:
         if progress:
-            progress(next(files_done), result.files)
-
-    def add(files: list[Source], tally: Tally) -> None:
-        unchanged.note_session(files, tally)
-        skipped_records.add(tally.records)
-        fruitful.update(tally.fruitful)
-        result.failed += tally.failed
-        result.forgotten += tally.forgotten
+            progress(next(done), to_read)
 
     with locked(layout.import_lock, layout.file_mode()):
-        generation = _generation(workspace)
-        spared = unchanged.tallies(sessions, generation, partial(stored_ids, workspace))
-        if unread := [files for number, files in enumerate(sessions) if number not in spared]:
-            append_sessions(workspace, unread, result, processes, warn=warn, advance=report, session_done=add)
-        else:
-            report()
-        for number, tally in spared.items():
-            result.duplicates += tally.events
-            add(sessions[number], tally)
-            for _ in sessions[number]:
-                report()
-        # A store that was rebuilt meanwhile may lack events that were taken for duplicates.
-        if (latest := _generation(workspace)) == generation or not generation:
-            unchanged.save(latest)
-    result.skipped, result.unfinished = skipped_records.skipped, skipped_records.unfinished
-    result.rejects = skipped_records.rejects
-    result.empty = empty_paths(given, sessions, fruitful, result.failed)
+        report()
+        append_new(workspace, read_sessions(layout, sessions, set(map(Path, narrowed)), result, report), result, warn)
+        unchanged.save()
+    for file in files:
+        _add_tally(file, result)
+    result.empty = list(_empty_paths(given, files))
     return result
 
 
-def _generation(workspace: Workspace) -> str:
-    """Catch up, and return the name of this build of the store. It is empty while there is no log."""
-    return workspace.engine.read(lambda store: store.progress["generation"]) if workspace.exists() else ""
+def _add_tally(file: File, result: ImportResult) -> None:
+    tally = file.tally
+    result.files += tally.has_session
+    result.skipped += tally.skipped
+    result.unfinished += tally.unfinished
+    result.rejects += tally.rejects[: LISTED_REJECTS - len(result.rejects)]
+    if tally.failure:
+        result.failed.append(FailedFile(str(file.path), tally.failure))
+    elif not tally.is_recognised and not file.is_expected:
+        result.passed_over.append(str(file.path))
+
+
+def _empty_paths(given: list[Path], files: list[File]) -> Iterator[FailedFile]:
+    """Yield the given paths that yielded no event, and why. One with a failed file has its explanation already."""
+    explained = {path for file in files if file.tally.events or file.tally.failure for path in file.given}
+    transcripts = Counter(path for file in files if file.tally.has_session for path in file.given)
+    for path in given:
+        if path not in explained:
+            place = f"its {count(transcripts[path], 'transcript')}" if path.is_dir() else "it"
+            cause = f"no finished call or usable event is in {place}" if transcripts[path] else "no session is in it"
+            yield FailedFile(str(path), cause)

@@ -9,15 +9,14 @@ from ekglog.clients.author import LONG_COUNTER
 from ekglog.clients.formats.own_events import DERIVED_ID, DerivedIds
 from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.reused_ids import is_counter
-from ekglog.core.errors import UnusableFile
 from ekglog.core.events import as_event
+from ekglog.core.files import trying_to
 from ekglog.core.json_lines import decode_line
 from ekglog.core.redact import redact
+from ekglog.core.text import NAME_CHARS
 from ekglog.state.log.append import encode
 from ekglog.state.log.history import LogReader
 from ekglog.workspace.facade import Workspace
-
-_SHORT_ID_CHARS = 200
 
 
 class KnownEvents:
@@ -30,19 +29,15 @@ class KnownEvents:
         # Derives the ids for the part of the log that is being read.
         self._ids: DerivedIds | None = None
 
-    def among(self, ids: dict[str, str | None]) -> set[str]:
-        """Return the ids that the log has. Each comes with the form that it is written in, if that is known."""
-        known = stored_ids(self._workspace, list(ids))
-        written = {event_id: form or as_written(event_id) for event_id, form in ids.items() if event_id not in known}
-        taskless = {event_id: _without_task(event_id) for event_id in written if LONG_COUNTER in event_id}
-        stored = stored_ids(self._workspace, list({*written.values()} - written.keys() | {*taskless.values()}))
-        known.update(event_id for event_id in written if written[event_id] in stored)
-        unknown = (event_id for event_id in ids if event_id not in known)
-        if derived := [each for each in unknown if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
-            try:
+    def among(self, ids: list[str]) -> set[str]:
+        """Return those of the ids that the log has."""
+        written = {each: _as_written(each) for each in ids}
+        taskless = {each: _without_task(each) for each in ids if LONG_COUNTER in each}
+        stored = self._stored(list({*ids, *written.values(), *taskless.values()}))
+        known = {each for each in ids if each in stored or written[each] in stored}
+        if derived := [each for each in {*ids} - known if each.startswith(DERIVED_ID) or taskless.get(each) in stored]:
+            with trying_to(f"read {self._workspace.layout.log}"):
                 self._catch_up()
-            except OSError as error:
-                raise UnusableFile(f"read {self._workspace.layout.log}", error.strerror or str(error)) from None
             known.update(filter(self._derived.get, derived))
         return known
 
@@ -50,6 +45,9 @@ class KnownEvents:
         self._derived.close()
         if self._ids:
             self._ids.close()
+
+    def _stored(self, ids: list[str]) -> set[str]:
+        return self._workspace.engine.read(lambda store: store.known_ids(ids)) if self._workspace.exists() else set()
 
     def _catch_up(self) -> None:
         """Read what is new in the log, which may be the very file that is being imported, and growing."""
@@ -76,11 +74,6 @@ class KnownEvents:
                     self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
 
 
-def stored_ids(workspace: Workspace, ids: list[str]) -> set[str]:
-    """Return those of the ids that the store has."""
-    return workspace.engine.read(lambda store: store.known_ids(ids)) if ids and workspace.exists() else set()
-
-
 def may_need_log(event_id: str) -> bool:
     """Tell whether the event may be in the log under no id or another one, which the store cannot tell."""
     return event_id.startswith(DERIVED_ID) or LONG_COUNTER in event_id
@@ -91,8 +84,8 @@ def _without_task(event_id: str) -> str:
     return f"{event_id.partition(':')[0]}:{event_id.partition(LONG_COUNTER)[2]}"
 
 
-def as_written(event_id: str) -> str:
+def _as_written(event_id: str) -> str:
     """Return the id as the log has it. The writer redacts and clips ids like any other text."""
-    if event_id.startswith(DERIVED_ID) or (len(event_id) <= _SHORT_ID_CHARS and redact(event_id) == event_id):
+    if event_id.startswith(DERIVED_ID) or (len(event_id) <= NAME_CHARS and redact(event_id) == event_id):
         return event_id
     return str(orjson.loads(encode({"id": event_id, "status": "success"}))["id"])

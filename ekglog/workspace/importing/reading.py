@@ -1,73 +1,76 @@
-"""Reads one session into the events that may go in the log, and tallies the rest."""
+"""Reads sessions into the events that may go in the log."""
 
 import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
 
-from ekglog.clients.formats.registry import FORMATS
-from ekglog.clients.readers.format import SkippedRecords, event_time
+from ekglog.clients.readers.format import event_time
 from ekglog.clients.recorded_calls import RecordedCalls
 from ekglog.core.events import Event
+from ekglog.core.layout import Layout
+from ekglog.core.settings import load_settings
 from ekglog.core.times import format_time
 from ekglog.state.trackers.writers import HOOK
+from ekglog.workspace.forgetting import import_filter
 from ekglog.workspace.importing.known import may_need_log
-from ekglog.workspace.importing.results import Source, Tally
-from ekglog.workspace.importing.sources import failure_of
+from ekglog.workspace.importing.results import ImportResult, Source
+from ekglog.workspace.sessions.privacy import permitted
 
 SOURCE = "import"
 
 
-class Entry(NamedTuple):
-    """Holds an event. Once its line is encoded, only the fields that it is counted by need remain."""
+def read_sessions(
+    layout: Layout,
+    sessions: list[list[Source]],
+    narrowed: set[Path],
+    result: ImportResult,
+    file_done: Callable[[], None],
+) -> Iterator[Event]:
+    """Yield the sessions' events, less what was forgotten, what the hook has recorded and what the settings keep out.
 
-    event: Event
-    line: bytes | None = None
-    # The id as the line has it.
-    written_id: str | None = None
-
-
-@dataclass
-class SessionReader:
-    """Reads sessions. `allowed` leaves out what was forgotten, and `permitted` what the settings keep out of the log.
-
-    `filters` are by the name of their format.
+    Of the files in `narrowed`, one that all projects share gives only this project's sessions.
     """
 
-    allowed: Callable[[Event], Event | None]
-    permitted: Callable[[Event], Event]
-    filters: dict[str, RecordedCalls]
-
-    def entries(self, files: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Entry]:
-        """Yield the session's events, and fill in the tally."""
-        found = session_events(files, tally, file_done)
-        recorded = self.filters.get(files[0].format)
-        matched = recorded.matched if recorded else 0
-        for event in map(_stamped, recorded.without(found) if recorded else found):
-            kept = self.allowed(event)
-            if kept != event or may_need_log(event["id"]):
-                tally.repeatable = False
-            if kept:
-                tally.events, tally.last_id = tally.events + 1, kept["id"]
-                yield Entry(self.permitted(kept))
-            else:
-                tally.forgotten += 1
-        if recorded and recorded.matched != matched:
-            tally.repeatable = False
-
-
-def session_events(sources: list[Source], tally: Tally, file_done: Callable[[], None]) -> Iterator[Event]:
-    """Yield the files' events, merged by time. Each is opened only when due, as a session can have hundreds."""
-
     def read(source: Source) -> Iterator[Event]:
+        file, format, _ = source
         try:
-            for event in _file_events(source, tally.records):
-                tally.fruitful.add(source.path)
+            if format.project_events and file.path in narrowed:
+                events = format.project_events(file.path, file.tally, layout.root)
+            else:
+                events = format.events(file.path, file.tally)
+            for event in events:
+                file.tally.events += 1
                 yield event
         except OSError as error:
-            tally.failed.append(failure_of(source.path, error))
+            file.fail(error)
         file_done()
+
+    allowed, settings = import_filter(layout), load_settings(layout.settings)
+    names = {sources[0].start.session for sources in sessions}
+    recorded_by: dict[str, RecordedCalls] = {}
+    for sources in sessions:
+        format, events = sources[0].format, _merged(sources, read)
+        if format.hook_lacks_ids:
+            recorded = recorded_by.setdefault(format.name, RecordedCalls(format.name, layout.log, names))
+            events = recorded.without(events)
+        left, is_repeatable = 0, True
+        for event in map(_stamped, events):
+            left += 1
+            kept = allowed(event)
+            is_repeatable = is_repeatable and kept == event and not may_need_log(event["id"])
+            if kept:
+                yield permitted(kept, settings, layout.root)
+            else:
+                result.forgotten += 1
+        from_hook = sum(source.file.tally.events for source in sources) - left
+        result.duplicates += from_hook
+        for source in sources:
+            source.file.tally.is_repeatable = is_repeatable and not from_hook
+
+
+def _merged(sources: list[Source], read: Callable[[Source], Iterator[Event]]) -> Iterator[Event]:
+    """Yield the files' events, merged by time. Each is opened only when due, as a session can have hundreds."""
 
     def advance(number: int, stream: Iterator[Event]) -> None:
         if (event := next(stream, None)) is not None:
@@ -83,13 +86,6 @@ def session_events(sources: list[Source], tally: Tally, file_done: Callable[[], 
             _, number, event, stream = heapq.heappop(heads)
             yield event
             advance(number, stream)
-
-
-def _file_events(source: Source, skipped_records: SkippedRecords) -> Iterator[Event]:
-    format = FORMATS[source.format]
-    if source.project and format.project_events:
-        return format.project_events(source.path, skipped_records, source.project)
-    return format.events(source.path, skipped_records)
 
 
 def _stamped(event: Event) -> Event:

@@ -1,19 +1,46 @@
-"""Declares the files of an import, and what reading a session, and all of them, came to."""
+"""Declares the files of an import, and what reading one, and all of them, came to."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ekglog.clients.readers.format import FileStart, Reject, SkippedRecords
+from ekglog.clients.readers.format import FileStart, Format, Reject, SkippedRecords
+
+
+@dataclass
+class Tally(SkippedRecords):
+    """Says what a file was found to hold."""
+
+    is_recognised: bool = False
+    has_session: bool = False
+    events: int = 0
+    # Why it could not be read in full.
+    failure: str = ""
+    # False if the next reading depends on more than the file and the ids in the store.
+    is_repeatable: bool = True
+
+
+@dataclass
+class File:
+    """A file that the user named, or that lies in a folder which the user named."""
+
+    path: Path
+    # Whether it ought to be a transcript, so that it is worth a complaint if it is none.
+    is_expected: bool
+    # Those of the user's paths that lead to it.
+    given: set[Path] = field(default_factory=set)
+    tally: Tally = field(default_factory=Tally)
+
+    def fail(self, error: OSError) -> None:
+        self.tally.failure = error.strerror or str(error)
 
 
 class Source(NamedTuple):
-    path: Path
-    # The name of its format.
-    format: str
+    """A file that holds a session and has to be read."""
+
+    file: File
+    format: Format
     start: FileStart
-    # The project whose sessions are wanted, should the file hold those of all projects.
-    project: str | None = None
 
 
 class FailedFile(NamedTuple):
@@ -46,20 +73,3 @@ class ImportResult:
     empty: list[FailedFile] = field(default_factory=list)
     # The files in the given folders that are in no known format, and are not named like transcripts.
     passed_over: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Tally:
-    """Says what reading one session came to."""
-
-    # How many events it gave, and the id of the last.
-    events: int = 0
-    last_id: str = ""
-    # Events that `ekglog forget` keeps out.
-    forgotten: int = 0
-    records: SkippedRecords = field(default_factory=SkippedRecords)
-    failed: list[FailedFile] = field(default_factory=list)
-    # The files that held an event.
-    fruitful: set[Path] = field(default_factory=set)
-    # False if the next reading depends on more than the files and the ids in the store.
-    repeatable: bool = True

@@ -1,138 +1,82 @@
-"""Turns the paths that the user gave into sessions, oldest first."""
+"""Turns the paths that the user gave into files, and those into sessions."""
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 
-from ekglog.clients.formats.recognition import formats_named, recognise, why_unknown
+from ekglog.clients.formats.recognition import recognise, why_unknown
+from ekglog.clients.readers.format import Format
 from ekglog.core.errors import EkglogError
-from ekglog.core.text import count, one_line
-from ekglog.workspace.importing.results import FailedFile, ImportResult, Source
-from ekglog.workspace.importing.unchanged import Unchanged
+from ekglog.core.text import one_line
+from ekglog.workspace.importing.results import File, Source
 
-# Clients keep notes, settings and saved output beside their transcripts. Only a file that is named like a
-# transcript, or that the user named, is worth a complaint.
+# Clients keep notes, settings and saved output beside their transcripts.
 _TRANSCRIPT_NAME = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:[.-]\d[\dTZ_.:-]*)?(?:\.(?:gz|zstd?|xz|bz2))?$")
+_REMEDY = "give a transcript or a folder of them"
 
 
-def find_sessions(
-    paths: list[Path], format: str | None, result: ImportResult, passed_over: str, unchanged: Unchanged
-) -> list[list[Source]]:
-    """Return the files of each session, all sorted by their start. Files that cannot be used are noted in `result`.
+def list_files(paths: list[Path], own_folder: str) -> list[File]:
+    """Return the files that the paths lead to, each once. A path that does not exist raises `EkglogError`.
 
-    The folder `passed_over` is not searched: closing a file there would release this process's locks on it.
+    The files in `own_folder` are left out: closing one would release this process's locks on it.
     """
-    if format is not None:
-        formats_named(format)
-    for path in paths:
-        if not os.path.exists(path):
-            raise EkglogError(f"{_shown(path)} does not exist; give a transcript or a folder of them")
+    files: dict[str, File] = {}
+    own_folder = os.path.realpath(own_folder)
+    for given in paths:
+        if not os.path.exists(given):
+            raise EkglogError(f"{_shown(given)} does not exist; {_REMEDY}")
+        for file in _walk(given) if given.is_dir() else [File(given, is_expected=True)]:
+            real = os.path.realpath(file.path)
+            # A pipe cannot be read twice, and opening one may block for good.
+            if not file.tally.failure and not os.path.isfile(real):
+                if not file.is_expected:
+                    continue
+                file.tally.failure = "not a regular file; save its content to one first"
+            if file.path == given or os.path.dirname(real) != own_folder:
+                files.setdefault(real, file).given.add(given)
+    return list(files.values())
 
-    sources: list[Source] = []
-    recognised, failed = False, result.failed
-    for path, expected in _files(paths, failed, os.path.realpath(passed_over)):
-        if (recalled := unchanged.recall(path, expected)) is not None:
-            sources += recalled
-            recognised = recognised or bool(recalled)
-            if not recalled:
-                result.passed_over.append(str(path))
-            continue
+
+def _walk(root: Path) -> Iterator[File]:
+    errors: list[OSError] = []
+    for folder, folders, names in os.walk(root, onerror=errors.append):
+        folders[:] = sorted(name for name in folders if name not in (".git", "node_modules"))
+        yield from (File(Path(folder, name), bool(_TRANSCRIPT_NAME.search(name))) for name in sorted(names))
+    for error in errors:
+        unreadable = File(Path(error.filename), is_expected=True)
+        unreadable.fail(error)
+        yield unreadable
+
+
+def find_sessions(files: list[File], forced: list[Format]) -> list[list[Source]]:
+    """Return the files of each session, all sorted by their start. What each file is goes in its tally."""
+    sources = []
+    for file in files:
         try:
-            if found := recognise(path, formats_named(format), expected):
-                recognised = True
-                if start := found.start(path):
-                    sources.append(Source(path, found.name, start))
-                    unchanged.note_file(path, sources[-1])
-            elif not expected:
-                unchanged.note_file(path, None)
-                result.passed_over.append(str(path))
-            elif path.stat().st_size:
-                failed.append(FailedFile(str(path), why_unknown(path, formats_named(format))))
+            if format := recognise(file.path, forced, file.is_expected):
+                file.tally.is_recognised = True
+                if start := format.start(file.path):
+                    file.tally.has_session = True
+                    sources.append(Source(file, format, start))
+            elif file.is_expected and file.path.stat().st_size:
+                file.tally.failure = why_unknown(file.path, forced)
         except OSError as error:
-            failed.append(failure_of(path, error))
-    if not recognised:
-        failed += [FailedFile(str(path), "the file is empty") for path in paths if not failed and path.is_file()]
-        detail = f"{_shown(failed[0].path)}: {failed[0].cause}" if failed else f"no transcript in {_shown(*paths)}"
-        raise EkglogError(f"nothing to import: {detail}; give a transcript or a folder of them")
-
+            file.fail(error)
     sessions: dict[tuple[str, str], list[Source]] = {}
     for source in sorted(sources, key=lambda source: source.start):
-        sessions.setdefault((source.format, source.start.session), []).append(source)
+        sessions.setdefault((source.format.name, source.start.session), []).append(source)
     return list(sessions.values())
 
 
-def _files(paths: list[Path], failed: list[FailedFile], passed_over: str) -> Iterator[tuple[Path, bool]]:
-    """Yield each regular file once, and whether it ought to be a transcript."""
-    seen: set[str] = set()
-    real_folder = cache(os.path.realpath)
-    for given in paths:
-        in_folder = given.is_dir()
-        for path in _walk(given, failed) if in_folder else [given]:
-            folder, name = os.path.split(path)
-            real = os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
-            if real in seen or (in_folder and os.path.dirname(real) == passed_over):
-                continue
-            seen.add(real)
-            expected = not in_folder or bool(_TRANSCRIPT_NAME.search(path.name))
-            # A pipe cannot be read twice, and opening one may block for good.
-            if os.path.isfile(path):
-                yield path, expected
-            elif expected:
-                failed.append(FailedFile(str(path), "not a regular file; save its content to one first"))
+def check_any_recognised(paths: list[Path], files: list[File]) -> None:
+    """Raise `EkglogError`, with the likeliest cause, if no file is in a known format."""
+    if not any(file.tally.is_recognised for file in files):
+        causes = [f"{_shown(file.path)}: {file.tally.failure}" for file in files if file.tally.failure]
+        causes += [f"{_shown(path)}: the file is empty" for path in paths if path.is_file()]
+        cause = causes[0] if causes else f"no transcript in {_shown(*paths)}"
+        raise EkglogError(f"nothing to import: {cause}; {_REMEDY}")
 
 
-def _walk(root: Path, failed: list[FailedFile]) -> Iterator[Path]:
-    for folder, folders, names in os.walk(root, onerror=lambda error: failed.append(failure_of(error.filename, error))):
-        folders[:] = sorted(name for name in folders if name not in (".git", "node_modules"))
-        yield from (Path(folder, name) for name in sorted(names))
-
-
-def empty_paths(
-    given: list[Path], sessions: list[list[Source]], fruitful: set[Path], failed: list[FailedFile]
-) -> list[FailedFile]:
-    """Return the given paths that yielded no event, and why. One with a failed file has its explanation already."""
-    explained = _files_under(chain(fruitful, (Path(each.path) for each in failed)))
-    if all(explained[os.path.realpath(path)] for path in given):
-        return []
-    read = _files_under(source.path for files in sessions for source in files)
-    empty = []
-    for path in dict.fromkeys(given):
-        if explained[real := os.path.realpath(path)]:
-            continue
-        if not read[real]:
-            cause = "no session is in it"
-        elif path.is_dir():
-            cause = f"no finished call or usable event is in its {count(read[real], 'transcript')}"
-        else:
-            cause = "no finished call or usable event is in it"
-        empty.append(FailedFile(str(path), cause))
-    return empty
-
-
-def _files_under(files: Iterable[Path]) -> Counter[str]:
-    """Count the files at or below each real path. A link counts both where it is and where it leads."""
-
-    @cache
-    def upwards(path: str) -> list[str]:
-        real = Path(os.path.realpath(path))
-        return [str(each) for each in (real, *real.parents)]
-
-    places: Counter[str] = Counter()
-    for file in files:
-        folder, name = os.path.split(file)
-        above = upwards(folder)
-        itself = upwards(str(file)) if os.path.islink(file) else [os.path.join(above[0], name)]
-        places.update({*itself, *above})
-    return places
-
-
-def failure_of(path: Path | str, error: OSError) -> FailedFile:
-    return FailedFile(str(path), error.strerror or str(error))
-
-
-def _shown(*paths: Path | str) -> str:
+def _shown(*paths: Path) -> str:
     return one_line(", ".join(map(str, paths)), 400)

@@ -24,13 +24,13 @@ class Imports:
         self.unfinished = [*exchange(0, "a1"), reply(2, "m", use("a2"))]
         settled(self.folder / "s1.jsonl", self.unfinished)
         settled(self.folder / "s2.jsonl", exchange(10, "b1", session="s2"))
-        session_events = reading.session_events
+        merged = reading._merged
 
         def watched(files, *rest):
-            self.read += [source.path.stem for source in files]
-            return session_events(files, *rest)
+            self.read += [source.file.path.stem for source in files]
+            return merged(files, *rest)
 
-        monkeypatch.setattr(reading, "session_events", watched)
+        monkeypatch.setattr(reading, "_merged", watched)
 
     def run(self, **options):
         self.read = []
@@ -65,7 +65,7 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_seen(imports):
 
 def test_a_new_file_of_a_known_session_is_read(imports):
     settled(imports.folder / "s1/subagents/agent-x.jsonl", exchange(4, "x1", isSidechain=True))
-    assert (imports.run().imported, imports.read) == (2, ["s1", "agent-x"])
+    assert (imports.run().imported, imports.read) == (2, ["agent-x"])
 
 
 def test_a_file_that_was_just_written_is_not_trusted(imports):
@@ -98,7 +98,6 @@ def test_a_line_that_was_cut_from_the_log_returns_after_a_rebuild(imports):
 
 
 def test_a_forgotten_session_is_counted_as_such_and_not_named(imports):
-    assert b'"s2"' in Path(imports.layout.imported).read_bytes()
     imports.workspace.forget(session="s2")
     assert not os.path.exists(imports.layout.imported)
     for _ in range(2):
@@ -113,7 +112,7 @@ def test_what_was_remembered_under_other_terms_is_ignored(imports, monkeypatch, 
     if change == "build":
         monkeypatch.setattr(unchanged, "BUILD", "other")
     elif change == "damage":
-        cache.write_bytes(cache.read_bytes().replace(b",3,", b",4,"))
+        cache.write_bytes(cache.read_bytes().replace(b'"events":3', b'"events":4'))
     assert imports.run(format="claude-code" if change == "format" else None).duplicates == 5
     assert imports.read == ["s1", "s2"]
 
