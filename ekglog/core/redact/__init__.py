@@ -1,7 +1,7 @@
 """Takes secrets out of text, and leaves error messages and code readable.
 
-Every finder yields the spans to hide. Each runs only if a plain substring says that it might match, so most text
-compiles and runs no pattern. A pattern either consumes what it scans or scans a bounded stretch, so time is linear.
+Each rule runs only on a text that holds one of its keywords, so most text compiles and runs few patterns. A pattern
+either consumes what it scans or scans a bounded stretch, so time is linear.
 """
 
 import shlex
@@ -9,31 +9,23 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from ekglog.core.redact.known import PLACES, WITHIN, pattern, placed, shaped
-from ekglog.core.redact.named import assigned
+from ekglog.core.redact import known, named, operands, options, piped, spoken
 from ekglog.core.redact.names import holds_secret
-from ekglog.core.redact.operands import login_operands
-from ekglog.core.redact.options import in_options
-from ekglog.core.redact.piped import piped
 from ekglog.core.redact.private_keys import private_keys
-from ekglog.core.redact.spoken import spoken
+from ekglog.core.redact.rules import Rules, pattern
 from ekglog.core.redact.suspects import suspects
 
 REDACTED = "[REDACTED]"
 
 _DEEPEST = 250  # Past any nesting that the log accepts, and short of Python's recursion limit.
 _REMEMBERED_CHARS = 2000
-_OUTLINE = bytes(120 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
-_TOKEN_RUN = "x" * 16
 _INVISIBLE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\0\x1b]"
 _HASH_OR_TIME = "0123456789abcdef-:.TZ"
 _BARE_ID = r"(?!.*://|.*:\d+:.*:)[\w.:/|#~+-]*"
 _ID_FIELD = r"(?i:.*(?:ids?|name|path|batch|session|cursor))"
-_KEYWORDS = ("key", "token", "secret", "pass", "auth", "cookie", "credential", "psk", "pw", "identified ")
-_READERS = ("login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup")
 _LABELS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"), ("ParameterKey", "ParameterValue"))
 _COMMAND_NAMES = ("command", "cmd", "input", "script")
-_TRIGGERS = tuple({*_KEYWORDS, *PLACES, *WITHIN.values()} - WITHIN.keys())
+_RULES = Rules(*known.RULES, *options.RULES, named.RULE, operands.RULE, piped.RULE, spoken.RULE)
 
 
 def redact(text: str) -> str:
@@ -41,6 +33,8 @@ def redact(text: str) -> str:
 
     A text that is one bare word may be the id of a call or a session, so looking random is not enough to hide it.
     """
+    if len(text) <= 40 and not text.strip(_HASH_OR_TIME):
+        return text
     return _redact_repeated(text) if len(text) <= _REMEMBERED_CHARS else _redact(text)
 
 
@@ -123,53 +117,22 @@ def _as_command(name: object, words: Sequence[Any]) -> Sequence[Any]:
 
 
 def _holds_secret(name: object, value: object) -> bool:
-    if not isinstance(name, str) or not value or value is True or not _has_keyword(name[-60:]):
+    if not isinstance(name, str) or not value or value is True:
         return False
-    return holds_secret(name[-60:], value)
+    return _has_keyword(name[-60:]) and holds_secret(name[-60:], value)
 
 
 @lru_cache(maxsize=4096)
 def _has_keyword(name: str) -> bool:
-    return any(word in name.lower() for word in _KEYWORDS) or _names_access_token(name.lower())
-
-
-def _names_access_token(low: str) -> bool:
-    """Tell whether the text may hold a name such as `GITHUB_PAT`, without taking every `file_path` for one."""
-    return low.count("_pat") > low.count("_path")
+    return any(word in name.lower() for word in named.KEYWORDS)
 
 
 def _find(text: str) -> list[tuple[int, int]]:
-    if len(text) <= 40 and not text.strip(_HASH_OR_TIME):
-        return []
-    whole = text
+    spans = list(private_keys(text)) if "PRIVATE KEY" in text else []
     if "\\" in text:  # A continued line is one line. Blanks take the place of the break, so that offsets hold.
         text = text.replace("\\\n", "  ").replace("\\\r\n", "   ").replace("  \t", "   ")
     data = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
-    spans = shaped(text, data) if _TOKEN_RUN in data.translate(_OUTLINE).decode() or "whsec_" in text else []
+    spans += _RULES.find(text, data.lower().decode())
     if " " in text or not pattern(_BARE_ID).fullmatch(text):
         spans += suspects(text, data)
-    low = data.lower().decode()
-    named = "_pat" in low and _names_access_token(low)
-    for trigger in _TRIGGERS:
-        if trigger in low:
-            named = named or trigger in _KEYWORDS
-            if trigger in PLACES:
-                spans += placed(text, low, PLACES[trigger])
-            for longer, shorter in WITHIN.items():
-                if shorter == trigger and longer in low:
-                    spans += placed(text, low, PLACES[longer])
-    if " -" in text:
-        spans += in_options(text)
-    if " login " in text or " auth " in text:
-        spans += login_operands(text)
-    if (("<" in text and "<<" in text) or ("|" in text and ("echo " in text or "printf " in text))) and any(
-        word in text for word in _READERS
-    ):
-        spans += piped(text)
-    if named:
-        spans += assigned(text, low)
-        if "pass" in low or "pw" in low or "psk" in low or "identified " in low:
-            spans += spoken(text, low)
-        if "PRIVATE KEY" in text:
-            spans += private_keys(whole)
     return spans

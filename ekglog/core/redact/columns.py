@@ -2,8 +2,8 @@
 
 import re
 
-from ekglog.core.redact.known import Spans, pattern
 from ekglog.core.redact.names import SECRET, is_literal, looks_generated, rank_of
+from ekglog.core.redact.rules import Spans, pattern
 
 _LINE_CHARS = 300
 _TABLE_CHARS = 20_000

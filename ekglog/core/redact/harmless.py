@@ -2,8 +2,8 @@
 
 import re
 
-from ekglog.core.redact.known import pattern
 from ekglog.core.redact.looks import NUMBERED_TERM, PIECE
+from ekglog.core.redact.rules import pattern
 
 _MASK = r"<[a-z]{1,8}>|\[REDACTED\](?:~[0-9a-f]{8})?|…[0-9a-f]{4}…|~[0-9a-f]{8}$"
 # Where a symbol has a meaning: a variable, a scope, a version, a glob, a login, a number's sign, a shell's operator.

@@ -1,6 +1,6 @@
 """Judges by a word's spelling alone how much it looks like a token or a password."""
 
-from ekglog.core.redact.known import pattern
+from ekglog.core.redact.rules import pattern
 
 # An ordinary word; one that is as often a host or a hash; one that is seldom anything but a password; a sure secret.
 ORDINARY, WEAK, LIKELY, SURE = range(4)
@@ -22,7 +22,7 @@ PLAIN_PROGRAM = (
 )
 _SYMBOLS = r"[!@#$%^&*]"
 _DATE = r"\d{4}-\d\d-\d\d(?:T[\d-]+Z?)?"
-_STAMPS = rf"{UUID}|{_DATE}|(?<![A-Za-z\d])(?:0x)?[0-9a-f]{{6,}}(?![A-Za-z\d])|\d{8}T\d{4, 6}Z?"
+_STAMPS = rf"{UUID}|{_DATE}|(?<![A-Za-z\d])(?:0x)?[0-9a-f]{{6,}}(?![A-Za-z\d])"
 _NO_PASSWORD = (
     r"-|\$[A-Z_{]|[#@&*%]\w+$|Test|test_|Benchmark|[A-Z]{1,10}_?\d+$|[A-Z]{2,10}-\d+(?:-[a-z]|$)|[A-Z\d]+(?:_[A-Z\d]+)+$|v?\d+[A-Za-z]{0,7}$"
     r"|[a-z-]+@(?:[v^~]?\d\d?(?!\d)|[0-9a-f]{7,}$)|[a-z-]+#\d+$|h[0-9a-f]{16}$|\w+\$\d$|\d+-[+-]|0x|U\+|.*%[0-9A-F]{2}|.*%\d*[a-z]$"

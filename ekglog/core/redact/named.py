@@ -1,9 +1,13 @@
 """Finds secrets known by the name that they are given, told apart from code and prose that use the same names."""
 
-from ekglog.core.redact.known import Spans, pattern
+from ahocorasick_rs import AhoCorasick
+
 from ekglog.core.redact.names import AMBIGUOUS, CODE, LOCATION, SECRET, fits, is_literal, looks_random, rank_of
 from ekglog.core.redact.pairs import beside, value_at
+from ekglog.core.redact.rules import Rule, Spans, matches_at, pattern
 
+KEYWORDS = ("key", "token", "secret", "pass", "auth", "cookie", "credential", "psk", "pw", "_pat")
+_OPENINGS = AhoCorasick([*KEYWORDS, "_salt"])
 _NAME_END = (
     r"(?:key(?!word|board)|token(?!iz)|secret|pass(?!e[ds]|ing)|pwd|auth(?!or(?!iz))|cookie|credential|psk"
     r"|_pat(?![a-z])|pw(?![a-z])|_salt)[\w-]{0,60}+"
@@ -19,10 +23,10 @@ _NAME = r"[A-Za-z_][A-Za-z_.?-]*[:!]?"
 _PROSE = r"[,)]? |(?:\S{1,20} ){0,4}(?:is required|field is|must (?:be|have|contain)|cannot be)\b"
 
 
-def assigned(text: str, low: str) -> Spans:
+def _assigned(text: str, low: str) -> Spans:
     """Find values given to a secret's name: in the environment, JSON, YAML, code, query strings, headers and flags."""
     done = 0
-    for match in pattern(_NAME_END).finditer(low):
+    for match in matches_at(_OPENINGS, _NAME_END, low):
         at = match.end()
         if match.start() < done or text[at : at + 1] in "./(":
             continue
@@ -95,3 +99,6 @@ def _is_bare_secret(name: str, sign: str, value: str, after: str) -> bool:
     if name.lower() in AMBIGUOUS:
         return looks_random(value, 8) and not pattern(LOCATION).match(value)
     return not is_name or ((after[:1] in "\n\r\\'\"" or after == " #") and not ("=" in sign and "." in value))
+
+
+RULE = Rule(KEYWORDS, _assigned)

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ekglog.core.redact.known import REFERENCE, pattern
+from ekglog.core.redact.rules import REFERENCE, pattern
 
 # How much a name says: nothing, that a random value is a secret, that any literal is, or that the value just is.
 INNOCENT, HINTING, QUALIFIED, SECRET = range(4)

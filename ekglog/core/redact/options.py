@@ -1,9 +1,9 @@
 """Finds secrets among a command's options, even those that read as plain words."""
 
-from ekglog.core.redact.known import ARGUMENT, REFERENCE, Spans, pattern, placed
+from ekglog.core.redact.rules import ARGUMENT, REFERENCE, Rule, Spans, pattern, placed
 
 _SAME_COMMAND = r"\b[^\n|;&]{0,400}?"
-_USER = r"(?:-[uUl]|--(?:user(?:name)?|login))[ =]?[^\s-]\S{0,100}"
+_USER = r"-(?:[uUl]|-(?:user(?:name)?|login))[ =]?[^\s-]\S{0,100}"
 _OTHER_OPTIONS = r"(?: +-(?![pP])\S{1,100}(?: [^\s|;&-]\S{0,100})?| -[pP] ?\d{1,5}){0,6}?"
 # After a user, `-p` is a password, whatever the program.
 _AFTER_USER = (
@@ -20,7 +20,7 @@ _OTHER_MEANING = (
     r"(?:(?:docker|podman|compose) (?:run|exec|create)\b(?!.*(?:curl|mongo|-p\Z))|(?:mysql|mariadb).* -p "
     r"|(?<![\w.-])(?:sort|rsync|cp|ls|ps|top|pgrep|diff|git|pip3?|set|date|tar) )[^|;&\n]*\Z"
 )
-# A row has a word that the text must hold, and a pattern whose last group is the secret. Letter case matters.
+# A row has a keyword, and a pattern whose last group is the secret and in which letter case matters.
 _ROWS = (
     # Programs that take a password with no user before it.
     ("mysql", rf"mysql\w{{0,10}}{_SAME_COMMAND} -p{ARGUMENT}"),
@@ -32,7 +32,7 @@ _ROWS = (
     ("zip ", rf"zip{_SAME_COMMAND} -P {ARGUMENT}"),
     ("7z", rf"7z[az]? [axelt]{_SAME_COMMAND} -p{ARGUMENT}"),
     ("ssh-keygen", rf"ssh-keygen{_SAME_COMMAND} -[NP] {ARGUMENT}"),
-    ("-AsPlainText", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
+    ("-asplaintext", rf"ConvertTo-SecureString (?:-String )?(?!-){ARGUMENT}"),
     (
         "htpasswd",
         rf"htpasswd -(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|[^\sn]{{1,5}} \S{{1,200}}) \S{{1,100}} {ARGUMENT}",
@@ -51,10 +51,7 @@ _ROWS = (
 _MENTIONS_USER = r" -(?:[a-zA-Z]{0,4}[uU]|[lD]|-(?:proxy-|user|login|auth|creds))"
 
 
-def in_options(text: str) -> Spans:
-    for word, source in _ROWS:
-        if word in text:
-            yield from placed(text, text, (source,))
+def _after_user(text: str, low: str) -> Spans:
     if pattern(_MENTIONS_USER).search(text):
         for source in _AFTER_USER:
             for match in pattern(source).finditer(text):
@@ -62,3 +59,6 @@ def in_options(text: str) -> Spans:
                 value, before = text[start:end].rstrip(";)"), text[max(start - 200, 0) : start]
                 if not (pattern(f"{REFERENCE}|{_NO_PASSWORD}").match(value) or pattern(_OTHER_MEANING).search(before)):
                     yield start, end
+
+
+RULES = (Rule([" -"], _after_user), *(Rule([word], placed(source, keeps_case=True)) for word, source in _ROWS))

@@ -11,8 +11,8 @@ from typing import Any
 from ekglog.core.redact import REDACTED, redact
 from ekglog.core.redact.addresses import without_addresses
 from ekglog.core.redact.harmless import is_harmless, is_prose
-from ekglog.core.redact.known import pattern
 from ekglog.core.redact.looks import PLAIN_PROGRAM
+from ekglog.core.redact.rules import pattern
 
 # A mask of a signature or of redaction counts as part of its word.
 _WORD = r"""(?:[^\s'"`()\[\]{}<‹>,;:=|\\]|<[a-z]{1,8}>|\[REDACTED\])+"""

@@ -3,8 +3,8 @@
 import re
 
 from ekglog.core.redact.columns import column_under
-from ekglog.core.redact.known import Spans, pattern
 from ekglog.core.redact.names import AMBIGUOUS, SECRET, fits, looks_generated, rank_of
+from ekglog.core.redact.rules import Spans, pattern
 
 _SCHEME = r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|key|bot|oauth|aws4-hmac-sha256|ssws|splunk|dpop) +"
 _BARE_VALUE = r"""(?:[^\s"'`\\,;&)}]|[,;&)}](?![\s"'`\\,;&)}\]]|[\w.-]{1,40}=|$))*+"""

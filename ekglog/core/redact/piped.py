@@ -1,6 +1,6 @@
 """Finds secrets that a shell feeds to a login, through a pipe, a here-string or a here-document."""
 
-from ekglog.core.redact.known import ARGUMENT, Spans, placed
+from ekglog.core.redact.rules import ARGUMENT, Rule, Spans, placed
 
 _READER = (
     r"(?:sudo(?: -\w{1,8}){0,3} -[a-z]{0,3}S\b|(?:sudo )?(?:chpasswd|passwd|kinit|cryptsetup)\b"
@@ -14,8 +14,11 @@ _FED = (
 _HERE = rf"""(?<![\w./-]){_READER}[^\n|;&<]{{0,200}}(?:<<< ?|<<-? ?['"]?\w{{1,20}}['"]?\n){ARGUMENT}"""
 
 
-def piped(text: str) -> Spans:
-    if "|" in text:
-        yield from placed(text, text, (_FED,))
+def _piped(text: str, low: str) -> Spans:
+    if "|" in text and ("echo " in text or "printf " in text):
+        yield from placed(_FED, keeps_case=True)(text, low)
     if "<<" in text:
-        yield from placed(text, text, (_HERE,))
+        yield from placed(_HERE, keeps_case=True)(text, low)
+
+
+RULE = Rule(["login", "sudo -", "passw", "-stdin", "-fd", "--with-", "secret", "kinit", "cryptsetup"], _piped)

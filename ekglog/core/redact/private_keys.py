@@ -1,6 +1,6 @@
 """Finds private keys in PEM, OpenSSH and PGP blocks."""
 
-from ekglog.core.redact.known import Spans, pattern
+from ekglog.core.redact.rules import Spans, pattern
 
 _KEY_MARKER = r"-{3,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}"
 # Between the lines of a key there may be escaped line ends, quotes, line numbers or the signs of a diff.

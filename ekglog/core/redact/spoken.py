@@ -1,8 +1,12 @@
 """Finds passwords that read as plain words, where a sentence, a directive or a call says that one follows."""
 
-from ekglog.core.redact.harmless import is_prose
-from ekglog.core.redact.known import REFERENCE, Spans, pattern
+from ahocorasick_rs import AhoCorasick
 
+from ekglog.core.redact.harmless import is_prose
+from ekglog.core.redact.rules import REFERENCE, Rule, Spans, matches_at, pattern
+
+_KEYWORDS = ("password", "passphrase", "passcode", "psk", "pw", "identified ")
+_OPENINGS = AhoCorasick(_KEYWORDS)
 _NAME = r"pass(?:word|phrase|code)|psk|pw(?![a-z])|pwd|identified (?:with \w{1,40} )?by"
 _BARE = r"([^\s'\"`=:;,(){}|/\\<]{4,100})(?<![.?])"
 _QUOTED = r"""["']([^\s'"]{3,100})["']"""
@@ -18,11 +22,14 @@ _ROWS = (
 )
 
 
-def spoken(text: str, low: str) -> Spans:
-    for name in pattern(_NAME).finditer(low):
+def _spoken(text: str, low: str) -> Spans:
+    for name in matches_at(_OPENINGS, _NAME, low):
         for before, lead in _ROWS:
             found = pattern(lead).match(low, name.end())
             if found and pattern(before).search(low[max(name.start() - 80, 0) : name.start()]):
                 start, end = found.span(found.lastindex or 0)
                 if not (is_prose(text[start:end]) or pattern(REFERENCE).match(text, start, end)):
                     yield start, end
+
+
+RULE = Rule(_KEYWORDS, _spoken)

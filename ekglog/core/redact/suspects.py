@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from ekglog.core.redact.known import Spans, pattern
 from ekglog.core.redact.looks import LIKELY, PLAIN_PROGRAM, SURE, WEAK, is_token, likeness
+from ekglog.core.redact.rules import Spans, pattern
 
 _OUTLINE = bytes(
     48 if byte in b"0123456789" else 97 if chr(byte).isalpha() or byte in b"!@#$%^&*_+-/.~" else 32
