@@ -1,5 +1,6 @@
 """Reads binary files of spans: one protobuf request, or the Collector's series of requests, each after its length."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from ekglog.core.errors import EkglogError
 _HEAD_BYTES = 2**16
 _LENGTH_BYTES = 4
 _TOO_LARGE = f"a request is larger than {LONGEST_LINE >> 20} MiB; export smaller batches"
-# Field 1 with a length, which opens a request, and a span's trace id of 16 bytes.
-_FIRST_FIELD, _SECOND_FIELD, _TRACE_ID = b"\x0a", b"\x12", b"\x0a\x10"
+# A request opens with field 1, and holds a span: field 2, with a trace id of 16 bytes and a span id of 8. No text,
+# metrics or logs do.
+_REQUEST = re.compile(rb"\x0a.*?\x12[\x80-\xff]{0,4}[\0-\x7f]\x0a\x10.{16}\x12\x08", re.DOTALL)
 
 
 def is_binary(path: Path) -> bool:
@@ -19,7 +21,7 @@ def is_binary(path: Path) -> bool:
     with open_bytes(path) as file:
         # A plain `read` would fail on a compressed transcript that is torn further on.
         head = file.read1(_HEAD_BYTES)
-    return _opens_request(head) or _is_framed(head)
+    return bool(_REQUEST.match(head)) or _is_framed(head)
 
 
 def binary_requests(path: Path) -> Iterator[list[Span]]:
@@ -60,28 +62,4 @@ def _bodies(path: Path) -> Iterator[bytes]:
 
 def _is_framed(head: bytes) -> bool:
     first = head[_LENGTH_BYTES:]
-    return head[:1] < _FIRST_FIELD and (first.startswith(ZSTD_MAGIC) or _opens_request(first))
-
-
-def _opens_request(head: bytes) -> bool:
-    """Tell whether the bytes lead through a resource and a scope to a span, as no text, metrics or logs do."""
-    if not head.startswith(_FIRST_FIELD):
-        return False
-    at, _ = _field(head, 0)
-    for _level in ("resource", "scope"):
-        if head.startswith(_FIRST_FIELD, at):
-            at = sum(_field(head, at))
-        if not head.startswith(_SECOND_FIELD, at):
-            return False
-        at, _ = _field(head, at)
-    return head.startswith(_TRACE_ID, at) and head.startswith(b"\x12\x08", at + 18)
-
-
-def _field(data: bytes, at: int) -> tuple[int, int]:
-    """Return where the content of the field at this offset starts, and its length."""
-    length = 0
-    for place, byte in enumerate(data[at + 1 : at + 6]):
-        length |= (byte & 0x7F) << 7 * place
-        if byte < 0x80:
-            return at + place + 2, length
-    return len(data), 0
+    return head[:1] < b"\x0a" and (first.startswith(ZSTD_MAGIC) or bool(_REQUEST.match(first)))

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -15,7 +14,7 @@ from ekglog.core.files import append_lines, stamp
 from ekglog.core.json_text import to_json
 from ekglog.core.layout import Layout
 from ekglog.core.redact import redact, redact_value
-from ekglog.core.text import NAME_CHARS, REDACTED_CHARS, clip, digest
+from ekglog.core.text import REDACTED_CHARS, clip, digest
 from ekglog.core.times import format_time, parse_time
 from ekglog.core.trust import note_begun
 from ekglog.state.log.spare import is_linked_to_spare, restore, safeguard
@@ -23,7 +22,6 @@ from ekglog.state.log.spare import is_linked_to_spare, restore, safeguard
 LINE_BYTES = 59_000
 _VALUE_CHARS = 4000
 _DEEPEST = 30
-_FEW_ITEMS = 10
 _WRITE_BYTES = 1 << 20
 _UNAMBIGUOUS = FIELD_TYPES.keys() - LINK_FIELDS
 _WANTED = {str: "text", int: "a whole number of 0 or more", float: "a number of 0 or more", dict: "an object"}
@@ -83,37 +81,9 @@ def encode(fields: Mapping[str, Any]) -> bytes:
 
 def safe_line(event: Mapping[str, Any], others: RawEvent | None = None) -> bytes:
     """Return the line of a tidy event, redacted and bounded. `others` are fields that ekglog does not know."""
-    safe: RawEvent = {}
-    # Only these can still need clipping, and most events have none.
-    large = []
-    for name, value in event.items():
-        if type(value) is int or type(value) is float or name == "log":
-            safe[name] = value
-        elif type(value) is str and len(value) <= NAME_CHARS and value.isascii():
-            safe[name] = value if name == "time" else redacted(name, value)
-        elif type(value) is dict and _is_small(value):
-            safe[name] = _safe_object(tuple(value.items()))
-        else:
-            safe[name] = redacted(name, _plain(value, 1))
-            large.append(name)
-    log = safe.pop("log", None)
-    if others:
-        safe |= (others := redact_value(_plain(others, 0)))
-        large += others or ()
-    return _fitted(safe, large, redacted("log", _plain(log, 0)) if log else "")
-
-
-def _is_small(value: dict[Any, Any]) -> bool:
-    """Tell whether the object is a few short texts, as most arguments are. Those recur, and are cheap to remember."""
-    try:
-        return len(value) <= _FEW_ITEMS and len("".join((*value, *value.values()))) <= NAME_CHARS
-    except TypeError:
-        return False
-
-
-@lru_cache(maxsize=256)
-def _safe_object(items: tuple[tuple[str, str], ...]) -> Any:
-    return _shrunk(redact_value(_plain(dict(items), 1)), _VALUE_CHARS, _FEW_ITEMS)
+    safe = {name: redacted(name, _plain(value, 1)) for name, value in event.items()}
+    log = safe.pop("log", "")
+    return _fitted(safe | redact_value(_plain(others, 0)) if others else safe, log)
 
 
 def _plain(value: Any, depth: int) -> Any:
@@ -138,11 +108,11 @@ def _plain(value: Any, depth: int) -> Any:
     return _plain(value.decode(errors="replace") if isinstance(value, bytes) else str(value), 0)
 
 
-def _fitted(event: RawEvent, large: list[str], log: str) -> bytes:
+def _fitted(event: RawEvent, log: str) -> bytes:
     """Clip harder and harder until the line fits. The error text goes last, since it decides the signature."""
     last = {"log": log} if log else {}
-    for names, chars, items in ((large, _VALUE_CHARS, 200), (event, 1000, 40), (event, 200, 10)):
-        line = orjson.dumps(event | {name: _shrunk(event[name], chars, items) for name in names} | last)
+    for chars, items in ((_VALUE_CHARS, 200), (1000, 40), (200, 10)):
+        line = orjson.dumps({name: _shrunk(value, chars, items) for name, value in event.items()} | last)
         if len(line) < LINE_BYTES:
             return line + b"\n"
     fitted = {key: _shrunk(value, 200, 0) for key, value in event.items() if key in FIELD_TYPES}

@@ -74,11 +74,6 @@ class KnownEvents:
                     self._derived.put(f"{client}:{task}{LONG_COUNTER}{client_id}", 1)
 
 
-def may_need_log(event_id: str) -> bool:
-    """Tell whether the event may be in the log under no id or another one, which the store cannot tell."""
-    return event_id.startswith(DERIVED_ID) or LONG_COUNTER in event_id
-
-
 def _without_task(event_id: str) -> str:
     """Return the id that release 0.1 gave to a call whose id is a long name and a count."""
     return f"{event_id.partition(':')[0]}:{event_id.partition(LONG_COUNTER)[2]}"

@@ -13,7 +13,6 @@ from ekglog.core.settings import load_settings
 from ekglog.core.times import format_time
 from ekglog.state.trackers.writers import HOOK
 from ekglog.workspace.forgetting import import_filter
-from ekglog.workspace.importing.known import may_need_log
 from ekglog.workspace.importing.results import ImportResult, Source
 from ekglog.workspace.sessions.privacy import permitted
 
@@ -54,19 +53,18 @@ def read_sessions(
         if format.hook_lacks_ids:
             recorded = recorded_by.setdefault(format.name, RecordedCalls(format.name, layout.log, names))
             events = recorded.without(events)
-        left, is_repeatable = 0, True
-        for event in map(_stamped, events):
-            left += 1
-            kept = allowed(event)
-            is_repeatable = is_repeatable and kept == event and not may_need_log(event["id"])
-            if kept:
-                yield permitted(kept, settings, layout.root)
+        kept = forgotten = 0
+        for event in map(allowed, map(_stamped, events)):
+            if event:
+                kept += 1
+                yield permitted(event, settings, layout.root)
             else:
-                result.forgotten += 1
-        from_hook = sum(source.file.tally.events for source in sources) - left
-        result.duplicates += from_hook
+                forgotten += 1
+        left_out = sum(source.file.tally.events for source in sources) - kept
+        result.forgotten += forgotten
+        result.duplicates += left_out - forgotten
         for source in sources:
-            source.file.tally.is_repeatable = is_repeatable and not from_hook
+            source.file.tally.is_whole = not left_out
 
 
 def _merged(sources: list[Source], read: Callable[[Source], Iterator[Event]]) -> Iterator[Event]:

@@ -16,8 +16,8 @@ class Tally(SkippedRecords):
     events: int = 0
     # Why it could not be read in full.
     failure: str = ""
-    # False if the next reading depends on more than the file and the ids in the store.
-    is_repeatable: bool = True
+    # False if some of its session's events were left out, because they are forgotten or the hook has them.
+    is_whole: bool = True
 
 
 @dataclass

@@ -56,7 +56,7 @@ class Unchanged:
         if not self._changed or not generation or self._generation not in ("", generation):
             return
         for key, stamp, file in self._changed:
-            if file.tally.is_repeatable and not file.tally.failure and not file.tally.rejects:
+            if file.tally.is_whole and not file.tally.failure and not file.tally.rejects:
                 self._kept[key] = stamp, vars(file.tally)
         content = orjson.dumps(self._kept)
         # The import is complete without it.
