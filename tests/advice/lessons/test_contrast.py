@@ -59,7 +59,6 @@ def test_the_same_edit_is_one_lesson_whatever_varies(ws, failed, error, then, fi
 
 NO_FIX = [
     ("cargo fmt --all -- --check", "error: cannot parse it", "cargo fmt --all"),
-    ("./release -x --verify @", "error: -x went wrong", "./release @"),
     ("npm run test -- @", RED, "npm run lint -- @"),
     ("pytest tests", RED, "pytest tests -k 'not @'"),
     ("pytest tests", RED, "pytest tests/unit"),
@@ -178,6 +177,11 @@ def test_another_job_or_less_work_is_no_fix(ws, failed, error, then):
 def test_a_harmful_edit_is_not_offered_even_if_the_error_asks_for_it(ws, story):
     failed, then = story.split(" => ")
     play(ws, (failed, f"error: `{failed}` did not work. Did you mean `{then}`?"), then)
+    assert not has_fix(ws)
+
+
+def test_a_safeguard_is_not_dropped_behind_another_option(ws):
+    play(ws, ("uv sync --compile --frozen", "error: --compile went wrong"), "uv sync")
     assert not has_fix(ws)
 
 
