@@ -15,7 +15,7 @@ from ekglog.workspace.publish.turns import take_turn
 _PUBLISHED = ("advice.json", "advice.md", "insights.json", "insights.md", "knowledge.json", "report.html")
 _OTHERS = ("imported.cache", "last-brief*", "hook-faults.log", "daemon.log.*", ".*.tmp", "templates/.*.tmp")
 _DRAFTS = (".ekg-snapshot.json.tmp", f".{LOG_NAME}*.tmp", ".????-??-??.md.tmp", "../.MEMORY.md.tmp")
-_PATIENCE_SEC = 60
+PATIENCE_SEC = 60
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def holding(layout: Layout, *locks: str) -> Iterator[None]:
     with ExitStack() as held:
         for path in locks:
             lock = FileLock(path, layout.file_mode())
-            if not lock.acquire(_PATIENCE_SEC):
+            if not lock.acquire(PATIENCE_SEC):
                 raise EkglogError(f"another process has held {path} for a minute; try again when it has ended")
             held.callback(lock.release)
         yield

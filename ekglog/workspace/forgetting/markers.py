@@ -88,7 +88,7 @@ class Kept:
 
 
 class Markers:
-    """Holds a workspace's markers by their ids. It is false if there are none."""
+    """Holds a workspace's markers by their ids."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -102,9 +102,6 @@ class Markers:
                 raise EkglogError(
                     f"{path} is damaged; restore it, or delete it to let forgotten events return"
                 ) from None
-
-    def __bool__(self) -> bool:
-        return bool(self.kept)
 
     def save(self, kept: Kept) -> None:
         fields = {**vars(kept), "marker": vars(kept.marker.stored), "until": kept.marker.until}
@@ -121,7 +118,7 @@ class Markers:
         return event
 
 
-def import_filter(layout: Layout) -> Callable[[Event], Event | None]:
+def import_filter(layout: Layout, *, endless_too: bool = True) -> Callable[[Event], Event | None]:
     """Return a function that keeps what was forgotten, here or on a linked host, out of events that are read in."""
-    tombstones, markers = Tombstones.load(layout), Markers(layout)
+    tombstones, markers = Tombstones.load(layout, endless_too=endless_too), Markers(layout)
     return lambda event: (kept := tombstones.filter(event)) and markers.filter(kept)

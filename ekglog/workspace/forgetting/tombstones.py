@@ -94,9 +94,6 @@ class Tombstones:
         days = days_in_force(layout, load_settings(layout.settings))
         return cls(stored, time.time() - days * DAY if days else 0.0, ends)
 
-    def __bool__(self) -> bool:
-        return bool(self._too_old.time or self._stored.names or self._stored.texts or self._ends)
-
     def note(self, selections: Iterable[Selection]) -> None:
         """Remember the selections, without saving them."""
         stored = self._stored

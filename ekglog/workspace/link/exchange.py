@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 import orjson
 
-from ekglog.core.events import InvalidEvent
+from ekglog.core.events import Event, InvalidEvent
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.log.append import write_lines
-from ekglog.workspace.forgetting import Tombstones
-from ekglog.workspace.forgetting.markers import Kept, Marker, Markers
+from ekglog.workspace.forgetting.markers import Kept, Marker, Markers, import_filter
 from ekglog.workspace.link.erasing import Eraser
 from ekglog.workspace.link.ledger import Ledger, key_of
-from ekglog.workspace.link.messages import BATCH_BYTES, EVENTS, FORGET, KEPT, Message, Refused, Stream
+from ekglog.workspace.link.messages import BATCH_BYTES, ERASED, EVENTS, FORGET, KEPT, Message, Refused, Stream
 from ekglog.workspace.link.settings import Link
 from ekglog.workspace.link.travel import incoming
 
@@ -68,14 +70,17 @@ class Exchange:
         must_refill = stream.identity != state.stream or self._was_cut_back(stream)
         if must_refill:
             state.missed |= bool(state.stream)
-        elif stream.first != state.first:
+        elif (stream.first, stream.gaps) != (state.first, state.gaps):
             must_refill = self._note_dropped(stream)
             # Reading the markers again shows which have gone, and so must be published again.
             state.markers, state.markers_read = [], 0
         if must_refill:
-            self._eraser.intake.catch_up()
-            self._ledger.start_stream(stream.identity)
-        state.first, state.last, state.dates = stream.first, stream.last, stream.dates
+            self._start_again(stream.identity)
+        state.first, state.last, state.gaps, state.dates = stream.first, stream.last, stream.gaps, stream.dates
+
+    def _start_again(self, identity: str) -> None:
+        self._eraser.intake.catch_up()
+        self._ledger.start_stream(identity)
 
     def _was_cut_back(self, stream: Stream) -> bool:
         """Tell whether the stream lost its newest messages, as by a restored backup. It may have grown again since."""
@@ -85,29 +90,29 @@ class Exchange:
         return any(found.checksum != self._state.anchor_checksum for (found,) in self._transport.read(anchor, anchor))
 
     def _note_dropped(self, stream: Stream) -> bool:
-        """Note whether the stream's oldest messages went unread, and tell whether it was a purge that took them."""
+        """Note whether messages that no `forget` deleted went unread, and tell whether a purge took any."""
         state = self._state
-        markers = (Marker.parse(each.body) for each in self._marker_messages(stream.first, stream.last))
-        ids = {marker.id for marker in markers if marker}
-        # A host that forgets deletes messages too, but it leaves a marker first, and deletes none.
-        by_forgetting = bool(ids) and ids.issuperset(state.markers)
-        for_room = stream.drops_for_room and stream.first <= stream.last
+        notices = self._of_kind(ERASED, stream.first, stream.last)
+        explained = {*state.gaps, *(int(number) for each in notices for number in re.findall(rb"\d{1,20}", each.body))}
+        # This is the newest of those that went from the stream's start, where its limits take them too.
+        dropped = next((each for each in reversed(range(state.first, stream.first)) if each not in explained), 0)
+        # A ledger of release 0.2 has no `first`, and knows nothing of the gaps that it has been through.
+        gaps = set(stream.gaps) - explained if state.first else set()
+        state.missed |= max([dropped, *gaps]) > state.pulled
         horizon = time.time() - _EXPIRED * stream.max_age
         dates = state.dates or [(state.anchor or state.pulled + 1, 0.0)]
-        too_soon = any(sequence < stream.first and stored > horizon for sequence, stored in dates)
-        if stream.first > state.pulled + 1:
-            state.missed |= for_room or not (by_forgetting and too_soon)
-        return too_soon and not by_forgetting and not for_room
+        too_soon = any(sequence <= dropped and stored > horizon for sequence, stored in dates)
+        return bool(gaps) or (too_soon and not stream.is_full)
 
     def _note_stored(self, message: Message) -> None:
         if message.sequence > self._state.anchor:
             self._state.anchor, self._state.anchor_checksum = message.sequence, message.checksum
 
-    def _marker_messages(self, first: int, last: int) -> Iterator[Message]:
-        return (message for (message,) in self._transport.read(first, last, f"*.{FORGET}", sparse=True))
+    def _of_kind(self, kind: str, first: int, last: int) -> Iterator[Message]:
+        return (message for (message,) in self._transport.read(first, last, f"*.{kind}", sparse=True))
 
     def _read_markers(self, stream: Stream) -> None:
-        for message in self._marker_messages(self._state.markers_read + 1, stream.last):
+        for message in self._of_kind(FORGET, self._state.markers_read + 1, stream.last):
             if not (marker := Marker.parse(message.body)):
                 self._state.skipped += 1
                 continue
@@ -118,10 +123,10 @@ class Exchange:
         self._state.markers_read = stream.last
 
     def _pull(self, stream: Stream) -> None:
-        tombstones = Tombstones.load(self._layout, endless_too=False)
+        without_forgotten = import_filter(self._layout, endless_too=False)
         for messages in self._transport.read(max(self._state.pulled + 1, stream.first), stream.last):
             lines: dict[int, bytes] = {}
-            skipped = sum(self._take(message, tombstones, lines) for message in messages)
+            skipped = sum(self._take(message, without_forgotten, lines) for message in messages)
             if lines:
                 self._append(b"".join(lines.values()))
                 # If a kill comes before the save, the next reading of the log finds these ids.
@@ -132,23 +137,22 @@ class Exchange:
             self._ledger.save()
         self._state.pulled = stream.last
 
-    def _take(self, message: Message, tombstones: Tombstones, lines: dict[int, bytes]) -> int:
+    def _take(
+        self, message: Message, without_forgotten: Callable[[Event], Event | None], lines: dict[int, bytes]
+    ) -> int:
         """Add the message's new events to `lines` under their keys, and return how many things in it are malformed."""
         sender, kind = message.sender
         if kind not in (EVENTS, KEPT):
-            return kind != FORGET
+            return not kind
         objects, malformed = _objects(message)
         keys = [key_of(raw["id"]) if type(raw.get("id")) is str else None for raw in objects]
         held = self._ledger.held(key for key in keys if key is not None)
-        is_filtered = bool(self._markers or tombstones)
         for key, raw in zip(keys, objects, strict=True):
             if key in held or key in lines:
                 continue
             if key is None or not (line := self._as_line(raw, sender, kind)):
                 malformed += 1
-            elif not is_filtered:
-                lines[key] = line
-            elif (event := self._markers.filter(orjson.loads(line))) and (event := tombstones.filter(event)):
+            elif event := without_forgotten(orjson.loads(line)):
                 lines[key] = orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
         return malformed
 
@@ -168,8 +172,7 @@ class Exchange:
     def _publish(self, kind: str, body: bytes) -> Message:
         state, message = self._state, self._transport.publish(kind, body)
         if message.sequence <= state.anchor:
-            self._eraser.intake.catch_up()
-            self._ledger.start_stream(state.stream)
+            self._start_again(state.stream)
             raise Refused("the stream lost messages just now; the next exchange refills it")
         # With nothing in between, there is no need to fetch it back.
         if state.pulled == message.sequence - 1:
@@ -185,11 +188,9 @@ class Exchange:
             serial, lines = batch[0], batch[1].splitlines(keepends=True)
             for body in _batches((line for line in lines if len(line) <= self._max_size), self._max_size):
                 self._publish(EVENTS, body)
-            if too_large := [line for line in lines if len(line) > self._max_size]:
-                self._ledger.keep_only(serial, too_large)
-                largest = max(largest, *map(len, too_large))
-            else:
-                self._ledger.acknowledge(serial)
+            too_large = [line for line in lines if len(line) > self._max_size]
+            self._ledger.acknowledge(serial, too_large)
+            largest = max([largest, *map(len, too_large)])
             if serial % _BATCHES_PER_SAVE == 0:
                 self._ledger.save()
         if largest:
@@ -200,8 +201,9 @@ class Exchange:
         for id, kept in self._markers.kept.items():
             if kept.project == self._link.project and id not in self._state.markers:
                 # A stream that lacks the marker may hold what it selects, as when a backup has been restored.
-                kept.sweep = "all"
-                self._markers.save(kept)
+                if kept.sweep != "all":
+                    kept.sweep = "all"
+                    self._markers.save(kept)
                 self._publish(FORGET, kept.marker.body())
                 self._state.markers.append(id)
 
@@ -212,26 +214,36 @@ class Exchange:
             return
         pattern = ">" if any(kept.sweep == "all" for kept in due) else f"{self._link.host}.*"
         for messages in self._transport.read(1, self._transport.stream().last, pattern):
-            for message in messages:
-                if message.sender[1] in (EVENTS, KEPT):
-                    self._clean(message)
+            if doomed := {each: rest for each in messages if (rest := self._survivors(each)) is not None}:
+                self._replace(doomed)
+            self._ledger.save()
         for kept in due:
             kept.sweep = None
             self._markers.save(kept)
 
-    def _clean(self, message: Message) -> None:
+    def _survivors(self, message: Message) -> list[Event] | None:
+        """Return what is to be kept of a message's events, or None if that is all of it."""
         sender, kind = message.sender
-        events: list[Any] = [raw if kind == KEPT else {**raw, "host": sender} for raw in _objects(message)[0]]
+        objects = _objects(message)[0] if kind in (EVENTS, KEPT) else []
+        events: list[Any] = [raw if kind == KEPT else {**raw, "host": sender} for raw in objects]
         survivors = [kept for event in events if (kept := self._markers.filter(event)) is not None]
-        if survivors == events:
-            return
+        return None if survivors == events else survivors
+
+    def _replace(self, doomed: dict[Message, list[Event]]) -> None:
+        sequences = [message.sequence for message in doomed]
+        put_back = [sequences[0], crc32(b"".join(message.body for message in doomed))]
         # A delete that is refused would otherwise add the survivors to the stream at every attempt.
-        if self._state.put_back != [message.sequence, message.checksum]:
-            lines = (orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in survivors)
-            for body in _batches(lines, self._max_size):
-                self._publish(EVENTS if (sender, kind) == (self._link.host, EVENTS) else KEPT, body)
-            self._state.put_back = [message.sequence, message.checksum]
-        self._transport.delete(message.sequence)
+        if self._state.put_back != put_back:
+            for message, survivors in doomed.items():
+                lines = (orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in survivors)
+                for body in _batches(lines, self._max_size):
+                    self._publish(EVENTS if message.sender == (self._link.host, EVENTS) else KEPT, body)
+            # Without this notice, other hosts take the deletions for a purge, which is safe but wasteful.
+            with suppress(Refused):
+                self._transport.publish(ERASED, orjson.dumps(sequences))
+            self._state.put_back = put_back
+        for sequence in sequences:
+            self._transport.delete(sequence)
 
 
 def _objects(message: Message) -> tuple[list[dict[str, Any]], int]:

@@ -117,7 +117,7 @@ class Intake:
         keys: list[int] = []
         size = 0
         for key, event in events.items():
-            kept = self._markers.filter({**event, "host": link.host}) if self._markers else event
+            kept = self._markers.filter({**event, "host": link.host})
             sent = kept and self.outgoing(kept, send_content=link.send_content)
             if not sent:
                 continue

@@ -5,8 +5,8 @@ Only the holder of the relay's lock writes to it.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -14,14 +14,14 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import make_ignored_folder
+from ekglog.core.files import make_ignored_folder, trying_to
 from ekglog.core.json_text import to_json
 from ekglog.core.layout import LINK_FOLDER, Layout
-from ekglog.core.system import FileLock
+from ekglog.core.system import is_locked, locked_folder
 from ekglog.state.log.spare import restore, safeguard
 from ekglog.state.log.tail import Position
+from ekglog.workspace.forgetting.derived import PATIENCE_SEC, holding
 
-_PATIENCE_SEC = 60
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 BEGIN;
@@ -58,15 +58,16 @@ class State:
     # The sequence number and the checksum of the newest message that is known to have been stored.
     anchor: int = 0
     anchor_checksum: int = 0
-    # The stream's `first` and `dates` at the last exchange.
+    # The stream's `first`, `gaps` and `dates` at the last exchange.
     first: int = 0
+    gaps: list[int] = field(default_factory=list)
     dates: list[tuple[int, float]] = field(default_factory=list)
     # Whether messages went before this host read them, and whether the link was ended on purpose. Linking clears both.
     missed: bool = False
     removed: bool = False
     # The salts of the markers that the stream is known to hold.
     markers: list[str] = field(default_factory=list)
-    # The sequence number and the checksum of the last message whose surviving events this host put back.
+    # The first sequence number and the checksum of the last messages whose surviving events this host put back.
     put_back: list[int] = field(default_factory=list)
     # How the last exchange went, and how many malformed messages and lines have been passed over.
     connected: bool = False
@@ -82,9 +83,14 @@ def ledger_path(layout: Layout) -> str:
     return os.path.join(layout.memory, LINK_FOLDER, "ledger.db")
 
 
+class GaveWay(Exception):
+    """The work stopped at a saved step, because another process waits for the ledger."""
+
+
 class Ledger:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, is_wanted: Callable[[], bool] = lambda: False) -> None:
         self.db = connection
+        self._is_wanted = is_wanted
         row = connection.execute("SELECT json FROM state").fetchone()
         self._saved: bytes = row[0] if row else b"{}"
         self.state = State(**orjson.loads(self._saved))
@@ -95,6 +101,8 @@ class Ledger:
             self.db.execute("REPLACE INTO state (rowid, json) VALUES (1, ?)", (content,))
         self.db.commit()
         self._saved = content
+        if self._is_wanted():
+            raise GaveWay
 
     def held(self, keys: Iterable[int]) -> dict[int, int]:
         """Return those of the keys that are held, each with whether it has been queued."""
@@ -111,15 +119,15 @@ class Ledger:
 
     def next_batch(self, after: int = 0) -> tuple[int, bytes] | None:
         query = "SELECT serial, body FROM outbox WHERE serial > ? ORDER BY serial LIMIT 1"
-        found = self.db.execute(query, (after,)).fetchone()
-        return (found[0], found[1]) if found else None
+        return self.db.execute(query, (after,)).fetchone() or None
 
-    def keep_only(self, serial: int, lines: list[bytes]) -> None:
-        query = "UPDATE outbox SET events = ?, body = ? WHERE serial = ?"
-        self.db.execute(query, (len(lines), b"".join(lines), serial))
-
-    def acknowledge(self, serial: int) -> None:
-        self.db.execute("DELETE FROM outbox WHERE serial = ?", (serial,))
+    def acknowledge(self, serial: int, unsent: list[bytes]) -> None:
+        """Take the batch out of the outbox, but for its lines that could not be sent."""
+        if unsent:
+            query = "UPDATE outbox SET events = ?, body = ? WHERE serial = ?"
+            self.db.execute(query, (len(unsent), b"".join(unsent), serial))
+        else:
+            self.db.execute("DELETE FROM outbox WHERE serial = ?", (serial,))
 
     def unsent(self) -> int:
         return int(self.db.execute("SELECT total(events) FROM outbox").fetchone()[0])
@@ -138,39 +146,38 @@ class Ledger:
             self.db.execute("UPDATE held SET queued = 0 WHERE queued")
         state.stream, state.markers, state.put_back = identity, [], []
         state.pulled = state.markers_read = state.anchor = 0
-        self.save()
 
 
 @contextmanager
-def locked_ledger(layout: Layout) -> Iterator[Ledger]:
-    """Take the relay's lock, and open the ledger. One that is damaged is deleted, so that the next use starts anew."""
+def locked_ledger(layout: Layout, *, gives_way: bool = False) -> Iterator[Ledger]:
+    """Take the relay's lock, and open the ledger. One that is damaged is deleted, so that the next use starts anew.
+
+    Whoever waits for the lock holds the folder meanwhile, which is the sign for a holder that `gives_way`.
+    """
     restore(layout)
     path = ledger_path(layout)
     folder = os.path.dirname(path)
-    lock = FileLock(os.path.join(folder, "relay.lock"), layout.file_mode())
-    try:
-        if os.path.islink(folder) or os.path.islink(path):
-            raise UnusableFile("keep the link's progress", f"{path} lies behind a symbolic link")
-        if not lock.acquire(_PATIENCE_SEC):
-            raise EkglogError("another process has been relaying for a minute; try again when it has caught up")
+    if os.path.islink(folder) or os.path.islink(path):
+        raise UnusableFile("keep the link's progress", f"{path} lies behind a symbolic link")
+    with trying_to("relay the log"), ExitStack() as held:
+        os.makedirs(folder, exist_ok=True)
+        with locked_folder(folder):
+            held.enter_context(holding(layout, os.path.join(folder, "relay.lock")))
+        held.callback(safeguard, layout)
         make_ignored_folder(folder)
         if not os.path.exists(path):
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, layout.file_mode()))
-        with closing(sqlite3.connect(path, _PATIENCE_SEC)) as connection:
-            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                connection.executescript(_SCHEMA)
-            yield Ledger(connection)
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            os.unlink(path)
-            raise EkglogError(f"{path} was damaged, so the next exchange starts again without it") from None
-        raise UnusableFile("keep the link's progress", f"{error} ({path})") from None
-    except OSError as error:
-        raise UnusableFile("relay the log", error) from None
-    finally:
-        safeguard(layout)
-        lock.release()
+        try:
+            with closing(sqlite3.connect(path, PATIENCE_SEC)) as connection:
+                connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+                if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    connection.executescript(_SCHEMA)
+                yield Ledger(connection, lambda: gives_way and is_locked(folder))
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                os.unlink(path)
+                raise EkglogError(f"{path} was damaged, so the next exchange starts again without it") from None
+            raise UnusableFile("keep the link's progress", f"{error} ({path})") from None
 
 
 def peek(layout: Layout) -> tuple[State, int]:

@@ -7,8 +7,9 @@ from zlib import crc32
 from ekglog.core.errors import EkglogError
 from ekglog.workspace.link.settings import NAME
 
-# These end a subject: a host's own events, other hosts' events that it put back, and its markers.
-EVENTS, KEPT, FORGET = "events", "kept", "forget"
+# These end a subject: a host's own events, other hosts' events that it put back, its markers, and the sequence numbers
+# of the messages that it is about to delete.
+EVENTS, KEPT, FORGET, ERASED = "events", "kept", "forget", "erased"
 # A batch is closed at this size, far below the broker's usual limit of 1 MiB.
 BATCH_BYTES = 1 << 17
 
@@ -35,7 +36,7 @@ class Message(NamedTuple):
     @property
     def sender(self) -> tuple[str, str]:
         """Return the host and the kind, which are empty if the subject is malformed."""
-        found = re.fullmatch(rf"ekg\.[^.]+\.({NAME})\.({EVENTS}|{KEPT}|{FORGET})", self.subject)
+        found = re.fullmatch(rf"ekg\.[^.]+\.({NAME})\.({EVENTS}|{KEPT}|{FORGET}|{ERASED})", self.subject)
         return (found[1], found[2]) if found else ("", "")
 
     @property
@@ -48,13 +49,14 @@ class Stream(NamedTuple):
 
     # It is the name with the time of creation, and so changes when the stream is made again.
     identity: str
-    # These are the sequence numbers of the oldest and the newest message.
+    # These are the sequence numbers of the oldest and the newest message, and those between them that have none.
     first: int
     last: int
+    gaps: list[int]
     # Sequence numbers, each with a time before which its message was not stored.
     dates: list[tuple[int, float]]
-    # The broker drops messages after so many seconds, and perhaps also to make room.
+    # The broker drops messages after so many seconds, and also when the stream is full.
     max_age: float
-    drops_for_room: bool
+    is_full: bool
     # It is the size in bytes of the largest message that the broker takes.
     max_size: int

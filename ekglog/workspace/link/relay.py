@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from ekglog.workspace.forgetting.markers import Markers
 from ekglog.workspace.forgetting.tombstones import kept_path
 from ekglog.workspace.link.exchange import Exchange
 from ekglog.workspace.link.intake import Intake, events_in
-from ekglog.workspace.link.ledger import State, ledger_path, locked_ledger, peek
+from ekglog.workspace.link.ledger import GaveWay, State, ledger_path, locked_ledger, peek
 from ekglog.workspace.link.messages import LinkError, Refused, Unusable
 from ekglog.workspace.link.settings import Link, is_linked, link_path, load_link
 from ekglog.workspace.upkeep.health import LinkState
@@ -25,17 +26,20 @@ if TYPE_CHECKING:
     from ekglog.workspace.link.transport import Transport
 
 _LOOK_SEC = 0.1
-_ASK_SEC = 0.4
 _FIRST_PAUSE_SEC = 0.25
 _LONGEST_PAUSE_SEC = 10.0
 
 
 class Relay:
-    """Keeps a connection between exchanges, and the lock only during each."""
+    """Keeps a connection between exchanges, and the lock only during each.
 
-    def __init__(self, layout: Layout, link: Link) -> None:
+    A relay `in_background` listens for messages, and gives way to any command that needs the lock.
+    """
+
+    def __init__(self, layout: Layout, link: Link, *, in_background: bool = False) -> None:
         self._layout = layout
         self._link = link
+        self._in_background = in_background
         self._transport: Transport | None = None
         self._state = State()
 
@@ -50,7 +54,7 @@ class Relay:
             transport = self._connected()
         except LinkError as error:
             failure = error
-        with locked_ledger(self._layout) as ledger:
+        with locked_ledger(self._layout, gives_way=self._in_background) as ledger:
             try:
                 if not failure and only_check:
                     stream = transport.stream()
@@ -82,6 +86,8 @@ class Relay:
     def has_news(self) -> bool:
         """Tell whether the stream has changed since the last exchange, or the broker has gone."""
         try:
+            if not self._connected().is_time_to_ask():
+                return False
             stream = self._connected().stream()
         except Refused:
             return self._state.cause is None
@@ -89,7 +95,8 @@ class Relay:
             self.close()
             return True
         state = self._state
-        return (stream.identity, stream.first, stream.last) != (state.stream, state.first, state.pulled)
+        known = state.stream, state.first, state.pulled, state.gaps
+        return (stream.identity, stream.first, stream.last, stream.gaps) != known
 
     def _connected(self) -> Transport:
         if not self._transport:
@@ -97,7 +104,7 @@ class Relay:
                 from ekglog.workspace.link.transport import Transport
             except ImportError:
                 raise LinkError(f"nats-py is not installed; {how_to_install('nats')}") from None
-            self._transport = Transport(self._link)
+            self._transport = Transport(self._link, listens=self._in_background)
             self._transport.connect()
         return self._transport
 
@@ -126,20 +133,18 @@ def relay_while_linked(layout: Layout) -> None:
         settings = stamp(path)
         if not (link := load_link(layout)):
             return
-        with closing(Relay(layout, link)) as relay:
+        with closing(Relay(layout, link, in_background=True)) as relay:
             seen: object = None
-            pause = next_attempt = next_question = 0.0
+            pause = retry_at = 0.0
             while stamp(path) == settings and layout.exists():
-                now = time.monotonic()
                 local = stamp(layout.log), stamp(kept_path(layout, "")), stamp(ledger_path(layout)) is None
-                # A host that is refused one thing still does the others without delay.
-                is_due = now >= next_attempt if pause else local != seen
-                if not is_due and relay.is_connected and now >= next_question:
-                    is_due, next_question = local != seen or relay.has_news(), now + _ASK_SEC
-                if is_due:
-                    seen, failure = local, relay.exchange()
-                    pause = min(max(2 * pause, _FIRST_PAUSE_SEC), _LONGEST_PAUSE_SEC) if failure else 0.0
-                    next_attempt = time.monotonic() + pause
+                # A host that is refused one thing stays connected, and does the others without delay.
+                if time.monotonic() >= retry_at or (relay.is_connected and (local != seen or relay.has_news())):
+                    seen, retry_at = local, 0.0
+                    with suppress(GaveWay):
+                        failure = relay.exchange()
+                        pause = min(max(2 * pause, _FIRST_PAUSE_SEC), _LONGEST_PAUSE_SEC) if failure else 0.0
+                        retry_at = time.monotonic() + (pause or math.inf)
                 time.sleep(_LOOK_SEC)
 
 

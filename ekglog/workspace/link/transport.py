@@ -1,6 +1,7 @@
 """Talks to NATS JetStream. Only it and `broker_errors` import `nats`, and each of its waits has a deadline.
 
 Messages are fetched by sequence number, so the broker keeps no consumers, and a host needs few permissions.
+A host that listens to the project's subjects takes what it hears only as a sign that it is time to ask.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from nats.aio.client import Client, RawCredentials
 from ekglog.core.text import one_line
 from ekglog.workspace.link.broker_errors import explained, of_all_servers
 from ekglog.workspace.link.logins import read_creds, tls_context
-from ekglog.workspace.link.messages import LinkError, Message, Refused, Stream, Unusable
+from ekglog.workspace.link.messages import BATCH_BYTES, LinkError, Message, Refused, Stream, Unusable
 from ekglog.workspace.link.settings import Link
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ CONNECT_SEC = 3
 ANSWER_SEC = 5
 # So many messages are asked for at once, which bounds the memory in use.
 _WINDOW = 32
+# An idle host asks at these intervals: for a purge, which makes no sound, and for news if it may not listen.
+_LISTENING_SEC, _DEAF_SEC = 30.0, 1.0
 _NO_STREAM, _NO_MESSAGE = 10059, 10037
 _THREAD = "ekglog-link"
 
@@ -40,9 +43,12 @@ logging.getLogger("asyncio").addFilter(lambda note: note.threadName != _THREAD o
 class Transport:
     """Holds one connection. Its loop has a thread, so that callers may block, and may have a loop of their own."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, *, listens: bool = False) -> None:
         self._link = link
-        self._name = f"ekg-{link.project}"
+        self._name, self._subjects = f"ekg-{link.project}", f"ekg.{link.project}.>"
+        self._listens = listens
+        # These are on the monotonic clock.
+        self._heard_at = self._asked_at = time.monotonic()
         self._client = Client()
         self._has_logged_in = False
         # The broker answers a denied request with silence, and names the cause only to the error callback.
@@ -74,27 +80,43 @@ class Transport:
             options["tls"] = tls_context(link)
 
         async def note(error: Exception | None = None) -> None:
-            if client is self._client and not self._trouble.done():
+            if f'subscription to "{self._subjects}"'.lower() in str(error).lower():
+                self._listens = False
+            elif client is self._client and not self._trouble.done():
                 self._trouble.set_result(error or client.last_error or errors.ConnectionClosedError())
 
+        async def hear(_: object) -> None:
+            self._heard_at = time.monotonic()
+
         options |= {"error_cb": note, "closed_cb": note, "allow_reconnect": False, "connect_timeout": CONNECT_SEC}
-        await client.connect(server, name=f"ekglog {link.host}", inbox_prefix=f"_INBOX.{link.host}", **options)
+        options |= {"name": f"ekglog {link.host}", "inbox_prefix": f"_INBOX.{link.host}", "no_echo": True}
+        await client.connect(server, **options)
+        if self._listens:
+            await client.subscribe(self._subjects, cb=hear)
+
+    def is_time_to_ask(self) -> bool:
+        """Tell whether the stream may have changed. A message is heard before it is stored, so the pauses grow."""
+        pause = min(3 * (self._asked_at - self._heard_at), _LISTENING_SEC if self._listens else _DEAF_SEC)
+        return self._trouble.done() or time.monotonic() >= self._asked_at + max(pause, 0)
 
     def stream(self) -> Stream:
         """Describe the project's stream, which is made if there is none and this host may write."""
-        subjects = f"ekg.{self._link.project}.>"
-        info = self._result(self._ask(f"INFO.{self._name}", {}, _NO_STREAM))
+        self._asked_at = time.monotonic()
+        info = self._info(_NO_STREAM)
         if not info:
             with suppress(Refused):
-                for name in self._result(self._ask("NAMES", {"subject": subjects})).get("streams") or ():
+                for name in self._result(self._ask("NAMES", {"subject": self._subjects})).get("streams") or ():
                     self._name = name
-                    info = self._result(self._ask(f"INFO.{self._name}", {}))
+                    info = self._info()
         if not info and self._link.pull_only:
             raise Refused("the project has no stream yet; a host that is not --pull-only makes it")
         if not info:
-            self._result(self._ask(f"CREATE.{self._name}", {"name": self._name, "subjects": [subjects]}))
-            info = self._result(self._ask(f"INFO.{self._name}", {}))
+            self._result(self._ask(f"CREATE.{self._name}", {"name": self._name, "subjects": [self._subjects]}))
+            info = self._info()
         return self._described(info["config"], info["state"], info["created"])
+
+    def _info(self, absent: int | None = None) -> dict[str, Any]:
+        return self._result(self._ask(f"INFO.{self._name}", {"deleted_details": True}, absent))
 
     def _described(self, config: dict[str, Any], state: dict[str, Any], created: str) -> Stream:
         if config["retention"] != "limits":
@@ -105,13 +127,17 @@ class Transport:
         for end in ("first", "last") if state["messages"] else ():
             dates.append((state[f"{end}_seq"], datetime.fromisoformat(state[f"{end}_ts"]).timestamp()))
         sizes = (config.get("max_msg_size", 0), self._client.max_payload)
+        is_full = (
+            0 < config["max_msgs"] <= state["messages"] or 0 < config["max_bytes"] < state["bytes"] + 2 * BATCH_BYTES
+        )
         return Stream(
             identity=f"{self._name} {created}",
             first=max(state["first_seq"], 1),
             last=state["last_seq"],
+            gaps=sorted(each for each in state.get("deleted") or () if each > state["first_seq"]),
             dates=dates,
             max_age=config["max_age"] / 1e9 or math.inf,
-            drops_for_room=config["discard"] == "old" and max(config["max_msgs"], config["max_bytes"]) > 0,
+            is_full=is_full and config["discard"] == "old" and state["messages"] > 0,
             max_size=min(size for size in sizes if size > 0),
         )
 
@@ -122,7 +148,7 @@ class Transport:
 
     def read(self, first: int, last: int, pattern: str = ">", *, sparse: bool = False) -> Iterator[list[Message]]:
         """Yield the messages from `first` to `last` whose `HOST.KIND` fits the pattern, a few at a time."""
-        wanted = {"next_by_subj": f"ekg.{self._link.project}.{pattern}"}
+        wanted = {"next_by_subj": self._subjects.replace(">", pattern)}
         while first <= last:
             numbers = range(first, min(first + (1 if sparse else _WINDOW), last + 1))
             asked = [self._ask(f"MSG.GET.{self._name}", {"seq": each, **wanted}, _NO_MESSAGE) for each in numbers]

@@ -133,6 +133,6 @@ def test_no_user_may_do_more_than_its_job(site, user):
         publish += [f"ekg.shop.{user}.forget", f"ekg.shop.{user}.kept", "$JS.API.STREAM.MSG.DELETE.ekg-shop"]
     if user == "ci":
         publish += ["ekg.shop.ci.events", "$JS.API.STREAM.CREATE.ekg-shop"]
-    subscribe = ["_INBOX.other.>", "ekg.shop.>"]
+    subscribe = ["_INBOX.other.>", "ekg.other.>"]
     allowed = "$JS.API.STREAM.INFO.ekg-shop"
-    assert site.denied(user, [*publish, allowed], subscribe) == publish + subscribe
+    assert site.denied(user, [*publish, allowed], [*subscribe, "ekg.shop.>"]) == publish + subscribe

@@ -43,7 +43,9 @@ def test_batches_fit_and_an_event_that_cannot_waits_alone(broker, project, confi
     assert counts(a, b) == [21, 21]
 
 
-@pytest.mark.parametrize(("config", "keep"), [({"max_age": 86400}, None), ({}, 1)])
+@pytest.mark.parametrize(
+    ("config", "keep"), [({"max_age": 86400}, None), ({}, 1), ({"max_msgs": 9}, 1), ({"max_bytes": 10**7}, 1)]
+)
 def test_a_purge_is_refilled(broker, project, configure, config, keep):
     configure(**config)
     a = linked(broker.url, project, "a")
@@ -52,6 +54,44 @@ def test_a_purge_is_refilled(broker, project, configure, config, keep):
         a.sync()
     with_jetstream(broker.url, lambda jetstream: jetstream.purge_stream(f"ekg-{project}", keep=keep))
     assert counts(a, linked(broker.url, project, "b")) == [2, 2]
+
+
+@pytest.mark.parametrize("part", ["oldest", "one host's"])
+def test_a_purge_that_keeps_every_marker_is_warned_of_and_refilled(broker, project, part):
+    away, a, b = (linked(broker.url, project, name) for name in ("away", "a", "b"))
+    counts(away)
+    for host in (a, b):
+        echo(host, FAILURE)
+        host.sync()
+    a.forget(session="none")
+    options = {"keep": 1} if part == "oldest" else {"subject": f"ekg.{project}.b.events"}
+    with_jetstream(broker.url, lambda jetstream: jetstream.purge_stream(f"ekg-{project}", **options))
+    assert warns(away, "may have missed") and not warns(a, "may have missed")
+    assert counts(a, b, away) == [2, 2, 2]
+
+
+def test_what_a_forget_deletes_is_not_taken_for_a_purge(broker, project):
+    away, a, b = (linked(broker.url, project, name) for name in ("away", "a", "b"))
+    counts(away)
+    for session in ("one", "kept", "two", "also kept", "two"):
+        echo(b, {**FAILURE, "session": session})
+        b.sync()
+    for session in ("two", "one"):
+        a.forget(session=session)
+        b.sync()
+    assert counts(a, b, away) == [2, 2, 2]
+    assert not any(warns(host, "may have missed") for host in (a, b, away))
+    assert [message.sender[1] for message in stored(a)].count("events") == 2
+
+
+def test_a_full_stream_is_not_refilled_but_warned_of(broker, project, configure):
+    configure(max_msgs=2)
+    a, b = (linked(broker.url, project, name) for name in "ab")
+    counts(b)
+    for _ in range(3):
+        echo(a, FAILURE)
+        a.sync()
+    assert counts(a, b) == [3, 2] and warns(b, "may have missed")
 
 
 def test_a_forget_that_expired_is_warned_of_and_published_again(broker, project, configure):
