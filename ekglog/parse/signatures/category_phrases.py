@@ -1,129 +1,97 @@
 """Matches tables of phrases against the words of a text.
 
 A text is cut into lower-case words at punctuation, digits and camelCase humps, so `rate limit` finds `RateLimitError`
-and `rate_limit_exceeded`. In a table, phrases are separated by `|` or a line end:
+and `rate_limit_exceeded`. Each Chinese character is a word. In a table, a `[label]` heads the phrases that lead to it,
+which are separated by `|` or a line end:
 
-    a/b     either word             #       any number
+    a/b     either word             limit~  also limits, limited and limiting
+    #       any number              _       nothing, or words such as "is", "has been" and "your"
     *       up to twelve words      ^       the start or the end of a line
     x & y   both, anywhere          x & !y  the first without the second
 
-A Chinese phrase is a plain substring. Each other phrase is filed under its rarest word, so the time that a text takes
-depends on the words it has and not on the size of the table.
+Each phrase is filed under its rarest word, so the time that a text takes does not depend on the size of the table.
 """
 
-import re
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
-PhraseRows = tuple[tuple[str, str], ...]
+from ekglog.parse.signatures.regexes import regex
 
-_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|\n"
-_SIGNS = {"#": r"[0-9]+ ", "^": r"\n ", "*": r"(?:[^ \n]+ ){0,12}?"}
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|\n|[\u4e00-\u9fff]"
+_SIGNS = {
+    "#": r"[0-9]+ ",
+    "^": r"\n ",
+    "*": r"(?:[^ \n]+ ){0,12}?",
+    "_": r"(?:(?:is|are|was|were|has|have|been|currently|your) ){0,3}",
+}
 # These are common in errors despite their length.
 _COMMON = frozenset(("error", "failed", "request", "model", "exit", "code"))
-
-_pattern = cache(re.compile)
-
-
-class _Clause(NamedTuple):
-    """Holds one part of a phrase, between its `&` signs."""
-
-    # Whether it must be in the text, rather than absent from it.
-    wanted: bool
-    # The text must hold one word of each set for the clause to match.
-    choices: list[frozenset[str]]
-    # What to search for, and whether that is plain text rather than a pattern.
-    source: str
-    plain: bool
 
 
 class SearchText:
     """Holds a text, prepared for matching."""
 
-    __slots__ = ("chinese", "joined", "present", "text")
-
     def __init__(self, text: str) -> None:
         self.text = text
-        self.joined = " ".join([" \n", *_pattern(_WORD).findall(text), "\n "]).lower()
-        self.present = set(self.joined.split())
-        self.chinese = "" if text.isascii() else text.lower().replace(" ", "")
+        self.joined = " ".join([" \n", *regex(_WORD).findall(text), "\n "]).lower()
+        self._present = set(self.joined.split())
 
-    def first(self, table: PhraseRows) -> str | None:
-        """Return the category of the table's first row with a phrase in the text."""
-        return _indexed(table).first(self)
+    def first(self, table: str) -> str | None:
+        """Return the label of the table's first phrase that is in the text."""
+        filed = _by_rarest_word(table)
+        for _, label, clauses in sorted(rule for word in self._present.intersection(filed) for rule in filed[word]):
+            if all(map(self._meets, clauses)):
+                return label
+        return None
 
+    def has(self, phrases: str) -> bool:
+        """Tell whether any phrase of a table without labels is in the text."""
+        return self.first(phrases) is not None
 
-class Phrases:
-    """Matches a table of (category, phrases), in which the earlier row wins."""
-
-    def __init__(self, table: PhraseRows) -> None:
-        self._by_word: dict[str, list[tuple[int, str, str]]] = {}
-        self._chinese: list[tuple[int, str, str]] = []
-        for rank, (category, phrases) in enumerate(table):
-            for phrase in filter(None, map(str.strip, phrases.replace("\n", "|").split("|"))):
-                if phrase.isascii():
-                    for word in _anchor(phrase):
-                        self._by_word.setdefault(word, []).append((rank, category, phrase))
-                else:
-                    self._chinese.append((rank, category, phrase))
-        self._anchors = set(self._by_word)
-
-    def first(self, words: SearchText) -> str | None:
-        best, found = 1 << 30, None
-        present = words.present
-        for word in present & self._anchors:
-            for rank, category, phrase in self._by_word[word]:
-                if rank >= best:
-                    break
-                if _needs(phrase) <= present and _matches(phrase, words):
-                    best, found = rank, category
-        if words.chinese:
-            for rank, category, phrase in self._chinese:
-                if rank < best and all(part in words.chinese for part in phrase.split(" & ")):
-                    return category
-        return found
-
-
-_indexed = cache(Phrases)
-
-
-def _anchor(phrase: str) -> list[str]:
-    """Return the word, or the choice of words, that is least likely to be in a text by chance. Long words are rare."""
-    best, best_score = [phrase], -99
-    for slot in phrase.partition(" & !")[0].split():
-        if slot[0].isalnum():
-            choice = slot.split("/")
-            score = (min(map(len, choice)) if _COMMON.isdisjoint(choice) else 0) - len(choice)
-            if score > best_score:
-                best, best_score = choice, score
-    return best
+    def _meets(self, clause: str) -> bool:
+        needs, pattern = _translated(clause)
+        is_found = not any(map(self._present.isdisjoint, needs)) and bool(regex(pattern).search(self.joined))
+        return is_found != (clause[0] == "!")
 
 
 @cache
-def _needs(phrase: str) -> frozenset[str]:
-    return frozenset(filter(str.isalnum, phrase.partition(" & !")[0].split()))
+def _by_rarest_word(table: str) -> dict[str, list[tuple[int, str, list[str]]]]:
+    """File each phrase, as its rank, its label and its clauses."""
+    filed, label = defaultdict(list), ""
+    for rank, phrase in enumerate(map(str.strip, table.replace("]", "]|").replace("\n", "|").split("|"))):
+        if phrase.startswith("["):
+            label = phrase.strip("[]")
+        elif phrase:
+            slots = [slot.split("/") for slot in phrase.partition(" & !")[0].split() if slot[0].isalnum()]
+            for form in _forms(max(slots, key=_rarity)):
+                filed[form[0]].append((rank, label, phrase.split(" & ")))
+    return filed
+
+
+def _rarity(choices: list[str]) -> int:
+    """Score how unlikely one of these words is to be in a text by chance. Long words are rare."""
+    return (min(map(len, choices)) if _COMMON.isdisjoint(choices) else 0) - len(choices)
+
+
+def _forms(choices: list[str]) -> Iterator[list[str]]:
+    """Yield each run of words that one of the choices stands for."""
+    for choice in choices:
+        word = choice.removesuffix("~")
+        yield [word] if word.isascii() else list(word)
+        if word != choice:
+            yield from ([word + "s"], [word.removesuffix("e") + "ed"], [word.removesuffix("e") + "ing"])
 
 
 @cache
-def _clauses(phrase: str) -> list[_Clause]:
-    clauses = []
-    for clause in phrase.split(" & "):
-        slots = clause.lstrip("!").split()
-        plain = all(map(str.isalnum, slots))
-        source = "".join(
-            _SIGNS.get(slot) or (f"{slot} " if plain else f"(?:{slot.replace('/', '|')}) ") for slot in slots
-        )
-        choices = [frozenset(slot.split("/")) for slot in slots if slot not in _SIGNS]
-        clauses.append(_Clause(clause[0] != "!", choices, f" {source}", plain))
-    return clauses
-
-
-def _matches(phrase: str, words: SearchText) -> bool:
-    for wanted, choices, source, plain in _clauses(phrase):
-        if plain:
-            found = source in words.joined
+def _translated(clause: str) -> tuple[list[set[str]], str]:
+    """Return sets of words, one of each of which a match needs, and the pattern for the clause."""
+    needs, pattern = [], " "
+    for slot in clause.removeprefix("!").split():
+        if slot in _SIGNS:
+            pattern += _SIGNS[slot]
         else:
-            found = not any(map(words.present.isdisjoint, choices)) and bool(_pattern(source).search(words.joined))
-        if found != wanted:
-            return False
-    return True
+            forms = list(_forms(slot.split("/")))
+            needs.append({form[0] for form in forms})
+            pattern += f"(?:{'|'.join(map(' '.join, forms))}) "
+    return needs, pattern

@@ -15,5 +15,5 @@ _PLAIN_STATUSES = (400, 401, 402, 404, 410, 413, 422)
 
 def is_block_page(words: SearchText, status: int | None) -> bool:
     """Tell whether the call was turned away before it reached the API, which has then said nothing of the key."""
-    signs = regex(_MARKUP).search(words.text), words.first((("challenge", _CHALLENGE),))
+    signs = regex(_MARKUP).search(words.text), words.has(_CHALLENGE)
     return " api key " not in words.joined and (all(signs) if status in _PLAIN_STATUSES else any(signs))

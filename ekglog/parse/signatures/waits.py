@@ -5,8 +5,6 @@ Only durations count. A time of day or a timestamp would need a clock, and the p
 """
 
 import re
-from collections.abc import Callable
-from functools import cache
 
 _LONGEST_SEC = 366 * 86_400.0
 _EDGE_CHARS = 8_000
@@ -48,20 +46,14 @@ _RULES = (
     ("等", rf"(?:等待|稍等|请等) ?{_DURATION}", 1.0),
 )
 
-_pattern: Callable[[str], re.Pattern[str]] = cache(re.compile)
-
 
 def stated_wait(text: str) -> float | None:
     """Return the wait that the text asks for, in seconds, or None."""
     if len(text) > 2 * _EDGE_CHARS:
         text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
     low = text.lower()
-    if low.isascii() and not (
-        "retry" in low or "again" in low or "reset" in low or "wait" in low or "available " in low or "refresh" in low
-    ):
-        return None
     for trigger, source, unit in _RULES:
-        if trigger in low and (match := _pattern(source).search(low)):
+        if trigger in low and (match := re.search(source, low)):
             seconds = _duration(match["duration"]) if match["duration"] else float(match["number"]) * unit
             if seconds <= _LONGEST_SEC:
                 return round(seconds, 9)
@@ -69,5 +61,5 @@ def stated_wait(text: str) -> float | None:
 
 
 def _duration(text: str) -> float:
-    parts = _pattern(_PART).findall(text)
+    parts = re.findall(_PART, text)
     return sum((_COUNTS.get(count.strip()) or float(count)) * _SECONDS[unit] for count, unit in parts)

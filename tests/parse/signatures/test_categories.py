@@ -1,13 +1,14 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ekglog.core.kinds import Category
-from ekglog.parse.signatures import category_fallbacks, category_providers, category_tools
+from ekglog.parse.signatures import category_providers, category_tools
 from ekglog.parse.signatures.categories import categorize
-from ekglog.parse.signatures.category_phrases import Phrases, SearchText
+from ekglog.parse.signatures.category_phrases import SearchText
 
 # One message a line, under its category. `⏎` is a line end inside a message.
 PROVIDER_ERRORS = """
@@ -295,11 +296,16 @@ def test_the_end_of_a_long_output_is_read():
         ("^ fail #", "no fail 3", False),
         ("red & blue & !green", "blue, red", True),
         ("red & blue & !green", "blue, red, green", False),
-        ("余额 & 不足", "余额已不足", True),
+        ("余额 & 不足/用尽", "余额已不足", True),
+        ("余额不足", "余额已不足", False),
+        ("token 非法", "Token非法", True),
+        ("violate~ terms", "violating terms", True),
+        ("quota _ exceeded", "quota has been exceeded", True),
+        ("quota _ exceeded", "quota is not exceeded", False),
     ],
 )
 def test_phrase_notation(phrase, text, found):
-    assert (Phrases([("hit", phrase)]).first(SearchText(text)) == "hit") is found
+    assert SearchText(text).has(phrase) is found
 
 
 @given(st.text(), st.none() | st.integers())
@@ -323,6 +329,6 @@ def test_accuracy_on_the_evaluation_data(data, kind):
 
 
 def test_every_rule_names_a_category():
-    tables = (category_providers.CLEAR, category_fallbacks.ENVELOPES, category_fallbacks.HINTS)
-    named = {name for table in (*tables, category_tools.VERDICTS, category_tools.CAUSES) for name, _ in table}
-    assert named | {*category_fallbacks.BY_STATUS.values(), *category_tools.BY_STATUS.values()} <= set(Category)
+    tables = (category_providers.CAUSES, category_providers.ENVELOPES, category_providers.HINTS)
+    named = re.findall(r"\[(.*?)\]", "".join((*tables, category_tools.VERDICTS, category_tools.CAUSES)))
+    assert {*named, *category_providers.STATUSES, *category_tools.BY_STATUS.values()} <= set(Category)
