@@ -106,6 +106,8 @@ RELAYED_USER = "__user__"
 # Beyond this a number is a mistake, and sums of such numbers would not fit the store.
 LARGEST_NUMBER = 10**12
 _LONGEST_JSON_ARGUMENTS = 500_000
+# Nearly every value has its type already, and is taken as it is.
+_USUAL_TYPES = {name: int if wanted is float else wanted for name, wanted in FIELD_TYPES.items()}
 _SIGNED_FIELDS = ("exit_code", "reward")
 
 # Writers may have fields of their own by these names, so they count only as text under exactly this key.
@@ -136,16 +138,11 @@ def tidy(raw: Mapping[str, Any]) -> Event:
     event: RawEvent = {}
     aliased: dict[str, object] = {}
     for key, value in raw.items():
-        name = field_name(key)
-        if name is None:
-            if key in LINK_FIELDS and value and type(value) is str:
-                event[key] = value
-            continue
-        if key == name != "kind" and value and type(value) is str is FIELD_TYPES.get(name):
-            event[name] = value
-        elif name in _FIELD_ALIASES:
+        if type(value) is _USUAL_TYPES.get(key) and (0 <= value <= LARGEST_NUMBER if type(value) is int else value):
+            event[key] = value
+        elif (name := field_name(key)) in _FIELD_ALIASES:
             aliased[name] = value
-        elif (key == name or name not in event) and (typed := coerce(name, value)) is not None:
+        elif name and (key == name or name not in event) and (typed := coerce(name, value)) is not None:
             event[name] = typed
     for alias, name in _FIELD_ALIASES.items() if aliased else ():
         if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:
@@ -188,8 +185,10 @@ def field_name(key: str) -> str | None:
 def coerce(name: str, value: object) -> Any:
     """Return `value` in the type of the field `name`, or None if it cannot be."""
     wanted = FIELD_TYPES[name]
-    if value is None or isinstance(value, bool):
+    if value is None or type(value) is bool:
         return None
+    if wanted is int or wanted is float:
+        return _number(value, name)
     if name == "time":
         return None if value == "" else value
     if name == "kind":
@@ -202,23 +201,19 @@ def coerce(name: str, value: object) -> Any:
         return _arguments(value)
     if wanted is dict:
         return value if isinstance(value, dict) and value else None
-    if wanted is str:
-        if isinstance(value, float) and math.isfinite(value):
-            return str(int(value) if value.is_integer() else value)
-        return (str(value) or None) if isinstance(value, str | int) else None
-    return _number(value, whole=wanted is int, signed=name in _SIGNED_FIELDS)
+    if isinstance(value, float) and math.isfinite(value):
+        return str(int(value) if value.is_integer() else value)
+    return (str(value) or None) if isinstance(value, str | int) else None
 
 
-def _number(value: object, *, whole: bool, signed: bool) -> float | None:
-    if not isinstance(value, str | int | float):
-        return None
+def _number(value: Any, name: str) -> float | None:
     try:
         number = float(value)
-    except (ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         return None
-    if not (-LARGEST_NUMBER if signed else 0) <= number <= LARGEST_NUMBER:
+    if not (-LARGEST_NUMBER if name in _SIGNED_FIELDS else 0) <= number <= LARGEST_NUMBER:
         return None
-    return int(number) if whole or number.is_integer() else number
+    return int(number) if number.is_integer() or FIELD_TYPES[name] is int else number
 
 
 def _arguments(value: str | list[Any]) -> dict[str, Any] | None:

@@ -44,9 +44,10 @@ def decode_in_full(line: bytes) -> tuple[Objects, str | None]:
         return _salvage(line)
     if type(value) is not dict:
         return [], _cause(line.decode().strip())
-    if any(type(item) is float and abs(item) >= 2**63 for item in value.values()):
+    for item in value.values():
         # orjson rounds integers past 64 bits, which would merge distinct ids.
-        return _salvage(line)
+        if type(item) is float and abs(item) >= 2**63:
+            return _salvage(line)
     return ([], TOO_DEEP) if too_deep(line, value) else ([value], None)
 
 
@@ -64,7 +65,7 @@ def is_whole(unfinished: bytes) -> bool:
 
 
 def too_deep(line: bytes, value: Any) -> bool:
-    return line.count(b"[") + line.count(b"{") > DEEPEST and _any_too_deep([value])
+    return len(line) > 2 * DEEPEST and line.count(b"[") + line.count(b"{") > DEEPEST and _any_too_deep([value])
 
 
 def _any_too_deep(level: list[Any]) -> bool:
