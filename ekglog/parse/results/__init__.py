@@ -1,7 +1,6 @@
 """Reads which tests failed and passed from a runner's output, by the rules in `runners.toml`."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -27,7 +26,7 @@ class Results(NamedTuple):
 
 def read_results(output: str, checkout: str) -> Results:
     """Return what the output shows. Of several runs, a name that failed in any is failed, and all must be green."""
-    runners = [runner for runner in all_runners() if holds(output, tuple(runner.cues))]
+    runners = [runner for runner in all_runners() if holds(output, runner.cues)] if output else []
     parts = whole_parts(output) if runners else []
     root = checkout.replace("\\", "/").rstrip("/")
     found = [_results(runner, lines) for runner in runners if (lines := runner.read(parts, root))]
@@ -50,8 +49,8 @@ def _results(runner: Runner, lines: list[Line]) -> Results:
     summaries = [line for line in lines if line.kind == "summary"]
     progress = [line.kind for line in lines if line.kind in ("started", "summary")]
     has_ended = progress[-1:] == ["summary"] and "stopped" not in kinds
-    is_red = bool(failed) or "red" in kinds or any(line.count("failures", "errors") for line in summaries)
-    is_green = has_ended and not is_red and any(line.count("ran") > line.count("skipped") for line in summaries)
+    is_red = bool(failed) or "red" in kinds or any(line.total("failures", "errors") for line in summaries)
+    is_green = has_ended and not is_red and any(line.total("ran") > line.total("skipped") for line in summaries)
     may_hide_failures = "cut" in kinds and (runner.is_uncounted or len(summaries) > 1)
     is_named = not is_red or (bool(failed) and not may_hide_failures and _counts_agree(runner, lines))
     passed = frozenset(line.name for line in lines if line.kind == "passed")
@@ -78,7 +77,7 @@ def _failures(runner: Runner, lines: list[Line]) -> tuple[Failed, ...]:
         elif line.kind == "failed":
             known = found.get(line.name, line)
             error = known.error or line.error or above
-            found[line.name] = replace(line, file=known.file or line.file or file, error=error)
+            found[line.name] = line._replace(file=known.file or line.file or file, error=error)
     namesakes = Counter(line.key for line in found.values())
     errors = {key: error for key, error in errors.items() if namesakes[key] == 1}
     return tuple(
@@ -93,7 +92,7 @@ def _counts_agree(runner: Runner, lines: list[Line]) -> bool:
     counts = []
     for line in lines:
         if line.kind == "summary":
-            counts.append(line.count("failures", "errors"))
+            counts.append(line.total("failures", "errors"))
             runs.append(defaultdict(set))
         elif line.kind == "failed":
             runs[-1][line.name].add(line.groups.get("at", ""))

@@ -1,15 +1,18 @@
 """Loads `runners.toml`, which says what each field means, and finds the lines that its patterns describe."""
 
+import os
 import tomllib
 from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
+from typing import NamedTuple
 
+from ekglog.core.files import read_text
 from ekglog.parse.signatures.cleaning import plain
 from ekglog.parse.signatures.regexes import regex
 
 _LINE_CHARS = 1000
+# Only the tests read these, and parsing them would double the time that a hook takes to load the rules.
+_EXAMPLES = r"^ignores = .*(?:\n(?!\[[a-z]+\]$).*)*+"
 _CUT = r"^(?:.*\n\[clipped(?: \d+ chars, digest \w+)?\]\n|.*(?:\.\.\. \[|…)\d+ \w+ truncated(?:\] \.\.\.|…)).*"
 _QUOTED = (
     r"^@@ -\d.*(?:\n(?:[ +\\-].*|$))*+"  # a hunk of a diff
@@ -18,23 +21,21 @@ _QUOTED = (
 )
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     kind: str
+    groups: dict[str, str]
     name: str = ""
     key: str = ""
     file: str = ""
     error: str = ""
-    groups: dict[str, str] = field(default_factory=dict)
 
-    def count(self, *groups: str) -> int:
+    def total(self, *groups: str) -> int:
         """Add up the numbers in these groups, where any other text counts as one."""
         texts = [self.groups[group] for group in groups if group in self.groups]
         return sum(int(text) if text.isdecimal() else 1 for text in texts)
 
 
-@dataclass(kw_only=True)
-class Runner:
+class Runner(NamedTuple):
     name: str
     cues: list[str]
     lines: dict[str, list[str]]
@@ -54,7 +55,7 @@ class Runner:
                 for pattern in patterns:
                     for match in regex(pattern).finditer(part):
                         found.setdefault(match.start(), self._line(kind, match.groupdict(), root))
-            lines += [Line("cut"), *(found[start] for start in sorted(found))]
+            lines += [Line("cut", {}), *(found[start] for start in sorted(found))]
         return lines[1:]
 
     def _line(self, kind: str, matched: dict[str, str | None], root: str) -> Line:
@@ -68,22 +69,20 @@ class Runner:
             name = regex(self.unstable).sub("", name)
         key = groups.get("key", name).replace("::", ".")
         error = " ".join(filter(None, (groups.get("error"), groups.get("detail"))))
-        return Line(kind, name, key, file, error, groups)
+        return Line(kind, groups, name, key, file, error)
 
 
 @cache
 def all_runners() -> list[Runner]:
-    text = (files(__package__) / "runners.toml").read_text(encoding="utf-8")
-    return [
-        Runner(name=name, **{key: value for key, value in fields.items() if key not in ("examples", "ignores")})
-        for name, fields in tomllib.loads(text).items()
-    ]
+    text = read_text(os.path.join(os.path.dirname(__file__), "runners.toml"))
+    return [Runner(name, **fields) for name, fields in tomllib.loads(regex(_EXAMPLES).sub("", text)).items()]
 
 
 def whole_parts(output: str) -> list[str]:
     """Return the stretches between cuts, without the lines that a cut tore or that a diff or source code quotes."""
     parts = []
-    for part in regex(_CUT).split(plain(output.replace("\r\n", "\n") + "\n")):
+    whole = plain(output.replace("\r\n", "\n") + "\n")
+    for part in regex(_CUT).split(whole) if "[clipped" in whole or " truncated" in whole else [whole]:
         text = "\n".join(line[:_LINE_CHARS].rstrip() for line in part.split("\n"))
         parts.append(regex(_QUOTED).sub("", text))
     return parts

@@ -6,25 +6,14 @@ from typing import NamedTuple
 from ekglog.core.kinds import Category
 from ekglog.core.text import digest, mask_addresses, safe_log
 from ekglog.parse.signatures.categories import categorize
-from ekglog.parse.signatures.cleaning import clean, is_bare_line
+from ekglog.parse.signatures.cleaning import clean
 from ekglog.parse.signatures.headline import headline
 from ekglog.parse.signatures.masking import tidy
-from ekglog.parse.signatures.paths import family
+from ekglog.parse.signatures.paths import family as family
 from ekglog.parse.signatures.tokens import mask_tokens
-from ekglog.parse.signatures.verdicts import says_nothing, shows_failure
+from ekglog.parse.signatures.verdicts import says_nothing as says_nothing
+from ekglog.parse.signatures.verdicts import shows_failure as shows_failure
 from ekglog.parse.signatures.waits import stated_wait
-
-__all__ = [
-    "Signature",
-    "explain",
-    "family",
-    "family_of",
-    "id_of",
-    "says_nothing",
-    "shows_failure",
-    "sign",
-    "signature_id",
-]
 
 # These say that the program timed out, crashed or was killed, which its output seldom does.
 _TELLING_EXIT_CODES = (124, 134, 137, 139, 143)
@@ -46,13 +35,13 @@ def explain(text: str) -> Signature:
 
 def sign(text: str, *, kind: str | None = None, http_status: int | None = None) -> Signature:
     """Return the signature of text that has been through `safe_log`. `kind` and `http_status` affect the category."""
-    shown, shown_id = _identity(_masked_cause(text))
-    return Signature(shown_id, shown, categorize(text, kind=kind, http_status=http_status), stated_wait(text))
+    category = categorize(text, kind=kind, http_status=http_status)
+    return Signature(*_identity(_masked_cause(text)), category, stated_wait(text))
 
 
 def id_of(text: str) -> str:
     """Return the id that `sign` gives the text, without the cost of finding its category."""
-    return _identity(_masked_cause(text))[1]
+    return _identity(_masked_cause(text))[0]
 
 
 def signature_id(signature_text: str) -> str:
@@ -68,23 +57,19 @@ def family_of(signature_text: str) -> tuple[str, str]:
 
 
 def _masked_cause(text: str) -> str:
-    return mask_tokens(mask_addresses(text if is_bare_line(text) else _cause(text)))
-
-
-def _cause(text: str) -> str:
     lines, exit_code = clean(text)
     if not lines:
         return _silence(exit_code)
     line = headline(lines)
-    return f"Exit code {exit_code}: {line}" if exit_code in _TELLING_EXIT_CODES else line
+    return mask_tokens(mask_addresses(f"Exit code {exit_code}: {line}" if exit_code in _TELLING_EXIT_CODES else line))
 
 
 @lru_cache(maxsize=2048)
 def _identity(masked: str) -> tuple[str, str]:
-    """Return the text and the id. This is cached for all lines that differ only in their numbers and ids."""
+    """Return the id and the text. This is cached for all lines that differ only in their numbers and ids."""
     lines, exit_code = clean(masked)
     shown = tidy(" ".join(lines)) or _silence(exit_code)
-    return shown, signature_id(shown)
+    return signature_id(shown), shown
 
 
 def _silence(exit_code: int | None) -> str:

@@ -52,15 +52,6 @@ _LINE_PREFIXES = (
 )
 
 
-def is_bare_line(text: str) -> bool:
-    """Tell whether the text is one line with no envelope, tag or colour code, and so can be masked as it stands."""
-    return (
-        len(text) <= LINE_CHARS
-        and text.isprintable()
-        and not ("{" in text or "</" in text or "[0m" in text or "[39m" in text or "[m" in text)
-    )
-
-
 def plain(text: str) -> str:
     """Return the text without terminal codes, and without the prefix that a log collector gave each line."""
     text = rewrite(text, _TERMINAL)
