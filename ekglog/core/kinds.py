@@ -33,20 +33,20 @@ class Status(_Word):
 
 
 class CallKind(_Word):
-    """What a tool call does. A command is a `CHECK`, `RUN` or `INSPECT` too, or `SHELL` if it cannot be parsed."""
+    """What a tool call does. A command has the first of its steps' kinds in this order, or `SHELL` if it has none."""
 
     NONE = ""
-    READ = auto()
-    SEARCH = auto()
+    CHECK = auto()
+    RUN = auto()
     EDIT = auto()
     WEB = auto()
+    READ = auto()
+    SEARCH = auto()
+    INSPECT = auto()
+    SHELL = auto()
     WAIT = auto()
     CODE = auto()
     OTHER = auto()
-    SHELL = auto()
-    CHECK = auto()
-    RUN = auto()
-    INSPECT = auto()
 
 
 class Category(_Word):

@@ -55,7 +55,7 @@ def is_one_machines(category: str, error: str, command: Sequence[str] = ()) -> b
 
 def is_senders_trouble(event: PreparedEvent) -> bool:
     """Ask `is_one_machines` about a relayed event's error."""
-    steps = main_steps(list(event.culprit.steps))
+    steps = main_steps(event.culprit.steps)
     return is_one_machines(event.signature.category, event.signature.text, steps[-1].words if steps else ())
 
 

@@ -19,16 +19,7 @@ from ekglog.parse.calls.tools import COMMAND_KEYS, PATH_KEYS, TARGET_KEYS, tool_
 _COMMAND_CHARS = 8000
 _TARGET_CHARS = 300
 _MOST_STEPS = 12
-# When a command has several steps, the first of these kinds among them is the kind of the whole.
-_KINDS_BY_WEIGHT = (
-    CallKind.CHECK,
-    CallKind.RUN,
-    CallKind.EDIT,
-    CallKind.WEB,
-    CallKind.READ,
-    CallKind.SEARCH,
-    CallKind.INSPECT,
-)
+_KINDS_BY_WEIGHT = tuple(CallKind)
 _NAMES_BY_CATEGORY = {
     Category.TEST_FAILURE: ("test", "jest", "spec"),
     Category.LINT_ERROR: ("lint", "ruff", "vet", "clippy"),
@@ -78,25 +69,20 @@ def fingerprint(tool: str, args: dict[str, Any] | None) -> int:
 def describe(tool: str, args: dict[str, Any] | None, checkout: str) -> Call:
     """Return the call. Its texts may be stored or shown only if the tool and the arguments were redacted."""
     if not args:
-        return _plain_call(tool, _kind_of(tool), "", checkout)
+        return _plain_call(tool, tool_kind(tool), "", checkout)
     kind = _kind_with(tool, args)
     if kind == CallKind.SHELL and (command := command_line(tool, args)):
         return _shell_call(tool, clip(command, _COMMAND_CHARS), checkout)
     for key in PATH_KEYS if kind in (CallKind.READ, CallKind.EDIT) else TARGET_KEYS:
         if type(target := args.get(key)) is str:
             return _plain_call(tool, kind, target[:_COMMAND_CHARS], checkout)
-    return (
-        _patch_call(tool, args, checkout)
-        if kind == CallKind.EDIT
-        else _plain_call(tool, kind, _identifier(args), checkout)
-    )
-
-
-_kind_of = lru_cache(maxsize=1024)(tool_kind)
+    if kind == CallKind.EDIT:
+        return _patch_call(tool, args, checkout)
+    return _plain_call(tool, kind, _identifier(args), checkout)
 
 
 def _kind_with(tool: str, args: dict[str, Any]) -> CallKind:
-    if (kind := _kind_of(tool)) == CallKind.OTHER and "command" in args:
+    if (kind := tool_kind(tool)) == CallKind.OTHER and "command" in args:
         # Editors with several modes also have a `command`, but they name a file beside it.
         return CallKind.SHELL if "path" not in args else CallKind.READ if args["command"] == "view" else CallKind.EDIT
     return kind
@@ -154,13 +140,13 @@ def _patch_call(tool: str, args: dict[str, Any], checkout: str) -> Call:
 @lru_cache(maxsize=4096)
 def _shell_call(tool: str, command: str, checkout: str) -> Call:
     command = relative(command, checkout).strip()
-    steps = split_steps(command)[-2 * _MOST_STEPS :]
+    steps = tuple(split_steps(command)[-2 * _MOST_STEPS :])
     if not steps:
         return _plain_call(tool, CallKind.SHELL, command, checkout)
     return _call_of_steps(tool, command, steps)
 
 
-def _call_of_steps(tool: str, command: str, steps: list[Step]) -> Call:
+def _call_of_steps(tool: str, command: str, steps: tuple[Step, ...]) -> Call:
     main = main_steps(steps)[-_MOST_STEPS:]
     described = [describe_step(step) for step in main]
     kind, name = min(reversed(described), key=lambda role: _KINDS_BY_WEIGHT.index(role.kind))
@@ -172,15 +158,13 @@ def _call_of_steps(tool: str, command: str, steps: list[Step]) -> Call:
         if step_kind == kind
     )
     operations = (*(f"write {file}" for file in written), *ran)
-    return Call(
-        tool, kind, clip(command, _TARGET_CHARS), operations, f"{tool}:{name}", tuple(steps), muted, written, command
-    )
+    return Call(tool, kind, clip(command, _TARGET_CHARS), operations, f"{tool}:{name}", steps, muted, written, command)
 
 
 @lru_cache(maxsize=1024)
 def up_to_culprit(call: Call, error: str = "", category: Category = Category.NONE) -> Call:
     """Cut a command off after the step that most likely failed: the one the error names, else the weightiest."""
-    main = main_steps(list(call.steps))
+    main = main_steps(call.steps)
     if len(main) < 2:
         return call
 
@@ -192,7 +176,7 @@ def up_to_culprit(call: Call, error: str = "", category: Category = Category.NON
     end = call.steps.index(max(reversed(main), key=suspicion)) + 1
     while end < len(call.steps) and call.steps[end].is_filter:
         end += 1
-    return _call_of_steps(call.tool, call.command, list(call.steps[:end]))
+    return _call_of_steps(call.tool, call.command, call.steps[:end])
 
 
 @lru_cache(maxsize=4096)

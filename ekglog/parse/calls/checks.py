@@ -14,23 +14,8 @@ _TEST_NAME = (
     r"(?<![a-z])(?:tests?|spec|e2e|nextest)(?![a-z])|pytest|unittest"
     r"|jest|vitest|mocha|rspec|phpunit|ctest|tox|nox|gotestsum"
 )
-_SELECTING_FLAGS = frozenset(
-    (
-        "-k",
-        "-m",
-        "-t",
-        "-p",
-        "-g",
-        "-run",
-        "--run",
-        "--test",
-        "--tests",
-        "--workspace",
-        "--package",
-        "--project",
-        "--testNamePattern",
-        "-Dtest",
-    )
+_SELECTING_FLAGS = programs.names(
+    "-k -m -t -p -g -run --run --test --tests --workspace --package --project --testNamePattern -Dtest"
 )
 _WHOLE_SUITE = frozenset(("", "run", "test", "tests", "all", "ci", "discover", "coverage"))
 
@@ -40,7 +25,7 @@ def selections_of(call: Call) -> tuple[Words, ...]:
     """Return, for each step that runs tests, the files, names or packages that it is limited to, if any."""
     steps = (
         programs.launched(step.words)
-        for step in main_steps(list(call.steps))
+        for step in main_steps(call.steps)
         if describe_step(step).kind in (CallKind.CHECK, CallKind.RUN)
     )
     return tuple(selection_of(words) for words in steps if runs_tests(words) and not leaves_work_out(words))
@@ -59,12 +44,8 @@ def selection_of(words: Words) -> Words:
         flag, equals, value = word.partition("=")
         if not word.startswith("-"):
             # The value of a flag such as `-n 4` selects nothing, but a path after `-q` does.
-            if (
-                before in _SELECTING_FLAGS
-                or before == "--"
-                or not before.startswith("-")
-                or re.search(r"[/.:_A-Z]", word)
-            ):
+            is_flags_value = before.startswith("-") and before != "--" and before not in _SELECTING_FLAGS
+            if not is_flags_value or re.search(r"[/.:_A-Z]", word):
                 chosen.append(word.removeprefix("test:"))
         elif equals and flag in _SELECTING_FLAGS:
             chosen.append(value)

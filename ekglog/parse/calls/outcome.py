@@ -116,7 +116,7 @@ def hides_failure(call: Call, output: str) -> bool:
         return True
     if call.kind != CallKind.CHECK:
         return False
-    checks = [step for step in main_steps(list(call.steps)) if describe_step(step).kind == CallKind.CHECK]
+    checks = [step for step in main_steps(call.steps) if describe_step(step).kind == CallKind.CHECK]
     return any(step.joiner not in ("", "&&") for step in checks) and shows_failure(output)
 
 

@@ -4,33 +4,33 @@ from functools import lru_cache
 from itertools import pairwise
 
 
-def _names(text: str) -> frozenset[str]:
+def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-SHELLS = _names("sh bash zsh dash")
-SET_UP = _names("cd pushd popd export unset set source . echo printf pwd true : for clear exit sleep")
-DISPLAY_FILTERS = _names("head tail grep egrep rg tee cat less more sort uniq wc cut sed awk tr nl column fold")
+SHELLS = names("sh bash zsh dash")
+SET_UP = names("cd pushd popd export unset set source . echo printf pwd true : for clear exit sleep")
+DISPLAY_FILTERS = names("head tail grep egrep rg tee cat less more sort uniq wc cut sed awk tr nl column fold")
 # These answer "no" or "different" by exiting 1.
-QUESTIONS = _names("grep egrep fgrep zgrep rg ag ack diff cmp test [ [[ pgrep which type")
-SEARCHERS = _names("grep egrep fgrep zgrep rg ag ack find fd ls tree which type locate du stat file wc")
-READERS = _names("cat head tail less more bat nl sed awk od xxd hexdump jq yq diff cmp sort uniq cut tr")
-FILE_CHANGERS = _names("cp mv rm mkdir rmdir touch chmod chown ln tee patch apply_patch tar unzip rsync")
-FETCHERS = _names("curl wget http lynx w3m")
-OTHER_KNOWN = _names("man help whereis echo printf pgrep pkill kill killall ps ssh scp watch open")
-CHECKERS = _names(
+QUESTIONS = names("grep egrep fgrep zgrep rg ag ack diff cmp test [ [[ pgrep which type")
+SEARCHERS = names("grep egrep fgrep zgrep rg ag ack find fd ls tree which type locate du stat file wc")
+READERS = names("cat head tail less more bat nl sed awk od xxd hexdump jq yq diff cmp sort uniq cut tr")
+FILE_CHANGERS = names("cp mv rm mkdir rmdir touch chmod chown ln tee patch apply_patch tar unzip rsync")
+FETCHERS = names("curl wget http lynx w3m")
+OTHER_KNOWN = names("man help whereis echo printf pgrep pkill kill killall ps ssh scp watch open")
+CHECKERS = names(
     "pytest py.test unittest tox nox mypy pyright ruff flake8 pylint black jest vitest mocha playwright tsc tsgo "
     "eslint biome prettier golangci-lint gotestsum staticcheck rspec rubocop phpunit ctest gcc g++ cc clang clang++ "
     "javac rustc make ninja mvn mvnw gradle gradlew shellcheck pre-commit"
 )
 # A task runner's script or subcommand checks the code if its name holds one of these.
-CHECK_WORDS = _names("test tests lint build check typecheck tsc vet clippy compile verify ci spec e2e nextest")
-TASK_RUNNERS = _names("npm pnpm yarn bun deno go cargo make just task mise rake dotnet swift mix nx turbo bazel cmake")
-WITH_SUBCOMMANDS = TASK_RUNNERS | _names(
+CHECK_WORDS = names("test tests lint build check typecheck tsc vet clippy compile verify ci spec e2e nextest")
+TASK_RUNNERS = names("npm pnpm yarn bun deno go cargo make just task mise rake dotnet swift mix nx turbo bazel cmake")
+WITH_SUBCOMMANDS = TASK_RUNNERS | names(
     "git gh docker podman kubectl helm terraform pip uv poetry conda apt apt-get brew systemctl mvn gradle "
     "gradlew ruff aws gcloud composer gem bundle"
 )
-INTERPRETERS = _names("python node ruby perl php tsx ts-node java") | SHELLS
+INTERPRETERS = names("python node ruby perl php tsx ts-node java") | SHELLS
 KNOWN = SEARCHERS | READERS | FILE_CHANGERS | FETCHERS | OTHER_KNOWN | CHECKERS | WITH_SUBCOMMANDS | INTERPRETERS
 # These run the command that follows them.
 LAUNCHERS = {
@@ -41,12 +41,13 @@ LAUNCHERS = {
 }
 # Programs that can stand in for each other.
 FAMILIES = tuple(
-    map(_names, ("npm pnpm yarn bun", "npx bunx", "grep egrep rg ag", "docker podman", "mvn mvnw", "gradle gradlew"))
+    map(names, ("npm pnpm yarn bun", "npx bunx", "grep egrep rg ag", "docker podman", "mvn mvnw", "gradle gradlew"))
 )
-GIT_QUERIES = _names("status diff log show blame grep ls-files rev-parse branch remote describe")
+GIT_QUERIES = names("status diff log show blame grep ls-files rev-parse branch remote describe")
 # With one of these a command only talks about the work, so its success proves nothing.
-DRY_FLAGS = _names("--help -h --version --dry-run --collect-only --co --list --no-run")
-_VALUE_FLAGS = _names("-C -c -R -f --cwd --prefix --dir --filter --repo --git-dir")
+DRY_FLAGS = names("--help -h --version --dry-run --collect-only --co --list --no-run")
+_LAUNCHED = WITH_SUBCOMMANDS | CHECKERS
+_VALUE_FLAGS = names("-C -c -R -f --cwd --prefix --dir --filter --repo --git-dir")
 
 
 @lru_cache(maxsize=1024)
@@ -62,7 +63,7 @@ def launched(words: tuple[str, ...]) -> tuple[str, ...]:
     for _ in range(4):
         named = (program_name(words[0]), *words[1:2])
         size = 1 if named[:1] in LAUNCHERS else 2 if named in LAUNCHERS else 0
-        if not size and len(words) > 2 and named[0] not in KNOWN and words[1] in WITH_SUBCOMMANDS | CHECKERS:
+        if not size and len(words) > 2 and named[0] not in KNOWN and words[1] in _LAUNCHED:
             size = 1
         while size and size < len(words) and words[size].startswith("-"):
             size += 1

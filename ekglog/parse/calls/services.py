@@ -36,13 +36,10 @@ def service_of(call: Call, args: dict[str, Any] | None) -> str:
         return ""
     if call.steps:
         return _of_command(call)
-    if not args or _ADDRESS_KEYS.isdisjoint(args):
-        return _of_tool(call.tool, call.kind)
+    args = args or {}
     hosts = {host for key in _ADDRESS_KEYS.intersection(args) for host in _hosts_in(key, args[key])}
-    if not hosts:
-        return _of_tool(call.tool, call.kind)
     # The host that a search is confined to is not the one that answers it.
-    if "search" in call.tool.lower() and "query" in args and "url" not in args:
+    if not hosts or ("search" in call.tool.lower() and "query" in args and "url" not in args):
         return _of_tool(call.tool, call.kind)
     return _of_hosts(hosts, is_own_agents=call.kind == CallKind.OTHER and not call.tool.startswith("mcp_"))
 
@@ -67,7 +64,7 @@ def _of_hosts(hosts: set[str], *, is_own_agents: bool) -> str:
 
 @lru_cache(maxsize=1024)
 def _of_command(call: Call) -> str:
-    steps = [programs.launched(step.words) for step in main_steps(list(call.steps))]
+    steps = [programs.launched(step.words) for step in main_steps(call.steps)]
     steps = [words for words in steps if words[0] not in programs.READERS]
     if not all(words[0] in programs.FETCHERS for words in steps):
         return ""

@@ -1,19 +1,30 @@
 """Splits a shell command line into its steps. What cannot be parsed is unknown, and has none."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ekglog.core.text import digest
 from ekglog.parse.calls.programs import DISPLAY_FILTERS, SET_UP
-from ekglog.parse.calls.shell_tree import Token, parsed_tokens
 from ekglog.parse.calls.wrappers import found_commands, is_assignment, script_index, wrapper_length
+from ekglog.parse.signatures.regexes import regex
 
 Words = tuple[str, ...]
+# A token is a kind and its text. The kinds are `word`, `join`, `redirect`, `open` and `close` around a subshell, and
+# `end` after any other group.
+Token = tuple[str, str]
 
 _MOST_CHARS = 40_000
 _MOST_NESTING = 8
 _HERE_DOCUMENT = r"""(?<!<)<<-? ?["']?([A-Za-z_]\w{0,40})["']?"""
 _TRANSPARENT = frozenset(("time", "nice", "nohup", "exec", "env", "stdbuf", "timeout", "gtimeout"))
+# Most lines are only commands and operators, with no keyword, group or substitution, and so need no grammar.
+_WORD = r"""(?:[\w./:,=+@%~^*?-]++|'[^']*+'|"(?:[^"\\$`]++|\\.)*+")++"""
+_REDIRECT = r"\d?>[>&]?"
+_JOIN = r"&&|\|\|?|;"
+_KEYWORD = r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function)\b"
+_PLAIN_LINE = rf"(?:(?:\A|(?!\A) *(?:{_JOIN}) *)(?!{_KEYWORD}){_WORD}(?: +(?:{_REDIRECT} ?)?{_WORD})*+)++"
+_PLAIN_TOKEN = rf"(?P<join>{_JOIN})|(?P<redirect>{_REDIRECT})|(?P<word>{_WORD})"
 
 
 class Step(NamedTuple):
@@ -77,14 +88,21 @@ def all_commands(command: str) -> list[Words] | None:
     return commands
 
 
-def main_steps(steps: list[Step]) -> list[Step]:
+def main_steps(steps: Sequence[Step]) -> list[Step]:
     """Return the steps that are the point of a command: not `cd … &&` before them, nor `| tail` after."""
     main = [step for step in steps if not step.is_filter and (step.writes or step.words[0] not in SET_UP)]
-    return main or steps[-1:]
+    return main or list(steps[-1:])
 
 
 def _tokens(command: str) -> list[list[Token]] | None:
-    return parsed_tokens(command) if len(command) <= _MOST_CHARS else None
+    if len(command) > _MOST_CHARS:
+        return None
+    if regex(_PLAIN_LINE).fullmatch(command):
+        return [[(found.lastgroup or "", found[0]) for found in regex(_PLAIN_TOKEN).finditer(command)]]
+    # Loading the grammar takes a hook half as long as Python takes to start.
+    from ekglog.parse.calls.shell_tree import parsed_tokens
+
+    return parsed_tokens(command)
 
 
 def _split(command: str, depth: int) -> list[Step]:
@@ -159,7 +177,7 @@ def _assignments(words: Words) -> int:
 
 def _prefixes(words: Words) -> int:
     """Return how many of the first words are variables, or wrappers that do not change what the command does."""
-    start = _assignments(words)
+    start = _assignments(words) if "=" in words[0] else 0
     for _ in range(_MOST_NESTING):
         if start == len(words) or words[start] not in _TRANSPARENT:
             break

@@ -1,18 +1,14 @@
-"""Cuts a command line into tokens with tree-sitter."""
+"""Cuts a command line into the tokens of `shell` with tree-sitter."""
 
 import re
+from collections.abc import Iterator
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from ekglog.core.text import digest
 
-# A token is a kind and its text. The kinds are `word`, `join`, `redirect`, `open` and `close` around a subshell, and
-# `end` after any other group.
-Token = tuple[str, str]
-
 _BASH = Language(tree_sitter_bash.language())
-_MOST_DEPTH = 200
 _MOST_OPERATORS = 2000
 # The grammar's scanner keeps the names of open here-documents in a buffer of 1,024 bytes.
 _MOST_DELIMITER_BYTES = 600
@@ -24,32 +20,29 @@ _WORDS = frozenset(
     command_substitution process_substitution arithmetic_expansion brace_expression variable_assignment command_name
     variable_name regex extglob_pattern test_operator""".split()  # noqa: SIM905
 )
-_JOINERS = ("&&", "||", "|", "|&", ";", "&")
-_OPENERS = ("if", "then", "elif", "else", "while", "until", "do", "{", "!")
-_CLOSERS = ("fi", "done", "}")
-_REDIRECTS = ("file_redirect", "herestring_redirect")
+_CASE_ENDS = (";;", ";&", ";;&")
+# The kind of token that each of the shell's own marks makes. An empty kind makes none.
+_MARKS = {
+    **dict.fromkeys(("&&", "||", "|", "|&", ";", "&", *_CASE_ENDS), "join"),
+    **dict.fromkeys(("fi", "done", "esac", "}"), "end"),
+    **dict.fromkeys(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "comment"), ""),
+}
+# The words of these are patterns, counters and names, and only the statements in them run.
+_HEADED = ("case_statement", "case_item", "c_style_for_statement", "function_definition")
+_HERE_DOCUMENT_PARTS = ("<<", "<<-", "file_descriptor", "heredoc_body", "heredoc_end")
 
 
-class _TooDeepError(Exception):
-    pass
-
-
-def parsed_tokens(command: str) -> list[list[Token]] | None:
+def parsed_tokens(command: str) -> list[list[tuple[str, str]]] | None:
     """Return the tokens of the line and then those of each substitution in it, or None if it cannot be parsed."""
     source = command.encode(errors="replace")
-    root = _parse(source)
-    if root is None:
+    if (root := _parse(source)) is None:
         return None
-    lines, pending = [], [root]
-    try:
-        for node in pending:
-            reader = _Reader(source, node.start_byte)
-            for child in node.children if node is root else node.children[1:-1]:
-                reader.read(child, node.type, 0)
-            lines.append(reader.tokens)
-            pending += reader.substitutions
-    except _TooDeepError:
-        return None
+    lines, scripts = [], [root]
+    for script in scripts:
+        pieces = list(_pieces(script.children if script is root else script.children[1:-1]))
+        lines.append(_tokens(pieces, source, script.start_byte))
+        if b"(" in source or b"`" in source:
+            scripts += _substitutions([node for _, node in pieces])
     return lines
 
 
@@ -72,107 +65,69 @@ def _parse(source: bytes) -> Node | None:
     return None if reads > _MOST_READS or root.has_error else root
 
 
-class _Reader:
-    """Reads the leaves in the order of the text, since the tree hangs a redirection on the whole list before it."""
-
-    def __init__(self, source: bytes, start: int) -> None:
-        self.tokens: list[Token] = []
-        self.substitutions: list[Node] = []
-        self._source = source
-        self._end = start
-
-    def read(self, node: Node, parent: str, depth: int) -> None:
-        kind = node.type
-        if depth > _MOST_DEPTH:
-            raise _TooDeepError
-        if kind in _WORDS:
-            self._add("word", node)
-            self._find_substitutions(node)
-        elif kind == "test_command":
-            self._read_test(node, depth)
-        elif kind == "heredoc_redirect":
-            self._read_here_document(node, depth)
-        elif kind in ("case_statement", "case_item", "c_style_for_statement", "function_definition"):
-            self._read_body(node, depth)
-        elif kind == "comment":
-            self._add("", node)
-        elif kind == "compound_statement" and node.children[0].type == "((":
-            self._skip(node)
-        elif node.child_count:
-            for child in node.children:
-                self.read(child, kind, depth + 1)
-        elif parent in _REDIRECTS:
-            self._add("redirect", node)
-            if kind in (">&-", "<&-"):
-                self.tokens[-1:] = [("redirect", self.tokens[-1][1][:-1]), ("word", "-")]
-        elif parent == "subshell" and kind in ("(", ")"):
-            self._add("open" if kind == "(" else "close", node)
+def _pieces(nodes: list[Node]) -> Iterator[tuple[str, Node]]:
+    """Yield the words and marks in the text's order, since the tree hangs a redirection on the whole list before it."""
+    pending = [(node, "") for node in reversed(nodes)]
+    while pending:
+        node, parent = pending.pop()
+        if (kind := _token_kind(node, parent)) is not None:
+            yield kind, node
         else:
-            self._add(
-                "join" if kind in _JOINERS else "end" if kind in _CLOSERS else "" if kind in _OPENERS else "word", node
-            )
+            within = parent if parent == "test_command" else node.type
+            pending += [(child, within) for child in reversed(node.children)]
 
-    def _add(self, kind: str, node: Node) -> None:
-        gap = self._source[self._end : node.start_byte].replace(b"\\\n", b"")
-        text = self._source[node.start_byte : node.end_byte].decode(errors="replace")
-        self._end = node.end_byte
+
+def _token_kind(node: Node, parent: str) -> str | None:
+    """Return the kind of token that the node makes, or None if it is made of several."""
+    name = node.type
+    is_whole = name in _WORDS or not node.child_count
+    if parent == "heredoc_redirect" and name in _HERE_DOCUMENT_PARTS:
+        return ""
+    if parent in _HEADED and (is_whole or name.endswith("_expression")):
+        return _MARKS.get(name, "")
+    if not is_whole:
+        return "" if name == "compound_statement" and node.children[0].type == "((" else None
+    if name in _WORDS or parent == "test_command":
+        return "word"
+    if parent in ("file_redirect", "herestring_redirect"):
+        return "redirect"
+    if parent == "subshell" and name in ("(", ")"):
+        return "open" if name == "(" else "close"
+    return _MARKS.get(name, "word")
+
+
+def _tokens(pieces: list[tuple[str, Node]], source: bytes, end: int) -> list[tuple[str, str]]:
+    """Join the pieces that touch, and make a token of each line end, which the tree leaves out."""
+    tokens: list[tuple[str, str]] = []
+    for kind, node in pieces:
+        gap, end = source[end : node.start_byte].replace(b"\\\n", b""), node.end_byte
+        text = source[node.start_byte : end].decode(errors="replace")
+        if node.type == "heredoc_start":
+            text = " " + _here_document(node, source)
         if kind == "word" and text[:1].isspace():
             gap, text = gap + text[0].encode(), text.lstrip()
-        if b"\n" in gap and self.tokens and self.tokens[-1][0] != "join":
-            self.tokens.append(("join", "\n"))
-        if not gap and kind in ("word", "redirect") and self.tokens and self.tokens[-1][0] == kind:
-            self.tokens[-1] = (kind, self.tokens[-1][1] + text)
+        if b"\n" in gap and tokens and tokens[-1][0] != "join":
+            tokens.append(("join", "\n"))
+        if not gap and kind in ("word", "redirect") and tokens and tokens[-1][0] == kind:
+            tokens[-1] = (kind, tokens[-1][1] + text)
         elif kind and text:
-            self.tokens.append((kind, text))
+            tokens.append((kind, ";" if text in _CASE_ENDS else text))
+        if text in (">&-", "<&-"):
+            tokens.append(("word", "-"))
+    return tokens
 
-    def _skip(self, node: Node) -> None:
-        self._add("", node)
-        self._find_substitutions(node)
 
-    def _read_test(self, node: Node, depth: int) -> None:
-        if depth > _MOST_DEPTH:
-            raise _TooDeepError
-        for child in node.children:
-            if child.type in _WORDS or not child.child_count:
-                self._add("word", child)
-                self._find_substitutions(child)
-            else:
-                self._read_test(child, depth + 1)
+def _here_document(start: Node, source: bytes) -> str:
+    """Return the word that stands for a here-document's text."""
+    bodies = (node for node in start.parent.children if node.type == "heredoc_body") if start.parent else ()
+    text = "".join(source[body.start_byte : body.end_byte].decode(errors="replace") for body in bodies)
+    return "input:" + digest(text.removesuffix("\n").replace("\n", " "))[:8]
 
-    def _read_body(self, node: Node, depth: int) -> None:
-        """Read what a `case`, a counting loop or a function runs, and skip its patterns, counters and name."""
-        is_body = False
-        for index, child in enumerate(node.children):
-            if child.type in (";;", ";&", ";;&"):
-                self._skip(child)
-                self.tokens.append(("join", ";"))
-            elif child.type == "esac":
-                self._add("end", child)
-            elif is_body or child.type == "case_item" or node.field_name_for_child(index) == "body":
-                self.read(child, node.type, depth + 1)
-                is_body = node.type != "case_statement"
-            else:
-                self._skip(child)
-                is_body = node.type == "case_item" and child.type == ")"
 
-    def _read_here_document(self, node: Node, depth: int) -> None:
-        body = next((child for child in node.children if child.type == "heredoc_body"), None)
-        for child in node.children:
-            if child.type == "heredoc_start":
-                text = self._source[body.start_byte : body.end_byte].decode(errors="replace") if body else ""
-                self.tokens.append(("word", "input:" + digest(text.removesuffix("\n").replace("\n", " "))[:8]))
-                self._end = child.end_byte
-            elif child.type in ("<<", "<<-", "file_descriptor", "heredoc_body", "heredoc_end"):
-                self._skip(child)
-            else:
-                self.read(child, node.type, depth + 1)
-
-    def _find_substitutions(self, node: Node) -> None:
-        if not re.search(rb"[(`]", self._source[node.start_byte : node.end_byte]):
-            return
-        pending = [node]
-        while pending:
-            if (each := pending.pop()).type in _SUBSTITUTIONS:
-                self.substitutions.append(each)
-            else:
-                pending += reversed(each.children)
+def _substitutions(nodes: list[Node]) -> Iterator[Node]:
+    pending = nodes[::-1]
+    while pending:
+        if (node := pending.pop()).type in _SUBSTITUTIONS:
+            yield node
+        else:
+            pending += reversed(node.children)

@@ -1,8 +1,10 @@
 """The tool names of the clients that ekglog knows, by what they do."""
 
+from functools import lru_cache
 from typing import Any
 
 from ekglog.core.kinds import CallKind
+from ekglog.parse.calls.programs import names
 
 _NAMES = {
     "shell": "bash sh shell exec exec_command run_shell_command terminal local_shell shell_command execute_bash "
@@ -16,26 +18,16 @@ _NAMES = {
     "wait": "bashoutput taskoutput write_stdin wait wait_agent process sleep monitor "
     "read_bash read_powershell read_agent read_background_output list_background_processes",
 }
-TOOL_KINDS = {name: CallKind(kind) for kind, names in _NAMES.items() for name in names.split()}
+TOOL_KINDS = {name: CallKind(kind) for kind, listed in _NAMES.items() for name in names(listed)}
 COMMAND_KEYS = ("command", "cmd", "input", "script")
 FOLDER_KEYS = ("workdir", "dir_path", "directory", "cwd")
 PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "notebook_path", "file", "filename", "target_file")
 TARGET_KEYS = ("pattern", "query", "url", "skill", *PATH_KEYS, "dir_path", "id", "name")
-_THINKING_KEYS = frozenset(
-    ("explanation", "rationale", "reasoning", "thought", "thoughts", "justification", "intent", "purpose", "why")
-)
-_COMMENTARY_KEYS = _THINKING_KEYS | {
-    "description",
-    "reason",
-    "comment",
-    "note",
-    "summary",
-    "goal",
-    "instruction",
-    "prompt",
-}
+_THINKING_KEYS = names("explanation rationale reasoning thought thoughts justification intent purpose why")
+_COMMENTARY_KEYS = _THINKING_KEYS | names("description reason comment note summary goal instruction prompt")
 
 
+@lru_cache(maxsize=1024)
 def tool_kind(tool: str) -> CallKind:
     name = tool.lower()
     return TOOL_KINDS.get(name) or (CallKind.WEB if name.startswith("browser_") else CallKind.OTHER)

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ekglog.core.layout import Layout
 from ekglog.parse.calls.shell import all_commands, is_simple, split_steps, without_here_documents
@@ -32,6 +34,42 @@ def outline(command):
 )
 def test_steps(command, expected):
     assert outline(command) == expected
+
+
+PIECES = [
+    "a",
+    "-b",
+    "x=1",
+    "'c; d'",
+    '"e\\|f"',
+    "2>&1",
+    "> g",
+    ">>g",
+    "&&",
+    "||",
+    "|",
+    ";",
+    "if",
+    "done",
+    "export",
+    "*.o",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7))
+def test_a_plain_line_reads_as_it_does_by_the_grammar(pieces):
+    line = " ".join(pieces)
+    # The line end keeps it from being plain.
+    if by_grammar := split_steps(line + "\n"):
+        assert split_steps(line) == by_grammar
+
+
+def test_arguments_after_a_here_documents_name_are_kept():
+    assert split_steps("python - <<E one two\na\nE")[0].words[-2:] == ("one", "two")
+
+
+def test_a_long_chain_is_read_to_its_end():
+    assert all_commands("a $b && " * 500 + "rm x")[-1] == ("rm", "x")
 
 
 def test_a_redirection_belongs_to_the_last_command():
@@ -72,6 +110,8 @@ def test_a_folder_changed_in_a_subshell_does_not_last(command):
         "\\r'm' \"x\"",
         "cat <<E\n$(rm x)\nE",
         "cat <<E && rm x\na\nE",
+        "for ((i = 0; i < 3; i++)); do rm x; done",
+        "a 2>&- && rm x",
     ],
 )
 def test_nested_commands_are_found(command):
@@ -88,7 +128,7 @@ def test_text_is_no_command(command):
 HOSTILE = {
     "open quote inside": "sh -c 'echo \"a'",
     "long": "a " * 30_000,
-    "subshells": "( " * 1500 + "a" + " )" * 1500,
+    "subshells": "( " * 2500 + "a" + " )" * 2500,
     "wrappers": "sudo " * 5000 + "a",
     "evals": "eval " * 5000 + "a",
     "here-documents": "cat <<A " * 3000,
