@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from ekglog.parse.results.runners import Line, Runner, all_runners, whole_parts
-from ekglog.parse.signatures.regexes import holds
+from ekglog.parse.results.runners import Line, Runner, cued_runners, whole_parts
 
 MAX_FAILURES = 50
 
@@ -26,7 +25,7 @@ class Results(NamedTuple):
 
 def read_results(output: str, checkout: str) -> Results:
     """Return what the output shows. Of several runs, a name that failed in any is failed, and all must be green."""
-    runners = [runner for runner in all_runners() if holds(output, runner.cues)] if output else []
+    runners = cued_runners(output) if output else []
     parts = whole_parts(output) if runners else []
     root = checkout.replace("\\", "/").rstrip("/")
     found = [_results(runner, lines) for runner in runners if (lines := runner.read(parts, root))]

@@ -6,6 +6,8 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from ekglog.core.files import read_text
 from ekglog.parse.signatures.cleaning import plain
 from ekglog.parse.signatures.regexes import regex
@@ -72,10 +74,20 @@ class Runner(NamedTuple):
         return Line(kind, groups, name, key, file, error)
 
 
+def cued_runners(output: str) -> list[Runner]:
+    """Return the rules one of whose cues the output holds."""
+    cues, owners = _all_cues()
+    held = {index for index, _, _ in cues.find_matches_as_indexes(output.encode(errors="replace"), overlapping=True)}
+    return list({owners[index].name: owners[index] for index in sorted(held)}.values())
+
+
 @cache
-def all_runners() -> list[Runner]:
+def _all_cues() -> tuple[BytesAhoCorasick, list[Runner]]:
+    """Load the rules. Return a searcher for their cues, and the rule of each cue."""
     text = read_text(os.path.join(os.path.dirname(__file__), "runners.toml"))
-    return [Runner(name, **fields) for name, fields in tomllib.loads(regex(_EXAMPLES).sub("", text)).items()]
+    runners = [Runner(name, **fields) for name, fields in tomllib.loads(regex(_EXAMPLES).sub("", text)).items()]
+    cues = [cue.encode() for runner in runners for cue in runner.cues]
+    return BytesAhoCorasick(cues), [runner for runner in runners for _ in runner.cues]
 
 
 def whole_parts(output: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Runs the patterns that the rules keep as text, all with the same flags and only where they may match."""
 
 import re
-from collections.abc import Iterable
 from functools import cache
 
 
@@ -11,7 +10,7 @@ def regex(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII | re.MULTILINE)
 
 
-def holds(text: str, needles: Iterable[str]) -> bool:
+def holds(text: str, needles: tuple[str, ...]) -> bool:
     """Tell whether the text holds any of the needles, which is cheaper than compiling and running a pattern."""
     for needle in needles:  # noqa: SIM110 - several times as fast as any() over a generator
         if needle in text:
