@@ -138,3 +138,9 @@ def read_text(path: str) -> str:
             return decode_text(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return ""
+
+
+def read_beside(module_file: str, name: str) -> str:
+    """Return the text of one of ekglog's own data files. A hook cannot afford to import `importlib.resources`."""
+    with open(os.path.join(os.path.dirname(module_file), name), encoding="utf-8") as file:
+        return file.read()

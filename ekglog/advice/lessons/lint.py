@@ -8,9 +8,9 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import NamedTuple
 
+from ekglog.core.files import read_beside
 from ekglog.core.redact import redact
 from ekglog.core.text import one_line
 from ekglog.parse.calls.call import Call, describe_step
@@ -58,7 +58,7 @@ class Format(NamedTuple):
 
 @cache
 def all_formats() -> dict[str, Format]:
-    data = tomllib.loads((files(__package__) / "lint.toml").read_text(encoding="utf-8"))
+    data = tomllib.loads(read_beside(__file__, "lint.toml"))
     for fields in data["format"].values():
         fields["needles"] = tuple(fields["needles"])
         fields["pattern"] %= data["parts"]

@@ -1,6 +1,5 @@
 """Loads `runners.toml`, which says what each field means, and finds the lines that its patterns describe."""
 
-import os
 import tomllib
 from collections import defaultdict
 from functools import cache
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from ekglog.core.files import read_text
+from ekglog.core.files import read_beside
 from ekglog.parse.signatures.cleaning import plain
 from ekglog.parse.signatures.regexes import regex
 
@@ -84,7 +83,7 @@ def cued_runners(output: str) -> list[Runner]:
 @cache
 def _all_cues() -> tuple[BytesAhoCorasick, list[Runner]]:
     """Load the rules. Return a searcher for their cues, and the rule of each cue."""
-    text = read_text(os.path.join(os.path.dirname(__file__), "runners.toml"))
+    text = read_beside(__file__, "runners.toml")
     runners = [Runner(name, **fields) for name, fields in tomllib.loads(regex(_EXAMPLES).sub("", text)).items()]
     cues = [cue.encode() for runner in runners for cue in runner.cues]
     return BytesAhoCorasick(cues), [runner for runner in runners for _ in runner.cues]

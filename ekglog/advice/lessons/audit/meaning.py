@@ -3,11 +3,11 @@
 import re
 import tomllib
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from ekglog.advice.lessons.audit.hits import Hit, Place, base_folders
 from ekglog.advice.lessons.audit.layout import Line, column_heading, lead_ins, wrapped_around
+from ekglog.core.files import read_beside
 
 _ENTRY = r"[\s│├└─|*+-]+[`*]*"
 
@@ -30,7 +30,7 @@ class Mention(NamedTuple):
 @cache
 def phrases() -> dict[str, str]:
     """Return each phrase's pattern by its name."""
-    data = tomllib.loads((files(__package__) / "phrases.toml").read_text(encoding="utf-8"))
+    data = tomllib.loads(read_beside(__file__, "phrases.toml"))
     return {name: fields["pattern"] % data["parts"] for name, fields in data["phrase"].items()}
 
 

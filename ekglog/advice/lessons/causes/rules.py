@@ -4,7 +4,8 @@ import re
 import tomllib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.resources import files
+
+from ekglog.core.files import read_beside
 
 
 @dataclass(kw_only=True)
@@ -26,5 +27,5 @@ class Rule:
 
 @cache
 def all_rules() -> list[Rule]:
-    text = (files(__package__) / "rules.toml").read_text(encoding="utf-8")
+    text = read_beside(__file__, "rules.toml")
     return [Rule(name=name, **fields) for name, fields in tomllib.loads(text)["rule"].items()]
