@@ -3,10 +3,9 @@
 import sys
 from typing import Any
 
+from litellm.exceptions import LITELLM_EXCEPTION_TYPES
+
 from ekglog.integrations.litellm import RankedRouting, Recorder
-from ekglog.integrations.litellm.names import Place
-from ekglog.integrations.litellm.recorder import PROVIDERS_ERRORS
-from ekglog.integrations.rare_warning import RareWarning
 
 __all__ = ["ranked", "recorder"]
 
@@ -16,26 +15,22 @@ class ProxyRecorder(Recorder):
 
     def _is_attempt(self, call: dict[str, Any]) -> bool:
         error = call.get("exception")
-        was_sent = isinstance(error, PROVIDERS_ERRORS) and "api_call_start_time" in call
+        was_sent = isinstance(error, tuple(LITELLM_EXCEPTION_TYPES)) and "api_call_start_time" in call
         return (error is None or was_sent) and super()._is_attempt(call)
 
 
 class RankedProxy(ProxyRecorder):
-    """Also gives each Router that the proxy builds a `RankedRouting`."""
+    """Also routes the requests of the proxy's Router."""
 
-    def __init__(self, workspace: Place = None) -> None:
-        super().__init__(workspace)
-        self._warn_unrouted = RareWarning("the proxy routes without ranks")
+    _routing: RankedRouting | None = None
 
-    async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Any, call_type: Any) -> None:
-        # The Router is built after the callbacks are loaded, and a reload of its settings can drop the plug-in.
-        router = getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)
-        if router is None or getattr(router, "_custom_strategy", None) is not None:
-            return
-        try:
-            router.register_plugin(RankedRouting(router, self._workspace))
-        except Exception as fault:
-            self._warn_unrouted(fault)
+    async def async_filter_deployments(self, model: str, healthy_deployments: Any, *args: Any, **kwargs: Any) -> Any:
+        # The Router is built after the callbacks are loaded, and may be built again.
+        if not (router := getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)):
+            return healthy_deployments
+        if not self._routing or self._routing.router is not router:
+            self._routing = RankedRouting(router, self._workspace)
+        return await self._routing.async_filter_deployments(model, healthy_deployments, *args, **kwargs)
 
 
 recorder = ProxyRecorder()

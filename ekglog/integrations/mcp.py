@@ -1,8 +1,8 @@
 """Serves MCP. A tool is a method of `_Tools` that `_TOOLS` lists, and its docstring is what the model reads."""
 
 import inspect
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import wraps
 from typing import Annotated, Any, Literal
 
@@ -211,10 +211,9 @@ def serve(folder: str | None) -> None:
     _server(_Tools(folder)).run()
 
 
-def http_endpoint(
-    folder: str, body_bytes: int, timeout: float
-) -> tuple[ASGIApp, Callable[[], AbstractAsyncContextManager[None]]]:
-    """Return an endpoint that keeps no sessions, and what must run while it is served. The caller checks access."""
+@asynccontextmanager
+async def http_endpoint(folder: str, body_bytes: int, timeout: float) -> AsyncIterator[ASGIApp]:
+    """Run an endpoint that keeps no sessions. The caller checks access."""
     server = _server(_Tools(folder, timeout))
     server.streamable_http_app(
         json_response=True,
@@ -222,7 +221,8 @@ def http_endpoint(
         max_request_body_size=body_bytes,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    return StreamableHTTPASGIApp(server.session_manager), server.session_manager.run
+    async with server.session_manager.run():
+        yield StreamableHTTPASGIApp(server.session_manager)
 
 
 class _StrictServer(MCPServer):

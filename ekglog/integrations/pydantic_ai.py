@@ -50,73 +50,68 @@ class Ekglog(AbstractCapability[Any]):
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._setup = Setup(options)
-        self._run: AgentRun | None = None
 
     @classmethod
     def get_serialization_name(cls) -> None:
         return None
 
-    async def for_run(self, ctx: RunContext[Any]) -> Self:
-        return copy.copy(self)
+    async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
+        with self._setup.guard:
+            parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
+            prompt = " ".join(part for part in parts if isinstance(part, str))
+            name = ctx.agent.name if ctx.agent else None
+            return _Watcher(AgentRun(self._setup, "pydantic-ai", name, ctx.conversation_id, prompt))
+        return self
+
+
+class _Watcher(AbstractCapability[Any]):
+    """Stands for `Ekglog` in one run."""
+
+    def __init__(self, run: AgentRun) -> None:
+        self._run = run
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
-        with self._setup.guard():
-            parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
-            self._run = AgentRun(
-                self._setup,
-                "pydantic-ai",
-                name=ctx.agent.name if ctx.agent else None,
-                conversation=ctx.conversation_id,
-                prompt=" ".join(part for part in parts if isinstance(part, str)),
-                parent=current_run.get(),
-            )
-        if (run := self._run) is None:
-            return await handler()
         try:
             result = await handler()
         except BaseException as error:
-            run.end(error)
+            self._run.end(error)
             if isinstance(error, Exception):
-                await run.worker.wait_async()
+                await self._run.worker.wait_async()
             raise
-        run.end(paused=isinstance(result.output, DeferredToolRequests))
-        await run.worker.wait_async()
+        self._run.end(paused=isinstance(result.output, DeferredToolRequests))
+        await self._run.worker.wait_async()
         return result
 
     def get_instructions(self) -> Any:
         return self._brief
 
     async def _brief(self, ctx: RunContext[Any]) -> str | None:
-        if self._run is None:
-            return None
         await self._run.worker.wait_async()
         return self._run.brief() or None
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        if run := self._run:
-            with run.guard():
-                _record_unknown_tools(run, request_context.messages)
-            await run.worker.wait_async()
-            run.stop_if_escalated()
+        with self._run.guard:
+            _record_unknown_tools(self._run, request_context.messages)
+        await self._run.worker.wait_async()
+        self._run.stop_if_escalated()
         return request_context
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        if run := self._run:
-            with run.guard():
-                messages = list(request_context.messages)
-                for index, text in run.notes([[part.tool_call_id for part in _results(each)] for each in messages]):
-                    if isinstance(message := messages[index], ModelRequest):
-                        messages[index] = replace(message, parts=[*message.parts, UserPromptPart(text)])
-                request_context.messages = messages
+        with self._run.guard:
+            messages = list(request_context.messages)
+            for index, text in self._run.notes([[part.tool_call_id for part in _results(each)] for each in messages]):
+                if isinstance(message := messages[index], ModelRequest):
+                    messages[index] = replace(message, parts=[*message.parts, UserPromptPart(text)])
+            request_context.messages = messages
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model | None:
-        with self._setup.guard():
-            return _recorded(model, self._run) if self._run else None
+        with self._run.guard:
+            return _recorded(model, self._run)
         return None
 
     async def wrap_tool_validate(
@@ -125,29 +120,25 @@ class Ekglog(AbstractCapability[Any]):
         try:
             return await handler(args)
         except Exception as error:
-            if self._run and not isinstance(error, _NOT_FAILURES):
-                self._run.tool_raised(self._run.tool_started(call.tool_name, call.args), _unwrapped(error))
+            self._tool_raised(self._run.tool_started(call.tool_name, call.args), error)
             raise
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
-        if (run := self._run) is None:
-            return await handler(args)
-        attempt = run.tool_started(call.tool_name, call.args)
+        attempt = self._run.tool_started(call.tool_name, call.args)
         try:
-            with holding(current_run, run):
+            with holding(current_run, self._run):
                 result = await handler(args)
         except BaseException as error:
-            if not isinstance(error, _NOT_FAILURES):
-                run.tool_raised(attempt, _unwrapped(error))
+            self._tool_raised(attempt, error)
             raise
-        run.tool_returned(attempt, result.return_value if isinstance(result, ToolReturn) else result)
+        self._run.tool_returned(attempt, result.return_value if isinstance(result, ToolReturn) else result)
         return result
 
-
-def _unwrapped(error: BaseException) -> BaseException:
-    return error.__cause__ or error if isinstance(error, _WRAPPERS) else error
+    def _tool_raised(self, attempt: Attempt, error: BaseException) -> None:
+        if not isinstance(error, _NOT_FAILURES):
+            self._run.tool_raised(attempt, error.__cause__ or error if isinstance(error, _WRAPPERS) else error)
 
 
 def _results(message: ModelMessage) -> list[ToolReturnPart]:
@@ -196,7 +187,7 @@ class _RecordedModel(WrapperModel):
         self._run = run
 
     def _started(self, messages: list[ModelMessage]) -> Attempt:
-        with self._run.guard():
+        with self._run.guard:
             sent = [getattr(part, "content", None) for message in messages for part in message.parts]
             sent.append(getattr(messages[-1], "instructions", None))
             return self._run.model_started(self.system, self.model_name, self.base_url, sent)
@@ -232,7 +223,7 @@ class _RecordedModel(WrapperModel):
         errors: list[BaseException] = []
         try:
             async with super().request_stream(messages, model_settings, *args, **kwargs) as stream:
-                with run.guard():
+                with run.guard:
                     _collect_errors(stream, errors)
                 yield stream
         except BaseException as error:
@@ -241,7 +232,7 @@ class _RecordedModel(WrapperModel):
                 errors.append(error)
             raise
         finally:
-            with run.guard():
+            with run.guard:
                 if errors and not (stream and stream.cancelled):
                     run.model_raised(attempt, errors[0])
                 elif stream and stream.get().state in ("complete", "suspended"):

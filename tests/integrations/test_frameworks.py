@@ -20,10 +20,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 from pydantic_ai.capabilities import ModelFallback
 
+from ekglog.integrations import worker
 from ekglog.integrations.langchain import watch
 from ekglog.integrations.openai_agents import uninstrument
 from ekglog.integrations.pydantic_ai import Ekglog
-from ekglog.integrations.runs import Escalated, worker
+from ekglog.integrations.runs import Escalated
 from ekglog.integrations.runs.attempts import returned
 from ekglog.integrations.runs.run import AgentRun
 from ekglog.workspace.sessions.session import LiveSession
@@ -59,7 +60,7 @@ def model(server, ws, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     # A busy machine must not make the advice late.
-    monkeypatch.setattr(worker, "WAIT_SEC", 30)
+    monkeypatch.setattr("ekglog.integrations.runs.run._WAIT_SEC", 30)
     monkeypatch.setattr(worker, "_EXIT_SEC", 30)
     monkeypatch.setattr("ekglog.integrations.runs.run._BRIEF_SEC", 30)
     monkeypatch.setattr("ekglog.integrations.runs.run._REMARK_SEC", 30)
@@ -282,7 +283,7 @@ def test_a_damaged_store_does_not_fail_the_run(build, play, ws):
 
 def test_a_workspace_that_hangs_holds_up_neither_the_run_nor_the_loop(build, play, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(worker, "WAIT_SEC", 0.01)
+    monkeypatch.setattr("ekglog.integrations.runs.run._WAIT_SEC", 0.01)
     monkeypatch.setattr(worker, "_EXIT_SEC", 0)
     monkeypatch.setattr(LiveSession, "start", lambda *_: release.wait(60) and None)
     assert play(build(), [BAD]) == "done"

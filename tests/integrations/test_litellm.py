@@ -20,16 +20,23 @@ PROMPT = "Summarise the merger of\nAcme and Zürich Widgets"
 MESSAGES = [{"role": "user", "content": PROMPT}]
 
 
+def waiting(monkeypatch, seconds):
+    for module in ("recorder", "routing"):
+        monkeypatch.setattr(f"ekglog.integrations.litellm.{module}.WAIT_SEC", seconds)
+
+
 @pytest.fixture
-def connect(ws, provider, monkeypatch):
+def connect(request, ws, provider, monkeypatch):
     """Makes a Router over the mock's endpoints. LiteLLM is imported late, so that collecting the tests stays quick."""
     import litellm
 
     from ekglog.integrations.litellm import RankedRouting, Recorder
 
-    monkeypatch.setattr("ekglog.integrations.litellm.background.WAIT_SEC", 30)
+    waiting(monkeypatch, 30)
     for name in ("", "input_", "success_", "failure_", "_async_success_", "_async_failure_"):
         monkeypatch.setattr(litellm, f"{name}callback" if name else "callbacks", [])
+
+    way = request.node.callspec.params.get("ask") if hasattr(request.node, "callspec") else None
 
     def make(*endpoints, workspace=ws, name="chat", model="openai/gpt-4o-mini", blocked=None, extra=(), **options):
         urls = [endpoint if "/" in endpoint else provider.url(endpoint) for endpoint in endpoints]
@@ -42,13 +49,14 @@ def connect(ws, provider, monkeypatch):
             deployments[endpoints.index(blocked)]["model_info"] = {"blocked": True}
         router = litellm.Router(deployments, **options)
         litellm.callbacks.append(Recorder(workspace))
-        router.register_plugin(RankedRouting(router, workspace))
+        register = litellm.callbacks.append if way == "callback" else router.register_plugin
+        register(RankedRouting(router, workspace))
         return router
 
     return make
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture(params=["sync", "async", "callback"])
 def ask(request):
     """Async calls go to a loop that keeps running, as in a server, since LiteLLM logs after it has answered."""
     loop = asyncio.new_event_loop()
@@ -56,9 +64,11 @@ def ask(request):
     thread.start()
 
     def call(router, model="chat", **options):
+        name, given = ("embedding", {}) if "input" in options else ("completion", {"messages": MESSAGES})
         if request.param == "sync":
-            return router.completion(model=model, messages=MESSAGES, **options)
-        return asyncio.run_coroutine_threadsafe(router.acompletion(model, MESSAGES, **options), loop).result(60)
+            return getattr(router, name)(model=model, **given, **options)
+        answer = getattr(router, f"a{name}")(model=model, **given, **options)
+        return asyncio.run_coroutine_threadsafe(answer, loop).result(60)
 
     async def cancel_the_rest():
         others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -117,7 +127,7 @@ def test_retries_move_on_even_with_a_broken_workspace(ws, provider, connect, ask
 
 
 def test_a_stuck_store_holds_up_no_request(ws, provider, connect, ask, monkeypatch):
-    monkeypatch.setattr("ekglog.integrations.litellm.background.WAIT_SEC", 0.01)
+    waiting(monkeypatch, 0.01)
     with ws.engine._mutex:
         assert ask(connect("a", "b")).choices
     assert events(ws, 1)[0]["status"] == "success"
@@ -161,11 +171,12 @@ def test_an_unreachable_deployment_cools(ws, connect, ask):
         ({"default_fallbacks": ["chat"]}, "unknown"),
     ],
 )
-def test_other_ways_to_name_a_model(ws, provider, connect, options, model):
+def test_other_ways_to_name_a_model(ws, provider, connect, ask, options, model):
     provider.fail("a", 500)
     router = connect("a", "b", **options)
-    for _ in range(2):
-        router.completion(model=model, messages=MESSAGES)
+    for count in (2, 3):
+        ask(router, model)
+        events(ws, count)
     assert provider.calls == ["a", "b", "b"]
 
 
@@ -251,26 +262,25 @@ def test_a_spent_budget_is_obeyed(ws, provider, connect):
         router = connect("a", "b", extra=[{"max_budget": 1e-12, "budget_duration": "1d"}, {}])
         while "b" not in provider.calls and len(provider.calls) < 50:
             await router.acompletion("chat", MESSAGES)
+        await asyncio.to_thread(events, ws, len(provider.calls))
 
     asyncio.run(ask_until_it_moves())
     assert (provider.calls[0], provider.calls[-1]) == ("a", "b")
 
 
-def test_the_routers_policy_plugins_are_obeyed(provider, connect):
+def test_the_routers_policy_plugins_are_obeyed(provider, connect, ask):
     class OnlyLast:
         async def run(self, context):
             context.candidate_models = context.candidate_models[-1:]
             return context
 
     router = connect("a", "b", extra=[{}, {"model": "openai/gpt-4o"}], plugins=[OnlyLast()])
-    asyncio.run(router.acompletion("chat", MESSAGES))
-    with pytest.raises(Exception, match="plugins"):
-        router.completion("chat", MESSAGES)
+    ask(router)
     assert provider.calls == ["b"]
 
 
 @pytest.mark.parametrize("model", ["auto", "other"])
-def test_an_auto_router_makes_its_own_pick(ws, provider, connect, model):
+def test_an_auto_router_makes_its_own_pick(ws, provider, connect, ask, model):
     from litellm.types.router import Deployment
 
     router = connect("a", model_group_alias={"other": "auto"})
@@ -279,34 +289,55 @@ def test_an_auto_router_makes_its_own_pick(ws, provider, connect, model):
     router.add_deployment(
         Deployment(model_name="auto", litellm_params=params | {"model": "auto_router/complexity_router"})
     )
-    asyncio.run(router.acompletion(model, MESSAGES))
+    ask(router, model)
     assert provider.calls == ["a"]
 
 
-def test_a_router_whose_filters_are_out_of_reach_is_refused(ws, connect):
+def test_anything_but_a_router_is_refused(ws, connect):
     from ekglog.integrations.litellm import RankedRouting
 
-    with pytest.raises(TypeError, match="cannot apply this router's filters"):
+    with pytest.raises(TypeError, match="not a SimpleNamespace"):
         RankedRouting(SimpleNamespace(), ws)
 
 
-def test_a_selection_that_reaches_the_plugin_again_is_left_to_the_router(
-    ws, provider, connect, ask, monkeypatch, caplog
-):
-    from ekglog.integrations.litellm import RankedRouting
+@pytest.mark.parametrize("ask", ["callback"], indirect=True)
+def test_as_a_callback_it_needs_no_private_member_and_leaves_other_routers_alone(provider, connect, ask, monkeypatch):
+    import litellm
 
+    monkeypatch.delattr("ekglog.integrations.litellm.routing.Unplugged")
+    router = connect("a", "b")
+    params = [{"model": "openai/gpt-4o-mini", "api_base": provider.url(name), "api_key": "key"} for name in "cd"]
+    other = litellm.Router([{"model_name": "chat", "litellm_params": each} for each in params])
+    for each in [router] * 10 + [other] * 30:
+        ask(each)
+    assert provider.calls[:10] == ["a"] * 10 and set(provider.calls[10:]) == {"c", "d"}
+
+
+def test_an_embedding_goes_where_its_batch_fits(provider, connect, ask):
+    router = connect(
+        "a",
+        "b",
+        model="openai/text-embedding-3-small",
+        extra=[{"info": {"max_embedding_batch_size": 1}}, {}],
+        **CHECKED,
+    )
+    provider.fail("b", 400)
+    with pytest.raises(Exception, match="mock failure"):
+        ask(router, input=["one", "two"])
+    assert set(provider.calls) == {"b"}
+
+
+@pytest.mark.parametrize("ask", ["sync", "async"], indirect=True)
+def test_a_selection_that_reaches_the_plugin_again_still_obeys_the_filters(provider, connect, ask, monkeypatch, caplog):
     router = connect("a", "b", extra=[{"info": {"max_input_tokens": 2}}, {}], **CHECKED)
     core = type(router._core)
     # A later LiteLLM may move its selection into methods of new names.
-    for name in ("get_available_deployment", "select"):
-        monkeypatch.setattr(core, f"new_{name}", getattr(core, name), raising=False)
-        monkeypatch.setattr(core, name, lambda self, *a, _new=f"new_{name}", **k: getattr(self, _new)(*a, **k))
+    monkeypatch.setattr(core, "new_select", core.select, raising=False)
+    monkeypatch.setattr(core, "select", lambda self, *args, **kwargs: self.new_select(*args, **kwargs))
     for _ in range(3):
         ask(router)
     assert provider.calls == ["b"] * 3
-    assert caplog.text.count("cannot apply this router's filters") == 1
-    with pytest.raises(TypeError, match="cannot apply this router's filters"):
-        RankedRouting(router, ws)
+    assert caplog.text.count("tested with 1.115") == 1
 
 
 async def give_up(provider, router, how):
@@ -343,14 +374,15 @@ def test_a_hanging_deployment_is_left_but_a_quick_cancel_benches_nobody(ws, prov
             monkeypatch.setattr("ekglog.integrations.litellm.abandoned._QUICK_SEC", quick_sec)
             await give_up(provider, router, how)
         await router.acompletion("chat", MESSAGES)
+        # LiteLLM would otherwise carry the last log over to another test's loop.
+        await asyncio.to_thread(events, ws, 5)
 
     asyncio.run(scenario())
     assert provider.calls == ["a"] * 4 + ["b"]
     assert [event["status"] for event in events(ws, 4)[:4]] == ["cancelled"] * 3 + ["error"]
 
 
-@pytest.mark.parametrize("is_async", [False, True])
-def test_a_dropped_stream_is_recorded_once_and_benches_nobody(ws, provider, connect, monkeypatch, is_async):
+def test_a_dropped_stream_is_recorded_once_and_benches_nobody(ws, provider, connect, monkeypatch):
     monkeypatch.setattr("ekglog.integrations.litellm.abandoned._QUICK_SEC", 1e-9)
     router = connect("a", "b")
     provider.stalls["a"] = 5
@@ -359,9 +391,17 @@ def test_a_dropped_stream_is_recorded_once_and_benches_nobody(ws, provider, conn
         await anext(await router.acompletion("chat", MESSAGES, stream=True))
 
     for _ in range(3):
-        asyncio.run(read_one()) if is_async else next(router.completion("chat", MESSAGES, stream=True))
+        asyncio.run(read_one())
     eventually(lambda: gc.collect() >= 0 and log_of(ws).read_bytes().count(b"\n") >= 3)
     assert [event["status"] for event in events(ws, 3)] == ["cancelled"] * 3 and provider.calls == ["a"] * 3
+
+
+def test_litellms_own_stream_class_is_left_alone(connect):
+    from litellm import CustomStreamWrapper
+
+    asyncio.run(connect("a").acompletion("chat", MESSAGES, stream=True))
+    for read in (CustomStreamWrapper.__next__, CustomStreamWrapper.__anext__):
+        assert read.__code__.co_filename.endswith("streaming_handler.py")
 
 
 def test_a_stream_that_is_read_to_its_end_is_not_abandoned(ws, connect):
@@ -397,7 +437,8 @@ def test_patience_is_measured_against_the_usual_wait(connect):
     assert not any(judge.gave_up("a", "batch", False, 3, 1000 + n / 100) for n in range(20))
 
 
-def test_the_proxys_callback_routes_and_drops_the_proxys_refusals(ws, provider, connect, monkeypatch):
+@pytest.mark.parametrize("ask", ["callback"], indirect=True)
+def test_the_proxys_callback_routes_and_drops_the_proxys_refusals(ws, provider, connect, ask, monkeypatch):
     import litellm
 
     from ekglog.integrations.litellm_proxy import RankedProxy
@@ -410,8 +451,8 @@ def test_the_proxys_callback_routes_and_drops_the_proxys_refusals(ws, provider, 
     callback.log_failure_event({"exception": litellm.AuthenticationError("wrong key", "", "chat")}, None, now, now)
     callback.log_failure_event({"exception": ValueError("guardrail"), "api_call_start_time": now}, None, now, now)
     provider.fail("a", 500)
-    for _ in range(3):
-        asyncio.run(callback.async_pre_call_hook(None, None, {}, "completion"))
-        router.completion("chat", MESSAGES)
+    for count in (2, 3, 4):
+        ask(router)
+        events(ws, count)
     assert provider.calls == ["a", "b", "b", "b"]
     assert [event["status"] for event in events(ws, 4)] == ["error"] + ["success"] * 3

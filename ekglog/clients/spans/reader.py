@@ -4,7 +4,6 @@ A span that comes again gives its event again, under the same id. The log counts
 makes good a write that failed.
 """
 
-import threading
 import time
 from collections.abc import Iterable
 from itertools import pairwise
@@ -29,45 +28,40 @@ class _Waiter(NamedTuple):
 
 
 class SpanReader:
-    """Turns spans into events, remembering the latest spans between calls. Threads may share one."""
+    """Turns spans into events, remembering the latest spans between calls."""
 
     def __init__(self, memory: Memory | None = None) -> None:
         self._memory = memory or RecentMemory(MEMORY_BYTES)
         self._tree = Tree(self._memory)
-        self._lock = threading.Lock()
         # These would be events if no more spans came. They are kept by span id, the oldest first.
         self._waiting: dict[str, _Waiter] = {}
 
     def events(self, spans: Iterable[Span]) -> list[Event]:
         """Return the events that these spans settle, oldest first. Each has an `id`, and a `time` in epoch seconds."""
         nodes, now = list(map(node_of, spans)), time.time()
-        with self._lock:
-            earlier = [node for node in self._add(nodes) if self._tree.recall("deferred", node.id)]
-            for trace in {node.trace for node in nodes}:
-                self._tree.note("heard", trace, time.monotonic())
-            found = [self._event_or_wait(node, now) for node in (*earlier, *nodes)]
-            found += self._release(list(self._waiting.values())[:-_MOST_WAITING])
+        earlier = [node for node in self._add(nodes) if self._tree.recall("deferred", node.id)]
+        for trace in {node.trace for node in nodes}:
+            self._tree.note("heard", trace, time.monotonic())
+        found = [self._event_or_wait(node, now) for node in (*earlier, *nodes)]
+        found += self._release(list(self._waiting.values())[:-_MOST_WAITING])
         return _in_order(found)
 
     def overdue(self, wait_sec: float = WAIT_SEC) -> list[Event]:
         """Return the events of the spans that have waited this long for the span around them. Each comes once."""
-        with self._lock:
-            limit = time.monotonic() - wait_sec
-            return _in_order(self._release([each for each in self._waiting.values() if self._since(each) <= limit]))
+        limit = time.monotonic() - wait_sec
+        return _in_order(self._release([each for each in self._waiting.values() if self._since(each) <= limit]))
 
     def waiting(self) -> set[str]:
         """Return the ids of the spans whose events are held back."""
-        with self._lock:
-            return set(self._waiting)
+        return set(self._waiting)
 
     def provisional(self, spans: Iterable[Span]) -> dict[str, Event]:
         """Return, by span id, the events that the waiting spans of these spans' traces give if no more come."""
         traces = {span.id.partition(":")[0] for span in spans}
-        with self._lock:
-            trial = SpanReader(RecentMemory(MEMORY_BYTES, below=self._memory))
-            trial._waiting = {id: each for id, each in self._waiting.items() if each.node.trace in traces}
-            ids = list(trial._waiting)
-            events = trial._release(list(trial._waiting.values()))
+        trial = SpanReader(RecentMemory(MEMORY_BYTES, below=self._memory))
+        trial._waiting = {id: each for id, each in self._waiting.items() if each.node.trace in traces}
+        ids = list(trial._waiting)
+        events = trial._release(list(trial._waiting.values()))
         return {id: event for id, event in zip(ids, events, strict=True) if event}
 
     def preview(self, spans: Iterable[Span]) -> None:

@@ -4,7 +4,7 @@ A callback cannot change a request, and a hand-built graph takes no middleware, 
 are wrapped. Outside a watched run they pass their arguments on untouched.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from functools import cache, wraps
 from typing import Any
@@ -23,7 +23,7 @@ class _Advised(list[Any]):
 
 @cache
 def advise_chat_models() -> None:
-    for name, wrap in (("invoke", _invoke), ("ainvoke", _ainvoke), ("stream", _stream), ("astream", _astream)):
+    for name, wrap in {"invoke": _call, "stream": _call, "ainvoke": _ainvoke, "astream": _astream}.items():
         original = getattr(BaseChatModel, name)
         setattr(BaseChatModel, name, wraps(original)(wrap(original)))
 
@@ -38,7 +38,7 @@ def _run_to_advise(input: Any, config: Any, kwargs: dict[str, Any]) -> AgentRun 
 
 def _with_advice(run: AgentRun, model: BaseChatModel, input: Any) -> Any:
     run.stop_if_escalated()
-    with run.guard():
+    with run.guard:
         messages = _Advised(model._convert_input(input).to_messages())
         results = [[each.tool_call_id] if isinstance(each, ToolMessage) else [] for each in messages]
         for index, text in run.notes(results):
@@ -54,13 +54,6 @@ def _with_advice(run: AgentRun, model: BaseChatModel, input: Any) -> Any:
     return input
 
 
-def _advised(model: BaseChatModel, input: Any, config: Any, kwargs: dict[str, Any]) -> Any:
-    if run := _run_to_advise(input, config, kwargs):
-        run.worker.wait()
-        return _with_advice(run, model, input)
-    return input
-
-
 async def _advised_async(model: BaseChatModel, input: Any, config: Any, kwargs: dict[str, Any]) -> Any:
     if run := _run_to_advise(input, config, kwargs):
         await run.worker.wait_async()
@@ -68,11 +61,14 @@ async def _advised_async(model: BaseChatModel, input: Any, config: Any, kwargs: 
     return input
 
 
-def _invoke(original: Callable[..., Any]) -> Callable[..., Any]:
-    def invoke(self: BaseChatModel, input: Any, config: Any = None, **kwargs: Any) -> Any:
-        return original(self, _advised(self, input, config, kwargs), config, **kwargs)
+def _call(original: Callable[..., Any]) -> Callable[..., Any]:
+    def call(self: BaseChatModel, input: Any, config: Any = None, **kwargs: Any) -> Any:
+        if run := _run_to_advise(input, config, kwargs):
+            run.worker.wait()
+            input = _with_advice(run, self, input)
+        return original(self, input, config, **kwargs)
 
-    return invoke
+    return call
 
 
 def _ainvoke(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,13 +76,6 @@ def _ainvoke(original: Callable[..., Any]) -> Callable[..., Any]:
         return await original(self, await _advised_async(self, input, config, kwargs), config, **kwargs)
 
     return ainvoke
-
-
-def _stream(original: Callable[..., Any]) -> Callable[..., Any]:
-    def stream(self: BaseChatModel, input: Any, config: Any = None, **kwargs: Any) -> Iterator[Any]:
-        yield from original(self, _advised(self, input, config, kwargs), config, **kwargs)
-
-    return stream
 
 
 def _astream(original: Callable[..., Any]) -> Callable[..., Any]:

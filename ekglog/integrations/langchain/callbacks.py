@@ -17,7 +17,7 @@ from langgraph.types import Command
 
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.options import Setup
-from ekglog.integrations.runs.run import AgentRun, current_run
+from ekglog.integrations.runs.run import AgentRun
 
 _ADDRESS_KEYS = ("openai_api_base", "azure_endpoint", "anthropic_api_url", "base_url", "api_base")
 
@@ -49,7 +49,7 @@ def run_of(step: UUID | None) -> AgentRun | None:
 def _guarded(callback: Callable[..., None]) -> Callable[..., None]:
     @wraps(callback)
     def call(self: RunRecorder, *args: Any, **kwargs: Any) -> None:
-        with self.setup.guard():
+        with self.setup.guard:
             callback(self, *args, **kwargs)
 
     return call
@@ -99,16 +99,11 @@ class RunRecorder(BaseCallbackHandler):
             return
         self._open.add(run_id)
         name, prompt = details.get("name"), ""
-        with self.setup.guard():
+        with self.setup.guard:
             prompt = _prompt(inputs)
-        run = AgentRun(
-            self.setup,
-            "langchain",
-            name=None if name == "LangGraph" else name,
-            conversation=(details.get("metadata") or {}).get("thread_id"),
-            prompt=prompt,
-            parent=outer.run if outer else current_run.get(),
-        )
+        thread = (details.get("metadata") or {}).get("thread_id")
+        parent = outer.run if outer else None
+        run = AgentRun(self.setup, "langchain", None if name == "LangGraph" else name, thread, prompt, parent)
         _runs[run_id] = _GraphRun(run, self, run_id)
 
     @_guarded

@@ -11,22 +11,20 @@ import time
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable
-from functools import cache, wraps
 from statistics import median
 from types import FrameType
 from typing import Any
 
-from litellm.litellm_core_utils.streaming_handler import CustomStreamWrapper
+from litellm import CustomStreamWrapper
 
-# It is given LiteLLM's details of the call, and the seconds for which the caller had been waiting in vain.
-Listener = Callable[[dict[str, Any], float], None]
+# It is given the seconds for which the caller had been waiting in vain.
+Listener = Callable[[float], None]
 
 _QUICK_SEC = 0.8
 _LONG_SEC = 10.0
 _SLOWER = 2
 _IN_A_ROW_OVERDUE, _IN_A_ROW_UNKNOWN, _IN_A_ROW_EARLY = 2, 3, 6
 _REMEMBERED = 20
-_stream_listeners: list[weakref.WeakMethod[Listener]] = []
 
 
 class HangJudge:
@@ -60,8 +58,11 @@ class HangJudge:
         return in_a_row >= (_IN_A_ROW_OVERDUE if seconds >= _SLOWER * median(usual) else _IN_A_ROW_EARLY)
 
 
-def watch_call(details: dict[str, Any], listener: Listener) -> None:
-    """Tell `listener` if the async LiteLLM call that is running this code gets cancelled."""
+def watch_call(listen: Callable[[], Listener]) -> None:
+    """Tell a listener if the async LiteLLM call that is running this code is cancelled, or its stream is left.
+
+    `listen` gives the listener as the call returns, before a retry can change LiteLLM's details of it.
+    """
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name != "wrapper_async":
         frame = frame.f_back
@@ -69,14 +70,17 @@ def watch_call(details: dict[str, Any], listener: Listener) -> None:
         return
     started, cancellations, owner = time.monotonic(), task.cancelling(), weakref.ref(task)
 
-    def ended() -> None:
+    def ended(frame: FrameType) -> None:
         if (task := owner()) and task.cancelling() > cancellations:
-            listener(details, time.monotonic() - started)
+            listen()(time.monotonic() - started)
+        # No callback is shown the stream that a call returns.
+        elif isinstance(stream := frame.f_locals.get("result"), CustomStreamWrapper):
+            _watch_stream(stream, listen())
 
     def attach(task: asyncio.Task[Any], frame: FrameType) -> None:
         # The task may outlive the call, as under `asyncio.timeout`. The coroutine is freed the moment that it ends.
         if coroutine := _coroutine_of(task, frame):
-            weakref.finalize(coroutine, ended).atexit = False
+            weakref.finalize(coroutine, ended, frame).atexit = False
 
     # What a task awaits can be seen only while it is suspended.
     task.get_loop().call_soon(attach, task, frame)
@@ -92,69 +96,23 @@ def _coroutine_of(task: asyncio.Task[Any], frame: FrameType) -> object:
     return step
 
 
-def watch_streams(listener: Listener) -> None:
-    """Tell the method `listener`, while its object lives, of each stream that is left before its end."""
-    _wrap_stream_reads()
-    _stream_listeners.append(weakref.WeakMethod(listener, _stream_listeners.remove))
+def _watch_stream(stream: Any, listener: Listener) -> None:
+    """Wrap this one stream's reads. Only there does a stream that is silent differ from one that nobody is reading."""
+    dropped: weakref.finalize[Any, Any] | None = None
 
+    class WatchedStream(type(stream)):  # type: ignore[misc]
+        async def __anext__(self) -> Any:
+            nonlocal dropped
+            started = time.monotonic()
+            # The collector may run while any lock is held, so the work goes to a thread whose start takes none.
+            dropped = dropped or weakref.finalize(self, _thread.start_new_thread, listener, (0.0,))
+            dropped.atexit = False
+            try:
+                return await super().__anext__()
+            except BaseException as error:
+                # LiteLLM logs the stream's end and its errors itself.
+                if dropped.detach() and isinstance(error, asyncio.CancelledError):
+                    listener(time.monotonic() - started)
+                raise
 
-@cache
-def _wrap_stream_reads() -> None:
-    """Wrap LiteLLM's reads. Only there does a stream that is silent differ from one that nobody is reading."""
-    read, read_async = CustomStreamWrapper.__next__, CustomStreamWrapper.__anext__
-
-    @wraps(read)
-    def watched(stream: Any) -> Any:
-        dropped = _on_drop(stream)
-        try:
-            return read(stream)
-        except Exception:
-            dropped.detach()
-            raise
-
-    @wraps(read_async)
-    async def watched_async(stream: Any) -> Any:
-        dropped, started = _on_drop(stream), time.monotonic()
-        try:
-            return await read_async(stream)
-        except asyncio.CancelledError:
-            if dropped.detach():
-                _tell(_details(stream), time.monotonic() - started)
-            raise
-        except Exception:
-            # The end of the stream comes here too. LiteLLM logs both.
-            dropped.detach()
-            raise
-
-    CustomStreamWrapper.__next__ = watched  # type: ignore[method-assign,assignment]
-    CustomStreamWrapper.__anext__ = watched_async  # type: ignore[method-assign,assignment]
-
-
-def _on_drop(stream: Any) -> weakref.finalize[Any, Any]:
-    dropped: weakref.finalize[Any, Any] | None = vars(stream).get("_ekglog_dropped")
-    if dropped is None:
-        # The collector may run while any lock is held, so the work goes to a thread whose start takes none.
-        dropped = weakref.finalize(stream, _thread.start_new_thread, _tell, (_details(stream), 0.0))
-        dropped.atexit = False
-        stream._ekglog_dropped = dropped
-    return dropped
-
-
-def _details(stream: Any) -> dict[str, Any]:
-    """Return a copy without LiteLLM's objects, which may refer to the stream and so would keep it alive."""
-    details = getattr(stream.logging_obj, "model_call_details", None) or {}
-    params = details.get("litellm_params") or {}
-    kept = ("model", "custom_llm_provider", "litellm_call_id", "start_time", "api_call_start_time", "cache_hit")
-    return {name: details.get(name) for name in kept} | {"stream": True, "litellm_params": _plain(params, depth=3)}
-
-
-def _plain(value: object, depth: int) -> object:
-    if isinstance(value, dict) and depth:
-        return {key: _plain(item, depth - 1) for key, item in value.items()}
-    return value if isinstance(value, str | int | float) else None
-
-
-def _tell(details: dict[str, Any], waited: float) -> None:
-    for reference in tuple(_stream_listeners):
-        if listener := reference():
-            listener(details, waited)
+    stream.__class__ = WatchedStream

@@ -9,7 +9,9 @@ from ekglog.workspace.facade import Workspace
 Place = Workspace | str | os.PathLike[str] | None
 Fields = dict[str, Any]
 
-# The provider that each routed deployment is ranked as, by its id. Only the plug-in can see that two look alike.
+# A request waits this long for its ranks, and as long for each write.
+WAIT_SEC = 0.1
+# The provider that each routed deployment is ranked as, by its id. Only the routing can see that two look alike.
 RANKED_AS: dict[str, str] = {}
 
 

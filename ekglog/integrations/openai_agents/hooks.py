@@ -43,7 +43,7 @@ class RunWatcher(RunHooks[Any]):
         await self._hooks.on_handoff(context=context, from_agent=from_agent, to_agent=to_agent)
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: str | None, input_items: Any) -> None:
-        with self.run.guard():
+        with self.run.guard:
             self._prepare()
         await self.run.worker.wait_async()
         self.run.stop_if_escalated()
@@ -59,11 +59,11 @@ class RunWatcher(RunHooks[Any]):
         await self._hooks.on_tool_start(context, agent, tool)
         # Of other tools, the hooks get neither the arguments nor the outcome.
         if isinstance(tool, FunctionTool):
-            with self.run.guard():
+            with self.run.guard:
                 self._calls[context.tool_call_id] = self.run.tool_started(tool.name, context.tool_arguments)
 
     async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: object) -> None:
-        with self.run.guard():
+        with self.run.guard:
             if isinstance(tool, FunctionTool) and (call := self._calls.pop(context.tool_call_id, None)):
                 if tool.timeout_seconds is not None and call.seconds >= tool.timeout_seconds:
                     self.run.tool_raised(call, ToolTimeoutError(tool.name, tool.timeout_seconds))
@@ -72,7 +72,7 @@ class RunWatcher(RunHooks[Any]):
         await self._hooks.on_tool_end(context, agent, tool, result)
 
     def tool_failed(self, context: Any, error: BaseException | str) -> None:
-        with self.run.guard():
+        with self.run.guard:
             if call := self._calls.pop(getattr(context, "tool_call_id", ""), None):
                 if isinstance(error, str):
                     self.run.tool_returned(call, error, failed=True)
@@ -85,7 +85,7 @@ class RunWatcher(RunHooks[Any]):
 
     def end(self, error: BaseException | None = None, *, paused: bool = False) -> None:
         """Record the outcome, after the calls that it cut short and the one that caused it."""
-        with self.run.guard():
+        with self.run.guard:
             for call in () if paused else self._calls.values():
                 tool = call.fields["tool"]
                 if isinstance(error, ToolTimeoutError) and error.tool_name == tool:
@@ -119,7 +119,7 @@ def watch_tool_failures() -> None:
 
     async def report_flag(**details: Any) -> Any:
         if watcher := current_watcher.get():
-            with watcher.run.guard():
+            with watcher.run.guard:
                 if getattr(result := details["result"], "is_error", None) or getattr(result, "isError", None):
                     text = "\n".join(part.text for part in result.content if part.type == "text")
                     watcher.tool_failed(details["context"], text)
@@ -131,7 +131,7 @@ def watch_tool_failures() -> None:
     @wraps(answer_missing)
     async def report_missing(**details: Any) -> Any:
         if watcher := current_watcher.get():
-            with watcher.run.guard():
+            with watcher.run.guard:
                 for missing in details["calls"]:
                     watcher.tool_missing(missing.tool_call)
         return await answer_missing(**details)

@@ -44,7 +44,7 @@ class _Request:
         self.args, self.kwargs = args, kwargs
         if outer := _current_request.get():
             outer._attempt = None
-        with run.guard():
+        with run.guard:
             given = dict(zip(_PARAMETERS, args, strict=False)) | kwargs
             instructions, items = given["system_instructions"], given["input"]
             self._attempt = run.model_started(*_identity(model), [instructions, items])

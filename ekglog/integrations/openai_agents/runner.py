@@ -29,15 +29,8 @@ class RecordingRunner(AgentRunner):
         hooks = kwargs.get("hooks") or RunHooks()
         # The SDK has its own message for hooks of the wrong type.
         if isinstance(hooks, RunHooksBase):
-            with self._setup.guard():
-                run = AgentRun(
-                    self._setup,
-                    "openai-agents",
-                    name=agent.name,
-                    conversation=_conversation(kwargs),
-                    prompt=_prompt(input),
-                    parent=current_run.get(),
-                )
+            with self._setup.guard:
+                run = AgentRun(self._setup, "openai-agents", agent.name, _conversation(kwargs), _prompt(input))
                 watcher = kwargs["hooks"] = RunWatcher(run, hooks, watch_models)
         try:
             with holding(current_watcher, watcher), holding(current_run, watcher.run if watcher else None):
@@ -78,7 +71,7 @@ class RecordingRunner(AgentRunner):
             result = self.inner.run_streamed(starting_agent, input, **kwargs)
 
         def record_end(task: asyncio.Task[Any]) -> None:
-            with self._setup.guard():
+            with self._setup.guard:
                 # A guardrail or the limit of turns ends the stream without failing its task.
                 error = result._stored_exception or (None if task.cancelled() else task.exception())
                 if not error and (task.cancelled() or (result.final_output is None and result._cancel_mode != "none")):

@@ -1,13 +1,12 @@
-"""The options that every adapter takes, and the guard that keeps ekglog's faults out of a run."""
+"""The options that every adapter takes."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypedDict
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
-from ekglog.integrations.rare_warning import RareWarning
+from ekglog.integrations.guard import Guard
 from ekglog.workspace.facade import Workspace, check_trust
 
 # A function is called as each run starts, so that one agent object can serve many tasks.
@@ -39,7 +38,7 @@ class Setup:
         if place is not None:
             place = Layout(place).root if isinstance(place, str | os.PathLike) else place.layout.root
         self._root = place
-        self.warn = RareWarning("the run goes on, but ekglog may not record or advise it")
+        self.guard = Guard("the run goes on, but ekglog may not record or advise it")
 
     def layout(self) -> Layout:
         """Find the workspace. This reads the disk."""
@@ -50,15 +49,7 @@ class Setup:
         return workspace.layout
 
     def label(self, given: Label) -> str | None:
-        with self.guard():
+        with self.guard:
             value = given() if callable(given) else given
             return None if value is None else str(value)
         return None
-
-    @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Turn an exception in the block into a warning."""
-        try:
-            yield
-        except Exception as fault:
-            self.warn(f"{type(fault).__name__}: {fault}")

@@ -10,16 +10,17 @@ import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 from ekglog.core.endpoints import provider_name
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.layout import current_place
 from ekglog.integrations.runs.attempts import Attempt, failure, failure_without_echoes, returned
 from ekglog.integrations.runs.options import Setup
-from ekglog.integrations.runs.worker import Worker
+from ekglog.integrations.worker import Worker
 from ekglog.workspace.sessions.session import LiveSession, Reply
 
+_WAIT_SEC = 1.0
 # The store gets less time than the run waits, so that a store that is behind ends in silence and not in a warning.
 _BRIEF_SEC = 0.7
 # A remark that misses one request goes with the next, so it is worth more time.
@@ -56,31 +57,25 @@ class AgentRun:
     """Records a run, and keeps what its model is to be told. `name` and `conversation` are the framework's."""
 
     def __init__(
-        self,
-        setup: Setup,
-        source: str,
-        *,
-        name: str | None,
-        conversation: object,
-        prompt: str,
-        parent: AgentRun | None = None,
+        self, setup: Setup, source: str, name: str | None, conversation: object, prompt: str, parent: Self | None = None
     ) -> None:
         options, own = setup.options, uuid.uuid4().hex[:16]
+        outer = parent or current_run.get()
         self.guard = setup.guard
-        self.worker = Worker(setup)
+        self.worker = Worker(setup.guard, _WAIT_SEC)
         self._setup, self._source, self._prompt, self._id = setup, source, prompt, own
         self._agent = setup.label(options.get("agent")) or name or source
-        self._is_nested = parent is not None
+        self._is_nested = outer is not None
         # An inner run's success would close the chains of a task that it shared with the outer one.
-        named = None if parent and parent._setup is setup else setup.label(options.get("task"))
-        if parent and named == parent.task:
+        named = None if outer and outer._setup is setup else setup.label(options.get("task"))
+        if outer and named == outer.task:
             named = None
         self._shares_task = bool(named)
         # With a task apart from its session, a run is not told where unrelated runs got stuck.
         self.task: str = named or f"run-{own}"
         self.session: str = (
             setup.label(options.get("session"))
-            or (parent and parent.session)
+            or (outer and outer.session)
             or str(conversation or "")
             or f"session-{own}"
         )

@@ -1,9 +1,9 @@
 """Builds the web application."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.util import find_spec
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -26,11 +26,11 @@ from ekglog.integrations.server.answers import (
 from ekglog.integrations.server.bodies import BODY_BYTES
 from ekglog.integrations.server.events import Receipt, record_events
 from ekglog.integrations.server.gate import HEALTH_PATH, Gate
-from ekglog.integrations.server.logs import decline_logs
 from ekglog.integrations.server.metrics import Metrics
+from ekglog.integrations.server.otlp import decline_logs, is_protobuf
 from ekglog.integrations.server.queries import query_routes
 from ekglog.integrations.server.questions import PATIENCE_SEC
-from ekglog.integrations.server.traces import TraceRecorder, is_protobuf
+from ekglog.integrations.server.traces import TraceRecorder
 from ekglog.version import __version__
 
 _MCP_PATH = "/mcp"
@@ -44,11 +44,16 @@ def build_app(layout: Layout, token: str | None) -> Gate:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     metrics = Metrics(layout.root)
     recorder = TraceRecorder(layout)
-    mcp_routes, serving_mcp = _mcp(layout)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with recorder.flushing(metrics.accepted), serving_mcp():
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with recorder.flushing(metrics.accepted), AsyncExitStack() as serving:
+            if find_spec("mcp"):
+                from ekglog.integrations.mcp import http_endpoint
+
+                endpoint = await serving.enter_async_context(http_endpoint(layout.root, BODY_BYTES, PATIENCE_SEC))
+                # A GET would open a stream on which this server never has anything to say.
+                app.add_route(_MCP_PATH, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
             yield
 
     app = FastAPI(
@@ -61,8 +66,8 @@ def build_app(layout: Layout, token: str | None) -> Gate:
         responses={"4XX": _REFUSED, "5XX": _REFUSED},
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in (_own_routes(layout, metrics, recorder), query_routes(AsyncWorkspace(layout.root)), mcp_routes):
-        app.include_router(router)
+    app.include_router(_own_routes(layout, metrics, recorder))
+    app.include_router(query_routes(AsyncWorkspace(layout.root)))
     for kind in (Refusal, EkglogError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     return Gate(
@@ -113,30 +118,14 @@ def _takes(*media_types: str) -> dict[str, object]:
     return {"requestBody": {"required": True, "content": {name: {} for name in media_types}}}
 
 
-def _mcp(layout: Layout) -> tuple[APIRouter, Callable[[], AbstractAsyncContextManager[None]]]:
-    """Return the route for MCP, and what must run while it is served."""
-    router = APIRouter()
-    if not find_spec("mcp"):
-
-        @router.api_route(_MCP_PATH, methods=["GET", "POST"], include_in_schema=False)
-        async def absent() -> None:
-            raise Refusal(501, f"MCP needs the `mcp` extra; {how_to_install('mcp')}")
-
-        return router, nullcontext
-    from ekglog.integrations.mcp import http_endpoint
-
-    endpoint, lifespan = http_endpoint(layout.root, BODY_BYTES, PATIENCE_SEC)
-    # A GET would open a stream on which this server never has anything to say.
-    router.add_route(_MCP_PATH, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
-    return router, lifespan
-
-
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         faults = (f"`{fault['loc'][-1]}`: {_FAULTS.get(fault['type'], fault['msg'])}" for fault in error.errors()[:5])
         error = Refusal(400, f"{'; '.join(faults)}; see /openapi.json")
     elif isinstance(error, HTTPException) and request.scope["path"] == "/v1/metrics":
         error = Refusal(404, f"ekglog takes only traces; set OTEL_EXPORTER_OTLP_TRACES_ENDPOINT to its {TRACES_PATH}")
+    elif isinstance(error, HTTPException) and request.scope["path"] == _MCP_PATH and not find_spec("mcp"):
+        error = Refusal(501, f"MCP needs the `mcp` extra; {how_to_install('mcp')}")
     elif isinstance(error, HTTPException):
         asked = f"{request.method} {request.scope['path']:.80}"
         error = Refusal(error.status_code, f"{asked}: {error.detail.lower()}; see /openapi.json", error.headers)

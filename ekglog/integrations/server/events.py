@@ -4,21 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
-from ekglog.core.decoding import decode_text
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import RawEvent, as_event
 from ekglog.core.json_lines import DECODER, PADDING, TOO_DEEP, decode_line, without_surrogates
 from ekglog.core.layout import Layout
-from ekglog.core.line_limits import MOST_VALUES, is_crowded
+from ekglog.core.line_limits import is_crowded
 from ekglog.integrations.server.answers import Refusal
-from ekglog.integrations.server.bodies import as_utf_8, refuse_zipped
+from ekglog.integrations.server.bodies import as_utf_8, check_values
 from ekglog.state.log.append import check_fields, encode, write_lines
 
 MOST_EVENTS = 10_000
 _MOST_CAUSES = 100
-_TOO_MANY = f"the body has more than {MOST_EVENTS:,} events; send smaller batches"
 # It matches an array of objects, or an object that is spread over lines.
 _START_OF_DOCUMENT = r'\[\s*(?:[\[{]|$)|\{[ \r]*(?:\n\s*"|$)'
 _NEXT_VALUE = re.compile(r"\S")
@@ -49,9 +46,9 @@ class Receipt:
 def record_events(layout: Layout, body: bytes) -> Receipt:
     """Append the good events in one write. If this raises `Refusal`, none was written."""
     receipt, lines = Receipt(), []
-    for number, (item, entry) in enumerate(_entries(body)):
+    for number, (item, entry) in enumerate(_entries(as_utf_8(body))):
         if number == MOST_EVENTS:
-            raise Refusal(413, _TOO_MANY)
+            raise Refusal(413, f"the body has more than {MOST_EVENTS:,} events; send smaller batches")
         try:
             if isinstance(entry, str):
                 raise EkglogError(entry)
@@ -60,20 +57,10 @@ def record_events(layout: Layout, body: bytes) -> Receipt:
             receipt.rejected += 1
             if receipt.rejected <= _MOST_CAUSES:
                 receipt.errors.append(Rejection(item, str(error)))
-    append_batch(layout, lines)
-    receipt.accepted = len(lines)
-    return receipt
-
-
-def append_batch(layout: Layout, lines: list[bytes]) -> None:
     if lines:
         write_lines(layout, b"".join(lines))
-
-
-def check_values(body: bytes) -> None:
-    """Refuse a JSON document that would fill far more memory than its size suggests."""
-    if is_crowded(body):
-        raise Refusal(413, f"the body has more than {MOST_VALUES:,} JSON values; send smaller batches")
+    receipt.accepted = len(lines)
+    return receipt
 
 
 def _encoded(fields: RawEvent) -> bytes:
@@ -84,27 +71,20 @@ def _encoded(fields: RawEvent) -> bytes:
 
 
 def _entries(body: bytes) -> Iterator[_Entry]:
-    refuse_zipped(body)
-    body = as_utf_8(body)
     if not body.strip():
         raise Refusal(400, "the body is empty; send JSON lines, one object or an array")
-    values = _document(body)
-    if values is None:
-        yield from _lines(body)
-        return
-    if len(values) > MOST_EVENTS:
-        raise Refusal(413, _TOO_MANY)
-    for item, value in enumerate(values, 1):
-        yield item, value if isinstance(value, dict) else "not a JSON object"
+    if (values := _document(body)) is None:
+        return _lines(body)
+    return ((item, value if isinstance(value, dict) else "not a JSON object") for item, value in enumerate(values, 1))
 
 
 def _document(body: bytes) -> list[object] | None:
     """Return the events of a body that is one value or pretty-printed ones, or None to have it read by line."""
-    if re.match(rb"(?:\xef\xbb\xbf)?\s*\[", body):
+    if re.match(rb"\s*\[", body):
         check_values(body)
     elif is_crowded(body):
         return None
-    text = decode_text(body).strip(PADDING)
+    text = body.decode().strip(PADDING)
     try:
         value, end = DECODER.raw_decode(text)
         if end < len(text) and "\n" in text[:end]:
@@ -131,11 +111,8 @@ def _in_sequence(text: str) -> Iterator[object]:
 
 
 def _lines(body: bytes) -> Iterator[_Entry]:
-    found = list(islice(re.finditer(rb"\S[^\n]*", body), MOST_EVENTS + 1))
-    if len(found) > MOST_EVENTS:
-        raise Refusal(413, _TOO_MANY)
     number, counted_to = 1, 0
-    for line in found:
+    for line in re.finditer(rb"\S[^\n]*", body):
         number, counted_to = number + body.count(b"\n", counted_to, line.start()), line.start()
         objects, cause = decode_line(line[0])
         yield from ((number, fields) for fields in objects)

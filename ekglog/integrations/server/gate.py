@@ -1,22 +1,25 @@
 """Stands before every route: it checks access, reads the body within its limits, and counts the request."""
 
+import asyncio
 import hmac
 import os
 import re
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ekglog.integrations.server.address import TOKEN_VARIABLE, is_loopback
 from ekglog.integrations.server.answers import Refusal
-from ekglog.integrations.server.bodies import Body, Budget
+from ekglog.integrations.server.bodies import Bodies
 from ekglog.integrations.server.metrics import Metrics
 
 HEALTH_PATH = "/healthz"
 # This is the status that nginx logs for a client that hung up before its answer.
 _HUNG_UP = 499
+_LINGER_SEC = 3.0
 
 
 class Gate:
@@ -26,8 +29,8 @@ class Gate:
         self._token = token
         self._metrics = metrics
         self._paths = paths
-        self._budget = Budget()
-        metrics.body_bytes.set_function(lambda: self._budget.held)
+        self._bodies = Bodies()
+        metrics.body_bytes.set_function(lambda: self._bodies.held)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -43,30 +46,38 @@ class Gate:
             await send(message)
 
         request = Request(scope, receive)
-        body = Body(request, self._budget)
         try:
-            await self._answer(request, body, send_and_note)
+            await self._answer(request, send_and_note)
         finally:
-            body.release()
+            self._bodies.release(request)
             route = scope["path"] if scope["path"] in self._paths else "other"
             self._metrics.requests.labels(route, status).inc()
             self._metrics.request_seconds.labels(route).observe(time.perf_counter() - started)
 
-    async def _answer(self, request: Request, body: Body, send: Send) -> None:
+    async def _answer(self, request: Request, send: Send) -> None:
+        chunks = request.stream()
         try:
             check_access(request, self._token)
-            await body.read()
+            unread = [{"type": "http.request", "body": await self._bodies.read(request, chunks)}]
         except ClientDisconnect:
             return
         except Refusal as refusal:
             response = refusal.response(request)
         else:
-            await self._app(request.scope, body.receive, send)
+
+            async def receive() -> Message:
+                return unread.pop() if unread else await request.receive()
+
+            await self._app(request.scope, receive, send)
             return
-        body.release()
+        self._bodies.release(request)
         await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
         await send({"type": "http.response.body", "body": response.body, "more_body": True})
-        await body.discard_rest()
+        # A client that writes before it reads would see only a reset, unless what is still coming is taken.
+        with suppress(TimeoutError, ClientDisconnect):
+            async with asyncio.timeout(_LINGER_SEC):
+                async for _ in chunks:
+                    pass
         await send({"type": "http.response.body"})
 
 

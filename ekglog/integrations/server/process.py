@@ -7,18 +7,18 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
 from ekglog.core.layout import Layout
 from ekglog.integrations.server.address import listen, url_of
 from ekglog.integrations.server.app import build_app
-from ekglog.integrations.server.supervisor import Supervisor
+from ekglog.integrations.server.supervisor import POLL_SEC, keep_daemon
 from ekglog.workspace.daemon.control import environment
 from ekglog.workspace.daemon.posted import Posted
 from ekglog.workspace.daemon.upgrade import UpgradeWatch
 
-_POLL_SEC = 0.5
 _GRACE_SEC = 5
 # It is longer than most clients and proxies keep an idle connection, so that they close it and no request is cut.
 _KEEP_ALIVE_SEC = 95
@@ -42,59 +42,55 @@ def serve(
             Posted(layout).begin()
         # Briefs and checks are judged from the current folder, which must not be wherever the server was started.
         os.chdir(layout.root)
-        server = _Server(layout, token, Supervisor(layout, variables))
+        server = _web_server(layout, token)
+        signalled, ended = threading.Event(), threading.Event()
+
+        def stop(*_: object) -> None:
+            server.should_exit = True
+            signalled.set()
+
+        # uvicorn handles these while it runs, and raises them again when it has finished.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, stop)
         if not inherited:
             announce(url_of(listener))
-        if server.run(listener):
+        with ThreadPoolExecutor() as threads:
+            supervising = threads.submit(keep_daemon, layout, variables, ended)
+            upgraded = threads.submit(_stop_at_upgrade, server, ended)
+            try:
+                server.run([listener.dup()])
+            finally:
+                ended.set()
+        supervising.result()
+        # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if upgraded.result() and not signalled.is_set():
             log.warning("another version has been installed; restarting")
             listener.set_inheritable(True)
             command = [sys.executable, "-P", "-m", "ekglog", "serve", "--host", host, "--workspace", layout.root]
             os.execve(command[0], command, {**variables, _SOCKET_VARIABLE: str(listener.fileno())})
 
 
-class _Server:
-    def __init__(self, layout: Layout, token: str | None, supervisor: Supervisor) -> None:
-        config = uvicorn.Config(
-            build_app(layout, token),
-            lifespan="on",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SEC,
-            timeout_graceful_shutdown=_GRACE_SEC,
-        )
-        self._uvicorn = uvicorn.Server(config)
-        self._supervisor = supervisor
-        self._ended = threading.Event()
-        self._is_upgraded = self._is_asked_to_stop = False
-        # uvicorn handles these while it runs, and raises them again when it has finished.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, self._ask_to_stop)
+def _web_server(layout: Layout, token: str | None) -> uvicorn.Server:
+    config = uvicorn.Config(
+        build_app(layout, token),
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SEC,
+        timeout_graceful_shutdown=_GRACE_SEC,
+    )
+    return uvicorn.Server(config)
 
-    def run(self, listener: socket.socket) -> bool:
-        """Serve, and return whether to start again as another version."""
-        watcher = threading.Thread(target=self._watch)
-        watcher.start()
-        try:
-            self._uvicorn.run([listener.dup()])
-        finally:
-            self._ended.set()
-            watcher.join()
-            self._supervisor.stop()
-        # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        return self._is_upgraded and not self._is_asked_to_stop
 
-    def _ask_to_stop(self, *_: object) -> None:
-        self._is_asked_to_stop = self._uvicorn.should_exit = True
-
-    def _watch(self) -> None:
-        upgrade = UpgradeWatch()
-        self._supervisor.poll()
-        while not self._ended.wait(_POLL_SEC):
-            if upgrade.is_ready():
-                self._is_upgraded = self._uvicorn.should_exit = True
-                return
-            self._supervisor.poll()
+def _stop_at_upgrade(server: uvicorn.Server, ended: threading.Event) -> bool:
+    """Stop the server once another version is installed, and return whether that came before its end."""
+    upgrade = UpgradeWatch()
+    while not ended.wait(POLL_SEC):
+        if upgrade.is_ready():
+            server.should_exit = True
+            return True
+    return False

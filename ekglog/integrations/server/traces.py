@@ -6,15 +6,12 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
-    ExportTracePartialSuccess,
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
 from prometheus_client import Counter
-from starlette.requests import Request
 from starlette.responses import Response
 
 from ekglog.clients.spans.otlp import decode_request
@@ -24,18 +21,13 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, as_event
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
-from ekglog.core.line_limits import MOST_VALUES
 from ekglog.core.settings import load_settings
-from ekglog.integrations.server.answers import JSON, PROTOBUF, Refusal, json_answer, media_type
-from ekglog.integrations.server.bodies import as_utf_8, refuse_zipped
-from ekglog.integrations.server.events import append_batch, check_values
-from ekglog.state.log.append import encode
+from ekglog.integrations.server.answers import Refusal
+from ekglog.integrations.server.otlp import checked, otlp_answer
+from ekglog.state.log.append import encode, write_lines
 from ekglog.workspace.forgetting import import_filter
 from ekglog.workspace.sessions.privacy import permitted
 
-# The sizes in bytes of protobuf's two fixed wire types.
-_FIXED_BYTES = {1: 8, 5: 4}
-_LENGTH_DELIMITED = 2
 _FLUSH_SEC = 1.0
 
 log = logging.getLogger("ekglog")
@@ -50,12 +42,8 @@ class Export:
     cause: str = ""
 
     def response(self, protobuf: bool) -> Response:
-        if not protobuf:
-            partial = {"rejectedSpans": str(self.rejected), "errorMessage": self.cause}
-            return json_answer({"partialSuccess": partial} if self.rejected else {})
-        rejection = ExportTracePartialSuccess(rejected_spans=self.rejected, error_message=self.cause)
-        answer = ExportTraceServiceResponse(partial_success=rejection if self.rejected else None)
-        return Response(answer.SerializeToString(), media_type=PROTOBUF)
+        rejection = {"rejectedSpans": str(self.rejected), "errorMessage": self.cause}
+        return otlp_answer(rejection if self.rejected else None, protobuf, ExportTraceServiceResponse)
 
 
 class TraceRecorder:
@@ -76,11 +64,8 @@ class TraceRecorder:
 
     def record(self, body: bytes, protobuf: bool) -> Export:
         """Append the spans' events in one write. Spans that are no attempt are left out quietly."""
-        refuse_zipped(body)
-        body = body if protobuf else as_utf_8(body)
-        (check_fields if protobuf else check_values)(body)
         try:
-            spans = decode_request(body, protobuf=protobuf)
+            spans = decode_request(checked(body, protobuf, ExportTraceServiceRequest), protobuf=protobuf)
         except EkglogError as error:
             raise Refusal(400, str(error)) from None
         with self._lock:
@@ -122,8 +107,8 @@ class TraceRecorder:
     def _write(self, provisional: dict[str, Event]) -> Export:
         """Log the unwritten events, and only then bring the file of waiting spans up to date."""
         export = Export()
-        lines = self._encoded(self._unwritten, export)
-        append_batch(self._layout, lines)
+        if lines := self._encoded(self._unwritten, export):
+            write_lines(self._layout, b"".join(lines))
         export.accepted, self._unwritten = len(lines), []
         still_good = self._reader.waiting() - provisional.keys()
         stale = {event_id for span_id, event_id in self._saved.items() if span_id not in still_good}
@@ -151,45 +136,3 @@ class TraceRecorder:
 
 def _id_on(line: bytes) -> object:
     return next((event.get("id") for event in decode_line(line)[0]), None)
-
-
-def is_protobuf(request: Request) -> bool:
-    """Tell which of OTLP's two encodings the request has. What `curl -d` says by default counts as JSON."""
-    stated = media_type(request)
-    if stated not in (PROTOBUF, JSON, "application/x-www-form-urlencoded"):
-        raise Refusal(415, f"cannot read the content type {stated!r:.60}; send {PROTOBUF} or {JSON}")
-    return stated == PROTOBUF
-
-
-def check_fields(body: bytes, kind: Any = ExportTraceServiceRequest) -> None:
-    """Refuse a message with too many fields, without parsing it: two bytes can make a span that fills hundreds."""
-    if len(body) <= 2 * MOST_VALUES:
-        return
-    messages: list[tuple[Any, int, int]] = [(kind.DESCRIPTOR, 0, len(body))]
-    count = 0
-    while messages:
-        descriptor, at, end = messages.pop()
-        while at < end:
-            if (count := count + 1) > MOST_VALUES:
-                raise Refusal(413, f"the body has more than {MOST_VALUES:,} values; send smaller batches")
-            tag, at = _varint(body, at)
-            number, wire_type = divmod(tag, 8)
-            if wire_type in _FIXED_BYTES:
-                at += _FIXED_BYTES[wire_type]
-            elif wire_type == _LENGTH_DELIMITED:
-                size, at = _varint(body, at)
-                if (field := descriptor.fields_by_number.get(number)) and field.message_type:
-                    messages.append((field.message_type, at, min(at + size, end)))
-                at += size
-            elif wire_type == 0:
-                at = _varint(body, at)[1]
-
-
-def _varint(body: bytes, start: int) -> tuple[int, int]:
-    """Return the number that starts there, and where it ends."""
-    value = 0
-    for index, byte in enumerate(body[start : start + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, start + index + 1
-    raise Refusal(400, "not an OTLP trace request: the protobuf is cut short or damaged")

@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
@@ -36,15 +36,14 @@ _FEWEST_REPEATS = 3
 _BACKLOG_BYTES = 1 << 18
 
 
-class Reply:
+class Reply(NamedTuple):
     """Text for the model. Pass it to `LiveSession.mark_shown` once it is certain to be delivered."""
 
-    def __init__(self, text: str, shown: Sequence[Event] = (), *, denies: bool = False) -> None:
-        self.text = text
-        # The events that keep the text from being said again.
-        self.shown = shown
-        # Whether the call that is about to run should be stopped, with the text as the reason.
-        self.denies = denies
+    text: str
+    # The events that keep the text from being said again.
+    shown: Sequence[Event] = ()
+    # Whether the call that is about to run should be stopped, with the text as the reason.
+    denies: bool = False
 
 
 class LiveSession:
