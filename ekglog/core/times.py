@@ -8,6 +8,8 @@ from functools import lru_cache
 MINUTE = 60
 HOUR = 3600
 DAY = 86400
+# A call that takes this long is slow.
+SLOW_MS = 10_000
 # The year 5138 in seconds, but 1973 in milliseconds: larger numbers are in a finer unit.
 LATEST = 1e11
 

@@ -19,7 +19,7 @@ from ekglog.advice.checks.rows import (
 from ekglog.advice.checks.runs import Run, command_of, is_partial
 from ekglog.advice.lessons.forms import Form
 from ekglog.core.kinds import CallKind, Status
-from ekglog.core.times import DAY
+from ekglog.core.times import DAY, SLOW_MS
 from ekglog.parse.calls.checks import runs_tests
 from ekglog.parse.calls.paths import is_inside
 from ekglog.parse.calls.remedies import edits_files, may_change_things
@@ -27,7 +27,7 @@ from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers import sessions
 
-_SLOW_SEC = sessions.SLOW_MS / 1000
+_SLOW_SEC = SLOW_MS / 1000
 _MOST_USAGES = 12
 _REMEMBERED = 9
 _MOST_TOLD = 200

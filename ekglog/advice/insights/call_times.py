@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ekglog.core.kinds import CallKind
-from ekglog.core.times import HOUR
+from ekglog.core.times import HOUR, SLOW_MS
 from ekglog.parse.calls.outcome import is_polling
 from ekglog.state.trackers.call_pages import RecordedCall
-from ekglog.state.trackers.sessions import SLOW_MS
 
 # Their time is a person's, or that of a subagent whose own calls are counted.
 _HANDS_OVER = ("task", "agent", "askuserquestion", "exitplanmode")

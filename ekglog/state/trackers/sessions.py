@@ -11,14 +11,13 @@ from typing import NamedTuple, TypedDict
 from ekglog.core.kinds import CallKind, Status
 from ekglog.core.prefixes import MOST_NAMED, completed
 from ekglog.core.text import safe_name
-from ekglog.core.times import DAY
+from ekglog.core.times import DAY, SLOW_MS
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
 from ekglog.state.trackers.call_pages import CALLS_PER_PAGE, CallPage, RecordedCall, calls_in, new_page
 
 # A session that has been silent for longer is forgotten.
 MEMORY = 400 * DAY
-SLOW_MS = 10_000
 _BREAK_SEC = 600
 _MOST_ERRORS = 40
 _MOST_TOLD = 200

@@ -19,6 +19,7 @@ from ekglog.core.hook_faults import note_fault
 from ekglog.core.kinds import CallKind
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_locked
+from ekglog.core.times import SLOW_MS
 from ekglog.parse.calls.call import command_line, describe
 from ekglog.parse.calls.tools import without_commentary
 from ekglog.state.log.window import tail_lines
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from ekglog.workspace.sessions.advisor import SessionAdvisor
 
 _TAIL_BYTES = 1 << 18
-_SLOW_MS = 10_000
 _FAILURE = r"(?i)(?<!\b0 )(?:fail|error)|not ok"
 # No loop is complete before its call has been made this often.
 _FEWEST_REPEATS = 3
@@ -178,7 +178,7 @@ def _may_call_for_advice(layout: Layout, recorded: list[Event]) -> bool:
 def _is_filtered_check(call: Event) -> bool:
     """Return whether a check's exit status is hidden, and it either was slow or speaks of failure."""
     tool, args = call.get("tool", ""), call.get("args") or {}
-    is_notable = call.get("duration_ms", 0) >= _SLOW_MS or re.search(_FAILURE, call.get("log", ""))
+    is_notable = call.get("duration_ms", 0) >= SLOW_MS or re.search(_FAILURE, call.get("log", ""))
     if not is_notable or not re.search("[|;]", command_line(tool, args)):
         return False
     return describe(tool, args, "").kind == CallKind.CHECK
