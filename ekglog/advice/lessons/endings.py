@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
+from functools import lru_cache
+from operator import itemgetter
 
 from ekglog.advice.lessons.fixes import is_first
 from ekglog.advice.lessons.forms import forms_of, operands_of, paths_needed
@@ -20,6 +22,7 @@ NOTHING_FOUND = ("no files", "no match", "found 0")
 _MADE = ""
 _REMEMBERED = 8
 _MOST_CLEAN = 60
+_OF_STARTING = (*WORD_PROBLEMS, Problem.NO_PROGRAM)
 
 
 def has_ended(row: LessonRow) -> bool:
@@ -59,23 +62,20 @@ def note_pass(event: PreparedEvent, tables: Tables) -> None:
     """Take in a call that has passed, or that has at least run far enough to find faults in the code."""
     call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
     session, is_clean = event.session or event.task, _is_clean(event)
+    passed = PassedCall(at=event.at, session=session, tool=call.tool, args=args)
+    # A check that runs and finds faults has at least been found and understood.
+    has_run = len(call.steps) == 1 and event.status == "error"
     filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
-    for key in {key: None for each in filed if each for key in each["lessons"]}:
-        row = tables[LESSONS][key]
-        if not row or (event.is_relayed and is_one_machines(row["subject"], row["error"])):
+    for row in filter(
+        None, map(tables[LESSONS].__getitem__, {key: None for each in filed if each for key in each["lessons"]})
+    ):
+        if event.is_relayed and is_one_machines(row["subject"], row["error"]):
             continue
-        # A check that runs and finds faults has at least been found and understood.
-        has_run = len(call.steps) == 1 and row["subject"]["problem"] in (*WORD_PROBLEMS, Problem.NO_PROGRAM)
-        if (is_clean or (has_run and event.status == "error")) and len(row["clean"]) < _MOST_CLEAN:
-            _weigh(
-                row,
-                PassedCall(at=event.at, session=session, tool=call.tool, args=args),
-                call,
-                checkout,
-                event.shell_folder,
-            )
-        is_new = event.at >= row["last"] and session not in (*row["chance_in"], *row["excused"])
-        if is_new and not _has_failed_in(row, session):
+        has_failed = _has_failed_in(row, session)
+        if (is_clean or (has_run and row["subject"]["problem"] in _OF_STARTING)) and len(row["clean"]) < _MOST_CLEAN:
+            _weigh(row, passed, call, checkout, has_failed, event.shell_folder)
+        is_counted = has_failed or session in row["chance_in"] or session in row["excused"]
+        if event.at >= row["last"] and not is_counted:
             row["chances"], row["chance_in"] = row["chances"] + 1, [*row["chance_in"], session][-_REMEMBERED:]
     if is_clean:
         _keep(event, tables)
@@ -89,27 +89,35 @@ def _is_clean(event: PreparedEvent) -> bool:
     return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
 
 
-def _weigh(row: LessonRow, passed: PassedCall, call: Call, checkout: str, shell_folder: str = "") -> None:
+def _weigh(
+    row: LessonRow, passed: PassedCall, call: Call, checkout: str, has_failed: bool, shell_folder: str = ""
+) -> None:
+    """Weigh a pass. Reading the call is the dear part, so that waits until the row shows that it could matter."""
     subject, args, session = row["subject"], passed["args"], passed["session"]
-    if subject["problem"] == Problem.MISSING:
-        made = [each.path for each in operands_of(call, checkout) if each.program in ("mkdir", "touch")]
-        if any(subject["name"] in with_parents(path) for path in (*made, *call.written)):
-            row["clean"][_MADE] = passed["at"]
-    is_failing_form = has_failing_form(row, call, args, checkout)
-    if row["fixes"] and uses_fix(row, call, args, checkout) and (not is_failing_form or len(call.steps) > 1):
+    is_missing = subject["problem"] == Problem.MISSING
+    if is_missing and subject["name"] in _made_by(call, checkout):
+        row["clean"][_MADE] = passed["at"]
+    is_fixed = row["fixes"] and session not in row["excused"] and uses_fix(row, call, args, checkout)
+    if is_fixed and (len(call.steps) > 1 or not has_failing_form(row, call, args, checkout)):
         excuse(row, session)
     # After its own failure a session has either mended the cause for itself or been lucky.
-    is_independent = not _has_failed_in(row, session) and session not in row["excused"]
-    is_proof = subject["problem"] == Problem.MISSING and not any(map(is_first, row["fixes"].values()))
+    is_independent = not has_failed and session not in row["excused"]
+    is_proof = is_independent or (is_missing and not any(map(is_first, row["fixes"].values())))
     is_elsewhere = shell_folder and subject["problem"] not in DEFINITE
-    if is_failing_form and (is_independent or is_proof) and not is_elsewhere:
-        row["clean"].setdefault(session, passed["at"])
+    if is_proof and not is_elsewhere and session not in row["clean"] and has_failing_form(row, call, args, checkout):
+        row["clean"][session] = passed["at"]
     if passed["at"] < row["last"]:
         sort_passes(row)
 
 
+@lru_cache(maxsize=1024)
+def _made_by(call: Call, checkout: str) -> set[str]:
+    made = [each.path for each in operands_of(call, checkout) if each.program in ("mkdir", "touch")]
+    return {each for path in (*made, *call.written) for each in with_parents(path)}
+
+
 def _has_failed_in(row: LessonRow, session: str) -> bool:
-    return any(each["session"] == session for each in reversed(row["occurrences"]))
+    return session in map(itemgetter("session"), row["occurrences"])
 
 
 def _keep(event: PreparedEvent, tables: Tables) -> None:
@@ -119,7 +127,7 @@ def _keep(event: PreparedEvent, tables: Tables) -> None:
     args = {"command": call.command} if call.steps else {"path": "".join(paths)}
     for key in (*(form.name for form in forms_of(call, checkout)), *paths) if len(call.command) < 300 else ():
         kept = tables[PASSES][key] or {"last": event.at, "calls": []}
-        if all(each["session"] != session for each in kept["calls"]):
+        if session not in map(itemgetter("session"), kept["calls"]):
             calls = [*kept["calls"], PassedCall(at=event.at, session=session, tool=call.tool, args=args)]
             calls.sort(key=lambda each: each["at"])
             tables[PASSES][key] = {"last": calls[-1]["at"], "calls": calls[-_REMEMBERED:]}
@@ -130,4 +138,5 @@ def replay_later_passes(row: LessonRow, failed_at: float, checkout: str, tables:
     for kept in filter(None, (tables[PASSES][key] for key in (row["subject"]["name"], *row["commands"]))):
         for each in kept["calls"]:
             if each["at"] > failed_at:
-                _weigh(row, each, describe(each["tool"], each["args"], checkout), checkout)
+                call = describe(each["tool"], each["args"], checkout)
+                _weigh(row, each, call, checkout, _has_failed_in(row, each["session"]))

@@ -117,9 +117,10 @@ def programs_in(form: Form) -> set[str]:
     return {word.strip("'\"") for word in form.typed[: max(launched, 0) + 1]}
 
 
-def pieces(words: Words) -> list[str]:
+@lru_cache(maxsize=4096)
+def pieces(words: Words) -> frozenset[str]:
     """Return the words, and the parts of those that are lists or have a value, as `--json=name,state` has."""
-    return [piece for word in words for piece in dict.fromkeys((word, *re.split(r"[=,]|\.\.+", word))) if piece]
+    return frozenset(piece for word in words for piece in (word, *re.split(r"[=,]|\.\.+", word)) if piece)
 
 
 @lru_cache(maxsize=4096)

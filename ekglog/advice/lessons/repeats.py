@@ -59,6 +59,7 @@ def keywords_for(row: LessonRow) -> set[str]:
     return {programs.program_name(name.partition(" ")[0]) for name in (*names, *steps) if name}
 
 
+@lru_cache(maxsize=4096)
 def setting_of(form: Form, problem: str) -> str:
     """Return how a command is run, as far as that can bear on the problem: behind what, with what, and where."""
     front = form.step.words[: len(form.step.words) - len(programs.launched(form.step.words))]
@@ -102,10 +103,12 @@ def failing_form(row: LessonRow, form: Form) -> bool:
         return is_owner and _holds_word(subject, words)
     if problem == Problem.CLIENT_HOOK:
         return subject["owner"] in (form.program, form.name)
+    if form.name not in row["commands"]:
+        return False
     # Where the fix lies in how the command is started, its arguments do not matter.
     is_of_start = any(fix["edit"]["change"] in (Change.PREFIX, Change.VARIABLE) for fix in row["fixes"].values())
-    is_alike = is_of_start or (len(words) >= row["fewest_words"] and {*row["options"]} <= {*pieces(words)})
-    if form.name not in row["commands"] or not is_alike:
+    is_alike = is_of_start or (len(words) >= row["fewest_words"] and pieces(words).issuperset(row["options"]))
+    if not is_alike:
         return False
     if problem == Problem.NO_MODULE and form.name in programs.INTERPRETERS:
         return is_named_in(" ".join(form.typed), subject["word"])
