@@ -1,4 +1,4 @@
-"""Defines `advise`, `check`, `brief`, `rank` and `explain`."""
+"""Defines `advise`, `check`, `checks`, `brief`, `rank` and `explain`."""
 
 import sys
 from typing import Annotated
@@ -8,8 +8,10 @@ import typer
 import ekglog
 from ekglog.cli.answers import give_advice, give_ranks, give_verdict
 from ekglog.cli.options import AtOption, JsonOption, PolicyOption, WorkspaceOption
-from ekglog.cli.output import print_facts, print_json, warn
+from ekglog.cli.output import facts, print_answer, table, warn
 from ekglog.cli.workspaces import for_query
+from ekglog.core.text import one_line
+from ekglog.core.times import format_span
 
 ErrorOption = Annotated[str | None, typer.Option("--error", help="Raw error text, an `errsig` or a signature id.")]
 
@@ -37,7 +39,8 @@ def advise(
     if task is None and error is None and policy == "classic":
         raise typer.BadParameter("the classic policy needs --task")
     candidates = [*(candidate or ()), *(more_candidates or ())]
-    raise typer.Exit(give_advice(task, error, candidates, threshold, policy, at, check, json, workspace))
+    asked = {"task": task, "error": error, "candidates": candidates, "threshold": threshold, "policy": policy, "at": at}
+    raise typer.Exit(give_advice(json, workspace, check=check, **asked))
 
 
 def check(
@@ -59,7 +62,34 @@ def check(
         raise typer.BadParameter("give a command or --args, not both")
     if not command and not tool:
         raise typer.BadParameter("give a command after --, or --tool with --args")
-    raise typer.Exit(give_verdict(command or [], tool, args, task, agent, json, workspace))
+    raise typer.Exit(give_verdict(json, workspace, command=command, args=args, tool=tool, task=task, agent=agent))
+
+
+def checks(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """List the project's tests, builds and linters as they really pass, and what is failing.
+
+    Example: ekglog checks --json
+    """
+    found = for_query(workspace).checks()
+    known = [
+        (
+            each.command,
+            each.folder,
+            f"{each.passed} of {each.runs}",
+            each.seconds and format_span(each.seconds),
+            f"{'passed' if each.last_status == 'success' else 'failed'} {each.last_seen[:10]}",
+        )
+        for each in found.checks
+    ]
+    failing = [(one_line(t.name), t.sessions, t.since[:10], one_line(t.error, 80)) for t in found.failing]
+    print_answer(
+        json,
+        found,
+        table(("command", "folder", "passed", "takes", "last result"), known)
+        or "No test, build or linter has been seen to pass.",
+        table(("failing", "sessions", "since", "error"), failing),
+        table(("flaky", "passed", "failed"), [(one_line(t.name), t.passed, t.failed) for t in found.flaky]),
+    )
 
 
 def brief(
@@ -74,11 +104,8 @@ def brief(
     Example: ekglog brief
     """
     found = for_query(workspace).brief(agent)
-    if json:
-        print_json(found)
-    elif found.text:
-        print(found.text)
-    else:
+    print_answer(json, found, found.text)
+    if not json and not found.text:
         # Stdout may be piped into a prompt.
         warn("the brief is empty: there is nothing specific to say")
 
@@ -98,7 +125,7 @@ def rank(
 
     Example: ekglog rank openai anthropic --names
     """
-    raise typer.Exit(give_ranks(candidates or [], error, names, policy, at, json, workspace))
+    raise typer.Exit(give_ranks(json, workspace, names=names, candidates=candidates, error=error, policy=policy, at=at))
 
 
 def explain(
@@ -112,8 +139,6 @@ def explain(
     """
     text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text.encode(errors="replace").decode()
     signature = ekglog.explain(text)
-    if json:
-        print_json(signature)
-    else:
-        wait = None if signature.retry_after_sec is None else f"{signature.retry_after_sec:g} s"
-        print_facts({"signature": signature.text, "id": signature.id, "category": signature.category, "wait": wait})
+    wait = None if signature.retry_after_sec is None else f"{signature.retry_after_sec:g} s"
+    text = facts({"signature": signature.text, "id": signature.id, "category": signature.category, "wait": wait})
+    print_answer(json, signature, text)

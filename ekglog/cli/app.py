@@ -18,11 +18,11 @@ COMMANDS = {
     "review": ("review", "review", "Everyday"),
     "advise": ("advice", "advise", "Ask"),
     "check": ("advice", "check", "Ask"),
-    "checks": ("checks", "checks", "Ask"),
+    "checks": ("advice", "checks", "Ask"),
     "rank": ("advice", "rank", "Ask"),
     "explain": ("advice", "explain", "Ask"),
     "stats": ("stats", "stats", "Ask"),
-    "report": ("report", "report", "Ask"),
+    "report": ("stats", "report", "Ask"),
     "record": ("recording", "record", "Write events"),
     "reset": ("recording", "reset", "Write events"),
     "feedback": ("insights", "feedback", "Write events"),
@@ -59,10 +59,12 @@ def _root(
     """A memory for failure, for AI agents. New here? In your project, run `ekglog init --agent auto --import`."""
 
 
-def _short_help(command: object, heading: str) -> str | None:
-    """Return a command's line in the list of commands, with its example if it is an everyday one."""
-    summary, *_, example = (command.__doc__ or "").strip().splitlines() * 2
-    return f"\b\n{summary}\n  {example.strip().removeprefix('Example: ')}" if heading == "Everyday" else None
+def _with_example(command: object) -> str:
+    """Return an everyday command's lines in the list of commands."""
+    if isinstance(command, typer.Typer) and command.registered_callback:
+        command = command.registered_callback.callback
+    summary, *_, example = (command.__doc__ or "").strip().splitlines()
+    return f"\b\n{summary}\n  {example.strip().removeprefix('Example: ')}"
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -79,10 +81,9 @@ def build_app(only: str | None = None) -> typer.Typer:
     for name, (module, attribute, heading) in COMMANDS.items():
         if whole or name == only:
             command = getattr(import_module(f"ekglog.cli.{module}"), attribute)
+            short_help = _with_example(command) if heading == "Everyday" else None
             if isinstance(command, typer.Typer):
-                listing = command.registered_callback and command.registered_callback.callback
-                short_help = _short_help(listing, heading) if listing else None
                 app.add_typer(command, name=name, rich_help_panel=heading, short_help=short_help)
             else:
-                app.command(name, rich_help_panel=heading, short_help=_short_help(command, heading))(command)
+                app.command(name, rich_help_panel=heading, short_help=short_help)(command)
     return app

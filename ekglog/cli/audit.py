@@ -1,6 +1,7 @@
 """Implements `ekglog audit`."""
 
 import sys
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
 from ekglog.advice.lessons.evidence import cost_text
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import place_of, print_json, warn
+from ekglog.cli.output import place_of, print_answer, warn
 from ekglog.cli.workspaces import for_query
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import current_place
@@ -36,12 +37,8 @@ def audit(
         apply_fixes(findings if yes else _agreed(findings), current_place(opened.layout.root)[0])
     if hidden := sum(lesson.state == "hidden" for lesson in opened.lessons(all=True)):
         warn(f"Left out: {count(hidden, 'lesson')} marked unhelpful; see `ekglog lessons --all`.")
-    if json:
-        print_json({"findings": findings})
-    elif findings:
-        _print_findings(findings)
-    else:
-        print("No line of the project's instructions was found to teach a mistake that agents repeat.")
+    nothing = "No line of the project's instructions was found to teach a mistake that agents repeat."
+    print_answer(json, {"findings": findings}, "\n".join(_described(findings)) if findings else nothing)
     if check and not all(finding.fixed for finding in findings):
         raise typer.Exit(3)
 
@@ -66,17 +63,14 @@ def _shown(finding: Finding) -> str:
     return f"    - {text}\n    + {one_line(finding.replacement, _LINE_CHARS)}"
 
 
-def _print_findings(findings: list[Finding]) -> None:
-    for _, group in groupby(findings, key=lambda finding: finding.lesson):
-        first, *others = group
-        print(first.message)
-        print(f"Cost so far: {cost_text(first.cost)} (lesson {first.lesson})")
+def _described(findings: list[Finding]) -> Iterator[str]:
+    for _, (first, *others) in groupby(findings, key=lambda finding: finding.lesson):
+        yield f"{first.message}\nCost so far: {cost_text(first.cost)} (lesson {first.lesson})"
         for finding in (first, *others):
-            print(f"  {place_of(finding)}{' (fixed)' if finding.fixed else ''}")
-            print(_shown(finding))
-        print()
+            yield f"  {place_of(finding)}{' (fixed)' if finding.fixed else ''}\n{_shown(finding)}"
+        yield ""
     fixed = sum(finding.fixed for finding in findings)
     by_hand = sum(finding.replacement is None for finding in findings)
     fixable = len(findings) - fixed - by_hand
     parts = {"fixed": fixed, "that `ekglog audit --fix` can mend": fixable, "to mend by hand": by_hand}
-    print(f"{count(len(findings), 'finding')}: {', '.join(f'{n} {what}' for what, n in parts.items() if n)}.")
+    yield f"{count(len(findings), 'finding')}: {', '.join(f'{n} {what}' for what, n in parts.items() if n)}."

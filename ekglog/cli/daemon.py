@@ -8,7 +8,7 @@ import typer
 
 from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json
+from ekglog.cli.output import print_answer
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, find_workspace
 from ekglog.state.fold.builds import other_daemon_problems
@@ -55,14 +55,13 @@ def start(notify: NotifyOption = None, json: JsonOption = False, workspace: Work
     pid, started = control.start(layout, notify)
     if notify and not started and not daemon_state(layout).notifies:
         raise EkglogError(f"a daemon with no webhook is already running (pid {pid}); run `ekglog daemon stop` first")
-    if json:
-        print_json(daemon_state(layout))
-    else:
-        print(f"{'Watching' if started else 'Already watching'} {layout.log} (pid {pid}).")
-        if notify:
-            print("Escalations go to the webhook" + ("." if started else " that it was started with."))
-        for problem in other_daemon_problems(layout):
-            print(problem)
+    print_answer(
+        json,
+        daemon_state(layout),
+        f"{'Watching' if started else 'Already watching'} {layout.log} (pid {pid}).",
+        notify and "Escalations go to the webhook" + ("." if started else " that it was started with."),
+        *other_daemon_problems(layout),
+    )
 
 
 @app.command()
@@ -70,10 +69,7 @@ def stop(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Stop the daemon, and return once it has ended."""
     layout = _layout(workspace)
     pid = control.stop(layout)
-    if json:
-        print_json(daemon_state(layout))
-    else:
-        print(f"Stopped (pid {pid})." if pid else "No daemon is running.")
+    print_answer(json, daemon_state(layout), f"Stopped (pid {pid})." if pid else "No daemon is running.")
 
 
 @app.command()
@@ -81,18 +77,11 @@ def status(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Say whether the daemon is running; exit 3 if it is not."""
     layout = _layout(workspace)
     state = daemon_state(layout)
-    if json:
-        print_json(state)
-    else:
-        print(f"Running (pid {state.pid})." if state.running else "Not running.")
-        if state.error:
-            print(f"Its last pass failed: {state.error}")
-        if state.notify_error:
-            print(f"Its last notification failed: {state.notify_error}.")
-        elif state.notifies:
-            print("Escalations go to its webhook.")
-        for problem in other_daemon_problems(layout):
-            print(problem)
+    running = f"Running (pid {state.pid})." if state.running else "Not running."
+    fault = state.error and f"Its last pass failed: {state.error}"
+    refusal = state.notify_error and f"Its last notification failed: {state.notify_error}."
+    webhook = refusal or (state.notifies and "Escalations go to its webhook.")
+    print_answer(json, state, running, fault, webhook, *other_daemon_problems(layout))
     if not state.running:
         raise typer.Exit(3)
 

@@ -8,14 +8,15 @@ from typing import Annotated, Literal
 import typer
 
 from ekglog.cli.agent_choices import AUTO, Agent
-from ekglog.cli.importing import ImportReport, history_of, run_import
+from ekglog.cli.importing import history_of, run_import
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, warn
+from ekglog.cli.output import print_answer, print_json, warn
 from ekglog.clients import hooked_clients
 from ekglog.clients.install import Change, Installation, installed_hooks, remove_hooks
 from ekglog.clients.install.discovery import find_clients, program_of
 from ekglog.clients.install.listing import unreadable_settings
-from ekglog.core.errors import EkglogError, UnusableFile
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import trying_to
 from ekglog.core.layout import Layout, find_workspace
 from ekglog.core.text import one_line
 from ekglog.core.trust import accept
@@ -57,14 +58,14 @@ def init(
     if purge:
         if agent or scope or enforce:
             raise typer.BadParameter("--purge covers every client, so it takes no --agent, --scope or --enforce")
-        _purge(Layout(named) if named else _nearest(), yes, json)
+        _purge(_nearest(named), yes, json)
         return
     if not agent and (scope or enforce or remove):
         raise typer.BadParameter("--scope, --enforce and --remove need --agent")
     if enforce and remove:
         raise typer.BadParameter("--remove takes out every hook; to stop enforcing, name the client without --enforce")
     if remove:
-        _remove(Layout(named) if named else _nearest(), clients, scope, json)
+        _remove(_nearest(named), clients, scope, json)
         return
     opened = Workspace(named or os.getcwd())
     layout = opened.layout
@@ -73,7 +74,9 @@ def init(
     clients = [*chosen, *(found or ())]
     installation = Installation(layout, chosen, scope, enforce=enforce, found=list(found or ()))
     make_workspace(layout)
-    _accept(layout)
+    with trying_to("note that the workspace is trusted"):
+        for reason in accept(layout):
+            warn(f"warning: {reason}; the hook uses it from now on")
     changes = installation.apply()
     opened.sync(exchange=False)
     if found == {}:
@@ -81,13 +84,12 @@ def init(
         warn(f"No coding client was found: none of {programs} is on PATH, or has a folder here or in your home.")
     if not json:
         _print_installed(layout, changes, found or {}, offer_import=not import_)
-    report = _import_history(opened, clients or list(hooked_clients())) if import_ else None
+    history = history_of(clients or list(hooked_clients()), layout.root) if import_ else []
+    report = run_import(opened, [], history) if history else None
     if json:
         answer = {"workspace": layout.root, "log": layout.log, "instructions": AGENT_INSTRUCTIONS, "hooks": changes}
         asked: dict[str, object] = {} if found is None else {"found": found}
-        if import_:
-            asked["import"] = report.as_json() if report else None
-        print_json(answer | asked)
+        print_json(answer | asked | ({"import": report and report.as_json()} if import_ else {}))
     elif report:
         print()
         report.show()
@@ -105,22 +107,9 @@ def _print_installed(layout: Layout, changes: list[Change], found: dict[str, str
         print(f"Found {client}: {sign}")
     for change in changes:
         hooks = "enforcing hooks" if change.enforce else "hooks"
-        _print_change(change, f"{hooks} {'installed' if change.changed else 'already'} in")
+        print(_described(change, f"{hooks} {'installed' if change.changed else 'already'} in"))
         if offer_import and change.import_command:
             print(f"  - To start with lessons from this project's past sessions, run:\n      {change.import_command}")
-
-
-def _import_history(opened: Workspace, clients: list[str]) -> ImportReport | None:
-    paths = history_of(clients, opened.layout.root)
-    return run_import(opened, [], paths) if paths else None
-
-
-def _accept(layout: Layout) -> None:
-    try:
-        for reason in accept(layout):
-            warn(f"warning: {reason}; the hook uses it from now on")
-    except OSError as error:
-        raise UnusableFile("note that the workspace is trusted", error) from None
 
 
 def _purge(layout: Layout, yes: bool, json: bool) -> None:
@@ -135,14 +124,13 @@ def _purge(layout: Layout, yes: bool, json: bool) -> None:
     stop(layout)
     remove_link(layout)
     deleted, kept = purge(layout)
-    if json:
-        print_json({"workspace": layout.root, "log": layout.log, "hooks": changes, "deleted": deleted, "kept": kept})
-        return
-    print(f"Deleted {len(deleted)} of ekglog's files in {layout.memory}.")
-    if kept:
-        print(f"What is left there is yours to keep or delete: {', '.join(map(os.path.basename, kept))}")
-    for change in changes:
-        _print_change(change, "hooks removed from")
+    print_answer(
+        json,
+        {"workspace": layout.root, "log": layout.log, "hooks": changes, "deleted": deleted, "kept": kept},
+        f"Deleted {len(deleted)} of ekglog's files in {layout.memory}.",
+        kept and f"What is left there is yours to keep or delete: {', '.join(map(os.path.basename, kept))}",
+        *(_described(change, "hooks removed from") for change in changes),
+    )
 
 
 def _hooked(layout: Layout, *, for_user: bool = False) -> list[str]:
@@ -151,15 +139,10 @@ def _hooked(layout: Layout, *, for_user: bool = False) -> list[str]:
     return [hook.client for hook in hooks if (hook.scope == "user") == for_user]
 
 
-def _nearest() -> Layout:
-    """Return the nearest place with hooks.
-
-    A worktree shares the main checkout's workspace, but has settings files of its own.
-    """
-    here = Layout(os.getcwd())
-    if _hooked(here):
-        return here
-    return Layout(find_workspace(here.root) or here.root)
+def _nearest(named: str | None) -> Layout:
+    """Return the named place, or the nearest with hooks. A worktree has settings of its own, but no workspace."""
+    here = Layout(named or os.getcwd())
+    return here if named or _hooked(here) else Layout(find_workspace(here.root) or here.root)
 
 
 def _remove(layout: Layout, clients: list[str], scope: str | None, json: bool) -> None:
@@ -169,15 +152,10 @@ def _remove(layout: Layout, clients: list[str], scope: str | None, json: bool) -
         if not clients:
             warn("No client has ekglog's hooks in these settings.")
     changes = remove_hooks(layout, clients, scope)
-    if json:
-        print_json({"workspace": layout.root, "log": layout.log, "hooks": changes})
-        return
-    print(f"The log stays in {layout.memory}." if layout.exists() else f"There is no workspace in {layout.root}.")
-    for change in changes:
-        _print_change(change, "hooks removed from" if change.changed else "no ekglog hooks in")
+    left = f"The log stays in {layout.memory}." if layout.exists() else f"There is no workspace in {layout.root}."
+    said = (_described(change, "hooks removed from" if change.changed else "no ekglog hooks in") for change in changes)
+    print_answer(json, {"workspace": layout.root, "log": layout.log, "hooks": changes}, left, *said)
 
 
-def _print_change(change: Change, outcome: str) -> None:
-    print(f"\n{change.client}: {outcome} {change.file}")
-    for note in change.notes:
-        print(f"  - {note}")
+def _described(change: Change, outcome: str) -> str:
+    return "\n  - ".join((f"\n{change.client}: {outcome} {change.file}", *change.notes))

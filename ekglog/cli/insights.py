@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from ekglog.advice.insights.findings import INSIGHT_TYPES
+from ekglog.advice.insights.findings import INSIGHT_TYPES, Pattern
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, print_paragraphs, print_table, warn
+from ekglog.cli.output import paragraphs, print_answer, table, warn
 from ekglog.cli.workspaces import for_query, for_writing
-from ekglog.core.errors import UnusableFile
+from ekglog.core.files import trying_to
 from ekglog.core.text import one_line
 from ekglog.core.times import format_span
 from ekglog.workspace.publish.item_ids import whole_id
@@ -34,23 +34,14 @@ def patterns(
     Example: ekglog patterns --length 2 --limit 10
     """
     found = for_query(workspace).patterns(length, min_frequency, session=session, all=all)[:limit]
-    if json:
-        print_json({"patterns": found})
-    elif not found:
-        print(f"No sequence of {length} calls has come {min_frequency} times.")
-    else:
-        rows = [
-            (
-                pattern.id,
-                one_line(" → ".join(pattern.sequence)),
-                pattern.frequency,
-                pattern.sessions,
-                f"{pattern.success_rate:.0%} by {pattern.basis}",
-                pattern.avg_duration_ms and format_span(pattern.avg_duration_ms / 1000),
-            )
-            for pattern in found
-        ]
-        print_table(("id", "sequence", "times", "sessions", "success", "takes"), rows)
+    listed = table(("id", "sequence", "times", "sessions", "success", "takes"), map(_cells, found))
+    print_answer(json, {"patterns": found}, listed or f"No sequence of {length} calls has come {min_frequency} times.")
+
+
+def _cells(pattern: Pattern) -> tuple[object, ...]:
+    success = f"{pattern.success_rate:.0%} by {pattern.basis}"
+    takes = pattern.avg_duration_ms and format_span(pattern.avg_duration_ms / 1000)
+    return pattern.id, one_line(" → ".join(pattern.sequence)), pattern.frequency, pattern.sessions, success, takes
 
 
 def insights(
@@ -71,17 +62,11 @@ def insights(
     opened = for_query(workspace)
     found = opened.insights(type, limit, length=length, all=all)
     if export:
-        try:
+        with trying_to("export the insights"):
             Publisher(opened.engine).export_insights(export)
-        except OSError as error:
-            raise UnusableFile("export the insights", error) from None
         warn(f"wrote {export}")
-    if json:
-        print_json({"insights": found})
-    elif found:
-        print_paragraphs((f"{i.title} ({i.type}, impact {i.impact}, {i.id})", i.description) for i in found)
-    else:
-        print("Nothing stands out from chance.")
+    listed = paragraphs((f"{i.title} ({i.type}, impact {i.impact}, {i.id})", i.description) for i in found)
+    print_answer(json, {"insights": found}, listed or "Nothing stands out from chance.")
 
 
 def feedback(
@@ -98,4 +83,4 @@ def feedback(
     id = whole_id(opened.engine, id)
     opened.feedback(id, verdict)
     opened.sync(exchange=False)
-    print_json({"id": id, "feedback": verdict}) if json else print(f"Marked {one_line(id)} as {verdict}.")
+    print_answer(json, {"id": id, "feedback": verdict}, f"Marked {one_line(id)} as {verdict}.")

@@ -1,5 +1,6 @@
 """Defines `lessons` and its subcommands."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from ekglog.advice.lessons.evidence import LessonEvidence, cost_text, told_text,
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.cli import review, written_lessons
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, print_table
+from ekglog.cli.output import print_answer, table
 from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count, one_line
 
@@ -44,12 +45,8 @@ def lessons(
     opened = for_query(workspace)
     written_lessons.warn_of_written(opened.layout)
     found = opened.lessons(all=all)
-    if json:
-        print_json({"lessons": found})
-    elif found:
-        print_table(("id", "errors", "lesson"), list(map(_cells, found)))
-    else:
-        print("No lessons yet: a lesson needs the same mistake in two sessions. `ekglog import` reads past ones.")
+    nothing = "No lessons yet: a lesson needs the same mistake in two sessions. `ekglog import` reads past ones."
+    print_answer(json, {"lessons": found}, table(("id", "errors", "lesson"), map(_cells, found)) or nothing)
 
 
 @app.command()
@@ -58,11 +55,10 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
 
     Example: ekglog lessons show 3f9a
     """
-
     opened = for_query(workspace)
     written_lessons.warn_of_written(opened.layout)
     lesson = opened.lesson(id)
-    print_json(lesson) if json else _print_evidence(lesson)
+    print_answer(json, lesson, *_evidence(lesson))
 
 
 def _cells(lesson: Lesson) -> tuple[object, ...]:
@@ -70,27 +66,27 @@ def _cells(lesson: Lesson) -> tuple[object, ...]:
     return lesson.id, lesson.count, f"{lesson.message} [{note}]" if note else lesson.message
 
 
-def _print_evidence(lesson: LessonEvidence) -> None:
-    print(f"{lesson.message}\n\nId: {lesson.id} ({lesson.kind})")
+def _evidence(lesson: LessonEvidence) -> Iterator[str]:
+    yield f"{lesson.message}\n\nId: {lesson.id} ({lesson.kind})"
     if lesson.state in _STATES and lesson.state != "held":
-        print(f"Agents are not told: {_STATES[lesson.state]}.")
+        yield f"Agents are not told: {_STATES[lesson.state]}."
     if lesson.occurrences:
-        print(f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}")
+        yield f"Error: {lesson.error}\nCost: {cost_text(lesson.cost)}"
     if lesson.kind == "written":
-        print(f"Written in: {FILE_NAME}\nTold: in {count(lesson.told.sessions, 'session')}")
+        yield f"Written in: {FILE_NAME}\nTold: in {count(lesson.told.sessions, 'session')}"
         if lesson.on_error:
-            print(f"On error: {lesson.on_error}\nIt came back in {count(lesson.told.repeated, 'session')} once told.")
+            yield f"On error: {lesson.on_error}\nIt came back in {count(lesson.told.repeated, 'session')} once told."
         if lesson.stale:
-            print(f"That error has long stopped coming. `ekglog lessons remove {lesson.id}` takes the lesson out.")
+            yield f"That error has long stopped coming. `ekglog lessons remove {lesson.id}` takes the lesson out."
         return
-    print(f"Told: {told_text(lesson.told)}")
+    yield f"Told: {told_text(lesson.told)}"
     for source in lesson.sources:
-        print(f"Taught by {one_line(source.path)}:{source.line}: {one_line(source.text, 160)}")
+        yield f"Taught by {one_line(source.path)}:{source.line}: {one_line(source.text, 160)}"
     for fix in lesson.fixes:
-        print(f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials_text(fix)}")
+        yield f"Fix ({fix.kind}, {fix.state}): {one_line(fix.text, 900)}; {trials_text(fix)}"
     if any(fix.state == "held" for fix in lesson.fixes):
-        print(f"A held fix is not known to be harmless. `ekglog feedback {lesson.id} helpful` lets agents hear it.")
-    for each in lesson.occurrences[:_SHOWN_OCCURRENCES]:
-        print(f"\n{each.time[:19]}  {each.resume or each.session}\n  {one_line(each.call, 110)}", end="")
-    more = lesson.sessions - min(len(lesson.occurrences), _SHOWN_OCCURRENCES)
-    print(f"\nand {count(more, 'earlier session')}" if more > 0 else "")
+        yield f"A held fix is not known to be harmless. `ekglog feedback {lesson.id} helpful` lets agents hear it."
+    shown = lesson.occurrences[:_SHOWN_OCCURRENCES]
+    yield "".join(f"\n{each.time[:19]}  {each.resume or each.session}\n  {one_line(each.call, 110)}" for each in shown)
+    if lesson.sessions > len(shown):
+        yield f"and {count(lesson.sessions - len(shown), 'earlier session')}"

@@ -25,6 +25,14 @@ if TYPE_CHECKING:
 _QUIET_SEC = 0.4
 
 
+def print_answer(json: bool, data: Any, *text: object) -> None:
+    """Print `data` for `--json`, or else each part of the text that is not empty."""
+    if json:
+        print_json(data)
+    elif any(text):
+        print(*filter(None, text), sep="\n")
+
+
 def print_json(value: Any) -> None:
     """Print JSON, indented on a terminal. It is all ASCII unless stdout takes UTF-8."""
     text = to_json(without_surrogates(as_json(value)), indent=True)
@@ -46,37 +54,37 @@ def place_of(finding: Finding) -> str:
     return f"{one_line(finding.path, 300)}:{finding.line}"
 
 
-def print_facts(facts: dict[str, object]) -> None:
-    """Print labelled values, one a line; those that are None or empty are left out."""
-    shown = {label: value for label, value in facts.items() if value is not None and value != ""}
+def facts(labelled: dict[str, object]) -> str:
+    """Return the values with their labels, one a line. Those that are None or empty are left out."""
+    shown = {label: value for label, value in labelled.items() if value is not None and value != ""}
     width = max(map(len, shown), default=0) + 1
-    for label, value in shown.items():
-        print(f"{label + ':':<{width}} {value}")
+    return "\n".join(f"{label + ':':<{width}} {value}" for label, value in shown.items())
 
 
-def print_paragraphs(paragraphs: Iterable[tuple[str, str]]) -> None:
-    """Print each heading with its indented text, wrapped on a terminal."""
+def paragraphs(headed: Iterable[tuple[str, str]]) -> str:
+    """Return each heading with its indented text, wrapped on a terminal."""
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10_000
-    for number, (heading, text) in enumerate(paragraphs):
-        print("\n" * bool(number) + textwrap.fill(heading, width))
-        print(textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  "))
+    indented = textwrap.TextWrapper(width, initial_indent="  ", subsequent_indent="  ")
+    return "\n\n".join(f"{textwrap.fill(heading, width)}\n{indented.fill(text)}" for heading, text in headed)
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return a table, which has tabs in a pipe, or nothing if it has no rows."""
+    if not (cells := [["-" if cell is None else str(cell) for cell in row] for row in rows]):
+        return ""
     if not sys.stdout.isatty():
-        for row in (headings, *cells):
-            print("\t".join(row))
-        return
+        return "\n".join("\t".join(row) for row in (headings, *cells))
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, show_edge=False)
+    drawn = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, show_edge=False)
     for row in cells:
-        table.add_row(*map(Text, row))
-    Console().print(table)
+        drawn.add_row(*map(Text, row))
+    with (console := Console()).capture() as captured:
+        console.print(drawn)
+    return captured.get().removesuffix("\n")
 
 
 @contextmanager

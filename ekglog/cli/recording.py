@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import orjson
 import typer
 
+from ekglog.cli.answers import json_object
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json
+from ekglog.cli.output import print_answer
 from ekglog.cli.workspaces import for_writing
 from ekglog.core.errors import EkglogError
 from ekglog.core.json_lines import TOO_LONG, decode_line
@@ -68,7 +68,7 @@ def record(
     if stdin is None and status is None:
         raise typer.BadParameter("give --status, or - to read JSON lines from stdin")
     for name in fields.keys() & {"args", "metrics"}:
-        fields[name] = _json_object(name, fields[name])
+        fields[name] = json_object(name, fields[name])
     opened = for_writing(workspace)
     if stdin:
         check_fields(fields)
@@ -76,18 +76,7 @@ def record(
     else:
         opened.record(**fields)
         recorded = 1
-    if json:
-        print_json({"recorded": recorded})
-
-
-def _json_object(name: str, text: str) -> Any:
-    try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        value = None
-    if not isinstance(value, dict):
-        raise EkglogError(f"""--{name} must be a JSON object, such as '{{"key": "value"}}'""")
-    return value
+    print_answer(json, {"recorded": recorded})
 
 
 def _stdin_lines() -> Iterator[bytes]:
@@ -133,9 +122,6 @@ def reset(
     if not task and not provider and not tool:
         raise typer.BadParameter("give --task, --provider or --tool")
     for_writing(workspace).reset(task=task, provider=provider, tool=tool)
-    if json:
-        print_json({"task": task, "provider": provider} | ({"tool": tool} if tool else {}))
-    else:
-        given = {"task": task, "provider": provider, "tool": tool}
-        named = (f"{what} {one_line(name)}" for what, name in given.items() if name)
-        print(f"Reset {' and '.join(named)}.")
+    given = {"task": task, "provider": provider} | ({"tool": tool} if tool else {})
+    named = (f"{what} {one_line(name)}" for what, name in given.items() if name)
+    print_answer(json, given, f"Reset {' and '.join(named)}.")

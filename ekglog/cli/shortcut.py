@@ -19,7 +19,7 @@ def usual_arguments(name: str, words: list[str]) -> dict[str, Any] | None:
     """Return the arguments for the command's function in `answers`, or None for a form that is left to typer."""
     if name not in _OPTIONS:
         return None
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = {"json": False, "workspace": None}
     remaining = iter(words)
     for word in remaining:
         option = "--workspace" if word == "-w" else word

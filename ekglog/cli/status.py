@@ -1,12 +1,13 @@
 """Defines `status`."""
 
 import time
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_facts, print_json
+from ekglog.cli.output import facts, print_answer
 from ekglog.cli.watch import watch as show_live
 from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count
@@ -31,13 +32,13 @@ def status(
         show_live(for_query(workspace))
         return
     report = for_query(workspace).status()
-    print_json(report) if json else _print_status(report)
+    print_answer(json, report, *_described(report))
 
 
-def _print_status(report: Status) -> None:
+def _described(report: Status) -> Iterator[str]:
     idle = "not running (queries work without it; `ekglog daemon start` keeps the files current)"
     catch_up = "" if report.daemon.running else " (`ekglog sync` updates them)"
-    print_facts(
+    yield facts(
         {
             "workspace": report.workspace,
             "daemon": f"running (pid {report.daemon.pid})" if report.daemon.running else idle,
@@ -57,40 +58,31 @@ def _print_status(report: Status) -> None:
         }
     )
     for reject in report.rejects[-_SHOWN_REJECTS:]:
-        print(f"  {reject.file} line {reject.line}: {reject.reason}")
+        yield f"  {reject.file} line {reject.line}: {reject.reason}"
     if report.rejected > _SHOWN_REJECTS:
-        print(f"  These are the last {_SHOWN_REJECTS}; --json lists more.")
+        yield f"  These are the last {_SHOWN_REJECTS}; --json lists more."
     if report.rejected:
-        print("  They stay in the log and are passed over. Correct their writer, and record those events again.")
-    for client, heard in _last_heard(report).items():
-        print(f"hook {client}: last heard from: {heard}")
+        yield "  They stay in the log and are passed over. Correct their writer, and record those events again."
+    # A client's scopes write alike, so they share a line.
+    for client, cause in {hook.client: hook.likely_cause for hook in report.hooks if hook.likely_cause}.items():
+        why = "See the problem below." if cause in report.problems else cause
+        yield f"hook {client}: last heard from: never. {why}"
+    for client, at in report.hooks_heard.items():
+        yield f"hook {client}: last heard from: {at} ({format_span(max(time.time() - (parse_time(at) or 0), 1))} ago)"
     for agent in report.agents:
         captured = count(agent.calls, "call")
         if agent.outcomes or agent.remedy:
             captured += f", {count(agent.outcomes, 'outcome')}, {agent.learned:,} learned from"
-        print(f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else ""))
+        yield f"agent {agent.name}: {captured}" + (f" ({agent.remedy})" if agent.remedy else "")
     for problem in report.problems:
-        print(f"problem: {problem}")
+        yield f"problem: {problem}"
 
 
 def _link(link: LinkState) -> str:
-    facts = [
+    parts = [
         f"{link.project} at {link.url} as {link.host}" if link.url else "unreadable",
         "connected" if link.connected else "not connected",
         "pull only" if link.pull_only else f"{count(link.unsent, 'event')} unsent",
         f"{count(link.unread, 'broker message')} unread",
     ]
-    return ", ".join(facts + [f"{link.skipped:,} malformed and skipped"] * bool(link.skipped))
-
-
-def _last_heard(report: Status) -> dict[str, str]:
-    """Return what to say of each client that has a hook here, or had one. Its scopes write alike, so they share it."""
-    said = {
-        hook.client: "never. " + ("See the problem below." if cause in report.problems else cause)
-        for hook in report.hooks
-        if (cause := hook.likely_cause)
-    }
-    for client, at in report.hooks_heard.items():
-        ago = format_span(max(time.time() - (parse_time(at) or 0), 1))
-        said[client] = f"{at} ({ago} ago)"
-    return said
+    return ", ".join(parts + [f"{link.skipped:,} malformed and skipped"] * bool(link.skipped))

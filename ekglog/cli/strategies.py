@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, print_paragraphs, print_table
+from ekglog.cli.output import paragraphs, print_answer, table
 from ekglog.cli.workspaces import for_query
 from ekglog.core.text import count, quoted
 
@@ -31,16 +31,12 @@ def strategy(
     answer = for_query(workspace).strategy(
         task_type, agent, task=task, algorithm=algorithm, explore=explore, candidates=candidate
     )
-    if json:
-        print_json(answer)
-        return
-    print(answer.reasoning)
     rows = [
         (option.strategy, f"{option.success_rate:.0%}", "{:.0%} to {:.0%}".format(*option.interval), option.trials)
         for option in answer.alternatives
     ]
-    if rows:
-        print_table(("instead" if answer.strategy else "strategy", "success", "likely range", "trials"), rows)
+    headings = ("instead" if answer.strategy else "strategy", "success", "likely range", "trials")
+    print_answer(json, answer, answer.reasoning, table(headings, rows))
 
 
 def similar(
@@ -54,27 +50,20 @@ def similar(
     Example: ekglog similar "login fails after a password reset"
     """
     found = for_query(workspace).similar(text, limit)
-    if json:
-        print_json({"tasks": found})
-    elif found:
-        print_paragraphs(
-            (
-                f"{task.task_id} ({', '.join(filter(None, (task.last_seen[:10], task.status, task.strategy)))})",
-                task.summary + "".join(f" Met {quoted(met['error'], 80)}." for met in task.errors[:3]),
-            )
-            for task in found
+    listed = paragraphs(
+        (
+            f"{task.task_id} ({', '.join(filter(None, (task.last_seen[:10], task.status, task.strategy)))})",
+            task.summary + "".join(f" Met {quoted(met['error'], 80)}." for met in task.errors[:3]),
         )
-    else:
-        print("No past task is like that.")
+        for task in found
+    )
+    print_answer(json, {"tasks": found}, listed or "No past task is like that.")
 
 
 def consolidate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Find families of tasks, and links between errors, files and fixes. The daemon does it when the log is quiet."""
     found = for_query(workspace).consolidate()
-    if json:
-        print_json(found)
-        return
     links = f"{count(found['edges'], 'link')} between {count(found['nodes'], 'concept')}"
-    print(f"From {count(found['tasks'], 'task')}: {links}, and {count(found['insights'], 'insight')}.")
-    if rows := [(", ".join(f["about"]), f["size"], f["best"] and f["best"]["strategy"]) for f in found["families"]]:
-        print_table(("tasks about", "tasks", "best strategy"), rows)
+    summary = f"From {count(found['tasks'], 'task')}: {links}, and {count(found['insights'], 'insight')}."
+    rows = [(", ".join(f["about"]), f["size"], f["best"] and f["best"]["strategy"]) for f in found["families"]]
+    print_answer(json, found, summary, table(("tasks about", "tasks", "best strategy"), rows))

@@ -8,7 +8,7 @@ import typer
 
 from ekglog.advice.templates.template import Template
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_facts, print_json, print_table
+from ekglog.cli.output import facts, print_answer, print_json, table
 from ekglog.cli.workspaces import for_query, for_writing
 from ekglog.core.decoding import decode_text
 from ekglog.core.errors import EkglogError
@@ -37,7 +37,7 @@ def create(
     """Make a template of a session's first successful calls."""
     templates = for_writing(workspace).template
     made = templates.create(session, name=name, type=type, description=description, tags=tags, max=max, force=force)
-    print_json(made) if json else print(f"Saved {made.name} ({made.type}, {count(len(made.calls), 'call')}).")
+    print_answer(json, made, f"Saved {made.name} ({made.type}, {count(len(made.calls), 'call')}).")
 
 
 @app.command("list")
@@ -46,16 +46,12 @@ def list_(
 ) -> None:
     """List the templates of a type that have all the tags."""
     found = for_query(workspace).template.list(type, tags=tags)
-    if json:
-        print_json({"templates": found})
-    elif found:
-        rows = [
-            (t.name, one_line(t.type), len(t.calls), _uses(t), one_line(",".join(t.tags)), one_line(t.description, 60))
-            for t in found
-        ]
-        print_table(("name", "type", "calls", "uses", "tags", "description"), rows)
-    else:
-        print("No templates. `ekglog template create SESSION` makes one.")
+    rows = [
+        (t.name, one_line(t.type), len(t.calls), _uses(t), one_line(",".join(t.tags)), one_line(t.description, 60))
+        for t in found
+    ]
+    listed = table(("name", "type", "calls", "uses", "tags", "description"), rows)
+    print_answer(json, {"templates": found}, listed or "No templates. `ekglog template create SESSION` makes one.")
 
 
 @app.command()
@@ -69,32 +65,29 @@ def get(
     best = for_query(workspace).template.get(type, tags=tags)
     if best is None:
         raise EkglogError(f"no {type} template{' has those tags' if tags else ''}; `ekglog template create` makes one")
-    print_json(best) if json else _print_template(best)
+    _print_template(json, best)
 
 
 @app.command()
 def show(name: NameArgument, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Show a template and its calls."""
-    template = for_query(workspace).template.show(name)
-    print_json(template) if json else _print_template(template)
+    _print_template(json, for_query(workspace).template.show(name))
 
 
 @app.command()
 def delete(name: NameArgument, json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Delete a template."""
     for_writing(workspace).template.delete(name)
-    print_json({"deleted": name}) if json else print(f"Deleted {name}.")
+    print_answer(json, {"deleted": name}, f"Deleted {name}.")
 
 
 @app.command()
 def stats(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Count the templates and their uses."""
     totals = for_query(workspace).template.stats()
-    if json:
-        print_json(totals)
-    else:
-        by_type = ", ".join(f"{number} {name}" for name, number in totals.pop("by_type").items() if number)
-        print_facts({"templates": totals.pop("total"), "types": by_type, **totals})
+    by_type = ", ".join(f"{number} {name}" for name, number in totals["by_type"].items() if number)
+    uses = {key: totals[key] for key in ("uses", "successes", "failures")}
+    print_answer(json, totals, facts({"templates": totals["total"], "types": by_type, **uses}))
 
 
 @app.command()
@@ -117,8 +110,8 @@ def _uses(template: Template) -> str:
     return f"{template.uses}" + (f" ({template.successes} of {judged} went well)" if judged else "")
 
 
-def _print_template(template: Template) -> None:
-    facts = {key: one_line(getattr(template, key), 500) for key in ("name", "type", "description", "session")}
-    print_facts({**facts, "tags": one_line(", ".join(template.tags)), "uses": _uses(template)})
-    for call in template.calls:
-        print(" ", one_line(f"{call['tool']} {to_json(call.get('args', {}))}", 116))
+def _print_template(json: bool, template: Template) -> None:
+    about = {key: one_line(getattr(template, key), 500) for key in ("name", "type", "description", "session")}
+    heading = facts({**about, "tags": one_line(", ".join(template.tags)), "uses": _uses(template)})
+    calls = ("  " + one_line(f"{call['tool']} {to_json(call.get('args', {}))}", 116) for call in template.calls)
+    print_answer(json, template, heading, *calls)

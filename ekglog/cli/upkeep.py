@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, progress_bar, warn
+from ekglog.cli.output import print_answer, progress_bar, warn
 from ekglog.core.text import count
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.forgetting.agreement import awaited_agreement
@@ -14,8 +14,7 @@ from ekglog.workspace.upkeep.health import Status
 
 def sync(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Do one pass of the daemon's work: exchange with linked hosts, read new events and write the files."""
-    opened = workspaces.opened(workspace)
-    _run_pass(opened, Workspace.sync, json)
+    _run_pass(workspaces.opened(workspace), Workspace.sync, json)
 
 
 def rebuild(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
@@ -29,10 +28,8 @@ def rotate(json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     if not opened.exists():
         warn(f"no workspace at {opened.layout.root}, so there is nothing to rotate; see `ekglog init`")
     part = opened.rotate()
-    if json:
-        print_json({"part": part})
-    else:
-        print(f"Rotated the log to {part}." if part else "The log is empty, so it was not rotated.")
+    said = f"Rotated the log to {part}." if part else "The log is empty, so it was not rotated."
+    print_answer(json, {"part": part}, said)
 
 
 def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> None:
@@ -47,8 +44,5 @@ def _run_pass(workspace: Workspace, work: Callable[..., Status], json: bool) -> 
         warn(f"warning: {problem}")
     if awaited := awaited_agreement(workspace.layout, workspace.engine.settings):
         warn(f"warning: {awaited}")
-    if json:
-        print_json(status)
-    else:
-        rejected = f"; {count(status.rejected, 'line')} rejected (see `ekglog status`)" if status.rejected else ""
-        print(f"Up to date with {count(status.events, 'event')}{rejected}.")
+    rejected = f"; {count(status.rejected, 'line')} rejected (see `ekglog status`)" if status.rejected else ""
+    print_answer(json, status, f"Up to date with {count(status.events, 'event')}{rejected}.")

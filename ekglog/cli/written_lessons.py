@@ -1,6 +1,7 @@
 """Defines the subcommands of `lessons` that write, correct and share them."""
 
 import os
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ from ekglog.advice.lessons.written.changes import LessonChange
 from ekglog.advice.lessons.written.proposals import accept_proposal, reject_proposal, waiting_proposals
 from ekglog.advice.lessons.written.sharing import Shared
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, warn
+from ekglog.cli.output import print_answer, warn
 from ekglog.cli.review import OnErrorOption, step_through
 from ekglog.cli.workspaces import opened
 from ekglog.clients.install import installed_hooks
@@ -83,7 +84,7 @@ def share(
     """
     found = _opened(workspace)
     shared = found.share_lessons(ids or (), to=to, dry_run=dry_run)
-    print_json(shared) if json else _print_shared(shared)
+    print_answer(json, shared, *_described(shared))
     _finish(found, changed=shared.changed and not dry_run)
 
 
@@ -114,7 +115,7 @@ def reject(id: _Id, json: JsonOption = False, workspace: WorkspaceOption = None)
     Example: ekglog lessons reject 3f9a
     """
     proposal = reject_proposal(opened(workspace).layout, id)
-    print_json(proposal) if json else print(f"Rejected {proposal.id}: {proposal.text}")
+    print_answer(json, proposal, f"Rejected {proposal.id}: {proposal.text}")
 
 
 def warn_of_written(layout: Layout) -> None:
@@ -138,14 +139,13 @@ def _opened(folder: str | None) -> Workspace:
 
 
 def _report(workspace: Workspace, change: LessonChange, json: bool) -> None:
-    if json:
-        print_json(change)
-    elif change.result == "hidden":
-        print(f"Hid {change.id}: {change.text}\n`ekglog feedback {change.id} neutral` brings it back.")
+    if change.result == "hidden":
+        said = f"Hid {change.id}: {change.text}\n`ekglog feedback {change.id} neutral` brings it back."
     elif change.result == "unchanged":
-        print(f"{FILE_NAME} has that already, as {change.id}.")
+        said = f"{FILE_NAME} has that already, as {change.id}."
     else:
-        print(f"{change.result.capitalize()} {change.id}: {change.text}\nCommit {_shown(change.file)} for your team.")
+        said = f"{change.result.capitalize()} {change.id}: {change.text}\nCommit {_shown(change.file)} for your team."
+    print_answer(json, change, said)
     _finish(workspace, changed=change.result != "unchanged")
 
 
@@ -160,20 +160,20 @@ def _finish(workspace: Workspace, *, changed: bool) -> None:
     warn_of_written(layout)
 
 
-def _print_shared(shared: Shared) -> None:
+def _described(shared: Shared) -> Iterator[str]:
     name, new = _shown(shared.file), sum(lesson.is_new for lesson in shared.lessons)
     if shared.changed:
-        print(shared.text)
+        yield shared.text
     for line in shared.dropped:
-        print(f"Dropped from the block, as it is no lesson here: {line}")
+        yield f"Dropped from the block, as it is no lesson here: {line}"
     for lesson in shared.left_out:
-        print(f"Left out {f'{lesson.id} {lesson.subject}'.strip()}: {lesson.reason}.")
+        yield f"Left out {f'{lesson.id} {lesson.subject}'.strip()}: {lesson.reason}."
     if not shared.changed:
-        print(f"{name} is up to date." if shared.lessons else "There is no lesson to share.")
+        yield f"{name} is up to date." if shared.lessons else "There is no lesson to share."
     elif shared.dry_run:
-        print(f"This would write {count(new, 'new lesson')} to {name}.")
+        yield f"This would write {count(new, 'new lesson')} to {name}."
     else:
-        print(f"Wrote {count(new, 'new lesson')} to {name}. Read it, and commit it for your team.")
+        yield f"Wrote {count(new, 'new lesson')} to {name}. Read it, and commit it for your team."
 
 
 def _shown(path: str) -> str:

@@ -1,6 +1,5 @@
 """The shortcut reads a command as typer does."""
 
-import inspect
 import random
 import subprocess
 import sys
@@ -20,13 +19,15 @@ OTHER_WORDS = ["--json", "--check", "--json", "--names", "--task=t", "--policy",
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_the_usual_forms_are_read_as_typer_reads_them(monkeypatch, name):
-    def arguments(*positional, **named):
-        bound = inspect.signature(ANSWERS[name]).bind(*positional, **named)
-        bound.apply_defaults()
-        return {key: list(value) if value == () else value for key, value in bound.arguments.items()}
+    def arguments(json, workspace, **named):
+        given = {"json": json, "workspace": workspace, **named}
+        return {key: value for key, value in given.items() if value not in (None, False, [], "default")}
+
+    def note(*given, **named):
+        from_typer.append(arguments(*given, **named))
 
     from_typer = []
-    monkeypatch.setattr(advice, ANSWERS[name].__name__, lambda *given: from_typer.append(arguments(*given)) or 0)
+    monkeypatch.setattr(advice, ANSWERS[name].__name__, note)
     command, chance, accepted = typer.main.get_command(build_app(name)), random.Random(1), 0
     for _ in range(1000):
         words = []
