@@ -17,7 +17,11 @@ LATEST = 1e11
 def parse_time(value: object) -> float | None:
     """Return the epoch seconds of an RFC 3339 time, an HTTP date or a number, or None. No zone means UTC."""
     if isinstance(value, str):
-        value = _number_or_datetime(value)
+        try:
+            # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
+            value = datetime.fromisoformat(value) if ":" in value else float(value)
+        except ValueError:
+            value = _loosely_written(str(value))
     if isinstance(value, datetime):
         seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
         return seconds if 0 <= seconds < LATEST else None
@@ -34,10 +38,7 @@ def believed_time(value: object, mtime: float) -> float | None:
     return at if at is not None and at <= mtime + HOUR else None
 
 
-def _number_or_datetime(text: str) -> float | datetime | None:
-    with suppress(ValueError):
-        # Nearly every event has RFC 3339 text. Bare digits would pass for a date too, but are a number.
-        return datetime.fromisoformat(text) if ":" in text else float(text)
+def _loosely_written(text: str) -> datetime | None:
     with suppress(ValueError):
         return datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
     from email.utils import parsedate_to_datetime
