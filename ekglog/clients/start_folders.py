@@ -1,4 +1,4 @@
-"""Tells a project's transcripts from others', for clients that file them under the project's path with dashes in it."""
+"""Tells a project's transcripts from others' by the folder in which they began."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.values import as_text
+from ekglog.clients.switches import value_at
 
 _HEAD_LINES = 200
 
@@ -27,7 +28,7 @@ def begun_in(project: str, transcripts: Iterable[Path], filed_under: str, name_o
     `filed_under` is the folder's name, and `name_of` gives the client's name for a path. A name only narrows the
     search: `app/x`, `app-x` and `app.x` share one. The transcripts decide.
     """
-    starts = {file: start_folder(file) for file in transcripts}
+    starts = {file: _start_folder(file, "cwd") or "" for file in transcripts}
     is_own_folder = filed_under == name_of(project)
     # The rest of the project's own folder is from before a move, or says nothing of where it began.
     return [
@@ -37,10 +38,15 @@ def begun_in(project: str, transcripts: Iterable[Path], filed_under: str, name_o
     ]
 
 
-def start_folder(transcript: Path) -> str:
-    """Return the folder in which the session began, or an empty string if the file does not say."""
+def may_be_of(project: str, transcript: Path, field: str) -> bool:
+    """Return whether the transcript began in the project or below it, or cannot be read, and so should be named."""
+    return (start := _start_folder(transcript, field)) is None or is_below(start, project)
+
+
+def _start_folder(transcript: Path, field: str) -> str | None:
+    """Return the first value of a dotted field, which is empty if the file has none, and None if it is unreadable."""
     try:
         records = filter(None, read_records(transcript, first=_HEAD_LINES)) if transcript.is_file() else ()
-        return next(filter(None, (as_text(record.get("cwd")) for record in records)), "")
+        return next(filter(None, (as_text(value_at(record, field)) for record in records)), "")
     except OSError:
-        return ""
+        return None

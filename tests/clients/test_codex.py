@@ -166,6 +166,42 @@ def test_a_failed_turn_is_picked_up_at_the_end(ws, rollout):
     assert bring(ws, path).imported == 0
 
 
+def printed(path, *commands):
+    """Write what `codex exec --json` prints for a run whose commands fail, and whose patch then passes."""
+    items = [{"type": "command_execution", "command": f"sh -lc '{each}'", "exit_code": 1} for each in commands]
+    items.append({"type": "file_change", "changes": [{"path": "/src/app/a.py", "kind": "update"}]})
+    done = [{"type": "item.completed", "item": {"id": f"item_{at}", **each}} for at, each in enumerate(items)]
+    return write(path, [{"type": "thread.started", "thread_id": "s1"}, *done, {"type": "turn.completed"}])
+
+
+RUN = (ask("c1"), ran("c1", 1), ask("c2"), ran("c2", 1), custom("c3"), item("c3", "FileChange"))
+REPLY = "token_usage_record", {"response_id": "r1"}
+
+
+def test_the_printed_output_adds_only_what_the_hook_has_not_recorded(ws, rollout, tmp_path):
+    fire("codex", after(rollout(*RUN[:2]), "c1"))
+    fire("codex", after(rollout(*RUN[:4]), "c2"))
+    fire("codex", after(rollout(*RUN), "c3", "apply_patch", command=PATCH))
+    fire("codex", payload("Stop", rollout(*RUN, REPLY)))
+    first = printed(tmp_path / "first.jsonl", "make", "make")
+    result = bring(ws, first)
+    assert (result.imported, result.duplicates) == (0, 4)
+    resumed = printed(tmp_path / "resumed.jsonl", "make lint", "make")
+    assert [bring(ws, first, resumed).tool_calls for _ in range(2)] == [3, 0]
+
+
+@pytest.mark.parametrize("order", ["pr", "rp", ["pr"]], ids=["output first", "transcript first", "together"])
+def test_the_printed_output_and_the_transcript_count_once(ws, rollout, tmp_path, order):
+    files = {"p": printed(tmp_path / "out.jsonl", "make", "make"), "r": rollout(*RUN, REPLY)}
+    results = [bring(ws, *map(files.get, names)) for names in [*order, *order]]
+    assert [sum(each.tool_calls for each in results), sum(each.model_calls for each in results)] == [3, 1]
+
+
+def test_runs_of_one_thread_that_nothing_else_recorded_all_count(ws, tmp_path):
+    runs = printed(tmp_path / "a.jsonl", "make"), printed(tmp_path / "b.jsonl", "ls", "make")
+    assert [bring(ws, run).tool_calls for run in runs] == [2, 3]
+
+
 @given(st.data())
 def test_no_record_crashes_it(tmp_path, choices):
     records = [meta(), ask("p"), answer("p", "", "running with session ID 1"), count(1), *CODE_MODE]

@@ -7,8 +7,10 @@ every kind of shell call is `Bash` with a `command`.
 import re
 import shlex
 from dataclasses import dataclass, field
+from typing import Unpack
 
 from ekglog.clients.author import Author, is_denial
+from ekglog.clients.readers.results import EventFields
 from ekglog.clients.readers.values import (
     Record,
     as_count,
@@ -19,6 +21,7 @@ from ekglog.clients.readers.values import (
     json_text,
     parse_object,
 )
+from ekglog.clients.recorded_calls import with_digest
 from ekglog.core.events import Event
 
 SHELL, PATCH, POLL, SCRIPT = "Bash", "apply_patch", "write_stdin", "exec"
@@ -63,7 +66,7 @@ class CodexCall:
     tool: str
     args: object
     batch: str = ""
-    # The id, made unique within the conversation.
+    # The id, made unique within the conversation, if that is known.
     name: str = ""
     started: float | None = None
     ended: float | None = None
@@ -71,15 +74,12 @@ class CodexCall:
     # Whether this is a command that ran on after the model had its first result.
     in_background: bool = False
 
-    def __post_init__(self) -> None:
-        self.name = self.name or self.id
-
     def event(self, author: Author) -> Event:
         outcome, duration = self.outcome, self.outcome.duration_ms
         if duration is None and self.started and self.ended and outcome.status != "cancelled":
             duration = round(max(self.ended - self.started, 0) * 1000)
-        return author.call(
-            self.name,
+        event = author.call(
+            self.name or self.id,
             self.tool,
             outcome.status,
             outcome.text.rstrip(),
@@ -90,6 +90,13 @@ class CodexCall:
             duration_ms=duration,
             time=self.ended,
         )
+        # `codex exec --json` does not print a patch's text.
+        return with_digest(event, self.tool, outcome.status if self.tool == PATCH else self.args)
+
+
+def reply_event(author: Author, reply_id: str, **fields: Unpack[EventFields]) -> Event:
+    """Return the event for a model call. `codex exec --json` tells only of turns, each of which stands for one."""
+    return with_digest(author.event(reply_id, **EventFields(kind="llm") | fields), "", fields["status"])
 
 
 def requested(item: Record) -> tuple[str, Record]:

@@ -1,4 +1,7 @@
-"""What `codex exec --json` prints: one record a line, with no times, and with item ids that restart in every run."""
+"""What `codex exec --json` prints: one record a line, with no times, and with item ids that restart in every run.
+
+Its events therefore have ids that are not the client's, and `RecordedCalls` matches them with those of a transcript.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -6,7 +9,7 @@ from pathlib import Path
 
 from ekglog.clients.author import Author
 from ekglog.clients.codex import CLIENT
-from ekglog.clients.codex.calls import CodexCall, completed
+from ekglog.clients.codex.calls import CodexCall, completed, reply_event
 from ekglog.clients.readers.format import SkippedRecords, file_time
 from ekglog.clients.readers.records import read_records
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, fingerprint
@@ -31,20 +34,21 @@ def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
             author, history = Author(CLIENT, as_text(record.get("thread_id")) or author.session), ""
         # A resumed thread uses the same item ids again, so an event is named after all that its run has printed.
         history = fingerprint(history, record)
+        own = Event(id=f"exec:{history}", time=time)
         call = author.session, as_text(item.get("id"))
         if kind == "item.started" and as_text(item.get("type")) in _CALLS:
             running.add(call)
         elif kind == "item.completed" and item.get("status") != "in_progress" and (found := completed(_as_saved(item))):
             running.discard(call)
             tool, args, outcome = found
-            yield CodexCall(history, tool, args, ended=time, outcome=outcome).event(author)
+            yield CodexCall("", tool, args, outcome=outcome).event(author) | own
         elif kind == "turn.completed":
             usage = as_object(record.get("usage"))
             used, made = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
-            yield author.event(history, kind="llm", status="success", time=time, tokens_in=used, tokens_out=made)
+            yield reply_event(author, "", status="success", tokens_in=used, tokens_out=made) | own
         elif kind == "turn.failed":
             text = as_text(as_object(record.get("error")).get("message"))
-            yield author.event(history, kind="llm", status="error", time=time, log=text)
+            yield reply_event(author, "", status="error", log=text) | own
     skipped_records.unfinished += len(running)
 
 

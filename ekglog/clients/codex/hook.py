@@ -17,7 +17,6 @@ from ekglog.clients.hooks import ClientHook, HookInput
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.clients.reused_ids import WHOLE_TRANSCRIPT_BYTES, is_random
 from ekglog.core.events import Event
-from ekglog.core.times import parse_time
 from ekglog.parse.calls.call import describe
 from ekglog.parse.signatures import shows_failure
 
@@ -93,7 +92,7 @@ def _this_call(payload: Record, path: str) -> tuple[CodexCall, list[CodexCall]]:
         call.outcome.text = call.outcome.text or content_text(response)
     else:
         call.outcome = codex.reported(response)
-        call.batch = calls.open[call.id].batch if call.id in calls.open else ""
+        call.batch = waiting.batch if waiting else ""
         if call.outcome.status == "running" or (call.tool == codex.SHELL and call.outcome.exit_code is None):
             call.outcome = _outcome_unknown(call, content_text(response))
     return call, [known for known in ended if known is not found]
@@ -142,19 +141,12 @@ def _missed(ended: list[CodexCall], batch: str = "") -> list[CodexCall]:
 
 
 def _model_calls(path: str, author: Author) -> list[Event]:
-    replies = ReplyReader(author)
     records = hooks.transcript_records(path, *_REPLY_MARKS)
     reply_ids = (as_text(as_object(record.get("payload")).get("response_id")) for record in records)
     if not all(map(is_random, filter(None, reply_ids))):
         records = hooks.transcript_records(path, *_REPLY_MARKS, size=WHOLE_TRANSCRIPT_BYTES)
     records[:0] = hooks.transcript_records(path, b'"session_meta"', head=True)
-    events = []
-    for record in records:
-        if event := replies.take(record):
-            if (at := parse_time(record.get("timestamp"))) is not None:
-                event["time"] = at
-            events.append(event)
-    return events
+    return list(filter(None, map(ReplyReader(author).take, records)))
 
 
 HOOK = ClientHook(recognises, read, is_heard_before_call=True)

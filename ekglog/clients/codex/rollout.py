@@ -179,10 +179,12 @@ class ReplyReader:
         self._has_usage_records = False
         self._last_count = ""
         self._names = Occurrences()
+        self._time: float | None = None
 
     def take(self, record: Record) -> Event | None:
         payload = as_object(record.get("payload"))
         kind = payload.get("type") if record.get("type") == "event_msg" else record.get("type")
+        self._time = parse_time(record.get("timestamp"))
         if kind == "session_meta":
             self.introduce(payload)
         elif kind == "turn_context":
@@ -220,8 +222,8 @@ class ReplyReader:
         self._provider = as_text(meta.get("model_provider")) or self._provider
 
     def _event(self, client_id: str, **fields: Unpack[EventFields]) -> Event:
-        common: EventFields = {"kind": "llm", "provider": self._provider, "model": self._model}
-        return self.author.event(client_id, **common | fields)
+        known: EventFields = {"provider": self._provider, "model": self._model, "time": self._time}
+        return codex.reply_event(self.author, client_id, **known | fields)
 
     def _success(self, reply_id: str, usage: object) -> Event:
         tokens_in, tokens_out = (as_count(as_object(usage).get(key)) for key in ("input_tokens", "output_tokens"))

@@ -9,9 +9,9 @@ from pathlib import Path
 from ekglog.clients.codex import CLIENT
 from ekglog.clients.hook_file import HookFile
 from ekglog.clients.json_file import Entry
-from ekglog.clients.readers.records import read_records
-from ekglog.clients.readers.values import Record, as_object, as_text
+from ekglog.clients.readers.values import Record, as_object
 from ekglog.clients.settings import ClientSettings, switch_for
+from ekglog.clients.start_folders import may_be_of
 from ekglog.clients.switches import Switch, read_layers, switch_in, value_at
 from ekglog.core.system import is_same_path
 
@@ -35,7 +35,7 @@ class CodexSettings(ClientSettings):
         """Pick the project's files out of all projects' sessions, which Codex files together by date."""
         folders = (Path(self.user_folder(), name) for name in ("sessions", "archived_sessions"))
         rollouts = (path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
-        return [path for path in rollouts if path.suffix in _SUFFIXES and _may_have_started_in(path, project)]
+        return [path for path in rollouts if path.suffix in _SUFFIXES and may_be_of(project, path, "payload.cwd")]
 
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in force. An administrator's requirements override all other settings."""
@@ -44,22 +44,12 @@ class CodexSettings(ClientSettings):
         own = os.path.join(project, self.folder, "config.toml")
         files = f"{_SYSTEM}/config.toml", user, own, f"{_SYSTEM}/managed_config.toml"
         layers = read_layers(files, tomllib.loads) | required
+        is_off = partial(_is_disabled, layers[user], hooks.path)
         return (
             switch_in(required, "allow_managed_hooks_only", off=True)
             or switch_in(layers, "features.hooks", "features.codex_hooks", off=False)
-            or switch_for(
-                hooks, user, "enabled = false under hooks.state", partial(_is_disabled, layers[user], hooks.path)
-            )
+            or switch_for(hooks, user, "enabled = false under hooks.state", is_off)
         )
-
-
-def _may_have_started_in(rollout: Path, project: str) -> bool:
-    try:
-        header = as_object(next(read_records(rollout, first=1), None)) if rollout.is_file() else {}
-    except OSError:
-        # It may be this project's, so it is kept for the import to name.
-        return True
-    return Path(as_text(as_object(header.get("payload")).get("cwd"))).is_relative_to(project)
 
 
 def _is_disabled(content: Record, hook_file: str, entry: Entry) -> bool:

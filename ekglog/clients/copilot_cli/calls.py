@@ -10,7 +10,7 @@ from ekglog.clients.author import Author, is_denial, late_outcome, status_after
 from ekglog.clients.copilot_cli import CLIENT
 from ekglog.clients.readers.results import Circumstances, elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, parse_object
-from ekglog.clients.recorded_calls import CALL_DIGEST, DigestedEvent, call_digest
+from ekglog.clients.recorded_calls import DigestedEvent, with_digest
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
@@ -60,7 +60,7 @@ def call_event(
             # It is still running. A guess of success would close a chain or teach a false fix.
             status = "suppressed"
     event = author.call(call_id, tool, status, text, is_shell=tool in SHELLS, args=args, exit_code=exit_code, **fields)
-    return {**event, CALL_DIGEST: call_digest(tool, args)}
+    return with_digest(event, tool, args)
 
 
 class CallPairer:

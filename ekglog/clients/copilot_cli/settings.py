@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from ekglog.clients.copilot_cli import CLIENT, user_folder
-from ekglog.clients.copilot_cli.transcript import header, project_folder
 from ekglog.clients.hook_file import HookFile
 from ekglog.clients.json_file import JsonHookFile
-from ekglog.clients.readers.values import Record, as_object, as_text
+from ekglog.clients.readers.values import Record
 from ekglog.clients.settings import ClientSettings
+from ekglog.clients.start_folders import may_be_of
 from ekglog.clients.switches import Switch, read_layers, switch_in
 
 # The client reads Claude Code's settings in a project as well as its own. The user's do not stop a project's hooks.
@@ -49,13 +49,8 @@ class CopilotCliSettings(ClientSettings):
         return {"type": "command", "bash": command, "timeoutSec": seconds}
 
     def past_sessions(self, project: str) -> list[Path]:
-        def ran_here(history: Path) -> bool:
-            opening = header(history)
-            folders = project_folder(opening), as_text(as_object(opening.get("context")).get("cwd"))
-            return any(folder and Path(os.path.realpath(folder)).is_relative_to(root) for folder in folders)
-
-        root = os.path.realpath(project)
-        return sorted(filter(ran_here, Path(user_folder()).glob("session-state/*/events.jsonl")))
+        histories = sorted(Path(user_folder()).glob("session-state/*/events.jsonl"))
+        return [path for path in histories if may_be_of(project, path, "data.context.cwd")]
 
     def find_switch(self, project: str, hooks: HookFile) -> Switch | None:
         """Return the switch in the project's settings, or else one in the file of hooks itself."""

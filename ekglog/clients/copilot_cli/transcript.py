@@ -4,60 +4,52 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ekglog.clients.author import Author
+from ekglog.clients.conversation import conversation_events
 from ekglog.clients.copilot_cli import CLIENT
 from ekglog.clients.copilot_cli.calls import CallPairer
-from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.clients.readers.objects import head, read_objects
-from ekglog.clients.readers.results import filled
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text
+from ekglog.clients.readers.results import EventFields
+from ekglog.clients.readers.values import Record, as_count, as_object, as_text
+from ekglog.clients.switches import value_at
 from ekglog.core.events import Event
-from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
 
 # The session's errors that come from a model call even when they have no HTTP status. `query` is any other cause.
 _MODEL_ERRORS = ("authentication", "authorization", "quota", "rate_limit", "context_limit", "query")
 
 
-def header(path: Path) -> Record:
+def _header(path: Path) -> Record:
     """Return what the record that opens a session says, or nothing if the file has none."""
     records = head(path, holding=[b"session.start"])
     opening = (as_object(record.get("data")) for record in records if record.get("type") == "session.start")
     return next((data for data in opening if as_text(data.get("sessionId"))), {})
 
 
-def project_folder(opening: Record) -> str:
-    """Return the checkout in which a session ran, or its folder if that is in none."""
-    context = as_object(opening.get("context"))
-    return as_text(context.get("gitRoot")) or as_text(context.get("cwd"))
-
-
 def start(path: Path) -> FileStart | None:
-    opening = header(path)
+    opening = _header(path)
     return FileStart(parse_time(opening.get("startTime")) or file_time(path), opening["sessionId"]) if opening else None
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    return in_time_order(_events(path, skipped_records))
+    def take(record: Record) -> list[Event]:
+        return calls.take(record) or model_calls.take(record)
+
+    opening = _header(path)
+    time, session = start(path) or (file_time(path), path.absolute().parent.name)
+    calls, model_calls = CallPairer(session), _ModelCalls(session, as_text(opening.get("selectedModel")))
+    checkout = as_text(value_at(opening, "context.gitRoot") or value_at(opening, "context.cwd"))
+    records = (found.record for found in read_objects(path, skipped_records))
+    yield from conversation_events(records, take, _prompt, checkout, time)
+    skipped_records.unfinished += len(calls.open)
 
 
 FORMAT = Format(CLIENT, start, events, aliases=("copilot",), hook_lacks_ids=True)
 
 
-def _events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    opening = header(path)
-    session, checkout = as_text(opening.get("sessionId")) or path.absolute().parent.name, project_folder(opening)
-    calls, now = CallPairer(session), parse_time(opening.get("startTime")) or file_time(path)
-    model_calls = _ModelCalls(session, as_text(opening.get("selectedModel")))
-    summary, has_prompt = "", False
-    for found in read_objects(path, skipped_records):
-        record = found.record
-        now = parse_time(record.get("timestamp")) or now
-        if record.get("type") == "user.message" and not has_prompt and not record.get("agentId"):
-            summary, has_prompt = one_line(as_text(as_object(record.get("data")).get("content")), SUMMARY_CHARS), True
-        for event in calls.take(record) or model_calls.take(record):
-            yield Event(time=now) | event | filled(checkout=checkout, summary=summary)
-            summary = ""
-    skipped_records.unfinished += len(calls.open)
+def _prompt(record: Record) -> str:
+    is_typed = record.get("type") == "user.message" and not record.get("agentId")
+    return as_text(as_object(record.get("data")).get("content")) if is_typed else ""
 
 
 class _ModelCalls:
@@ -73,30 +65,17 @@ class _ModelCalls:
         provider, model = self._in_use.get(agent, ("", ""))
         if kind == "session.model_change" and (chosen := as_text(data.get("newModel"))) != model:
             self._in_use[agent] = "", chosen
-        if kind not in ("session.usage_record", "session.error") or not (record_id := as_text(record.get("id"))):
+        status, usage = as_count(data.get("statusCode")) or None, as_object(data.get("usage"))
+        if kind == "session.error" and (status or data.get("errorType") in _MODEL_ERRORS):
+            fields = EventFields(status="error", http_status=status, log=as_text(data.get("message")))
+        elif kind == "session.usage_record":
+            provider = as_text(usage.get("providerType")) if usage.get("isByok") else "github"
+            model = as_text(usage.get("model"))
+            self._in_use[agent] = provider, model
+            used, made, took = (as_count(usage.get(key)) for key in ("inputTokens", "outputTokens", "duration"))
+            fields = EventFields(status="success", tokens_in=used, tokens_out=made, duration_ms=took)
+        else:
             return []
-        author = Author(CLIENT, self._session, agent)
-        if kind == "session.error":
-            status, text = as_count(data.get("statusCode")) or None, as_text(data.get("message"))
-            if not status and data.get("errorType") not in _MODEL_ERRORS:
-                return []
-            return [
-                author.event(
-                    record_id, kind="llm", status="error", provider=provider, model=model, http_status=status, log=text
-                )
-            ]
-        usage = as_object(data.get("usage"))
-        provider = as_text(usage.get("providerType")) if usage.get("isByok") else "github"
-        model = as_text(usage.get("model"))
-        self._in_use[agent] = provider, model
-        event = author.event(
-            record_id,
-            kind="llm",
-            status="success",
-            provider=provider,
-            model=model,
-            tokens_in=as_count(usage.get("inputTokens")),
-            tokens_out=as_count(usage.get("outputTokens")),
-            duration_ms=as_count(usage.get("duration")),
-        )
-        return [event]
+        fields |= {"kind": "llm", "provider": provider, "model": model}
+        record_id = as_text(record.get("id"))
+        return [Author(CLIENT, self._session, agent).event(record_id, **fields)] if record_id else []

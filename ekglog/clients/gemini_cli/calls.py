@@ -11,7 +11,7 @@ from ekglog.clients.gemini_cli import CLIENT
 from ekglog.clients.gemini_results import SHELL, read_outcome
 from ekglog.clients.readers.results import Circumstances, elapsed_ms
 from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text
-from ekglog.clients.recorded_calls import CALL_DIGEST, DigestedEvent, call_digest
+from ekglog.clients.recorded_calls import DigestedEvent, with_digest
 from ekglog.clients.reused_ids import Occurrences
 from ekglog.core.times import parse_time
 
@@ -28,7 +28,7 @@ def call_event(
     """
     status, text, exit_code = read_outcome(name, args, status, text)
     event = author.call(call_id, name, status, text, is_shell=name == SHELL, args=args, exit_code=exit_code, **fields)
-    return {**event, CALL_DIGEST: call_digest(name, args)}
+    return with_digest(event, name, args)
 
 
 def named_calls(reply: Record) -> list[Record]:

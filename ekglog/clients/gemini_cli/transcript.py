@@ -15,15 +15,7 @@ from ekglog.clients.gemini_cli.background import BackgroundCommands
 from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, event_time
 from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import filled
-from ekglog.clients.readers.values import (
-    SUMMARY_CHARS,
-    Record,
-    as_object,
-    as_objects,
-    as_text,
-    content_text,
-    total,
-)
+from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text, content_text, total
 from ekglog.core.events import Event
 from ekglog.core.text import one_line
 from ekglog.core.times import parse_time

@@ -5,9 +5,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,16 +38,17 @@ _COLUMNS = {
 }
 
 
+# A message, with its parts.
+_Message = tuple[Record, list[Record]]
+
+
 class _Session(NamedTuple):
     id: str
     # The session that started this one as a subagent, if any.
     parent: str
     folder: str
     time: float
-
-
-# Messages, each with its parts.
-_Messages = Iterable[tuple[Record, list[Record]]]
+    messages: Callable[[SkippedRecords], Iterator[_Message]]
 
 
 def start(path: Path) -> FileStart | None:
@@ -61,39 +62,29 @@ def start(path: Path) -> FileStart | None:
 
 def events(path: Path, skipped_records: SkippedRecords, project: str | None = None) -> Iterator[Event]:
     """Yield the events of every session, or of those that ran in `project`. A subagent's go with its parent's."""
-    if not is_database(path):
-        yield from _exported_events(path, skipped_records)
-        return
-    with reading(path) as database, closing(Scratch()) as seen:
-        for root, family in _families(_sessions(database), project).items():
-            reader = _Reader(skipped_records, seen, root, file_time(path))
-            yield from reader.events((each, _messages(database, each, skipped_records)) for each in family)
+    with closing(Scratch()) as seen:
+        if is_database(path):
+            with reading(path) as database:
+                for root, family in _families(_sessions(database), project).items():
+                    yield from _Reader(skipped_records, seen, root, file_time(path)).events(family)
+            return
+        for session in filter(None, (_exported_session(found.record) for found in read_objects(path, skipped_records))):
+            yield from _Reader(skipped_records, seen, session.parent or session.id, file_time(path)).events([session])
 
 
 def _exported_session(record: Record) -> _Session | None:
+    def messages(skipped_records: SkippedRecords) -> Iterator[_Message]:
+        for each in map(as_object, record["messages"]):
+            if as_text((message := as_object(each.get("info"))).get("id")):
+                yield message, [part for part in as_objects(each.get("parts")) if as_text(part.get("id"))]
+            else:
+                skipped_records.skipped += 1
+
     info = as_object(record.get("info"))
     if not (as_text(info.get("id")) and "time" in info and isinstance(record.get("messages"), list)):
         return None
     created = parse_time(as_object(info["time"]).get("created")) or 0
-    return _Session(info["id"], as_text(info.get("parentID")), as_text(info.get("directory")), created)
-
-
-def _exported_events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    with closing(Scratch()) as seen:
-        for record, *_ in read_objects(path, skipped_records):
-            if not (session := _exported_session(record)):
-                continue
-            found = [
-                (as_object(each.get("info")), as_objects(each.get("parts"))) for each in as_objects(record["messages"])
-            ]
-            messages = [
-                (info, [part for part in parts if as_text(part.get("id"))])
-                for info, parts in found
-                if as_text(info.get("id"))
-            ]
-            skipped_records.skipped += len(record["messages"]) - len(messages)
-            reader = _Reader(skipped_records, seen, session.parent or session.id, file_time(path))
-            yield from reader.events([(session, messages)])
+    return _Session(info["id"], as_text(info.get("parentID")), as_text(info.get("directory")), created, messages)
 
 
 def has_sessions_of(path: Path, project: str) -> bool:
@@ -110,8 +101,8 @@ def _is_opencode(database: sqlite3.Connection) -> bool:
 def _sessions(database: sqlite3.Connection) -> list[_Session]:
     query = "SELECT id, parent_id, directory, time_created FROM session ORDER BY time_created"
     return [
-        _Session(as_text(name), as_text(parent), as_text(folder), parse_time(time) or 0)
-        for name, parent, folder, time in (database.execute(query) if _is_opencode(database) else ())
+        _Session(as_text(name), as_text(parent), as_text(folder), parse_time(at) or 0, partial(_stored, database, name))
+        for name, parent, folder, at in (database.execute(query) if _is_opencode(database) else ())
     ]
 
 
@@ -144,14 +135,14 @@ class _Reader:
         # The user's first prompt.
         self.summary = ""
 
-    def events(self, sessions: Iterable[tuple[_Session, _Messages]]) -> Iterator[Event]:
-        found = sorted((event for each in sessions for event in self._read(*each)), key=event_time)
+    def events(self, sessions: list[_Session]) -> Iterator[Event]:
+        found = sorted((event for each in sessions for event in self._read(each)), key=event_time)
         yield from (event | filled(summary=self.summary) for event in found[:1])
         yield from found[1:]
 
-    def _read(self, session: _Session, messages: _Messages) -> Iterator[Event]:
+    def _read(self, session: _Session) -> Iterator[Event]:
         author = calls.author_of(session.id, self._root)
-        for message, parts in messages:
+        for message, parts in session.messages(self._skipped_records):
             times = as_object(message.get("time"))
             time = parse_time(times.get("created")) or session.time or self._default_time
             if self._is_copy(message, time < session.time):
@@ -178,7 +169,7 @@ class _Reader:
         return False
 
 
-def _messages(database: sqlite3.Connection, session: _Session, skipped_records: SkippedRecords) -> _Messages:
+def _stored(database: sqlite3.Connection, session: str, skipped_records: SkippedRecords) -> Iterator[_Message]:
     def rows(table: str, column: str, value: str, order: str) -> Iterator[Record]:
         query = f"SELECT id, data FROM {table} WHERE {column} = ? ORDER BY {order}"
         for name, data in database.execute(query, (value,)):
@@ -187,5 +178,5 @@ def _messages(database: sqlite3.Connection, session: _Session, skipped_records: 
             else:
                 skipped_records.skipped += 1
 
-    for message in rows("message", "session_id", session.id, "time_created, id"):
+    for message in rows("message", "session_id", session, "time_created, id"):
         yield message, list(rows("part", "message_id", message["id"], "id"))

@@ -9,7 +9,7 @@ from ekglog.clients.hook_file import HookFile
 from ekglog.clients.pi import CLIENT
 from ekglog.clients.script_file import ScriptHookFile
 from ekglog.clients.settings import ClientSettings
-from ekglog.clients.start_folders import is_below, start_folder
+from ekglog.clients.start_folders import may_be_of
 from ekglog.clients.switches import Switch, read_layers
 
 
@@ -37,7 +37,7 @@ class PiSettings(ClientSettings):
         paths: list[Path] = []
         for folder in folders:
             files = list(folder.glob("*.jsonl"))
-            own = [file for file in files if is_below(start_folder(file), project)]
+            own = [file for file in files if may_be_of(project, file, "cwd")]
             paths += [folder] if own and len(own) == len(files) else own
         return paths
 

@@ -4,10 +4,9 @@ Branches and checkpoints copy a session's history under a new header, so ids lea
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 from ekglog.clients.author import late_outcome
 from ekglog.clients.pi import CLIENT
@@ -17,7 +16,7 @@ from ekglog.clients.readers.objects import head, read_objects
 from ekglog.clients.readers.results import ToolResult, elapsed_ms, filled, tool_event
 from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.readers.turns import RequestedCall, Turns, as_id, role_of
-from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text, fingerprint
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text, content_text, fingerprint, total
 from ekglog.core.events import Event, coerce
 from ekglog.core.times import parse_time
 
@@ -39,8 +38,14 @@ def start(path: Path) -> FileStart | None:
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
+    records = (found.record for found in read_objects(path, skipped_records))
+    yield from session_events(records, start(path) or FileStart(0, ""), skipped_records)
+
+
+def session_events(records: Iterable[Record], opening: FileStart, skipped_records: SkippedRecords) -> Iterator[Event]:
+    """Yield the events of one file's records. `opening` stands in for a header that is lost."""
     with closing(Scratch()) as seen:
-        yield from in_time_order(_Reader(path, skipped_records, seen).read())
+        yield from in_time_order(_Reader(opening, skipped_records, seen).read(records))
 
 
 FORMAT = Format(CLIENT, start, events, detect, aliases=("openclaw",))
@@ -63,23 +68,19 @@ def _is_telling(record: Record) -> bool:
     return (_is_header(record) and "cwd" in record) or "stopReason" in message or "toolCallId" in message
 
 
-class _Reply(NamedTuple):
-    id: str
-    time: float
-
-
 class _Reader:
-    def __init__(self, path: Path, skipped_records: SkippedRecords, seen: Scratch) -> None:
-        self.path, self.skipped_records, self.seen = path, skipped_records, seen
-        self.time, self.session = start(path) or (0.0, "")
+    def __init__(self, opening: FileStart, skipped_records: SkippedRecords, seen: Scratch) -> None:
+        self.skipped_records, self.seen = skipped_records, seen
+        self.time, self.session = opening
         self.checkout = self.retry_batch = ""
         self.turns = Turns(skipped_records)
-        self.reply = _Reply("", 0)
+        # The id and the time of the latest reply.
+        self.reply, self.replied = "", 0.0
         # The calls whose commands are still running, by OpenClaw's name for the process.
         self.running: dict[str, Event] = {}
 
-    def read(self) -> Iterator[Event]:
-        for record, *_ in read_objects(self.path, self.skipped_records):
+    def read(self, records: Iterable[Record]) -> Iterator[Event]:
+        for record in records:
             message = _message(record)
             self.time = parse_time(record.get("timestamp")) or parse_time(message.get("timestamp")) or self.time
             if _is_header(record):
@@ -114,14 +115,14 @@ class _Reader:
         model, error = as_text(message.get("model")), as_text(message.get("errorMessage"))
         said = "" if calls else content_text(message.get("content"))
         key = reply_key(self.session, asked, self.time, model, said, [call.id for call in calls])
-        self.reply = _Reply(f"{CLIENT}:{self.seen.numbered(key)}", self.time)
+        self.reply, self.replied = f"{CLIENT}:{self.seen.numbered(key)}", self.time
         status = _STOPS.get(as_text(message.get("stopReason")), "success")
         self.turns.ask(calls, will_run=status == "success")
-        batch = self.retry_batch or (self.reply.id if status == "error" else "")
+        batch = self.retry_batch or (self.reply if status == "error" else "")
         self.retry_batch = batch if status == "error" else ""
         http_status = re.match(r"[45]\d\d\b", error) if status == "error" else None
         return filled(
-            id=self.reply.id,
+            id=self.reply,
             kind="llm",
             status=status,
             provider=as_text(message.get("provider")),
@@ -129,9 +130,8 @@ class _Reader:
             batch=batch,
             http_status=int(http_status[0]) if http_status else None,
             duration_ms=elapsed_ms(asked, self.time),
-            tokens_in=sum(coerce("tokens_in", usage.get(part)) or 0 for part in ("input", "cacheRead", "cacheWrite"))
-            or None,
-            tokens_out=coerce("tokens_out", usage.get("output")) or None,
+            tokens_in=total(usage.get("input"), usage.get("cacheRead"), usage.get("cacheWrite")),
+            tokens_out=total(usage.get("output")),
             cost_usd=coerce("cost_usd", as_object(usage.get("cost")).get("total")) or None,
             log=error,
         )
@@ -150,9 +150,9 @@ class _Reader:
             call.name,
             call.args,
             ToolResult("success", "") if started else outcome,
-            id=f"{CLIENT}:{self.seen.numbered(fingerprint(self.reply.id, call.id))}",
-            batch=self.reply.id,
-            duration_ms=timed or elapsed_ms(self.reply.time, self.time),
+            id=f"{CLIENT}:{self.seen.numbered(fingerprint(self.reply, call.id))}",
+            batch=self.reply,
+            duration_ms=timed or elapsed_ms(self.replied, self.time),
         )
         yield event
         if started:

@@ -69,16 +69,13 @@ def _replay(path: str, author: Author, *marks: bytes, size: int = hooks.TAIL_BYT
     return chat, [event for record in hooks.transcript_records(path, *marks, size=size) for event in chat.take(record)]
 
 
-def _replay_id(path: str, author: Author, call_id: str) -> tuple[Chat, list[Event]]:
-    return _replay(path, author, json_text(call_id).encode(errors="replace"), size=WHOLE_TRANSCRIPT_BYTES)
-
-
 def _call(path: str, author: Author, call: Record, status: str, text: str) -> Event:
     # `tool_use_id` is made up for the hook, and the history does not have it.
     call_id = as_text(call.get("tool_call_id"))
     name = call_name(call_id)
     if call_id and not is_random(name.partition("#")[0]):
-        name = _replay_id(path, author, call_id)[0].next_name(call_id)
+        mark = json_text(call_id).encode(errors="replace")
+        name = _replay(path, author, mark, size=WHOLE_TRANSCRIPT_BYTES)[0].next_name(call_id)
     asked = _replay(path, author, b'"assistant"')[0].waiting.get(call_id)
     tool, args, took = as_text(call.get("tool_name")), call.get("tool_input"), as_count(call.get("duration_ms"))
     return call_event(author, name, tool, args, status, text, batch=asked.batch if asked else "", duration_ms=took)
@@ -89,12 +86,9 @@ def _never_ran(path: str, author: Author, payload: Record) -> list[Event]:
     for call in as_objects(payload.get("tool_calls")):
         response = as_object(call.get("tool_response"))
         if response.get("execution_status") == "not_started" and as_text(call.get("tool_call_id")):
-            text = content_text(
-                list(map(response_text, function_parts(response.get("response_parts"), "functionResponse")))
-            )
-            events.append(
-                _call(path, author, call, "cancelled" if call.get("status") == "cancelled" else "error", text)
-            )
+            answers = function_parts(response.get("response_parts"), "functionResponse")
+            status = "cancelled" if call.get("status") == "cancelled" else "error"
+            events.append(_call(path, author, call, status, content_text(list(map(response_text, answers)))))
     return events
 
 

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ekglog.clients.author import Author
+from ekglog.clients.conversation import conversation_events
 from ekglog.clients.qwen_code import CLIENT
 from ekglog.clients.qwen_code.chat import Chat
-from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time, in_time_order
+from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, file_time
 from ekglog.clients.readers.records import read_records
-from ekglog.clients.readers.results import filled
-from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_object, as_objects, as_text
+from ekglog.clients.readers.values import Record, as_object, as_objects, as_text
 from ekglog.core.events import Event
-from ekglog.core.text import one_line
 from ekglog.core.times import parse_time
 
 _HEAD_LINES = 50
@@ -32,7 +31,13 @@ def start(path: Path) -> FileStart | None:
 
 
 def events(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    return in_time_order(_read(path, skipped_records))
+    first, records = _first_record(path), read_records(path, skipped_records)
+    agent = as_text(first.get("agentId")) if first.get("isSidechain") is True else ""
+    author = Author(CLIENT, as_text(first.get("sessionId")), agent)
+    chat = Chat(author, parse_time(first.get("timestamp")) or file_time(path))
+    yield from conversation_events(records, chat.take, _prompt, as_text(first.get("cwd")), chat.time)
+    skipped_records.unfinished += len(chat.waiting)
+    skipped_records.skipped += chat.orphans
 
 
 FORMAT = Format(CLIENT, start, events, aliases=("qwen",))
@@ -43,25 +48,9 @@ def _first_record(path: Path) -> Record:
     return next(filter(_is_own_record, filter(None, records)), {})
 
 
-def _read(path: Path, skipped_records: SkippedRecords) -> Iterator[Event]:
-    first = _first_record(path)
-    agent = as_text(first.get("agentId")) if first.get("isSidechain") is True else ""
-    author = Author(CLIENT, as_text(first.get("sessionId")), agent)
-    chat = Chat(author, parse_time(first.get("timestamp")) or file_time(path))
-    summary, needs_summary = "", not agent
-    for record in filter(None, read_records(path, skipped_records)):
-        if needs_summary and (summary := _prompt(record)):
-            needs_summary = False
-        for event in chat.take(record) if first else ():
-            yield event | filled(checkout=as_text(first.get("cwd")), summary=summary)
-            summary = ""
-    skipped_records.unfinished += len(chat.waiting)
-    skipped_records.skipped += chat.orphans
-
-
 def _prompt(record: Record) -> str:
     """Return what the user typed, or "" for any other record. What hooks add is in later parts."""
-    if record.get("type") != "user" or record.get("subtype"):
+    if record.get("type") != "user" or record.get("subtype") or record.get("isSidechain") is True:
         return ""
     texts = (as_text(part.get("text")).strip() for part in as_objects(as_object(record.get("message")).get("parts")))
-    return one_line(next((text for text in texts if text and not text.startswith("<qwen:")), ""), SUMMARY_CHARS)
+    return next((text for text in texts if text and not text.startswith("<qwen:")), "")
