@@ -12,6 +12,7 @@ from ekglog.core.events import DENIAL
 from tests.clients.install.projects import commit, git
 from tests.e2e.clients import ClaudeCode, Codex, CodexCodeMode, Gemini
 from tests.e2e.copilot_cli import CopilotCli
+from tests.e2e.mock_model import MockModel
 from tests.e2e.opencode import OpenCode
 from tests.e2e.pi import Pi
 from tests.e2e.qwen_code import QwenCode
@@ -157,6 +158,18 @@ def test_calls_that_share_an_id_all_count_once(client, project):
     assert [call["status"] for call in before] == ["error"] * 4
     import_past_sessions(client)
     assert calls(project) == before
+
+
+@pytest.mark.parametrize("client", [Codex, CodexCodeMode], indirect=True)
+def test_the_printed_output_of_a_recorded_run_adds_nothing(client, project, tmp_path):
+    run("init", "--agent", client.name)
+    patch = "*** Begin Patch\n*** Add File: new.txt\n+x\n*** End Patch\n"
+    edit = client.script("apply_patch", patch) if isinstance(client, CodexCodeMode) else ("apply_patch", patch)
+    with MockModel([*[client.shell(BUILD)] * 2, client.shell("echo \"it's\" '$1'\necho `pwd`"), edit]) as model:
+        arguments, variables = client.prepare(model.url, project)
+        (output := tmp_path / "run.jsonl").write_text(client.run(*arguments, cwd=project, **variables))
+    totals = run_json("import", str(output))
+    assert (totals["imported"], totals["duplicates"]) == (0, 5)
 
 
 def test_a_teammates_clone_hears_a_shared_lesson_and_obeys_a_rule(client, project, monkeypatch):
