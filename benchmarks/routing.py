@@ -20,7 +20,7 @@ from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.prepared import NO_SIGNATURE, PreparedEvent
 from ekglog.parse.signatures import Signature, sign
 from ekglog.state.store.database import Store
-from ekglog.state.trackers import providers
+from ekglog.state.trackers.providers import updates as providers
 
 NAMES = ("alpha", "beta", "gamma")
 START = 1772359200

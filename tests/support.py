@@ -1,10 +1,16 @@
 """Small tools that many tests share."""
 
+import gzip
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
+import zlib
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ekglog.core.times import format_time
@@ -21,6 +27,25 @@ SEEDS = range(int(os.environ.get("SOAK_WORLDS", 10)))
 
 def log_of(workspace) -> Path:
     return Path(workspace.layout.log)
+
+
+def held_in(path: Path) -> bytes:
+    """All that a file holds, with what is compressed in it opened up: an archive's lines, or a store's rows."""
+    content = path.read_bytes()
+    if path.suffix == ".gz":
+        return gzip.decompress(content)
+    if not path.match("state*.db"):
+        return content
+    with tempfile.TemporaryDirectory() as folder:
+        for part in path.parent.glob(f"{path.name}*"):
+            with suppress(FileNotFoundError):
+                shutil.copy(part, folder)
+        with closing(sqlite3.connect(Path(folder, path.name))) as store:
+            is_begun = store.execute("SELECT 1 FROM sqlite_master WHERE name = 'samples'").fetchone()
+            for name, sample in store.execute("SELECT * FROM samples").fetchall() if is_begun else ():
+                rows = store.execute(f"SELECT value FROM {name}")
+                content += b"".join(zlib.decompressobj(-15, sample).decompress(row) for (row,) in rows)
+    return content
 
 
 def line(at=None, **fields) -> bytes:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ekglog.core.events import STATUSES, Event
+from ekglog.core.events import Event
 from ekglog.core.kinds import CallKind, Category, Kind, Status
 from ekglog.parse.calls.call import Call
-from ekglog.parse.signatures import Signature, id_of
+from ekglog.parse.signatures import Signature
 
 NO_CALL = Call("", CallKind.NONE, "", ("",), "")
 NO_SIGNATURE = Signature("", "", Category.NONE, None)
@@ -20,6 +20,9 @@ ENVIRONMENTAL = (
     Category.RESOURCE,
     Category.AUTH,
 )
+# Calling an enum takes ten times as long as looking its member up here.
+_KINDS = {kind.value: kind for kind in Kind}
+_STATUSES = {status.value: status for status in Status}
 
 
 @dataclass(slots=True, eq=False)
@@ -87,8 +90,8 @@ class PreparedEvent:
 
     def __post_init__(self) -> None:
         event = self.written
-        self.kind = Kind(event["kind"])
-        self.status = Status(event["status"]) if event.get("status") in STATUSES else Status.NONE
+        self.kind = _KINDS[event["kind"]]
+        self.status = _STATUSES.get(event.get("status", ""), _STATUSES[""])
         self.session = event.get("session", "")
         self.task = event.get("task_id") or self.session
         self.provider = event.get("provider", "")
@@ -103,11 +106,6 @@ class PreparedEvent:
         self.duration_ms = event.get("duration_ms")
         self.has_args = "args" in event
         self.is_relayed = "relayed" in event
-
-    @property
-    def output_id(self) -> str:
-        """Return the id that the log's signature would have, even if the event passed."""
-        return id_of(self.log)
 
     @property
     def is_red_check(self) -> bool:

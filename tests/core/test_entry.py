@@ -6,7 +6,7 @@ from ekglog.core.entry import as_read, checkout_name
 from ekglog.core.events import FIELD_TYPES
 from ekglog.core.redact import redact_value
 from ekglog.parse.prepare import prepare
-from tests.support import error, line, log_of, write
+from tests.support import error, held_in, line, log_of, write
 
 PASSWORD = "hunter2-prod"
 SECRET = f"DB_PASSWORD={PASSWORD}"
@@ -35,8 +35,8 @@ def test_no_secret_on_another_programs_line_reaches_a_derived_file(ws):
 
     log = log_of(ws)
     derived = [path for path in log.parent.rglob("*") if path.is_file() and not path.samefile(log)]
-    assert any(b"[REDACTED]" in path.read_bytes() for path in derived)
-    assert [path.name for path in derived if PASSWORD.encode() in path.read_bytes()] == []
+    assert any(b"[REDACTED]" in held_in(path) for path in derived)
+    assert [path.name for path in derived if PASSWORD.encode() in held_in(path)] == []
 
 
 def test_a_query_with_a_secret_finds_what_was_stored_without_it(ws):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.faults.writers import Writers
-from tests.support import error, log_of, published, write
+from tests.support import error, held_in, log_of, published, write
 
 # The log grows while each round runs, so a long soak takes a fresh workspace after every few.
 ROUNDS = 4
@@ -44,7 +44,7 @@ def test_a_killed_forget_loses_nothing_and_is_completed(ws, processes, first):
         ws.forget(**dict([what]))
         for path in log_of(ws).parent.rglob("*"):
             if path.is_file() and path.suffix != ".tmp":
-                assert b"zanzibar" not in path.read_bytes().lower(), path
+                assert b"zanzibar" not in held_in(path).lower(), path
     rounds = writers.stop()
     assert killed
     assert {name: ws.advise(task=name).strikes for name in rounds} == rounds

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 from ekglog import Workspace
 from tests.fuzz import odd
-from tests.support import T0, error, line, shell, write
+from tests.support import T0, error, held_in, line, shell, write
 
 
 def answers(ws, random, events):
@@ -67,7 +67,7 @@ def test_odd_events(tmp_path_factory, random):
         ws.close()
     for path in Path(ws.layout.memory).rglob("*"):
         if path.is_file() and str(path) != ws.layout.log:
-            assert odd.SECRET_PART.encode() not in path.read_bytes().lower(), path.name
+            assert odd.SECRET_PART.encode() not in held_in(path).lower(), path.name
             content = {".json": odd.strict_json, ".md": bytes.decode}.get(path.suffix, len)(path.read_bytes())
             # The snapshot is the log's own text, line breaks and all.
             odd.assert_harmless(None if str(path) == ws.layout.snapshot else content)

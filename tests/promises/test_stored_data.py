@@ -1,6 +1,8 @@
 import hashlib
 import json
 
+import msgspec
+
 from ekglog.advice.slow_stage import SLOW
 from ekglog.state.fold.quick_stage import QUICK
 from ekglog.version import FOLD_VERSION
@@ -31,7 +33,7 @@ def rounded(text):
 
 def test_the_folds_version_rises_when_its_rows_change(released):
     names = {*QUICK.tables, *SLOW.tables} - {"incidents"}
-    rows = released.engine.read(lambda store: {name: store[name].newest() for name in names})
-    plain = json.dumps(json.loads(json.dumps(rows), parse_float=rounded), sort_keys=True)
+    rows = released.engine.read(lambda store: {str(name): store[name].newest() for name in names})
+    plain = json.dumps(json.loads(msgspec.json.encode(rows), parse_float=rounded), sort_keys=True)
     folded = FOLD_VERSION, hashlib.sha256(plain.encode()).hexdigest()[:12]
     assert folded == FOLDED, "existing stores are out of date: raise FOLD_VERSION, then put the new pair in FOLDED"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ekglog.state.store.database import Store
 from ekglog.state.trackers.call_pages import RecordedCall
-from ekglog.state.trackers.sessions import MEMORY, SessionSummary, calls_of, full_name, newest_sessions, summary_of
+from ekglog.state.trackers.sessions import MEMORY, SessionRow, calls_of, full_name, newest_sessions, summary_of
 
 MOST_SESSIONS = 10_000
 MOST_CALLS = 120_000
@@ -15,7 +15,7 @@ MOST_CALLS = 120_000
 class Session:
     """A session with its recent calls, oldest first."""
 
-    summary: SessionSummary
+    summary: SessionRow
     calls: list[RecordedCall]
 
     @property
@@ -38,7 +38,7 @@ class Session:
 def load_sessions(store: Store, only: str | None = None) -> list[Session]:
     """Return the newest sessions first, up to a bound, so that the analysis does not grow with the log."""
     since = store.newest - MEMORY
-    summaries: Iterable[SessionSummary]
+    summaries: Iterable[SessionRow]
     if only is None:
         summaries = newest_sessions(store.tables, MOST_SESSIONS, since)
     else:

@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import reduce
 from itertools import islice
 from operator import add
 from typing import Any, TypedDict
+
+from msgspec.structs import astuple
 
 from ekglog.advice.insights.worth import is_actionable
 from ekglog.advice.lessons.evidence import told_totals
@@ -75,12 +78,12 @@ def stats(store: Store, window: str, at: float) -> dict[str, Any]:
 
 
 def added(one: Totals, other: Totals) -> Totals:
-    return Totals._make(map(add, one, other))
+    return Totals(*map(add, astuple(one), astuple(other)))
 
 
 def figures(parts: Iterable[Totals]) -> Figures:
     """Return the figures of all the parts together."""
-    total = Totals._make(map(sum, zip(Totals(), *parts, strict=True)))
+    total = reduce(added, parts, Totals())
     judged = total.calls - total.cancelled
     return {
         "calls": total.calls,

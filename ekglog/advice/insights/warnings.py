@@ -10,7 +10,7 @@ from ekglog.advice.insights.worth import is_actionable
 from ekglog.core.text import quoted_error
 from ekglog.core.times import DAY, HOUR, format_span, format_time
 from ekglog.state.store.database import Store
-from ekglog.state.trackers.activity import PERIOD, PeriodError, summaries
+from ekglog.state.trackers.activity import PERIOD, PeriodError, periods
 
 _LOOK_BACK = 60 * DAY
 _LATELY = {DAY: "day", HOUR: "hour"}
@@ -42,7 +42,7 @@ def warnings(store: Store) -> Iterator[Insight]:
     newest = store.newest
     histories: dict[str, _ErrorHistory] = {}
     calls, calls_before = 0, dict.fromkeys(_LATELY, 0)
-    for period in reversed(list(summaries(store.tables, newest - _LOOK_BACK))):
+    for period in reversed(list(periods(store.tables, newest - _LOOK_BACK))):
         for error in period.errors:
             history = histories.setdefault(error.id, _ErrorHistory(error))
             history.periods.append(_Sighting(period.start, error.times, calls))

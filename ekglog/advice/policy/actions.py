@@ -2,15 +2,13 @@
 
 from typing import NamedTuple
 
-from ekglog.advice.lessons.rows import FixRow
-from ekglog.advice.policy.answers import Outage, Rank
+from ekglog.advice.policy.answers import Rank
 from ekglog.advice.policy.reasons import MEMORY_LINKED
-from ekglog.advice.strategies.knowledge import Lead
 from ekglog.core.kinds import Action, Category, Kind
 from ekglog.core.text import quoted, quoted_error
 from ekglog.core.times import format_span
 from ekglog.parse.signatures import Signature
-from ekglog.state.trackers.chains import OpenChain
+from ekglog.state.trackers.chains.rows import Chain
 
 _NO_WAY_ROUND = {
     Category.AUTH: ("provider_credentials_rejected", "credentials were rejected and no other provider is available"),
@@ -61,22 +59,22 @@ _WORTH_A_WAIT = (Category.RATE_LIMIT, Category.OVERLOADED)
 
 class Situation(NamedTuple):
     # None when the task has no chain for the error.
-    chain: OpenChain | None
+    chain: Chain | None
     signature: Signature | None
     strikes: int
     reason: tuple[str, ...]
-    ranks: list["Rank"]
+    ranks: list[Rank]
     # The wait that the provider stated, if it has not run out.
     wait: float | None
     # The lesson about this very subject, if it has a fix.
     lesson: str | None
+    # The words for the outage of a tool or host, if the error is part of one.
+    outage: str | None
     # A provider is still refusing over credentials or quota.
     refused: bool
     # Another model of the provider that still works, where only one is out of quota.
     sibling: str | None
     is_one_model: bool
-    # The words for the outage of a tool or host, if the error is part of one.
-    outage: str | None
 
     @property
     def kind(self) -> str | None:
@@ -88,25 +86,6 @@ class Decision(NamedTuple):
     action: Action
     message: str
     reason: tuple[str, ...] = ()
-
-
-class Assessment(NamedTuple):
-    """Holds a decision and the facts that go with it, from which the public `Advice` is made."""
-
-    action: Action
-    message: str
-    reason: tuple[str, ...]
-    strikes: int
-    # The wait before a retry in seconds, and its end in epoch seconds.
-    backoff: float
-    retry_at: float | None
-    fix: FixRow | None
-    # The outage that the error is part of, if any.
-    outages: list["Outage"]
-    # What is linked with an error that has no fix.
-    leads: list["Lead"]
-    # The candidates' names, the best first.
-    providers: list[str]
 
 
 def choose_action(situation: Situation) -> Decision:
@@ -142,25 +121,20 @@ def choose_action(situation: Situation) -> Decision:
         return _about_provider(situation, signature.category)
     if not strikes:
         return Decision(Action.PROCEED, f"This task has no open failure with {error}.")
+    failed = f"Failed {_times(strikes)} with {error}"
     if kind == Kind.LLM and signature.category in _NO_WAY_ROUND:
-        return Decision(Action.RETRY, f"Failed {_times(strikes)} with {error}, but the provider has recovered since.")
+        return Decision(Action.RETRY, f"{failed}, but the provider has recovered since.")
     if signature.category in _WORTH_A_WAIT:
-        return Decision(Action.WAIT, f"Failed {_times(strikes)} with {error}.{_stated(situation.wait)}")
+        return Decision(Action.WAIT, f"{failed}.{_stated(situation.wait)}")
     if signature.category in _BOUND_TO_REPEAT or (
         kind == Kind.TOOL and signature.category in _BOUND_TO_REPEAT_IN_A_TOOL
     ):
-        return Decision(
-            Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; unchanged, it will fail again."
-        )
+        return Decision(Action.CHANGE_APPROACH, f"{failed}; unchanged, it will fail again.")
     if signature.category == Category.CONFLICT and "lock" not in signature.text.lower():
-        return Decision(
-            Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; it stands until it is resolved."
-        )
+        return Decision(Action.CHANGE_APPROACH, f"{failed}; it stands until it is resolved.")
     if strikes == 1 or signature.category in _PASSING_TROUBLE:
-        return Decision(Action.RETRY, f"Failed {_times(strikes)} with {error}.")
-    return Decision(
-        Action.CHANGE_APPROACH, f"Failed {_times(strikes)} with {error}; another retry is unlikely to help."
-    )
+        return Decision(Action.RETRY, f"{failed}.")
+    return Decision(Action.CHANGE_APPROACH, f"{failed}; another retry is unlikely to help.")
 
 
 def _is_provider_fault(situation: Situation, category: Category) -> bool:

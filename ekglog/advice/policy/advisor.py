@@ -9,7 +9,7 @@ from ekglog.advice.checks.queries import already_failing
 from ekglog.advice.checks.wording import evidence
 from ekglog.advice.lessons.queries import as_fix, is_self_explanatory, lesson_with_fix, lessons_for_text
 from ekglog.advice.lessons.ranking import Ranked
-from ekglog.advice.policy.actions import Assessment, Situation, choose_action
+from ekglog.advice.policy.actions import Situation, choose_action
 from ekglog.advice.policy.answers import Advice, Outage, Rank
 from ekglog.advice.policy.chain_lessons import lessons_of
 from ekglog.advice.policy.leads_and_strategies import better_strategy, related
@@ -17,6 +17,7 @@ from ekglog.advice.policy.notes import Incident, incidents_in, is_remembered, no
 from ekglog.advice.policy.outages import as_outage
 from ekglog.advice.policy.ranks import rank_providers
 from ekglog.advice.policy.reasons import ESCALATED_BACKOFF, MEMORY_LINKED, REPEATED, USUAL_BACKOFF
+from ekglog.advice.strategies.knowledge import Lead
 from ekglog.core.kinds import Category
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
@@ -26,10 +27,12 @@ from ekglog.parse.prepare import own_fingerprint
 from ekglog.parse.signatures import Signature, explain, signature_id
 from ekglog.parse.signatures.classic import classic_signature
 from ekglog.state.store.database import Store
-from ekglog.state.trackers import chains, outages, providers, sessions
-from ekglog.state.trackers.chains import OpenChain
+from ekglog.state.trackers import outages, sessions
+from ekglog.state.trackers.chains import queries as chains
+from ekglog.state.trackers.chains.rows import URGENT, Chain
 from ekglog.state.trackers.loops import LOOP_REASONS
-from ekglog.state.trackers.providers import NEEDS_A_PERSON
+from ekglog.state.trackers.providers import queries as providers
+from ekglog.state.trackers.providers.updates import NEEDS_A_PERSON
 
 MOST_TASKS = 200
 MOST_OUTAGES_TOLD = 3
@@ -50,8 +53,7 @@ class Advisor:
         # Half way through the log, the slow stage may hold a fix that was withdrawn long ago.
         self.has_learned = store.progress["slow"]["is_built"]
         self._incidents: list[Incident] | None = None
-        # The overview asks about each task several times, and many tasks share a lesson or an error.
-        self._open_chains: dict[str, list[OpenChain]] = {}
+        # Many of the overview's tasks share a lesson or an error.
         self._lessons: dict[tuple[str, ...], Ranked | None] = {}
         self._provider_ranks: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Rank]] = {}
 
@@ -79,7 +81,7 @@ class Advisor:
                 advice.outages = down
                 advice.message = " ".join((advice.message, *(each.message for each in down[:MOST_OUTAGES_TOLD])))
             return advice
-        chain = found[0] if len(found) == 1 else max(found, key=self._severity)
+        chain = max(found, key=self._severity)
         advice = self.advise_on(chain, candidates, signature)
         if task and self.has_learned and advice.action in _OPEN_TO_STRATEGY:
             self._add_strategy(advice, task)
@@ -92,15 +94,11 @@ class Advisor:
             if advice.action == "retry":
                 advice.action = "change_approach"
 
-    def advise_on(self, chain: OpenChain, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
+    def advise_on(self, chain: Chain, candidates: Sequence[str] = (), asked: Signature | None = None) -> Advice:
         wait = chain.wait if chain.wait is not None or asked is None else asked.retry_after_sec
         return self._advice(chain, Signature(chain.id, chain.text, Category(chain.category), wait), candidates)
 
-    def assess(self, chain: OpenChain) -> Assessment:
-        """Return what `advise_on` would say, without loading the public classes of answers, which the hook spares."""
-        return self._assess(chain, Signature(chain.id, chain.text, Category(chain.category), chain.wait), ())
-
-    def may_have_news(self, chain: OpenChain) -> bool:
+    def may_have_news(self, chain: Chain) -> bool:
         """Tell cheaply whether the advice for a chain could be an escalation, an outage or a fix."""
         if outages.outage_of(self.store.tables, chain.service, self.at):
             return True
@@ -112,19 +110,17 @@ class Advisor:
 
     def current_outages(self) -> list[Outage]:
         """Return the tools and hosts that are down for everyone, the worst first."""
-        return list(map(_as_outage, outages.current_outages(self.store.tables, self.at)))
+        return list(map(as_outage, outages.current_outages(self.store.tables, self.at)))
 
-    def _outage_behind(self, chain: OpenChain | None, signature: Signature | None) -> outages.CurrentOutage | None:
+    def _outage_behind(self, chain: Chain | None, signature: Signature | None) -> outages.Service | None:
         """Return the outage that a chain is part of, or else one whose latest error has this signature."""
         if chain:
             return outages.outage_of(self.store.tables, chain.service, self.at)
         found = outages.current_outages(self.store.tables, self.at) if signature else []
-        return next((outage for outage in found if signature and outage.signature_id == signature.id), None)
+        return next((outage for outage in found if signature and outage.id == signature.id), None)
 
-    def open_chains(self, task: str) -> list[OpenChain]:
-        if task not in self._open_chains:
-            self._open_chains[task] = chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
-        return self._open_chains[task]
+    def open_chains(self, task: str) -> list[Chain]:
+        return chains.open_chains(self.store.tables, task, self.store.newest, self.settings)
 
     def recent_tasks(self) -> list[str]:
         """Return the tasks with an open chain whose sessions are not long over, the escalated ones first."""
@@ -133,7 +129,7 @@ class Advisor:
 
     def count_escalated(self) -> int:
         """Count the tasks that should escalate, including those that `recent_tasks` has no room for."""
-        urgent = self.store.tables[chains.URGENT].newest(since=self.store.newest - self.settings.longest_window)
+        urgent = self.store.tables[URGENT].newest(since=self.store.newest - self.settings.longest_window)
         tasks = {*self.recent_tasks(), *(task for task, _ in urgent)}
         return sum(bool(self.escalations(task)) and not self._is_long_over(task) for task in tasks)
 
@@ -146,15 +142,16 @@ class Advisor:
         silence = self.at - max(last, chain.last)
         return silence > _OVER_WHEN_ENDED if ended else chain.from_client and silence > _OVER_WHEN_SILENT
 
-    def escalations(self, task: str) -> list[OpenChain]:
+    def escalations(self, task: str) -> list[Chain]:
         """Return the task's chains that have reached the threshold, and its loop, the worst first."""
         found = [chain for chain in self.open_chains(task) if self._reason(chain, self._strikes(chain))]
         return sorted(found, key=self._severity, reverse=True)
 
-    def _strikes(self, chain: OpenChain) -> int:
-        return max(chain.strikes, chain.streak) if chain.streak >= self.threshold else chain.strikes
+    def _strikes(self, chain: Chain) -> int:
+        streak = chains.streak_of(self.store.tables, chain)
+        return max(chain.strikes, streak) if streak >= self.threshold else chain.strikes
 
-    def _reason(self, chain: OpenChain, strikes: int) -> tuple[str, ...]:
+    def _reason(self, chain: Chain, strikes: int) -> tuple[str, ...]:
         if chain.loop_kind:
             return chain.loop_kind, LOOP_REASONS[chain.loop_kind]
         if strikes >= self.threshold:
@@ -167,12 +164,12 @@ class Advisor:
                 return MEMORY_LINKED
         return ()
 
-    def _severity(self, chain: OpenChain) -> tuple[bool, bool, bool, int, float]:
+    def _severity(self, chain: Chain) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)
         needs_a_person = chain.kind == "llm" and chain.category in NEEDS_A_PERSON
         return bool(self._reason(chain, strikes)), needs_a_person, not chain.loop_kind, strikes, chain.last
 
-    def _is_still_refused(self, chain: OpenChain | None, ranks: list[Rank]) -> bool:
+    def _is_still_refused(self, chain: Chain | None, ranks: list[Rank]) -> bool:
         """Tell whether a provider is behind an error of credentials or quota, and has not recovered."""
         tables = self.store.tables
         if chain and providers.is_known(tables, chain.provider):
@@ -181,53 +178,25 @@ class Advisor:
         return bool(chain or never_seen or providers.alerts(tables, 1))
 
     def _advice(
-        self, chain: OpenChain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
+        self, chain: Chain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
     ) -> Advice:
-        found = self._assess(chain, signature, candidates, asked)
-        return Advice(
-            should_escalate=found.action == "escalate",
-            retry_backoff_sec=int(found.backoff) if found.backoff == int(found.backoff) else found.backoff,
-            retry_at=None if found.retry_at is None else format_time(found.retry_at),
-            reason=list(found.reason),
-            action=found.action,
-            message=found.message,
-            related=found.leads,
-            outages=found.outages,
-            strikes=found.strikes,
-            signature=signature,
-            fix=as_fix(found.fix) if found.fix else None,
-            providers=found.providers,
-        )
-
-    def _assess(
-        self, chain: OpenChain | None, signature: Signature | None, candidates: Sequence[str], asked: str = ""
-    ) -> Assessment:
         is_model_call = chain is not None and chain.kind == "llm"
         strikes = self._strikes(chain) if chain else 0
         ids = (signature.id,) if signature else ()
-        wants_ranks = candidates or is_model_call
-        ranks = self._ranks(candidates, ids) if wants_ranks else []
+        ranks = self._ranks(candidates, ids) if candidates or is_model_call else []
         wait = signature.retry_after_sec if signature else None
         last = chain.last if chain else self.at
         waiting = wait if wait is not None and last + wait > self.at else None
         # Candidates show that an error with no chain is a model call's.
         outage = self._outage_behind(chain, None if candidates else signature)
-        down = _as_outage(outage) if outage else None
+        down = as_outage(outage) if outage else None
         if outage:
             # The cooldown is shared, so the wait runs from now and not from this task's last failure.
             wait = math.ceil(outage.until) - last
             waiting = math.ceil(outage.until - self.at)
         reason = self._reason(chain, strikes) if chain else ()
-        lesson, leads = None, []
-        if signature and self.has_learned:
-            lesson_ids = lessons_of(chain, self.store.tables) if chain else []
-            if not chain or chain.kind == "task":
-                # With no tool call to blame, only the text can lead to what agents have learned.
-                lesson_ids += lessons_for_text(self.store.tables, signature, asked or signature.text)
-            lesson = self._lesson_with_fix(lesson_ids)
-            if lesson is None and not is_model_call and signature.category != "loop":
-                leads = related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
-        told = lesson.message() if lesson else None
+        lesson, leads = self._learned(chain, signature, asked) if signature and self.has_learned else (None, [])
+        told, down_told = lesson.message() if lesson else None, down.message if down else None
         refused = bool(signature and signature.category in NEEDS_A_PERSON and self._is_still_refused(chain, ranks))
         sibling, is_one_model = None, False
         if chain and is_model_call and chain.category == "quota":
@@ -236,17 +205,7 @@ class Advisor:
             if sibling and candidates and sibling not in candidates:
                 sibling = None
         situation = Situation(
-            chain,
-            signature,
-            strikes,
-            reason,
-            ranks,
-            waiting,
-            told,
-            refused,
-            sibling,
-            is_one_model,
-            down.message if down else None,
+            chain, signature, strikes, reason, ranks, waiting, told, down_told, refused, sibling, is_one_model
         )
         action, message, reason = choose_action(situation)
         if action == "escalate":
@@ -254,18 +213,31 @@ class Advisor:
             wait = max(ESCALATED_BACKOFF, wait or 0) if outage else backoff
         else:
             backoff = USUAL_BACKOFF if waiting is None else waiting
-        return Assessment(
+        return Advice(
+            should_escalate=action == "escalate",
+            retry_backoff_sec=int(backoff) if backoff == int(backoff) else backoff,
+            retry_at=format_time(last + (backoff if wait is None else wait)) if chain or waiting else None,
+            reason=list(reason),
             action=action,
             message=f"{message} {leads[0].message}" if leads and leads[0].kind == "fix" else message,
-            reason=reason,
-            strikes=strikes,
-            backoff=backoff,
-            retry_at=last + (backoff if wait is None else wait) if chain or waiting else None,
-            fix=lesson.fix if lesson else None,
+            related=leads,
             outages=[down] if down else [],
-            leads=leads,
+            strikes=strikes,
+            signature=signature,
+            fix=as_fix(lesson.fix) if lesson and lesson.fix else None,
             providers=[rank.name for rank in ranks],
         )
+
+    def _learned(self, chain: Chain | None, signature: Signature, asked: str) -> tuple[Ranked | None, list[Lead]]:
+        """Return the lesson that has a fix for the error, or else what is linked with it."""
+        lesson_ids = lessons_of(chain, self.store.tables) if chain else []
+        if not chain or chain.kind == "task":
+            # With no tool call to blame, only the text can lead to what agents have learned.
+            lesson_ids += lessons_for_text(self.store.tables, signature, asked or signature.text)
+        lesson = self._lesson_with_fix(lesson_ids)
+        if lesson or (chain and chain.kind == "llm") or signature.category == "loop":
+            return lesson, []
+        return None, related(self.store, self.layout, next(iter(lesson_ids), ""), chain.session if chain else "")
 
     def _lesson_with_fix(self, lesson_ids: Sequence[str]) -> Ranked | None:
         if (key := tuple(lesson_ids)) not in self._lessons:
@@ -276,10 +248,6 @@ class Advisor:
         if (key := (tuple(candidates), ids)) not in self._provider_ranks:
             self._provider_ranks[key] = rank_providers(self.store, candidates, ids, self.at)
         return self._provider_ranks[key]
-
-
-def _as_outage(found: outages.CurrentOutage) -> Outage:
-    return as_outage(found)
 
 
 _classic = lru_cache(maxsize=512)(classic_signature)
@@ -297,7 +265,7 @@ def _read_error(error: str) -> tuple[Signature, tuple[str, ...]]:
     return signature, (error.strip()[:64], signature_id(own_fingerprint(safe_log(error.strip()))), signature.id)
 
 
-def _matching(found: list[OpenChain], error: str, ids: tuple[str, ...]) -> list[OpenChain]:
+def _matching(found: list[Chain], error: str, ids: tuple[str, ...]) -> list[Chain]:
     exact = [chain for chain in found if chain.id in ids]
     return exact or [
         chain for chain in found if chain.text_id in ids or _classic(chain.classic_source) == error.strip()

@@ -20,20 +20,18 @@ _MOST_HANDED_OVER = 2
 _ESCALATION_CHARS = 400
 
 
-class OpeningBrief(NamedTuple):
-    text: str
-    # The lines of the lessons, without the outages and escalations, which soon go stale.
-    lines: list[Line]
-    lessons: list[Ranked]
-
-
 class BriefLessons(NamedTuple):
     # One line for each lesson, and one for all lint rules.
-    lines: list[str]
+    lines: list[Line]
     # The lessons in the order in which the lines name them.
     lessons: list[Ranked]
-    # The same lines, each with the ids of its lessons.
-    sourced_lines: list[Line]
+
+
+class OpeningBrief(NamedTuple):
+    text: str
+    # These are as in `BriefLessons`, so without the outages and escalations, which soon go stale.
+    lines: list[Line]
+    lessons: list[Ranked]
 
 
 def opening_brief(
@@ -47,10 +45,11 @@ def opening_brief(
             and len(_listed([outage.message, *stuck])) <= LESSON_CHARS
         ):
             stuck.insert(0, outage.message)
-    lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
+    ranked = _ranked(advisor, checkout, agent)
+    lines, lessons = _chosen(ranked, checkout, LESSON_CHARS - len(_listed(stuck)), known)
     if not known and (checks := check_lines(advisor, checkout, lessons)):
         stuck += checks
-        lines, lessons = _chosen(advisor, checkout, agent, LESSON_CHARS - len(_listed(stuck)), known)
+        lines, lessons = _chosen(ranked, checkout, LESSON_CHARS - len(_listed(stuck)), known)
     return OpeningBrief(brief_text(stuck, lines), lines, lessons)
 
 
@@ -67,19 +66,17 @@ def brief_text(stuck: list[str], lines: list[Line]) -> str:
 
 def brief_lessons(advisor: Advisor, checkout: str | None = None, agent: str | None = None) -> BriefLessons:
     """Choose the lessons that agents are told, by any route. The checkout is by default the workspace's own."""
-    root = advisor.layout.root
-    lines, lessons = _chosen(advisor, checkout or checkout_root(root) or root, agent, LESSON_CHARS, ())
-    return BriefLessons([line.text for line in lines], lessons, lines)
+    checkout = checkout or checkout_root(advisor.layout.root) or advisor.layout.root
+    return _chosen(_ranked(advisor, checkout, agent), checkout, LESSON_CHARS, ())
 
 
-def _chosen(
-    advisor: Advisor, checkout: str, agent: str | None, room: int, known: Collection[str]
-) -> tuple[list[Line], list[Ranked]]:
-    root = advisor.layout.root
+def _ranked(advisor: Advisor, checkout: str, agent: str | None) -> list[Ranked]:
     if advisor.has_learned:
-        ranked = rank_lessons(advisor.store.tables, checkout, agent=agent, root=root)
-    else:
-        ranked = written_lessons(root, checkout, agent)
+        return rank_lessons(advisor.store.tables, checkout, agent=agent, root=advisor.layout.root)
+    return written_lessons(advisor.layout.root, checkout, agent)
+
+
+def _chosen(ranked: list[Ranked], checkout: str, room: int, known: Collection[str]) -> BriefLessons:
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
     if notes := source_notes([by_id[key] for line in lines for key in line.lesson_ids], checkout):
@@ -88,7 +85,7 @@ def _chosen(
         # Lessons that did not fit the first time do not move up into the room that the known ones leave.
         unheard = [by_id[key] for line in lines for key in line.lesson_ids if key not in known]
         lines = lesson_lines(unheard, room, notes)
-    return lines, [by_id[key] for line in lines for key in line.lesson_ids]
+    return BriefLessons(lines, [by_id[key] for line in lines for key in line.lesson_ids])
 
 
 def _listed(lines: list[str]) -> str:
@@ -103,16 +100,12 @@ def _left_open(advisor: Advisor, checkout: str, session: str) -> list[str]:
     # Compaction may have taken the first telling out of the model's context.
     for chain in advisor.escalations(own):
         if advisor.at - chain.last <= advisor.settings.window(chain.kind):
-            told[chain.key] = f"This session was stuck. {advisor.assess(chain).message}"
+            told[chain.key] = f"This session was stuck. {advisor.advise_on(chain).message}"
     for task, key in handover.stuck_in(tables, checkout):
         for chain in advisor.open_chains(task):
             is_current = chain.key == key and advisor.at - chain.last <= advisor.settings.window(chain.kind)
-            if (
-                is_current
-                and chain.session != own
-                and sessions.has_ended(tables, chain.session or task, advisor.at - _PRESUMED_ENDED)
-            ):
-                told.setdefault(
-                    key, f"An earlier session in this checkout ended stuck. {advisor.assess(chain).message}"
-                )
+            ended, last = sessions.last_sign_of(tables, chain.session or task)
+            if is_current and chain.session != own and (ended or last < advisor.at - _PRESUMED_ENDED):
+                message = advisor.advise_on(chain).message
+                told.setdefault(key, f"An earlier session in this checkout ended stuck. {message}")
     return list(told.values())[:_MOST_HANDED_OVER]

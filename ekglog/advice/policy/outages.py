@@ -8,23 +8,21 @@ from ekglog.advice.policy.ranks import CAUSES
 from ekglog.core.text import quoted
 from ekglog.core.times import format_time
 from ekglog.parse.signatures.categories import categorize
-from ekglog.state.trackers.outages import MOST_SESSIONS, CurrentOutage
+from ekglog.state.trackers.outages import MOST_SESSIONS, Service
 
 _STATUS_LINE = r"(?i)\b(?:500 internal server error|502 bad gateway|503 service unavailable|504 gateway time-?out)\b"
 
 
-def as_outage(found: CurrentOutage) -> Outage:
+def as_outage(found: Service) -> Outage:
     since, retry_at = format_time(int(found.began)), format_time(math.ceil(found.until))
-    sessions = f"{found.sessions}{' or more' if found.sessions == MOST_SESSIONS else ''} sessions"
+    (kind, _, name), sessions = found.name.partition(" "), len(found.sessions)
     message = (
-        f"The {found.kind} {quoted(found.name, 80, is_name=True)} seems down for everyone: "
-        f"{sessions} have failed on it "
+        f"The {kind} {quoted(name, 80, is_name=True)} seems down for everyone: "
+        f"{sessions}{' or more' if sessions == MOST_SESSIONS else ''} sessions have failed on it "
         f"since {since} with no success, the last with {_symptom(found.text)}. "
-        f"{'It asked for a wait' if found.stated else 'It is cooling down'} until {retry_at}."
+        f"{'It asked for a wait' if found.until == found.stated_until else 'It is cooling down'} until {retry_at}."
     )
-    return Outage(
-        kind=found.kind, name=found.name, sessions=found.sessions, since=since, retry_at=retry_at, message=message
-    )
+    return Outage(kind=kind, name=name, sessions=sessions, since=since, retry_at=retry_at, message=message)
 
 
 def _symptom(error: str) -> str:

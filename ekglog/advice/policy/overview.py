@@ -11,8 +11,8 @@ from ekglog.advice.policy.ranks import rank_providers
 from ekglog.clients import hooked_clients
 from ekglog.core.times import format_time
 from ekglog.state.store.database import Store
-from ekglog.state.trackers.providers import alerts as provider_alerts
-from ekglog.state.trackers.writers import callers_of
+from ekglog.state.trackers.providers.queries import alerts as provider_alerts
+from ekglog.state.trackers.providers.queries import callers_of
 
 _MOST_ALERTS = 20
 

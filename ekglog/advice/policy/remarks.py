@@ -18,7 +18,8 @@ from ekglog.core.redact.outgoing import without_closing_tags
 from ekglog.core.text import quoted, safe_name
 from ekglog.core.times import format_span
 from ekglog.parse.prepare import prepare
-from ekglog.state.trackers import chains, sessions
+from ekglog.state.trackers import sessions
+from ekglog.state.trackers.chains.queries import chain_of_unchanged_call
 
 _REMARK_CHARS = 590
 _MOST_WRITTEN = 3
@@ -55,7 +56,7 @@ def failure_remark(advisor: Advisor, task: str, since: float | None) -> Remark |
     """Give the fix, outage or escalation for a chain that was struck at or after `since`, unless it was given."""
     open_chains = advisor.open_chains(safe_name(task))
     struck = [chain for chain in open_chains if since and chain.last >= since]
-    advised = [(advisor.assess(chain), chain) for chain in struck if advisor.may_have_news(chain)]
+    advised = [(advisor.advise_on(chain), chain) for chain in struck if advisor.may_have_news(chain)]
     for advice, chain in sorted(advised, key=lambda pair: pair[0].action != "escalate"):
         # Two files in one missing folder are two chains with one fix.
         main = lessons_of(chain, advisor.store.tables)[:1]
@@ -94,10 +95,10 @@ def check_remarks(advisor: Advisor, task: str, session: str, since: float | None
 def repeat_refusal(advisor: Advisor, task: str, fingerprint: int) -> str | None:
     """Say why a call should not run, if it is an exact, unchanged repeat of one that has escalated."""
     task = safe_name(task)
-    struck = chains.chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
+    struck = chain_of_unchanged_call(advisor.store.tables, task, fingerprint)
     for chain in advisor.open_chains(task):
         left = chain.last + ESCALATED_BACKOFF - advisor.at
-        if chain.key == struck and left > 0 and (advice := advisor.assess(chain)).action == "escalate":
+        if chain.key == struck and left > 0 and (advice := advisor.advise_on(chain)).action == "escalate":
             allowed = f"It can run again after a change, or in {format_span(left)}."
             return f"nothing has changed since it last failed. {advice.message} {allowed}"
     return None

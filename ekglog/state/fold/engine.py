@@ -15,7 +15,7 @@ from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
 from ekglog.core.system import around_fork
 from ekglog.state.fold.batch import new_progress
-from ekglog.state.fold.follower import Behind, Follower, Progress, StoreBusy, open_store
+from ekglog.state.fold.follower import Behind, Follower, Progress, StoreBusy, Terms, open_store
 from ekglog.state.fold.stage import Stage
 from ekglog.state.log.parts import rotated_parts
 from ekglog.state.log.spare import restore, safeguard
@@ -56,20 +56,22 @@ class Engine:
         progress: Progress | None = None,
         must_store: bool = False,
         slow_sec: float = math.inf,
+        can_skim: bool = False,
     ) -> T:
         """Catch up, then answer. If the store cannot be written, a temporary one serves, unless `must_store`.
 
-        Once the quick stage is level, the slow one gets `slow_sec` seconds for a long backlog.
+        Once the quick stage is level, the slow one gets `slow_sec` seconds for a long backlog. A caller that
+        `can_skim` gets `Behind` if the quick stage has a long one.
         """
         with self._mutex:
             try:
-                return self._read(self._shared, query, deadline, progress, slow_sec)
+                return self._read(self._shared, query, Terms(deadline, progress, slow_sec, can_skim))
             except (OSError, sqlite3.Error, StoreBusy) as error:
                 if must_store or deadline is not None:
                     raise self._explained(error) from error
             try:
                 # Nothing else will ever bring the slow stage of this store level.
-                return self._read(self._private, query, None, progress, math.inf if slow_sec else 0)
+                return self._read(self._private, query, Terms(None, progress, math.inf if slow_sec else 0))
             except (OSError, sqlite3.Error) as error:
                 raise self._explained(error) from error
 
@@ -114,22 +116,15 @@ class Engine:
     def resume(self) -> None:
         self._mutex.release()
 
-    def _read(
-        self,
-        follower: Follower,
-        query: Callable[[Store], T],
-        deadline: float | None,
-        bar: Progress | None,
-        slow_sec: float,
-    ) -> T:
+    def _read(self, follower: Follower, query: Callable[[Store], T], terms: Terms) -> T:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
-                if follower.private or not self.is_level(slow_sec):
+                if follower.private or not self.is_level(terms.slow_sec):
                     self._load_settings()
                     if not self.has_log():
                         self.lags = False
                         return query(self._empty_store())
-                    self._catch_up(follower, deadline, bar, slow_sec)
+                    self._catch_up(follower, terms)
                 store = follower.store
                 with store.reading():
                     # A rebuild may have begun since the catching up, and a half-built store must not answer.
@@ -142,11 +137,11 @@ class Engine:
                     follower.close()
                     raise
                 follower.discard()
-        if deadline is not None:
+        if terms.deadline is not None:
             raise Behind
         raise StoreBusy("the store keeps being rebuilt by another process; try again when that has ended")
 
-    def _catch_up(self, follower: Follower, deadline: float | None, progress: Progress | None, slow_sec: float) -> None:
+    def _catch_up(self, follower: Follower, terms: Terms) -> None:
         layout = self.layout
         self._stamps = self._caught_up = None
         if follower.private:
@@ -156,7 +151,7 @@ class Engine:
         plain_parts = [path for path in rotated_parts(layout.log) if not path.endswith(".gz")]
         self._watched = [layout.log, layout.memory, layout.settings, *plain_parts]
         stamps, now = list(map(stamp, self._watched)), time.time_ns()
-        self.lags = not follower.catch_up(self.settings, deadline, progress, slow_sec)
+        self.lags = not follower.catch_up(self.settings, terms)
         self._caught_up = follower
         if not follower.private:
             self._after_fold(follower, self.settings)

@@ -4,7 +4,8 @@ Whoever holds the lock folds for about a second at most, commits the state and t
 go. So any number of processes can catch up at once, and any of them can be killed at any point.
 
 Two stages that stand at the same position share one pass. A query that cannot wait for the slow stage leaves it
-behind on a long backlog, and it follows later by itself.
+behind on a long backlog, and it follows later by itself. A query that can skim the log gives a long backlog only
+a turn, so that repeated queries still get through it.
 """
 
 import errno
@@ -14,6 +15,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple, TypeVar
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import Stamp, file_size, stamp
@@ -22,8 +24,9 @@ from ekglog.core.origin import stored_progress
 from ekglog.core.settings import Settings
 from ekglog.core.system import FileLock
 from ekglog.state.fold import builds
-from ekglog.state.fold.batch import fold_chunk, new_progress, prune, with_root
+from ekglog.state.fold.batch import Batch, new_progress, prune, with_root
 from ekglog.state.fold.quick_stage import QUICK
+from ekglog.state.fold.skim import skim
 from ekglog.state.fold.stage import Stage
 from ekglog.state.log.first_seen import FirstSeen
 from ekglog.state.log.parts import LogMoved
@@ -32,6 +35,8 @@ from ekglog.state.store.database import FoldProgress, Store, delete_store
 from ekglog.state.store.ownership import is_foreign
 from ekglog.state.trackers.incidents import drop_pending
 from ekglog.version import FOLD_VERSION
+
+T = TypeVar("T")
 
 # Called with the bytes read and the bytes there were to read.
 Progress = Callable[[int, int], None]
@@ -43,8 +48,11 @@ _STUCK_SEC = 10.0
 _MOST_MOVES = 50
 # Both stages fold a backlog of this size, however little time the slow one is given.
 _SMALL_BYTES = 1 << 20
+# A query that can skim leaves a backlog of more than this, after folding for a turn that grows with the backlog.
+_LONG_BYTES = 4 << 20
+_SHORTEST_TURN_SEC, _TURN_SEC_PER_BYTE = 0.3, 5e-9
 # This is longer than a waiting process sleeps between its tries for the lock.
-_TURN_SEC = 0.01
+_YIELD_SEC = 0.01
 
 
 class Behind(Exception):
@@ -53,6 +61,17 @@ class Behind(Exception):
 
 class StoreBusy(EkglogError):
     """Another process holds the store's lock and makes no progress."""
+
+
+class Terms(NamedTuple):
+    """What a query asks of the catching up."""
+
+    # This is on the monotonic clock.
+    deadline: float | None = None
+    progress: Progress | None = None
+    # The seconds that the slow stage gets for a long backlog, once the quick one is level.
+    slow_sec: float = math.inf
+    can_skim: bool = False
 
 
 def store_version(settings: Settings) -> list[object]:
@@ -77,23 +96,29 @@ class Follower:
         assert self._store, "catch up first"
         return self._store
 
-    def catch_up(self, settings: Settings, deadline: float | None, progress: Progress | None, slow_sec: float) -> bool:
-        """Fold every line that is in the log by now, and return whether the slow stage has got through them too.
-
-        `deadline` is on the monotonic clock. `slow_sec` is how long to spend on the slow stage alone.
-        """
-        self._deadline = deadline
+    def catch_up(self, settings: Settings, terms: Terms) -> bool:
+        """Fold every line that is in the log by now, and return whether the slow stage has got through them too."""
+        self._deadline = terms.deadline
         self._open(settings)
         for _ in range(_MOST_MOVES):
             try:
-                self._follow(QUICK, progress, slow_sec)
+                self._follow(QUICK, terms)
                 with self.store.reading():
                     if _are_together(self._own_progress()):
                         return True
-                return slow_sec > 0 and self._follow(self._slow, progress, slow_sec)
+                return terms.slow_sec > 0 and self._follow(self._slow, terms)
             except LogMoved:
                 time.sleep(0.002)
         raise EkglogError(f"{self.layout.log} keeps being replaced while it is read; stop whatever rewrites it")
+
+    def skim(self, task: str, query: Callable[[Store], T]) -> list[T]:
+        """Return the answer from the lines that bear on the task, or nothing if skimming does not serve."""
+        with suppress(LogMoved), self.store.trying(QUICK.tables):
+            self._own_progress()
+            # Forgetting moves lines, and deletes the store.
+            if skim(self.store, self.layout, self._settings, task) and self._is_attached():
+                return [query(self.store)]
+        return []
 
     def start_over(self, settings: Settings) -> None:
         self._deadline = None
@@ -189,16 +214,18 @@ class Follower:
         progress["roots"] = with_root(progress["roots"], self.layout.root)
         self.store.start_over(progress, self._slow.schema)
 
-    def _follow(self, stage: Stage, progress: Progress | None, slow_sec: float) -> bool:
-        """Bring a stage to the end of the log. Return False if it is the slow one, and `slow_sec` ran out first."""
+    def _follow(self, stage: Stage, terms: Terms) -> bool:
+        """Bring a stage to the end of the log. Return False if it is the slow one, and its seconds ran out first."""
         with self.store.reading():
             generation, own = self._own_progress()["generation"], self.store.progress_of(stage.name)
         position = own["position"]
         tail = Tail(self.layout.log, position, durable=True)
         try:
             total, chunks = tail.unread_bytes(), tail.chunks()
-            is_patient = slow_sec == math.inf or total <= _SMALL_BYTES
-            give_up = math.inf if is_patient or stage is QUICK else time.monotonic() + slow_sec
+            is_patient = terms.slow_sec == math.inf or total <= _SMALL_BYTES
+            give_up = math.inf if is_patient or stage is QUICK else time.monotonic() + terms.slow_sec
+            if terms.can_skim and stage is QUICK and total > _LONG_BYTES and not self.private:
+                self._deadline = time.monotonic() + max(_SHORTEST_TURN_SEC, total * _TURN_SEC_PER_BYTE)
             finished = not (total or tail.edited) and tail.position() == position and own["is_built"]
             while not finished and time.monotonic() < give_up:
                 stages = [stage]
@@ -219,15 +246,16 @@ class Follower:
                     self._note_folded(finished)
                     if tail.edited:
                         self._empty_store()
-                if progress:
-                    progress(max(total - tail.unread_bytes(), 0), total)
+                if terms.progress:
+                    terms.progress(max(total - tail.unread_bytes(), 0), total)
                 if not finished and self._deadline is not None and time.monotonic() >= self._deadline:
                     raise Behind
                 if not finished and self._slow in stages:
                     # A query that needs only the quick stage may be waiting for the lock.
-                    time.sleep(_TURN_SEC)
+                    time.sleep(_YIELD_SEC)
         finally:
             tail.close()
+            self._deadline = terms.deadline
         if stage is QUICK:
             self.generation = generation
         return finished
@@ -244,8 +272,9 @@ class Follower:
         store.progress["roots"] = with_root(store.progress["roots"], self.layout.root)
         finished = True
         self._seen.refresh()
+        batch = Batch(stages, store, self._settings, self.layout.root, self._seen)
         for chunk in chunks:
-            fold_chunk(chunk, stages, store, self._settings, self.layout.root, self._seen)
+            batch.fold(chunk)
             if time.monotonic() >= stop or store.cached_rows() >= _BATCH_ROWS:
                 finished = False
                 break

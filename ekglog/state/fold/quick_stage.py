@@ -6,18 +6,13 @@ from ekglog.parse import machines
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.fold.stage import Stage
 from ekglog.state.store.table import Tables
-from ekglog.state.trackers import (
-    activity,
-    chains,
-    handover,
-    incidents,
-    loops,
-    notices,
-    outages,
-    providers,
-    rejects,
-    writers,
-)
+from ekglog.state.trackers import activity, handover, incidents, loops, notices, outages, rejects, writers
+from ekglog.state.trackers.chains import updates as chains
+from ekglog.state.trackers.chains.identity import chain_key
+from ekglog.state.trackers.chains.rows import CHAINS, STREAKS, SUCCEEDED, URGENT
+from ekglog.state.trackers.providers import updates as providers
+from ekglog.state.trackers.providers.queries import alert_of
+from ekglog.state.trackers.providers.rows import PROVIDERS
 
 
 def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
@@ -38,7 +33,6 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     streak = 0
     if kind == "llm":
         if event.provider and (not event.is_relayed or providers.is_shared(event)):
-            writers.note_caller(event, tables)
             if status == "error":
                 _observe_failure(event, period, tables)
             else:
@@ -61,11 +55,11 @@ def route(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
         notices.note_loop(event, tables, settings)
 
 
-def _observe_failure(event: PreparedEvent, period: activity.PeriodRow, tables: Tables) -> None:
+def _observe_failure(event: PreparedEvent, period: activity.Period, tables: Tables) -> None:
     needs_a_person = event.signature.category in providers.NEEDS_A_PERSON
-    was_clear = needs_a_person and not providers.alert_of(tables, event.provider)
+    was_clear = needs_a_person and not alert_of(tables, event.provider)
     providers.observe(event, tables)
-    if was_clear and providers.alert_of(tables, event.provider):
+    if was_clear and alert_of(tables, event.provider):
         notices.note_refusal(event, tables)
     if until := providers.cooldown_set_by(event, tables):
         activity.note_cooldown(period, event.provider, until)
@@ -75,7 +69,7 @@ def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Setting
     """Strike the error's chain, and return whether it has just reached the threshold."""
     if chains.is_outdated(event, tables) or (event.is_relayed and machines.is_senders_trouble(event)):
         return False
-    key = chains.chain_key(event)
+    key = chain_key(event)
     strikes = max(chains.strike(event, key, tables, settings), streak)
     if strikes < settings.threshold:
         needs_a_person = event.kind == "llm" and event.signature.category in providers.NEEDS_A_PERSON
@@ -88,7 +82,7 @@ def _strike(event: PreparedEvent, streak: int, tables: Tables, settings: Setting
         handover.note_stuck(event, key, tables)
     is_new = chains.note_escalation(event, key, tables) and strikes == settings.threshold
     if is_new:
-        notices.note_chain(event, tables)
+        notices.note_chain(event, key, tables)
     return is_new
 
 
@@ -114,9 +108,9 @@ def _route_own(event: PreparedEvent, tables: Tables) -> None:
 QUICK = Stage(
     name="quick",
     tables=(
-        *(chains.CHAINS, chains.STREAKS, chains.URGENT, chains.SUCCEEDED, loops.RECENT_CALLS, handover.STUCK),
-        *(providers.PROVIDERS, outages.SERVICES, incidents.INCIDENTS, notices.NOTICES),
-        *(activity.ACTIVITY, writers.HEARD, writers.CALLERS, rejects.REJECTS),
+        *(CHAINS, STREAKS, URGENT, SUCCEEDED, loops.RECENT_CALLS, handover.STUCK),
+        *(PROVIDERS, outages.SERVICES, incidents.INCIDENTS, notices.NOTICES),
+        *(activity.ACTIVITY, writers.HEARD, rejects.REJECTS),
     ),
     route=route,
 )

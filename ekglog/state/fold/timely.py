@@ -13,8 +13,9 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.files import stamp
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
+from ekglog.core.text import safe_name
 from ekglog.state.fold.engine import Engine
-from ekglog.state.fold.follower import Follower, open_store, store_version
+from ekglog.state.fold.follower import Behind, Follower, StoreBusy, open_store, store_version
 from ekglog.state.fold.stage import Stage
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Tail
@@ -58,18 +59,31 @@ class TimelyEngine(Engine):
         super().__init__(layout, slow, after_fold)
 
     def read_within(
-        self, query: Callable[[Store], T], timeout: float | None, slow_sec: float = math.inf
+        self,
+        query: Callable[[Store], T],
+        timeout: float | None,
+        slow_sec: float = math.inf,
+        *,
+        about: str | None = None,
     ) -> tuple[T, bool]:
         """Return the answer, and whether it is behind the log. `timeout` bounds all waiting, but not `query` itself.
 
         A query that does not read the slow stage gives it no seconds, and is not behind on its account.
+        With no timeout, one that is only `about` a task (or, if that is empty, providers) skims a long backlog.
         """
 
         def ask(store: Store) -> tuple[T, bool]:
             return query(store), self.lags and slow_sec > 0
 
         if timeout is None:
-            return self.read(ask, slow_sec=slow_sec)
+            with self._mutex:
+                with suppress(Behind):
+                    return self.read(ask, slow_sec=slow_sec, can_skim=about is not None)
+                # The usual way meets the same faults again, and knows what to do about them.
+                with suppress(sqlite3.Error, OSError, StoreBusy):
+                    if skimmed := self._shared.skim(safe_name(about or ""), query):
+                        return skimmed[0], True
+                return self.read(ask, slow_sec=slow_sec)
         deadline = time.monotonic() + checked_timeout(timeout)
         if self.is_level(slow_sec) and (answers := self._answer_as_caught_up(ask, deadline=0)):
             return answers[0]

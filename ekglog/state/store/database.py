@@ -52,7 +52,7 @@ class FoldProgress(StageProgress):
     last_misdated: NotRequired[tuple[float, str, int]]
 
 
-_META: TableName[FoldProgress] = TableName("meta")
+_META = TableName[FoldProgress]("meta", is_plain=True)
 
 
 class Store:
@@ -144,14 +144,36 @@ class Store:
         self.connection.execute("BEGIN IMMEDIATE")
         try:
             yield
-            newest = self.progress_of(stage)["last"]
-            for table in self.tables.values():
-                if table:
-                    table.flush(newest)
+            self.flush(stage)
             self.connection.commit()
         finally:
             self.connection.rollback()
             self._clear_cache()
+
+    @contextmanager
+    def trying(self, names: Iterable[str]) -> Iterator[None]:
+        """Hold a view in which the quick stage can fold into these tables. It takes no lock, and keeps nothing.
+
+        SQLite looks a name up among the temporary tables first, so copies there stand in for the real ones.
+        """
+        self._clear_cache(is_writing=True)
+        try:
+            self.connection.execute("BEGIN")
+            for name in (_META, "samples", "quick_seen_lately", *names):
+                for (made,) in self.connection.execute(
+                    "SELECT sql FROM sqlite_master WHERE name = ?", (name,)
+                ).fetchall():
+                    self.connection.execute(made.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+                self.connection.execute(f"INSERT INTO temp.{name} SELECT * FROM main.{name}")
+            yield
+        finally:
+            self.connection.rollback()
+            self._clear_cache()
+
+    def flush(self, stage: str) -> None:
+        newest = self.progress_of(stage)["last"]
+        for table in filter(None, self.tables.values()):
+            table.flush(newest)
 
     def cached_rows(self) -> int:
         return sum(map(len, self.tables.values()), len(self.memo))

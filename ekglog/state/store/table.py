@@ -1,51 +1,70 @@
-"""SQL tables that a tracker can use as typed dicts.
+"""SQL tables that a tracker can use as dicts of typed rows.
 
 Every row has `last`, the time of its newest event, by which rows are listed and pruned. A table may also keep a
 shortlist: a small index of the rows that pass a test of its own.
+
+A row is stored as JSON. Most of that is its fields' names, so it is deflated against a sample: the table's first row.
 """
 
 import math
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar
 
-import orjson
+import msgspec
 
 from ekglog.core.settings import Settings
 
+# A small window and little memory make it quick to start on each row.
+_RAW_WINDOW, _MEMORY_LEVEL = -12, 3
+_SAMPLE_BYTES = 1500
+
 
 class Timed(TypedDict):
-    """The field that every stored row has."""
+    """A row that is a typed dict."""
 
     # The time of the newest event that the row has taken in, in epoch seconds.
     last: float
 
 
-Row = TypeVar("Row", bound=Timed)
+class Record(msgspec.Struct, omit_defaults=True):
+    """A row that is an object, whose fields may have defaults. Its `TableName` must be given the class."""
+
+    # This is as in `Timed`.
+    last: float
+
+
+Row = TypeVar("Row", bound=Timed | Record)
 
 
 class TableName(str, Generic[Row]):
     """The name of a table, together with the type of its rows and the rules for keeping them."""
 
+    row: type[Row] | None
     # Gives the seconds of event time after which no answer depends on a row.
-    retention: Callable[["Settings"], float]
+    retention: Callable[[Settings], float]
     # Tells whether a row belongs on the shortlist.
     shortlists: Callable[[Row], bool] | None
     # Rows on the shortlist outlast the retention.
     keeps_shortlist: bool
+    # Rows are not deflated, and have a rowid, so that plain SQL can read them.
+    is_plain: bool
 
     def __new__(
         cls,
         name: str,
-        retention: float | Callable[["Settings"], float] = math.inf,
+        retention: float | Callable[[Settings], float] = math.inf,
         *,
+        row: type[Row] | None = None,
         shortlists: Callable[[Row], bool] | None = None,
         keeps_shortlist: bool = False,
+        is_plain: bool = False,
     ) -> Self:
         self = super().__new__(cls, name)
         self.retention = retention if callable(retention) else lambda _: retention
-        self.shortlists, self.keeps_shortlist = shortlists, keeps_shortlist
+        self.row, self.shortlists, self.keeps_shortlist, self.is_plain = row, shortlists, keeps_shortlist, is_plain
         return self
 
 
@@ -58,37 +77,42 @@ class Table(dict[str, Row | None]):
     def __init__(self, connection: sqlite3.Connection, name: TableName[Row]) -> None:
         self._connection = connection
         self._name = name
-        self._select = f"SELECT value FROM {name} WHERE key = ?"
+        # The JSON that each cached row was loaded from.
         self._stored: dict[str, bytes | None] = {}
+        self._sample = b""
         # The store sets this while it writes. At other times rows are left as they are, and so can be shared.
         self.is_writing = False
 
     def create(self) -> None:
         """Make the SQL table and its indexes."""
-        name = self._name
+        name, columns = self._name, "key TEXT PRIMARY KEY, last REAL, shortlisted INTEGER, touched INTEGER, value BLOB"
         for statement in (
-            f"CREATE TABLE {name} (key TEXT PRIMARY KEY, last REAL, shortlisted INTEGER, touched REAL, value BLOB)",
+            "CREATE TABLE IF NOT EXISTS samples (name TEXT PRIMARY KEY, value BLOB)",
+            f"CREATE TABLE {name} ({columns}) {'' if name.is_plain else 'WITHOUT ROWID'}",
             f"CREATE INDEX {name}_by_time ON {name} (last, key)",
             f"CREATE INDEX {name}_shortlist ON {name} (last, key) WHERE shortlisted",
         ):
             self._connection.execute(statement)
 
     def __missing__(self, key: str) -> Row | None:
-        found = self._connection.execute(self._select, (key,)).fetchone()
-        self._stored[key] = found and found[0]
-        row = self[key] = self._load(found[0]) if found else None
+        text = self._stored[key] = self._stored_text(key)
+        row = self[key] = None if text is None else self._load(text)
         return row
 
     def fetch(self, key: str) -> Row | None:
         """Return a stored row without caching it, for reading many rows once."""
-        found = self._connection.execute(self._select, (key,)).fetchone()
-        return _parse(found[0]) if found else None
+        text = self._stored_text(key)
+        return None if text is None else _parse(text, self._name.row)
+
+    def _stored_text(self, key: str) -> bytes | None:
+        found = self._connection.execute(f"SELECT value FROM {self._name} WHERE key = ?", (key,)).fetchone()
+        return self._inflated(found[0]) if found else None
 
     def under(self, prefix: str, limit: int) -> list[Row]:
         """Return the stored rows whose keys start with `prefix`, highest key first."""
         query = f"SELECT value FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?"
         found = self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))
-        return [_parse(value) for (value,) in found]
+        return [_parse(self._inflated(value), self._name.row) for (value,) in found]
 
     def keys_under(self, prefix: str, limit: int) -> list[str]:
         """Return the stored keys that start with `prefix`, lowest first."""
@@ -97,11 +121,11 @@ class Table(dict[str, Row | None]):
 
     def each(self, *, since: float = -1.0, shortlisted: bool = False) -> Iterator[Row]:
         """Yield the stored rows, newest first, holding one in memory at a time."""
-        return (_parse(value) for _, value in self._listing(-1, since, shortlisted))
+        return (_parse(self._inflated(value), self._name.row) for _, value in self._listing(-1, since, shortlisted))
 
     def newest(self, limit: int = -1, *, since: float = -1.0, shortlisted: bool = False) -> list[tuple[str, Row]]:
         """Return the keys and the stored rows, newest first."""
-        return [(key, self._load(value)) for key, value in self._listing(limit, since, shortlisted).fetchall()]
+        return [(key, self._load(self._inflated(value))) for key, value in self._listing(limit, since, shortlisted)]
 
     def latest_times(self, limit: int) -> list[float]:
         """Return the `last` of the newest rows, newest first, from the index alone."""
@@ -117,12 +141,16 @@ class Table(dict[str, Row | None]):
         """Write what changed, noting the log's newest event time, and empty the cache."""
         changed, deleted, shortlists = [], [], self._name.shortlists
         for key, row in self.items():
-            value = None if row is None else orjson.dumps(row, option=orjson.OPT_NON_STR_KEYS)
-            if value != self._stored.get(key, b""):
-                if row is None:
-                    deleted.append((key,))
-                else:
-                    changed.append((key, row["last"], bool(shortlists and shortlists(row)), newest, value))
+            text = None if row is None else msgspec.json.encode(row)
+            if text == self._stored.get(key, b""):
+                continue
+            if row is None or text is None:
+                deleted.append((key,))
+            else:
+                last = row.last if isinstance(row, Record) else row["last"]
+                changed.append(
+                    (key, last, bool(shortlists and shortlists(row)), math.ceil(newest), self._deflated(text))
+                )
         self._connection.executemany(f"DELETE FROM {self._name} WHERE key = ?", deleted)
         self._connection.executemany(
             f"INSERT INTO {self._name} VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET last = excluded.last, "
@@ -131,7 +159,7 @@ class Table(dict[str, Row | None]):
         )
         self.clear_cache()
 
-    def prune(self, newest: float, settings: "Settings") -> None:
+    def prune(self, newest: float, settings: Settings) -> None:
         """Delete the rows that are past their retention, unless a late event has changed them since."""
         if (before := newest - self._name.retention(settings)) > 0:
             self.flush(newest)
@@ -141,16 +169,40 @@ class Table(dict[str, Row | None]):
     def clear_cache(self) -> None:
         self.clear()
         self._stored.clear()
+        self._sample = b""
 
-    def _load(self, value: bytes) -> Row:
-        row: Row = _parse(value) if self.is_writing else _parse_shared(value)
+    def _load(self, text: bytes) -> Row:
+        row: Row = (_parse if self.is_writing else _parse_shared)(text, self._name.row)
         return row
 
+    def _deflated(self, text: bytes) -> bytes:
+        if self._name.is_plain:
+            return text
+        if not self._sample:
+            self._connection.execute("INSERT OR IGNORE INTO samples VALUES (?, ?)", (self._name, text[:_SAMPLE_BYTES]))
+        deflater = zlib.compressobj(wbits=_RAW_WINDOW, memLevel=_MEMORY_LEVEL, zdict=self._read_sample())
+        return deflater.compress(text) + deflater.flush()
 
-def _parse(value: bytes) -> Any:
+    def _inflated(self, value: bytes) -> bytes:
+        try:
+            return (
+                value if self._name.is_plain else zlib.decompressobj(_RAW_WINDOW, self._read_sample()).decompress(value)
+            )
+        except (zlib.error, TypeError):
+            raise sqlite3.DatabaseError("a stored row is garbled") from None
+
+    def _read_sample(self) -> bytes:
+        if not self._sample:
+            (self._sample,) = self._connection.execute(
+                "SELECT value FROM samples WHERE name = ?", (self._name,)
+            ).fetchone()
+        return self._sample
+
+
+def _parse(text: bytes, row: type | None) -> Any:
     try:
-        return orjson.loads(value)
-    except orjson.JSONDecodeError:
+        return msgspec.json.decode(text, type=row or Any)
+    except (ValueError, msgspec.DecodeError):
         raise sqlite3.DatabaseError("a stored row is garbled") from None
 
 

@@ -4,16 +4,15 @@ The rows are kept for good. Everything in a row is capped, so that a flood of di
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
-from operator import itemgetter
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from ekglog.core.events import LATE_OUTCOME
-from ekglog.core.kinds import Status
 from ekglog.core.times import MINUTE
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import family_of
-from ekglog.state.store.table import TableName, Tables, Timed
+from ekglog.state.store.table import Record, TableName, Tables
 
 PERIOD = 15 * MINUTE
 HEARTBEAT = "heartbeat"
@@ -35,7 +34,7 @@ class Origin(NamedTuple):
     agent: str
 
 
-class Totals(NamedTuple):
+class Totals(Struct, array_like=True):
     """The sums over some calls. `timed` counts those that have a duration."""
 
     calls: int = 0
@@ -45,182 +44,120 @@ class Totals(NamedTuple):
     duration_ms: float = 0
     tokens_in: int = 0
     tokens_out: int = 0
-    cost_usd: float = 0
+    cost_usd: int | float = 0
 
 
-class PeriodError(NamedTuple):
-    """A family of errors within one period. The fields are those of `_StoredError`."""
+class PeriodError(Struct):
+    """A family of errors within one period."""
 
+    # The family's id and text, and the category of its first error.
     id: str
-    times: int
-    text: str
-    category: str
-    is_red_check: bool
-    session: str
-
-
-class PeriodSummary(NamedTuple):
-    """When a period starts, and its calls and errors."""
-
-    start: float
-    calls: int
-    errors: list[PeriodError]
-
-
-class Period(NamedTuple):
-    """All that is known of a period. The fields are those of `PeriodRow`."""
-
-    start: float
-    groups: list[tuple[Origin, Totals]]
-    errors: list[PeriodError]
-    escalations: int
-    cooling: dict[str, float]
-
-
-class _Group(TypedDict):
-    """The calls of one period that have the same origin."""
-
-    # What the calls share, as in `Origin`.
-    kind: str
-    tool: str
-    provider: str
-    model: str
-    source: str
-    channel: str
-    agent: str
-    # All the calls, and those that failed, were cancelled, or have a duration.
-    calls: int
-    errors: int
-    cancelled: int
-    timed: int
-    # The sums of the events' fields of the same names.
-    duration_ms: float
-    tokens_in: int
-    tokens_out: int
-    cost_usd: float
-
-
-class _StoredError(TypedDict):
-    # How often the family came in the period.
-    times: int
-    # The family's text, and the category of its first error.
     text: str
     category: str
     # Its first error was a failing test, lint or build.
     is_red_check: bool
     # The session or task of its first error, or empty.
     session: str
+    times: int = 1
 
 
-class PeriodRow(Timed):
-    """A quarter of an hour. Its `last` is the time at which it starts."""
+class Period(Record):
+    """A quarter of an hour."""
 
-    # The key only tells one origin from another.
-    groups: dict[str, _Group]
+    # The key is the fields of an `Origin`, with tabs between them.
+    totals: dict[str, Totals] = {}
     # The key is the family's id. Heartbeats are left out.
-    errors: dict[str, _StoredError]
+    families: dict[str, PeriodError] = {}
     # How many chains and loops reached their threshold.
-    escalations: int
+    escalations: int = 0
     # For each provider, the latest end of a cooldown that was set in this period.
-    cooling: dict[str, float]
+    cooling: dict[str, float] = {}
+
+    @property
+    def start(self) -> float:
+        return self.last
+
+    @property
+    def calls(self) -> int:
+        return sum(totals.calls for totals in self.totals.values())
+
+    @property
+    def groups(self) -> list[tuple[Origin, Totals]]:
+        return [(Origin(*key.split("\t")), totals) for key, totals in self.totals.items()]
+
+    @property
+    def errors(self) -> list[PeriodError]:
+        return list(self.families.values())
 
 
-ACTIVITY: TableName[PeriodRow] = TableName("activity")
-
-_origin_fields, _totals_fields = itemgetter(*Origin._fields), itemgetter(*Totals._fields)
+ACTIVITY = TableName("activity", row=Period)
 
 
-def count(event: PreparedEvent, tables: Tables) -> PeriodRow:
-    """Count the event, and return the row of its period."""
-    number = event.at // PERIOD
-    period = tables[ACTIVITY][key := _period_key(number)]
+def count(event: PreparedEvent, tables: Tables) -> Period:
+    """Count the event, and return its period."""
+    number, written = int(event.at // PERIOD), event.written
+    period = tables[ACTIVITY][key := str(number)]
     if period is None:
-        period = {"last": number * PERIOD, "groups": {}, "errors": {}, "escalations": 0, "cooling": {}}
-        tables[ACTIVITY][key] = period
-    origin = Origin(event.kind, event.tool, event.provider, event.model, event.source, event.channel, event.agent)
-    key = "\t".join(origin)
-    group = period["groups"].get(key) or _add_group(period["groups"], key, origin)
-    if not event.written.get("id", "").endswith(LATE_OUTCOME):
-        group["calls"] += 1
-    if event.status == Status.ERROR:
-        group["errors"] += 1
+        period = tables[ACTIVITY][key] = Period(float(number * PERIOD))
+    origin = "\t".join((event.kind, event.tool, event.provider, event.model, event.source, event.channel, event.agent))
+    totals = period.totals.get(origin) or _add_group(period.totals, origin)
+    if "id" not in written or not written["id"].endswith(LATE_OUTCOME):
+        totals.calls += 1
+    if event.status == "error":
+        totals.errors += 1
         if event.source != HEARTBEAT:
-            _count_error(event, period["errors"])
-    elif event.status == Status.CANCELLED:
-        group["cancelled"] += 1
+            _count_error(event, period.families)
+    elif event.status == "cancelled":
+        totals.cancelled += 1
     if event.duration_ms is not None:
-        group["timed"] += 1
-        group["duration_ms"] += event.duration_ms
-    for spent in ("tokens_in", "tokens_out", "cost_usd"):
-        if spent in event.written:
-            group[spent] += event.written[spent]
+        totals.timed += 1
+        totals.duration_ms += event.duration_ms
+    totals.tokens_in += written.get("tokens_in", 0)
+    totals.tokens_out += written.get("tokens_out", 0)
+    totals.cost_usd += written.get("cost_usd", 0)
     return period
 
 
-def count_escalation(event: PreparedEvent, period: PeriodRow) -> None:
-    period["escalations"] += event.source != HEARTBEAT
+def count_escalation(event: PreparedEvent, period: Period) -> None:
+    period.escalations += event.source != HEARTBEAT
 
 
-def note_cooldown(period: PeriodRow, provider: str, until: float) -> None:
+def note_cooldown(period: Period, provider: str, until: float) -> None:
     """Note that a cooldown was set in this period."""
-    cooling = period["cooling"]
+    cooling = period.cooling
     if provider in cooling or len(cooling) < _MOST_COOLING:
         cooling[provider] = max(until, cooling.get(provider, 0))
 
 
 def periods(tables: Tables, since: float = -1.0) -> Iterator[Period]:
     """Yield the periods that start at `since` or later, newest first."""
-    for row in tables[ACTIVITY].each(since=since):
-        groups = [(Origin._make(_origin_fields(g)), Totals._make(_totals_fields(g))) for g in row["groups"].values()]
-        yield Period(row["last"], groups, _errors_in(row), row["escalations"], row["cooling"])
-
-
-def summaries(tables: Tables, since: float = -1.0) -> Iterator[PeriodSummary]:
-    """Yield the same periods as `periods`, more quickly and in less detail."""
-    for row in tables[ACTIVITY].each(since=since):
-        yield PeriodSummary(row["last"], sum(group["calls"] for group in row["groups"].values()), _errors_in(row))
+    return tables[ACTIVITY].each(since=since)
 
 
 def first_start(tables: Tables, since: float = -1.0) -> float | None:
     """Return the start of the oldest period from `since` on, or None if there is none."""
-    return min((row["last"] for row in tables[ACTIVITY].each(since=since)), default=None)
+    return min((start for start in tables[ACTIVITY].latest_times(-1) if start >= since), default=None)
 
 
 def has_calls_before(tables: Tables, before: float) -> bool:
-    return any(row["last"] < before for row in tables[ACTIVITY].each())
+    return any(start < before for start in tables[ACTIVITY].latest_times(-1))
 
 
 def has_calls(tables: Tables) -> bool:
-    return bool(tables[ACTIVITY].newest(1))
+    return bool(tables[ACTIVITY].latest_times(1))
 
 
-def _errors_in(period: PeriodRow) -> list[PeriodError]:
-    return [PeriodError(id=key, **error) for key, error in period["errors"].items()]
-
-
-@lru_cache(maxsize=64)
-def _period_key(number: float) -> str:
-    return str(int(number))
-
-
-def _add_group(groups: dict[str, _Group], key: str, origin: Origin) -> _Group:
+def _add_group(groups: dict[str, Totals], origin: str) -> Totals:
     """Return a new group or, once the period is full, the one that all further names share."""
     if len(groups) >= _MOST_GROUPS:
-        kind, *names = origin
-        origin = Origin(kind, *(name if name in ("", HEARTBEAT) else OTHERS for name in names))
-        key = "\t".join(origin)
-    return groups.setdefault(key, cast(_Group, origin._asdict() | Totals()._asdict()))
+        kind, *names = origin.split("\t")
+        origin = "\t".join((kind, *(name if name in ("", HEARTBEAT) else OTHERS for name in names)))
+    return groups.setdefault(origin, Totals())
 
 
-def _count_error(event: PreparedEvent, errors: dict[str, _StoredError]) -> None:
+def _count_error(event: PreparedEvent, errors: dict[str, PeriodError]) -> None:
     key, text = family_of(event.signature.text)
     if key in errors:
-        errors[key]["times"] += 1
+        errors[key].times += 1
     elif len(errors) < _MOST_ERRORS:
-        errors[key] = {
-            "times": 1,
-            "text": text,
-            "category": event.signature.category,
-            "is_red_check": event.is_red_check,
-            "session": event.session or event.task,
-        }
+        errors[key] = PeriodError(key, text, event.signature.category, event.is_red_check, event.session or event.task)

@@ -1,16 +1,17 @@
 """Incidents that wait to be written to the user's notes: at most one for a signature in six hours."""
 
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from ekglog.core.times import DAY, HOUR
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures.classic import classic_signature
-from ekglog.state.store.table import TableName, Tables, Timed
+from ekglog.state.store.table import Record, TableName, Tables
 
 QUIET_PERIOD = 6 * HOUR
 
 
-class _Pending(TypedDict):
+class PendingIncident(NamedTuple):
+    signature_id: str
     # When the task escalated.
     at: float
     task: str
@@ -18,30 +19,23 @@ class _Pending(TypedDict):
     classic: str
 
 
-class _Incidents(Timed):
+class _Incidents(Record):
     # These have not been written yet.
-    pending: list[_Pending]
+    pending: list[PendingIncident]
 
 
 # The key is the signature's id.
-INCIDENTS = TableName[_Incidents]("incidents", 2 * DAY, shortlists=lambda row: bool(row["pending"]))
-
-
-class PendingIncident(NamedTuple):
-    signature_id: str
-    at: float
-    task: str
-    classic: str
+INCIDENTS = TableName("incidents", 2 * DAY, row=_Incidents, shortlists=lambda row: bool(row.pending))
 
 
 def raise_incident(event: PreparedEvent, tables: Tables) -> None:
     at, signature = event.at, event.signature.id
     row = tables[INCIDENTS][signature]
-    if row and at - row["last"] < QUIET_PERIOD:
+    if row and at - row.last < QUIET_PERIOD:
         return
-    pending = [incident for incident in row["pending"] if at - incident["at"] < DAY] if row else []
-    pending.append({"at": at, "task": event.task, "classic": classic_signature(event.classic_source)})
-    tables[INCIDENTS][signature] = {"last": at, "pending": pending}
+    pending = [incident for incident in row.pending if at - incident.at < DAY] if row else []
+    pending.append(PendingIncident(signature, at, event.task, classic_signature(event.classic_source)))
+    tables[INCIDENTS][signature] = _Incidents(at, pending)
 
 
 def is_known(tables: Tables, signature_id: str) -> bool:
@@ -57,13 +51,13 @@ def drop_pending(tables: Tables, until: float) -> None:
     table = tables[INCIDENTS]
     for key in {*table, *(key for key, _ in table.newest(shortlisted=True))}:
         if row := table[key]:
-            row["pending"] = [incident for incident in row["pending"] if incident["at"] > until]
+            row.pending = [incident for incident in row.pending if incident.at > until]
 
 
 def take_pending(tables: Tables, limit: int) -> list[PendingIncident]:
     """Remove the incidents of up to `limit` signatures from the table, and return them, oldest first."""
     taken = []
     for key, row in reversed(tables[INCIDENTS].newest(limit, shortlisted=True)):
-        taken += [PendingIncident(key, each["at"], each["task"], each["classic"]) for each in row["pending"]]
-        tables[INCIDENTS][key] = {"last": row["last"], "pending": []}
+        taken += row.pending
+        tables[INCIDENTS][key] = _Incidents(row.last, [])
     return taken

@@ -5,8 +5,9 @@ A loop that has gone on long enough is kept as a chain of the task, until a call
 
 import re
 from functools import lru_cache
-from typing import TypedDict
 from zlib import crc32
+
+from msgspec import Struct
 
 from ekglog.core.kinds import CallKind, Status
 from ekglog.core.text import plain_line
@@ -16,8 +17,9 @@ from ekglog.parse.calls.outcome import is_polling, verbs_of
 from ekglog.parse.calls.remedies import spell, wording
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import says_nothing, signature_id
-from ekglog.state.store.table import TableName, Tables, Timed
-from ekglog.state.trackers import chains
+from ekglog.state.store.table import Record, TableName, Tables
+from ekglog.state.trackers.chains.rows import chain_retention
+from ekglog.state.trackers.chains.updates import drop, loop_chain
 
 LOOP = "repeated_call_loop"
 RUNAWAY_POLL = "runaway_poll"
@@ -47,34 +49,34 @@ _NOISE = (
 )
 
 
-class _RecentCall(TypedDict):
+class _RecentCall(Struct, array_like=True):
     # These are as in the call's `PreparedEvent`.
     result_hash: int
     at: float
     batch: int | None
     # Only a call that looks like a repeat gets the rest: a closer hash of its result, its `_role` and its `_label`.
-    close_hash: int | None
-    role: str
-    label: str
+    close_hash: int | None = None
+    role: str = ""
+    label: str = ""
 
 
-class _Run(TypedDict):
+class _Run(Struct):
     # How many calls in a row have matched the call one cycle before, and when the first cycle began.
     matched: int
     since: float
 
 
-class _RecentCalls(Timed):
+class _RecentCalls(Record):
     # The task's last few calls, oldest first.
-    calls: list[_RecentCall]
+    calls: list[_RecentCall] = []
     # The run for each length of cycle from one up. It is empty while no call is a repeat.
-    runs: list[_Run | None]
+    runs: list[_Run | None] = []
     # The id of the chain that stands for the loop, if there is one.
-    chain: str | None
+    chain: str | None = None
 
 
 # The key is the task.
-RECENT_CALLS = TableName[_RecentCalls]("recent", chains.chain_retention)
+RECENT_CALLS = TableName("recent", chain_retention, row=_RecentCalls)
 
 
 def follow(event: PreparedEvent, tables: Tables) -> bool:
@@ -85,21 +87,21 @@ def follow(event: PreparedEvent, tables: Tables) -> bool:
         end_loop(task, tables)
         return False
     row = tables[RECENT_CALLS][task]
-    if row is None or abs(at - row["last"]) > PAUSE:
+    if row is None or abs(at - row.last) > PAUSE:
         end_loop(task, tables)
-        row = tables[RECENT_CALLS][task] = {"last": at, "calls": [], "runs": [], "chain": None}
-    row["last"] = at
-    calls, batch, hashed = row["calls"], event.batch, event.result_hash
-    entry: _RecentCall = {"result_hash": hashed, "at": at, "batch": batch, "close_hash": None, "role": "", "label": ""}
+        row = tables[RECENT_CALLS][task] = _RecentCalls(at)
+    row.last = at
+    calls, batch, hashed = row.calls, event.batch, event.result_hash
+    entry = _RecentCall(hashed, at, batch)
     for earlier in calls:
-        if earlier["result_hash"] == hashed:
-            was_looping = row["chain"]
-            if batch is None or all(known["result_hash"] != hashed or known["batch"] != batch for known in calls):
+        if earlier.result_hash == hashed:
+            was_looping = row.chain
+            if batch is None or all(known.result_hash != hashed or known.batch != batch for known in calls):
                 _repeat(row, entry, event, tables)
-            return bool(row["chain"] and not was_looping)
+            return bool(row.chain and not was_looping)
     _push(calls, entry)
-    if row["runs"]:
-        row["runs"] = []
+    if row.runs:
+        row.runs = []
         _drop_chain(row, task, tables)
     return False
 
@@ -112,28 +114,21 @@ def _push(calls: list[_RecentCall], entry: _RecentCall) -> None:
 
 def _repeat(row: _RecentCalls, entry: _RecentCall, event: PreparedEvent, tables: Tables) -> None:
     """Compare a call closely with the recent ones that it looks like, and see whether a loop has formed."""
-    calls = row["calls"]
-    entry["close_hash"] = crc32(re.sub(_NOISE, "", event.log).encode()) if event.log else 0
-    entry["role"], entry["label"] = _role(event), _label(event.call)
-    runs = row["runs"] = row["runs"] or [None] * _LONGEST_CYCLE
+    calls = row.calls
+    entry.close_hash = crc32(re.sub(_NOISE, "", event.log).encode()) if event.log else 0
+    entry.role, entry.label = _role(event), _label(event.call)
+    runs = row.runs = row.runs or [None] * _LONGEST_CYCLE
     for length in range(1, _LONGEST_CYCLE + 1):
         before = calls[-length] if length <= len(calls) else None
-        if (
-            before
-            and before["result_hash"] == entry["result_hash"]
-            and before["close_hash"] in (None, entry["close_hash"])
-        ):
-            run = runs[length - 1] = runs[length - 1] or {"matched": 0, "since": before["at"]}
-            run["matched"] += 1
+        if before and before.result_hash == entry.result_hash and before.close_hash in (None, entry.close_hash):
+            run = runs[length - 1] = runs[length - 1] or _Run(matched=0, since=before.at)
+            run.matched += 1
         else:
             runs[length - 1] = None
     _push(calls, entry)
-    loop = _find_loop(row, event.at)
-    if loop is None or loop.id != row["chain"]:
-        _drop_chain(row, event.task, tables)
-    if loop:
-        row["chain"] = loop.id
-        chains.set_loop(event, loop, tables)
+    earlier, row.chain = row.chain, _keep_loop(row, event, tables)
+    if earlier and earlier != row.chain:
+        drop(event.task, earlier, tables)
 
 
 def _role(event: PreparedEvent) -> str:
@@ -165,34 +160,37 @@ def _label(call: Call) -> str:
     return (spell(wording(call)) if call.steps else f"{call.tool} {call.target}".strip())[:80]
 
 
-def _find_loop(row: _RecentCalls, at: float) -> chains.Loop | None:
-    runs = {length: run for length, run in enumerate(row["runs"], 1) if run}
+def _keep_loop(row: _RecentCalls, event: PreparedEvent, tables: Tables) -> str | None:
+    """Keep the loop that the calls have formed as a chain, and return its id, or None if they have formed none."""
+    runs = {length: run for length, run in enumerate(row.runs, 1) if run}
     if not runs:
         return None
-    length = max(runs, key=lambda length: runs[length]["matched"] + length)
-    matched, since = runs[length]["matched"], runs[length]["since"]
+    length = max(runs, key=lambda length: runs[length].matched + length)
+    matched, since = runs[length].matched, runs[length].since
     rounds = matched // length + 1
     enough = _ROUNDS_OF_ONE_CALL if length == 1 else _ROUNDS_OF_A_CYCLE
     if rounds < enough:
         return None
-    cycle = row["calls"][-length:]
-    roles = {entry["role"] for entry in cycle}
+    cycle = row.calls[-length:]
+    roles = {entry.role for entry in cycle}
     # One failing call is a chain already, and repeats of one call are no cycle of several.
-    if roles in ({"error"}, {"start", "error"}) or (length > 1 and len({entry["result_hash"] for entry in cycle}) == 1):
+    if roles in ({"error"}, {"start", "error"}) or (length > 1 and len({entry.result_hash for entry in cycle}) == 1):
         return None
-    gap = (at - since) / (matched + length - 1)
+    gap = (event.at - since) / (matched + length - 1)
     is_slow_loop = roles <= {"look", "error"} and rounds >= _SLOW_FACTOR * enough and gap < _SCHEDULED_SEC
     polling = "edit" not in roles and ((gap >= _SANE_PACE_SEC and not is_slow_loop) or "poll" in roles)
     if polling and (gap * length >= _SANE_PACE_SEC or rounds < _RUNAWAY_ROUNDS):
         return None
-    text = plain_line(", ".join(sorted({entry["label"] for entry in cycle})))
-    return chains.Loop(signature_id(f"loop {text}"), text, rounds, since, RUNAWAY_POLL if polling else LOOP)
+    text = plain_line(", ".join(sorted({entry.label for entry in cycle})))
+    chain = loop_chain(event, signature_id(f"loop {text}"), tables)
+    chain.text, chain.strikes, chain.first, chain.loop_kind = text, rounds, since, RUNAWAY_POLL if polling else LOOP
+    return chain.id
 
 
 def _drop_chain(row: _RecentCalls, task: str, tables: Tables) -> None:
-    if row["chain"]:
-        chains.drop(task, row["chain"], tables)
-    row["chain"] = None
+    if row.chain:
+        drop(task, row.chain, tables)
+    row.chain = None
 
 
 def end_loop(task: str, tables: Tables) -> None:

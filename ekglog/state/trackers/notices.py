@@ -3,31 +3,17 @@
 Whoever folds the event stores its notice. The daemon posts it, and keeps its own record of what it has posted.
 """
 
-from typing import NamedTuple
-
 from ekglog.core.settings import Settings
 from ekglog.core.text import digest
 from ekglog.core.times import DAY
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.store.table import TableName, Tables, Timed
-from ekglog.state.trackers import chains
+from ekglog.state.store.table import Record, TableName, Tables
+from ekglog.state.trackers.chains.queries import open_chains
 
 
-class _Notice(Timed):
-    # These are as in `Notice`.
-    cause: str
-    name: str
-    text: str
-
-
-# The key is a digest of the task and its chain, or of the provider, so that a repeat takes the earlier one's place.
-NOTICES = TableName[_Notice]("notices", 2 * DAY)
-
-
-class Notice(NamedTuple):
+class Notice(Record):
     # It holds no text, and is the same after a rebuild.
     id: str
-    at: float
     # For a task, `error`, `denial` or `loop`. For a provider, `auth` or `quota`.
     cause: str
     # The task or the provider.
@@ -35,16 +21,24 @@ class Notice(NamedTuple):
     # The error's signature, or the calls of a loop.
     text: str
 
+    @property
+    def at(self) -> float:
+        return self.last
 
-def note_chain(event: PreparedEvent, tables: Tables) -> None:
+
+# The key is a digest of the task and its chain, or of the provider, so that a repeat takes the earlier one's place.
+NOTICES = TableName("notices", 2 * DAY, row=Notice)
+
+
+def note_chain(event: PreparedEvent, key: str, tables: Tables) -> None:
     """Note that the event's chain has just reached the threshold."""
     cause = "denial" if event.is_denial else "error"
-    _note(event, tables, chains.chain_key(event), cause, event.task, event.signature.text)
+    _note(event, tables, key, cause, event.task, event.signature.text)
 
 
 def note_loop(event: PreparedEvent, tables: Tables, settings: Settings) -> None:
     """Note that the event has just completed a loop."""
-    for chain in chains.open_chains(tables, event.task, event.at, settings):
+    for chain in open_chains(tables, event.task, event.at, settings):
         if chain.loop_kind:
             _note(event, tables, chain.key, "loop", event.task, chain.text)
 
@@ -59,16 +53,13 @@ def _note(event: PreparedEvent, tables: Tables, chain: str, cause: str, name: st
         return
     key = digest(f"{cause} {chain} {name}")
     known = tables[NOTICES][key]
-    if known is None or known["last"] < event.at:
-        tables[NOTICES][key] = {"last": event.at, "cause": cause, "name": name, "text": text}
+    if known is None or known.last < event.at:
+        tables[NOTICES][key] = Notice(event.at, digest(f"{key} {event.at:.3f}"), cause, name, text)
 
 
 def notices_since(tables: Tables, since: float) -> list[Notice]:
     """Return the notices from that time on, oldest first."""
-    return [
-        Notice(digest(f"{key} {row['last']:.3f}"), row["last"], row["cause"], row["name"], row["text"])
-        for key, row in reversed(tables[NOTICES].newest(since=since))
-    ]
+    return [notice for _, notice in reversed(tables[NOTICES].newest(since=since))]
 
 
 def fingerprint(tables: Tables) -> int:

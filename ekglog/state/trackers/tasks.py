@@ -53,7 +53,7 @@ class TaskRecord(_TaskRow):
     id: str
 
 
-TASKS: TableName[_TaskRow] = TableName("tasks", 2 * MEMORY)
+TASKS: TableName[_TaskRow] = TableName("tasks", 2 * MEMORY, is_plain=True)
 
 
 def describe(event: PreparedEvent, tables: Tables) -> None:
@@ -81,7 +81,7 @@ def conclude(event: PreparedEvent, session: sessions.SessionRow, tables: Tables,
     for field in ("strategy", "task_type", "agent"):
         if field in event.written:
             row[field] = event.written[field]
-    row["errors"] = _with_errors_met(row["errors"], event.task, sessions.errors_met(session))[-_MOST_ERRORS:]
+    row["errors"] = _with_errors_met(row["errors"], event.task, session.errors)[-_MOST_ERRORS:]
     if opened:
         passed = event.status != Status.ERROR
         row["first_attempts"].append({"strategy": row["strategy"] or "", "passed": passed, "agent": row["agent"] or ""})

@@ -3,7 +3,7 @@
 from ekglog.core.text import safe_name
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import TableName, Tables, Timed
-from ekglog.state.trackers.sessions import SessionRow, credit_templates, note_template
+from ekglog.state.trackers.sessions import SessionRow
 
 
 class TemplateUsage(Timed):
@@ -26,16 +26,18 @@ def note_use(event: PreparedEvent, session: SessionRow | None, tables: Tables) -
     row["uses"] += 1
     row["last"] = max(event.at, row["last"])
     if session is not None:
-        note_template(session, key)
+        session.templates.setdefault(key, None)
 
 
 def note_outcome(session: SessionRow, tables: Tables) -> None:
     """Count the session's latest outcome for its templates, if it has any, in place of its earlier one."""
-    for credit in credit_templates(session):
-        if row := tables[TEMPLATES][credit.template_id]:
-            if credit.passed_before is not None:
-                row["successes" if credit.passed_before else "failures"] -= 1
-            row["successes" if credit.passed else "failures"] += 1
+    passed = session.outcome != "error"
+    for key, passed_before in session.templates.items():
+        session.templates[key] = passed
+        if row := tables[TEMPLATES][key]:
+            if passed_before is not None:
+                row["successes" if passed_before else "failures"] -= 1
+            row["successes" if passed else "failures"] += 1
 
 
 def usage_of(tables: Tables, template_id: str) -> TemplateUsage:

@@ -60,7 +60,7 @@ class Publisher:
             for advice in content["tasks"].values():
                 advice["behind"] = True
         else:
-            publish_brief(self._layout, told.sourced_lines, told.lessons)
+            publish_brief(self._layout, told.lines, told.lessons)
         # The count comes early, since `status` reads only the file's start.
         return {"version": content["version"], "line_count": live_line_count(store.progress["position"])} | content
 

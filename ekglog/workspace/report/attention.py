@@ -8,7 +8,7 @@ from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.answers import Advice, Rank
 from ekglog.core.text import count, quoted
 from ekglog.core.times import parse_time
-from ekglog.state.trackers import providers
+from ekglog.state.trackers.providers import queries as providers
 from ekglog.state.trackers.tasks import record_of
 from ekglog.workspace.report.wording import minute
 

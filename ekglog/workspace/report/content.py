@@ -9,7 +9,7 @@ from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.answers import Rank
 from ekglog.advice.policy.ranks import rank_providers
 from ekglog.state.trackers import activity
-from ekglog.state.trackers.providers import alert_of
+from ekglog.state.trackers.providers.queries import alert_of
 from ekglog.workspace.report.attention import concerns, open_chains
 from ekglog.workspace.report.examples import find_examples
 from ekglog.workspace.report.lessons import lessons_overview

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ekglog.advice.insights.stats import window_start
 from ekglog.core.times import DAY, HOUR
 from ekglog.state.store.database import Store
-from ekglog.state.trackers.activity import PERIOD, first_start, summaries
+from ekglog.state.trackers.activity import PERIOD, first_start, periods
 
 _STEPS = (PERIOD, 2 * PERIOD, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
 _FEWEST_BINS, _MOST_BINS = 12, 96
@@ -52,7 +52,7 @@ def choose_span(store: Store, window: str, at: float) -> Span | None:
 def _recent_start(store: Store) -> float | None:
     """Return a month before the newest call, or earlier if that month holds little, as in an imported history."""
     start, newest, calls = None, None, 0
-    for period in summaries(store.tables):
+    for period in periods(store.tables):
         newest = period.start if newest is None else newest
         if newest - period.start > (_USUAL_REACH if calls >= _ENOUGH_CALLS else _FURTHEST_REACH):
             break

@@ -6,7 +6,7 @@ from ekglog.advice.insights.associations import associations
 from ekglog.advice.insights.history import Session
 from ekglog.advice.insights.patterns import tally
 from ekglog.state.trackers.call_pages import RecordedCall
-from ekglog.state.trackers.sessions import SessionSummary
+from ekglog.state.trackers.sessions import SessionRow
 from tests.support import SEEDS
 
 TOOLS = ["Read", "Edit", "Grep", "Bash:git", "Bash:pytest", "Write", "WebFetch", "Glob"]
@@ -20,7 +20,7 @@ def session(number, names, passed=None, failed=lambda position: False):
     ]
     outcome = None if passed is None else "success" if passed else "error"
     failures = sum(step.failed for step in steps)
-    return Session(SessionSummary(str(number), number, 0, 0, len(steps), failures, None, outcome, []), steps)
+    return Session(SessionRow(0, str(number), number, 0, calls=len(steps), failed=failures, outcome=outcome), steps)
 
 
 def found_in(sessions):

@@ -1,6 +1,5 @@
 """The history survives `git clean`, and what was erased does not."""
 
-import gzip
 import json
 import os
 import shutil
@@ -14,7 +13,7 @@ import pytest
 
 from ekglog import Workspace
 from ekglog.state.log.lasting import lasting_files
-from tests.support import error, eventually, line, log_of, run, run_json, shell, write
+from tests.support import error, eventually, held_in, line, log_of, run, run_json, shell, write
 
 SECRET = "marmalade-otter"
 
@@ -53,8 +52,7 @@ def contents(ws):
 def holders(text):
     """Return the files of the workspace and of git's folder that hold the text."""
     files = [path for top in (".", git("rev-parse", "--git-dir").strip()) for path in Path(top).rglob("*")]
-    read = {path: path.read_bytes() for path in files if path.is_file()}
-    return [p for p, data in read.items() if text.encode() in (gzip.decompress(data) if p.suffix == ".gz" else data)]
+    return [path for path in files if path.is_file() and text.encode() in held_in(path)]
 
 
 def fill(ws):

@@ -24,8 +24,8 @@ def reasons(calls, gap=5):
         event = {"time": T0 + number * gap, "session": "s1", "status": "success", **call}
         settle(event)
         route(prepare(event, float("inf"), "", replaying=False), tables, Settings())
-        chains = (tables["chains"]["s1"] or {"open": {}})["open"].values()
-        seen.update(chain["loop_kind"] for chain in chains if chain["loop_kind"])
+        if row := tables["chains"]["s1"]:
+            seen.update(chain.loop_kind for chain in row.open.values() if chain.loop_kind)
     return seen
 
 

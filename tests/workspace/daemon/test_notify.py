@@ -14,7 +14,7 @@ from ekglog.workspace.daemon import control, notifier
 from ekglog.workspace.daemon.loop import Daemon
 from ekglog.workspace.daemon.unit import launchd_plist, systemd_unit
 from ekglog.workspace.upkeep.health import daemon_state
-from tests.support import T0, error, eventually, line, model_call, published, run, shell, write
+from tests.support import T0, error, eventually, held_in, line, model_call, published, run, shell, write
 
 SECRET = "s3cr3tT0ken"
 
@@ -172,4 +172,4 @@ def test_the_daemon_advises_while_the_webhook_hangs_and_keeps_its_url_secret(ws,
             assert SECRET not in Path(f"/proc/{daemon_state(ws.layout).pid}/cmdline").read_text()
     finally:
         control.stop(ws.layout)
-    assert not [path for path in Path.cwd().rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
+    assert not [path for path in Path.cwd().rglob("*") if path.is_file() and SECRET.encode() in held_in(path)]

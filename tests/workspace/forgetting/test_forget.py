@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from ekglog import EkglogError, Workspace
 from ekglog.workspace.forgetting import Tombstones
 from ekglog.workspace.forgetting.blanking import Blanker
-from tests.support import T0, error, line, log_of, run, run_json, shell, write
+from tests.support import T0, error, held_in, line, log_of, run, run_json, shell, write
 
 linux = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="only Linux tells who has a file open")
 
 
 def contents(ws):
     files = (path for path in Path(ws.layout.root).rglob("*") if path.is_file())
-    return {path: gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in files}
+    return {path: held_in(path) for path in files}
 
 
 def holders(ws, text):

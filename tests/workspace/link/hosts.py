@@ -8,6 +8,7 @@ from ekglog import Workspace
 from ekglog.state.log.history import LogReader
 from ekglog.workspace.link.settings import load_link
 from ekglog.workspace.link.transport import Transport
+from tests.support import held_in
 
 FAILURE = {"status": "error", "task_id": "deploy", "log": "disk quota exceeded"}
 
@@ -49,4 +50,4 @@ def stored(workspace):
 
 
 def all_bytes(folder):
-    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+    return b"".join(held_in(path) for path in Path(folder).rglob("*") if path.is_file())

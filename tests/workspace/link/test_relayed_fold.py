@@ -6,7 +6,8 @@ import random
 import pytest
 
 from ekglog import Workspace
-from ekglog.state.trackers import handover, incidents, notices, providers, writers
+from ekglog.state.trackers import handover, incidents, notices, writers
+from ekglog.state.trackers.providers import queries as providers
 from ekglog.workspace.importing.importer import import_paths
 from tests.support import T0, error, file_call, line, log_of, model_call, shell, write
 from tests.workspace.link.travelling import HOME, ROOT, relay, relayed

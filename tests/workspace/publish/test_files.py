@@ -7,7 +7,7 @@ from pathlib import Path
 from ekglog import Workspace, explain
 from ekglog.advice.policy.notes import note_paths
 from ekglog.core.times import HOUR
-from tests.support import T0, error, line, log_of, model_call, published, run, shell, write
+from tests.support import T0, error, held_in, line, log_of, model_call, published, run, shell, write
 
 SECRET = "sk-ant-api03-" + "Zx9Qw" * 8
 
@@ -116,7 +116,7 @@ def test_no_secret_of_another_writer_reaches_a_derived_file(ws):
         write(ws, shell(None, f"deploy --force --token {SECRET}", session=session))
     write(ws, *[error(errsig=text)] * 3, model_call(None, SECRET, "401 " + text, model=SECRET), line(status=SECRET))
     outputs = [run(*command).stdout.encode() for command in (["sync"], ["advise"], ["status"], ["rank"])]
-    for content in outputs + [path.read_bytes() for path in derived_files(ws)]:
+    for content in outputs + [held_in(path) for path in derived_files(ws)]:
         assert b"zx9qw" not in content.lower() and b"hunter2" not in content
 
 

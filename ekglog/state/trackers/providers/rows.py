@@ -1,14 +1,16 @@
 """`PROVIDERS` is keyed by the provider's name."""
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
+
+from msgspec import Struct
 
 from ekglog.core.times import DAY, HOUR
-from ekglog.state.store.table import TableName, Timed
+from ekglog.state.store.table import Record, TableName
 
 HALF_LIFE = 3 * HOUR
 
 
-class Cooldown(TypedDict):
+class Cooldown(Struct):
     """A run of failures. It is kept until the next success, though calls are held back only up to `until`."""
 
     # The times of the first and the latest failure, and of the end of the wait.
@@ -19,37 +21,37 @@ class Cooldown(TypedDict):
     since: float
     # Each level multiplies the wait.
     backoff_level: float
-    failures: int
     # The batch and the category of the latest failure.
     batch: int | None
     category: str
     # The provider itself asked for the wait.
-    stated: bool
+    stated: bool = False
+    failures: int = 0
 
 
-class Coolable(Timed):
+class Coolable(Record):
     """The fields that a provider and a model share."""
 
     # The time of the latest success on this machine, and on any other.
-    ok_at: float
-    relayed_ok_at: NotRequired[float]
-    cooldown: Cooldown | None
+    ok_at: float = 0
+    relayed_ok_at: float = 0
+    cooldown: Cooldown | None = None
 
 
 class Model(Coolable):
     """The counts fade by event time, and are the same in whatever order the events arrive."""
 
     # The calls that passed and failed, and the failures that only showed an outage to be still on.
-    good: float
-    bad: float
-    excused: float
+    good: float = 0
+    bad: float = 0
+    excused: float = 0
     # The passing calls that had a duration, and the sum of those durations.
-    timed: float
-    time_ms: float
+    timed: float = 0
+    time_ms: float = 0
     # The usual seconds between calls.
-    gap: float
+    gap: float = 0
     # The level that a new cooldown starts at. It carries a brown-out across the successes in between.
-    backoff_level: float
+    backoff_level: float = 0
 
 
 class Refusal(TypedDict):
@@ -65,13 +67,15 @@ class Refusal(TypedDict):
 
 class Provider(Coolable):
     # Calls that name no model are under "".
-    models: dict[str, Model]
+    models: dict[str, Model] = {}
     # The latest time of each recent signature, by its id.
-    hits: dict[str, float]
-    refusal: Refusal | None
+    hits: dict[str, float] = {}
+    refusal: Refusal | None = None
+    # The first agents that called it. Calls that name no agent are under "".
+    callers: list[str] = []
 
 
 # Rejected credentials do not lapse by the calendar.
-PROVIDERS = TableName[Provider](
-    "providers", 365 * DAY, shortlists=lambda row: row["refusal"] is not None, keeps_shortlist=True
+PROVIDERS = TableName(
+    "providers", 365 * DAY, row=Provider, shortlists=lambda row: row.refusal is not None, keeps_shortlist=True
 )

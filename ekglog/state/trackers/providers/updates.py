@@ -1,6 +1,7 @@
 """Counts each model call, and starts and ends cooldowns."""
 
 import math
+from copy import copy
 
 from ekglog.core.kinds import Category, Status
 from ekglog.core.times import HOUR, MINUTE
@@ -9,7 +10,7 @@ from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import Signature
 from ekglog.parse.signatures.quotas import quota_scope
 from ekglog.state.store.table import Tables
-from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Coolable, Model, Provider
+from ekglog.state.trackers.providers.rows import HALF_LIFE, PROVIDERS, Coolable, Cooldown, Model, Provider
 
 CALLERS_FAULTS = (Category.CONTEXT_OVERFLOW, Category.BAD_REQUEST, Category.CONTENT_FILTER)
 NEEDS_A_PERSON = (Category.AUTH, Category.QUOTA)
@@ -32,6 +33,8 @@ _HIGHEST_START, _RELIEF = 3.0, 0.5
 _OUTAGE_FAILURES = 3
 
 _MOST_MODELS = 32
+# This is more than there are coding clients, so a full list always names some other agent.
+_MOST_CALLERS = 32
 _MOST_SIGNATURES = 8
 
 
@@ -47,61 +50,43 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
     status, at = event.status, event.at
     if status == Status.CANCELLED or (status == Status.ERROR and event.signature.category in CALLERS_FAULTS):
         return
-    row = tables[PROVIDERS][event.provider]
-    if row is None:
-        row = tables[PROVIDERS][event.provider] = {
-            "last": at,
-            "ok_at": 0,
-            "cooldown": None,
-            "models": {},
-            "hits": {},
-            "refusal": None,
-        }
-    models = row["models"]
+    row = tables[PROVIDERS][event.provider] = tables[PROVIDERS][event.provider] or Provider(at)
+    if event.agent not in row.callers and len(row.callers) < _MOST_CALLERS:
+        row.callers.append(event.agent)
+    models = row.models
     model = models.get(event.model) or _new_model(row, event.model, at)
-    age = at - model["last"]
+    age = at - model.last
     weight = _fade(model, at, age) if age else 1.0
-    if at > row["last"]:
-        row["last"] = at
+    if at > row.last:
+        row.last = at
     if status == Status.ERROR:
-        model["bad"] += weight
+        model.bad += weight
         _fail(row, model, event)
         return
-    model["good"] += weight
+    model.good += weight
     if event.duration_ms is not None:
-        model["timed"] += weight
-        model["time_ms"] += weight * event.duration_ms
+        model.timed += weight
+        model.time_ms += weight * event.duration_ms
     if event.is_relayed:
         _recover_elsewhere(row, model, at)
         return
-    if at > model["ok_at"]:
-        model["ok_at"] = at
-        if at > row["ok_at"]:
-            row["ok_at"] = at
-    if model["cooldown"] or row["cooldown"] or row["refusal"] or ("" in models and models[""]["cooldown"]):
+    if at > model.ok_at:
+        model.ok_at = at
+        if at > row.ok_at:
+            row.ok_at = at
+    if model.cooldown or row.cooldown or row.refusal or ("" in models and models[""].cooldown):
         _recover(row, model, at)
     elif age >= 0:
-        model["gap"] += 0.1 * ((age if age < MINUTE else MINUTE) - model["gap"])
-        if model["backoff_level"]:
-            model["backoff_level"] = max(model["backoff_level"] - _RELIEF, 0.0)
+        model.gap += 0.1 * ((age if age < MINUTE else MINUTE) - model.gap)
+        if model.backoff_level:
+            model.backoff_level = max(model.backoff_level - _RELIEF, 0.0)
 
 
 def _new_model(row: Provider, name: str, at: float) -> Model:
-    models = row["models"]
+    models = row.models
     if len(models) >= _MOST_MODELS:
-        del models[min(models, key=lambda known: (models[known]["last"], known))]
-    models[name] = {
-        "last": at,
-        "ok_at": 0,
-        "gap": _USUAL / _CALLS_DIVERTED,
-        "cooldown": None,
-        "good": 0.0,
-        "bad": 0.0,
-        "excused": 0.0,
-        "timed": 0.0,
-        "time_ms": 0.0,
-        "backoff_level": 0.0,
-    }
+        del models[min(models, key=lambda known: (models[known].last, known))]
+    models[name] = Model(at, gap=_USUAL / _CALLS_DIVERTED)
     return models[name]
 
 
@@ -110,20 +95,20 @@ def _fade(model: Model, at: float, age: float) -> float:
     if age < 0:
         return math.exp2(age / HALF_LIFE)
     kept = math.exp2(-age / HALF_LIFE)
-    model["last"] = at
-    model["good"] *= kept
-    model["bad"] *= kept
-    model["excused"] *= kept
-    model["timed"] *= kept
-    model["time_ms"] *= kept
+    model.last = at
+    model.good *= kept
+    model.bad *= kept
+    model.excused *= kept
+    model.timed *= kept
+    model.time_ms *= kept
     if age > HOUR + _LONGEST:
-        model["backoff_level"] = 0.0
+        model.backoff_level = 0.0
     return 1.0
 
 
 def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
     at, signature = event.at, event.signature
-    hits = row["hits"]
+    hits = row.hits
     for key in (signature.id, event.text_id or signature.id):
         hits[key] = max(at, hits.get(key, 0))
     while len(hits) > _MOST_SIGNATURES:
@@ -131,70 +116,62 @@ def _fail(row: Provider, model: Model, event: PreparedEvent) -> None:
     scope = _quota_scope(row, event) if signature.category == Category.QUOTA and event.model else "account"
     is_provider_wide = signature.category in _WHOLE_PROVIDER and scope != "model"
     holder: Coolable = row if is_provider_wide else model
-    if at < math.floor(holder["ok_at"]) or event.is_replayed_undated:
+    if at < math.floor(holder.ok_at) or event.is_replayed_undated:
         return
-    if signature.category not in _THIS_MACHINES and at < math.floor(holder.get("relayed_ok_at", 0)):
+    if signature.category not in _THIS_MACHINES and at < math.floor(holder.relayed_ok_at):
         return
-    if event.is_relayed and _is_this_machines(holder) and holder["cooldown"] and at < holder["cooldown"]["until"]:
+    if event.is_relayed and _is_this_machines(holder) and holder.cooldown and at < holder.cooldown.until:
         return
     # Writers differ in the precision of their times, and a stand-in time can be well after the event.
     since = at - HOUR if event.is_undated else math.floor(at)
-    if is_provider_wide and signature.category in NEEDS_A_PERSON and (not row["refusal"] or at >= row["refusal"]["at"]):
-        row["refusal"] = {"at": at, "since": since, "category": signature.category, "text": signature.text}
+    if is_provider_wide and signature.category in NEEDS_A_PERSON and (not row.refusal or at >= row.refusal["at"]):
+        row.refusal = {"at": at, "since": since, "category": signature.category, "text": signature.text}
     _cool(holder, model, event, since)
-    if is_provider_wide and scope != "account" and row["cooldown"]:
+    if is_provider_wide and scope != "account" and row.cooldown:
         # It may prove to be this model's alone: a sibling's success then ends only the provider's cooldown.
-        model["cooldown"] = row["cooldown"].copy()
+        model.cooldown = copy(row.cooldown)
 
 
 def _quota_scope(row: Provider, event: PreparedEvent) -> str | None:
     """Go by the error's words, and where they leave it open, by whether another model works."""
     scope = quota_scope(event.log, event.model)
-    others = [other for name, other in row["models"].items() if name not in ("", event.model)]
+    others = [other for name, other in row.models.items() if name not in ("", event.model)]
     # Once a second model has run out, the earlier successes of a third show nothing.
-    spent = [out["at"] for other in others if (out := other["cooldown"]) and out["category"] == Category.QUOTA]
+    spent = [out.at for other in others if (out := other.cooldown) and out.category == Category.QUOTA]
     since = event.at if scope else max([event.at - _LONG, *spent])
-    return "model" if scope != "account" and any(other["ok_at"] > since for other in others) else scope
+    return "model" if scope != "account" and any(other.ok_at > since for other in others) else scope
 
 
 def _cool(holder: Coolable, model: Model, event: PreparedEvent, since: float) -> None:
     at, signature, batch = event.at, event.signature, event.batch
     first = _first_cooldown(model, signature)
-    cooldown = holder["cooldown"]
-    if cooldown is None or at > cooldown["until"] + HOUR:
-        level = model["backoff_level"]
-        cooldown = holder["cooldown"] = {
-            "began": at,
-            "at": at,
-            "until": at,
-            "backoff_level": level,
-            "failures": 0,
-            "since": since,
-            "batch": batch,
-            "category": signature.category,
-            "stated": False,
-        }
+    cooldown = holder.cooldown
+    if cooldown is None or at > cooldown.until + HOUR:
+        level = model.backoff_level
+        cooldown = holder.cooldown = Cooldown(
+            began=at, at=at, until=at, since=since, backoff_level=level, batch=batch, category=signature.category
+        )
         if level <= _RELIEF and _is_brief(model, signature):
             first = _BRIEF
-    elif at < cooldown["at"] - HOUR:
+    elif at < cooldown.at - HOUR:
         return
-    elif batch is not None and batch == cooldown["batch"]:
+    elif batch is not None and batch == cooldown.batch:
         pass
-    elif at >= cooldown["until"]:
-        cooldown["backoff_level"] = min(cooldown["backoff_level"] + 1, _TOP_LEVEL)
+    elif at >= cooldown.until:
+        cooldown.backoff_level = min(cooldown.backoff_level + 1, _TOP_LEVEL)
         # Finding an outage still on says little about how a provider that has worked does between outages.
-        model["excused"] += model["good"] / (model["good"] + 5) if at == model["last"] else 0
-    elif cooldown["until"] - at < 4 * first + _GROWTH * (at - cooldown["began"]):
+        model.excused += model.good / (model.good + 5) if at == model.last else 0
+    elif cooldown.until - at < 4 * first + _GROWTH * (at - cooldown.began):
         # Calls made during the cooldown are weak evidence: a hundred that fail at once show no long outage.
-        cooldown["backoff_level"] = min(cooldown["backoff_level"] + 0.25, _TOP_LEVEL)
-    cooldown["failures"] += 1
-    cooldown["batch"] = batch
-    seconds = min(first * _GROWTH ** cooldown["backoff_level"], _LONGEST)
+        cooldown.backoff_level = min(cooldown.backoff_level + 0.25, _TOP_LEVEL)
+    cooldown.failures += 1
+    cooldown.batch = batch
+    seconds = min(first * _GROWTH**cooldown.backoff_level, _LONGEST)
     wait = signature.retry_after_sec or 0
-    if (until := at + max(seconds, wait)) > cooldown["until"]:
-        cooldown["until"], cooldown["stated"] = until, wait >= seconds
-    if at >= cooldown["at"]:
-        cooldown["at"], cooldown["since"], cooldown["category"] = at, since, signature.category
+    if (until := at + max(seconds, wait)) > cooldown.until:
+        cooldown.until, cooldown.stated = until, wait >= seconds
+    if at >= cooldown.at:
+        cooldown.at, cooldown.since, cooldown.category = at, since, signature.category
 
 
 def _first_cooldown(model: Model, signature: Signature) -> float:
@@ -202,24 +179,24 @@ def _first_cooldown(model: Model, signature: Signature) -> float:
         return _LONG
     if signature.category == Category.RATE_LIMIT:
         return _USUAL
-    return min(max(_CALLS_DIVERTED * model["gap"], _FEWEST_SECONDS), _MOST_SECONDS)
+    return min(max(_CALLS_DIVERTED * model.gap, _FEWEST_SECONDS), _MOST_SECONDS)
 
 
 def _is_brief(model: Model, signature: Signature) -> bool:
     """Tell whether a first failure needs next to no cooldown of our own: it states its wait, or looks like a blip."""
     if signature.category in _LASTING:
         return False
-    return bool(signature.retry_after_sec) or (signature.category != Category.RATE_LIMIT and model["good"] >= _PROVEN)
+    return bool(signature.retry_after_sec) or (signature.category != Category.RATE_LIMIT and model.good >= _PROVEN)
 
 
 def _recover(row: Provider, model: Model, at: float) -> None:
-    for holder in (row["models"].get("", model), row, model):
-        cooldown = holder["cooldown"]
-        if cooldown and at >= cooldown["since"]:
-            is_over = cooldown["failures"] >= _OUTAGE_FAILURES or cooldown["category"] in _LASTING
-            is_old = at > cooldown["until"] + HOUR
-            model["backoff_level"] = (
-                0.0 if is_over or is_old else min(cooldown["backoff_level"] + 1 - _RELIEF, _HIGHEST_START)
+    for holder in (row.models.get("", model), row, model):
+        cooldown = holder.cooldown
+        if cooldown and at >= cooldown.since:
+            is_over = cooldown.failures >= _OUTAGE_FAILURES or cooldown.category in _LASTING
+            is_old = at > cooldown.until + HOUR
+            model.backoff_level = (
+                0.0 if is_over or is_old else min(cooldown.backoff_level + 1 - _RELIEF, _HIGHEST_START)
             )
         _lift(holder, at)
     _end_refusal(row, at)
@@ -227,34 +204,34 @@ def _recover(row: Provider, model: Model, at: float) -> None:
 
 def _recover_elsewhere(row: Provider, model: Model, at: float) -> None:
     """Take in another host's success, which ends an outage but says nothing of this machine's key or connection."""
-    model["relayed_ok_at"] = max(at, model.get("relayed_ok_at", 0))
-    for holder in (row["models"].get("", model), model):
+    model.relayed_ok_at = max(at, model.relayed_ok_at)
+    for holder in (row.models.get("", model), model):
         if not _is_this_machines(holder):
             _lift(holder, at)
-    if not model["cooldown"]:
-        model["backoff_level"] = max(model["backoff_level"] - _RELIEF, 0.0)
+    if not model.cooldown:
+        model.backoff_level = max(model.backoff_level - _RELIEF, 0.0)
 
 
 def _is_this_machines(holder: Coolable) -> bool:
-    return holder["cooldown"] is not None and holder["cooldown"]["category"] in _THIS_MACHINES
+    return holder.cooldown is not None and holder.cooldown.category in _THIS_MACHINES
 
 
 def _lift(holder: Coolable, at: float) -> None:
-    if holder["cooldown"] and at >= holder["cooldown"]["since"]:
-        holder["cooldown"] = None
+    if holder.cooldown and at >= holder.cooldown.since:
+        holder.cooldown = None
 
 
 def _end_refusal(row: Provider, at: float) -> None:
-    if row["refusal"] and at >= row["refusal"]["since"]:
-        row["refusal"] = None
+    if row.refusal and at >= row.refusal["since"]:
+        row.refusal = None
 
 
 def cooldown_set_by(event: PreparedEvent, tables: Tables) -> float | None:
     """Return the end of the cooldown that this failure has just started or kept up, if it has."""
     row = tables[PROVIDERS][event.provider]
-    holders = (row, row["models"].get(event.model)) if row else ()
-    cooldowns = (holder["cooldown"] for holder in holders if holder)
-    return max((each["until"] for each in cooldowns if each and each["at"] == event.at), default=None)
+    holders = (row, row.models.get(event.model)) if row else ()
+    cooldowns = (holder.cooldown for holder in holders if holder)
+    return max((each.until for each in cooldowns if each and each.at == event.at), default=None)
 
 
 def reset(event: PreparedEvent, tables: Tables) -> None:
@@ -264,20 +241,20 @@ def reset(event: PreparedEvent, tables: Tables) -> None:
         return
     # An event's time may be up to an hour ahead of the clock that dates the reset.
     named, until = event.model or None, event.at + HOUR
-    models = [model for name, model in row["models"].items() if named is None or name in (named, "")]
+    models = [model for name, model in row.models.items() if named is None or name in (named, "")]
     if event.is_relayed:
         for model in models:
             # It may arrive long after it was made, and must leave a later outage alone.
             if not _is_this_machines(model):
                 _lift(model, event.at)
-            model["relayed_ok_at"] = max(event.at, model.get("relayed_ok_at", 0))
+            model.relayed_ok_at = max(event.at, model.relayed_ok_at)
         return
     for holder in (row, *models):
         _lift(holder, until)
-        holder["ok_at"] = max(holder["ok_at"], min(event.at, row["last"]))
+        holder.ok_at = max(holder.ok_at, min(event.at, row.last))
     _end_refusal(row, until)
     for model in models:
-        if model["last"] <= until:
-            model["backoff_level"] = 0.0
+        if model.last <= until:
+            model.backoff_level = 0.0
     if named is None:
-        row["hits"] = {key: at for key, at in row["hits"].items() if at > until}
+        row.hits = {key: at for key, at in row.hits.items() if at > until}
