@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -90,7 +90,7 @@ class UsualForm(NamedTuple):
 
     @property
     def seconds(self) -> float | None:
-        return round(median(self.usage["seconds"]), 1) if self.usage["seconds"] else None
+        return round(median(self.usage["seconds"] or [0]), 1) or None
 
 
 def all_checks(tables: Tables) -> Checks:
@@ -115,9 +115,9 @@ def usual_forms(tables: Tables) -> list[UsualForm]:
 
 def _with_any_part(best: UsualForm, forms: list[UsualForm], row: CheckRow) -> UsualForm:
     """Return a check that is run for a different part each time as one form, with `…` for the part."""
-    kept = takewhile(
-        lambda word: 2 * sum(word in each.command.split() for each in forms) > len(forms), best.command.split()
-    )
+    commands = [each.command.split() for each in (best, *forms)]
+    usual = {word for word, times in Counter(chain(*map(set, commands[1:]))).items() if 2 * times > len(forms)}
+    kept = max((list(takewhile(usual.__contains__, words)) for words in commands), key=len)
     usage = max(row["usages"].values(), key=lambda each: each["last"]).copy()
     usage["runs"], usage["passed"], usage["is_partial"] = row["runs"], row["passed"], True
     usage["seconds"] = [seconds for each in forms for seconds in each.usage["seconds"]]

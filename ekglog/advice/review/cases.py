@@ -26,7 +26,7 @@ _TELLING = r"(?i)error|fail|cannot|can't|not |no such|denied|refused|invalid|unk
 _SAYS_NOTHING = r"(?i)exit code \d+|\W*|\d+ \w+|\[clipped .*"
 _QUOTED = r"""(?<!\w)(['"`])\S+\1"""
 # A here-document has its start kept, so that the rest of the command has room.
-_LONG_TEXT = r"""(?s)(<<-?\W{0,2}(\w+)\W?\n[^\n]{0,80}(?=\s)).*?\n\2\b"""
+_LONG_TEXT = r"""(?s)(<<-?\W{0,2}(\w+)\W?\n[^\n]{0,80}(?=\s)).*?(?:\n\2\b|$)"""
 
 
 @dataclass

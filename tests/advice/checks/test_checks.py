@@ -150,6 +150,12 @@ def test_checks_are_listed_as_they_pass(ws):
     assert "uv run pytest -q\tapi\t3 of 3" in run("checks").stdout
 
 
+def test_a_check_that_is_spelt_in_two_ways_keeps_the_usual_words(ws):
+    for name, program in (("a", "@acme/eslint"), ("b", "eslint"), ("c", "eslint")):
+        sessions(ws, *[sh(f"npx {program} src/{name}.ts", duration_ms=20)] * (3 if name == "a" else 1), names=[name])
+    assert [(each.command, each.seconds) for each in ws.checks().checks] == [("npx eslint …", None)]
+
+
 @pytest.mark.parametrize(("seconds", "is_told"), [(300, True), (30, False)])
 def test_the_brief_names_a_check_that_outlasts_a_clients_timeout(ws, seconds, is_told):
     sessions(ws, sh("make test", duration_ms=seconds * 1000))
