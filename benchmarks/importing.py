@@ -54,7 +54,7 @@ def compare(name: str, folder: Path, rounds: int) -> None:
             first.append(cost_of(*command))
             again.append(cost_of(*command))
     base = min(bare).cpu
-    for what, (cpu, wall), aim in (("import", min(first), "8x"), ("import again", min(again), "0.5x")):
+    for what, (cpu, wall), aim in (("import", min(first), "10x"), ("import again", min(again), "0.5x")):
         figure = f"{cpu / base:.1f}x ({cpu:.2f} s / {base:.2f} s, wall {wall:.2f} s)"
         print(f"{f'{what}, {name} / bare pass':<52}{figure:<40}aim: {aim}", flush=True)
 

@@ -21,7 +21,7 @@ _MODEL_ERRORS = ("authentication", "authorization", "quota", "rate_limit", "cont
 
 def _header(path: Path) -> Record:
     """Return what the record that opens a session says, or nothing if the file has none."""
-    records = head(path, holding=[b"session.start"])
+    records = head(path)
     opening = (as_object(record.get("data")) for record in records if record.get("type") == "session.start")
     return next((data for data in opening if as_text(data.get("sessionId"))), {})
 

@@ -26,7 +26,7 @@ def formats_named(name: str | None) -> list[Format]:
 def recognise(path: Path, forced: list[Format], expected: bool) -> Format | None:
     """Return the file's format, if it has one. `expected` says that it ought to be a transcript."""
     if expected or path.name.lower().endswith((".json", ".json.gz", ".json.zst")):
-        # Asked first, or every format would read the whole of it again.
+        # Asked first, or the formats that read lines would each read the whole of it again.
         check_not_one_oversized(path)
     try:
         if not forced:

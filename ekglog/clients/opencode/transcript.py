@@ -53,7 +53,7 @@ class _Session(NamedTuple):
 
 def start(path: Path) -> FileStart | None:
     if not is_database(path):
-        session = next(filter(None, map(_exported_session, head(path, [b"messages"]))), None)
+        session = next(filter(None, map(_exported_session, head(path))), None)
         return FileStart(session.time or file_time(path), session.parent or session.id) if session else None
     return database_start(
         path, _is_opencode, lambda database: min((each.time for each in _sessions(database) if each.time), default=None)

@@ -1,10 +1,7 @@
 """Finds where a large JSON object ends without parsing it, since parsing takes many times its size in memory."""
 
 import re
-from itertools import accumulate
 
-_STEPS = {"{": 1, "}": -1}
-_BRACE = re.compile(r"[{}]")
 _BRACE_OR_QUOTE = re.compile(r'[{}"]')
 
 
@@ -25,21 +22,12 @@ class ObjectExtent:
         tear = piece.find(self._tear)
         text = piece if tear < 0 else piece[:tear]
         text = (f"_{text[1:]}" if self._escaping else text).replace("\\\\", "__").replace('\\"', "__")
-        parts = text.split('"')
-        braces = _BRACE.findall("".join(parts[self._in_string :: 2]))
-        depths = list(accumulate(map(_STEPS.__getitem__, braces), initial=self._depth))
-        if 0 in depths[1:]:
-            return self._closing(text)
-        self._depth, self._escaping = depths[-1], text.endswith("\\")
-        self._in_string ^= len(parts) % 2 == 0
-        return None if tear < 0 else tear
-
-    def _closing(self, text: str) -> int:
         for mark in _BRACE_OR_QUOTE.finditer(text):
             if mark[0] == '"':
                 self._in_string = not self._in_string
             elif not self._in_string:
-                self._depth += _STEPS[mark[0]]
+                self._depth += 1 if mark[0] == "{" else -1
                 if not self._depth:
                     return mark.end()
-        return len(text)
+        self._escaping = text.endswith("\\")
+        return None if tear < 0 else tear

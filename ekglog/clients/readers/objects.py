@@ -5,21 +5,24 @@ One object is held at a time. A line that the log's reader takes gives the same 
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from ekglog.clients.readers.extent import ObjectExtent
 from ekglog.clients.readers.format import SkippedRecords
-from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, as_decoded, open_bytes, plain_object
+from ekglog.clients.readers.records import LONGEST_LINE, TOO_LARGE, as_decoded, open_bytes
 from ekglog.clients.readers.values import Record
+from ekglog.core.files import Stamp, stamp
 from ekglog.core.json_lines import DECODER, PADDING, TOO_DEEP, decode_in_full, too_deep, without_surrogates
 
 _PIECE = 2**16
 # Past this many characters, an object is measured before it is parsed.
 _LARGE = 2**20
 _HEAD_OBJECTS = 50
+_HEAD_BYTES = 2**24
 # A literal or an escape that the end of the buffer cuts fails this far before that end, at most.
 _LONGEST_TOKEN = 12
 _BETWEEN = re.compile(rf"[{PADDING},\[\]]*")
@@ -41,40 +44,43 @@ class _Unreadable(NamedTuple):
 
 
 def read_objects(path: Path, skipped_records: SkippedRecords) -> Iterator[FoundObject]:
-    for item in _items(path):
-        if isinstance(item, FoundObject):
-            yield item
-        else:
-            skipped_records.reject(path, *item)
-
-
-def head(path: Path, holding: Sequence[bytes] = ()) -> Iterator[Record]:
-    """Yield the objects near the start, by which a format is known. Any with no word of `holding` may be missing."""
-    taken = 0
-    # Most files have one sound object a line, and every format asks for these, so the scanner is kept for the rest.
+    # A head that is one large object would otherwise be held twice.
+    _first_items.cache_clear()
     with open_bytes(path) as file:
-        while taken < _HEAD_OBJECTS and (line := file.readline(_LARGE)):
-            is_wanted = not holding or any(word in line for word in holding)
-            if is_wanted or not (line.startswith(b'{"') and line.endswith(b"}\n")):
-                if (record := plain_object(line)) is None or too_deep(line, record):
-                    break
-                yield record
-            taken += 1
-    if taken < _HEAD_OBJECTS and line:
-        yield from (item.record for item in islice(_items(path), taken, _HEAD_OBJECTS) if isinstance(item, FoundObject))
+        for item in _Scanner(as_decoded(file)).items():
+            if isinstance(item, FoundObject):
+                yield item
+            else:
+                skipped_records.reject(path, *item)
+
+
+def head(path: Path) -> Iterator[Record]:
+    """Yield the objects near the start, by which a format is known. They must not be changed."""
+    return (item.record for item in _first_items(path, stamp(str(path))) if isinstance(item, FoundObject))
 
 
 def check_not_one_oversized(path: Path) -> None:
     """Raise OSError if all that the file holds is one object past the limit."""
-    items = _items(path)
-    first = next(items, None)
-    if isinstance(first, _Unreadable) and first.cause == TOO_LARGE and next(items, None) is None:
-        raise OSError(f"line {first.line}: {TOO_LARGE}")
+    match _first_items(path, stamp(str(path))):
+        case [_Unreadable(line, cause)] if cause == TOO_LARGE:
+            raise OSError(f"line {line}: {TOO_LARGE}")
 
 
-def _items(path: Path) -> Iterator[FoundObject | _Unreadable]:
-    with open_bytes(path) as file:
-        yield from _Scanner(as_decoded(file)).items()
+@lru_cache(maxsize=1)
+def _first_items(path: Path, _version: Stamp | None) -> list[FoundObject | _Unreadable]:
+    """Read the start of a file, which one format after another asks for."""
+    items: list[FoundObject | _Unreadable] = []
+    try:
+        with open_bytes(path) as file:
+            for item in islice(_Scanner(as_decoded(file)).items(), _HEAD_OBJECTS):
+                items.append(item)
+                if isinstance(item, FoundObject) and file.tell() > _HEAD_BYTES:
+                    break
+    except OSError:
+        # What comes before the damage can still be imported.
+        if not items:
+            raise
+    return items
 
 
 class _Scanner:
@@ -95,9 +101,9 @@ class _Scanner:
                 yield _Unreadable(line, cause)
 
     def _fill(self) -> bool:
-        """Read on, doubling what is held so that a large object is parsed only a few times."""
+        """Read on, multiplying what is held so that a large object is parsed only a few times."""
         held = len(self.text) - self.at
-        more = self.file.readline(_PIECE) if not held else self.file.read(max(held, 1024))
+        more = self.file.readline(_PIECE) if not held else self.file.read(max(3 * held, _PIECE))
         self.text, self.at = self.text[self.at :] + more, 0
         return bool(more)
 

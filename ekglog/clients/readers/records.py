@@ -5,9 +5,8 @@ import re
 import stat
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from io import BufferedReader, TextIOWrapper
 from itertools import islice
 from json import detect_encoding
@@ -79,30 +78,25 @@ def read_records(
             if line is None:
                 skipped_records.reject(path, number, TOO_LARGE)
                 yield None
-            elif holding and not any(word in line for word in holding):
-                continue
-            elif (record := plain_object(line)) is not None:
-                yield record
-            elif text := line.decode(errors=AS_WINDOWS_1252).strip(PADDING):
-                record = parse_object(text) if text.startswith("{") else None
-                skipped_records.skipped += record is None
-                yield record
-
-
-def plain_object(line: bytes) -> Record | None:
-    """Return the object on a line of sound JSON in UTF-8, which nearly all are, and which need no decoding."""
-    try:
-        return cast(Record, orjson.loads(line)) if line.startswith(b"{") else None
-    except orjson.JSONDecodeError:
-        return None
+            elif not holding or any(word in line for word in holding):
+                try:
+                    record = orjson.loads(line)
+                except orjson.JSONDecodeError:
+                    if not (text := line.decode(errors=AS_WINDOWS_1252).strip(PADDING)):
+                        continue
+                    record = parse_object(text)
+                skipped_records.skipped += not isinstance(record, dict)
+                yield record if isinstance(record, dict) else None
 
 
 def _lines(file: BufferedReader) -> Iterator[bytes | None]:
     """Yield the lines, and None for one that is too long. One that cannot be an object is cut short."""
-    read_line: Callable[[int], bytes] = file.readline
-    # UTF-8 is left as bytes, which orjson reads faster.
-    if (text := as_decoded(file)).encoding != "utf-8":
-        read_line = partial(_recoded_line, text)
+    text = as_decoded(file)
+
+    def read_line(limit: int) -> bytes:
+        # UTF-8 is left as bytes, which orjson reads faster.
+        return file.readline(limit) if text.encoding == "utf-8" else text.readline(limit).encode()
+
     while line := read_line(min(_PIECE, LONGEST_LINE)):
         if line.endswith(b"\n"):
             yield line
@@ -117,10 +111,6 @@ def _lines(file: BufferedReader) -> Iterator[bytes | None]:
         whole = b"".join(held) if size <= LONGEST_LINE else None
         held.clear()
         yield whole
-
-
-def _recoded_line(file: TextIO, most_chars: int) -> bytes:
-    return file.readline(most_chars).encode()
 
 
 class Edge(NamedTuple):

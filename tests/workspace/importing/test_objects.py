@@ -75,7 +75,15 @@ def test_the_head_is_the_first_objects_however_the_layout_changes(tmp_path, layo
     path = tmp_path / "file"
     path.write_text("".join(json.dumps(record) + "\n" for record in opening) + LAYOUTS[layout])
     assert list(objects.head(path)) == (opening + RECORDS)[:50]
-    assert list(objects.head(path, holding=[b"inner"])) == (opening + RECORDS)[plain_lines:50]
+
+
+def test_the_head_follows_the_file_and_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(objects, "_HEAD_BYTES", 100_000)
+    path = tmp_path / "file"
+    path.write_text('{"a": 1}')
+    assert list(objects.head(path)) == [{"a": 1}]
+    path.write_bytes(gzip.compress(json.dumps([{"a": "x" * 200_000}] * 50).encode()))
+    assert len(list(objects.head(path))) == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

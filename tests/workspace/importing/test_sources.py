@@ -1,6 +1,9 @@
 """Compressed sources, and sources that yield nothing."""
 
+import bz2
+import gzip
 import json
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -57,3 +60,23 @@ def test_forgotten_events_are_not_called_old():
     run("forget", "--session", "s1", "--yes")
     said = run("import", "good.jsonl").stdout
     assert "Left out after `ekglog forget`: 3 events" in said and "Nothing new" not in said
+
+
+@pytest.mark.parametrize("module", [gzip, lzma, bz2, zstd])
+def test_every_compression_is_read(module):
+    Path("past/a.jsonl").write_bytes(module.compress(EVENTS))
+    assert run_json("import", "past")["imported"] == 3
+
+
+def test_what_comes_before_the_damage_in_a_short_file_goes_in():
+    Path("past/cut.jsonl.zst").write_bytes(zstd.compress(EVENTS) + zstd.compress(EVENTS)[:30])
+    totals = run_json("import", "--format", "ekglog", "past")
+    assert (totals["imported"], len(totals["failed"])) == (3, 1)
+
+
+def test_a_file_counts_for_every_path_that_leads_to_it():
+    Path("past/a.jsonl").write_bytes(EVENTS)
+    Path("links").mkdir()
+    Path("links/b.jsonl").symlink_to("../past/a.jsonl")
+    totals = run_json("import", "past", "links", "past/a.jsonl")
+    assert (totals["files"], totals["imported"], totals["duplicates"], totals["empty"]) == (1, 3, 0, [])
