@@ -40,8 +40,6 @@ def with_digest(event: Event, name: object, args: object) -> DigestedEvent:
 
 class RecordedCalls:
     def __init__(self, client: str, log: str, sessions: set[str]) -> None:
-        # How many calls have been left out so far.
-        self.matched = 0
         self._client = client
         self._log = LogReader(log)
         self._wanted = sessions
@@ -63,7 +61,6 @@ class RecordedCalls:
                 unknown[call["session"], as_text(call.get(CALL_DIGEST)), not has_id][call["id"]] = event_time(call)
             twins.update(twin for kind, times in unknown.items() for twin in _nearest(times, self._times.get(kind, [])))
             self._note(call for call in calls if call["id"] not in twins)
-        self.matched += len(twins)
         yield from (event for event in chat if event["id"] not in twins)
 
     def _note(self, calls: Iterable[Mapping[str, object]]) -> None:

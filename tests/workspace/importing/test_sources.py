@@ -69,7 +69,7 @@ def test_every_compression_is_read(module):
 
 
 def test_what_comes_before_the_damage_in_a_short_file_goes_in():
-    Path("past/cut.jsonl.zst").write_bytes(zstd.compress(EVENTS) + zstd.compress(EVENTS)[:30])
+    Path("past/cut.jsonl.zst").write_bytes(zstd.compress(EVENTS + b" " * 500_000) + zstd.compress(EVENTS)[:30])
     totals = run_json("import", "--format", "ekglog", "past")
     assert (totals["imported"], len(totals["failed"])) == (3, 1)
 
