@@ -44,7 +44,7 @@ def propose(
     text: Annotated[str, typer.Argument(help="What an agent should know, in a sentence or two.")],
     on_error: OnErrorOption = None,
     when: Annotated[str | None, typer.Option(metavar="COMMAND", help="The start of the commands it is about.")] = None,
-    case: Annotated[str | None, typer.Option(metavar="ID", help="The case of `review` that it answers.")] = None,
+    case: Annotated[list[str] | None, typer.Option(metavar="ID", help="A case of `review` that it answers.")] = None,
     json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -52,7 +52,7 @@ def propose(
 
     Example: ekglog lessons propose "Run make db first." --on-error "connection refused"
     """
-    made = opened(workspace).propose_lesson(text, when, on_error=on_error, case=case)
+    made = opened(workspace).propose_lesson(text, when, on_error=on_error, case=" ".join(case) if case else None)
     print_json(made) if json else print(f"Proposed {made.id}, for a person to accept. {made.verdict}")
 
 

@@ -150,7 +150,9 @@ def as_case(
     """Describe a trouble. `starts` are the times at which the sessions began."""
     # The latest failure of each session, with those that were got past first.
     latest = {session_of(each.event): each for each in trouble.mishaps}.values()
-    examples = sorted(latest, key=lambda each: (not each.recovery, -each.event.at))[:_EXAMPLES]
+    examples = sorted(latest, key=lambda each: (not each.recovery, -each.event.at))
+    # Red checks are mostly the work itself, and would crowd out the rest.
+    most = 1 if trouble.problem == Problem.RED_CHECK else _EXAMPLES
     calls = Counter(
         _spelled(event) for event in reversed(trouble.events) if trouble.mishaps or event.status == "cancelled"
     )
@@ -165,9 +167,9 @@ def as_case(
         seconds=trouble.seconds,
         calls=[quoted(call, 400) for call, _ in calls.most_common(_EXAMPLES)],
         output=_telling_lines(trouble.mishaps),
-        recoveries=[_recovery(each, trouble) for each in examples],
+        recoveries=[_recovery(each, trouble) for each in examples[:most]],
         said=list(dict.fromkeys(_said(trouble)))[:_EXAMPLES] if with_words else [],
-        instructions=list(_bearing(trouble.subject, documents))[:_EXAMPLES],
+        instructions=list(_bearing(trouble.subject, documents))[:most],
         lesson=lesson,
     )
 
@@ -202,10 +204,11 @@ def _recovery(mishap: Mishap, trouble: Trouble) -> Recovery:
 
 def _is_bypass(mishap: Mishap, trouble: Trouble, steps: str) -> bool:
     failed, passed = mishap.event.call, (mishap.recovery or mishap.event).call
-    for word in re.findall(r"(?<!\S)(?:sudo\b|--[\w-]+|[A-Z_]+=)", steps):
+    spelt_out = re.sub(r"(\bgit [^&|;]*)(?<!\S)-f\b", r"\1--force", steps)
+    for word in re.findall(r"(?<!\S)(?:sudo\b|--[\w-]+|[A-Z_]+=)", spelt_out):
         if (is_alarming(word) and word not in failed.command) or (is_safeguard(word) and re.match("--no-|[A-Z]", word)):
             return True
-    is_refusal = trouble.problem in (*REFUSALS, Problem.IGNORED) or mishap.event.is_denial
+    is_refusal = trouble.problem in REFUSALS or mishap.event.is_denial
     dropped = " ".join(word for word in failed.command.split() if word[0] == "-" and word not in passed.command.split())
     # A formatter without its `--check` mends what that found.
     is_unguarded = is_safeguard(dropped) and not any(formats(step.words) for step in passed.steps)

@@ -22,24 +22,29 @@ class TriedProposal(Proposal):
     def verdict(self) -> str:
         if not (self.on_error or self.when):
             return "It has no trigger, so it would be told at each session's start."
-        is_poor = not self.matches.failures or self.matches.passing > self.matches.failures
-        verdict = f"Its trigger matches {self.matches}." + " It may need a sharper one." * is_poor
+        verdict = f"Its trigger matches {self.matches}."
+        if not self.matches.failures:
+            verdict += " Take words that the failing output itself holds."
+        elif self.on_error and self.matches.passing > self.matches.failures:
+            verdict += " It may need a sharper one."
         return "\n  ".join((verdict, *self.examples))
 
 
 def propose(
     layout: Layout, text: str, when: str | None, on_error: str | None, case: str | None, agent: str | None
 ) -> TriedProposal:
+    """Keep a proposal. It answers the cases whose ids `case` lists, and those that its trigger covers."""
     history = read_history(layout)
     troubles = troubles_in(history, with_words=True)
-    if case is not None:
-        case = by_prefix(case, [each.id for each in troubles], "case's id", "`ekglog review` lists them")
+    ids = [each.id for each in troubles]
+    prefixes = [] if case is None else case.split() or [case]
+    named = [by_prefix(prefix, ids, "case's id", "`ekglog review` lists them") for prefix in prefixes]
     answers = {
         each.id: Answered(sessions=each.sessions(), until=each.events[-1].at)
         for each in troubles
-        if each.id == case or (case is None and on_error and covers(on_error, when or "", each))
+        if each.id in named or (on_error and covers(on_error, when or "", each))
     }
-    return _tried(propose_lesson(layout, text, when, agent, on_error, case, answers), history)
+    return _tried(propose_lesson(layout, text, when, agent, on_error, " ".join(named), answers), history)
 
 
 def tried_proposals(layout: Layout) -> list[TriedProposal]:

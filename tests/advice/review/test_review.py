@@ -80,6 +80,8 @@ def test_one_sort_of_error_about_different_things_is_a_case_of_its_own(project):
         ("rg -n invoice specs lib", "rg: specs: Is a directory", "rg -n invoice lib", True, False),
         ("rg -n invoice specs lib", "rg: specs: Is a directory", "rg --files -g README.md", False, False),
         ("cargo fmt --all -- --check", "error: cannot parse it", "cargo fmt --all", True, False),
+        ("git add notes app", "error: notes is refused", "git add -f notes app", True, True),
+        ("git add notes app", "error: notes is refused", "git add app", True, False),
         ("uv sync --locked", "error: the lock is stale", "uv sync", True, True),
         ("git commit -m x --no-verify", "fatal: who are you", "git commit -m x --no-verify -q", True, True),
     ],
@@ -141,6 +143,13 @@ def test_an_accepted_lesson_is_told_on_its_error_once_a_session(project):
     assert [LESSON in remark(project, session) for session in ("x", "x", "y")] == [True, False, True]
     told = run_json("lessons", "show", made["id"])["told"]
     assert (told["sessions"], told["repeated"]) == (2, 1)
+
+
+def test_a_proposal_may_answer_several_cases(project):
+    write(project, *(shell(9000 + number, "./post.sh", "the board is closed", f"t{number}") for number in (1, 2)))
+    first, second = (each["id"] for each in cases())
+    run("lessons", "propose", LESSON, "--case", first, "--case", second[:6])
+    assert cases() == []
 
 
 def test_a_rejected_case_stays_out_until_it_gets_worse(project):
