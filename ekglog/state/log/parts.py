@@ -7,6 +7,7 @@ import zlib
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from gzip import BadGzipFile, GzipFile
+from io import FileIO
 
 from ekglog.core.files import Stamp, stamp
 from ekglog.core.system import read_at
@@ -72,7 +73,7 @@ class Part:
         self.live = live
         self.compressed = path.endswith(".gz")
         self.damaged = False
-        self._fd: int | None = None
+        self._file: FileIO | None = None
         self._opening: bytes | None = None
         self._gzip: GzipFile | None = None
         # The uncompressed bytes that were read last, and their offset in the content.
@@ -80,7 +81,10 @@ class Part:
 
     def read(self, offset: int, size: int) -> bytes:
         """Return bytes of the content, uncompressed. Fewer than `size` means that it ends there."""
-        return self._read_compressed(offset, size) if self.compressed else self.read_raw(offset, size)
+        if self.compressed:
+            return self._read_compressed(offset, size)
+        # Stop at the size that was listed: a pass ends, and every byte read is covered by the stamp.
+        return read_at(self._opened().fileno(), offset, max(min(size, self.size - offset), 0))
 
     def peek(self, offset: int, size: int) -> bytes:
         """Read, and then close a rotated part, since there may be more of those than a process can hold open."""
@@ -95,21 +99,21 @@ class Part:
             self._opening = self.peek(0, _OPENING)
         return self._opening
 
-    def read_raw(self, offset: int, size: int) -> bytes:
-        if self._fd is None:
+    def _opened(self) -> FileIO:
+        if self._file is None:
             try:
-                self._fd = os.open(self.path, os.O_RDONLY)
+                self._file = FileIO(self.path)
             except FileNotFoundError:
                 raise LogMoved from None
-            if os.fstat(self._fd).st_ino != self.inode:
+            if os.fstat(self._file.fileno()).st_ino != self.inode:
                 raise LogMoved
-        # Stop at the size that was listed: a pass ends, and every byte read is covered by the stamp.
-        return read_at(self._fd, offset, max(min(size, self.size - offset), 0))
+        return self._file
 
     def _read_compressed(self, offset: int, size: int) -> bytes:
         """Read on from the last offset where possible, because going back means decompressing from the start."""
         if self._gzip is None or offset < self._held_at:
-            self._gzip = GzipFile(fileobj=_RawReader(self), mode="rb")
+            self._opened().seek(0)
+            self._gzip = GzipFile(fileobj=self._file, mode="rb")
             self._held, self._held_at = bytearray(), 0
         while self._held_at + len(self._held) < offset + size and not self._gzip.closed:
             passed = min(max(offset - self._held_at - _KEPT_BEHIND, 0), len(self._held))
@@ -127,35 +131,18 @@ class Part:
 
     def sync(self) -> None:
         """Have the system put the file on disk, where it can."""
-        if self._fd is not None:
+        if self._file:
             with suppress(OSError):
-                os.fsync(self._fd)
+                os.fsync(self._file)
 
     def close(self) -> None:
-        if self._fd is not None:
-            os.close(self._fd)
-            self._fd = None
-        self._gzip, self._held = None, bytearray()
+        if self._file:
+            self._file.close()
+        self._file, self._gzip, self._held = None, None, bytearray()
 
 
 class LogMoved(Exception):
     """The log was rotated or truncated while it was being looked at. Look again."""
-
-
-class _RawReader:
-    """Gives `gzip` the bytes of a part as they are on disk."""
-
-    def __init__(self, part: Part) -> None:
-        self._part = part
-        self._offset = 0
-
-    def read(self, size: int) -> bytes:
-        data = self._part.read_raw(self._offset, size)
-        self._offset += len(data)
-        return data
-
-    def seek(self, offset: int) -> None:
-        self._offset = offset
 
 
 def list_parts(log: str) -> list[Part]:

@@ -11,11 +11,12 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from ekglog.core.files import append_lines, new_file, read_text, remove, replace_file, stamp
+from ekglog.core.files import append_lines, read_text, remove, stamp
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout, checkout_root, git_folder
 from ekglog.core.system import copy_access, is_mine, locked_folder, read_at
-from ekglog.core.tracked import run_git, tracked_files
+from ekglog.core.tracked import read_record, run_git, tracked_files, write_record
 from ekglog.state.log.lasting import lasting_files
 from ekglog.state.log.parts import next_part, rotated_parts
 from ekglog.state.log.privacy import tighten
@@ -27,8 +28,6 @@ _MOST_SETTLES = 10
 _EDGE = 4096
 _DRAFT = ".ekg-spare.tmp"
 _WRITTEN = ("ekglog.toml", "ekglog-lessons.toml")
-# This file among the spares says how those two and git's index stood when they were last kept.
-_WRITTEN_STATE = "written-state"
 
 
 def safeguard(layout: Layout) -> None:
@@ -43,11 +42,15 @@ def safeguard(layout: Layout) -> None:
 def restore(layout: Layout) -> None:
     """Put back what a sweep has taken. If that fails, the spares stay as they are for the next try."""
     with suppress(OSError):
-        if (spare := _usable_spare(layout)) and _was_swept(layout, spare):
-            with locked_folder(spare):
-                if _was_swept(layout, spare):
-                    _settle(layout)
-                    _put_back(layout, spare)
+        _restore(layout)
+
+
+def _restore(layout: Layout) -> None:
+    if (spare := _usable_spare(layout)) and _was_swept(layout, spare):
+        with locked_folder(spare):
+            if _was_swept(layout, spare):
+                _settle(layout)
+                _put_back(layout, spare)
 
 
 @contextmanager
@@ -63,14 +66,11 @@ def safeguarding(layout: Layout) -> Iterator[None]:
 @contextmanager
 def erasing(layout: Layout) -> Iterator[None]:
     """Surround an erasure, so that it reaches the spares too. It raises `OSError` if they are out of reach."""
-    restore(layout)
-    spare = _usable_spare(layout)
-    if spare and _was_swept(layout, spare):
-        _keep(layout)
+    _restore(layout)
     try:
         yield
     finally:
-        if spare and os.path.isdir(spare):
+        if os.path.isdir(layout.spare() or ""):
             _keep(layout, edited=True)
 
 
@@ -83,59 +83,54 @@ def _keep(layout: Layout, *, edited: bool = False) -> None:
             return
         _mark(layout)
         os.makedirs(spare, exist_ok=True)
-    _keep_written(layout, spare)
-    if not edited and _wanted(layout) == lasting_files(spare):
+    if not edited and _wanted(layout, spare) == _held(spare):
         return
     with locked_folder(spare):
-        if lasting_files(spare).keys() - _wanted(layout).keys():
+        if _held(spare).keys() - _wanted(layout, spare).keys():
             _settle(layout)
         if _was_swept(layout, spare):
             _put_back(layout, spare)
         _match_folder_access(layout.memory, spare)
-        held, wanted = lasting_files(spare), _wanted(layout)
+        wanted = _wanted(layout, spare)
         # The live log goes last, since after a rotation its old spare is the only one of the new part.
         for name in sorted(wanted, key=lambda name: name == LOG_NAME):
-            _update(os.path.join(layout.memory, name), os.path.join(spare, name), edited=edited)
-        for name in held.keys() - wanted.keys():
-            os.unlink(os.path.join(spare, name))
+            _update(_home(layout, name), os.path.join(spare, name), edited=edited)
+        remove(*(os.path.join(spare, name) for name in _held(spare).keys() - wanted.keys()))
         # A process that was killed may have left a draft with the text that has now been erased.
         if edited:
             remove(*(os.path.join(folder, _DRAFT) for folder, _, _ in os.walk(spare)))
 
 
-def _keep_written(layout: Layout, spare: str) -> None:
-    """Make the spares of the settings and the written lessons match. It asks git only after a change."""
-    record = os.path.join(spare, _WRITTEN_STATE)
-    if read_text(record) == _written_state(layout):
-        return
-    with locked_folder(spare):
-        if _written_in(spare) - _written_in(layout.root):
-            _settle(layout)
-        if _was_swept(layout, spare):
-            _put_back(layout, spare)
-        state, wanted = _written_state(layout), _untracked(layout, _written_in(layout.root))
-        for name in wanted:
-            _update(os.path.join(layout.root, name), os.path.join(spare, name), edited=True)
-        for name in _written_in(spare) - wanted:
-            os.unlink(os.path.join(spare, name))
-        replace_file(record, state.encode(), layout.file_mode())
+def _home(layout: Layout, name: str) -> str:
+    return os.path.join(layout.root if name in _WRITTEN else layout.memory, name)
 
 
-def _written_state(layout: Layout) -> str:
-    if not (names := _written_in(layout.root)):
-        return "none"
-    index = os.path.join(git_folder(checkout_root(os.path.realpath(layout.root)) or layout.root), "index")
-    return repr([stamp(index), *((name, stamp(os.path.join(layout.root, name))) for name in sorted(names))])
+def _held(spare: str) -> dict[str, int]:
+    return lasting_files(spare) | _written_in(spare)
 
 
-def _written_in(folder: str) -> set[str]:
+def _wanted(layout: Layout, spare: str) -> dict[str, int]:
+    """Return the files that need a spare. Git looks after those that it tracks, which may also be a stranger's."""
+    tracked = tracked_files(layout)
+    lasting = {name: inode for name, inode in lasting_files(layout.memory).items() if f"memory/{name}" not in tracked}
+    written = _written_in(layout.root).items()
+    return lasting | {name: inode for name, inode in written if not _is_tracked(layout, spare, name)}
+
+
+def _written_in(folder: str) -> dict[str, int]:
     paths = {name: os.path.join(folder, name) for name in _WRITTEN}
-    return {name for name, path in paths.items() if os.path.isfile(path) and not os.path.islink(path)}
+    return {name: os.stat(at).st_ino for name, at in paths.items() if os.path.isfile(at) and not os.path.islink(at)}
 
 
-def _untracked(layout: Layout, names: set[str]) -> set[str]:
-    listing = run_git(layout.root, "ls-files", "--", *names) if names else None
-    return names - set((listing or "").splitlines())
+def _is_tracked(layout: Layout, spare: str, name: str) -> bool:
+    """Tell whether git tracks one of the written files. The answer is kept until git's index changes."""
+    checkout = checkout_root(os.path.realpath(layout.root)) or layout.root
+    index, path = repr(stamp(os.path.join(git_folder(checkout), "index"))), os.path.join(spare, "tracked.json")
+    if (record := read_record(path)).get("index") != index:
+        record = {"index": index, "names": run_git(layout.root, "ls-files", "--", *_WRITTEN) or ""}
+        with suppress(OSError):
+            write_record(path, record)
+    return name in str(record.get("names")).splitlines()
 
 
 def is_linked_to_spare(layout: Layout, inode: int) -> bool:
@@ -170,12 +165,6 @@ def has_other_name(path: str) -> bool:
 def _usable_spare(layout: Layout) -> str | None:
     """Return the spares' folder. A sweep takes only the link to a folder that lies elsewhere, so that needs none."""
     return None if os.path.islink(layout.memory) else layout.spare()
-
-
-def _wanted(layout: Layout) -> dict[str, int]:
-    """Return the files that need a spare. Git looks after those that it tracks, which may also be a stranger's."""
-    tracked = tracked_files(layout)
-    return {name: inode for name, inode in lasting_files(layout.memory).items() if f"memory/{name}" not in tracked}
 
 
 def _was_swept(layout: Layout, spare: str) -> bool:
@@ -226,13 +215,12 @@ def _put_back(layout: Layout, spare: str) -> None:
         folder = os.path.dirname(target)
         if os.path.realpath(folder) != os.path.dirname(os.path.join(os.path.realpath(layout.memory), name)):
             continue
-        os.makedirs(folder, exist_ok=True)
         if name == LOG_NAME:
             _put_back_log(source, layout)
         elif not os.path.lexists(target):
             _add(source, target)
-    for name in _untracked(layout, _written_in(spare)):
-        if not os.path.lexists(target := os.path.join(layout.root, name)):
+    for name in _written_in(spare):
+        if not os.path.lexists(target := _home(layout, name)) and not _is_tracked(layout, spare, name):
             _add(os.path.join(spare, name), target)
     _mark(layout)
 
@@ -254,70 +242,53 @@ def _put_back_log(source: str, layout: Layout) -> None:
 
 def _add(source: str, target: str) -> None:
     """Make `target` from `source`, and never replace a file that is there."""
-    if _link(source, target):
-        return
-    draft = _free_draft(target)
-    _copy(source, draft)
-    try:
+    with _draft_for(target) as draft:
+        if not _link(source, draft):
+            _copy_rest(source, draft)
         if not _link(draft, target):
             if os.path.lexists(target):
                 raise FileExistsError(target)
             os.rename(draft, target)
+
+
+def _update(source: str, target: str, *, edited: bool) -> None:
+    if os.path.exists(target) and os.path.samefile(source, target):
+        return
+    with _draft_for(target) as draft:
+        if not _link(source, draft):
+            _copy_rest(source, target if not edited and _only_lacks_lines(source, target) else draft)
+        if os.path.exists(draft):
+            os.replace(draft, target)
+
+
+def _only_lacks_lines(source: str, copy: str) -> bool:
+    """Tell whether the copy is up to date, or would be with the log's new lines."""
+    if not (now := stamp(source)) or not (held := stamp(copy)):
+        return False
+    has_grown = os.path.basename(source) == LOG_NAME and held.size < now.size and _begins_with(source, copy)
+    return has_grown or (held.size, held.mtime_ns) == (now.size, now.mtime_ns)
+
+
+@contextmanager
+def _draft_for(target: str) -> Iterator[str]:
+    os.makedirs(folder := os.path.dirname(target), exist_ok=True)
+    remove(draft := os.path.join(folder, _DRAFT))
+    try:
+        yield draft
     finally:
         remove(draft)
 
 
-def _update(source: str, target: str, *, edited: bool) -> None:
-    now, held = os.stat(source), os.stat(target) if os.path.exists(target) else None
-    if held and os.path.samestat(now, held):
-        return
-    draft = _free_draft(target)
-    if not _link(source, draft):
-        if held and not edited and _catch_up_copy(source, target):
-            return
-        _copy(source, draft)
-    os.replace(draft, target)
-
-
-def _catch_up_copy(source: str, copy: str) -> bool:
-    """Bring a copy up to date if that takes no more than the log's new lines, and return whether it did."""
-    now, held = os.stat(source), os.stat(copy)
-    is_same = (held.st_size, held.st_mtime_ns) == (now.st_size, now.st_mtime_ns)
-    has_grown = os.path.basename(source) == LOG_NAME and held.st_size < now.st_size and _begins_with(source, copy)
-    if is_same or has_grown:
-        _copy_rest(source, copy)
-    return is_same or has_grown
-
-
-def _free_draft(target: str) -> str:
-    draft = os.path.join(os.path.dirname(target), _DRAFT)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    remove(draft)
-    return draft
-
-
 def _link(source: str, target: str) -> bool:
-    try:
+    with suppress(OSError):
         os.link(source, target)
-    except FileExistsError:
-        raise
-    except OSError:
-        return False
-    return True
-
-
-def _copy(source: str, draft: str) -> None:
-    new_file(draft, 0o600).close()
-    try:
-        _copy_rest(source, draft)
-    except OSError:
-        os.unlink(draft)
-        raise
+        return True
+    return False
 
 
 def _copy_rest(source: str, target: str) -> None:
     status = os.stat(source)
-    with open(source, "rb") as original, open(target, "ab") as copy:
+    with open(source, "rb") as original, open(target, "ab", opener=partial(os.open, mode=0o600)) as copy:
         original.seek(copy.tell())
         shutil.copyfileobj(original, copy)
     copy_access(status, target)

@@ -198,7 +198,10 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if self.exists():
             consolidated = os.path.exists(self.layout.knowledge)
             cause = self._exchange() if exchange else None
-            apply_retention(self.layout, load_settings(self.layout.settings), erase)
+            if (settings := load_settings(self.layout.settings)).keep_days:
+                # Folding notes when undated lines were first seen, by which they age.
+                self.engine.read(lambda _: None, slow_sec=0)
+            apply_retention(self.layout, settings, erase)
             self.engine.read(lambda _: None, progress=progress, must_store=True)
             publisher = Publisher(self.engine)
             if consolidated and not os.path.exists(self.layout.knowledge):
@@ -251,6 +254,8 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if not self.exists():
             raise EkglogError(f"no workspace at {self.layout.root}, so there is nothing to forget; pass --workspace")
         consolidated = os.path.exists(self.layout.knowledge)
+        if before is not None or keep_days:
+            self.engine.read(lambda _: None, slow_sec=0)
         if dry_run:
             return forget(self.layout, selection, dry_run=True, by_age=bool(keep_days))
         if keep_days:

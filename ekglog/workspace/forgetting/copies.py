@@ -11,15 +11,14 @@ import orjson
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.advice.lessons.written.block import blocks_near_top
 from ekglog.advice.policy.notes import MARKER
-from ekglog.core.events import RawEvent, as_event
+from ekglog.core.events import Event, RawEvent, as_event
 from ekglog.core.files import drafted, read_text
 from ekglog.core.layout import Layout
 from ekglog.core.text import safe_name
 from ekglog.core.times import parse_time
 from ekglog.parse.prepare import prepare
-from ekglog.parse.prepared import PreparedEvent
 from ekglog.workspace.forgetting.blanking import Blanker
-from ekglog.workspace.forgetting.selection import Before, Hashed, Named, Selection
+from ekglog.workspace.forgetting.selection import Before, Named, Selection
 
 _BULLET = rb"(?:\xef\xbb\xbf)?- " + re.escape(MARKER).encode()
 _INCIDENT = _BULLET + rb" errsig=(.*) task=(.*) sig=(\S+) reason=.* time=(\S+)\s*"
@@ -49,18 +48,18 @@ class Copies:
         if isinstance(selection, Blanker):
             # An incident holds the error in a changed form, in which the text may not be found.
             if selection.finds(orjson.dumps([event.get("log"), event.get("errsig")])):
-                self._note_error(prepare(event, mtime, self._layout.root), "")
+                self._note_error(event, mtime)
             return
         if event["kind"] == "tool":
             names = {safe_name(event.get("session", "")), safe_name(event.get("task_id", ""))} - {""}
             self._gone_sessions |= names.intersection(self._sessions.values())
-        if isinstance(selection, Named | Hashed) and (event.get("status") == "error" or "log" in event):
-            prepared = prepare(event, mtime, self._layout.root)
-            self._note_error(prepared, _letters(prepared.task))
+        if not isinstance(selection, Before) and (event.get("status") == "error" or "log" in event):
+            self._note_error(event, mtime)
 
-    def _note_error(self, event: PreparedEvent, task: str) -> None:
-        if event.status == "error":
-            self._errors.add((event.signature.id, task))
+    def _note_error(self, event: Event, mtime: float) -> None:
+        if (prepared := prepare(event, mtime, self._layout.root)).status == "error":
+            task = "" if isinstance(self._selection, Blanker) else _letters(prepared.task)
+            self._errors.add((prepared.signature.id, task))
 
     def changes(self) -> list[str]:
         """Return the paths of the notes and templates that `erase` changes or deletes."""
@@ -98,8 +97,6 @@ class Copies:
             return (parse_time(at) or selection.time) < int(selection.time)
         if isinstance(selection, Blanker):
             return selection.finds(line) or (error, "") in self._errors
-        if isinstance(selection, Hashed):
-            return (error, _letters(task)) in self._errors
         return selection == Named("task", task.strip("`")) or (error, _letters(task)) in self._errors
 
     def _template(self, path: str) -> bytes | None:

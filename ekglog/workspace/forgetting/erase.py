@@ -9,17 +9,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from ekglog.clients.spans.waiting import edit_waiting, waiting_events
 from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.events import RawEvent
 from ekglog.core.files import Stamp, make_ignored_folder, stamp
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.log.parts import LogMoved, Part, list_parts
-from ekglog.state.log.patch import Edit, edit_file, edited_lines, finish_edit
+from ekglog.state.log.patch import edit_file, edited_lines, finish_edit
 from ekglog.state.log.shrink import compact, finish_compacting
 from ekglog.state.log.spare import erasing, restore
+from ekglog.workspace.forgetting.ages import Ages
 from ekglog.workspace.forgetting.blanking import Unblankable
 from ekglog.workspace.forgetting.copies import Copies
 from ekglog.workspace.forgetting.derived import delete_derived, holding, writers_locks
@@ -52,7 +53,7 @@ def forget(
     dry_run: bool = False,
     by_age: bool = False,
     on_line: OnLine = None,
-    on_start: Callable[[], None] | None = None,
+    on_start: Callable[[], None] = lambda: None,
 ) -> Forgotten:
     """Erase the selection, and leave the derived files for the next `sync` to make again.
 
@@ -63,10 +64,18 @@ def forget(
     try:
         if dry_run:
             restore(layout)
-            return _survey(layout, selection, Copies(layout, selection, templates_too=not by_age))[0]
+            return _Erasure(layout, selection, by_age=by_age).survey(on_line)
         with erasing(layout), holding(layout, layout.import_lock, layout.own("rotate.lock")):
             finish_interrupted(layout)
-            return _erase(layout, selection, on_line, on_start, by_age=by_age)
+            erasure = _Erasure(layout, selection, by_age=by_age)
+            found = erasure.survey(on_line)
+            for path in found.paths:
+                if not os.access(path, os.W_OK) and not path.endswith(".gz"):
+                    raise UnusableFile("forget", f"{path} is read-only")
+            if found.files or not by_age:
+                on_start()
+                erasure.carry_out()
+            return found
     except LogMoved:
         raise EkglogError("the log was rotated while it was being read; run this again") from None
     except OSError as error:
@@ -88,85 +97,74 @@ def finish_interrupted(layout: Layout) -> None:
             finish_compacting(layout.log)
 
 
-def _erase(
-    layout: Layout, selection: Selection, on_line: OnLine, on_start: Callable[[], None] | None, *, by_age: bool
-) -> Forgotten:
-    copies = Copies(layout, selection, templates_too=not by_age)
-    found, clean, traces = _survey(layout, selection, copies, on_line)
-    if by_age and not found.files:
+class _Erasure:
+    def __init__(self, layout: Layout, selection: Selection, *, by_age: bool) -> None:
+        self._layout, self._selection, self._by_age = layout, selection, by_age
+        self._copies = Copies(layout, selection, templates_too=not by_age)
+        self._ages = Ages(layout)
+        self._found = Forgotten()
+        # The stamps of the log's files that hold nothing of the selection, and traces of what a name selects.
+        self._clean: set[Stamp] = set()
+        self._traces: list[Named | float] = []
+
+    def survey(self, on_line: OnLine) -> Forgotten:
+        """Return what would go, and change nothing."""
+        found = self._found
+        for part in _files(self._layout.log):
+            changes = 0
+            for _, old, new in edited_lines(part, self._ages.editor(part, partial(self._try_on, part))):
+                if old != new:
+                    changes += 1
+                    if on_line:
+                        on_line(old, new)
+            if changes:
+                found.paths.append(part.path)
+            else:
+                self._clean.add(part.stamp)
+        found.paths += self._copies.changes()
+        found.files, found.left_in = len(found.paths), self._copies.users_own()
         return found
-    for path in found.paths:
-        if not os.access(path, os.W_OK) and not path.endswith(".gz"):
-            raise UnusableFile("forget", f"{path} is read-only")
-    if on_start:
-        on_start()
-    make_ignored_folder(kept_path(layout, ""))
-    if not by_age:
-        Tombstones.load(layout).add(selection, traces, layout)
-    if waiting_events(layout):
-        edit_waiting(layout, lambda lines: _without(selection, lines))
-    with holding(layout, *writers_locks(layout)):
-        # Even with nothing in the log, a store may remember events of a part that has been deleted.
-        delete_derived(layout)
-        # A long-lived reader looks at its store again when this folder changes.
-        os.utime(layout.memory)
-        copies.erase()
-        for listed in _files(layout.log):
-            if listed.stamp not in clean and (known := stamp(listed.path)):
-                part = Part(listed.path, known, live=listed.live)
-                edit_file(part, _editor(selection, part), kept_path(layout, _JOURNAL))
-                if not part.compressed and part.path in found.paths:
-                    compact(layout.log, part.path)
-    return found
 
-
-def _survey(
-    layout: Layout, selection: Selection, copies: Copies, on_line: OnLine = None
-) -> tuple[Forgotten, set[Stamp], list[Named | float]]:
-    """Return what would go, the stamps of the log's files that hold none of it, and traces of what a name selects."""
-    found, clean, traces = Forgotten(), set(), []
-
-    def note(raw: RawEvent, part: Part) -> None:
-        is_twin = part.compressed and os.path.exists(part.path.removesuffix(".gz"))
-        found.events += not is_twin
-        copies.note(raw, part.mtime_ns / 1e9)
-        if isinstance(selection, Named):
-            traces.append(trace_of(raw, part.mtime_ns / 1e9))
-
-    for part in _files(layout.log):
-        is_changed = False
-        for _, old, new in edited_lines(part, _editor(selection, part, note)):
-            if old != new:
-                is_changed = True
-                if on_line:
-                    on_line(old, new)
-        if is_changed:
-            found.paths.append(part.path)
-        else:
-            clean.add(part.stamp)
-    found.paths += copies.changes()
-    found.files, found.left_in = len(found.paths), copies.users_own()
-    return found, clean, traces
-
-
-def _without(selection: Selection, lines: list[bytes]) -> list[bytes]:
-    """Return the lines of waiting spans as they are to be. One that cannot do without a text goes whole."""
-    kept = []
-    for line in lines:
-        with suppress(Unblankable):
-            kept.append(erased(line, selection, time.time())[0])
-    return [line for line in kept if decode_line(line)[0]]
-
-
-def _editor(selection: Selection, part: Part, note: Callable[[RawEvent, Part], None] | None = None) -> Edit:
-    def edit(line: bytes) -> bytes:
-        new, gone = erased(line, selection, part.mtime_ns / 1e9)
-        if note:
-            for raw in gone:
-                note(raw, part)
+    def _try_on(self, part: Part, line: bytes, at: float) -> bytes:
+        new, gone = erased(line, self._selection, at)
+        for raw in gone:
+            is_twin = part.compressed and os.path.exists(part.path.removesuffix(".gz"))
+            self._found.events += not is_twin
+            self._copies.note(raw, at)
+            if isinstance(self._selection, Named):
+                self._traces.append(trace_of(raw, at))
         return new
 
-    return edit
+    def carry_out(self) -> None:
+        layout = self._layout
+        make_ignored_folder(kept_path(layout, ""))
+        if not self._by_age:
+            Tombstones.load(layout).add(self._selection, self._traces, layout)
+        if waiting_events(layout):
+            edit_waiting(layout, self._edit_spans)
+        with holding(layout, *writers_locks(layout)), self._ages.following_edits():
+            # Even with nothing in the log, a store may remember events of a part that has been deleted.
+            delete_derived(layout)
+            # A long-lived reader looks at its store again when this folder changes.
+            os.utime(layout.memory)
+            self._copies.erase()
+            for listed in _files(layout.log):
+                if listed.stamp not in self._clean and (known := stamp(listed.path)):
+                    part = Part(listed.path, known, live=listed.live)
+                    edit_file(part, self._ages.editor(part, self._edit), kept_path(layout, _JOURNAL))
+                    if not part.compressed and part.path in self._found.paths:
+                        compact(layout.log, part.path)
+
+    def _edit(self, line: bytes, at: float) -> bytes:
+        return erased(line, self._selection, at)[0]
+
+    def _edit_spans(self, lines: list[bytes]) -> list[bytes]:
+        """Return the lines of waiting spans as they are to be. One that cannot do without a text goes whole."""
+        kept = []
+        for line in lines:
+            with suppress(Unblankable):
+                kept.append(self._edit(line, time.time()))
+        return [line for line in kept if decode_line(line)[0]]
 
 
 def _files(log: str) -> list[Part]:

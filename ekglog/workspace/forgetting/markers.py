@@ -17,28 +17,27 @@ from ekglog.core.files import read_text
 from ekglog.core.layout import Layout
 from ekglog.core.times import HOUR, parse_time
 from ekglog.workspace.forgetting.blanking import LONGEST
-from ekglog.workspace.forgetting.selection import Hashed, Selection
+from ekglog.workspace.forgetting.selection import Selection
 from ekglog.workspace.forgetting.tombstones import BY_ID, Stored, Tombstones, kept_path, save_kept
 
 _HASH = r"[0-9a-f]{32}"
 
 
-class Marker(Hashed):
+class Marker(Tombstones):
     """Selects the events that a tombstone names, except those dated after `until`, so that a name can be used again.
 
     An id is never used again, so it selects at any time.
     """
 
     def __init__(self, stored: Stored, until: float) -> None:
-        self.stored = stored
+        super().__init__(stored)
         self.until = until
-        self.tombstones = Tombstones(stored, 0.0)
 
     @classmethod
     def of(cls, selections: Iterable[Selection], until: float) -> Marker:
-        made = Tombstones(stored := Stored(), 0.0)
-        made.note(selections)
-        return cls(stored, until)
+        marker = cls(Stored(), until)
+        marker.note(selections)
+        return marker
 
     @classmethod
     def parse(cls, body: bytes | str) -> Marker | None:
@@ -66,10 +65,10 @@ class Marker(Hashed):
         return orjson.dumps({**vars(self.stored), "until": self.until})
 
     def selects(self, raw: Mapping[str, Any], mtime: float) -> bool:
-        if not self.tombstones.covers(raw, mtime):
+        if not self.covers(raw, mtime):
             return False
         at = parse_time(tidy(raw).get("time"))
-        return at is None or at <= self.until or self.tombstones.has_name(raw, BY_ID)
+        return at is None or at <= self.until or self.has_name(raw, BY_ID)
 
 
 @dataclass
@@ -112,7 +111,7 @@ class Markers:
         """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""
         now = time.time()
         for kept in self.kept.values():
-            if kept.marker.selects(event, now) or (blanked := kept.marker.tombstones.blank(event)) is None:
+            if kept.marker.selects(event, now) or (blanked := kept.marker.blank(event)) is None:
                 return None
             event = blanked
         return event

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 import orjson
 
@@ -17,6 +18,7 @@ from ekglog.core.times import DAY, HOUR, LATEST
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.shrink import compress, plain_dated_parts
 from ekglog.state.log.tail import Position, Tail
+from ekglog.workspace.forgetting.ages import Ages
 from ekglog.workspace.forgetting.agreement import days_in_force, lapse
 from ekglog.workspace.forgetting.derived import holding
 from ekglog.workspace.forgetting.erase import finish_interrupted, forget, is_interrupted
@@ -31,8 +33,8 @@ _REST_FACTOR = 100
 
 
 @dataclass
-class _Ages:
-    """Holds what is known of the log's ages between runs. Its file is safe to delete. Times are epoch seconds."""
+class _Progress:
+    """Holds what is known of the log between runs. Its file is safe to delete. Times are epoch seconds."""
 
     # How far the log has been read, and the time of the oldest event up to there that can expire.
     position: Position = field(default_factory=lambda: Position())
@@ -76,25 +78,25 @@ def expired(layout: Layout, days: float) -> Before:
 def _expire(layout: Layout, kept: float, erase: Callable[..., object]) -> None:
     path, now = layout.own("retention.json"), time.time()
     try:
-        ages = _Ages(**orjson.loads(saved := read_text(path)))
+        known = _Progress(**orjson.loads(saved := read_text(path)))
     except (orjson.JSONDecodeError, TypeError):
-        ages = _Ages()
-    _read_on(layout.log, ages)
-    slack, overdue = min(kept * _SLACK_SHARE, _LONGEST_SLACK), now - kept - ages.oldest
-    rest = min(ages.took * _REST_FACTOR, slack) if ages.took > _SLOW_SEC else 0
-    if overdue > 0 and abs(now - ages.erased_at) >= (rest if overdue > slack else slack):
+        known = _Progress()
+    _read_on(layout, known)
+    slack, overdue = min(kept * _SLACK_SHARE, _LONGEST_SLACK), now - kept - known.oldest
+    rest = min(known.took * _REST_FACTOR, slack) if known.took > _SLOW_SEC else 0
+    if overdue > 0 and abs(now - known.erased_at) >= (rest if overdue > slack else slack):
         erase(layout, Before(now - kept), by_age=True)
-        ages = _Ages(erased_at=now, took=time.time() - now)
-    if (content := orjson.dumps(vars(ages))) != saved.encode():
+        known = _Progress(erased_at=now, took=time.time() - now)
+    if (content := orjson.dumps(vars(known))) != saved.encode():
         replace_file(path, content, layout.file_mode())
 
 
-def _read_on(log: str, ages: _Ages) -> None:
-    with closing(Tail(log, ages.position)) as tail:
-        for chunk in tail.chunks():
-            for line in chunk.lines or ():
-                objects, cause = decode_line(line)
-                for raw in [*objects, torn_fields(line)] if cause else objects:
-                    if (at := expiring_time(raw, chunk.mtime)) is not None:
-                        ages.oldest = min(ages.oldest, at)
-        ages.position = tail.position()
+def _read_on(layout: Layout, known: _Progress) -> None:
+    ages = Ages(layout)
+    with closing(Tail(layout.log, known.position)) as tail:
+        for line, seen in chain.from_iterable(map(ages.lines, tail.chunks())):
+            objects, cause = decode_line(line)
+            for raw in [*objects, torn_fields(line)] if cause else objects:
+                if (at := expiring_time(raw, seen)) is not None:
+                    known.oldest = min(known.oldest, at)
+        known.position = tail.position()

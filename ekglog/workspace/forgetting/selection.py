@@ -1,10 +1,9 @@
 """Says which events are to go, and takes them out of a line."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import orjson
 
@@ -46,14 +45,15 @@ class Before(NamedTuple):
         return at is not None and at < self.time
 
 
-class Hashed(ABC):
-    """Selects events by hashes that came from another host, and so has no name to give."""
+class Selector(Protocol):
+    """Selects whole events. `mtime` is a time by which the event was there."""
 
-    @abstractmethod
     def selects(self, raw: Mapping[str, Any], mtime: float) -> bool: ...
 
 
-Selection = Named | Before | Blanker | Hashed
+Selection = Selector | Blanker
+# These are the selections that a user can give.
+Chosen = Named | Before | Blanker
 
 
 def choose(
@@ -63,7 +63,7 @@ def choose(
     where: str | None = None,
     text: str | None = None,
     before: object = None,
-) -> Selection:
+) -> Chosen:
     """Return the selection for the one argument that is given."""
     if sum(value is not None for value in (session, task, where, text, before)) != 1:
         raise EkglogError(ONE_SELECTOR)

@@ -73,14 +73,14 @@ _Ends = dict[str, dict[str, float]]
 class Tombstones:
     """Keeps out what was forgotten. A name with an end is free for events dated later; any other holds for good."""
 
-    def __init__(self, stored: Stored, oldest_kept: float, ends: _Ends | None = None) -> None:
-        self._stored = stored
-        self._too_old = Before(max(stored.before, oldest_kept))
+    def __init__(self, stored: Stored, oldest_kept: float = 0.0, ends: _Ends | None = None) -> None:
+        self.stored = stored
+        self._oldest_kept = oldest_kept
         self._names = {scope: set(hashes) for scope, hashes in stored.names.items()}
         self._ends = ends or {}
 
-    @classmethod
-    def load(cls, layout: Layout, *, endless_too: bool = True) -> Tombstones:
+    @staticmethod
+    def load(layout: Layout, *, endless_too: bool = True) -> Tombstones:
         """Return the workspace's tombstones, which also keep out what is older than the `keep_days` in force."""
         path = kept_path(layout, _FILE)
         try:
@@ -92,11 +92,11 @@ class Tombstones:
         if not endless_too:
             stored.names = {}
         days = days_in_force(layout, load_settings(layout.settings))
-        return cls(stored, time.time() - days * DAY if days else 0.0, ends)
+        return Tombstones(stored, time.time() - days * DAY if days else 0.0, ends)
 
     def note(self, selections: Iterable[Selection]) -> None:
         """Remember the selections, without saving them."""
-        stored = self._stored
+        stored = self.stored
         for selection in selections:
             if isinstance(selection, Before):
                 stored.before = max(stored.before, min(selection.time, time.time()))
@@ -117,7 +117,7 @@ class Tombstones:
             self.note(each for each in traces if isinstance(each, Named))
         else:
             self.note([selection])
-        save_kept(layout, _FILE, {**vars(self._stored), "ends": self._ends})
+        save_kept(layout, _FILE, {**vars(self.stored), "ends": self._ends})
 
     def filter(self, event: Event) -> Event | None:
         """Return the event with any forgotten text blanked, or None if the event itself was forgotten."""
@@ -125,7 +125,7 @@ class Tombstones:
 
     def covers(self, raw: Mapping[str, Any], mtime: float) -> bool:
         """Tell whether the object was forgotten as a whole, by its time or by a name."""
-        if self._too_old.time and self._too_old.selects(raw, mtime):
+        if (oldest := max(self.stored.before, self._oldest_kept)) and Before(oldest).selects(raw, mtime):
             return True
         if any(self.has_name(raw, scope) for scope in self._names):
             return True
@@ -143,7 +143,7 @@ class Tombstones:
 
     def blank(self, event: Event) -> Event | None:
         """Return the event without the forgotten texts, or None if it cannot do without one."""
-        for text in set(self.texts_in(event)) if self._stored.texts else ():
+        for text in set(self.texts_in(event)) if self.stored.texts else ():
             try:
                 event = orjson.loads(Blanker(text).blank(orjson.dumps(event, default=str)))
             except (EkglogError, TypeError):
@@ -156,16 +156,16 @@ class Tombstones:
         """Yield the forgotten texts that stand anywhere in the value, in lower case."""
         data = _bytes(folded("\0".join(strings_in(value))))
         sums = [0, *accumulate(data)]
-        for size, total, wanted in self._stored.texts:
+        for size, total, wanted in self.stored.texts:
             for start in compress(count(), map(total.__eq__, map(sub, sums[size:], sums))):
                 if self._hash(found := data[start : start + size]) == wanted:
                     yield found.decode(errors="replace")
 
     def is_first_text(self, text: str) -> bool:
-        return bool(self._hash(_bytes(folded(text))) == self._stored.texts[0][2])
+        return bool(self._hash(_bytes(folded(text))) == self.stored.texts[0][2])
 
     def _hash(self, data: bytes) -> str:
-        return blake2b(data, digest_size=16, key=self._stored.salt.encode()).hexdigest()
+        return blake2b(data, digest_size=16, key=self.stored.salt.encode()).hexdigest()
 
 
 def _bytes(text: str) -> bytes:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, RawEvent
@@ -19,11 +19,12 @@ from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.core.times import DAY, believed_time, format_time, parse_time
 from ekglog.state.log.history import LogReader
+from ekglog.workspace.forgetting.ages import Ages
 from ekglog.workspace.forgetting.blanking import SHORTEST, Blanker, folded
 from ekglog.workspace.forgetting.markers import Marker
-from ekglog.workspace.forgetting.selection import Before, Hashed, Named
+from ekglog.workspace.forgetting.selection import Before, Named
 from ekglog.workspace.forgetting.tombstones import strings_in
-from ekglog.workspace.link.intake import Intake, events_in, events_on
+from ekglog.workspace.link.intake import Intake, events_on
 from ekglog.workspace.link.line_ids import LineIds
 from ekglog.workspace.link.masking import Piece
 from ekglog.workspace.link.travel import SET_ON_ARRIVAL
@@ -57,28 +58,28 @@ class Texts:
     masked: dict[str, Blanker] = field(default_factory=dict)
 
 
-class Lines(Hashed):
+class Lines(NamedTuple):
     """Selects this host's lines by their digests."""
 
-    def __init__(self, line_ids: LineIds, digests: set[int]) -> None:
-        self._line_ids = line_ids
-        self._digests = digests
+    line_ids: LineIds
+    digests: set[int]
 
     def selects(self, raw: Mapping[str, Any], mtime: float) -> bool:
-        return self._line_ids.digest(dict(raw)) in self._digests
+        return self.line_ids.digest(dict(raw)) in self.digests
 
 
 class Counterparts:
     """Reads the log once for each question. The intake must have caught up."""
 
     def __init__(self, layout: Layout, intake: Intake) -> None:
-        self._log = layout.log
+        self._layout = layout
         self._intake = intake
 
     def events(self, selection: Named | Before | Marker) -> Events:
-        found, now = Events(), time.time()
+        found, now, ages = Events(), time.time(), Ages(self._layout)
+        given: set[int] = set()
         # A line that has no time is selected by its name alone, and so needs no id if the name travels.
-        is_named = selection.tombstones.covers if isinstance(selection, Marker) else selection.selects
+        is_named = selection.covers if isinstance(selection, Marker) else selection.selects
 
         def note_own(raw: RawEvent, copies: list[Event], *, is_selected: bool) -> None:
             if is_selected:
@@ -99,13 +100,14 @@ class Counterparts:
             if at > now - DAY and "id" in event and is_named(as_sent, now):
                 found.recent_ids.append(event["id"])
 
-        with self._intake.line_ids.recalling() as completed:
-            for chunk in LogReader(self._log).new_chunks():
-                for raw, event in events_in(chunk):
-                    is_selected = selection.selects(raw, chunk.mtime)
+        for chunk in LogReader(self._layout.log).new_chunks():
+            for line, seen in ages.lines(chunk):
+                for raw, event in events_on(line):
+                    is_selected = selection.selects(raw, seen)
                     found.is_in_log |= is_selected
                     if "relayed" not in event:
-                        note_own(raw, completed(event, raw, chunk.mtime), is_selected=is_selected)
+                        copies = self._intake.line_ids.recall(event, raw, chunk.mtime, given)
+                        note_own(raw, copies, is_selected=is_selected)
                     elif is_selected:
                         note_relayed(event)
         return found
@@ -120,10 +122,10 @@ class Counterparts:
         if typed:
             # Another host may have sent it, whatever this log holds.
             _note(found.masked, _respelled(self._intake.mask({}).pieces(typed.text), typed.text))
-        for line in (line for chunk in LogReader(self._log).new_chunks() for line in chunk.lines or ()):
+        for line in (line for chunk in LogReader(self._layout.log).new_chunks() for line in chunk.lines or ()):
             if len(hashed) < len(marker.stored.texts):
                 objects, cause = decode_line(line)
-                for text in set(marker.tombstones.texts_in([objects, line.decode(errors="replace") if cause else ""])):
+                for text in set(marker.texts_in([objects, line.decode(errors="replace") if cause else ""])):
                     hashed.add(text)
                     _note(found.here, [text])
                     found.typed = found.typed or _typed(marker, text)
@@ -139,7 +141,7 @@ class Counterparts:
         for written in strings_in(fields) if mask.may_change(fields) else ():
             if (masked := mask.text(written)) == written:
                 continue
-            for text in () if found.typed else marker.tombstones.texts_in(masked):
+            for text in () if found.typed else marker.texts_in(masked):
                 found.typed = found.typed or _typed(marker, text)
             if found.typed and any(folded(found.typed.text) in folded(each) for each in (written, masked)):
                 pieces = mask.pieces(written)
@@ -159,7 +161,7 @@ def _newest(events: list[Event], now: float) -> float:
 def _typed(marker: Marker, text: str) -> Blanker | None:
     """Return the text if it is the one that was typed. Its masked spellings may stand for other people's paths too."""
     with suppress(EkglogError):
-        return Blanker(text) if marker.tombstones.is_first_text(text) else None
+        return Blanker(text) if marker.is_first_text(text) else None
     return None
 
 

@@ -11,7 +11,7 @@ from ekglog.core.text import safe_name
 from ekglog.workspace.forgetting import Forgotten, forget
 from ekglog.workspace.forgetting.blanking import Blanker, Unblankable, folded
 from ekglog.workspace.forgetting.markers import Kept, Marker, Markers
-from ekglog.workspace.forgetting.selection import Before, Named, Selection
+from ekglog.workspace.forgetting.selection import Chosen, Named, Selection
 from ekglog.workspace.forgetting.tombstones import BY_ID
 from ekglog.workspace.link.counterparts import Counterparts, Lines
 from ekglog.workspace.link.intake import Intake
@@ -23,14 +23,14 @@ _IDS_PER_MARKER = 4000
 _NO_PROJECT = ""
 
 
-def erase(layout: Layout, selection: Selection, *, by_age: bool = False) -> Forgotten:
+def erase(layout: Layout, selection: Chosen, *, by_age: bool = False) -> Forgotten:
     """Do as `forget` does. In a linked workspace, also leave a marker for the next exchange, unless it is `by_age`."""
     if not is_linked(layout) and not os.path.exists(ledger_path(layout)):
         return forget(layout, selection, by_age=by_age)
     link = load_link(layout)
     with locked_ledger(layout) as ledger:
         eraser = Eraser(layout, link, ledger, Markers(layout))
-        if link and not by_age and isinstance(selection, Named | Before | Blanker):
+        if link and not by_age:
             forgotten = eraser.erase_everywhere(selection, _NO_PROJECT if link.pull_only else link.project)
         else:
             forgotten = eraser.erase(selection, by_age=by_age)
@@ -78,14 +78,14 @@ class Eraser:
                 kept.applied = False
                 self._markers.save(kept)
 
-    def erase_everywhere(self, selection: Named | Before | Blanker, project: str) -> Forgotten:
+    def erase_everywhere(self, selection: Chosen, project: str) -> Forgotten:
         self.intake.catch_up()
         marker = Marker.of([selection], time.time())
         others: list[Selection]
         ids: list[str] = []
         if isinstance(selection, Blanker):
             texts = self._counterparts.texts(marker, selection)
-            marker.tombstones.note(texts.masked.values())
+            marker.note(texts.masked.values())
             others = [*(texts.here | texts.masked).values()]
         else:
             events = self._counterparts.events(selection)
@@ -93,7 +93,7 @@ class Eraser:
             if isinstance(selection, Named):
                 # Another host's clock may be ahead.
                 marker.until, ids = max(marker.until, events.latest), ids + events.recent_ids
-            marker.tombstones.note(map(_by_id, ids[:_IDS_PER_MARKER]))
+            marker.note(map(_by_id, ids[:_IDS_PER_MARKER]))
             others = [Lines(self.intake.line_ids, events.digests)] if events.digests else []
         kept = Kept(marker, project, sweep="all")
         forgotten = self.erase(selection, first=[kept, *_id_markers(ids[_IDS_PER_MARKER:], project)])
@@ -134,7 +134,7 @@ class Eraser:
 
     def _is_marked(self, blanker: Blanker) -> bool:
         text = folded(blanker.text)
-        return any(text in kept.marker.tombstones.texts_in(text) for kept in self._markers.kept.values())
+        return any(text in kept.marker.texts_in(text) for kept in self._markers.kept.values())
 
     def _finish(self, kept: Kept, selections: list[Selection]) -> list[Forgotten]:
         """Erase each selection that the log can do without. Events that it cannot are still filtered as they leave."""
@@ -146,7 +146,7 @@ class Eraser:
                 kept.unblanked = True
         if kept.marker.stored.texts:
             # The text may chance to stand in an id that a line was given, and the event must be known when it returns.
-            blanked = ((id, kept.marker.tombstones.blank(Event(id=id))) for id in self.intake.line_ids.ids())
+            blanked = ((id, kept.marker.blank(Event(id=id))) for id in self.intake.line_ids.ids())
             self._ledger.hold([key_of(event["id"]) for id, event in blanked if event and event["id"] != id])
             self._ledger.save()
         kept.applied = True

@@ -6,8 +6,7 @@ digest of a line to that of its blanked form. An id follows from the origin, the
 was lost is mostly made again as it was.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 
 import orjson
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
@@ -88,27 +87,17 @@ class LineIds:
     def ids(self) -> Iterator[str]:
         return (id for (id,) in self._db.execute("SELECT id FROM lines"))
 
-    @contextmanager
-    def recalling(self) -> Iterator[Callable[[Event, RawEvent, float], list[Event]]]:
-        """Yield a function that returns an event as `complete` left it.
+    def recall(self, event: Event, raw: RawEvent, mtime: float, given: set[int]) -> list[Event]:
+        """Return the event as `complete` left it. `given` starts empty, and is for one reading of the log.
 
         Equal lines cannot be told apart, so the first of them gives the events of them all, and the rest give none.
         """
-        given: set[int] = set()
-
-        def completed(event: Event, raw: RawEvent, mtime: float) -> list[Event]:
-            if (dated := is_dated(event, mtime)) and "id" in event:
-                return [event]
-            if (digest := self.digest(raw)) in given:
-                return []
-            rows = self._db.execute("SELECT id, time FROM recalled WHERE digest = ?", (digest,)).fetchall()
-            if len(rows) > 1:
-                given.add(digest)
-            return [{**event, "id": event.get("id", id), "time": event["time"] if dated else at} for id, at in rows]
-
-        self._db.execute("CREATE TEMP TABLE recalled AS SELECT digest, id, time FROM lines")
-        try:
-            self._db.execute("CREATE INDEX recalled_digests ON recalled (digest)")
-            yield completed
-        finally:
-            self._db.execute("DROP TABLE recalled")
+        if (dated := is_dated(event, mtime)) and "id" in event:
+            return [event]
+        if (digest := self.digest(raw)) in given:
+            return []
+        self._db.execute("CREATE INDEX IF NOT EXISTS all_lines ON lines (digest)")
+        rows = self._db.execute("SELECT id, time FROM lines WHERE digest = ?", (digest,)).fetchall()
+        if len(rows) > 1:
+            given.add(digest)
+        return [{**event, "id": event.get("id", id), "time": event["time"] if dated else at} for id, at in rows]
