@@ -120,6 +120,8 @@ def test_removal_takes_only_the_folders_that_were_made(name, had_folder, tmp_pat
         script.parents[1].mkdir()
     run("init", "--agent", name)
     run("init", "--agent", name, "--enforce")
+    script.write_text("\ufeff" + script.read_text(), newline="\r\n")
+    assert not run_json("init", "--agent", name, "--enforce")["hooks"][0]["changed"]
     # As a formatter and a checkout on Windows would leave it.
     script.write_text(script.read_text().replace('"command":', "command:"), newline="\r\n")
     assert [hook["enforce"] for hook in run_json("status")["hooks"]] == [True]

@@ -77,6 +77,14 @@ def test_removal_restores_every_byte(repository, original):
     assert CLAUDE.read_bytes() == original.encode()
 
 
+@pytest.mark.parametrize("had_folder", [False, True])
+def test_removal_follows_the_receipt_of_release_0_2(repository, had_folder):
+    install()
+    put(".git/ekglog/installed.json", json.dumps({f"../../{CLAUDE}": {"folder": had_folder, "hooks": False}}))
+    remove()
+    assert (CLAUDE.exists(), CLAUDE.parent.exists()) == (False, had_folder)
+
+
 def test_removal_keeps_what_was_added_since(repository):
     install()
     content = json.loads(CLAUDE.read_text()) | {"model": "m"}
