@@ -61,11 +61,12 @@ def all_distinct(count: int) -> Iterator[dict]:
         yield {"time": format_time(START + number), "status": "error", **names}
 
 
-def write_log(workspace: Path, count: int, *, ids: bool = False) -> Path:
+def write_log(workspace: Path, count: int, *, ids: bool = False, distinct: bool = False) -> Path:
     log = workspace / "memory" / "ekg-events.jsonl"
     log.parent.mkdir(parents=True)
     with log.open("wb") as file:
-        file.writelines(orjson.dumps(event) + b"\n" for event in events(count, ids=ids))
+        written = all_distinct(count) if distinct else events(count, ids=ids)
+        file.writelines(orjson.dumps(event) + b"\n" for event in written)
     return log
 
 

@@ -1,4 +1,4 @@
-"""ekglog's speed, as ratios to baselines that are measured in the same run."""
+"""ekglog's speed, as ratios to baselines that are measured in the same run: `python -m benchmarks.speed`."""
 
 import argparse
 import compileall
@@ -11,20 +11,23 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
 import ekglog
-from benchmarks.generate import all_distinct, write_log
+from benchmarks.generate import write_log
 from benchmarks.hook import bench_hook
 from benchmarks.importing import bench_import
-from ekglog.version import FOLD_VERSION
 from ekglog.workspace.daemon import control
 
 EKGLOG = str(Path(sys.executable).with_name("ekglog"))
 BARE_LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
+ROWS = ("import", "first", "sync", "store", "hook", "append", "queries")
 
 
 def measure(command: list, stdin: bytes = b"", *, cpu: bool = False) -> tuple[float, float]:
@@ -55,31 +58,67 @@ def show(what: str, figure: str, aim: str = "") -> None:
     print(f"{what:<52}{figure:<40}{aim and f'aim: {aim}'}", flush=True)
 
 
-def sync_from_nothing(log: Path, rounds: int) -> tuple[float, float, float]:
-    """Return the best CPU seconds of `sync`, its memory, and the best CPU seconds of the bare loop."""
-    syncs, loops = [], []
+class Run(NamedTuple):
+    """A command on an unread log: its CPU seconds, its memory in MB, and the CPU seconds of the bare loop."""
+
+    seconds: float
+    memory: float
+    bare: float
+
+
+def from_nothing(log: Path, words: Sequence[str], rounds: int = 1) -> Run:
+    """Return the best of several runs, each of which starts with no store."""
+    runs, loops = [], []
     for _ in range(rounds):
         shutil.rmtree(log.parent / "ekg", ignore_errors=True)
         loops.append(measure([sys.executable, "-c", BARE_LOOP, log], cpu=True)[0])
-        syncs.append(measure([EKGLOG, "sync", "-w", log.parents[1]], cpu=True))
-    return *min(syncs), min(loops)
+        runs.append(measure([EKGLOG, *words, "-w", log.parents[1]], cpu=True))
+    return Run(*min(runs), min(loops))
 
 
-def bench_sync(folder: Path, log: Path, count: int, *, tenfold: bool) -> None:
-    seconds, memory, bare = sync_from_nothing(log, 3)
+def show_growth(usual: Run, larger: Run) -> None:
+    figure = f"{larger.seconds / usual.seconds:.1f}x time, {larger.memory / usual.memory:.1f}x memory"
+    show("  the same at ten times the size", f"{figure} ({larger.memory:.0f} MB)", "10x at most")
+
+
+def bench_first_answers(log: Path, tenfold: Path | None) -> None:
+    with log.open("rb") as file:
+        task = orjson.loads(deque(file, maxlen=1)[0])["session"]
+    for words in (["advise", "--task", task], ["rank"]):
+        run = from_nothing(log, words, 3)
+        figure = f"{run.seconds / run.bare:.1f}x ({run.seconds:.2f} s, {run.memory:.0f} MB)"
+        show(f"first {words[0]} on an unread log / bare loop, CPU", figure, f"5x + 1 s ({5 * run.bare + 1:.2f} s)")
+        if tenfold:
+            show_growth(run, from_nothing(tenfold, words))
+
+
+def bench_sync(log: Path, with_ids: Path, tenfold: Path | None, rounds: int) -> None:
+    run = from_nothing(log, ["sync"], rounds)
     show(
-        f"sync of {count:,} events / bare orjson loop, CPU",
-        f"{seconds / bare:.1f}x ({seconds:.1f} s, {memory:.0f} MB)",
-        "10x",
+        "sync of both stages / bare loop, CPU",
+        f"{run.seconds / run.bare:.1f}x ({run.seconds:.1f} s, {run.memory:.0f} MB)",
+        "25x",
     )
-    size = sum(path.stat().st_size for path in log.parent.glob("ekg/state-*.db*"))
-    show("size of the store", f"{size / 1e6:.0f} MB (log: {log.stat().st_size / 1e6:.0f} MB)")
-    with_ids, _, bare = sync_from_nothing(write_log(folder / "ids", count, ids=True), 1)
-    show("the same with an id on every event", f"{with_ids / bare:.1f}x ({with_ids:.1f} s)")
+    show("  the size of its store", f"{store_bytes(log) / 1e6:.0f} MB (log: {log.stat().st_size / 1e6:.0f} MB)")
+    seconds, _, bare = from_nothing(with_ids, ["sync"])
+    show("  the same with an id on every event", f"{seconds / bare:.1f}x ({seconds:.1f} s)")
     if tenfold:
-        longer, more_memory, _ = sync_from_nothing(write_log(folder / "tenfold", count * 10), 1)
-        figure = f"{longer / seconds:.1f}x time, {more_memory / memory:.2f}x memory ({more_memory:.0f} MB)"
-        show("sync of ten times as many", figure, "13x, 1.25x, 200 MB")
+        show_growth(run, from_nothing(tenfold, ["sync"]))
+
+
+def bench_store(folder: Path, count: int, *, tenfold: bool) -> None:
+    runs = []
+    for size in (count, 10 * count) if tenfold else (count,):
+        log = write_log(folder / f"distinct-{size}", size, distinct=True)
+        runs.append(run := from_nothing(log, ["sync"]))
+        figure = f"{store_bytes(log) / size / 1e3:.2f} KB ({run.seconds:.0f} s, {run.memory:.0f} MB)"
+        show(f"store for each of {size:,} distinct errors", figure, "1.2 KB")
+    if tenfold:
+        show_growth(*runs)
+
+
+def store_bytes(log: Path) -> int:
+    return sum(path.stat().st_size for path in log.parent.glob("ekg/state-*.db*"))
 
 
 def bench_queries(folder: Path, log: Path) -> None:
@@ -108,17 +147,6 @@ def bench_queries(folder: Path, log: Path) -> None:
     show("ekglog advise / importing its libraries", f"{large / bare:.2f}x ({large * 1000:.0f} ms)", "2x")
     show("ekglog rank / importing its libraries", f"{ranking / bare:.2f}x ({ranking * 1000:.0f} ms)", "2x")
     show("ekglog advise / the same at 10,000 events", f"{large / little:.2f}x", "1.1x")
-
-
-def bench_distinct_names(folder: Path, count: int) -> None:
-    log = folder / "distinct/memory/ekg-events.jsonl"
-    log.parent.mkdir(parents=True)
-    with log.open("wb") as file:
-        file.writelines(orjson.dumps(event) + b"\n" for event in all_distinct(count))
-    seconds, memory = measure([EKGLOG, "sync", "-w", log.parents[1]])
-    advice, store = ((log.parent / "ekg" / name).stat().st_size for name in ("advice.json", f"state-{FOLD_VERSION}.db"))
-    figure = f"{memory:.0f} MB memory, {advice / 1e3:.0f} KB advice, {store / 1e6:.0f} MB store, {seconds:.0f} s"
-    show("every task, error and tool distinct", figure)
 
 
 def bench_daemon(log: Path) -> None:
@@ -176,19 +204,37 @@ def _usage(pid: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--quick", action="store_true", help="leave out the two logs that take minutes and gigabytes")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="what to measure (default: all)")
+    parser.add_argument("--events", type=int, default=1_000_000, help="the log's size; the store's row takes a tenth")
+    parser.add_argument("--quick", action="store_true", help="run the slow rows once, and none at ten times the size")
     options = parser.parse_args()
+    rows, count, rounds = options.rows, options.events, 1 if options.quick else 3
     compile_package()
+    print(f"The log has {count:,} events.")
+    if "import" in rows:
+        bench_import(rounds=rounds, copies=0 if options.quick else 20)
     with tempfile.TemporaryDirectory() as name:
-        log = write_log(Path(name, "main"), options.events)
-        bench_sync(Path(name), log, options.events, tenfold=not options.quick)
-        bench_queries(Path(name), log)
-        bench_daemon(log)
-        bench_hook(log.parents[1])
-        if not options.quick:
-            bench_distinct_names(Path(name), options.events)
-    bench_import(rounds=1 if options.quick else 3, copies=0 if options.quick else 20)
+
+        @cache
+        def log_of(size: int, ids: bool = False) -> Path:
+            return write_log(Path(name, f"{size}-{ids}"), size, ids=ids)
+
+        tenfold = log_of(10 * count) if not options.quick and {"first", "sync"}.intersection(rows) else None
+        if "first" in rows:
+            bench_first_answers(log_of(count), tenfold)
+        if "sync" in rows:
+            bench_sync(log_of(count), log_of(count, True), tenfold, rounds)
+        if "store" in rows:
+            bench_store(Path(name), count // 10, tenfold=not options.quick)
+        if {"queries", "append", "hook"}.intersection(rows):
+            measure([EKGLOG, "sync", "-w", log_of(count).parents[1]])
+        if "queries" in rows:
+            bench_queries(Path(name), log_of(count))
+        if "append" in rows:
+            bench_daemon(log_of(count))
+        if "hook" in rows:
+            show("the hook with a daemon / bare Python", "see the rows below", "2x")
+            bench_hook(log_of(count).parents[1])
 
 
 if __name__ == "__main__":

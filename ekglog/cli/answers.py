@@ -18,6 +18,7 @@ from ekglog.core.text import one_line
 from ekglog.workspace.publish.advice_page import render_advice
 
 _OPERATORS = ("&&", "||", "|", ";", "&")
+_BEHIND = "this answer does not take in all of a long backlog; `ekglog sync` catches up"
 
 
 def give_advice(json: bool, workspace: str | None, *, check: bool = False, **asked: Any) -> int:
@@ -25,7 +26,7 @@ def give_advice(json: bool, workspace: str | None, *, check: bool = False, **ask
         overview = for_query(workspace).overview(**{key: asked.get(key) for key in ("candidates", "at", "threshold")})
         print_answer(json, overview, render_advice(overview).rstrip("\n"))
         return 3 if check and any(advice["should_escalate"] for advice in overview["tasks"].values()) else 0
-    advice = for_query(workspace, slow_sec=0).advise(**asked)
+    advice = for_query(workspace, skims=True).advise(**asked)
     details: dict[str, object] = {
         "strikes": advice.strikes or None,
         "signature": advice.signature and f"{advice.signature.id} ({advice.signature.category})",
@@ -33,17 +34,21 @@ def give_advice(json: bool, workspace: str | None, *, check: bool = False, **ask
         "providers": one_line(", ".join(advice.providers), 400),
     }
     print_answer(json, advice, f"{advice.action}: {advice.message}", facts(details))
+    if advice.behind and not json:
+        warn(_BEHIND)
     return 3 if check and advice.should_escalate else 0
 
 
 def give_ranks(json: bool, workspace: str | None, *, names: bool = False, **asked: Any) -> int:
-    ranks = for_query(workspace, slow_sec=0).rank(**asked)
+    ranks = for_query(workspace, skims=True).rank(**asked)
     rows = [(one_line(rank.name), f"{rank.score:.3f}", rank.state, rank.retry_at, rank.reason) for rank in ranks]
     if names:
         text = "\n".join(name for name, *_ in rows)
     else:
         text = table(("provider", "score", "state", "retry at", "why"), rows) or "No model calls are on record."
-    print_answer(json, {"providers": ranks}, text)
+    print_answer(json, {"providers": ranks, "behind": ranks.behind}, text)
+    if ranks.behind and not json:
+        warn(_BEHIND)
     return 0
 
 

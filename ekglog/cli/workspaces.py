@@ -1,7 +1,5 @@
 """Opens the workspace that a command names."""
 
-import math
-
 from ekglog.cli.output import progress_bar, warn
 from ekglog.core.settings import settings_problem
 from ekglog.workspace.facade import Workspace
@@ -15,15 +13,15 @@ def opened(folder: str | None) -> Workspace:
     return workspace
 
 
-def for_query(folder: str | None, *, slow_sec: float = math.inf) -> Workspace:
-    """Return the workspace. On a terminal, it first catches up behind a progress bar."""
+def for_query(folder: str | None, *, skims: bool = False) -> Workspace:
+    """Return the workspace. On a terminal, it first catches up behind a progress bar, unless the query `skims`."""
     workspace = opened(folder)
     if not workspace.exists():
         warn(f"no workspace at {workspace.layout.root}, so this is the answer for an empty log; see `ekglog init`")
-    else:
+    elif not skims:
         with progress_bar("Reading the log") as progress:
             if progress:
-                workspace.engine.read(lambda _: None, progress=progress, slow_sec=slow_sec)
+                workspace.engine.read(lambda _: None, progress=progress)
     return workspace
 
 

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from ekglog.core.entry import as_read, checkout_name
 from ekglog.core.events import RELAYED_CHECKOUT, Event
-from ekglog.core.kinds import Category, Kind, Status
+from ekglog.core.kinds import Category, Status
 from ekglog.core.text import NAME_CHARS, digest, plain_line, safe_name
 from ekglog.core.times import DAY, HOUR, parse_time
 from ekglog.parse.calls.call import describe, fingerprint, up_to_culprit
@@ -21,6 +21,7 @@ from ekglog.parse.signatures.resets import stated_reset
 
 _CLASSIC_SOURCE_CHARS = 300
 _LONGEST_WAIT = 400 * DAY
+_SIGNED = (Status.ERROR, Status.SUPPRESSED)
 _LIMITS = (Category.RATE_LIMIT, Category.QUOTA)
 
 
@@ -30,7 +31,7 @@ def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, who
     Checksums are taken before redaction, so that two calls which differ only in a secret stay two.
     The text that a passing edit wrote is kept only if the event is wanted `whole`.
     """
-    written = as_read(raw if whole else _without_edited_text(raw))
+    written = as_read(raw if whole or "args" not in raw else _without_edited_text(raw))
     at = parse_time(raw.get("time"))
     # A relayed event was dated by its own host, so the file's time says nothing of it.
     if at is not None and (at <= mtime + HOUR or ("relayed" in raw and at <= time.time() + HOUR)):
@@ -41,18 +42,18 @@ def prepare(raw: Event, mtime: float, root: str, replaying: bool = False, *, who
         event.checkout = checkout_name(written["checkout"])
     if "batch" in raw:
         event.batch = crc32(raw["batch"].encode())
-    if event.kind == Kind.TOOL:
+    if event.kind == "tool":
         _prepare_call(event, raw, _checkout(written, root))
-    elif event.status in (Status.ERROR, Status.SUPPRESSED) or event.errsig:
+    elif event.status in _SIGNED or event.errsig:
         _add_signature(event, raw)
     return event
 
 
 def _without_edited_text(event: Event) -> Event:
     """Put digests in place of a passing edit's long arguments, which no tracker reads and are slow to redact."""
-    args = event.get("args", {})
+    args = event["args"]
     if (
-        event.get("status") != Status.SUCCESS
+        event.get("status") != "success"
         or tool_kind(event.get("tool", "")) != "edit"
         or args.keys().isdisjoint(PATH_KEYS)
     ):
@@ -60,13 +61,13 @@ def _without_edited_text(event: Event) -> Event:
     long = [
         key for key, value in args.items() if type(value) is str and len(value) > NAME_CHARS and key not in PATH_KEYS
     ]
-    return {**event, "args": args | {key: digest(args[key]) for key in long}}
+    return {**event, "args": args | {key: digest(args[key]) for key in long}} if long else event
 
 
 def judged_status(event: Event, root: str) -> str:
     """Return the status that the fold will count a settled event under."""
     status = event.get("status", "")
-    if event["kind"] != Kind.TOOL:
+    if event["kind"] != "tool":
         return status
     call = describe(event.get("tool", "tool"), event.get("args"), _checkout(event, root))
     return true_status(call, Status(status), event.get("exit_code"), event.get("log", ""))
@@ -86,10 +87,10 @@ def _prepare_call(event: PreparedEvent, raw: Event, checkout: str) -> None:
         event.service = ""
     log = event.log
     status = event.status = true_status(call, event.status, event.exit_code, log)
-    event.is_denial = status == Status.CANCELLED and is_automatic_denial(log)
-    if status == Status.ERROR or status == Status.SUPPRESSED or event.errsig or event.is_denial:
+    event.is_denial = status == "cancelled" and is_automatic_denial(log)
+    if status in _SIGNED or event.errsig or event.is_denial:
         _add_signature(event, raw)
-    if status == Status.ERROR or event.is_denial:
+    if status == "error" or event.is_denial:
         signature = event.signature
         event.culprit = up_to_culprit(call, signature.text, signature.category) if len(call.steps) > 1 else call
         result = signature.id.encode()

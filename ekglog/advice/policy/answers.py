@@ -45,7 +45,7 @@ class Advice:
     related: list[Lead] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
     already_failing: list[AlreadyFailing] = field(default_factory=list)
-    # The query ran out of time, and the log has events that this answer does not take in.
+    # The log has events that this answer does not take in.
     behind: bool = False
 
 
@@ -61,7 +61,7 @@ class Rank:
 
 
 class Listing(list[T]):
-    """A list that a query returns. It is `behind` if the query ran out of time before the end of the log."""
+    """A list that a query returns. It is `behind` if the log has events that it does not take in."""
 
     def __init__(self, items: Iterable[T] = (), behind: bool = False) -> None:
         super().__init__(items)

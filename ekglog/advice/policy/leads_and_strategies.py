@@ -22,7 +22,7 @@ def knowledge_of(layout: Layout) -> Knowledge | None:
 def still_trying(store: Store, settings: Settings, task: str) -> UnsolvedTask | None:
     """Return how the task has gone, if its last attempt had a strategy and failed."""
     trying = unsolved_task(store.tables, task)
-    return trying if trying and store.newest - trying["last"] <= settings.window("task") else None
+    return trying if trying and store.newest - trying.last <= settings.window("task") else None
 
 
 def better_strategy(store: Store, layout: Layout, settings: Settings, task: str) -> tuple[str, str] | None:
@@ -30,16 +30,16 @@ def better_strategy(store: Store, layout: Layout, settings: Settings, task: str)
     if not (trying := still_trying(store, settings, task)):
         return None
     knowledge, record = knowledge_of(layout), record_of(store.tables, task)
-    family = knowledge.family_of(record["terms"].split()) if knowledge and record else None
+    family = knowledge.family_of(record.terms.split()) if knowledge and record else None
     if (
         family
         and (best := family["best"])
         and verdict_on(best["insight"], store.tables) != "unhelpful"
-        and trying["failures"].get(best["strategy"], 0) < 2
+        and trying.failures.get(best["strategy"], 0) < 2
     ):
-        return (best["strategy"], describe_best(family, best)) if best["strategy"] != trying["strategy"] else None
-    answer = Strategist(store, trying["task_type"], trying["agent"] or None, trying).by_counts()
-    return (answer.strategy, answer.reasoning) if answer.strategy and answer.strategy != trying["strategy"] else None
+        return (best["strategy"], describe_best(family, best)) if best["strategy"] != trying.strategy else None
+    answer = Strategist(store, trying.task_type, trying.agent or None, trying).by_counts()
+    return (answer.strategy, answer.reasoning) if answer.strategy and answer.strategy != trying.strategy else None
 
 
 def related(store: Store, layout: Layout, lesson_id: str, session: str) -> list[Lead]:

@@ -26,8 +26,8 @@ def choose_strategy(
     if exploring is not None and algorithm != "counts":
         raise EkglogError("exploring draws from the counts; leave the algorithm out")
     trying = still_trying(store, settings, safe_name(task)) if task else None
-    task_type = safe_name(task_type) if task_type else trying["task_type"] if trying else UNTYPED
-    situation = trying if trying and trying["task_type"] == task_type else None
+    task_type = safe_name(task_type) if task_type else trying.task_type if trying else UNTYPED
+    situation = trying if trying and trying.task_type == task_type else None
     strategist = Strategist(store, task_type, safe_name(agent) if agent else None, situation)
     if exploring is not None:
         answer = strategist.by_exploring([safe_name(name) for name in exploring])

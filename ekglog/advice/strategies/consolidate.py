@@ -29,7 +29,7 @@ def consolidate(store: Store) -> dict[str, Any]:
     for session in sessions:
         for stream in session.streams():
             task_calls.setdefault(stream[0].task or session.name, []).extend(stream)
-    tasks = {task["id"]: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
+    tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
     families = _families(tasks, task_calls)
     nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls, checkout)
     graph = build(list(nodes.values()))
@@ -52,21 +52,19 @@ def summary(content: dict[str, Any]) -> dict[str, Any]:
 
 def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedCall]]) -> list[Family]:
     names = list(tasks)
-    features = [
-        (tasks[name]["terms"].split(), sorted({call.name for call in task_calls.get(name, ())})) for name in names
-    ]
+    features = [(tasks[name].terms.split(), sorted({call.name for call in task_calls.get(name, ())})) for name in names]
     vectors = vectors_of(features)
     families: list[Family] = []
     for group in [group for group in cluster(vectors) if len(group) >= _SMALLEST_FAMILY][:_MOST_FAMILIES]:
         members = [names[position] for position in group]
-        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name]["summary"]).items()}
+        words = {term: word for name in members[:50] for term, word in terms_of(tasks[name].summary).items()}
         middle = unit({term: w for term, w in centre(vectors[at] for at in group).items() if ":" not in term})
         family: Family = {
             "about": [words.get(term, term) for term in list(middle)[:4]],
             "size": len(members),
             "examples": members[-EXAMPLES:],
             "centre": {term: round(weight, 3) for term, weight in middle.items()},
-            "best": _best_strategy([attempt for name in members for attempt in tasks[name]["first_attempts"]]),
+            "best": _best_strategy([attempt for name in members for attempt in tasks[name].first_attempts]),
         }
         families.append(family)
     cutoff = discovery_cutoff(family["best"]["p_value"] for family in families if family["best"])

@@ -34,8 +34,8 @@ class Evidence(NamedTuple):
     @classmethod
     def of(cls, record: StrategyRecord, newest: float) -> Evidence:
         """Return the record's evidence, faded up to the time `newest`."""
-        sums: dict[str, Any] = {name: value for name, value in record.items() if name in cls._fields}
-        return cls(**sums).scaled(math.exp2((record["last"] - newest) / HALF_LIFE))
+        sums: dict[str, Any] = {name: getattr(record, name) for name in cls._fields}
+        return cls(**sums).scaled(math.exp2((record.last - newest) / HALF_LIFE))
 
     def scaled(self, by: float) -> Evidence:
         return Evidence(

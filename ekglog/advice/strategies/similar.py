@@ -41,8 +41,8 @@ def similar_tasks(store: Store, text: str, limit: int, *, strict: bool = False) 
     wanted_words = _words(terms_of(without_addresses(text[:5000], "")))
     since = store.newest - MEMORY
     matches = (record_of(store.tables, key) for key in matching_tasks(store.connection, wanted, _CANDIDATES + limit))
-    tasks = {task["id"]: task for task in matches if task and task["last"] >= since}
-    total, counts = document_counts(store.connection, wanted.union(*(task["terms"].split() for task in tasks.values())))
+    tasks = {task.id: task for task in matches if task and task.last >= since}
+    total, counts = document_counts(store.connection, wanted.union(*(task.terms.split() for task in tasks.values())))
 
     def weight(terms: set[str]) -> float:
         # A word that no task has used says no more than one that a single task has.
@@ -50,7 +50,7 @@ def similar_tasks(store: Store, text: str, limit: int, *, strict: bool = False) 
 
     scored = []
     for task in tasks.values():
-        terms = set(task["terms"].split())
+        terms = set(task.terms.split())
         shared = weight(terms & wanted)
         score = shared / math.sqrt(weight(terms) * weight(wanted))
         is_related = score >= _RELATED or shared >= 0.6 * weight(wanted)
@@ -59,7 +59,7 @@ def similar_tasks(store: Store, text: str, limit: int, *, strict: bool = False) 
             is_related |= len(both) > 1 and overlap >= _MOSTLY_THE_SAME_WORDS
             score = max(score, (score + overlap) / 2)
         if is_related:
-            scored.append((round(score, 3), task["last"], task["id"]))
+            scored.append((round(score, 3), task.last, task.id))
     return [_described(store, tasks[key], score) for score, _, key in sorted(scored, reverse=True)[:limit]]
 
 
@@ -71,13 +71,13 @@ def _words(terms: Iterable[str]) -> set[str]:
 def _described(store: Store, task: TaskRecord, score: float) -> SimilarTask:
     met = errors_of(store.tables, task)
     return SimilarTask(
-        task_id=task["id"],
-        summary=outgoing(task["summary"]),
-        status=task["status"],
-        strategy=task["strategy"],
+        task_id=task.id,
+        summary=outgoing(task.summary),
+        status=task.status,
+        strategy=task.strategy,
         errors=[
             {"id": key, "error": outgoing(lesson.error)} for key in met if (lesson := error_record(store.tables, key))
         ][:10],
         score=score,
-        last_seen=format_time(task["last"]),
+        last_seen=format_time(task.last),
     )

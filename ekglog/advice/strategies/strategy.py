@@ -63,14 +63,14 @@ class Strategist:
         self._table = blended(self._own, self._others)
         self._here: EvidenceByStrategy = {}
         if trying:
-            self._here = blended(*(self._gather(own=own, after=trying["strategy"]) for own in (True, False)))
+            self._here = blended(*(self._gather(own=own, after=trying.strategy) for own in (True, False)))
             self._table = blended(self._here, self._table)
 
     def _gather(self, *, own: bool, after: str | None = None) -> EvidenceByStrategy:
         found: dict[str, list[Evidence]] = {}
         for record in self._records:
-            if (self._agent in (None, record["agent"])) == own and after in (None, record["after"]):
-                found.setdefault(record["strategy"], []).append(Evidence.of(record, self._newest))
+            if (self._agent in (None, record.agent)) == own and after in (None, record.after):
+                found.setdefault(record.strategy, []).append(Evidence.of(record, self._newest))
         return {strategy: pooled(evidence) for strategy, evidence in found.items()}
 
     def by_counts(self) -> Strategy:
@@ -78,7 +78,7 @@ class Strategist:
         if not values:
             return self._abstain(values, "No attempt with a strategy is on record for this task type.")
         # Whatever its record, a strategy that has failed this task twice has had its chance.
-        spent = {name for name, times in self._trying["failures"].items() if times > 1} if self._trying else set()
+        spent = {name for name, times in self._trying.failures.items() if times > 1} if self._trying else set()
         table, own, others = (
             {n: e for n, e in t.items() if n not in spent} for t in (self._table, self._own, self._others)
         )
@@ -109,7 +109,7 @@ class Strategist:
 
     def by_learner(self, algorithm: str) -> Strategy:
         episodes = newest_episodes(self._store.tables, self._type, _MOST_EPISODES)
-        state = state_after(self._trying["attempts"], self._trying["strategy"]) if self._trying else state_after(0, "")
+        state = state_after(self._trying.attempts, self._trying.strategy) if self._trying else state_after(0, "")
         own = [episode for episode in episodes if self._agent in (None, episode[0]["agent"])]
         for chosen in (own, episodes):
             transitions = [step for episode in chosen for step in transitions_of(episode)]
@@ -133,7 +133,7 @@ class Strategist:
         own, borrowed = (table[name].trials if name in table else 0 for table in (self._own, self._others))
         basis = count(own, "trial") + (f" of its own and {borrowed:,} borrowed from other agents" if borrowed else "")
         if self._trying and name in self._here:
-            basis += f", {self._here[name].trials:,} of them after {quoted(self._trying['strategy'], 60)} had failed"
+            basis += f", {self._here[name].trials:,} of them after {quoted(self._trying.strategy, 60)} had failed"
         return Strategy(
             strategy=name,
             confidence=round(evidence.rate, 3),

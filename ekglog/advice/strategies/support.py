@@ -35,7 +35,7 @@ def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None
 def _calls_of_task(store: Store, task: str) -> list[RecordedCall]:
     """Return the task's own calls, without those of the other tasks in its session."""
     known = record_of(store.tables, task) or unsolved_task(store.tables, task)
-    name = known["session"] if known else task
+    name = known.session if known else task
     own = "" if name == task else task
     return [call for session in load_sessions(store, name) for call in session.calls if call.task == own]
 

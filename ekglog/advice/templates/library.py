@@ -92,7 +92,7 @@ class Templates:
     def show(self, name: str) -> Template:
         template = load(self._layout.templates, name)
         usage = self._engine.read(lambda store: usage_of(store.tables, template.id))
-        template.uses, template.successes, template.failures = usage["uses"], usage["successes"], usage["failures"]
+        template.uses, template.successes, template.failures = usage.uses, usage.successes, usage.failures
         return template
 
     def list(self, type: str | None = None, *, tags: Iterable[str] = ()) -> Sequence[Template]:

@@ -20,19 +20,14 @@ BUILD = f"{__version__}-{FOLD_VERSION}"
 _ABANDONED_SEC = 7 * DAY
 
 
-def has_other_daemon(layout: Layout) -> bool:
-    """Tell whether a daemon of another build is running."""
-    try:
-        record = orjson.loads(read_text(layout.daemon_lock))
-    except (orjson.JSONDecodeError, OSError):
-        return False
-    return isinstance(record, dict) and record.get("build") != BUILD and is_locked(layout.daemon_lock)
-
-
 def other_daemon_problems(layout: Layout) -> list[str]:
     """Return what to tell the user if a daemon of another build is running."""
-    remedy = "Restart it: run `ekglog daemon stop`, then `ekglog daemon start`."
-    return [f"The daemon runs another version of ekglog. {remedy}"] if has_other_daemon(layout) else []
+    with suppress(orjson.JSONDecodeError, OSError):
+        record = orjson.loads(read_text(layout.daemon_lock))
+        if isinstance(record, dict) and record.get("build") != BUILD and is_locked(layout.daemon_lock):
+            remedy = "Restart it: run `ekglog daemon stop`, then `ekglog daemon start`."
+            return [f"The daemon runs another version of ekglog. {remedy}"]
+    return []
 
 
 def delete_stale_stores(layout: Layout) -> None:

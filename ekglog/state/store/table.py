@@ -180,7 +180,9 @@ class Table(dict[str, Row | None]):
             return text
         if not self._sample:
             self._connection.execute("INSERT OR IGNORE INTO samples VALUES (?, ?)", (self._name, text[:_SAMPLE_BYTES]))
-        deflater = zlib.compressobj(wbits=_RAW_WINDOW, memLevel=_MEMORY_LEVEL, zdict=self._read_sample())
+        deflater = zlib.compressobj(
+            zlib.Z_BEST_SPEED, wbits=_RAW_WINDOW, memLevel=_MEMORY_LEVEL, zdict=self._read_sample()
+        )
         return deflater.compress(text) + deflater.flush()
 
     def _inflated(self, value: bytes) -> bytes:

@@ -6,14 +6,13 @@ is one task's attempts in order. `TRYING` points to the episode of each task tha
 
 import math
 from collections import Counter
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from ekglog.core.events import Event
-from ekglog.core.kinds import Kind, Status
 from ekglog.core.settings import Settings
 from ekglog.core.times import DAY, MINUTE
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.store.table import TableName, Tables, Timed
+from ekglog.state.store.table import Record, TableName, Tables
 
 MEMORY = 400 * DAY
 HALF_LIFE = 60 * DAY
@@ -25,16 +24,7 @@ _MOST_RECORDS = 400
 _MOST_ATTEMPTS = 50
 
 
-class AgentCounts(NamedTuple):
-    """What an agent has logged. The fields are those of `_AgentRow`."""
-
-    name: str
-    calls: int
-    outcomes: int
-    learned: int
-
-
-class StrategyRecord(Timed):
+class StrategyRecord(Record):
     """How a strategy has done for one agent in one situation."""
 
     # The agent, or empty.
@@ -43,34 +33,36 @@ class StrategyRecord(Timed):
     after: str
     # The strategy that was tried, and how often.
     strategy: str
-    trials: int
+    trials: int = 0
     # The sum of the trials' weights, which fade with time and with later trials.
-    weight: float
+    weight: float = 0
     # The weighted sums of the successes, the rewards and the squares of the rewards.
-    successes: float
-    rewards: float
-    reward_squares: float
+    successes: float = 0
+    rewards: float = 0
+    reward_squares: float = 0
     # The sum of the squares of the weights.
-    weight_squares: float
+    weight_squares: float = 0
 
 
-class _TaskTypeRow(Timed):
+class _TaskTypeRow(Record):
     """The key is the task type."""
 
     # How many episodes have begun.
-    episodes: int
+    episodes: int = 0
     # The key only tells one agent, situation and strategy from another.
-    records: dict[str, StrategyRecord]
+    records: dict[str, StrategyRecord] = {}
 
 
-class _AgentRow(Timed):
-    """The key is the agent's name."""
+class AgentCounts(Record):
+    """What an agent has logged."""
 
+    # This is the row's key too.
+    name: str
     # Its tool calls and model calls.
-    calls: int
+    calls: int = 0
     # Its `task` events, and those of them that name a strategy.
-    outcomes: int
-    learned: int
+    outcomes: int = 0
+    learned: int = 0
 
 
 class EpisodeAttempt(TypedDict):
@@ -81,16 +73,16 @@ class EpisodeAttempt(TypedDict):
     agent: str
 
 
-class _EpisodeRow(Timed):
+class _EpisodeRow(Record):
     """The keys sort by task type, and then from the oldest episode to the newest."""
 
     # The type that all its attempts share.
     task_type: str
     # The oldest comes first.
-    attempts: list[EpisodeAttempt]
+    attempts: list[EpisodeAttempt] = []
 
 
-class UnsolvedTask(Timed):
+class UnsolvedTask(Record):
     """A task whose last attempt had a strategy and failed. The key is the task's id."""
 
     # The key of its episode, and that episode's type.
@@ -105,10 +97,10 @@ class UnsolvedTask(Timed):
     session: str
 
 
-STRATEGIES: TableName[_TaskTypeRow] = TableName("strategies")
-AGENTS: TableName[_AgentRow] = TableName("agents", 2 * MEMORY)
-EPISODES: TableName[_EpisodeRow] = TableName("episodes", MEMORY)
-TRYING: TableName[UnsolvedTask] = TableName("trying", lambda settings: 2 * settings.longest_window)
+STRATEGIES = TableName("strategies", row=_TaskTypeRow)
+AGENTS = TableName("agents", 2 * MEMORY, row=AgentCounts)
+EPISODES = TableName("episodes", MEMORY, row=_EpisodeRow)
+TRYING = TableName("trying", lambda settings: 2 * settings.longest_window, row=UnsolvedTask)
 
 
 def reward_of(event: Event) -> float:
@@ -116,75 +108,66 @@ def reward_of(event: Event) -> float:
     if "reward" in event:
         return float(event["reward"])
     took = event.get("duration_ms", _USUAL_MS)
-    return float(
-        (-1 if event["status"] == Status.ERROR else 1) + SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took)
-    )
+    return float((-1 if event["status"] == "error" else 1) + SPEED_WEIGHT * (_USUAL_MS - took) / (_USUAL_MS + took))
 
 
 def count_for_agent(event: PreparedEvent, tables: Tables) -> None:
     name = event.agent
     row = tables[AGENTS][name]
-    if row is None or event.at - row["last"] > MEMORY:
-        row = {"last": event.at, "calls": 0, "outcomes": 0, "learned": 0}
-        tables[AGENTS][name] = row
-    elif event.at > row["last"]:
-        row["last"] = event.at
-    if event.kind != Kind.TASK:
-        row["calls"] += 1
-    elif event.status != Status.CANCELLED:
-        row["outcomes"] += 1
-        row["learned"] += "strategy" in event.written
+    if row is None or event.at - row.last > MEMORY:
+        row = tables[AGENTS][name] = AgentCounts(event.at, name)
+    elif event.at > row.last:
+        row.last = event.at
+    if event.kind != "task":
+        row.calls += 1
+    elif event.status != "cancelled":
+        row.outcomes += 1
+        row.learned += "strategy" in event.written
 
 
 def learn(event: PreparedEvent, tables: Tables, settings: Settings) -> bool:
     """Take in one attempt, and tell whether it was the first of its episode."""
-    task, at, written, passed = event.task, event.at, event.written, event.status != Status.ERROR
+    task, at, written, passed = event.task, event.at, event.written, event.status != "error"
     trying = tables[TRYING][task] if task else None
-    if trying and (at - trying["last"] > settings.window("task") or trying["attempts"] >= _MOST_ATTEMPTS):
+    if trying and (at - trying.last > settings.window("task") or trying.attempts >= _MOST_ATTEMPTS):
         trying = None
     if "strategy" not in written:
         if trying and passed:
             tables[TRYING][task] = None
         return False
     strategy, agent = written["strategy"], event.agent
-    task_type = trying["task_type"] if trying else UNTYPED
+    task_type = trying.task_type if trying else UNTYPED
     if "task_type" in written:
         task_type = written["task_type"]
-    if trying and trying["task_type"] != task_type:
+    if trying and trying.task_type != task_type:
         trying = None
-    row = tables[STRATEGIES][task_type] = tables[STRATEGIES][task_type] or {"last": at, "episodes": 0, "records": {}}
-    row["last"] = max(at, row["last"])
-    _add_trial(_record_for(row["records"], agent, trying["strategy"] if trying else "", strategy, at), event)
-    row["episodes"] += not trying
-    key = trying["episode"] if trying else f"{_episode_prefix(task_type)}{row['episodes']:012}"
-    episode = tables[EPISODES][key] = tables[EPISODES][key] or {"last": at, "task_type": task_type, "attempts": []}
-    episode["attempts"].append({"strategy": strategy, "reward": reward_of(written), "agent": agent})
-    episode["last"] = at
+    row = tables[STRATEGIES][task_type] = tables[STRATEGIES][task_type] or _TaskTypeRow(at)
+    row.last = max(at, row.last)
+    _add_trial(_record_for(row.records, agent, trying.strategy if trying else "", strategy, at), event)
+    row.episodes += not trying
+    key = trying.episode if trying else f"{_episode_prefix(task_type)}{row.episodes:012}"
+    episode = tables[EPISODES][key] = tables[EPISODES][key] or _EpisodeRow(at, task_type)
+    episode.attempts.append({"strategy": strategy, "reward": reward_of(written), "agent": agent})
+    episode.last = at
     if task and passed:
         tables[TRYING][task] = None
     elif task:
-        tables[TRYING][task] = {
-            "last": at,
-            "episode": key,
-            "task_type": task_type,
-            "attempts": len(episode["attempts"]),
-            "failures": Counter(attempt["strategy"] for attempt in episode["attempts"]),
-            "strategy": strategy,
-            "agent": agent,
-            "session": event.session or task,
-        }
+        failures = Counter(attempt["strategy"] for attempt in episode.attempts)
+        tables[TRYING][task] = UnsolvedTask(
+            at, key, task_type, len(episode.attempts), failures, strategy, agent, event.session or task
+        )
     return not trying
 
 
 def strategy_records(tables: Tables, task_type: str) -> tuple[list[StrategyRecord], float]:
     """Return the records of a task type, and the time of its newest attempt."""
     row = tables[STRATEGIES][task_type]
-    return (list(row["records"].values()), row["last"]) if row else ([], 0.0)
+    return (list(row.records.values()), row.last) if row else ([], 0.0)
 
 
 def newest_episodes(tables: Tables, task_type: str, limit: int) -> list[list[EpisodeAttempt]]:
     """Return the attempts of each episode of a task type, newest episode first."""
-    return [row["attempts"] for row in tables[EPISODES].under(_episode_prefix(task_type), limit)]
+    return [row.attempts for row in tables[EPISODES].under(_episode_prefix(task_type), limit)]
 
 
 def unsolved_task(tables: Tables, task: str) -> UnsolvedTask | None:
@@ -193,8 +176,7 @@ def unsolved_task(tables: Tables, task: str) -> UnsolvedTask | None:
 
 
 def newest_agents(tables: Tables, limit: int) -> list[AgentCounts]:
-    rows = tables[AGENTS].newest(limit)
-    return [AgentCounts(name, row["calls"], row["outcomes"], row["learned"]) for name, row in rows]
+    return [row for _, row in tables[AGENTS].newest(limit)]
 
 
 def _episode_prefix(task_type: str) -> str:
@@ -206,29 +188,18 @@ def _record_for(records: dict[str, StrategyRecord], agent: str, after: str, stra
     key = f"{agent}\t{after}\t{strategy}"
     if key not in records:
         if len(records) >= _MOST_RECORDS:
-            del records[min(records, key=lambda known: records[known]["last"])]
-        records[key] = {
-            "last": at,
-            "agent": agent,
-            "after": after,
-            "strategy": strategy,
-            "trials": 0,
-            "weight": 0.0,
-            "successes": 0.0,
-            "rewards": 0.0,
-            "reward_squares": 0.0,
-            "weight_squares": 0.0,
-        }
+            del records[min(records, key=lambda known: records[known].last)]
+        records[key] = StrategyRecord(at, agent, after, strategy)
     return records[key]
 
 
 def _add_trial(record: StrategyRecord, event: PreparedEvent) -> None:
-    reward, age = reward_of(event.written), (event.at - record["last"]) / HALF_LIFE
+    reward, age = reward_of(event.written), (event.at - record.last) / HALF_LIFE
     kept, weight = (math.exp2(-age) * _KEPT_PER_TRIAL, 1.0) if age >= 0 else (1.0, math.exp2(age))
-    record["weight"] = kept * record["weight"] + weight
-    record["successes"] = kept * record["successes"] + weight * (event.status != Status.ERROR)
-    record["rewards"] = kept * record["rewards"] + weight * reward
-    record["reward_squares"] = kept * record["reward_squares"] + weight * reward**2
-    record["weight_squares"] = kept**2 * record["weight_squares"] + weight**2
-    record["trials"] += 1
-    record["last"] = max(event.at, record["last"])
+    record.weight = kept * record.weight + weight
+    record.successes = kept * record.successes + weight * (event.status != "error")
+    record.rewards = kept * record.rewards + weight * reward
+    record.reward_squares = kept * record.reward_squares + weight * reward**2
+    record.weight_squares = kept**2 * record.weight_squares + weight**2
+    record.trials += 1
+    record.last = max(event.at, record.last)

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from ekglog.core.kinds import CallKind, Status
+from ekglog.core.kinds import CallKind
 from ekglog.core.text import plain_line
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.calls.call import Call
@@ -133,14 +133,14 @@ def _repeat(row: _RecentCalls, entry: _RecentCall, event: PreparedEvent, tables:
 
 def _role(event: PreparedEvent) -> str:
     call = event.call
-    if event.status == Status.ERROR:
+    if event.status == "error":
         return "error"
     if call.kind == CallKind.EDIT:
         return "edit"
     if call.kind == CallKind.SEARCH and (event.exit_code == 1 or _found_nothing(event.log)):
         return "poll"
     role = _usual_role(call)
-    return "start" if event.status == Status.SUPPRESSED and role != "poll" else role
+    return "start" if event.status == "suppressed" and role != "poll" else role
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,7 @@
 import math
 import re
 
-from ekglog.core.kinds import Category, Status
+from ekglog.core.kinds import Category
 from ekglog.core.text import digest
 from ekglog.core.times import DAY, HOUR, MINUTE
 from ekglog.parse.calls.services import HOST, TOOL, host_of
@@ -54,7 +54,7 @@ SERVICES = TableName("services", DAY, row=Service, shortlists=lambda row: row.un
 
 def observe(event: PreparedEvent, tables: Tables) -> None:
     """Take in a tool call that has a service."""
-    if event.status == Status.SUCCESS:
+    if event.status == "success":
         row = tables[SERVICES][event.service]
         if row is None:
             tables[SERVICES][event.service] = _sound(event.service, event.at)
@@ -62,7 +62,7 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
             tables[SERVICES][event.service] = _after_success(row, event.at)
         elif event.at > row.ok_at:
             row.last = row.ok_at = event.at
-    elif event.status == Status.ERROR and event.task and not event.is_replayed_undated and is_outage_like(event):
+    elif event.status == "error" and event.task and not event.is_replayed_undated and is_outage_like(event):
         _fail(event, tables)
 
 

@@ -7,7 +7,7 @@ events name no session, their task stands for one.
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
-from ekglog.core.kinds import CallKind, Status
+from ekglog.core.kinds import CallKind
 from ekglog.core.prefixes import MOST_NAMED, completed
 from ekglog.core.text import safe_name
 from ekglog.core.times import DAY, SLOW_MS
@@ -110,7 +110,7 @@ def session_of(event: PreparedEvent, tables: Tables) -> SessionRow:
 
 def add_step(event: PreparedEvent, session: SessionRow, tables: Tables) -> None:
     """Add a tool call to its session."""
-    call, failed, took = event.call, event.status == Status.ERROR, event.duration_ms or 0
+    call, failed, took = event.call, event.status == "error", event.duration_ms or 0
     if not session.calls % CALLS_PER_PAGE:
         session.page = _page_key(session.number, session.calls // CALLS_PER_PAGE)
     page = tables[CALL_PAGES][session.page] = tables[CALL_PAGES][session.page] or CallPage(event.at)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.lessons.answers import Brief
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from ekglog.workspace.upkeep.health import Status
 
 # `advise` gives the slow stage this long to get through a long backlog.
-_SLOW_SEC = 1.0
+_SLOW_SEC = 0.3
 
 
 class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
@@ -119,6 +120,7 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
             lambda store: Advisor(store, self.layout, self.engine.settings, clock, threshold).advise(task, text, names),
             timeout,
             _SLOW_SEC,
+            about=task or "",
         )
         advice.behind = behind
         return advice
@@ -137,9 +139,8 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         if _is_classic(policy):
             return Listing(classic_ranks(recent_events(self.layout.log), names, error))
         error_ids = read_error(str(error))[1] if error else ()
-        return Listing(
-            *self.engine.read_within(lambda store: rank_providers(store, names, error_ids, clock), timeout, slow_sec=0)
-        )
+        query = partial(rank_providers, candidates=names, error_ids=error_ids, at=clock)
+        return Listing(*self.engine.read_within(query, timeout, slow_sec=0, about=""))
 
     def consolidate(self) -> dict[str, Any]:
         """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""

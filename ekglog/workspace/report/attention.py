@@ -42,7 +42,7 @@ def open_chains(advisor: Advisor) -> list[FailingTask]:
         if signature := advice.signature:
             last = max(chain.last for chain in advisor.open_chains(task) if chain.id == signature.id)
             about = record_of(advisor.store.tables, task) or record_of(advisor.store.tables, task.partition("/")[0])
-            chains.append(FailingTask(task, about["summary"] if about else None, advice, last))
+            chains.append(FailingTask(task, about.summary if about else None, advice, last))
     return sorted(chains, key=lambda chain: (not chain.advice.should_escalate, -chain.advice.strikes))
 
 

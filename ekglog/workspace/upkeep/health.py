@@ -209,7 +209,9 @@ def _agent(counts: AgentCounts) -> AgentRecord:
         remedy = "logs calls but no outcomes; to learn strategies, end each task with `ekglog record --kind task …`"
     elif counts.outcomes and not counts.learned:
         remedy = "its outcomes name no strategy; add --task-type and --strategy to learn from them"
-    return AgentRecord(**counts._asdict(), remedy=remedy)
+    return AgentRecord(
+        name=counts.name, calls=counts.calls, outcomes=counts.outcomes, learned=counts.learned, remedy=remedy
+    )
 
 
 def _problems(store: Store, layout: Layout, daemon: DaemonState, lag: int) -> list[str]:

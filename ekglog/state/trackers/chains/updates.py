@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from ekglog.core.kinds import CallKind, Category, Kind, Status
+from ekglog.core.kinds import CallKind, Category
 from ekglog.core.settings import Settings
 from ekglog.core.times import HOUR
 from ekglog.parse.calls.checks import may_have_run, name_of_test, reports_passing, runs_tests, selections_of
@@ -42,14 +42,14 @@ def strike(event: PreparedEvent, key: str, tables: Tables, settings: Settings) -
             chain.batches = [*chain.batches, event.batch][-_REMEMBERED_BATCHES:]
     if at >= chain.last:
         _describe(chain, event)
-    if event.kind == Kind.TOOL:
+    if event.kind == "tool":
         chain.last_call = event.fingerprint
         if (attempt := attempt_of(event.culprit, signature.category)) not in chain.tried:
             chain.tried = [*chain.tried, attempt][-_REMEMBERED * 2 :]
         if chain.strikes >= settings.threshold - 1:
             row.unchanged = [*row.unchanged[-_REMEMBERED:], FailedCall(event.fingerprint, key)]
     row.last = max(row.last, at)
-    row.has_failed_outcome |= event.kind == Kind.TASK
+    row.has_failed_outcome |= event.kind == "task"
     return chain.strikes
 
 
@@ -136,35 +136,31 @@ def _make_room(chains: dict[str, Chain], at: float, settings: Settings) -> None:
 
 def close(event: PreparedEvent, tables: Tables) -> None:
     """End the chains that a `success` or `suppressed` event resolves."""
-    if event.kind == Kind.TASK and event.status == Status.SUCCESS and not event.is_undated:
+    if event.kind == "task" and event.status == "success" and not event.is_undated:
         _note_time(event, tables[SUCCEEDED])
     if row := tables[CHAINS][event.task]:
         _close(event, row, tables)
     # A subagent works in its session's checkout, so what it gets past is over for the session too.
-    if (
-        event.kind == Kind.TOOL
-        and event.task.startswith(f"{event.session}/")
-        and (row := tables[CHAINS][event.session])
-    ):
+    is_subagents = event.task != event.session and event.task.startswith(f"{event.session}/")
+    if is_subagents and event.kind == "tool" and (row := tables[CHAINS][event.session]):
         _close(event, row, tables)
 
 
 def _close(event: PreparedEvent, row: TaskChains, tables: Tables) -> None:
+    kind, chains = event.kind, list(row.open.values())
     # Starting the failed call again in the background is a retry.
-    is_retry = event.status == Status.SUPPRESSED and any(
-        chain.last_call == event.fingerprint for chain in row.open.values()
-    )
-    changes = event.kind == Kind.TOOL and not is_retry and may_change_things(event.call)
-    if changes:
+    is_retry = event.status == "suppressed" and any(chain.last_call == event.fingerprint for chain in chains)
+    if kind == "tool" and not is_retry and may_change_things(event.call):
         row.unchanged = []
+        for chain in chains:
+            chain.changed, chain.last_call = True, None
     # An earlier success says nothing of a failure. But among live writers, whose clocks differ, order rules.
     latest = event.at + (0 if event.source == "import" else HOUR)
-    # With no text, a tool call can get past only a chain of tool calls.
-    weighs_all = event.kind != Kind.TOOL or event.log or event.errsig
-    for chain in list(row.open.values()):
-        if changes:
-            chain.changed, chain.last_call = True, None
-        if (weighs_all or chain.tried) and chain.last <= latest and _resolves(event, chain):
+    # With no text, a call can get past only a chain of calls like itself.
+    weighs_all = kind == "task" or event.log or event.errsig
+    for chain in chains:
+        is_alike = chain.tried if kind == "tool" else chain.kind == kind
+        if (weighs_all or is_alike) and chain.last <= latest and _resolves(event, chain):
             drop(chain.task, chain.key, tables)
 
 
@@ -172,14 +168,14 @@ def survives(task: str, key: str, event: PreparedEvent, tables: Tables) -> bool:
     """Tell whether a chain is open, and is not one that this tool call, perhaps another task's, gets past."""
     row = tables[CHAINS][task]
     chain = row.open.get(key) if row else None
-    return chain is not None and not (event.kind == Kind.TOOL and _resolves(event, chain))
+    return chain is not None and not (event.kind == "tool" and _resolves(event, chain))
 
 
 def _resolves(event: PreparedEvent, chain: Chain) -> bool:
-    if event.status == Status.SUCCESS:
-        if event.kind == Kind.TASK or event.kind == chain.kind == Kind.LLM:
+    if event.status == "success":
+        if event.kind == "task" or event.kind == chain.kind == "llm":
             return True
-        if event.kind == Kind.TOOL and chain.tried:
+        if event.kind == "tool" and chain.tried:
             if chain.test and reports_passing(event.log, chain.test):
                 return True
             is_rerun = is_related_to_any(chain.tried, event.call) or _has_run(event, chain)
@@ -190,7 +186,7 @@ def _resolves(event: PreparedEvent, chain: Chain) -> bool:
 
 def _has_run(event: PreparedEvent, chain: Chain) -> bool:
     """Tell whether the chain is a failing test, and the call, by whatever command, ran that test."""
-    if not chain.tried or not event.call.steps or not selections_of(event.call):
+    if not event.call.steps or not chain.tried or not selections_of(event.call):
         return False
     words = tuple(chain.tried[-1]["words"])
     is_test = chain.category == Category.TEST_FAILURE or (
@@ -234,7 +230,7 @@ def drop(task: str, key: str, tables: Tables) -> None:
 def follow_streak(event: PreparedEvent, tables: Tables, settings: Settings) -> int:
     """Take in a `task` event with a session, and return how many have now failed in a row with its signature."""
     streaks, at, signature = tables[STREAKS], event.at, event.signature.id
-    if event.status != Status.ERROR:
+    if event.status != "error":
         streaks[event.session] = None
         return 0
     streak = streaks[event.session]
@@ -262,6 +258,6 @@ def note_shown(event: PreparedEvent, tables: Tables) -> None:
 def reset(task: str, tables: Tables) -> None:
     row = tables[CHAINS][task]
     for chain in row.open.values() if row else ():
-        if chain.session and chain.kind == Kind.TASK:
+        if chain.session and chain.kind == "task":
             tables[STREAKS][chain.session] = None
     tables[CHAINS][task] = tables[STREAKS][task] = tables[URGENT][task] = None

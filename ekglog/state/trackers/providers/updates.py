@@ -3,7 +3,7 @@
 import math
 from copy import copy
 
-from ekglog.core.kinds import Category, Status
+from ekglog.core.kinds import Category
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.machines import is_local_provider, is_senders_trouble, names_loopback
 from ekglog.parse.prepared import PreparedEvent
@@ -43,12 +43,12 @@ def is_shared(event: PreparedEvent) -> bool:
     if is_local_provider(event.provider):
         return False
     is_own = event.signature.category in _THIS_MACHINES or is_senders_trouble(event)
-    return not (event.status == Status.ERROR and (is_own or names_loopback(event.log[:2000])))
+    return not (event.status == "error" and (is_own or names_loopback(event.log[:2000])))
 
 
 def observe(event: PreparedEvent, tables: Tables) -> None:
     status, at = event.status, event.at
-    if status == Status.CANCELLED or (status == Status.ERROR and event.signature.category in CALLERS_FAULTS):
+    if status == "cancelled" or (status == "error" and event.signature.category in CALLERS_FAULTS):
         return
     row = tables[PROVIDERS][event.provider] = tables[PROVIDERS][event.provider] or Provider(at)
     if event.agent not in row.callers and len(row.callers) < _MOST_CALLERS:
@@ -59,7 +59,7 @@ def observe(event: PreparedEvent, tables: Tables) -> None:
     weight = _fade(model, at, age) if age else 1.0
     if at > row.last:
         row.last = at
-    if status == Status.ERROR:
+    if status == "error":
         model.bad += weight
         _fail(row, model, event)
         return
