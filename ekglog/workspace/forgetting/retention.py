@@ -30,6 +30,8 @@ _LONGEST_SLACK = 12 * HOUR
 # A writer of events that are old already must not keep a large log rebuilding.
 _SLOW_SEC = 1.0
 _REST_FACTOR = 100
+# This pause between two parts lets a command that waits for the rotation's lock go first.
+_TURN_SEC = 0.02
 
 
 @dataclass
@@ -60,10 +62,10 @@ def apply_retention(layout: Layout, settings: Settings, erase: Callable[..., obj
         if days := days_in_force(layout, settings):
             with holding(layout, layout.own("retention.lock")), suppress(LogMoved):
                 _expire(layout, days * DAY, erase)
-        if settings.compress_parts and plain_dated_parts(layout.log):
-            with holding(layout, rotation):
-                for path in plain_dated_parts(layout.log):
-                    compress(path)
+        for path in plain_dated_parts(layout.log) if settings.compress_parts else ():
+            with holding(layout, rotation), suppress(FileNotFoundError):
+                compress(path)
+            time.sleep(_TURN_SEC)
 
 
 def expired(layout: Layout, days: float) -> Before:

@@ -1,7 +1,8 @@
 """Finds what an erasure concerns in this host's log, where its own events differ from the copies that others hold.
 
 An event travels with an id and a time that its line may lack, with its paths masked, and without some of its fields.
-Whichever of the two forms a selection names, both must go.
+Whichever of the two forms a selection names, both must go. Each search reads the log once, and needs an intake that has
+caught up.
 """
 
 import re
@@ -16,7 +17,6 @@ from typing import Any, NamedTuple
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.json_lines import decode_line
-from ekglog.core.layout import Layout
 from ekglog.core.times import DAY, believed_time, format_time, parse_time
 from ekglog.state.log.history import LogReader
 from ekglog.workspace.forgetting.ages import Ages
@@ -26,7 +26,7 @@ from ekglog.workspace.forgetting.selection import Before, Named
 from ekglog.workspace.forgetting.tombstones import strings_in
 from ekglog.workspace.link.intake import Intake, events_on
 from ekglog.workspace.link.line_ids import LineIds
-from ekglog.workspace.link.masking import Piece
+from ekglog.workspace.link.masking import Mask, Piece
 from ekglog.workspace.link.travel import SET_ON_ARRIVAL
 
 
@@ -68,88 +68,78 @@ class Lines(NamedTuple):
         return self.line_ids.digest(dict(raw)) in self.digests
 
 
-class Counterparts:
-    """Reads the log once for each question. The intake must have caught up."""
+def find_events(intake: Intake, selection: Named | Before | Marker) -> Events:
+    found, now, ages = Events(), time.time(), Ages(intake.layout)
+    given: set[int] = set()
+    # A line that has no time is selected by its name alone, and so needs no id if the name travels.
+    is_named = selection.covers if isinstance(selection, Marker) else selection.selects
 
-    def __init__(self, layout: Layout, intake: Intake) -> None:
-        self._layout = layout
-        self._intake = intake
+    def note_own(raw: RawEvent, copies: list[Event], *, is_selected: bool) -> None:
+        sent = [each for copy in copies if (each := intake.outgoing(copy, send_content=not is_selected))]
+        if is_selected:
+            found.own_ids += [
+                each["id"] for each in sent if not (is_named(each, now) and is_named(_arrived(each), now))
+            ]
+        elif sent and all(selection.selects(each, now) for each in sent):
+            found.digests.add(intake.line_ids.digest(raw))
+        else:
+            return
+        found.latest = max(found.latest, _newest(copies, now))
 
-    def events(self, selection: Named | Before | Marker) -> Events:
-        found, now, ages = Events(), time.time(), Ages(self._layout)
-        given: set[int] = set()
-        # A line that has no time is selected by its name alone, and so needs no id if the name travels.
-        is_named = selection.covers if isinstance(selection, Marker) else selection.selects
+    def note_relayed(event: Event) -> None:
+        found.latest = max(found.latest, at := _newest([event], now))
+        # What is selected only by a field that is set on arrival, such as `host`, stays in its own host's log.
+        as_sent = {key: value for key, value in event.items() if key not in SET_ON_ARRIVAL}
+        if at > now - DAY and "id" in event and is_named(as_sent, now):
+            found.recent_ids.append(event["id"])
 
-        def note_own(raw: RawEvent, copies: list[Event], *, is_selected: bool) -> None:
-            if is_selected:
-                sent = self._sent(copies, send_content=False)
-                found.own_ids += [
-                    each["id"] for each in sent if not (is_named(each, now) and is_named(_on_arrival(each), now))
-                ]
-            elif (sent := self._sent(copies)) and all(selection.selects(each, now) for each in sent):
-                found.digests.add(self._intake.line_ids.digest(raw))
-            else:
-                return
-            found.latest = max(found.latest, _newest(copies, now))
-
-        def note_relayed(event: Event) -> None:
-            found.latest = max(found.latest, at := _newest([event], now))
-            # What is selected only by a field that is set on arrival, such as `host`, stays in its own host's log.
-            as_sent = {key: value for key, value in event.items() if key not in SET_ON_ARRIVAL}
-            if at > now - DAY and "id" in event and is_named(as_sent, now):
-                found.recent_ids.append(event["id"])
-
-        for chunk in LogReader(self._layout.log).new_chunks():
-            for line, seen in ages.lines(chunk):
-                for raw, event in events_on(line):
-                    is_selected = selection.selects(raw, seen)
-                    found.is_in_log |= is_selected
-                    if "relayed" not in event:
-                        copies = self._intake.line_ids.recall(event, raw, chunk.mtime, given)
-                        note_own(raw, copies, is_selected=is_selected)
-                    elif is_selected:
-                        note_relayed(event)
-        return found
-
-    def _sent(self, events: list[Event], *, send_content: bool = True) -> list[Event]:
-        return [sent for event in events if (sent := self._intake.outgoing(event, send_content=send_content))]
-
-    def texts(self, marker: Marker, typed: Blanker | None = None) -> Texts:
-        """Find the marker's texts by their hashes, unless the caller knows its only one, and their other spellings."""
-        found = Texts(typed)
-        hashed = {folded(typed.text)} if typed else set()
-        if typed:
-            # Another host may have sent it, whatever this log holds.
-            _note(found.masked, _respelled(self._intake.mask({}).pieces(typed.text), typed.text))
-        for line in (line for chunk in LogReader(self._layout.log).new_chunks() for line in chunk.lines or ()):
-            if len(hashed) < len(marker.stored.texts):
-                objects, cause = decode_line(line)
-                for text in set(marker.texts_in([objects, line.decode(errors="replace") if cause else ""])):
-                    hashed.add(text)
-                    _note(found.here, [text])
-                    found.typed = found.typed or _typed(marker, text)
-            for _, event in events_on(line):
+    for chunk in LogReader(intake.layout.log).new_chunks():
+        for line, seen in ages.lines(chunk):
+            for raw, event in events_on(line):
+                is_selected = selection.selects(raw, seen)
+                found.is_in_log |= is_selected
                 if "relayed" not in event:
-                    self._trace(marker, event, found)
-        return found
+                    note_own(raw, intake.line_ids.recall(event, raw, chunk.mtime, given), is_selected=is_selected)
+                elif is_selected:
+                    note_relayed(event)
+    return found
 
-    def _trace(self, marker: Marker, event: Event, found: Texts) -> None:
-        """Note how the typed text is spelt on the other side of the mask, whichever side it stands on."""
-        mask = self._intake.mask(event)
-        fields: RawEvent = {key: value for key, value in event.items() if key != "checkout"}
-        for written in strings_in(fields) if mask.may_change(fields) else ():
-            if (masked := mask.text(written)) == written:
-                continue
-            for text in () if found.typed else marker.texts_in(masked):
+
+def find_texts(intake: Intake, marker: Marker, typed: Blanker | None = None) -> Texts:
+    """Find the marker's texts by their hashes, unless the caller knows its only one, and their other spellings."""
+    found = Texts(typed)
+    hashed = {folded(typed.text)} if typed else set()
+    if typed:
+        # Another host may have sent it, whatever this log holds.
+        _note(found.masked, _respelled(intake.mask({}).pieces(typed.text), typed.text))
+    for line in (line for chunk in LogReader(intake.layout.log).new_chunks() for line in chunk.lines or ()):
+        if len(hashed) < len(marker.stored.texts):
+            objects, cause = decode_line(line)
+            for text in set(marker.texts_in([objects, line.decode(errors="replace") if cause else ""])):
+                hashed.add(text)
+                _note(found.here, [text])
                 found.typed = found.typed or _typed(marker, text)
-            if found.typed and any(folded(found.typed.text) in folded(each) for each in (written, masked)):
-                pieces = mask.pieces(written)
-                _note(found.masked, _respelled(pieces, found.typed.text))
-                _note(found.here, _respelled([(new, old) for old, new in pieces], found.typed.text))
+        for _, event in events_on(line):
+            if "relayed" not in event:
+                _trace(intake.mask(event), marker, event, found)
+    return found
 
 
-def _on_arrival(sent: Event) -> Event:
+def _trace(mask: Mask, marker: Marker, event: Event, found: Texts) -> None:
+    """Note how the typed text is spelt on the other side of the mask, whichever side it stands on."""
+    fields: RawEvent = {key: value for key, value in event.items() if key != "checkout"}
+    for written in strings_in(fields) if mask.may_change(fields) else ():
+        if (masked := mask.text(written)) == written:
+            continue
+        for text in () if found.typed else marker.texts_in(masked):
+            found.typed = found.typed or _typed(marker, text)
+        if found.typed and any(folded(found.typed.text) in folded(each) for each in (written, masked)):
+            pieces = mask.pieces(written)
+            _note(found.masked, _respelled(pieces, found.typed.text))
+            _note(found.here, _respelled([(new, old) for old, new in pieces], found.typed.text))
+
+
+def _arrived(sent: Event) -> Event:
     """Return the event with its time spelt as other hosts store it."""
     return {**sent, "time": format_time(parse_time(sent["time"]) or 0)}
 

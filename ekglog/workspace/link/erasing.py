@@ -10,13 +10,13 @@ from ekglog.core.layout import Layout
 from ekglog.core.text import safe_name
 from ekglog.workspace.forgetting import Forgotten, forget
 from ekglog.workspace.forgetting.blanking import Blanker, Unblankable, folded
-from ekglog.workspace.forgetting.markers import Kept, Marker, Markers
+from ekglog.workspace.forgetting.markers import Kept, Marker
 from ekglog.workspace.forgetting.selection import Chosen, Named, Selection
 from ekglog.workspace.forgetting.tombstones import BY_ID
-from ekglog.workspace.link.counterparts import Counterparts, Lines
+from ekglog.workspace.link.counterparts import Lines, find_events, find_texts
 from ekglog.workspace.link.intake import Intake
-from ekglog.workspace.link.ledger import Ledger, key_of, ledger_path, locked_ledger
-from ekglog.workspace.link.settings import Link, is_linked, load_link
+from ekglog.workspace.link.ledger import key_of, ledger_path, locked_ledger
+from ekglog.workspace.link.settings import is_linked, load_link
 
 _IDS_PER_MARKER = 4000
 # A marker for this project is never published.
@@ -29,7 +29,7 @@ def erase(layout: Layout, selection: Chosen, *, by_age: bool = False) -> Forgott
         return forget(layout, selection, by_age=by_age)
     link = load_link(layout)
     with locked_ledger(layout) as ledger:
-        eraser = Eraser(layout, link, ledger, Markers(layout))
+        eraser = Eraser(Intake(layout, link, ledger))
         if link and not by_age:
             forgotten = eraser.erase_everywhere(selection, _NO_PROJECT if link.pull_only else link.project)
         else:
@@ -45,17 +45,13 @@ def erase(layout: Layout, selection: Chosen, *, by_age: bool = False) -> Forgott
 
 
 class Eraser:
-    def __init__(self, layout: Layout, link: Link | None, ledger: Ledger, markers: Markers) -> None:
-        self._layout = layout
-        self._ledger = ledger
-        self._markers = markers
-        self.intake = Intake(layout, link, ledger, markers)
-        self._counterparts = Counterparts(layout, self.intake)
+    def __init__(self, intake: Intake) -> None:
+        self._intake, self._ledger, self._markers = intake, intake.ledger, intake.markers
 
     def erase(self, selection: Selection, *, by_age: bool = False, first: Iterable[Kept] = ()) -> Forgotten:
         """Erase from this log. The markers in `first` are saved once it is clear that the erasure is not refused."""
-        self.intake.catch_up()
-        line_ids, renames = self.intake.line_ids, {}
+        self._intake.catch_up()
+        line_ids, renames = self._intake.line_ids, {}
 
         def note(old: bytes, new: bytes) -> None:
             for raw, blanked in zip(decode_line(old)[0], decode_line(new)[0], strict=False):
@@ -69,7 +65,7 @@ class Eraser:
             self._ledger.save()
 
         on_line = note if isinstance(selection, Blanker) else None
-        return forget(self._layout, selection, by_age=by_age, on_line=on_line, on_start=prepare)
+        return forget(self._intake.layout, selection, by_age=by_age, on_line=on_line, on_start=prepare)
 
     def retry_unblanked(self) -> None:
         """Have the next exchange apply a marker again, as the events that stood in its way may be gone."""
@@ -79,22 +75,22 @@ class Eraser:
                 self._markers.save(kept)
 
     def erase_everywhere(self, selection: Chosen, project: str) -> Forgotten:
-        self.intake.catch_up()
+        self._intake.catch_up()
         marker = Marker.of([selection], time.time())
         others: list[Selection]
         ids: list[str] = []
         if isinstance(selection, Blanker):
-            texts = self._counterparts.texts(marker, selection)
+            texts = find_texts(self._intake, marker, selection)
             marker.note(texts.masked.values())
             others = [*(texts.here | texts.masked).values()]
         else:
-            events = self._counterparts.events(selection)
+            events = find_events(self._intake, selection)
             ids = events.own_ids
             if isinstance(selection, Named):
                 # Another host's clock may be ahead.
                 marker.until, ids = max(marker.until, events.latest), ids + events.recent_ids
             marker.note(map(_by_id, ids[:_IDS_PER_MARKER]))
-            others = [Lines(self.intake.line_ids, events.digests)] if events.digests else []
+            others = [Lines(self._intake.line_ids, events.digests)] if events.digests else []
         kept = Kept(marker, project, sweep="all")
         forgotten = self.erase(selection, first=[kept, *_id_markers(ids[_IDS_PER_MARKER:], project)])
         for more in self._finish(kept, others):
@@ -109,16 +105,16 @@ class Eraser:
         Where this host's events travelled in a form that the marker misses, it makes markers for that form.
         """
         marker, stored = kept.marker, kept.marker.stored
-        self.intake.catch_up()
+        self._intake.catch_up()
         selections: list[Selection] = []
         further: list[Kept] = []
         if stored.names or stored.before:
-            events = self._counterparts.events(marker)
+            events = find_events(self._intake, marker)
             selections += [marker] if events.is_in_log else []
-            selections += [Lines(self.intake.line_ids, events.digests)] if events.digests else []
+            selections += [Lines(self._intake.line_ids, events.digests)] if events.digests else []
             further += _id_markers(events.own_ids, kept.project)
         if stored.texts:
-            texts = self._counterparts.texts(marker)
+            texts = find_texts(self._intake, marker)
             selections += texts.here.values()
             if texts.typed and (unknown := [each for each in texts.masked.values() if not self._is_marked(each)]):
                 further.append(Kept(Marker.of([texts.typed, *unknown], marker.until), kept.project, sweep="all"))
@@ -146,7 +142,7 @@ class Eraser:
                 kept.unblanked = True
         if kept.marker.stored.texts:
             # The text may chance to stand in an id that a line was given, and the event must be known when it returns.
-            blanked = ((id, kept.marker.blank(Event(id=id))) for id in self.intake.line_ids.ids())
+            blanked = ((id, kept.marker.blank(Event(id=id))) for id in self._intake.line_ids.ids())
             self._ledger.hold([key_of(event["id"]) for id, event in blanked if event and event["id"] != id])
             self._ledger.save()
         kept.applied = True

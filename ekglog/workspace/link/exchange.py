@@ -12,12 +12,13 @@ from zlib import crc32
 
 import orjson
 
-from ekglog.core.events import Event, InvalidEvent
+from ekglog.core.events import Event
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.state.log.append import write_lines
-from ekglog.workspace.forgetting.markers import Kept, Marker, Markers, import_filter
+from ekglog.workspace.forgetting.markers import Kept, Marker, import_filter
 from ekglog.workspace.link.erasing import Eraser
+from ekglog.workspace.link.intake import Intake
 from ekglog.workspace.link.ledger import Ledger, key_of
 from ekglog.workspace.link.messages import BATCH_BYTES, ERASED, EVENTS, FORGET, KEPT, Message, Refused, Stream
 from ekglog.workspace.link.settings import Link
@@ -39,8 +40,8 @@ class Exchange:
         self._ledger = ledger
         self._state = ledger.state
         self._transport = transport
-        self._markers = Markers(layout)
-        self._eraser = Eraser(layout, link, ledger, self._markers)
+        self._intake = Intake(layout, link, ledger)
+        self._markers = self._intake.markers
         self._max_size = BATCH_BYTES
 
     def run(self) -> None:
@@ -51,8 +52,8 @@ class Exchange:
         self._read_markers(stream)
         # Applying one marker may call for another.
         while kept := next((kept for kept in self._markers.kept.values() if not kept.applied), None):
-            self._eraser.apply(kept)
-        self._eraser.intake.catch_up()
+            Eraser(self._intake).apply(kept)
+        self._intake.catch_up()
         self._pull(stream)
         refusals = []
         for step in () if self._link.pull_only else (self._publish_markers, self._sweep, self._push):
@@ -79,7 +80,7 @@ class Exchange:
         state.first, state.last, state.gaps, state.dates = stream.first, stream.last, stream.gaps, stream.dates
 
     def _start_again(self, identity: str) -> None:
-        self._eraser.intake.catch_up()
+        self._intake.catch_up()
         self._ledger.start_stream(identity)
 
     def _was_cut_back(self, stream: Stream) -> bool:
@@ -150,18 +151,17 @@ class Exchange:
         for key, raw in zip(keys, objects, strict=True):
             if key in held or key in lines:
                 continue
-            if key is None or not (line := self._as_line(raw, sender, kind)):
+            host = raw.get("host") if kind == KEPT else sender
+            if (
+                key is None
+                or type(host) is not str
+                or not (line := incoming(raw, host=host, project=self._link.project))
+            ):
                 malformed += 1
             elif event := without_forgotten(orjson.loads(line)):
-                lines[key] = orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+                # The sum is a copy that has none of the spare room of orjson's own buffer.
+                lines[key] = orjson.dumps(event) + b"\n"
         return malformed
-
-    def _as_line(self, raw: dict[str, Any], sender: str, kind: str) -> bytes | None:
-        host = raw.get("host") if kind == KEPT else sender
-        try:
-            return incoming(raw, host=host, project=self._link.project) if type(host) is str else None
-        except InvalidEvent:
-            return None
 
     def _append(self, lines: bytes) -> None:
         write_lines(self._layout, lines)

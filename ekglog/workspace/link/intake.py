@@ -19,7 +19,6 @@ from ekglog.workspace.forgetting.markers import Markers
 from ekglog.workspace.link.ledger import Ledger, key_of
 from ekglog.workspace.link.line_ids import LineIds, is_dated
 from ekglog.workspace.link.masking import Mask, mask_of
-from ekglog.workspace.link.messages import BATCH_BYTES
 from ekglog.workspace.link.settings import Link
 from ekglog.workspace.link.travel import outgoing
 
@@ -42,43 +41,41 @@ def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
 class Intake:
     """Reads for one holder of the ledger. With no link, or one that only pulls, it queues nothing."""
 
-    def __init__(self, layout: Layout, link: Link | None, ledger: Ledger, markers: Markers) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, link: Link | None, ledger: Ledger) -> None:
+        self.layout, self.ledger, self.markers = layout, ledger, Markers(layout)
         self._link = None if link is None or link.pull_only else link
-        self._ledger = ledger
-        self._markers = markers
         self._roots = [*(link.roots if link else ()), layout.root]
         self._home = os.path.expanduser("~")
         # Containers that start from one image share even the link's settings, but not the machine's name.
         self.line_ids = LineIds(ledger, f"{link.origin} {socket.gethostname()}" if link else os.urandom(16).hex())
 
     def catch_up(self) -> None:
-        state = self._ledger.state
+        state = self.ledger.state
         for root in self._roots:
             state.roots = with_root(state.roots, root)
         form = [bool(self._link), bool(self._link and self._link.send_content)]
         if state.form not in ([], form):
-            self._ledger.empty_outbox()
+            self.ledger.empty_outbox()
         state.form = form
         for _ in range(_ATTEMPTS):
             with suppress(LogMoved):
                 if self._read_on():
                     return
-        raise UnusableFile(f"read {self._layout.log}", "it keeps being rotated")
+        raise UnusableFile(f"read {self.layout.log}", "it keeps being rotated")
 
     def outgoing(self, event: Event, *, send_content: bool) -> Event | None:
-        return outgoing(event, roots=self._ledger.state.roots, home=self._home, send_content=send_content)
+        return outgoing(event, roots=self.ledger.state.roots, home=self._home, send_content=send_content)
 
     def mask(self, event: Event) -> Mask:
-        return mask_of(event, self._ledger.state.roots, self._home)
+        return mask_of(event, self.ledger.state.roots, self._home)
 
     def _read_on(self) -> bool:
         """Read to the end of the log, unless it turns out to have been edited."""
-        ledger, state = self._ledger, self._ledger.state
+        ledger, state = self.ledger, self.ledger.state
         if state.must_reread:
             self.line_ids.expect(self._digests())
             state.position, state.must_reread, state.rereading = {}, False, True
-        with closing(Tail(self._layout.log, state.position)) as tail:
+        with closing(Tail(self.layout.log, state.position)) as tail:
             if tail.edited:
                 ledger.empty_outbox()
                 return False
@@ -92,7 +89,7 @@ class Intake:
         return True
 
     def _digests(self) -> Iterator[int]:
-        for chunk in LogReader(self._layout.log).new_chunks():
+        for chunk in LogReader(self.layout.log).new_chunks():
             for raw, event in events_in(chunk):
                 if "relayed" not in event and ("id" not in event or not is_dated(event, chunk.mtime)):
                     yield self.line_ids.digest(raw)
@@ -108,25 +105,18 @@ class Intake:
             elif "id" in event:
                 keys.append(key_of(event["id"]))
         if self._link and own:
-            held = self._ledger.held(own)
+            held = self.ledger.held(own)
             self._queue(self._link, {key: event for key, event in own.items() if not held.get(key)})
-        self._ledger.hold(keys)
+        self.ledger.hold(keys)
 
     def _queue(self, link: Link, events: dict[int, Event]) -> None:
         lines: list[bytes] = []
         keys: list[int] = []
-        size = 0
         for key, event in events.items():
-            kept = self._markers.filter({**event, "host": link.host})
-            sent = kept and self.outgoing(kept, send_content=link.send_content)
-            if not sent:
-                continue
-            lines.append(orjson.dumps(sent, option=orjson.OPT_APPEND_NEWLINE))
-            # An id that was redacted must be known too when the event comes back.
-            keys += [key] if sent["id"] == event["id"] else [key, key_of(sent["id"])]
-            size += len(lines[-1])
-            if size >= BATCH_BYTES:
-                self._ledger.queue(lines, keys)
-                lines, keys, size = [], [], 0
+            kept = self.markers.filter({**event, "host": link.host})
+            if kept and (sent := self.outgoing(kept, send_content=link.send_content)):
+                lines.append(orjson.dumps(sent, option=orjson.OPT_APPEND_NEWLINE))
+                # An id that was redacted must be known too when the event comes back.
+                keys += [key] if sent["id"] == event["id"] else [key, key_of(sent["id"])]
         if lines:
-            self._ledger.queue(lines, keys)
+            self.ledger.queue(lines, keys)

@@ -75,7 +75,7 @@ class Relay:
                 self.close()
             if failure and not only_check:
                 # An undated line gets its time when it is first read, which must not wait for the broker.
-                Intake(self._layout, self._link, ledger, Markers(self._layout)).catch_up()
+                Intake(self._layout, self._link, ledger).catch_up()
             ledger.save()
         return failure
 
@@ -159,7 +159,16 @@ def link_problems(layout: Layout) -> list[str]:
             "events nor hears of a `forget`. Run `ekglog link` again, or set $EKGLOG_LINK_URL and "
             "$EKGLOG_LINK_PROJECT. To stay unlinked, run `ekglog link --remove`."
         ]
-    problems = _forgetting_problems(layout)
+    problems = []
+    try:
+        if any(kept.unblanked for kept in Markers(layout).kept.values()):
+            problems.append(
+                "A text that another host forgot is still in this log, where it is part of a field's name, a status, "
+                "a kind, a time or feedback. Remove those events with `ekglog forget --where FIELD=VALUE`, then run "
+                "`ekglog sync`."
+            )
+    except EkglogError as error:
+        problems.append(f"{error}.")
     if state.missed:
         problems.append(
             "This host may have missed events or a `forget`: the broker dropped messages before it read them. "
@@ -167,19 +176,6 @@ def link_problems(layout: Layout) -> list[str]:
             "Then run `ekglog link` again to clear this warning."
         )
     return problems
-
-
-def _forgetting_problems(layout: Layout) -> list[str]:
-    """Return what `status` must say of texts that another host forgot and that this one could not blank."""
-    try:
-        if not any(kept.unblanked for kept in Markers(layout).kept.values()):
-            return []
-    except EkglogError as error:
-        return [f"{error}."]
-    return [
-        "A text that another host forgot is still in this log, where it is part of a field's name, a status, a kind, "
-        "a time or feedback. Remove those events with `ekglog forget --where FIELD=VALUE`, then run `ekglog sync`."
-    ]
 
 
 def link_state(layout: Layout, cause: str | None = None) -> LinkState | None:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import orjson
 
-from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, InvalidEvent, settle, tidy
+from ekglog.core.events import FIELD_TYPES, RELAYED_CHECKOUT, Event, RawEvent, as_event
 from ekglog.core.kinds import Kind
-from ekglog.core.redact import redact
 from ekglog.core.text import safe_name
 from ekglog.core.times import MINUTE, format_time, parse_time
 from ekglog.state.log.append import safe_line
@@ -34,21 +33,11 @@ def outgoing(event: Event, *, roots: Iterable[str], home: str, send_content: boo
     return mask_of(event, roots, home).event(sent)
 
 
-def incoming(raw: object, *, host: str, project: str) -> bytes:
-    """Return the log line for an object that `host` has sent, or raise `InvalidEvent`. Nothing in it is trusted."""
-    if not isinstance(raw, dict):
-        raise InvalidEvent("not a JSON object")
-    event = tidy(raw)
-    try:
-        is_known = settle(event)
-    except InvalidEvent as invalid:
-        raise InvalidEvent(redact(str(invalid))) from None
-    if not is_known:
-        raise InvalidEvent("an unfinished attempt, or a kind of event that this release does not know")
-    if "id" not in event:
-        raise InvalidEvent("no id")
-    if (at := parse_time(event.get("time"))) is None:
-        raise InvalidEvent("no time that can be read")
+def incoming(raw: RawEvent, *, host: str, project: str) -> bytes | None:
+    """Return the log line for an object that `host` has sent, or None if it is malformed. Nothing in it is trusted."""
+    event = as_event(raw)
+    if not event or "id" not in event or (at := parse_time(event.get("time"))) is None:
+        return None
     # State expires by the newest event's time, so a clock that runs ahead would expire it for everyone.
     now = time.time()
     event["time"] = format_time(now if at > now + _CLOCK_SKEW else at)

@@ -59,6 +59,7 @@ def test_a_new_line_does_not_take_the_age_of_an_equal_one_that_was_deleted(ws):
     ws.forget(keep_days=30)
     seen(ws, 40, error(), error())
     os.unlink(ws.rotate())
+    ws.status()
     write(ws, error(), error())
     assert ws.forget(before=time.time() - DAY).events == 0
     ws.sync()

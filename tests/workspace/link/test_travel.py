@@ -5,7 +5,6 @@ import time
 import orjson
 import pytest
 
-from ekglog.core.events import InvalidEvent
 from ekglog.core.times import parse_time
 from ekglog.state.log.append import LINE_BYTES
 from ekglog.workspace.link.travel import incoming
@@ -68,19 +67,9 @@ def test_kinds_that_mean_nothing_elsewhere_stay():
     }
 
 
-@pytest.mark.parametrize(
-    ("raw", "cause"),
-    [
-        ([1], "not a JSON object"),
-        (VALID | {"status": KEY}, r"unknown status '\[REDACTED"),
-        (VALID | {"kind": "spell"}, "kind"),
-        (VALID | {"id": None}, "no id"),
-        (VALID | {"time": {"a": 1}}, "no time"),
-    ],
-)
-def test_a_malformed_event_is_refused(raw, cause):
-    with pytest.raises(InvalidEvent, match=cause):
-        incoming(raw, host="h", project="p")
+@pytest.mark.parametrize("fault", [{"status": KEY}, {"kind": "spell"}, {"id": None}, {"time": {"a": 1}}])
+def test_a_malformed_event_is_refused(fault):
+    assert incoming(VALID, host="h", project="p") and not incoming(VALID | fault, host="h", project="p")
 
 
 @pytest.mark.parametrize("size", [1, 100_000])
