@@ -81,3 +81,13 @@ def test_a_stalled_job_holds_up_no_command_and_publishes_nothing_forgotten(ws, p
     ws.forget(task="gone")
     stalled.communicate()
     assert (stalled.returncode, published(ws.layout.own(f"{name}.json"))[count]) == (0, 1)
+
+
+def test_a_stalled_job_does_not_bring_back_a_deleted_workspace(ws, processes):
+    write(ws, error())
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    stalled = processes.start([sys.executable, "-c", _STALLED_JOB, "publish_insights"], **pipes)
+    assert stalled.stdout.readline() == b"read\n"
+    shutil.rmtree(ws.layout.memory)
+    stalled.communicate()
+    assert not os.path.exists(ws.layout.memory)
