@@ -84,7 +84,7 @@ def show_growth(usual: Run, larger: Run) -> None:
 def bench_first_answers(log: Path, tenfold: Path | None) -> None:
     with log.open("rb") as file:
         task = orjson.loads(deque(file, maxlen=1)[0])["session"]
-    for words in (["advise", "--task", task], ["rank"]):
+    for words in (["advise", "--task", task, "--json"], ["rank", "--json"]):
         run = from_nothing(log, words, 3)
         figure = f"{run.seconds / run.bare:.1f}x ({run.seconds:.2f} s, {run.memory:.0f} MB)"
         show(f"first {words[0]} on an unread log / bare loop, CPU", figure, f"5x + 1 s ({5 * run.bare + 1:.2f} s)")

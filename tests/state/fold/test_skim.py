@@ -80,6 +80,13 @@ def test_the_newest_time_ends_a_chain_wherever_it_stands(ws):
     assert (advice.strikes, advice.behind) == (0, True)
 
 
+def test_an_id_that_another_task_had_first_is_no_strike(ws):
+    earlier = shell(0, "make", "disk full", "another", id="twice")
+    write(ws, *others(50), earlier, *others(200), error(1, id="twice"), error(2, id="once"))
+    advice = ws.advise("t1")
+    assert (advice.strikes, advice.behind) == (1, True)
+
+
 def test_ranks_know_of_a_provider_that_refused_long_ago_and_of_a_reset(ws):
     refusals = (model_call(0, name, "401 invalid x-api-key") for name in ("locked", "mended"))
     calls = (model_call(2, "busy") for _ in range(300))
