@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import filterfalse, islice
 
 from ekglog.advice.checks.queries import already_failing
@@ -52,7 +52,6 @@ class Advisor:
         self.threshold = threshold or settings.threshold
         # Half way through the log, the slow stage may hold a fix that was withdrawn long ago.
         self.has_learned = store.progress["slow"]["is_built"]
-        self._incidents: list[Incident] | None = None
         # Many of the overview's tasks share a lesson or an error.
         self._lessons: dict[tuple[str, ...], Ranked | None] = {}
         self._provider_ranks: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Rank]] = {}
@@ -124,6 +123,10 @@ class Advisor:
 
     def recent_tasks(self) -> list[str]:
         """Return the tasks with an open chain whose sessions are not long over, the escalated ones first."""
+        return self._recent_tasks
+
+    @cached_property
+    def _recent_tasks(self) -> list[str]:
         found = chains.tasks_with_open_chains(self.store.tables, MOST_TASKS, self.store.newest, self.settings)
         return list(islice(filterfalse(self._is_long_over, found), MOST_TASKS))
 
@@ -157,12 +160,13 @@ class Advisor:
         if strikes >= self.threshold:
             return REPEATED
         # A note names only a signature, which for a chain with a subject may have been about another file or id.
-        if strikes == self.threshold - 1 >= 2 and chain.key == chain.id:
-            if self._incidents is None:
-                self._incidents = incidents_in(note_paths(self.layout, self.at))
-            if is_remembered(self._incidents, chain.id, _classic(chain.classic_source)):
-                return MEMORY_LINKED
-        return ()
+        is_near = strikes == self.threshold - 1 >= 2 and chain.key == chain.id
+        is_linked = is_near and is_remembered(self._incidents, chain.id, _classic(chain.classic_source))
+        return MEMORY_LINKED if is_linked else ()
+
+    @cached_property
+    def _incidents(self) -> list[Incident]:
+        return incidents_in(note_paths(self.layout, self.at))
 
     def _severity(self, chain: Chain) -> tuple[bool, bool, bool, int, float]:
         strikes = self._strikes(chain)

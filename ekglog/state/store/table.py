@@ -95,24 +95,26 @@ class Table(dict[str, Row | None]):
             self._connection.execute(statement)
 
     def __missing__(self, key: str) -> Row | None:
-        text = self._stored[key] = self._stored_text(key)
-        row = self[key] = None if text is None else self._load(text)
-        return row
+        value = self._select(key)
+        self._stored[key], self[key] = (
+            (None, None) if value is None else self._load(value, is_shared=not self.is_writing)
+        )
+        return self[key]
 
     def fetch(self, key: str) -> Row | None:
         """Return a stored row without caching it, for reading many rows once."""
-        text = self._stored_text(key)
-        return None if text is None else _parse(text, self._name.row)
+        value = self._select(key)
+        return None if value is None else self._load(value)[1]
 
-    def _stored_text(self, key: str) -> bytes | None:
+    def _select(self, key: str) -> bytes | None:
         found = self._connection.execute(f"SELECT value FROM {self._name} WHERE key = ?", (key,)).fetchone()
-        return self._inflated(found[0]) if found else None
+        return found[0] if found else None
 
     def under(self, prefix: str, limit: int) -> list[Row]:
         """Return the stored rows whose keys start with `prefix`, highest key first."""
         query = f"SELECT value FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?"
         found = self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))
-        return [_parse(self._inflated(value), self._name.row) for (value,) in found]
+        return [self._load(value)[1] for (value,) in found]
 
     def keys_under(self, prefix: str, limit: int) -> list[str]:
         """Return the stored keys that start with `prefix`, lowest first."""
@@ -121,11 +123,12 @@ class Table(dict[str, Row | None]):
 
     def each(self, *, since: float = -1.0, shortlisted: bool = False) -> Iterator[Row]:
         """Yield the stored rows, newest first, holding one in memory at a time."""
-        return (_parse(self._inflated(value), self._name.row) for _, value in self._listing(-1, since, shortlisted))
+        return (self._load(value)[1] for _, value in self._listing(-1, since, shortlisted))
 
     def newest(self, limit: int = -1, *, since: float = -1.0, shortlisted: bool = False) -> list[tuple[str, Row]]:
         """Return the keys and the stored rows, newest first."""
-        return [(key, self._load(self._inflated(value))) for key, value in self._listing(limit, since, shortlisted)]
+        found = self._listing(limit, since, shortlisted)
+        return [(key, self._load(value, is_shared=not self.is_writing)[1]) for key, value in found]
 
     def latest_times(self, limit: int) -> list[float]:
         """Return the `last` of the newest rows, newest first, from the index alone."""
@@ -171,9 +174,10 @@ class Table(dict[str, Row | None]):
         self._stored.clear()
         self._sample = b""
 
-    def _load(self, text: bytes) -> Row:
-        row: Row = (_parse if self.is_writing else _parse_shared)(text, self._name.row)
-        return row
+    def _load(self, value: bytes, *, is_shared: bool = False) -> tuple[bytes, Row]:
+        """Return the JSON and the row that a stored value holds."""
+        sample = None if self._name.is_plain else self._read_sample()
+        return (_parse_shared if is_shared else _parse)(value, sample, self._name.row)
 
     def _deflated(self, text: bytes) -> bytes:
         if self._name.is_plain:
@@ -185,26 +189,18 @@ class Table(dict[str, Row | None]):
         )
         return deflater.compress(text) + deflater.flush()
 
-    def _inflated(self, value: bytes) -> bytes:
-        try:
-            return (
-                value if self._name.is_plain else zlib.decompressobj(_RAW_WINDOW, self._read_sample()).decompress(value)
-            )
-        except (zlib.error, TypeError):
-            raise sqlite3.DatabaseError("a stored row is garbled") from None
-
     def _read_sample(self) -> bytes:
         if not self._sample:
-            (self._sample,) = self._connection.execute(
-                "SELECT value FROM samples WHERE name = ?", (self._name,)
-            ).fetchone()
+            found = self._connection.execute("SELECT value FROM samples WHERE name = ?", (self._name,)).fetchone()
+            self._sample = found[0] if found else b""
         return self._sample
 
 
-def _parse(text: bytes, row: type | None) -> Any:
+def _parse(value: bytes, sample: bytes | None, row: type | None) -> tuple[bytes, Any]:
     try:
-        return msgspec.json.decode(text, type=row or Any)
-    except (ValueError, msgspec.DecodeError):
+        text = value if sample is None else zlib.decompressobj(_RAW_WINDOW, sample).decompress(value)
+        return text, msgspec.json.decode(text, type=row or Any)
+    except (zlib.error, ValueError, TypeError, msgspec.DecodeError):
         raise sqlite3.DatabaseError("a stored row is garbled") from None
 
 
