@@ -4,8 +4,6 @@ The public names are those exported here. They load on first use, so that the ho
 Importing lazy-loader to do that would itself add a few milliseconds to each hook.
 """
 
-from __future__ import annotations
-
 from ekglog.version import __version__ as __version__
 
 TYPE_CHECKING = False
@@ -35,32 +33,26 @@ __all__ = [
     "Workspace",
     "explain",
 ]
-_HOMES = {
-    "Advice": "advice.policy.answers",
-    "AsyncWorkspace": "workspace.facade.asynchronous",
-    "Brief": "advice.lessons.answers",
-    "EkglogError": "core.errors",
-    "Fix": "advice.lessons.answers",
-    "Insight": "advice.insights.findings",
-    "Pattern": "advice.insights.findings",
-    "Lesson": "advice.lessons.answers",
-    "Listing": "advice.policy.answers",
-    "Rank": "advice.policy.answers",
-    "Signature": "parse.signatures",
-    "Verdict": "advice.policy.check",
-    "Workspace": "workspace.facade",
-    "explain": "parse.signatures",
+_EXPORTS = {
+    "advice.insights.findings": ("Insight", "Pattern"),
+    "advice.lessons.answers": ("Brief", "Fix", "Lesson"),
+    "advice.policy.answers": ("Advice", "Listing", "Rank"),
+    "advice.policy.check": ("Verdict",),
+    "core.errors": ("EkglogError",),
+    "parse.signatures": ("Signature", "explain"),
+    "workspace.facade": ("Workspace",),
+    "workspace.facade.asynchronous": ("AsyncWorkspace",),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'ekglog' has no attribute {name!r}")
         from importlib import import_module
 
-        value = globals()[name] = getattr(import_module(f"ekglog.{_HOMES[name]}"), name)
-        return value
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"ekglog.{module}"), name))
+        raise AttributeError(f"module 'ekglog' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

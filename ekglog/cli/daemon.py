@@ -16,7 +16,7 @@ from ekglog.workspace.daemon import control
 from ekglog.workspace.daemon.lifeline import watch_lifeline
 from ekglog.workspace.daemon.loop import Daemon
 from ekglog.workspace.daemon.unit import launchd_plist, systemd_unit
-from ekglog.workspace.daemon.webhook_url import URL_VARIABLE
+from ekglog.workspace.daemon.webhook import URL_VARIABLE
 from ekglog.workspace.facade import Workspace
 from ekglog.workspace.upkeep.health import daemon_state
 

@@ -1,7 +1,7 @@
 """Groups tasks into families by their words and tools. It is given no outcomes, so it cannot fit itself to them."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 Vector = dict[str, float]
@@ -19,16 +19,8 @@ def vectors_of(tasks: list[tuple[list[str], list[str]]]) -> list[Vector]:
         {**{f"tool:{tool}": _TOOL_WEIGHT for tool in tools}, **dict.fromkeys(terms, 1.0)} for terms, tools in tasks
     ]
     counts = Counter(feature for task in features for feature in task)
-    return [
-        unit(
-            {
-                name: weight * math.log(len(tasks) / counts[name] + 0.1)
-                for name, weight in task.items()
-                if counts[name] > 1
-            }
-        )
-        for task in features
-    ]
+    rarity = {name: math.log(len(tasks) / times + 0.1) for name, times in counts.items() if times > 1}
+    return [unit({name: weight * rarity[name] for name, weight in task.items() if name in rarity}) for task in features]
 
 
 def unit(vector: Vector) -> Vector:
@@ -50,34 +42,34 @@ def centre(vectors: Iterable[Vector]) -> Vector:
 
 def cluster(vectors: list[Vector]) -> list[list[int]]:
     """Return the positions in each family, largest family first."""
-    groups = _gather(list(enumerate(vectors)), [], _CLOSE)
+    groups = _gather(vectors, [], _CLOSE)
     for _ in range(_ROUNDS):
         centres = [centre(vectors[member] for member in group) for group in groups]
-        merged = [[m for at in kin for m in groups[at]] for kin in _gather(list(enumerate(centres)), [], _SAME_FAMILY)]
+        merged = [[m for at in kin for m in groups[at]] for kin in _gather(centres, [], _SAME_FAMILY)]
         centres = [centre(vectors[member] for member in group) for group in merged if len(group) > 1]
-        groups = _gather(list(enumerate(vectors)), centres, _CLOSE)
+        groups = _gather(vectors, centres, _CLOSE)
     return groups
 
 
-def _gather(items: list[tuple[int, Vector]], centres: list[Vector], close: float) -> list[list[int]]:
-    """Put each item with the nearest centre, or in a new group if none is close."""
-    index: dict[str, list[tuple[int, float]]] = {}
+def _gather(vectors: list[Vector], centres: list[Vector], close: float) -> list[list[int]]:
+    """Put each vector's position with the nearest centre, or in a new group if none is close."""
+    index: dict[str, dict[int, float]] = defaultdict(dict)
     groups: list[list[int]] = []
 
     def found(vector: Vector) -> int:
         for name, weight in vector.items():
-            index.setdefault(name, []).append((len(groups), weight))
+            index[name][len(groups)] = weight
         groups.append([])
         return len(groups) - 1
 
     for known in centres:
         found(known)
-    for position, vector in items:
-        nearness: dict[int, float] = {}
+    for position, vector in enumerate(vectors):
+        nearness: dict[int, float] = defaultdict(float)
         for name, weight in vector.items():
-            for group, other in index.get(name, ()):
-                nearness[group] = nearness.get(group, 0.0) + weight * other
+            for group, other in index[name].items():
+                nearness[group] += weight * other
         nearest = max(nearness, key=nearness.__getitem__, default=-1)
         if vector:
-            groups[nearest if nearness.get(nearest, 0.0) >= close else found(vector)].append(position)
+            groups[nearest if nearness[nearest] >= close else found(vector)].append(position)
     return sorted(filter(None, groups), key=lambda group: (-len(group), group))

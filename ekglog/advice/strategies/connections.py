@@ -1,7 +1,7 @@
 """Links errors with files, and files with the steps that work on them keeps needing."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.advice.insights.history import Session
@@ -18,29 +18,17 @@ _MOST_FILES = 20
 _OFTEN = 0.4
 
 
-class Connection(NamedTuple):
-    """A step that a file calls for, and the insight that says so."""
-
-    step: UsualStep
-    insight: Insight
-
-
 def nodes_by_task(
     tables: Tables, sessions: list[Session], task_calls: dict[str, list[RecordedCall]], checkout: str
 ) -> dict[str, set[str]]:
     """Return each task's files, its errors, and the lessons whose step it took. The last two go by lesson id."""
     nodes: dict[str, set[str]] = {}
     for task, calls in task_calls.items():
-        files = Counter(
-            call.target
-            for call in calls
-            if call.target and call.kind in ("read", "edit") and ":" not in call.name and not call.failed
-        )
+        on_files = (call for call in calls if call.kind in ("read", "edit") and ":" not in call.name)
+        files = Counter(call.target for call in on_files if call.target and not call.failed)
         nodes[task] = {f"file:{name}" for name, _ in files.most_common(_MOST_FILES)}
-    steps = {
-        key: step_of(tables, key, checkout)
-        for key in {met.lesson_id for each in sessions for met in each.summary.errors}
-    }
+    met = {key for session in sessions for key, _ in session.summary.errors}
+    steps = {key: step_of(tables, key, checkout) for key in met}
     for session in sessions:
         for key, task in session.summary.errors:
             nodes.setdefault(task, set()).add(f"error:{key}")
@@ -51,9 +39,8 @@ def nodes_by_task(
 
 def connections(
     tables: Tables, graph: Graph, nodes: dict[str, set[str]], task_calls: dict[str, list[RecordedCall]], checkout: str
-) -> list[Connection]:
-    """Return each step that a file calls for, with the file that it is most strongly linked with."""
-    found = []
+) -> Iterator[tuple[UsualStep, Insight]]:
+    """Yield each step that a file calls for, with the insight that says so. The most strongly linked file counts."""
     errors = sum(node.startswith("error:") for each in nodes.values() for node in each)
     for fix in sorted(node for node in graph if node.startswith("fix:")):
         key = fix.removeprefix("fix:")
@@ -78,5 +65,4 @@ def connections(
         )
         programs = sorted(name for name, tasks in failed.items() if 2 * tasks > len(needed))
         step = UsualStep(lesson=key, text=text, file=file, programs=programs, strength=strength, insight=insight.id)
-        found.append(Connection(step, insight))
-    return found
+        yield step, insight

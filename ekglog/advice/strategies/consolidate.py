@@ -33,10 +33,10 @@ def consolidate(store: Store) -> dict[str, Any]:
     families = _families(tasks, task_calls)
     nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls, checkout)
     graph = build(list(nodes.values()))
-    found = connections(store.tables, graph, nodes, task_calls, checkout)
-    steps = [each.step for each in found]
+    found = list(connections(store.tables, graph, nodes, task_calls, checkout))
+    steps = [step for step, _ in found]
     content = {"version": VERSION, "tasks": len(nodes), "families": families, "graph": graph, "steps": steps}
-    insights = [*_transfers(families), *(each.insight for each in found)]
+    insights = [*_transfers(families), *(insight for _, insight in found)]
     return content | {"insights": [vars(insight) for insight in insights]}
 
 
@@ -78,25 +78,21 @@ def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedC
 
 def _best_strategy(first_attempts: list[FirstAttempt]) -> BestStrategy | None:
     """Pick the best strategy by first attempts only, since retries are made on the harder tasks."""
-    tried = sorted(
-        name for name, n in Counter(attempt["strategy"] for attempt in first_attempts).items() if n >= _FEWEST_TRIALS
-    )
-    results = {name: _compare(name, first_attempts) for name in tried}
-    better = [
-        name for name, result in results.items() if result.base_rate is not None and result.rate >= result.base_rate
-    ]
+    trials = Counter(attempt["strategy"] for attempt in first_attempts)
+    tried = {name: _compare(name, first_attempts) for name in sorted(trials) if trials[name] >= _FEWEST_TRIALS}
+    better = {name: each for name, each in tried.items() if each.base_rate is not None and each.rate >= each.base_rate}
     if not better:
         return None
-    name = min(better, key=lambda name: results[name].p_value)
+    name, result = min(better.items(), key=lambda item: item[1].p_value)
     shown_by = Counter(attempt["agent"] for attempt in first_attempts if attempt["strategy"] == name)
     attempts = Counter(attempt["agent"] for attempt in first_attempts)
     return {
         "strategy": name,
-        "trials": results[name].size,
-        "other_trials": len(first_attempts) - results[name].size,
-        "success_rate": round(results[name].rate, 4),
-        "base_rate": round(results[name].base_rate or 0.0, 4),
-        "p_value": float(f"{min(results[name].p_value * max(len(tried) - 1, 1), 1):.2g}"),
+        "trials": result.size,
+        "other_trials": len(first_attempts) - result.size,
+        "success_rate": round(result.rate, 4),
+        "base_rate": round(result.base_rate or 0.0, 4),
+        "p_value": float(f"{min(result.p_value * max(len(tried) - 1, 1), 1):.2g}"),
         "shown_by": sorted(filter(None, shown_by))[:5],
         "rarely_used_by": sorted(agent for agent, n in attempts.items() if agent and shown_by[agent] < n / 4)[:5],
         "insight": "",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 from ekglog.state.trackers.experience import HALF_LIFE, SPEED_WEIGHT, StrategyRecord
@@ -78,41 +78,39 @@ class Evidence(NamedTuple):
         return [round(max(self.rate - margin, 0), 3), round(min(self.rate + margin, 1), 3)]
 
 
-EvidenceByStrategy = dict[str, Evidence]
-
-
 def pooled(evidence: Iterable[Evidence]) -> Evidence:
     return Evidence._make(map(sum, zip(Evidence(), *evidence, strict=True)))
 
 
-def usual_in(table: EvidenceByStrategy) -> UsualReward:
-    total = pooled(table.values())
-    if not total.weight:
-        return UsualReward(0.0, 1.0)
-    mean = total.rewards / total.weight
-    return UsualReward(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
+class Scores(dict[str, Evidence]):
+    """The evidence on each strategy, by its name. One that is not on record has none."""
 
+    def usual(self) -> UsualReward:
+        total = pooled(self.values())
+        if not total.weight:
+            return UsualReward(0.0, 1.0)
+        mean = total.rewards / total.weight
+        return UsualReward(mean, max(total.reward_squares / total.weight - mean**2, 0.0))
 
-def mean_rewards(table: EvidenceByStrategy) -> dict[str, float]:
-    usual = usual_in(table)
-    return {name: evidence.reward(usual)[0] for name, evidence in table.items()}
+    def mean_rewards(self) -> dict[str, float]:
+        usual = self.usual()
+        return {name: evidence.reward(usual)[0] for name, evidence in self.items()}
 
+    def blended(self, elsewhere: Scores) -> Scores:
+        return Scores({name: pooled((self[name], elsewhere[name].as_prior())) for name in sorted({*self, *elsewhere})})
 
-def blended(own: EvidenceByStrategy, elsewhere: EvidenceByStrategy) -> EvidenceByStrategy:
-    prior = {name: evidence.as_prior() for name, evidence in elsewhere.items()}
-    return {name: pooled(table[name] for table in (own, prior) if name in table) for name in sorted({*own, *prior})}
+    def only(self, names: Container[str]) -> Scores:
+        return Scores({name: evidence for name, evidence in self.items() if name in names})
 
+    def stands_out(self, name: str) -> bool:
+        """Tell whether `name` beats the others taken together by more than the best of so many would by luck."""
+        best, rest = self[name], pooled(evidence for other, evidence in self.items() if other != name)
+        if best.is_thin or not rest.weight:
+            return False
+        (mine, my_error), (theirs, their_error) = best.reward(usual := self.usual()), rest.reward(usual)
+        # Failing sooner is no reason to choose a strategy.
+        floor = 1e-9 if best.successes else 2 * SPEED_WEIGHT
+        return mine - theirs > max((_Z + 0.4 * math.log(len(self) - 1)) * math.hypot(my_error, their_error), floor)
 
-def rest_of(table: EvidenceByStrategy, name: str) -> Evidence:
-    return pooled(evidence for other, evidence in table.items() if other != name)
-
-
-def stands_out(table: EvidenceByStrategy, name: str) -> bool:
-    """Tell whether `name` beats the others taken together by more than the best of so many would by luck."""
-    best, rest = table.get(name, Evidence()), rest_of(table, name)
-    if best.is_thin or not rest.weight:
-        return False
-    (mine, my_error), (theirs, their_error) = best.reward(usual := usual_in(table)), rest.reward(usual)
-    # Failing sooner is no reason to choose a strategy.
-    floor = 1e-9 if best.successes else 2 * SPEED_WEIGHT
-    return mine - theirs > max((_Z + 0.4 * math.log(len(table) - 1)) * math.hypot(my_error, their_error), floor)
+    def __missing__(self, name: str) -> Evidence:
+        return Evidence()

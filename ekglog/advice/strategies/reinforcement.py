@@ -4,10 +4,12 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ekglog.state.trackers.experience import EpisodeAttempt
 
+ALGORITHMS = ("q-learning", "sarsa", "actor-critic")
 RATE = 0.1
 DISCOUNT = 0.95
 _UPDATES = 40_000
@@ -33,15 +35,10 @@ def state_after(failures: int, strategy: str) -> State:
 
 
 def transitions_of(attempts: list[EpisodeAttempt]) -> Iterator[Transition]:
-    state = state_after(0, "")
-    for done, attempt in enumerate(attempts, 1):
-        action, reward = attempt["strategy"], attempt["reward"]
-        following = state_after(done, action)
-        if done < len(attempts):
-            yield Transition(state, action, reward, following, attempts[done]["strategy"])
-        else:
-            yield Transition(state, action, reward, None, "")
-        state = following
+    actions = [attempt["strategy"] for attempt in attempts]
+    states = [state_after(failures, last) for failures, last in enumerate(["", *actions[:-1]])]
+    rewards = [attempt["reward"] for attempt in attempts]
+    return map(Transition, states, actions, rewards, [*states[1:], None], [*actions[1:], ""])
 
 
 def train(algorithm: str, transitions: list[Transition], state: State) -> dict[str, float]:
@@ -49,11 +46,10 @@ def train(algorithm: str, transitions: list[Transition], state: State) -> dict[s
     values: Values = defaultdict(dict)
     for transition in transitions:
         values[transition.state][transition.action] = 0.0
-    update = ALGORITHMS[algorithm](values, transitions)
+    update = _actor_critic(values, transitions) if algorithm == "actor-critic" else partial(_move, algorithm, values)
     averages, rng = dict.fromkeys(values[state], 0.0), random.Random(0)
-    order = [
-        step for _ in range(_UPDATES // len(transitions) + 1) for step in rng.sample(transitions, len(transitions))
-    ]
+    rounds = _UPDATES // len(transitions) + 1
+    order = [step for _ in range(rounds) for step in rng.sample(transitions, len(transitions))]
     later = len(order) // 2
     for done, transition in enumerate(order):
         update(transition)
@@ -62,17 +58,10 @@ def train(algorithm: str, transitions: list[Transition], state: State) -> dict[s
     return averages
 
 
-def _q_learning(values: Values, _: list[Transition]) -> Callable[[Transition], None]:
-    """Return an update that learns the worth of an action if the best ones follow."""
-    return lambda step: _move(values, step, max(values[step.next_state].values()) if step.next_state else 0.0)
-
-
-def _sarsa(values: Values, _: list[Transition]) -> Callable[[Transition], None]:
-    """Return an update that learns the worth of an action if the agents go on as they really did."""
-    return lambda step: _move(values, step, values[step.next_state][step.next_action] if step.next_state else 0.0)
-
-
-def _move(values: Values, step: Transition, future: float) -> None:
+def _move(algorithm: str, values: Values, step: Transition) -> None:
+    """Learn the worth of an action if the best ones follow (Q-learning), or if agents go on as they did (SARSA)."""
+    following = values[step.next_state] if step.next_state else {"": 0.0}
+    future = following[step.next_action] if algorithm == "sarsa" else max(following.values())
     values[step.state][step.action] += RATE * (step.reward + DISCOUNT * future - values[step.state][step.action])
 
 
@@ -84,10 +73,9 @@ def _actor_critic(preferences: Values, transitions: list[Transition]) -> Callabl
 
     def update(step: Transition) -> None:
         policy = _softmax(preferences[step.state])
-        correction = min(
-            policy[step.action] * visits[step.state] / choices[step.state, step.action], _LARGEST_CORRECTION
-        )
-        surprise = correction * (step.reward + DISCOUNT * critic[step.next_state] - critic[step.state])
+        correction = policy[step.action] * visits[step.state] / choices[step.state, step.action]
+        error = step.reward + DISCOUNT * critic[step.next_state] - critic[step.state]
+        surprise = min(correction, _LARGEST_CORRECTION) * error
         critic[step.state] += RATE * surprise
         for action, chance in policy.items():
             preferences[step.state][action] += RATE * surprise * ((action == step.action) - chance)
@@ -101,6 +89,3 @@ def _softmax(preferences: dict[str, float]) -> dict[str, float]:
     weights = {action: math.exp(preference - highest) for action, preference in preferences.items()}
     total = sum(weights.values())
     return {action: 0.9 * weight / total + 0.1 / len(weights) for action, weight in weights.items()}
-
-
-ALGORITHMS = {"q-learning": _q_learning, "sarsa": _sarsa, "actor-critic": _actor_critic}

@@ -5,16 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ekglog.advice.strategies.evidence import (
-    Evidence,
-    EvidenceByStrategy,
-    UsualReward,
-    blended,
-    mean_rewards,
-    pooled,
-    stands_out,
-    usual_in,
-)
+from ekglog.advice.strategies.evidence import Evidence, Scores, UsualReward, pooled
 from ekglog.advice.strategies.reinforcement import state_after, train, transitions_of
 from ekglog.core.text import count, quoted
 from ekglog.state.store.database import Store
@@ -60,36 +51,34 @@ class Strategist:
         self._trying = trying
         self._records, self._newest = strategy_records(store.tables, task_type)
         self._own, self._others = self._gather(own=True), self._gather(own=False)
-        self._table = blended(self._own, self._others)
-        self._here: EvidenceByStrategy = {}
+        self._table, self._here = self._own.blended(self._others), Scores()
         if trying:
-            self._here = blended(*(self._gather(own=own, after=trying.strategy) for own in (True, False)))
-            self._table = blended(self._here, self._table)
+            own, others = (self._gather(own=own, after=trying.strategy) for own in (True, False))
+            self._here = own.blended(others)
+            self._table = self._here.blended(self._table)
 
-    def _gather(self, *, own: bool, after: str | None = None) -> EvidenceByStrategy:
-        found: dict[str, list[Evidence]] = {}
+    def _gather(self, *, own: bool, after: str | None = None) -> Scores:
+        found = Scores()
         for record in self._records:
             if (self._agent in (None, record.agent)) == own and after in (None, record.after):
-                found.setdefault(record.strategy, []).append(Evidence.of(record, self._newest))
-        return {strategy: pooled(evidence) for strategy, evidence in found.items()}
+                found[record.strategy] = pooled((found[record.strategy], Evidence.of(record, self._newest)))
+        return found
 
     def by_counts(self) -> Strategy:
-        values = mean_rewards(self._table)
+        values = self._table.mean_rewards()
         if not values:
             return self._abstain(values, "No attempt with a strategy is on record for this task type.")
         # Whatever its record, a strategy that has failed this task twice has had its chance.
         spent = {name for name, times in self._trying.failures.items() if times > 1} if self._trying else set()
-        table, own, others = (
-            {n: e for n, e in t.items() if n not in spent} for t in (self._table, self._own, self._others)
-        )
+        table, own, others = (each.only(values.keys() - spent) for each in (self._table, self._own, self._others))
         best = max((name for name in table if not table[name].is_thin), key=values.__getitem__, default=None)
         if best and len(table) == 1:
-            evidence = pooled(known[best] for known in (own, others) if best in known)
+            evidence = pooled((own[best], others[best]))
             if evidence.size >= _ALONE_TRIALS and table[best].rate > 0.5 < evidence.interval()[0]:
                 return self._name(best, values, f"It is the only strategy {'left' if spent else 'on record'}.")
-        elif best and (stands_out(table, best) or stands_out(own, best) or _may_borrow(best, own, others)):
+        elif best and (table.stands_out(best) or own.stands_out(best) or _may_borrow(best, own, others)):
             rival = max((name for name in table if name != best), key=values.__getitem__)
-            close = "" if stands_out({name: table[name] for name in (best, rival)}, best) else ", which may be as good"
+            close = "" if table.only((best, rival)).stands_out(best) else ", which may be as good"
             answer = self._name(best, values, f"The next is {quoted(rival, 60)} at {table[rival].rate:.0%}{close}.")
             answer.expected_improvement = round(max(values[best] - values[rival], 0) / 2, 3)
             return answer
@@ -97,15 +86,15 @@ class Strategist:
 
     def by_exploring(self, untried: Sequence[str]) -> Strategy:
         """Pick each strategy as often as it is likely to be the best (Thompson sampling)."""
-        self._table = dict.fromkeys(untried, Evidence()) | self._table
+        self._table = Scores(dict.fromkeys(untried, Evidence()) | self._table)
         if not self._table:
             return self.by_counts()
-        mean, variance = usual_in(self._table)
+        mean, variance = self._table.usual()
         # Outcomes that have all been alike say nothing of how an untried strategy could differ.
         usual = UsualReward(mean, max(variance, mean**2))
         draws = {name: random.gauss(*evidence.reward(usual)) for name, evidence in self._table.items()}
         drawn = max(draws, key=draws.__getitem__)
-        return self._name(drawn, mean_rewards(self._table), "It was drawn so as to keep learning.")
+        return self._name(drawn, self._table.mean_rewards(), "It was drawn so as to keep learning.")
 
     def by_learner(self, algorithm: str) -> Strategy:
         episodes = newest_episodes(self._store.tables, self._type, _MOST_EPISODES)
@@ -123,14 +112,11 @@ class Strategist:
                 gain = worth[best] - sum(worth[action] for action in tried if action != best) / (len(tried) - 1)
                 answer.expected_improvement, answer.borrowed = round(gain / 2, 3), len(chosen) > len(own)
                 return answer
-        values = mean_rewards(self._table)
-        return self._abstain(
-            values, f"{algorithm} needs two strategies with {_FEWEST_VISITS} trials in this situation."
-        )
+        why = f"{algorithm} needs two strategies with {_FEWEST_VISITS} trials in this situation."
+        return self._abstain(self._table.mean_rewards(), why)
 
     def _name(self, name: str, values: dict[str, float], why: str) -> Strategy:
-        evidence = self._table.get(name, Evidence())
-        own, borrowed = (table[name].trials if name in table else 0 for table in (self._own, self._others))
+        evidence, own, borrowed = self._table[name], self._own[name].trials, self._others[name].trials
         basis = count(own, "trial") + (f" of its own and {borrowed:,} borrowed from other agents" if borrowed else "")
         if self._trying and name in self._here:
             basis += f", {self._here[name].trials:,} of them after {quoted(self._trying.strategy, 60)} had failed"
@@ -149,15 +135,15 @@ class Strategist:
         return [
             Option(
                 strategy=name,
-                success_rate=round((evidence := self._table.get(name, Evidence())).rate, 3),
-                interval=evidence.interval(),
-                trials=sum(table[name].trials for table in (self._own, self._others) if name in table),
+                success_rate=round(self._table[name].rate, 3),
+                interval=self._table[name].interval(),
+                trials=self._own[name].trials + self._others[name].trials,
                 value=round(values[name], 3),
             )
             for name in sorted(values, key=lambda name: (-values[name], name))[:20]
         ]
 
 
-def _may_borrow(name: str, own: EvidenceByStrategy, others: EvidenceByStrategy) -> bool:
+def _may_borrow(name: str, own: Scores, others: Scores) -> bool:
     """Tell whether other agents' evidence settles it, and the agent's own does not say otherwise."""
-    return stands_out(others, name) and own.get(name, Evidence()).interval()[1] >= others[name].interval()[0]
+    return others.stands_out(name) and own[name].interval()[1] >= others[name].interval()[0]

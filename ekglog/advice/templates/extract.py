@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 
-from ekglog.core.errors import EkglogError
 from ekglog.core.events import as_event
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
@@ -12,37 +10,29 @@ from ekglog.core.text import safe_name
 from ekglog.parse.calls.work import OPENING_CALLS
 from ekglog.parse.prepare import prepare
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.log.parts import LogMoved
-from ekglog.state.log.tail import Tail
+from ekglog.state.log.history import LogReader
 
 
 def opening_calls(layout: Layout, session: str, successes: int) -> list[PreparedEvent]:
     """Return the session's own calls, until there are enough to tell its type and `successes` have passed."""
-    calls: list[PreparedEvent] = []
-    seen: set[str] = set()
-    try:
-        for event in _calls_of(layout, session):
-            if event.written.get("id") in seen or event.status == "cancelled":
-                continue
-            if "id" in event.written:
-                seen.add(event.written["id"])
-            calls.append(event)
+    # Of the calls with one id, the first counts.
+    calls: dict[str | int, PreparedEvent] = {}
+    for event in _calls_of(layout, session):
+        if event.status != "cancelled" and (key := event.written.get("id", len(calls))) not in calls:
+            calls[key] = event
             successes -= event.status == "success"
             if successes <= 0 and len(calls) >= OPENING_CALLS:
                 break
-    except LogMoved:
-        raise EkglogError("the log was rotated while it was being read; try again") from None
-    return calls
+    return list(calls.values())
 
 
 def _calls_of(layout: Layout, session: str) -> Iterator[PreparedEvent]:
     # A part of the name that every JSON writer spells alike, to pass over other lines without parsing them.
     needle = max(re.findall(r"[A-Za-z0-9_-]*", session.partition("[")[0]), key=len).encode()
     name = safe_name(session)
-    with closing(Tail(layout.log, {})) as tail:
-        for chunk in tail.chunks():
-            for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
-                if (written := as_event(raw)) and written["kind"] == "tool":
-                    event = prepare(written, chunk.mtime, layout.root, whole=True)
-                    if name and name in (event.session, event.task) and not event.task.startswith(f"{name}/"):
-                        yield event
+    for chunk in LogReader(layout.log).new_chunks():
+        for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
+            if (written := as_event(raw)) and written["kind"] == "tool":
+                event = prepare(written, chunk.mtime, layout.root, whole=True)
+                if name and name in (event.session, event.task) and not event.task.startswith(f"{name}/"):
+                    yield event

@@ -26,9 +26,7 @@ def with_examples(messages: object, calls: list[ExampleCall], format: str) -> li
     """Return a new list with the examples after the leading system messages; parallel calls share a turn."""
     if format not in FORMATS:
         raise EkglogError(f"unknown format {format!r:.40}; use one of {', '.join(FORMATS)}")
-    if not isinstance(messages, list) or not all(
-        isinstance(message, dict) and "role" in message for message in messages
-    ):
+    if not isinstance(messages, list) or not all(isinstance(each, dict) and "role" in each for each in messages):
         raise EkglogError("the messages must be a JSON list of objects that each have a 'role'")
     messages = copy.deepcopy(messages)
     leading = next((at for at, m in enumerate(messages) if m["role"] not in ("system", "developer")), len(messages))

@@ -13,8 +13,8 @@ import orjson
 from ekglog.advice.templates.extract import opening_calls
 from ekglog.advice.templates.inject import Message, anonymous, with_examples
 from ekglog.advice.templates.template import Template, check_type, existing_path, load, path_of
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import replace_file
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import replace_file, trying_to
 from ekglog.core.redact import redact_value
 from ekglog.core.system import locked
 from ekglog.core.text import excerpt, one_line, safe_log, safe_name, without_addresses
@@ -80,14 +80,12 @@ class Templates:
 
     def _save(self, template: Template, *, force: bool) -> None:
         path, mode = path_of(self._layout.templates, template.name), self._layout.file_mode()
-        try:
-            with safeguarding(self._layout), locked(self._layout.own("templates.lock"), mode):
-                if os.path.lexists(path) and not force:
-                    raise EkglogError(f"the template {template.name!r} exists; use another --name, or --force")
-                os.makedirs(self._layout.templates, exist_ok=True)
-                replace_file(path, template.serialized(), mode)
-        except OSError as error:
-            raise UnusableFile("save the template", error) from None
+        lock = self._layout.own("templates.lock")
+        with trying_to("save the template"), safeguarding(self._layout), locked(lock, mode):
+            if os.path.lexists(path) and not force:
+                raise EkglogError(f"the template {template.name!r} exists; use another --name, or --force")
+            os.makedirs(self._layout.templates, exist_ok=True)
+            replace_file(path, template.serialized(), mode)
 
     def show(self, name: str) -> Template:
         template = load(self._layout.templates, name)
@@ -110,18 +108,12 @@ class Templates:
 
     def get(self, type: str, *, tags: Iterable[str] = ()) -> Template | None:
         """Return the one whose uses went best, and among equals the least used. An untried one counts as even odds."""
-
-        def order(template: Template) -> tuple[float, int]:
-            return -(template.successes + 1) / (template.successes + template.failures + 2), template.uses
-
-        return min(self.list(type, tags=tags), key=order, default=None)
+        found = self.list(type, tags=tags)
+        return min(found, key=lambda t: (-(t.successes + 1) / (t.successes + t.failures + 2), t.uses), default=None)
 
     def delete(self, name: str) -> None:
-        try:
-            with safeguarding(self._layout):
-                os.unlink(existing_path(self._layout.templates, name))
-        except OSError as error:
-            raise UnusableFile("delete the template", error) from None
+        with trying_to("delete the template"), safeguarding(self._layout):
+            os.unlink(existing_path(self._layout.templates, name))
 
     def stats(self) -> dict[str, Any]:
         templates = self.list()
@@ -147,9 +139,8 @@ def _tags(tags: Iterable[str]) -> list[str]:
 def _stored_call(event: PreparedEvent, root: str) -> dict[str, Any]:
     """Return the call as it would be logged, with no e-mail address and with paths relative to the checkout."""
     checkout = (event.checkout or root).rstrip("/")
-    args = orjson.loads(encode({"status": "success", "args": anonymous(redact_value(event.written.get("args")))})).get(
-        "args", {}
-    )
+    line = encode({"status": "success", "args": anonymous(redact_value(event.written.get("args")))})
+    args = orjson.loads(line).get("args", {})
     call = {
         "tool": event.call.tool,
         "args": {key: relative(value, checkout) if isinstance(value, str) else value for key, value in args.items()},

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text, trying_to
 from ekglog.parse.calls.work import SESSION_TYPES
 
 VERSION = 1
@@ -60,17 +60,16 @@ def existing_path(folder: str, name: str) -> str:
 def load(folder: str, name: str) -> Template:
     path = existing_path(folder, name)
     try:
-        stored = orjson.loads(read_text(path))
-    except OSError as error:
-        raise UnusableFile("read the template", error) from None
+        with trying_to("read the template"):
+            stored = orjson.loads(read_text(path))
     except orjson.JSONDecodeError as error:
         raise EkglogError(f"{path} is not valid JSON ({error}); correct it or delete it") from None
     if fault := _fault_in(stored):
         raise EkglogError(f"{path} {fault}")
     given: dict[str, Any] = {"id": name} | {key: stored[key] for key in _STORED if stored.get(key)}
-    if "type" in given:
-        given["type"] = given["type"].strip().lower()
-    return Template(name=name, **given)
+    template = Template(name=name, **given)
+    template.type = template.type.strip().lower()
+    return template
 
 
 def _fault_in(stored: Any) -> str | None:
@@ -86,8 +85,7 @@ def _fault_in(stored: Any) -> str | None:
     if not all(isinstance(tag, str) for tag in stored.get("tags") or ()):
         return "has a tag that is not text; correct it or delete it"
     for number, call in enumerate(stored["calls"], 1):
-        if not (
-            isinstance(call, dict) and isinstance(call.get("tool"), str) and isinstance(call.get("args", {}), dict)
-        ):
+        fields = call if isinstance(call, dict) else {}
+        if not isinstance(fields.get("tool"), str) or not isinstance(fields.get("args", {}), dict):
             return f"has no 'tool' name or no 'args' object in call {number}; correct it or delete it"
     return None

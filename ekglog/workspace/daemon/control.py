@@ -15,7 +15,7 @@ from ekglog.core.layout import Layout
 from ekglog.core.system import is_same_path, start_detached
 from ekglog.core.text import one_line
 from ekglog.workspace.daemon.automatic import run_command
-from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
+from ekglog.workspace.daemon.webhook import URL_VARIABLE, checked_url
 from ekglog.workspace.upkeep.health import daemon_record
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class RunningDaemon(NamedTuple):
 
 
 def environment(notify: str | None) -> dict[str, str]:
-    """Return the environment for `run_command`. It carries the webhook's URL, which arguments would show to anyone."""
+    """Return the environment for `run_command`. It carries the webhook's URL."""
     inherited = {name: value for name, value in os.environ.items() if name != URL_VARIABLE}
     return inherited if notify is None else {**inherited, URL_VARIABLE: checked_url(notify)}
 

@@ -31,14 +31,12 @@ from ekglog.workspace.link.settings import is_linked
 from ekglog.workspace.publish.publisher import Publisher
 from ekglog.workspace.upkeep.health import daemon_state
 
-POLL_SEC = 0.5
+_POLL_SEC = 0.5
 _SNAPSHOT_SEC = 1.0
 _LEAST_PAUSE_SEC = 0.005
-# `rm -r memory && mkdir memory` must not find the folder made again behind its back.
 _GRACE_SEC = 3.0
 _REMOVAL_SEC = 0.3
 _LOCK_WAIT_SEC = 10.0
-_CLOCK_STEP_SEC = 1.0
 _NIGHTLY_SEC = 12 * 3600
 _RETENTION_SEC = 3600
 # Retention paces its own erasures, so a run that a busy machine has slowed need not put off the next for minutes.
@@ -68,36 +66,38 @@ class Daemon:
         self._publisher = Publisher(workspace.engine)
         self._wake = threading.Event()
         self._notifier = None if notify is None else Notifier(self._engine, notify, self._wake)
-        self._notify_error: str | None = None
         self._watcher = Watcher(self._layout.memory, self._wake)
         self._lock = FileLock(self._layout.daemon_lock, self._layout.file_mode())
         self._backlog_lock = FileLock(self._layout.backlog_lock, self._layout.file_mode())
         self._is_automatic = bool(os.environ.get(AUTOMATIC_VARIABLE))
-        self._log_file: logging.Handler | None = None
+        self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1, delay=True)
         self._insights = BackgroundJob("insights", self._layout.root)
         self._consolidation = BackgroundJob("consolidate", self._layout.root)
         self._retention = BackgroundJob("retention", self._layout.root, _RETENTION_REST_SEC)
         self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
         self._hook_server = BackgroundJob("hooks", self._layout.root, _HOOKS_REST_SEC, _HOOK_SERVER)
         self._jobs = (self._hook_server, self._insights, self._consolidation, self._retention, self._relay)
-        self._folded: object = None
-        self._log_size = math.inf
-        self._last_change = time.monotonic()
         self._stopping = False
         self._error: str | None = None
-        self._seen: object = None
-        self._advice_due = math.inf
-        self._clock_offset = time.time() - time.monotonic()
-        self._parts: set[str] = set()
+        # What the last pass saw or wrote. Each is kept to tell whether it has changed.
+        self._folded: object = None
+        self._inputs: object = None
+        self._record: object = None
         self._mode: int | None = None
+        self._parts: set[str] = set()
         self._present: list[str] = []
-        self._snapshot_stale = False
-        self._snapshot_written = self._missing_since = -math.inf
+        self._log_size = math.inf
+        self._last_change = time.monotonic()
+        self._advice_due = math.inf
+        self._snapshot_stale, self._snapshot_written = False, -math.inf
 
     def run(self) -> None:
         """Run until SIGTERM or Ctrl-C, or until the workspace is deleted. An upgrade restarts it, with the same pid."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
+        self._log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        log.addHandler(self._log_file)
+        log.setLevel(logging.INFO)
         try:
             if inherited := os.environ.pop(LOCK_VARIABLE, ""):
                 self._lock.inherit(int(inherited))
@@ -110,13 +110,13 @@ class Daemon:
                 raise EkglogError(f"a daemon is already running here (pid {pid}); `ekglog daemon stop` ends it")
             log.info("watching %s (pid %d)", self._layout.log, os.getpid())
             with suppress(_Stopped):
-                while not self._stopping and os.path.isdir(self._layout.root) and not self._is_spare():
+                while not self._is_spare():
                     self._wake.clear()
                     self._attempt_pass()
                     if self._upgrade.is_ready() and self._lock.is_intact():
                         self._restart()
                     time.sleep(_LEAST_PAUSE_SEC)
-                    self._wake.wait(self._pause())
+                    self._wake.wait(_POLL_SEC)
             log.info("stopped")
         except OSError as error:
             raise UnusableFile("start the daemon", error) from error
@@ -126,11 +126,9 @@ class Daemon:
 
     def _is_spare(self) -> bool:
         """Tell whether a hook started this daemon, and it is idle or no longer wanted."""
-        if not self._is_automatic:
-            return False
         is_busy = any(job.is_running for job in (self._insights, self._consolidation, self._retention))
         is_idle = time.monotonic() - self._last_change > _IDLE_SEC and not is_busy
-        return is_idle or not is_wanted(self._engine.settings)
+        return self._is_automatic and (is_idle or not is_wanted(self._engine.settings))
 
     def _wind_down(self) -> None:
         for job in self._jobs:
@@ -154,24 +152,20 @@ class Daemon:
         # From another thread, because the interrupted one may be holding the event's own lock.
         threading.Thread(target=self._wake.set).start()
 
-    def _check_stop(self, done: int, total: int) -> None:
-        if self._stopping:
+    def _check_stop(self) -> None:
+        """Stop if asked to, or if the workspace is gone. Deleting `memory/` opts out of a daemon that a hook began."""
+        has_opted_out = self._is_automatic and not self._lock.is_intact()
+        if self._stopping or has_opted_out or not os.path.isdir(self._layout.root):
             raise _Stopped
-        self._leave_if_removed()
-        self._poll_hook_server()
 
-    def _check_backlog(self, done: int, total: int) -> None:
-        self._check_stop(done, total)
-        self._note_backlog(total - done)
+    def _between_batches(self, *_: int) -> None:
+        self._check_stop()
+        self._hook_server.keep_running(may_start=not self._upgrade.is_installing())
 
-    def _note_backlog(self, unread: float) -> None:
-        if unread > _BACKLOG_BYTES and not self._backlog_lock.is_intact():
+    def _note_backlog(self, done: float, total: float) -> None:
+        self._between_batches()
+        if total - done > _BACKLOG_BYTES and not self._backlog_lock.is_intact():
             self._backlog_lock.acquire(0)
-
-    def _leave_if_removed(self) -> None:
-        """Stop, if a hook started this daemon and its workspace is gone. Deleting one is how a project opts out."""
-        if self._is_automatic and not self._lock.is_intact():
-            raise _Stopped
 
     def _take_lock(self) -> bool:
         self._layout.create()
@@ -183,8 +177,10 @@ class Daemon:
             while not self._lock.acquire(0.3):
                 if is_locked(self._lock.path) or time.monotonic() > give_up:
                     return False
-        self._open_log()
+        # The folder may be a new one, and the next message opens the file again.
+        self._log_file.close()
         self._watcher.keep_watching()
+        self._record = None
         self._write_lock_record()
         return True
 
@@ -196,78 +192,60 @@ class Daemon:
             restrict([layout.snapshot, *map(layout.own, os.listdir(layout.derived))], mode)
             self._mode = mode
 
-    def _open_log(self) -> None:
-        if self._log_file:
-            log.removeHandler(self._log_file)
-            self._log_file.close()
-        self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1)
-        self._log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        log.addHandler(self._log_file)
-        log.setLevel(logging.INFO)
-
     def _write_lock_record(self) -> None:
         record = {"pid": os.getpid(), "automatic": self._is_automatic, "build": BUILD, "error": self._error}
-        record |= {"notifies": self._notifier is not None, "notify_error": self._notify_error}
-        # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
-        with open(self._layout.daemon_lock, "r+b") as file:
-            file.write(orjson.dumps(record).ljust(2048))
+        record |= {"notifies": bool(self._notifier), "notify_error": self._notifier.error if self._notifier else None}
+        if record != self._record and self._lock.is_intact():
+            # In place and at a fixed size: the lock belongs to this inode, and a full disk has no new block to give.
+            with open(self._layout.daemon_lock, "r+b") as file:
+                file.write(orjson.dumps(record).ljust(2048))
+            self._record = record
 
     def _attempt_pass(self) -> None:
-        error = None
         try:
-            if self._has_folder():
-                self._run_pass()
-                files = (self._layout.log, self._engine.store_path, *self._published())
-                self._present = list(filter(os.path.exists, files))
-                error = next((job.error for job in self._jobs if job.error), None)
+            self._wait_out_removal()
+            self._run_pass()
+            self._present = list(filter(os.path.exists, (self._layout.log, self._layout.store, *self._published())))
+            error = next((job.error for job in self._jobs if job.error), None)
         except Exception as fault:
             error = one_line(str(fault) if isinstance(fault, EkglogError) else repr(fault), 400)
-            self._seen = None
+            self._inputs = None
             if error != self._error:
                 log.error("%s", error, exc_info=not isinstance(fault, EkglogError | OSError))
         finally:
             self._backlog_lock.release()
-        notify_error = self._notifier.error if self._notifier else None
-        if (error, notify_error) != (self._error, self._notify_error):
-            if self._error and not error:
-                log.info("recovered")
-            self._error, self._notify_error = error, notify_error
-            with suppress(OSError):
-                if self._lock.is_intact():
-                    self._write_lock_record()
+        if self._error and not error:
+            log.info("recovered")
+        self._error = error
+        with suppress(OSError):
+            self._write_lock_record()
 
-    def _has_folder(self) -> bool:
+    def _wait_out_removal(self) -> None:
+        """Give `rm -r memory && mkdir memory` its time. It fails if anything is made again behind its back."""
         if not all(map(os.path.exists, self._present)):
-            # This may be the start of `rm -r`, which fails if files are made again while it works.
             self._present = []
             time.sleep(_REMOVAL_SEC)
-        self._leave_if_removed()
-        if os.path.isdir(self._layout.memory):
-            self._missing_since = -math.inf
-            return True
-        if self._missing_since == -math.inf:
-            self._missing_since = time.monotonic()
-        return time.monotonic() - self._missing_since > _GRACE_SEC
+        give_up = time.monotonic() + _GRACE_SEC
+        while not os.path.isdir(self._layout.memory) and time.monotonic() < give_up:
+            self._check_stop()
+            time.sleep(_REMOVAL_SEC)
+        self._check_stop()
 
     def _run_pass(self) -> None:
         if not self._lock.is_intact() and not self._take_lock():
             log.info("another daemon has taken over")
             raise _Stopped
         self._watcher.keep_watching()
-        if not os.path.exists(self._engine.store_path):
+        if not os.path.exists(self._layout.store):
             self._engine.close()
         self._match_log_permissions()
-        self._poll_hook_server()
-        size = file_size(self._layout.log)
-        self._note_backlog(size - self._log_size)
-        self._log_size = size
-        seen = self._read_inputs()
-        self._backlog_lock.release()
-        if self._is_due_by_clock() or seen != self._seen or not all(map(os.path.exists, self._published())):
+        inputs = self._read_inputs()
+        is_missing = not all(map(os.path.exists, self._published()))
+        if inputs != self._inputs or is_missing or time.time() >= self._advice_due:
             self._snapshot_stale = True
-            self._insights.wanted |= seen != self._seen
+            self._insights.wanted |= inputs != self._inputs
             self._advice_due = self._publisher.publish_advice() or math.inf
-            self._seen = seen
+            self._inputs = inputs
         if self._snapshot_stale and time.monotonic() - self._snapshot_written >= _SNAPSHOT_SEC:
             self._publisher.publish_snapshot()
             self._snapshot_stale, self._snapshot_written = False, time.monotonic()
@@ -277,13 +255,10 @@ class Daemon:
         if not self._upgrade.is_installing():
             self._poll_jobs()
         if self._notifier:
-            self._notifier.poll(self._check_stop)
+            self._notifier.poll(self._between_batches)
         if self._engine.lags:
-            self._engine.read(lambda _: None, progress=self._check_stop, must_store=True, slow_sec=POLL_SEC)
+            self._engine.read(lambda _: None, progress=self._between_batches, must_store=True, slow_sec=_POLL_SEC)
             self._wake.set()
-
-    def _poll_hook_server(self) -> None:
-        self._hook_server.keep_running(may_start=not self._upgrade.is_installing())
 
     def _poll_jobs(self) -> None:
         # A relay ends by itself when the link is removed.
@@ -291,10 +266,8 @@ class Daemon:
         self._relay.keep_running(may_start=linked)
         if not linked:
             self._relay.error = None
-        if not self._insights.is_running:
-            self._insights.wanted |= not all(
-                map(os.path.exists, (self._layout.insights_json, self._layout.insights_md))
-            )
+        has_insights = os.path.exists(self._layout.insights_json) and os.path.exists(self._layout.insights_md)
+        self._insights.wanted |= not has_insights and not self._insights.is_running
         self._insights.poll()
         now, settings = time.monotonic(), self._engine.settings
         quiet = now - self._last_change >= settings.consolidate_after_sec
@@ -308,28 +281,21 @@ class Daemon:
             self._retention.error = None
         self._retention.poll(may_start=retains)
 
-    def _is_due_by_clock(self) -> bool:
-        """Tell whether a wait has run out, or the clock has been set, which can bring one back."""
-        offset = time.time() - time.monotonic()
-        stepped, self._clock_offset = abs(offset - self._clock_offset) > _CLOCK_STEP_SEC, offset
-        return stepped or time.time() >= self._advice_due
-
     def _published(self) -> tuple[str, ...]:
         advice = self._layout.advice_json, self._layout.advice_md
         return (*advice, self._layout.snapshot) if self._engine.settings.write_snapshot else advice
 
     def _read_inputs(self) -> object:
-        """Catch up, and return everything but the clock that the published files depend on."""
-        engine = self._engine
-        state = engine.read(lambda store: store.progress, progress=self._check_backlog, must_store=True, slow_sec=0)
+        """Catch up, and return all that the published files depend on, but for the passing of time."""
+        engine, size = self._engine, file_size(self._layout.log)
+        self._note_backlog(self._log_size, size)
+        self._log_size = size
+        state = engine.read(lambda store: store.progress, progress=self._note_backlog, must_store=True, slow_sec=0)
+        self._backlog_lock.release()
         if state != self._folded:
             self._folded, self._last_change, self._consolidation.wanted = state, time.monotonic(), True
         written = os.path.join(self._layout.root, FILE_NAME)
         others = (*note_paths(self._layout, time.time()), self._layout.knowledge, written)
-        return state, self._engine.settings, [(path, stamp(path)) for path in others]
-
-    def _pause(self) -> float:
-        if self._error:
-            return POLL_SEC
-        snapshot_due = self._snapshot_written + _SNAPSHOT_SEC - time.monotonic() if self._snapshot_stale else math.inf
-        return max(min(POLL_SEC, self._advice_due - time.time(), snapshot_due), 0.01)
+        # Setting the clock can bring a wait back.
+        clock_offset = round(time.time() - time.monotonic())
+        return state, engine.settings, [(path, stamp(path)) for path in others], clock_offset

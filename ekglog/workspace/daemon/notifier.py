@@ -16,28 +16,15 @@ from ekglog.state.store.database import Store
 from ekglog.state.trackers.notices import Notice, fingerprint
 from ekglog.workspace.daemon.message import render_message
 from ekglog.workspace.daemon.posted import Posted
-from ekglog.workspace.daemon.webhook import Failure, post
-from ekglog.workspace.daemon.webhook_url import checked_url
+from ekglog.workspace.daemon.webhook import Failure, checked_url, post
 
-# The pause after a post starts at a second, and doubles with each other post within this time.
+# The pause after an attempt starts at a second, and doubles with each other attempt within this time.
 _STORM_SEC = 30 * MINUTE
 _LONGEST_PAUSE_SEC = 5 * MINUTE
 _LONGEST_STATED_WAIT_SEC = HOUR
 _CLOSING_SEC = 5.0
 
 log = logging.getLogger("ekglog")
-
-
-class _Attempt(threading.Thread):
-    def __init__(self, url: str, body: bytes, notices: list[Notice], wake: threading.Event) -> None:
-        super().__init__(daemon=True)
-        self._url, self._body, self._wake = url, body, wake
-        self.notices = notices
-        self.failure: Failure | None = Failure("the post did not finish")
-
-    def run(self) -> None:
-        self.failure = post(self._url, self._body)
-        self._wake.set()
 
 
 class Notifier:
@@ -48,10 +35,12 @@ class Notifier:
         self._engine = engine
         self._wake = wake
         self._posted = Posted(engine.layout)
-        self._attempt: _Attempt | None = None
+        # The thread of the latest attempt until it is reaped, what it sends, and how that went.
+        self._attempt: threading.Thread | None = None
+        self._sending: list[Notice] = []
+        self._failure: Failure | None = None
         self._next_look = 0.0
-        self._failures = 0
-        self._recent_posts: list[float] = []
+        self._recent_attempts: list[float] = []
         # Only this process gives up on these, so that a restart with a corrected URL sends them.
         self._given_up: set[str] = set()
         # The state of the notices when none was left to post.
@@ -68,12 +57,11 @@ class Notifier:
         if not self._attempt and time.monotonic() >= self._next_look:
             now = time.time()
             if notices := self._engine.read(self._news, progress=progress, must_store=True, slow_sec=0):
-                body = render_message(os.path.basename(self._engine.layout.root), notices)
-                self._attempt = _Attempt(self.url, body, notices, self._wake)
+                self._sending, self._failure = notices, Failure("the post did not finish")
+                self._attempt = threading.Thread(target=self._send, daemon=True)
                 self._attempt.start()
             elif not self._given_up:
-                self._posted.clear_at = now
-                self.error, self._failures = None, 0
+                self._posted.clear_at, self.error = now, None
         if not self._posted.is_saved:
             self._posted.save()
 
@@ -92,31 +80,25 @@ class Notifier:
         self._idle_state = None if notices else state
         return notices
 
+    def _send(self) -> None:
+        self._failure = post(self.url, render_message(os.path.basename(self._engine.layout.root), self._sending))
+        self._wake.set()
+
     def _reap(self, patience: float) -> None:
-        if not (attempt := self._attempt):
+        if self._attempt:
+            self._attempt.join(patience)
+        if not self._attempt or self._attempt.is_alive():
             return
-        attempt.join(patience)
-        if attempt.is_alive():
-            return
-        self._attempt, failure, now = None, attempt.failure, time.monotonic()
-        if failure and not failure.is_lasting:
-            error: str | None = f"{failure.cause}; retrying"
-            self._failures += 1
-            self._next_look = now + max(_pause(self._failures), min(failure.wait, _LONGEST_STATED_WAIT_SEC))
+        self._attempt, failure, now, error = None, self._failure, time.monotonic(), None
+        self._recent_attempts = [*(at for at in self._recent_attempts if now - at < _STORM_SEC), now]
+        pause = min(2 ** (len(self._recent_attempts) - 1), _LONGEST_PAUSE_SEC)
+        if not failure:
+            self._posted.add(self._sending)
+        elif failure.is_lasting:
+            error = f"{failure.cause}; check its URL, then stop and start the daemon to send what was refused"
+            self._given_up.update(notice.id for notice in self._sending)
         else:
-            if failure:
-                error = f"{failure.cause}; check its URL, then stop and start the daemon to send what was refused"
-                self._given_up.update(notice.id for notice in attempt.notices)
-            else:
-                error = None
-                self._posted.add(attempt.notices)
-            self._failures = 0
-            self._recent_posts = [*(at for at in self._recent_posts if now - at < _STORM_SEC), now]
-            self._next_look = now + _pause(len(self._recent_posts))
+            error, pause = f"{failure.cause}; retrying", max(pause, min(failure.wait, _LONGEST_STATED_WAIT_SEC))
         if error and error != self.error:
             log.error("notify: %s", error)
-        self.error = error
-
-
-def _pause(times: int) -> float:
-    return min(2.0 ** min(times - 1, 20), _LONGEST_PAUSE_SEC)
+        self.error, self._next_look = error, now + pause

@@ -8,20 +8,20 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
 from ekglog.core.text import digest
 from ekglog.workspace.daemon.automatic import run_command
-from ekglog.workspace.daemon.webhook_url import URL_VARIABLE, checked_url
+from ekglog.workspace.daemon.webhook import URL_VARIABLE, checked_url
 
 _RESTART_SEC = 10
 _SECRET = "This file holds the webhook's URL, which is a secret: `chmod 600` it."
 
 
-def service_name(layout: Layout) -> str:
+def _service_name(layout: Layout) -> str:
     """Return the service's name, which differs for two workspaces in folders of the same name."""
     folder = re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(layout.root)).strip("-")[:40]
     return "-".join(filter(None, ("ekglog", folder, digest(layout.root)[:6])))
 
 
 def systemd_unit(layout: Layout, notify: str | None = None) -> str:
-    name = service_name(layout)
+    name = _service_name(layout)
     program, *arguments = _command(layout)
     # systemd expands variables in the arguments, but not in the program's path.
     words = [program, *(argument.replace("$", "$$") for argument in arguments)]
@@ -50,7 +50,7 @@ def _systemd_word(word: str) -> str:
 
 
 def launchd_plist(layout: Layout, notify: str | None = None) -> str:
-    name = service_name(layout)
+    name = _service_name(layout)
     job = {
         "Label": name,
         "ProgramArguments": [*_command(layout), "--quiet"],

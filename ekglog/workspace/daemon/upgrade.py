@@ -16,7 +16,7 @@ from ekglog.state.fold.builds import BUILD
 
 _LOADED = stamp(version.__file__)
 _SETTLE_SEC = 1.0
-_LONGEST_WAIT_SEC = 60.0
+_RETRY_SEC = 15.0
 _LOAD_SEC = 30.0
 
 
@@ -25,7 +25,6 @@ class UpgradeWatch:
         self._known = _LOADED
         self._package: dict[Path, Stamp | None] = {}
         self._next_look = self._next_load = -math.inf
-        self._wait = _SETTLE_SEC
 
     def is_installing(self) -> bool:
         """Tell whether the file that names the build has changed, and the result is not known yet."""
@@ -43,15 +42,13 @@ class UpgradeWatch:
         except OSError:
             return False
         if package != self._package:
-            self._package, self._next_load, self._wait = package, now, _SETTLE_SEC
-            return False
+            self._package, self._next_load = package, self._next_look
         if now < self._next_load:
             return False
         installed = _installed_build()
         if installed == BUILD:
             self._known = current
-        self._wait = min(2 * self._wait, _LONGEST_WAIT_SEC)
-        self._next_load = time.monotonic() + self._wait
+        self._next_load = time.monotonic() + _RETRY_SEC
         return installed not in (None, BUILD)
 
 
@@ -66,6 +63,5 @@ def _installed_build() -> str | None:
 
 
 if __name__ == "__main__":
-    for module in ("cli.app", "cli.daemon", "workspace.daemon.loop"):
-        import_module(f"ekglog.{module}")
+    import_module("ekglog.cli.app").build_app("daemon")
     print(BUILD)

@@ -2,14 +2,17 @@
 
 import re
 import ssl
-import time
 from http.client import HTTPException
 from typing import NamedTuple
 from urllib.error import HTTPError, URLError
+from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from ekglog.core.times import parse_time
+from ekglog.core.errors import EkglogError
+from ekglog.workspace.sessions.wait_headers import retry_after
 
+# Other processes get the URL in their environment, since anyone can read their arguments.
+URL_VARIABLE = "EKGLOG_NOTIFY_URL"
 _TIMEOUT_SEC = 10.0
 _WORTH_A_RETRY = (408, 425, 429)
 
@@ -29,6 +32,28 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
+def checked_url(url: str) -> str:
+    """Return the URL without the blanks around it, or raise an error that says what is wrong with it."""
+    url = url.strip()
+    if fault := _fault(url):
+        raise EkglogError(f"the webhook's URL {fault}; correct --notify or {URL_VARIABLE}")
+    return url
+
+
+def _fault(url: str) -> str | None:
+    if not url.lower().startswith(("https://", "http://")):
+        return "must start with https:// or http://"
+    if not re.fullmatch(r"[!-~]+", url):
+        return "has a blank or a character that must be percent-encoded"
+    try:
+        parts = urlsplit(url)
+        if not (parts.hostname or "").encode("idna") or parts.port == 0:
+            return "names no host to post to"
+    except ValueError:
+        return "has an invalid host or port"
+    return None if parts.username is None else "has a user name or password, which ekglog does not send"
+
+
 def post(url: str, body: bytes) -> Failure | None:
     """Post once, and return what went wrong, if anything did."""
     request = Request(url, body, {"Content-Type": "application/json", "User-Agent": "ekglog"})
@@ -38,7 +63,7 @@ def post(url: str, body: bytes) -> Failure | None:
         with refusal:
             is_lasting = refusal.code < 500 and refusal.code not in _WORTH_A_RETRY
             cause = f"the webhook answered HTTP {refusal.code}{_error_code(refusal, url)}"
-            return Failure(cause, is_lasting, _stated_wait(refusal.headers.get("Retry-After", "")))
+            return Failure(cause, is_lasting, retry_after(refusal.headers, "", refusal.code) or 0)
     except (OSError, HTTPException, ValueError) as error:
         return Failure(f"the webhook could not be reached ({_describe(error)})")
     return None
@@ -51,12 +76,6 @@ def _error_code(refusal: HTTPError, url: str) -> str:
     except (OSError, HTTPException):
         return ""
     return f" ({word})" if re.fullmatch(r"[a-z]+(?:_[a-z]+){1,6}", word) and word not in url else ""
-
-
-def _stated_wait(header: str) -> float:
-    if re.fullmatch(r"\d{1,9}(?:\.\d+)?", header.strip()):
-        return float(header)
-    return max((parse_time(header) or 0) - time.time(), 0)
 
 
 def _describe(error: object) -> str:
