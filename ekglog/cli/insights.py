@@ -8,10 +8,8 @@ from ekglog.advice.insights.findings import INSIGHT_TYPES, Pattern
 from ekglog.cli.options import AllOption, JsonOption, WorkspaceOption
 from ekglog.cli.output import paragraphs, print_answer, table, warn
 from ekglog.cli.workspaces import for_query, for_writing
-from ekglog.core.files import trying_to
 from ekglog.core.text import one_line
 from ekglog.core.times import format_span
-from ekglog.workspace.publish.item_ids import whole_id
 from ekglog.workspace.publish.publisher import Publisher
 
 LengthOption = Annotated[int, typer.Option(min=2, max=5, help="Calls in a sequence.")]
@@ -62,8 +60,7 @@ def insights(
     opened = for_query(workspace)
     found = opened.insights(type, limit, length=length, all=all)
     if export:
-        with trying_to("export the insights"):
-            Publisher(opened.engine).export_insights(export)
+        Publisher(opened.engine).export_insights(export)
         warn(f"wrote {export}")
     listed = paragraphs((f"{i.title} ({i.type}, impact {i.impact}, {i.id})", i.description) for i in found)
     print_answer(json, {"insights": found}, listed or "Nothing stands out from chance.")
@@ -80,7 +77,6 @@ def feedback(
     Example: ekglog feedback 3f9a1c2e77b0 unhelpful
     """
     opened = for_writing(workspace)
-    id = whole_id(opened.engine, id)
-    opened.feedback(id, verdict)
+    id = opened.feedback(id, verdict)
     opened.sync(exchange=False)
     print_answer(json, {"id": id, "feedback": verdict}, f"Marked {one_line(id)} as {verdict}.")

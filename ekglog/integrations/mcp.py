@@ -20,7 +20,6 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.redact.outgoing import outgoing_answer
 from ekglog.workspace.facade import Workspace, check_trust
 from ekglog.workspace.publish.advice_page import render_advice, with_lint_in_one
-from ekglog.workspace.publish.item_ids import whole_id
 
 _INSTRUCTIONS = (
     "ekglog remembers failures across sessions. Call `lessons` before starting work. When something fails, `record` "
@@ -147,10 +146,7 @@ class _Tools:
         verdict: Annotated[Literal["helpful", "neutral", "unhelpful"], Field(description="Your judgement of it.")],
     ) -> Answer:
         """Say whether a lesson or an insight helped. `unhelpful` hides it from every agent; `neutral` undoes that."""
-        workspace = self._workspace
-        id = whole_id(workspace.engine, id)
-        workspace.feedback(id, verdict, source="mcp")
-        return {"id": id, "feedback": verdict}
+        return {"id": self._workspace.feedback(id, verdict, source="mcp"), "feedback": verdict}
 
     def propose_lesson(
         self,

@@ -1,24 +1,25 @@
 """Lists patterns and insights with feedback applied, best first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from ekglog.advice.insights.associations import associations
 from ekglog.advice.insights.findings import Insight, Pattern, pattern_id
 from ekglog.advice.insights.history import Session, load_sessions
-from ekglog.advice.insights.patterns import Names, Tally, describe, is_run_of_one_tool, tally
+from ekglog.advice.insights.patterns import Names, Tally, describe, tally
 from ekglog.advice.insights.time_spent import time_spent
 from ekglog.advice.insights.warnings import warnings
 from ekglog.advice.lessons.evidence import lesson_ids
 from ekglog.advice.lessons.queries import error_record, lessons_of_family
 from ekglog.advice.lessons.ranking import rank_lessons
+from ekglog.core.errors import EkglogError
 from ekglog.core.prefixes import completed
 from ekglog.state.store.database import Store
 from ekglog.state.trackers.feedback import all_verdicts
 
-LENGTHS = range(2, 6)
 USUAL_LENGTH = 3
+_LENGTHS = (USUAL_LENGTH, 2, 4, 5)
 MIN_FREQUENCY = 5
 _HELPFUL_BONUS = 25
 
@@ -40,31 +41,21 @@ class Analysis:
         return load_sessions(self._store, self._only)
 
     def _tally(self, length: int, min_frequency: int) -> dict[Names, Tally]:
+        if length not in _LENGTHS:
+            raise EkglogError(f"a sequence's length must be from 2 to 5, not {length!r}")
         if (length, min_frequency) not in self._tallies:
             self._tallies[length, min_frequency] = tally(self.sessions, length, min_frequency)
         return self._tallies[length, min_frequency]
 
     def patterns(
-        self,
-        length: int = USUAL_LENGTH,
-        min_frequency: int = MIN_FREQUENCY,
-        *,
-        hidden_too: bool = False,
-        top_varied: int | None = None,
-    ) -> list[Pattern]:
-        """List the helpful first, then by frequency. `top_varied` keeps that many, and no runs of one tool."""
+        self, length: int = USUAL_LENGTH, min_frequency: int = MIN_FREQUENCY, *, hidden_too: bool = False
+    ) -> Iterator[Pattern]:
+        """Yield the helpful first, then by frequency."""
         tallies = self._tally(length, min_frequency)
-        verdicts = {names: self._verdicts.get(pattern_id(names)) for names in tallies} if self._verdicts else {}
-        listed = [
-            names
-            for names in tallies
-            if (hidden_too or verdicts.get(names) != "unhelpful") and not (top_varied and is_run_of_one_tool(names))
-        ]
-        listed.sort(key=lambda names: (verdicts.get(names) != "helpful", -tallies[names].frequency, names))
-        patterns = [describe(names, tallies[names]) for names in listed[:top_varied]]
-        for pattern in patterns:
-            pattern.feedback = self._verdicts.get(pattern.id, "neutral")
-        return patterns
+        verdicts = {names: self._verdicts.get(pattern_id(names), "neutral") for names in tallies}
+        for names in sorted(tallies, key=lambda each: (verdicts[each] != "helpful", -len(tallies[each].times), each)):
+            if hidden_too or verdicts[names] != "unhelpful":
+                yield describe(names, tallies[names], verdicts[names])
 
     def insights(self, length: int = USUAL_LENGTH, *, hidden_too: bool = False) -> list[Insight]:
         """List the helpful first, then where the time goes, then the rest, each by impact."""
@@ -83,28 +74,19 @@ class Analysis:
         listed = (insight for insight in found if hidden_too or insight.feedback != "unhelpful")
         return sorted(listed, key=lambda i: (i.feedback != "helpful", i.type != "optimization", -i.impact, i.id))
 
-    def knows(self, item: str) -> bool:
-        """Tell whether `item` is the id of a lesson, a pattern or an insight, now or when feedback was last given."""
-        if (
-            item in self._verdicts
-            or error_record(self._store.tables, item)
-            or lessons_of_family(self._store.tables, item)
-        ):
-            return True
-        lengths = sorted(LENGTHS, key=lambda length: length != USUAL_LENGTH)
-        if item.startswith("p-"):
-            return any(pattern_id(names) == item for length in lengths for names in tally(self.sessions, length, 1))
-        return item.startswith("i-") and any(found.id == item for length in lengths for found in self.insights(length))
-
-    def full_id(self, prefix: str) -> str | None:
-        """Return the id of the one lesson, pattern or insight that `prefix` names or starts."""
-        if self.knows(prefix):
+    def full_id(self, prefix: str) -> str:
+        """Return the id of the one lesson, pattern, insight or subject of feedback that `prefix` names or starts."""
+        tables = self._store.tables
+        if prefix in self._verdicts or error_record(tables, prefix) or lessons_of_family(tables, prefix):
             return prefix
-        ids = [*self._verdicts, *lesson_ids(self._store.tables, prefix)]
-        if prefix.startswith("i"):
-            ids += [found.id for length in LENGTHS for found in self.insights(length)]
+        ids = set(lesson_ids(tables, prefix))
+        for length in _LENGTHS:
+            if prefix.startswith("i") and prefix not in ids:
+                ids |= {found.id for found in self.insights(length)}
         # Patterns that are too rare to be listed by default make no listed one ambiguous.
-        for fewest in (MIN_FREQUENCY, 1) if prefix.startswith("p") else ():
-            if not any(known.startswith(prefix) for known in ids if known not in self._verdicts):
-                ids += [pattern_id(names) for length in LENGTHS for names in self._tally(length, fewest)]
-        return completed(prefix, ids, "id")
+        for fewest in (MIN_FREQUENCY, 1):
+            if prefix.startswith("p") and not any(known.startswith(prefix) for known in ids):
+                ids |= {pattern_id(names) for length in _LENGTHS for names in self._tally(length, fewest)}
+        if whole := completed(prefix, [*self._verdicts, *ids], "id"):
+            return whole
+        raise EkglogError(f"nothing has the id {prefix!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")

@@ -16,61 +16,39 @@ _MOST_STORIES = 12
 _EVERYDAY_KINDS = ("read", "search", "inspect", "edit", "wait")
 
 
-def _type_of(rate: float, base_rate: float | None) -> str | None:
-    if base_rate is None:
-        return None
-    if rate >= _GOOD and rate > base_rate:
-        return "recommendation"
-    return "anti-pattern" if rate < _BAD and rate < base_rate else None
-
-
-def outcome_strata(sessions: list[Session]) -> Strata[Session]:
-    """Group the sessions by length, since long ones hold more patterns and fail more."""
+def associations(sessions: list[Session], tallies: dict[Names, Tally]) -> Iterator[Insight]:
+    """Yield what goes with success or failure, strongest first. All hypotheses share one limit on false discoveries."""
     passed = {session: session.passed for session in sessions if session.passed is not None and session.calls}
-    return Strata(passed, by_size({session: session.summary.calls for session in passed}))
-
-
-def associations(sessions: list[Session], tallies: dict[Names, Tally]) -> list[Insight]:
-    """Return what goes with success or failure. Every hypothesis counts towards one limit on false discoveries."""
-    strata = outcome_strata(sessions)
-    varied = {names: found for names, found in tallies.items() if not is_run_of_one_tool(names)}
-    groups = {names: list(found.sessions) for names, found in varied.items()}
-    compared = {key: strata.compare(group) for key, group in groups.items()} if strata.passed else {}
-    compared = {key: result for key, result in compared.items() if result.size >= _FEWEST_SESSIONS}
-    cutoff = discovery_cutoff(result.p_value for result in compared.values())
-    # That a session fails when its calls do is no finding; the lessons say what is wrong with those calls.
-    failing = {names for names, found in varied.items() if 2 * found.clean < found.frequency}
-    return list(_stories(strata, groups, compared, cutoff, failing))
-
-
-def _stories(
-    strata: Strata[Session],
-    groups: dict[Names, list[Session]],
-    compared: dict[Names, Comparison],
-    cutoff: float,
-    failing: set[Names],
-) -> Iterator[Insight]:
-    """Yield the findings, strongest first. A pattern counts only if it holds once the stronger are allowed for."""
-    significant = [key for key, result in compared.items() if result.p_value <= cutoff]
-    told, by_length = 0, strata
-    for key in sorted(significant, key=lambda key: (compared[key].p_value, str(key))):
-        if told and strata.compare(groups[key]).p_value > cutoff:
+    # Long sessions hold more patterns and fail more, so each is compared with those of its length.
+    strata = by_length = Strata(passed, by_size({session: session.summary.calls for session in passed}))
+    groups = {key: list(found.sessions) for key, found in tallies.items() if passed and not is_run_of_one_tool(key)}
+    compared = {key: each for key in groups if (each := strata.compare(groups[key])).size >= _FEWEST_SESSIONS}
+    cutoff, told = discovery_cutoff(result.p_value for result in compared.values()), 0
+    for key, result in sorted(compared.items(), key=lambda item: (item[1].p_value, str(item[0]))):
+        if result.p_value > cutoff or told == _MOST_STORIES:
+            return
+        # A pattern counts only if it holds once the stronger are allowed for.
+        if strata.compare(groups[key]).p_value > cutoff:
             continue
-        type_ = _type_of(compared[key].rate, compared[key].base_rate)
-        if type_ and (key not in failing or type_ == "recommendation"):
+        if type_ := _type_of(result, tallies[key]):
             # A bare sequence must not use up a story that another can tell with an action.
             if not (advice := _advice(type_, key, groups[key], by_length)):
                 continue
-            yield _outcome_insight(type_, key, compared[key], groups[key], strata, advice)
-        strata = strata.split(groups[key])
-        told += 1
+            yield _outcome_insight(type_, key, result, groups[key], strata, advice)
+        strata, told = strata.split(groups[key]), told + 1
         # Where one of its tools goes with the outcome by itself, other patterns with that tool say the same.
-        for name in dict.fromkeys(key):
-            users = _users(name, strata)
+        for users in (_users(name, by_length) for name in dict.fromkeys(key)):
             if strata.compare(users).p_value <= cutoff:
                 strata = strata.split(users)
-        if told == _MOST_STORIES:
-            return
+
+
+def _type_of(result: Comparison, found: Tally) -> str | None:
+    if result.base_rate is None:
+        return None
+    if result.rate >= _GOOD and result.rate > result.base_rate:
+        return "recommendation"
+    # That a session fails when its calls do is no finding; the lessons say what is wrong with those calls.
+    return "anti-pattern" if result.rate < min(_BAD, result.base_rate) and found.clean_share >= 0.5 else None
 
 
 def _outcome_insight(

@@ -1,6 +1,5 @@
 """Loads the recent sessions from the store for analysis."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ekglog.state.store.database import Store
@@ -38,17 +37,14 @@ class Session:
 def load_sessions(store: Store, only: str | None = None) -> list[Session]:
     """Return the newest sessions first, up to a bound, so that the analysis does not grow with the log."""
     since = store.newest - MEMORY
-    summaries: Iterable[SessionRow]
     if only is None:
-        summaries = newest_sessions(store.tables, MOST_SESSIONS, since)
+        summaries = list(newest_sessions(store.tables, MOST_SESSIONS, since))
     else:
         found = summary_of(store.tables, full_name(store.tables, only) or only)
         summaries = [found] if found and found.last >= since else []
     sessions, room = [], MOST_CALLS
     for summary in summaries:
-        calls = calls_of(store.tables, summary, room, since)
-        sessions.append(Session(summary, calls))
-        room -= len(calls)
-        if room <= 0:
-            break
+        if room > 0:
+            sessions.append(Session(summary, calls_of(store.tables, summary, room, since)))
+            room -= len(sessions[-1].calls)
     return sessions

@@ -1,7 +1,6 @@
 """Warns of errors that are new, spiking, or back after they had stopped. "Lately" is as of the newest event."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insight_id
@@ -22,50 +21,36 @@ _SURPRISING = 0.001
 
 
 class _Sighting(NamedTuple):
-    """A period that had the error: its start, how often the error came, and how many calls went before it."""
+    """A period that had the error: its start, the error as it came then, and how many calls went before it."""
 
     start: float
-    times: int
+    error: PeriodError
     calls_before: int
 
 
-@dataclass
-class _ErrorHistory:
-    """One error over time, oldest first."""
-
-    about: PeriodError
-    periods: list[_Sighting] = field(default_factory=list)
-    sessions: dict[str, None] = field(default_factory=dict)
-
-
 def warnings(store: Store) -> Iterator[Insight]:
-    newest = store.newest
-    histories: dict[str, _ErrorHistory] = {}
-    calls, calls_before = 0, dict.fromkeys(_LATELY, 0)
+    histories: dict[str, list[_Sighting]] = {}
+    calls, calls_before, newest = 0, dict.fromkeys(_LATELY, 0), store.newest
     for period in reversed(list(periods(store.tables, newest - _LOOK_BACK))):
         for error in period.errors:
-            history = histories.setdefault(error.id, _ErrorHistory(error))
-            history.periods.append(_Sighting(period.start, error.times, calls))
-            history.about = error if error.is_red_check else history.about
-            if error.session:
-                history.sessions[error.session] = None
+            histories.setdefault(error.id, []).append(_Sighting(period.start, error, calls))
         calls += period.calls
         calls_before.update((span, calls) for span in _LATELY if period.start + PERIOD <= newest - span)
-    for key, history in histories.items():
-        for span, before in calls_before.items():
-            if before >= _FEWEST_CALLS_BEFORE and (found := _judge(key, history, newest, span, before, calls - before)):
-                if is_actionable(history.about, store.tables):
-                    yield found
-                break
+    spans = {span: before for span, before in calls_before.items() if before >= _FEWEST_CALLS_BEFORE}
+    for history in histories.values():
+        found = (_judge(history, newest, span, before, calls - before) for span, before in spans.items())
+        first = None if any(each.error.is_red_check for each in history) else next(filter(None, found), None)
+        if first and is_actionable(history[0].error, store.tables):
+            yield first
 
 
-def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_before: int, calls: int) -> Insight | None:
-    earlier = [period for period in history.periods if period.start + PERIOD <= newest - span]
-    lately = history.periods[len(earlier) :]
-    count, count_before = (sum(period.times for period in periods) for periods in (lately, earlier))
+def _judge(history: list[_Sighting], newest: float, span: int, calls_before: int, calls: int) -> Insight | None:
+    earlier = [period for period in history if period.start + PERIOD <= newest - span]
+    lately = history[len(earlier) :]
+    count, count_before = (sum(period.error.times for period in periods) for periods in (lately, earlier))
     if not count:
         return None
-    error = quoted_error(history.about.text, 120)
+    key, error = history[0].error.id, quoted_error(history[0].error.text, 120)
     seen = f"It came {count} time{'s' * (count != 1)} in the log's last {_LATELY[span]}"
     look = f"Look at what changed around {format_time(lately[0].start)}."
     if not earlier:
@@ -100,7 +85,7 @@ def _judge(key: str, history: _ErrorHistory, newest: float, span: int, calls_bef
             "count_before": count_before,
             "base_rate": round(count_before / calls_before, 5),
             "since": format_time(lately[0].start),
-            "examples": list(history.sessions)[-EXAMPLES:],
+            "examples": list(dict.fromkeys(each.error.session for each in history if each.error.session))[-EXAMPLES:],
         },
     )
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from ekglog.core.events import Event, as_event
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
+from ekglog.core.times import believed_time, format_time
 from ekglog.parse.prepare import prepare
 from ekglog.parse.prepared import PreparedEvent
+from ekglog.state.log.first_seen import FirstSeen
 from ekglog.state.log.history import LogReader
 
 _MOST_EVENTS = 50_000
@@ -40,17 +42,18 @@ def read_history(layout: Layout) -> list[PreparedEvent]:
             unique.setdefault(raw.get("id", len(unique)), raw)
     now = time.time()
     events = [prepare(event, now, layout.root) for event in list(unique.values())[-_MOST_EVENTS:]]
-    # An undated event goes with the one before it, so that the clock has no say in a dossier.
-    for earlier, event in zip([None, *events], events, strict=False):
-        if event.is_undated:
-            event.at = earlier.at if earlier else 0
     return sorted(events, key=lambda event: event.at)
 
 
 def _events(layout: Layout) -> Iterator[Event]:
+    seen = FirstSeen(layout, read_only=True)
     for chunk in LogReader(layout.log).new_chunks():
-        for line in chunk.lines or ():
-            yield from filter(None, map(as_event, decode_line(line)[0]))
+        for number, line in enumerate(chunk.lines or (), chunk.first_line):
+            for event in filter(None, map(as_event, decode_line(line)[0])):
+                if believed_time(event.get("time"), chunk.mtime) is None:
+                    task = event.get("task_id") or event.get("session", "")
+                    event["time"] = format_time(seen.recall(chunk, number, task) or chunk.mtime)
+                yield event
 
 
 def is_failure(event: PreparedEvent) -> bool:

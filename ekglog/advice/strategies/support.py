@@ -22,7 +22,7 @@ def boost(answer: Strategy, store: Store, settings: Settings, task: str) -> None
     known, overall_rate = store.memo["associations"]
     found = [(insight, met) for insight in known if (met := own.get(tuple(insight.sequence)))]
     # One bad sign, or a failed call inside a good pattern, and there is no boost.
-    if not found or any(insight.type != "recommendation" or met.clean < met.frequency for insight, met in found):
+    if not found or any(insight.type != "recommendation" or met.clean_share < 1 for insight, met in found):
         return
     best = max((insight for insight, _ in found), key=lambda insight: insight.evidence["success_rate"])
     odds = _odds(answer.confidence) * _odds(best.evidence["success_rate"]) / _odds(overall_rate)

@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ekglog.advice.lessons.answers import Brief
-from ekglog.advice.lessons.brief import written_brief
-from ekglog.advice.lessons.written import find_written_root
-from ekglog.advice.policy.advisor import Advisor, read_error
+from ekglog.advice.policy.advisor import read_error
 from ekglog.advice.policy.answers import Advice, Listing, Rank
 from ekglog.advice.policy.classic import classic_advice, classic_ranks
 from ekglog.advice.policy.overview import overview
 from ekglog.advice.policy.ranks import rank_providers, split_candidate
-from ekglog.advice.slow_stage import SLOW
 from ekglog.advice.strategies.consolidate import consolidate, summary
 from ekglog.core.errors import EkglogError
-from ekglog.core.layout import Layout, find_workspace, named_workspace
 from ekglog.core.settings import load_settings
-from ekglog.core.trust import admit, find_trusted_workspace, objection
 from ekglog.state.fold.follower import Progress
-from ekglog.state.fold.timely import TimelyEngine
-from ekglog.state.log.append import append, check_fields
 from ekglog.state.log.rotate import rotate
 from ekglog.state.log.window import recent_events
-from ekglog.workspace.facade.analysis import AnalysisMethods
-from ekglog.workspace.facade.arguments import When, as_names, as_seconds
+from ekglog.workspace.facade.base import When, as_names, as_seconds
+from ekglog.workspace.facade.base import check_trust as check_trust
 from ekglog.workspace.facade.lessons import LessonMethods
 from ekglog.workspace.facade.linking import LinkMethods
-from ekglog.workspace.publish.incidents import write_incidents
 from ekglog.workspace.publish.publisher import Publisher
 from ekglog.workspace.sessions.tracking import Tracked
 
@@ -43,7 +33,7 @@ if TYPE_CHECKING:
 _SLOW_SEC = 0.3
 
 
-class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
+class Workspace(LessonMethods, LinkMethods):
     """A folder with a log of events. One object may be shared between threads and across a fork.
 
     With no `path`, the workspace is found as the command line finds it, and refused if it came with a clone or
@@ -52,34 +42,11 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     After `timeout` seconds a query answers from what is folded, and marks the answer `behind`.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        root = _nearest(os.getcwd()) if path is None else path
-        self._found = root is not None
-        # A fresh clone has the repository's lessons, and no workspace yet.
-        self.layout = Layout(find_written_root(os.getcwd()) or os.getcwd() if root is None else root)
-        # The folder from which the workspace was come across, unless it was named.
-        self._start = os.getcwd() if path is None and not named_workspace() else None
-        check_trust(self)
-        self.engine = TimelyEngine(self.layout, SLOW, write_incidents)
-
     def __repr__(self) -> str:
         return f"Workspace({self.layout.root!r})"
 
     def __reduce__(self) -> tuple[type[Workspace], tuple[str]]:
         return Workspace, (self.layout.root,)
-
-    def brief(self, agent: str | None = None, *, timeout: float | None = None) -> Brief:
-        """Return what the hook says at the start of a session in the current folder, for one client or for any."""
-        if not (doubt := check_trust(self)):
-            return super().brief(agent, timeout=timeout)
-        logging.getLogger("ekglog").warning(doubt)
-        return Brief(text=written_brief(self.layout.root, self._checkout(), agent).text, lessons=[], behind=False)
-
-    def record(self, /, **fields: Any) -> None:
-        """Append one event. `status` is required; `time` defaults to now."""
-        self.require()
-        check_fields(fields)
-        append(self.layout, [fields])
 
     def track(self, **fields: Any) -> Tracked:
         """Return a context manager, sync or async, that records how its block ended and how long it took."""
@@ -90,9 +57,9 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
         """Close a task's chains, or end the cooldown of a `provider`, a `provider/model`, or a `tool` or host."""
         if not task and not provider and not tool:
             raise EkglogError("nothing to reset; name a task, a provider or a tool")
-        name, model = (
-            self.engine.read(lambda store: split_candidate(store, provider), slow_sec=0) if provider else (None, None)
-        )
+        name, model = None, None
+        if provider:
+            name, model = self.engine.read(lambda store: split_candidate(store, provider), slow_sec=0)
         self.record(kind="reset", task_id=task, provider=name, model=model, tool=tool)
 
     def advise(
@@ -117,7 +84,7 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
             )
             return classic_advice(self.layout, task or "", text, names, threshold, clock)
         advice, behind = self.engine.read_within(
-            lambda store: Advisor(store, self.layout, self.engine.settings, clock, threshold).advise(task, text, names),
+            lambda store: self._advisor(store, clock, threshold).advise(task, text, names),
             timeout,
             _SLOW_SEC,
             about=task or "",
@@ -160,9 +127,8 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     ) -> dict[str, Any]:
         """Return all current advice, as in `advice.json`."""
         clock, names = as_seconds(at), as_names(candidates)
-        found, behind = self.engine.read_within(
-            lambda store: overview(Advisor(store, self.layout, self.engine.settings, clock, threshold), names), timeout
-        )
+        advisor = partial(self._advisor, at=clock, threshold=threshold)
+        found, behind = self.engine.read_within(lambda store: overview(advisor(store), names), timeout)
         for advice in found["tasks"].values():
             advice["behind"] = behind
         return {**found, "behind": behind}
@@ -270,27 +236,6 @@ class Workspace(AnalysisMethods, LessonMethods, LinkMethods):
     def close(self) -> None:
         """Let go of the store. The next query opens it again."""
         self.engine.close()
-
-    def exists(self) -> bool:
-        return self.engine.has_log()
-
-    def require(self) -> None:
-        """Raise unless there is a workspace, or one was named for writing to make."""
-        if not self._found and not self.layout.exists():
-            raise EkglogError(f"no workspace at or above {self.layout.root}; run `ekglog init` or pass --workspace")
-
-
-def check_trust(workspace: Workspace) -> str | None:
-    """Raise if the workspace came from elsewhere. Otherwise return why it must brief no session, or None if it may."""
-    return admit(workspace.layout, workspace._start) if workspace._start else None
-
-
-def _nearest(start: str) -> str | None:
-    """Return the nearest workspace. If that is foreign, return the one that the hook uses in its place, if any."""
-    root = find_workspace(start)
-    if root and not named_workspace() and (found := objection(Layout(root), start)) and found.is_foreign:
-        return find_trusted_workspace(start) or root
-    return root
 
 
 def _is_classic(policy: str) -> bool:

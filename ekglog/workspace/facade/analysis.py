@@ -1,7 +1,6 @@
 """The part of `Workspace` that explores the history: insights, totals, strategies and templates."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -16,21 +15,14 @@ from ekglog.advice.strategies.strategy import Strategy
 from ekglog.advice.templates.library import Templates
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import safe_name
-from ekglog.state.fold.timely import TimelyEngine
 from ekglog.state.trackers.feedback import VERDICTS
-from ekglog.workspace.facade.arguments import When, as_names, as_seconds
-from ekglog.workspace.publish.item_ids import whole_id
-from ekglog.workspace.publish.publisher import Publisher
+from ekglog.workspace.facade.base import When, WorkspaceBase, as_names, as_seconds
+from ekglog.workspace.publish.insight_files import analysis_of
 
 T = TypeVar("T")
 
 
-class AnalysisMethods(ABC):
-    engine: TimelyEngine
-
-    @abstractmethod
-    def record(self, /, **fields: Any) -> None: ...
-
+class AnalysisMethods(WorkspaceBase):
     def checks(self, *, timeout: float | None = None) -> Checks:
         """List the project's tests, builds and linters as they really pass, and what is failing or flaky."""
         found, behind = self.engine.read_within(lambda store: all_checks(store.tables), timeout)
@@ -47,9 +39,8 @@ class AnalysisMethods(ABC):
         timeout: float | None = None,
     ) -> Listing[Pattern]:
         """List sequences of 2 to 5 tool calls, most frequent first. `all` adds those marked unhelpful."""
-        _check_length(length)
         return Listing(
-            *self._analyse(lambda analysis: analysis.patterns(length, min_frequency, hidden_too=all), timeout, session)
+            *self._analyse(lambda each: list(each.patterns(length, min_frequency, hidden_too=all)), timeout, session)
         )
 
     def insights(
@@ -62,20 +53,21 @@ class AnalysisMethods(ABC):
         timeout: float | None = None,
     ) -> Listing[Insight]:
         """List what the history shows, by impact. `all` adds those marked unhelpful."""
-        _check_length(length)
         if type not in (None, *INSIGHT_TYPES):
             raise EkglogError(f"unknown type of insight {type!r}; use one of {', '.join(INSIGHT_TYPES)}")
         found, behind = self._analyse(lambda analysis: analysis.insights(length, hidden_too=all), timeout)
         return Listing([insight for insight in found if type in (None, insight.type)][:limit], behind)
 
-    def feedback(self, id: str, verdict: str, *, source: str | None = None) -> None:
-        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`. `source` says by what route."""
+    def feedback(self, id: str, verdict: str, *, source: str | None = None) -> str:
+        """Mark a pattern, an insight or a lesson `helpful`, `unhelpful` or `neutral`, and return its whole id.
+
+        `source` says by what route the feedback came.
+        """
         if verdict not in VERDICTS:
             raise EkglogError(f"unknown feedback {verdict!r}; use one of {', '.join(VERDICTS)}")
-        id = whole_id(self.engine, id)
-        if not self._analyse(lambda analysis: analysis.knows(safe_name(id)))[0]:
-            raise EkglogError(f"nothing has the id {id!r:.60}; `ekglog lessons`, `patterns` and `insights` list them")
-        self.record(kind="feedback", item=id, value=verdict, source=source)
+        whole, _ = self._analyse(lambda analysis: analysis.full_id(safe_name(id)))
+        self.record(kind="feedback", item=whole, value=verdict, source=source)
+        return whole
 
     def stats(self, window: str = "24h", *, at: When = None, timeout: float | None = None) -> dict[str, Any]:
         """Return the totals since `window` (such as `6h`, `7d` or `all`) before `at`."""
@@ -103,11 +95,9 @@ class AnalysisMethods(ABC):
         timeout: float | None = None,
     ) -> Strategy:
         """Pick the best strategy for a type of task, or with `explore` draw one from those known and `candidates`."""
-        untried = as_names(candidates)
+        untried = as_names(candidates) if explore else None
         chosen, behind = self.engine.read_within(
-            lambda store: choose_strategy(
-                store, self.engine.settings, task_type, agent, task, algorithm, untried if explore else None
-            ),
+            lambda store: choose_strategy(store, self.engine.settings, task_type, agent, task, algorithm, untried),
             timeout,
         )
         chosen.behind = behind
@@ -126,9 +116,4 @@ class AnalysisMethods(ABC):
         self, question: Callable[[Analysis], T], timeout: float | None = None, session: str | None = None
     ) -> tuple[T, bool]:
         only = None if session is None else safe_name(session)
-        return self.engine.read_within(lambda store: question(Publisher(self.engine).analysis(store, only)), timeout)
-
-
-def _check_length(length: int) -> None:
-    if length not in range(2, 6):
-        raise EkglogError(f"a sequence's length must be from 2 to 5, not {length!r}")
+        return self.engine.read_within(lambda store: question(analysis_of(store, self.layout, only)), timeout)

@@ -6,10 +6,10 @@ import asyncio
 import functools
 import os
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from enum import Enum
-from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ekglog.advice.templates.library import Templates
@@ -34,23 +34,18 @@ class _Lane(Enum):
     TIMED = 256
 
 
-class _Threads:
-    def __init__(self) -> None:
-        self._pools: dict[tuple[int, _Lane], ThreadPoolExecutor] = {}
+class _Twin(Generic[Wrapped]):
+    def __init__(self, blocking: Wrapped, pools: dict[tuple[int, _Lane], ThreadPoolExecutor]) -> None:
+        self.blocking = blocking
+        self._pools = pools
 
-    def run(self, lane: _Lane, work: Callable[[], T]) -> asyncio.Future[T]:
+    def _run(self, lane: _Lane, work: Callable[[], T]) -> asyncio.Future[T]:
         """Start the work. Cancelling drops it if it has not begun, unless it is an append."""
         # A forked child has none of its parent's threads.
         key = os.getpid(), lane
         pool = self._pools.get(key) or self._pools.setdefault(key, ThreadPoolExecutor(lane.value, "ekglog"))
         result = asyncio.wrap_future(pool.submit(work))
         return asyncio.shield(result) if lane is _Lane.APPENDS else result
-
-
-class _Twin(Generic[Wrapped]):
-    def __init__(self, blocking: Wrapped, threads: _Threads) -> None:
-        self.blocking = blocking
-        self._threads = threads
 
 
 def _twin(
@@ -62,14 +57,14 @@ def _twin(
     async def twin(self: _Twin[Blocking], /, *args: P.args, **kwargs: P.kwargs) -> T:
         # To `record`, a `timeout` is a field like any other.
         if lane is _Lane.APPENDS or kwargs.get("timeout") is None:
-            return await self._threads.run(lane, lambda: method(self.blocking, *args, **kwargs))
+            return await self._run(lane, lambda: method(self.blocking, *args, **kwargs))
         deadline = time.monotonic() + checked_timeout(kwargs["timeout"])
 
         def in_time_left() -> T:
             kwargs["timeout"] = max(deadline - time.monotonic(), 0.0)
             return method(self.blocking, *args, **kwargs)
 
-        return await self._threads.run(_Lane.TIMED, in_time_left)
+        return await self._run(_Lane.TIMED, in_time_left)
 
     return twin
 
@@ -86,34 +81,6 @@ class AsyncTemplates(_Twin[Templates]):
     inject = _twin(Templates.inject, _Lane.APPENDS)
 
 
-class AsyncTracked:
-    """What `AsyncWorkspace.track` returns. It records as `Workspace.track` does, even if its task is cancelled."""
-
-    def __init__(self, workspace: Workspace, threads: _Threads, fields: dict[str, Any]) -> None:
-        self._workspace = workspace
-        self._threads = threads
-        self._events: list[dict[str, Any]] = []
-        self._tracked = Tracked(lambda **event: self._events.append(event), fields)
-
-    def set(self, **fields: Any) -> None:
-        """Add fields to the event, such as `tokens_out`. A `status` stands unless the block raises."""
-        self._tracked.set(**fields)
-
-    async def __aenter__(self) -> Self:
-        await self._threads.run(_Lane.APPENDS, self._workspace.require)
-        self._tracked.__enter__()
-        return self
-
-    async def __aexit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        self._tracked.__exit__(None, error, None)
-        await self._threads.run(_Lane.APPENDS, self._write)
-
-    def _write(self) -> None:
-        with logging_faults():
-            while self._events:
-                self._workspace.record(**self._events.pop(0))
-
-
 class AsyncWorkspace(_Twin[Workspace]):
     """Has the methods of `Workspace` as coroutines. `blocking` is the `Workspace` that does the work.
 
@@ -121,7 +88,7 @@ class AsyncWorkspace(_Twin[Workspace]):
     """
 
     def __init__(self, path: str | os.PathLike[str] | Workspace | None = None) -> None:
-        super().__init__(path if isinstance(path, Workspace) else Workspace(path), _Threads())
+        super().__init__(path if isinstance(path, Workspace) else Workspace(path), {})
         self.layout = self.blocking.layout
 
     def __repr__(self) -> str:
@@ -136,14 +103,22 @@ class AsyncWorkspace(_Twin[Workspace]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def track(self, **fields: Any) -> AsyncTracked:
-        """Return a context manager for `async with`, which records how its block ended and how long it took."""
-        return AsyncTracked(self.blocking, self._threads, fields)
+    @asynccontextmanager
+    async def track(self, **fields: Any) -> AsyncIterator[Tracked]:
+        """Record how the block of an `async with` ended and how long it took, even if its task is cancelled."""
+        event: dict[str, Any] = {}
+        tracked = Tracked(event.update, fields)
+        await self.require()
+        try:
+            with tracked:
+                yield tracked
+        finally:
+            await self._run(_Lane.APPENDS, logging_faults()(lambda: self.blocking.record(**event)))
 
     @property
     def template(self) -> AsyncTemplates:
         """Give access to the session templates: `create`, `list`, `get`, `show`, `delete`, `stats` and `inject`."""
-        return AsyncTemplates(self.blocking.template, self._threads)
+        return AsyncTemplates(self.blocking.template, self._pools)
 
     record = _twin(Workspace.record, _Lane.APPENDS)
     exists = _twin(Workspace.exists, _Lane.APPENDS)

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 import os
-import time
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ekglog.advice.lessons.answers import Brief, Lesson
 from ekglog.advice.lessons.audit import find_sources
 from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
+from ekglog.advice.lessons.brief import written_brief
 from ekglog.advice.lessons.evidence import LessonEvidence
 from ekglog.advice.lessons.queries import as_lesson
 from ekglog.advice.lessons.ranking import Ranked, rank_lessons
-from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.answers import Listing
 from ekglog.advice.policy.check import Verdict, check_call
 from ekglog.advice.policy.opening_brief import opening_brief
 from ekglog.core.errors import EkglogError
-from ekglog.core.layout import Layout, current_place
-from ekglog.state.fold.timely import TimelyEngine
+from ekglog.core.layout import current_place
+from ekglog.workspace.facade.analysis import AnalysisMethods
+from ekglog.workspace.facade.base import check_trust
 
 if TYPE_CHECKING:
     from ekglog.advice.lessons.written.changes import LessonChange
@@ -30,13 +31,7 @@ if TYPE_CHECKING:
     from ekglog.advice.review.proposing import TriedProposal
 
 
-class LessonMethods(ABC):
-    layout: Layout
-    engine: TimelyEngine
-
-    @abstractmethod
-    def feedback(self, id: str, verdict: str) -> None: ...
-
+class LessonMethods(AnalysisMethods):
     def lessons(self, *, all: bool = False, timeout: float | None = None) -> Listing[Lesson]:
         """List the mistakes that recur across sessions, the most useful first. `all` adds those that are over."""
         root = self.layout.root
@@ -54,11 +49,11 @@ class LessonMethods(ABC):
     def brief(self, agent: str | None = None, *, timeout: float | None = None) -> Brief:
         """Return what the hook says at the start of a session in the current folder, for one client or for any."""
         checkout = self._checkout()
+        if doubt := check_trust(self):
+            logging.getLogger("ekglog").warning(doubt)
+            return Brief(text=written_brief(self.layout.root, checkout, agent).text, lessons=[], behind=False)
         found, behind = self.engine.read_within(
-            lambda store: opening_brief(
-                Advisor(store, self.layout, self.engine.settings, time.time()), checkout, "", agent=agent
-            ),
-            timeout,
+            lambda store: opening_brief(self._advisor(store), checkout, "", agent=agent), timeout
         )
         return Brief(text=found.text, lessons=list(map(as_lesson, found.lessons)), behind=behind)
 
@@ -85,18 +80,9 @@ class LessonMethods(ABC):
         if not isinstance(args, dict | None):
             raise EkglogError(f'args must be a dict, such as {{"command": "make"}}, not {args!r:.60}')
         top, folder = current_place(self.layout.root) if checkout is None else (os.fspath(checkout), "")
-        verdict, behind = self.engine.read_within(
-            lambda store: check_call(
-                Advisor(store, self.layout, self.engine.settings, time.time()),
-                tool,
-                args or {},
-                task=None if task is None else str(task),
-                agent=agent,
-                checkout=top,
-                folder=folder,
-            ),
-            timeout,
-        )
+        task = None if task is None else str(task)
+        judge = partial(check_call, task=task, agent=agent, checkout=top, folder=folder)
+        verdict, behind = self.engine.read_within(lambda store: judge(self._advisor(store), tool, args or {}), timeout)
         verdict.behind = behind
         return verdict
 

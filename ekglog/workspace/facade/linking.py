@@ -8,8 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ekglog.core.errors import EkglogError, how_to_install
-from ekglog.core.layout import Layout
-from ekglog.state.fold.timely import TimelyEngine
+from ekglog.workspace.facade.base import WorkspaceBase
 
 if TYPE_CHECKING:
     from ekglog.workspace.upkeep.health import LinkState
@@ -17,10 +16,7 @@ if TYPE_CHECKING:
 File = str | os.PathLike[str] | None
 
 
-class LinkMethods:
-    layout: Layout
-    engine: TimelyEngine
-
+class LinkMethods(WorkspaceBase):
     def link(
         self,
         url: str,

@@ -1,28 +1,39 @@
 """The content of `insights.json` and `insights.md`."""
 
+from itertools import islice
 from typing import Any
 
 from ekglog.advice.insights.analysis import Analysis
 from ekglog.advice.insights.findings import INSIGHT_TYPES
+from ekglog.advice.insights.patterns import is_run_of_one_tool
 from ekglog.advice.policy.answers import as_json
+from ekglog.advice.policy.leads_and_strategies import knowledge_of
+from ekglog.core.layout import Layout
 from ekglog.core.text import count
 from ekglog.core.times import format_time
+from ekglog.state.store.database import Store
 
 _SHOWN_OF_A_TYPE = 5
 _KEPT_OF_A_TYPE = 20
 _SHOWN_PATTERNS = 20
 
 
+def analysis_of(store: Store, layout: Layout, session: str | None = None) -> Analysis:
+    knowledge = knowledge_of(layout)
+    return Analysis(store, layout.root, knowledge.insights if knowledge else (), session)
+
+
 def insight_content(analysis: Analysis, at: float) -> dict[str, Any]:
     insights = analysis.insights()
     kept = {found.id for name in INSIGHT_TYPES for found in [i for i in insights if i.type == name][:_KEPT_OF_A_TYPE]}
+    varied = (found for found in analysis.patterns() if not is_run_of_one_tool(found.sequence))
     return {
         "version": 1,
         "updated_at": format_time(int(at)),
         "sessions": len(analysis.sessions),
         "calls": sum(len(session.calls) for session in analysis.sessions),
         "insights": as_json([found for found in insights if found.id in kept]),
-        "patterns": as_json(analysis.patterns(top_varied=_SHOWN_PATTERNS)),
+        "patterns": as_json(list(islice(varied, _SHOWN_PATTERNS))),
     }
 
 

@@ -1,12 +1,11 @@
 """Works out the geometry of the charts. Positions across are percentages, so charts stretch and their text does not."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from ekglog.core.times import DAY, HOUR
-from ekglog.workspace.report.span import Span
+from ekglog.workspace.report.timeline import Span
 
 _TICK_STEPS = (HOUR // 2, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 4 * DAY, 7 * DAY, 14 * DAY)
 _MOST_TICKS = 8
@@ -14,24 +13,16 @@ _MOST_TICKS = 8
 _MARGIN = 6
 
 
-class Tick(NamedTuple):
-    x: float
-    label: str
-
-
-def ticks(span: Span) -> list[Tick]:
+def ticks(span: Span) -> Iterator[tuple[float, str]]:
+    """Yield the position and the label of each tick on the time axis."""
     length = span.bins * span.step
     step = next((step for step in _TICK_STEPS if length / step <= _MOST_TICKS), None)
     step = step or math.ceil(length / _MOST_TICKS / DAY) * DAY
-    found = []
     for at in range(math.ceil(span.start / step) * step, int(span.start + length), step):
         moment, x = datetime.fromtimestamp(at, UTC), 100 * (at - span.start) / length
-        label = (
-            f"{moment:%b %Y}" if length > 400 * DAY else f"{moment:%H:%M}" if at % DAY else f"{moment.day} {moment:%b}"
-        )
+        within_a_year = f"{moment:%H:%M}" if at % DAY else f"{moment.day} {moment:%b}"
         if _MARGIN <= x <= 100 - _MARGIN:
-            found.append(Tick(round(x, 2), label))
-    return found
+            yield round(x, 2), f"{moment:%b %Y}" if length > 400 * DAY else within_a_year
 
 
 def ceiling(values: Sequence[float | None]) -> float:

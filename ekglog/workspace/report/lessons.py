@@ -1,6 +1,7 @@
 """Sorts the lessons into what a person should mend, what still recurs, and what has stopped."""
 
 from bisect import bisect_right
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ekglog.advice.lessons.audit import find_sources
@@ -18,10 +19,6 @@ from ekglog.state.fold.engine import Engine
 from ekglog.state.trackers import sessions
 from ekglog.workspace.report.mending import Mend, mend_for
 
-_MOST_MENDS = 12
-_MOST_LESSONS = 24
-_MOST_RULES = 12
-_MOST_STOPPED = 12
 _MOST_SESSIONS = 2000
 # Told sessions must have been due this many repeats at the old rate, before having none says anything.
 _FEWEST_EXPECTED = 3
@@ -35,20 +32,15 @@ class Stopped(NamedTuple):
     reason: str
 
 
-class LessonsOverview(NamedTuple):
-    """The lessons of the page. Each list is cut short, and its count is of the whole."""
-
-    mends: list[Mend]
-    mend_count: int
+@dataclass
+class LessonsOverview:
     finding_count: int
-    recurring: list[LessonEvidence]
-    recurring_count: int
-    lint_rules: list[LessonEvidence]
-    lint_rule_count: int
-    stopped: list[Stopped]
-    stopped_count: int
     # The ids of the lessons that the next brief has room for.
     briefed: set[str]
+    mends: list[Mend] = field(default_factory=list)
+    recurring: list[LessonEvidence] = field(default_factory=list)
+    lint_rules: list[LessonEvidence] = field(default_factory=list)
+    stopped: list[Stopped] = field(default_factory=list)
 
 
 def explain(engine: Engine, id: str) -> LessonEvidence:
@@ -84,36 +76,22 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
     every = rank_lessons(tables, checkout, every=True, root=root)
     kept = {lesson.id for lesson in standing(every)}
     findings = find_sources(every, checkout, tables)
-    recurring: list[LessonEvidence] = []
-    rules: list[LessonEvidence] = []
-    stopped, mends = [], []
+    found = LessonsOverview(len(findings), {lesson.id for lesson in brief_lessons(advisor, checkout).lessons})
     for ranked in sorted(every, key=lambda each: each.is_written):
         lesson = _explained(ranked, findings)
         if lesson.sources:
-            mends.append(mend_for(lesson))
+            found.mends.append(mend_for(lesson))
         if lesson.kind == "etiquette" or lesson.state == "hidden":
             continue
         later_sessions = len(times) - bisect_right(times, ranked.row["last"])
         if not ranked.is_written and (why := _why_stopped(lesson, later_sessions)):
-            stopped.append(Stopped(lesson, *why))
+            found.stopped.append(Stopped(lesson, *why))
         elif lesson.id in kept:
-            (rules if lesson.kind == "lint" else recurring).append(lesson)
-    stopped.sort(key=lambda each: (each.lesson.state == "faded", each.lesson.kind == "lint", -each.lesson.sessions))
-    briefed = {lesson.id for lesson in brief_lessons(advisor, checkout).lessons}
-    recurring.sort(key=lambda lesson: lesson.id not in briefed)
-    rules.sort(key=lambda rule: -rule.sessions)
-    return LessonsOverview(
-        mends=mends[:_MOST_MENDS],
-        mend_count=len(mends),
-        finding_count=len(findings),
-        recurring=recurring[:_MOST_LESSONS],
-        recurring_count=len(recurring),
-        lint_rules=rules[:_MOST_RULES],
-        lint_rule_count=len(rules),
-        stopped=stopped[:_MOST_STOPPED],
-        stopped_count=len(stopped),
-        briefed=briefed,
-    )
+            (found.lint_rules if lesson.kind == "lint" else found.recurring).append(lesson)
+    found.stopped.sort(key=lambda each: (each.label == "Faded", each.lesson.kind == "lint", -each.lesson.sessions))
+    found.recurring.sort(key=lambda lesson: lesson.id not in found.briefed)
+    found.lint_rules.sort(key=lambda rule: -rule.sessions)
+    return found
 
 
 def _why_stopped(lesson: LessonEvidence, later_sessions: int) -> tuple[str, str] | None:

@@ -13,7 +13,7 @@ from ekglog.state.trackers import tasks
 from ekglog.state.trackers.call_pages import RecordedCall
 from ekglog.state.trackers.sessions import newest_sessions
 
-MOST_SESSIONS = 20
+_MOST_SESSIONS = 20
 _MOST_LOOKED_AT = 2000
 _MOST_CELLS = 150
 _LABEL_CHARS = 48
@@ -27,7 +27,7 @@ _SHADES = {
 
 def recent_sessions(store: Store, since: float) -> list[dict[str, Any]]:
     names = [summary.name for summary in newest_sessions(store.tables, _MOST_LOOKED_AT, since) if summary.calls]
-    loaded = (session for name in names[:MOST_SESSIONS] for session in load_sessions(store, name))
+    loaded = (session for name in names[:_MOST_SESSIONS] for session in load_sessions(store, name))
     return [_describe(store, session) for session in loaded if session.calls]
 
 
@@ -36,13 +36,7 @@ def _describe(store: Store, session: Session) -> dict[str, Any]:
     size = math.ceil(len(calls) / _MOST_CELLS)
     lessons = (error_record(store.tables, key) for key in dict.fromkeys(met.lesson_id for met in totals.errors))
     return {
-        "first": totals.first,
-        "last": totals.last,
-        "calls": totals.calls,
-        "failed": totals.failed,
-        "agent": totals.agent,
-        "outcome": totals.outcome,
-        "name": session.name,
+        "totals": totals,
         "summary": tasks.summary_of(store.tables, session.name),
         "calls_per_cell": size,
         "cells": [_cell(calls[start : start + size]) for start in range(0, len(calls), size)],
@@ -56,7 +50,6 @@ def _cell(calls: list[RecordedCall]) -> tuple[str, str]:
     shades = ["failed" if call.failed else _SHADES.get(call.kind, "other") for call in calls]
     shade = "failed" if "failed" in shades else Counter(shades).most_common(1)[0][0]
     call = calls[shades.index(shade)]
-    label = one_line(
-        f"{call.name} {call.target.rpartition('/')[2] if call.kind in ('read', 'edit') else ''}", _LABEL_CHARS
-    )
+    file = call.target.rpartition("/")[2] if call.kind in ("read", "edit") else ""
+    label = one_line(f"{call.name} {file}", _LABEL_CHARS)
     return shade, f"{label}, {format_span(call.duration_ms / 1000)}" if call.duration_ms else label

@@ -1,92 +1,81 @@
-"""Sums the quarter hours of a span into its bins. Heartbeats are left out, as in `stats`."""
+"""Chooses the stretch of time that the report covers, cuts it into equal bins, and sums the periods in each."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
-from ekglog.advice.insights.stats import Figures, added, figures
+from ekglog.advice.insights.stats import Sums, window_start
+from ekglog.core.times import DAY, HOUR
 from ekglog.state.store.database import Store
-from ekglog.state.trackers.activity import HEARTBEAT, Period, PeriodError, Totals, periods
-from ekglog.workspace.report.span import Span
+from ekglog.state.trackers.activity import PERIOD, first_start, periods
 
-_MOST_TRACKED_PROVIDERS = 200
-_MOST_TRACKED_ERRORS = 20_000
-
-
-class Series:
-    """The sums of some calls, bin by bin."""
-
-    def __init__(self, bins: int) -> None:
-        self._totals = [Totals()] * bins
-        # For each bin, how many escalations or cooldowns the chart marks there.
-        self.marks: Counter[int] = Counter()
-
-    def add(self, number: int, totals: Totals) -> None:
-        self._totals[number] = added(self._totals[number], totals)
-
-    def bins(self) -> list[Figures]:
-        return [figures([totals]) for totals in self._totals]
-
-    def total(self) -> Figures:
-        return figures(self._totals)
+_STEPS = (PERIOD, 2 * PERIOD, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
+_FEWEST_BINS, _MOST_BINS = 12, 96
+_USUAL_REACH, _FURTHEST_REACH = 30 * DAY, 365 * DAY
+_ENOUGH_CALLS = 10_000
 
 
-@dataclass
-class ErrorTrend:
-    """A family of errors over the span."""
+@dataclass(frozen=True)
+class Span:
+    """Events count from `since` to `until`. The bins begin at `start`, a round time that may be earlier."""
 
-    # The family as its newest period has it, and that period's start.
-    latest: PeriodError
-    last: float
-    # How often it came, in all and in each bin.
-    count: int = 0
-    bins: Counter[int] = field(default_factory=Counter)
+    since: float
+    until: float
+    start: float
+    step: int
+    bins: int
+
+    def bin_of(self, at: float) -> int:
+        return min(int((at - self.start) // self.step), self.bins - 1)
+
+    def time_of(self, number: int) -> float:
+        return self.start + number * self.step
 
 
 class Timeline:
-    """The series of a span. The marks of `pulse` are escalations, and those of a provider are cooldowns."""
+    """The sums of a span, as a whole and bin by bin, and for each provider the bins in which it had a cooldown."""
 
     def __init__(self, store: Store, span: Span) -> None:
-        self.span = span
-        self.pulse = Series(span.bins)
-        self.providers: dict[str, Series] = {}
-        self.errors: dict[str, ErrorTrend] = {}
+        self.whole, self.bins = Sums(), [Sums() for _ in range(span.bins)]
+        self.cooldowns: dict[str, Counter[int]] = defaultdict(Counter)
         # Periods come newest first, so this is each provider's next period with a success, which ends a cooldown.
-        self._recovery: dict[str, float] = {}
+        recovery: dict[str, float] = {}
         for period in periods(store.tables, span.since):
-            number = span.bin_of(period.start)
-            self.pulse.marks[number] += period.escalations
-            self._add_errors(number, period)
-            recovered = self._add_calls(number, period)
-            self._add_cooldowns(period)
-            self._recovery.update((provider, period.start) for provider in recovered)
+            self.whole.add(period)
+            self.bins[number := span.bin_of(period.start)].add(period)
+            for provider, until in period.cooling.items():
+                end = min(until, recovery.get(provider, until))
+                self.cooldowns[provider].update(range(number, span.bin_of(end - 1) + 1))
+            for origin, totals in period.groups:
+                if origin.kind == "llm" and totals.calls > totals.errors + totals.cancelled:
+                    recovery[origin.provider] = period.start
 
-    def _add_calls(self, number: int, period: Period) -> Iterable[str]:
-        """Add the period's calls, and return the providers that had a success."""
-        recovered = []
-        for origin, totals in period.groups:
-            if origin.source == HEARTBEAT:
-                continue
-            self.pulse.add(number, totals)
-            if origin.kind == "llm" and (provider := origin.provider):
-                if provider not in self.providers and len(self.providers) < _MOST_TRACKED_PROVIDERS:
-                    self.providers[provider] = Series(self.span.bins)
-                if provider in self.providers:
-                    self.providers[provider].add(number, totals)
-                    if totals.calls > totals.errors + totals.cancelled:
-                        recovered.append(provider)
-        return recovered
 
-    def _add_cooldowns(self, period: Period) -> None:
-        for provider, until in period.cooling.items():
-            if series := self.providers.get(provider):
-                end = min(until, self._recovery.get(provider, until))
-                series.marks.update(range(self.span.bin_of(period.start), self.span.bin_of(end - 1) + 1))
+def choose_span(store: Store, window: str, at: float) -> Span | None:
+    """Return the span, or None if it has no calls. A length counts back from `at`, as it does for `stats`."""
+    newest = store.newest
+    if window == "auto":
+        since, until = _recent_start(store), newest
+    else:
+        since = first_start(store.tables, window_start(window, at))
+        until = newest if window == "all" else max(at, newest)
+    if since is None:
+        return None
+    length = until - since
+    step = next((step for step in _STEPS if length / step < _MOST_BINS - 1), None)
+    step = step or int(length / DAY / (_MOST_BINS - 1) + 1) * DAY
+    unit = min(step, DAY)
+    bins = int((until - since // unit * unit) // step) + 1
+    padding = max(_FEWEST_BINS - bins, 0)
+    return Span(since, until, since // unit * unit - padding * step, step, bins + padding)
 
-    def _add_errors(self, number: int, period: Period) -> None:
-        for error in period.errors:
-            if error.id not in self.errors and len(self.errors) < _MOST_TRACKED_ERRORS:
-                self.errors[error.id] = ErrorTrend(error, period.start)
-            if trend := self.errors.get(error.id):
-                trend.count += error.times
-                trend.bins[number] += error.times
+
+def _recent_start(store: Store) -> float | None:
+    """Return a month before the newest call, or earlier if that month holds little, as in an imported history."""
+    start, newest, calls = None, None, 0
+    for period in periods(store.tables):
+        newest = period.start if newest is None else newest
+        if newest - period.start > (_USUAL_REACH if calls >= _ENOUGH_CALLS else _FURTHEST_REACH):
+            break
+        start = period.start
+        calls += period.calls
+    return start

@@ -1,7 +1,6 @@
 """Answers "is it working?"."""
 
 import os
-import re
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -120,20 +119,14 @@ def daemon_record(layout: Layout) -> dict[str, Any] | None:
 
 def daemon_state(layout: Layout) -> DaemonState:
     record = daemon_record(layout)
-    if record is None:
-        return DaemonState(running=False)
-    return DaemonState(
-        running=True,
-        pid=record.get("pid"),
-        error=record.get("error"),
-        notifies=bool(record.get("notifies")),
-        notify_error=record.get("notify_error"),
-    )
+    stated = {key: record[key] for key in ("pid", "error", "notifies", "notify_error") if record and key in record}
+    return DaemonState(running=record is not None, **stated)
 
 
 def status(store: Store, layout: Layout) -> Status:
     progress, daemon = store.progress, daemon_state(layout)
-    lag = max(live_line_count(progress["position"]) - _lines_published(layout), 0)
+    published = read_record(layout.advice_json).get("line_count")
+    lag = max(live_line_count(progress["position"]) - (published if isinstance(published, int) else 0), 0)
     return Status(
         workspace=layout.root,
         events=progress["events"],
@@ -150,15 +143,6 @@ def status(store: Store, layout: Layout) -> Status:
         problems=_problems(store, layout, daemon, lag),
         worth_reviewing=worth_reviewing(store.tables, layout),
     )
-
-
-def _lines_published(layout: Layout) -> int:
-    try:
-        with open(layout.advice_json, "rb") as advice:
-            stated = re.search(rb'"line_count": ?(\d{1,15})', advice.read(200))
-    except OSError:
-        return 0
-    return int(stated[1]) if stated else 0
 
 
 def _has_stalled(layout: Layout) -> bool:

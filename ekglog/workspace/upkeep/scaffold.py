@@ -16,7 +16,7 @@ The status is success or error. Keep the task_id the same across retries."""
 
 
 def make_workspace(layout: Layout) -> None:
-    """Keeps ekglog's files out of git from inside `memory/`, so that no tracked file of the project changes."""
+    """Make the workspace. Its files are kept out of git from inside `memory/`, so that no tracked file changes."""
     with trying_to("make the workspace"):
         restore(layout)
         layout.create()

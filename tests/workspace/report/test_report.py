@@ -1,5 +1,6 @@
 import os
 import re
+import time
 from html import unescape
 from pathlib import Path
 
@@ -7,8 +8,8 @@ import pytest
 
 from ekglog import EkglogError
 from ekglog.core.times import DAY, HOUR, format_time
-from ekglog.workspace.report.span import choose_span
-from ekglog.workspace.report.timeline import Timeline
+from ekglog.workspace.report.timeline import Timeline, choose_span
+from ekglog.workspace.report.wording import day
 from tests.support import T0, error, line, log_of, model_call, run, run_json, shell, write
 
 
@@ -19,9 +20,14 @@ def text_of(workspace, section=None, **options) -> str:
     return " ".join(unescape(re.sub(r"<[^>]*>", "", page)).split())
 
 
+def whole_timeline(workspace):
+    span = workspace.engine.read(lambda store: choose_span(store, "all", T0))
+    return span, workspace.engine.read(lambda store: Timeline(store, span))
+
+
 def cooldowns(workspace, provider) -> list[float]:
-    timeline = workspace.engine.read(lambda store: Timeline(store, choose_span(store, "all", T0)))
-    return sorted(timeline.span.time_of(number) - T0 for number in timeline.providers[provider].marks)
+    span, timeline = whole_timeline(workspace)
+    return sorted(span.time_of(number) - T0 for number in timeline.cooldowns[provider])
 
 
 def test_the_command_writes_a_file_no_more_readable_than_the_log(ws):
@@ -58,6 +64,18 @@ def test_old_history_is_shown_and_said_to_be_old(ws):
     assert "No calls in the last 7d" in text_of(ws, window="7d", at=T0 + 100 * DAY)
 
 
+def test_undated_lines_are_shown_when_they_were_first_seen(ws):
+    write(ws, *(shell(None, "make", "disk full", session) for session in "abc"))
+    os.utime(log_of(ws), (then := (time.time() - 40 * DAY) // DAY * DAY,) * 2)
+    ws.sync()
+    write(ws, error(log="boom", task_id="today"))
+    for _ in range(2):
+        assert ws.report()["since"] == format_time(then)
+        assert f"last {day(then)}" in text_of(ws, "errors")
+        assert [(case.first_seen, case.last_seen) for case in ws.review().cases] == [(format_time(then),) * 2]
+        ws.rebuild()
+
+
 def test_a_busy_log_shows_its_last_month(ws):
     write(ws, error(-40 * DAY), error(-20 * DAY), line(0, status="success") * 10_000)
     assert ws.report()["since"] == format_time(T0 - 20 * DAY)
@@ -66,10 +84,9 @@ def test_a_busy_log_shows_its_last_month(ws):
 @pytest.mark.parametrize("length", [0, 1, 23.7 * HOUR, 24 * HOUR, 95 * DAY, 96 * DAY, 400 * DAY, T0 - 1])
 def test_the_bins_hold_every_call_of_any_span(ws, length):
     write(ws, error(-length), error(0))
-    timeline = ws.engine.read(lambda store: Timeline(store, choose_span(store, "all", T0)))
-    span = timeline.span
+    span, timeline = whole_timeline(ws)
     assert 12 <= span.bins <= 96 and span.start <= T0 - length and span.time_of(span.bins) > T0
-    assert timeline.pulse.total()["calls"] == ws.report(window="all")["calls"] == 2
+    assert sum(each.work()["calls"] for each in timeline.bins) == ws.report(window="all")["calls"] == 2
 
 
 def test_the_totals_are_those_of_stats(samples):
