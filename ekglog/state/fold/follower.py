@@ -50,7 +50,7 @@ _MOST_MOVES = 50
 _SMALL_BYTES = 1 << 20
 # A query that can skim leaves a backlog of more than this, after folding for a turn that grows with the backlog.
 _LONG_BYTES = 4 << 20
-_SHORTEST_TURN_SEC, _TURN_SEC_PER_BYTE = 0.3, 5e-9
+_SHORTEST_TURN_SEC, _TURN_SEC_PER_BYTE = 0.3, 3e-9
 # This is longer than a waiting process sleeps between its tries for the lock.
 _YIELD_SEC = 0.01
 

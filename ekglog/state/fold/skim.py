@@ -7,9 +7,8 @@ services rests on their latest calls alone, and nothing new is learned.
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import closing
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from itertools import compress, count
 from typing import Any
 
@@ -34,6 +33,7 @@ _LATEST = 1000
 _LONGEST_STREAK = 200
 # If more than this share of the lines is needed, they had better all be folded for good.
 _MOST_REPLAYED = 1 / 3
+_OTHER_TIMES = ("timestamp", "ts")
 _NOBODY = hash("")
 
 
@@ -68,32 +68,38 @@ class _Outline:
         # For each event: its line's place in the backlog, its time, its task, its session and its id.
         self._places, self._times = array("q"), array("d")
         self._tasks, self._sessions, self._ids = array("q"), array("q"), array("q")
-        # The events, by their stated kind, their provider, their model and whether they name a tool.
+        # The events, by their stated kind, their provider, their model and whether they lack a tool.
         self._sorts: dict[tuple[str, str, str, bool], array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, chunk: Chunk) -> None:
-        for place, line in enumerate(chunk.lines or (), self.lines):
-            try:
-                if len(line) <= BULKY and _is_spelled_plainly(*(raw := orjson.loads(line)).keys()):
-                    self._add(raw, place, chunk.mtime)
-                    continue
-            except (ValueError, TypeError, AttributeError):
-                pass
-            # The line is no plain object, or has a field of an unusual name or type.
-            for event in map(tidy, decode_line(line)[0]):
-                self._add(event, place, chunk.mtime)
-        self.lines += len(chunk.lines or ())
+        lines = chunk.lines or []
+        places, self.lines = range(self.lines, self.lines + len(lines)), self.lines + len(lines)
+        # Most chunks need no tidying. Any other has a line that is no object, or a field of an unusual name or type.
+        with suppress(ValueError, TypeError, AttributeError):
+            if max(map(len, lines)) <= BULKY:
+                events = list(map(orjson.loads, lines))
+                if all(field_name(key) in (None, key) and key not in _OTHER_TIMES for key in set().union(*events)):
+                    self._add(events, places, chunk.mtime)
+                    return
+        found = [(tidy(raw), place) for line, place in zip(lines, places, strict=True) for raw in decode_line(line)[0]]
+        self._add([event for event, _ in found], [place for _, place in found], chunk.mtime)
 
-    def _add(self, event: Mapping[str, Any], place: int, mtime: float) -> None:
-        field, session = event.get, self._as_stored(event.get("session", ""))
-        task, event_id = self._as_stored(field("task_id", "")) or session, field("id", "").strip()
-        sort = field("kind", ""), field("provider", ""), field("model", ""), bool(field("tool"))
-        self._sorts[sort].append(len(self._places))
-        self._places.append(place)
-        self._times.append(believed_time(field("time"), mtime) or mtime)
-        self._tasks.append(hash(task))
-        self._sessions.append(hash(session))
-        self._ids.append(hash(event_id))
+    def _add(self, events: Sequence[Mapping[str, Any]], places: Iterable[int], mtime: float) -> None:
+        """Add all of the events, or raise and add none."""
+        sessions = [self._as_stored(event.get("session", "")) for event in events]
+        tasks = [self._as_stored(event.get("task_id", "")) for event in events]
+        ids = [event.get("id", "").strip() for event in events]
+        sorts = [
+            self._sorts[event.get("kind", ""), event.get("provider", ""), event.get("model", ""), not event.get("tool")]
+            for event in events
+        ]
+        for index, sort in enumerate(sorts, len(self._places)):
+            sort.append(index)
+        self._places.extend(places)
+        self._times.extend([believed_time(event.get("time"), mtime) or mtime for event in events])
+        self._tasks.extend([hash(task or session) for task, session in zip(tasks, sessions, strict=True)])
+        self._sessions.extend(map(hash, sessions))
+        self._ids.extend(map(hash, ids))
 
     def wanted_lines(self) -> set[int]:
         """Return the places of the lines that the answer rests on."""
@@ -123,11 +129,6 @@ def _among(column: Iterable[int], values: set[int]) -> Iterable[int]:
     return compress(count(), map(values.__contains__, column)) if values else ()
 
 
-@lru_cache(maxsize=1024)
-def _is_spelled_plainly(*keys: str) -> bool:
-    return all(field_name(key) in (None, key) and key not in ("timestamp", "ts") for key in keys)
-
-
-def _is_outcome(kind: str, provider: str, model: str, has_tool: bool) -> bool:
-    event = as_event({"kind": kind, "provider": provider, "tool": "tool" if has_tool else None, "status": "success"})
+def _is_outcome(kind: str, provider: str, model: str, lacks_tool: bool) -> bool:
+    event = as_event({"kind": kind, "provider": provider, "tool": None if lacks_tool else "tool", "status": "success"})
     return event is not None and event["kind"] == "task"
