@@ -10,7 +10,7 @@ import typer
 
 from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, warn
+from ekglog.cli.output import print_answer, warn
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count, one_line
 from ekglog.state.trackers.sessions import full_name
@@ -59,14 +59,9 @@ def forget(
         if not typer.confirm("This cannot be undone. Go ahead?", err=True):
             raise EkglogError("nothing was changed")
     found = erase(dry_run=dry_run)
-    if json:
-        print_json(found)
-    else:
-        print(_account(f"Would {would}" if dry_run else did, found, opened.layout.root))
-        if dry_run and project:
-            print(everywhere)
-        if keep_days and not dry_run:
-            print(f"From now on, the daemon and `sync` erase events once they are {keep_days:g} days old.")
+    account = _account(f"Would {would}" if dry_run else did, found, opened.layout.root)
+    from_now_on = keep_days and f"From now on, the daemon and `sync` erase events once they are {keep_days:g} days old."
+    print_answer(json, found, account, (project and everywhere) if dry_run else from_now_on)
     if found.pending:
         later = ". The first `sync` that is able to will finish the erasure" if project else ""
         warn(f"warning: the broker or other hosts may still hold this: {found.pending}{later}")

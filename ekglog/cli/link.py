@@ -6,7 +6,7 @@ import typer
 
 from ekglog.cli import workspaces
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, warn
+from ekglog.cli.output import print_answer, warn
 
 
 def link(
@@ -39,7 +39,7 @@ def link(
             raise typer.BadParameter("--remove takes no URL and no settings")
         removed = workspaces.opened(workspace).unlink()
         said = "Removed the link. The log keeps its events." if removed else "There is no link to remove."
-        print_json({"removed": removed}) if json else print(said)
+        print_answer(json, {"removed": removed}, said)
         return
     if url is None or project is None:
         raise typer.BadParameter("give a URL and --project, or --remove")
@@ -56,8 +56,6 @@ def link(
     )
     if state.cause:
         warn(f"warning: cannot exchange with {state.url} yet: {state.cause}")
-    if json:
-        print_json(state)
-    else:
-        does = "fetches the others' events" if pull_only else "exchanges events"
-        print(f"Linked to {state.project} at {state.url} as {state.host}. `ekglog sync` or the daemon {does}.")
+    does = "fetches the others' events" if pull_only else "exchanges events"
+    said = f"Linked to {state.project} at {state.url} as {state.host}. `ekglog sync` or the daemon {does}."
+    print_answer(json, state, said)

@@ -11,7 +11,7 @@ from ekglog.advice.review.history import read_history
 from ekglog.advice.review.proposing import TriedProposal
 from ekglog.advice.review.triggers import firing_of
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json
+from ekglog.cli.output import print_answer
 from ekglog.cli.workspaces import for_query, opened
 from ekglog.core.errors import EkglogError
 from ekglog.core.text import count
@@ -36,7 +36,7 @@ def review(
     Example: ekglog review --limit 5
     """
     dossier = for_query(workspace).review(limit)
-    print_json(dossier) if json else print(dossier)
+    print_answer(json, dossier, dossier)
 
 
 @app.command()
@@ -53,7 +53,7 @@ def propose(
     Example: ekglog lessons propose "Run make db first." --on-error "connection refused"
     """
     made = opened(workspace).propose_lesson(text, when, on_error=on_error, case=" ".join(case) if case else None)
-    print_json(made) if json else print(f"Proposed {made.id}, for a person to accept. {made.verdict}")
+    print_answer(json, made, f"Proposed {made.id}, for a person to accept. {made.verdict}")
 
 
 @app.command()
@@ -63,10 +63,7 @@ def proposals(json: JsonOption = False, workspace: WorkspaceOption = None) -> No
     Example: ekglog lessons proposals
     """
     waiting = for_query(workspace).proposals()
-    if json:
-        print_json({"proposals": waiting})
-    else:
-        print("\n\n".join(map(_described, waiting)) or "No proposals are waiting.")
+    print_answer(json, {"proposals": waiting}, "\n\n".join(map(_described, waiting)) or "No proposals are waiting.")
 
 
 def step_through(workspace: Workspace) -> None:

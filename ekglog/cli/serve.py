@@ -10,7 +10,7 @@ import typer
 from ekglog.cli import workspaces
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
-from ekglog.cli.output import print_json, warn
+from ekglog.cli.output import print_answer, warn
 from ekglog.core.errors import EkglogError, how_to_install
 from ekglog.integrations.server.address import DEFAULT_PORT, configured_token
 from ekglog.workspace.daemon.control import stop_if_automatic
@@ -40,10 +40,8 @@ def serve(
     def announce(url: str) -> None:
         if notify and (other := daemon_state(layout)).running:
             warn(f"--notify takes effect once the running daemon (pid {other.pid}) ends; `ekglog daemon stop` ends it")
-        if json:
-            print_json({"url": url, "port": int(url.rpartition(":")[2]), "pid": os.getpid(), "workspace": layout.root})
-        else:
-            print(f"Serving {layout.root} at {url} (pid {os.getpid()}).")
+        found = {"url": url, "port": int(url.rpartition(":")[2]), "pid": os.getpid(), "workspace": layout.root}
+        print_answer(json, found, f"Serving {layout.root} at {url} (pid {os.getpid()}).")
         sys.stdout.flush()
 
     process.serve(layout, host, port, configured_token(), notify, announce)

@@ -1,8 +1,8 @@
 """Lists patterns and insights with feedback applied, best first."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cached_property
-from typing import Any
 
 from ekglog.advice.insights.associations import associations
 from ekglog.advice.insights.findings import Insight, Pattern, pattern_id
@@ -27,7 +27,7 @@ _HELPFUL_BONUS = 25
 class Analysis:
     """One look at the recent sessions, or at the one whose name is or starts with `session`."""
 
-    def __init__(self, store: Store, root: str, consolidated: Iterable[dict[str, Any]], session: str | None) -> None:
+    def __init__(self, store: Store, root: str, consolidated: Iterable[Insight], session: str | None) -> None:
         """Start an analysis. `consolidated` are the insights of the last consolidation."""
         self._consolidated = consolidated
         self._store = store
@@ -64,7 +64,7 @@ class Analysis:
             *warnings(self._store),
             *associations(self.sessions, self._tally(length, MIN_FREQUENCY)),
             *time_spent(self.sessions, tables, rank_lessons(tables, self._root)),
-            *(Insight(**insight) for insight in self._consolidated),
+            *map(copy, self._consolidated),
         ]
         for insight in found:
             of_its_pattern = self._verdicts.get(insight.evidence.get("pattern", ""), "neutral")

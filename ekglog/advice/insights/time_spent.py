@@ -2,21 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from ekglog.advice.checks.queries import wasted_reruns
-from ekglog.advice.insights.call_times import is_own_work, is_waiting, name_of, recovery, repeats, seconds_of
 from ekglog.advice.insights.findings import Insight, impact_of, insight_id
 from ekglog.advice.insights.history import Session
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.core.kinds import CallKind
 from ekglog.core.text import count, quoted
-from ekglog.core.times import format_span
+from ekglog.core.times import HOUR, SLOW_MS, format_span
+from ekglog.parse.calls.outcome import is_polling
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers.call_pages import RecordedCall
 
 _LEAST_SECONDS = 120
 _LEAST_SHARE = 0.02
 _MOST_CAUSES = 3
+# Their time is a person's, or that of a subagent whose own calls are counted.
+_HANDS_OVER = ("task", "agent", "askuserquestion", "exitplanmode")
+_MOST_RECOVERY_CALLS = 10
+_CHANGES_NOTHING = (CallKind.READ, CallKind.SEARCH, CallKind.INSPECT, CallKind.WEB)
 # The seconds of each call, under the name of its cause.
 _Spent = defaultdict[str, list[float]]
 
@@ -24,15 +29,15 @@ _Spent = defaultdict[str, list[float]]
 def time_spent(sessions: list[Session], tables: Tables, lessons: list[Ranked]) -> Iterator[Insight]:
     """Yield each use of time that is large enough to matter. `lessons` are those that stand."""
     calls = [call for session in sessions for call in session.calls]
-    if not (total := sum(map(seconds_of, calls))):
+    if not (total := sum(map(_seconds_of, calls))):
         return
-    reruns = _tally(call for session in sessions for call in repeats(session.calls))
+    reruns = _tally(call for session in sessions for call in _repeats(session.calls))
     runs, seconds = wasted_reruns(tables, min(session.summary.first for session in sessions))
     for name in runs:
         reruns[name] += [seconds[name] / runs[name]] * runs[name]
-    failed = _tally(call for call in calls if call.failed and is_own_work(call))
-    for cause, call in (each for session in sessions for stream in session.streams() for each in recovery(stream)):
-        failed[name_of(cause)].append(seconds_of(call))
+    failed = _tally(call for call in calls if call.failed and _is_own_work(call))
+    for cause, call in (each for session in sessions for stream in session.streams() for each in _recovery(stream)):
+        failed[_name_of(cause)].append(_seconds_of(call))
     parts = {
         "Checks": (
             _tally(call for call in calls if call.kind == CallKind.CHECK),
@@ -41,7 +46,7 @@ def time_spent(sessions: list[Session], tables: Tables, lessons: list[Ranked]) -
         "Wasted reruns": (reruns, "Nothing had changed. Tell agents to save the output to a file and search that."),
         "Failed calls and recovery": (failed, _what_to_mend(lessons)),
         "Waiting and polling": (
-            _tally(filter(is_waiting, calls)),
+            _tally(filter(_is_waiting, calls)),
             "Tell agents to work on while CI or a background job runs, or shorten that job.",
         ),
     }
@@ -53,7 +58,7 @@ def time_spent(sessions: list[Session], tables: Tables, lessons: list[Ranked]) -
 def _tally(calls: Iterable[RecordedCall]) -> _Spent:
     spent = _Spent(list)
     for call in calls:
-        spent[name_of(call)].append(seconds_of(call))
+        spent[_name_of(call)].append(_seconds_of(call))
     return spent
 
 
@@ -81,3 +86,52 @@ def _insight(label: str, spent: _Spent, total: float, advice: str) -> Insight:
             "causes": [{"name": name, "calls": calls, "seconds": took} for name, calls, took in top],
         },
     )
+
+
+def _name_of(call: RecordedCall) -> str:
+    """Return the command's name without its shell tool, or else the tool's."""
+    return call.name.split(":", 1)[-1]
+
+
+def _seconds_of(call: RecordedCall) -> float:
+    """Return the time that counts. A call of over an hour most likely met a sleeping machine or an absent person."""
+    seconds = (call.duration_ms or 0) / 1000
+    is_idle = call.name.rpartition("__")[2].lower() in _HANDS_OVER or seconds > HOUR
+    return 0.0 if is_idle and call.kind != CallKind.CHECK else seconds
+
+
+def _is_waiting(call: RecordedCall) -> bool:
+    return call.kind == CallKind.WAIT or (call.kind == CallKind.RUN and is_polling(call.name))
+
+
+def _is_own_work(call: RecordedCall) -> bool:
+    """Tell whether a call is neither a check nor a wait, whose time is counted as such however they end."""
+    return call.kind != CallKind.CHECK and not _is_waiting(call)
+
+
+def _recovery(stream: list[RecordedCall]) -> Iterator[tuple[RecordedCall, RecordedCall]]:
+    """Yield each failed call with each step that came before it succeeded, if it did so soon."""
+    counted = 0
+    for position, failed in enumerate(stream):
+        if position < counted or not failed.failed or not _is_own_work(failed):
+            continue
+        soon = stream[position + 1 : position + 1 + _MOST_RECOVERY_CALLS]
+        for steps, call in enumerate(takewhile(lambda each: not each.after_break, soon)):
+            if call.name == failed.name and not call.failed:
+                yield from ((failed, step) for step in soon[:steps] if not step.failed and _is_own_work(step))
+                counted = position + 1 + steps
+                break
+
+
+def _repeats(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
+    """Yield the slow checks that had just passed with the same output. Trying again after a failure is no waste."""
+    before = None
+    for call in calls:
+        if call.after_break or call.failed:
+            before = None
+        if call.failed or call.kind in _CHANGES_NOTHING:
+            continue
+        is_slow_check = call.kind == CallKind.CHECK and (call.duration_ms or 0) >= SLOW_MS
+        if is_slow_check and call.result_hash and before == (call.task, call.result_hash):
+            yield call
+        before = call.task, call.result_hash

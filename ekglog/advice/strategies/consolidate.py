@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from ekglog.advice.insights.findings import EXAMPLES, Insight, impact_of, insight_id
 from ekglog.advice.insights.history import load_sessions
 from ekglog.advice.insights.significance import Comparison, Strata, discovery_cutoff
 from ekglog.advice.strategies.clusters import centre, cluster, unit, vectors_of
-from ekglog.advice.strategies.connections import connections, nodes_by_task
-from ekglog.advice.strategies.graph import build
-from ekglog.advice.strategies.knowledge import VERSION, BestStrategy, Family, describe_best
+from ekglog.advice.strategies.connections import build_graph, connections, nodes_by_task
+from ekglog.advice.strategies.knowledge import VERSION, BestStrategy, Family, Knowledge, describe_best
 from ekglog.core.text import quoted
 from ekglog.parse.terms import terms_of
 from ekglog.state.store.database import Store
@@ -23,7 +21,7 @@ _MOST_FAMILIES = 100
 _FEWEST_TRIALS = 5
 
 
-def consolidate(store: Store) -> dict[str, Any]:
+def consolidate(store: Store) -> Knowledge:
     sessions, checkout = load_sessions(store), "".join(store.progress["roots"][-1:])
     task_calls: dict[str, list[RecordedCall]] = {}
     for session in sessions:
@@ -32,22 +30,10 @@ def consolidate(store: Store) -> dict[str, Any]:
     tasks = {task.id: task for task in reversed(newest_tasks(store.tables, _MOST_TASKS, store.newest - MEMORY))}
     families = _families(tasks, task_calls)
     nodes = {task: set[str]() for task in tasks} | nodes_by_task(store.tables, sessions, task_calls, checkout)
-    graph = build(list(nodes.values()))
+    graph = build_graph(list(nodes.values()))
     found = list(connections(store.tables, graph, nodes, task_calls, checkout))
-    steps = [step for step, _ in found]
-    content = {"version": VERSION, "tasks": len(nodes), "families": families, "graph": graph, "steps": steps}
-    insights = [*_transfers(families), *(insight for _, insight in found)]
-    return content | {"insights": [vars(insight) for insight in insights]}
-
-
-def summary(content: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "tasks": content["tasks"],
-        "families": [{key: value for key, value in each.items() if key != "centre"} for each in content["families"]],
-        "nodes": len(content["graph"]),
-        "edges": len({frozenset((node, other)) for node, edges in content["graph"].items() for other in edges}),
-        "insights": len(content["insights"]),
-    }
+    steps, insights = [step for step, _ in found], [*_transfers(families), *(insight for _, insight in found)]
+    return Knowledge(version=VERSION, tasks=len(nodes), families=families, graph=graph, steps=steps, insights=insights)
 
 
 def _families(tasks: dict[str, TaskRecord], task_calls: dict[str, list[RecordedCall]]) -> list[Family]:

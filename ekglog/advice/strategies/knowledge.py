@@ -1,18 +1,22 @@
 """Reads what the last consolidation found from `knowledge.json`. A missing or damaged file knows nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypedDict
 
-import orjson
+import msgspec
 
+from ekglog.advice.insights.findings import Insight
 from ekglog.advice.strategies.clusters import Vector, cosine, unit
-from ekglog.advice.strategies.graph import Graph
 from ekglog.core.files import Stamp, read_text
 from ekglog.core.text import quoted
 
 VERSION = 2
 _IN_FAMILY = 0.35
+
+# For each node, the weight of its link with each other. A node is `kind:name`.
+Graph = dict[str, dict[str, float]]
 
 
 class BestStrategy(TypedDict):
@@ -72,12 +76,24 @@ class Lead:
     message: str
 
 
-class Knowledge:
-    def __init__(self, content: dict[str, Any]) -> None:
-        self.families: list[Family] = content.get("families", [])
-        self.insights: list[dict[str, Any]] = content.get("insights", [])
-        self.graph: Graph = content.get("graph", {})
-        self.steps: list[UsualStep] = content.get("steps", [])
+class Knowledge(msgspec.Struct, kw_only=True):
+    """What a consolidation found in so many `tasks`."""
+
+    version: int = 0
+    tasks: int = 0
+    families: list[Family] = []
+    graph: Graph = {}
+    steps: list[UsualStep] = []
+    insights: list[Insight] = []
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "tasks": self.tasks,
+            "families": [{key: value for key, value in each.items() if key != "centre"} for each in self.families],
+            "nodes": len(self.graph),
+            "edges": len({frozenset((node, other)) for node, edges in self.graph.items() for other in edges}),
+            "insights": len(self.insights),
+        }
 
     def family_of(self, terms: list[str]) -> Family | None:
         vector = unit(dict.fromkeys(terms, 1.0))
@@ -94,8 +110,7 @@ def describe_best(family: Family, best: BestStrategy) -> str:
 
 @lru_cache(maxsize=2)
 def load_knowledge(path: str, _: Stamp | None) -> Knowledge:
-    try:
-        content = orjson.loads(read_text(path))
-    except (orjson.JSONDecodeError, OSError):
-        content = None
-    return Knowledge(content if isinstance(content, dict) and content.get("version") == VERSION else {})
+    with suppress(msgspec.DecodeError, OSError):
+        if (found := msgspec.json.decode(read_text(path), type=Knowledge)).version == VERSION:
+            return found
+    return Knowledge()

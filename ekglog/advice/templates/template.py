@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import orjson
 
 from ekglog.core.errors import EkglogError
@@ -13,7 +14,7 @@ from ekglog.parse.calls.work import SESSION_TYPES
 
 VERSION = 1
 _NAME = r"\w[\w.-]{0,79}"
-_STORED = {"id": str, "type": str, "description": str, "tags": list, "session": str, "created_at": str, "calls": list}
+_STORED = ("id", "type", "description", "tags", "session", "created_at", "calls")
 
 
 @dataclass(kw_only=True)
@@ -61,31 +62,17 @@ def load(folder: str, name: str) -> Template:
     path = existing_path(folder, name)
     try:
         with trying_to("read the template"):
-            stored = orjson.loads(read_text(path))
-    except orjson.JSONDecodeError as error:
-        raise EkglogError(f"{path} is not valid JSON ({error}); correct it or delete it") from None
-    if fault := _fault_in(stored):
-        raise EkglogError(f"{path} {fault}")
-    given: dict[str, Any] = {"id": name} | {key: stored[key] for key in _STORED if stored.get(key)}
-    template = Template(name=name, **given)
+            stored = msgspec.json.decode(read_text(path), type=dict[str, Any])
+        if stored.get("version") not in (None, VERSION, str(VERSION)):
+            raise EkglogError(f"{path} has format version {stored['version']!r:.20}; upgrade ekglog to read it")
+        given = {"name": name, "id": name} | {key: stored[key] for key in _STORED if stored.get(key)}
+        template = msgspec.convert(given, Template)
+    except msgspec.DecodeError as error:
+        raise EkglogError(f"{path} is not a valid template ({error}); correct it or delete it") from None
     template.type = template.type.strip().lower()
+    if template.type not in SESSION_TYPES:
+        raise EkglogError(f"{path} has the unknown type {template.type!r:.40}; use one of {', '.join(SESSION_TYPES)}")
+    for number, call in enumerate(template.calls, 1):
+        if not isinstance(call.get("tool"), str) or not isinstance(call.get("args", {}), dict):
+            raise EkglogError(f"{path} has no 'tool' name or no 'args' object in call {number}; correct or delete it")
     return template
-
-
-def _fault_in(stored: Any) -> str | None:
-    if not isinstance(stored, dict) or not stored.get("calls"):
-        return "holds no calls; correct it or delete it"
-    if stored.get("version") not in (None, VERSION, str(VERSION)):
-        return f"has format version {stored['version']!r:.20}; upgrade ekglog to read it"
-    for key, wanted in _STORED.items():
-        if stored.get(key) and not isinstance(stored[key], wanted):
-            return f"has a {key!r} of the wrong type; correct it or delete it"
-    if stored.get("type") and stored["type"].strip().lower() not in SESSION_TYPES:
-        return f"has the unknown type {stored['type']!r:.40}; use one of {', '.join(SESSION_TYPES)}"
-    if not all(isinstance(tag, str) for tag in stored.get("tags") or ()):
-        return "has a tag that is not text; correct it or delete it"
-    for number, call in enumerate(stored["calls"], 1):
-        fields = call if isinstance(call, dict) else {}
-        if not isinstance(fields.get("tool"), str) or not isinstance(fields.get("args", {}), dict):
-            return f"has no 'tool' name or no 'args' object in call {number}; correct it or delete it"
-    return None

@@ -12,7 +12,7 @@ from ekglog.advice.policy.answers import Advice, Listing, Rank
 from ekglog.advice.policy.classic import classic_advice, classic_ranks
 from ekglog.advice.policy.overview import overview
 from ekglog.advice.policy.ranks import rank_providers, split_candidate
-from ekglog.advice.strategies.consolidate import consolidate, summary
+from ekglog.advice.strategies.consolidate import consolidate
 from ekglog.core.errors import EkglogError
 from ekglog.core.settings import load_settings
 from ekglog.state.fold.follower import Progress
@@ -112,10 +112,10 @@ class Workspace(LessonMethods, LinkMethods):
     def consolidate(self) -> dict[str, Any]:
         """Run the slow learner and publish what it finds. Returns the families of tasks, and counts of the rest."""
         if not self.exists():
-            return summary(self.engine.read(consolidate))
+            return self.engine.read(consolidate).summary()
         content = Publisher(self.engine).publish_knowledge()
         self.sync(exchange=False)
-        return summary(content)
+        return content.summary()
 
     def overview(
         self,

@@ -7,10 +7,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.policy.opening_brief import brief_lessons
 from ekglog.advice.policy.overview import overview
 from ekglog.advice.strategies.consolidate import consolidate
+from ekglog.advice.strategies.knowledge import Knowledge
 from ekglog.core.files import read_text, remove, replace_file, trying_to
 from ekglog.core.json_text import to_json
 from ekglog.core.system import locked
@@ -82,10 +85,10 @@ class Publisher:
     def _insights(self) -> dict[str, Any]:
         return self._engine.read(lambda store: insight_content(analysis_of(store, self._layout), time.time()))
 
-    def publish_knowledge(self) -> dict[str, Any]:
+    def publish_knowledge(self) -> Knowledge:
         lock, mode = self._layout.knowledge_lock, self._layout.file_mode()
         with worked_out(lambda: self._engine.read(consolidate), lock, mode) as content:
-            self._write(self._layout.knowledge, to_json(content))
+            self._write(self._layout.knowledge, to_json(msgspec.to_builtins(content)))
         return content
 
     @contextmanager

@@ -82,7 +82,18 @@ def test_get_prefers_what_went_best_then_the_least_used(ws, good):
     assert run_json("template", "stats")["total"] == 1 and "1 of 1 went well" in run("template", "list").stdout
 
 
-@pytest.mark.parametrize("content", ["{", "[]", '{"calls": [3]}', '{"version": 9, "calls": [{"tool": "x"}]}'])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{",
+        "[]",
+        '{"calls": []}',
+        '{"calls": [3]}',
+        '{"calls": [{}]}',
+        '{"tags": [1], "calls": [{"tool": "x"}]}',
+        '{"version": 9, "calls": [{"tool": "x"}]}',
+    ],
+)
 def test_a_damaged_template_is_named_and_the_others_work(ws, good, content):
     Path(ws.layout.templates, "bad.json").write_text(content)
     listed = run("template", "list")
