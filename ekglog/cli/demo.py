@@ -12,12 +12,12 @@ from typing import Any
 import orjson
 
 from ekglog.cli.options import WorkspaceOption
+from ekglog.core.documents import read_record
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import read_text
 from ekglog.core.layout import Layout
 from ekglog.core.text import count
 from ekglog.core.times import parse_time
-from ekglog.core.tracked import read_record
 from ekglog.state.log.append import append
 from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.facade import Workspace
@@ -75,7 +75,7 @@ def _play(layout: Layout, scene: list[dict[str, Any]], lines: int) -> list[str]:
     append(layout, [event | {"time": (parse_time(event["time"]) or 0) + shift} for event in scene])
     give_up = time.monotonic() + _PATIENCE_SEC
     # The snapshot is written after the advice.
-    while read_record(layout.snapshot).get("line_count") != lines:
+    while read_record(layout.snapshot, dict[str, object]).get("line_count") != lines:
         if time.monotonic() > give_up:
             raise EkglogError("the demo's daemon did not answer; try `ekglog daemon run` to see why")
         time.sleep(0.02)

@@ -1,16 +1,13 @@
 """The file that makes a client run the hook: JSON settings, or a script that starts the command."""
 
 import os
-import stat
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
 from ekglog.core.errors import EkglogError
-from ekglog.core.files import remove, replace_file, trying_to
-from ekglog.core.system import copy_access
+from ekglog.core.files import remove, remove_if_empty, rewrite, trying_to
 
 
 class PriorState(TypedDict, total=False):
@@ -75,20 +72,11 @@ class HookFile(ABC):
 
 
 def write(path: str, text: str) -> None:
-    """Make or replace the file, which keeps its access. A symlink stays one, and its target changes."""
-    target = os.path.realpath(path)
-    if os.path.exists(target):
-        before = os.stat(target)
-        replace_file(target, text.encode(), stat.S_IMODE(before.st_mode))
-        copy_access(before, target)
-    else:
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        replace_file(target, text.encode(), 0o666)
+    os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+    rewrite(path, text.encode())
 
 
 def delete(path: str, folders: int) -> None:
     """Delete a file that `write` made, and up to this many of the folders above it, if they are left empty."""
     remove(os.path.realpath(path), path)
-    with suppress(OSError):
-        for folder in Path(path).parents[:folders]:
-            folder.rmdir()
+    remove_if_empty(*map(str, Path(path).parents[:folders]))

@@ -37,6 +37,16 @@ def file_size(path: str) -> int:
     return known.size if (known := stamp(path)) else 0
 
 
+def is_plain_file(path: str) -> bool:
+    """Tell whether the path is a regular file, and no link to one. A repository can ship a link to any file."""
+    return os.path.isfile(path) and not os.path.islink(path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Tell whether the path lies below the folder, once the links in both are resolved."""
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+
+
 @contextmanager
 def trying_to(doing: str) -> Iterator[None]:
     """Report the system's refusal of a file as `UnusableFile`."""
@@ -51,6 +61,12 @@ def remove(*paths: str) -> None:
     for path in paths:
         with suppress(FileNotFoundError):
             os.unlink(path)
+
+
+def remove_if_empty(*folders: str) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def new_file(path: str, mode: int) -> BinaryIO:
@@ -77,6 +93,18 @@ def replace_file(path: str, content: bytes, mode: int) -> None:
     """Replace the file so that readers never see a part of it. The caller must be the only writer of `path`."""
     with _replacing(path, mode) as file:
         file.write(content)
+
+
+def rewrite(path: str, content: bytes) -> None:
+    """Make or replace a file of the user's. It keeps its owner and permissions, and a link to it stays a link."""
+    real = os.path.realpath(path)
+    before = os.stat(real) if os.path.exists(real) else None
+    if before and not os.access(real, os.W_OK):
+        raise UnusableFile(f"write {path}", "it is read-only")
+    with _replacing(real, 0o600 if before else 0o666) as file:
+        file.write(content)
+        if before:
+            copy_access(before, file.name)
 
 
 @contextmanager

@@ -5,6 +5,8 @@ import tomllib
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
+import msgspec
+
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import read_text
 from ekglog.core.times import DAY, HOUR
@@ -137,12 +139,10 @@ def _checked(key: str, value: Any) -> Any:
         inside = f" (holding {', '.join(map(repr, value))})" if isinstance(value, dict) and value else ""
         raise EkglogError(f"unknown setting {key!r}{inside}; {remedy}")
     wanted, within = type(Settings._field_defaults[key]), SETTINGS[key].within
-    if wanted is float and type(value) is int and abs(value) < 2**53:
-        value = float(value)
-    if wanted is tuple and type(value) is list and all(isinstance(name, str) for name in value):
-        value = tuple(value)
-    if type(value) is not wanted or (within and not within[0] <= value <= within[1]):
-        limits = f" from {within[0]:g} to {within[1]:g}" if within else ""
-        quotes = ", without quotes" if isinstance(value, str) and wanted is not tuple else ""
-        raise EkglogError(f"{key} must be {_WANTED[wanted]}{limits}{quotes}, not {value!r:.60}")
-    return value
+    with suppress(msgspec.ValidationError):
+        typed = msgspec.convert(value, Settings.__annotations__[key])
+        if not within or within[0] <= typed <= within[1]:
+            return typed
+    limits = f" from {within[0]:g} to {within[1]:g}" if within else ""
+    quotes = ", without quotes" if isinstance(value, str) and wanted is not tuple else ""
+    raise EkglogError(f"{key} must be {_WANTED[wanted]}{limits}{quotes}, not {value!r:.60}")

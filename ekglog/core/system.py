@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, Popen
 from typing import IO, Any
 
+from ekglog.core.errors import EkglogError
+
 
 class FileLock:
     """Holds an exclusive lock, which the system releases when its holder dies."""
@@ -67,9 +69,11 @@ class FileLock:
 
 
 @contextmanager
-def locked(path: str, mode: int = 0o666) -> Iterator[None]:
+def locked(path: str, mode: int = 0o666, patience: float | None = None) -> Iterator[None]:
+    """Hold the lock. If it is not free within `patience` seconds, raise `EkglogError`."""
     lock = FileLock(path, mode)
-    lock.acquire()
+    if not lock.acquire(patience):
+        raise EkglogError(f"another process has held {path} for {patience:g} s; try again when it has ended")
     try:
         yield
     finally:

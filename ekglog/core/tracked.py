@@ -8,19 +8,24 @@ import re
 import subprocess
 from contextlib import suppress
 
-import orjson
+from msgspec import Struct
 
-from ekglog.core.files import replace_file, stamp
+from ekglog.core.documents import RECORDS, read_record, user_record, write_record
+from ekglog.core.files import is_within, stamp
 from ekglog.core.layout import LOG_NAME, Layout, checkout_root, git_folder
 from ekglog.core.system import is_mine
-from ekglog.core.text import digest
 
-# The folder for ekglog's records, inside git's own. No commit can write there.
-RECORDS = "ekglog-trust"
 CACHE = "tracked.json"
 _LINK = "120000"
 _OWN_FILE = rf"(?is)memory/\.?(?:{re.escape(LOG_NAME)}.*|ekg-snapshot\.json|ekg(?:-forgotten)?(?:/.*)?)"
 _NOTE = r"(?i)memory\.md|memory/\d{4}-\d\d-\d\d\.md"
+
+
+class _Answers(Struct):
+    """Holds the tracked files of each workspace in a checkout, as of one stamp of git's index."""
+
+    index: tuple[int, ...] = ()
+    answers: dict[str, dict[str, str]] = {}
 
 
 def tracked_files(layout: Layout) -> dict[str, str]:
@@ -57,16 +62,14 @@ def _cached(checkout: str, folder: str, root: str) -> dict[str, str]:
     index = os.path.join(private, "index")
     if not (known := stamp(index)):
         return {}
-    mine, version, place = is_mine(private), list(known), ascii(os.path.relpath(root, checkout))
-    path = os.path.join(private, RECORDS, CACHE) if mine else user_record(private, CACHE)
-    record = read_record(path)
-    answers = record.get("answers") if record.get("index") == version else None
-    answers = answers if isinstance(answers, dict) else {}
-    if not isinstance(answers.get(place), dict):
-        answers[place] = _listed(folder, root, index)
+    path = os.path.join(private, RECORDS, CACHE) if is_mine(private) else user_record(private, CACHE)
+    if (record := read_record(path, _Answers)).index != known:
+        record = _Answers(known)
+    if (place := ascii(os.path.relpath(root, checkout))) not in record.answers:
+        record.answers[place] = _listed(folder, root, index)
         with suppress(OSError):
-            write_record(path, {"index": version, "answers": answers})
-    return dict(answers[place])
+            write_record(path, record)
+    return record.answers[place]
 
 
 def _listed(folder: str, root: str, index: str) -> dict[str, str]:
@@ -90,7 +93,7 @@ def _listed(folder: str, root: str, index: str) -> dict[str, str]:
 def _is_stray_note(name: str, root: str) -> bool:
     """Tell whether a link stands for a note, and leads anywhere but to a Markdown file of the workspace."""
     target = os.path.realpath(os.path.join(root, name))
-    return bool(re.fullmatch(_NOTE, name)) and not (target.startswith(root + os.sep) and target.endswith(".md"))
+    return bool(re.fullmatch(_NOTE, name)) and not (is_within(target, root) and target.endswith(".md"))
 
 
 def _named_in(index: str, prefix: str) -> dict[str, str]:
@@ -105,24 +108,3 @@ def _named_in(index: str, prefix: str) -> dict[str, str]:
 
 def _printable(name: str) -> str:
     return name if name.isprintable() else ascii(name)
-
-
-def user_record(path: str, name: str) -> str:
-    """Return the place for a record about `path` in the user's own data folder."""
-    folder = os.path.expanduser(f"~/.local/share/{RECORDS}")
-    return os.path.join(folder, f"{digest(ascii(os.path.realpath(path)))}-{name}")
-
-
-def read_record(path: str) -> dict[str, object]:
-    """Return a record, which is empty if it is missing or damaged."""
-    try:
-        with open(path, "rb") as file:
-            record = orjson.loads(file.read())
-    except (OSError, orjson.JSONDecodeError):
-        return {}
-    return record if isinstance(record, dict) else {}
-
-
-def write_record(path: str, record: dict[str, object]) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    replace_file(path, orjson.dumps(record), 0o644)

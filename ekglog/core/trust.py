@@ -10,14 +10,17 @@ from stat import S_IWOTH
 from typing import NamedTuple
 
 from ekglog.core import origin
+from ekglog.core.documents import RECORDS, read_record, user_record, write_record
 from ekglog.core.errors import EkglogError
-from ekglog.core.files import remove
+from ekglog.core.files import remove, remove_if_empty
 from ekglog.core.layout import LOG_NAME, Layout, checkout_root, common_git_folder, named_workspace, nearby_folders
 from ekglog.core.system import is_mine, is_same_path, trusted_users
-from ekglog.core.tracked import CACHE, RECORDS, read_record, tracked_files, user_record, write_record
+from ekglog.core.tracked import CACHE, tracked_files
 
 _ACCEPTED = "accepted.json"
 _ORIGIN = "origin.json"
+# What has been accepted in each workspace of a repository.
+_Accepted = dict[str, list[str]]
 
 
 class Objection(NamedTuple):
@@ -70,7 +73,7 @@ def accept(layout: Layout) -> list[str]:
     found = _tracked(layout) | _other_owners(layout)
     if reasons := _not_accepted(layout, found):
         path, place = _record_of(layout)
-        write_record(path, read_record(path) | {place: sorted(found)})
+        write_record(path, read_record(path, _Accepted) | {place: sorted(found)})
     if not checkout_root(os.path.realpath(layout.root)):
         _note_origin(layout, began_here=True)
     return reasons
@@ -87,18 +90,17 @@ def withdraw(layout: Layout) -> None:
     """Forget that the workspace was accepted, and delete the records that nothing else needs."""
     remove(user_record(layout.root, _ORIGIN))
     path, place = _record_of(layout)
-    if others := {key: value for key, value in read_record(path).items() if key != place}:
+    if others := {key: value for key, value in read_record(path, _Accepted).items() if key != place}:
         write_record(path, others)
         return
     folder = os.path.dirname(path)
     remove(path, os.path.join(folder, CACHE))
-    with suppress(OSError):
-        os.rmdir(folder)
+    remove_if_empty(folder)
 
 
 def _began_here(layout: Layout) -> bool:
     """Judge a log that is outside any repository. The first verdict stands, since a query would forge the evidence."""
-    record = read_record(user_record(layout.root, _ORIGIN))
+    record = read_record(user_record(layout.root, _ORIGIN), dict[str, object])
     if record.get("folder") == _folder_inode(layout):
         return record.get("began_here") is True
     if not (files := origin.log_files(layout)):
@@ -165,8 +167,8 @@ def _not_accepted(layout: Layout, found: dict[str, str]) -> list[str]:
     if not found:
         return []
     path, place = _record_of(layout)
-    accepted = read_record(path).get(place)
-    return [reason for key, reason in found.items() if not isinstance(accepted, list) or key not in accepted]
+    accepted = read_record(path, _Accepted).get(place, ())
+    return [reason for key, reason in found.items() if key not in accepted]
 
 
 def _record_of(layout: Layout) -> tuple[str, str]:

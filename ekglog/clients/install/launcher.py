@@ -12,17 +12,20 @@ import re
 import shlex
 import subprocess
 import sys
-from contextlib import suppress
 from functools import cached_property
-from typing import cast
 
 from ekglog.clients import all_settings
 from ekglog.clients.hook_file import PriorState
 from ekglog.clients.settings import ClientSettings
-from ekglog.core.files import read_text, remove, replace_file
+from ekglog.core.documents import read_record, write_record
+from ekglog.core.files import (
+    read_text,
+    remove,
+    remove_if_empty,
+    replace_file,
+)
 from ekglog.core.layout import USER_FOLDER
 from ekglog.core.system import is_mine
-from ekglog.core.tracked import read_record, write_record
 from ekglog.version import __version__
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
@@ -42,6 +45,7 @@ case $ekg_input in {marks}) printf %s "$ekg_input" | ekg_hook "$@" ;; esac
 """
 # It prints the release, from names that every release has.
 _PROBE = "import ekglog.hook; from ekglog.version import __version__; print(__version__)"
+_Receipt = dict[str, PriorState]
 
 
 class Launcher:
@@ -88,11 +92,11 @@ class Launcher:
         return f"run an older ekglog, that of {python}" if is_older else None
 
     def prior_state(self, settings: str) -> PriorState:
-        return cast(PriorState, read_record(self._receipt).get(self._key(settings), {}))
+        return read_record(self._receipt, _Receipt).get(self._key(settings), {})
 
     def enrol(self, settings: str, prior: PriorState) -> bool:
         """Note that a settings file uses the launcher, and return whether the script had to be written."""
-        write_record(self._receipt, read_record(self._receipt) | {self._key(settings): prior})
+        write_record(self._receipt, read_record(self._receipt, _Receipt) | {self._key(settings): prior})
         # One launcher serves every client.
         marks = "|".join(f"*{shlex.quote(mark)}*" for each in all_settings().values() for mark in each.batch_marks)
         script = _SCRIPT.format(python=shlex.quote(sys.executable), options=self._options, marks=marks)
@@ -102,12 +106,11 @@ class Launcher:
 
     def release(self, settings: str, *, keep: bool) -> None:
         """Note that a settings file has stopped using the launcher. The last to go deletes it, unless `keep` is set."""
-        receipt = read_record(self._receipt)
+        receipt = read_record(self._receipt, _Receipt)
         was_listed = receipt.pop(self._key(settings), None) is not None
         if not keep and not any(os.path.exists(os.path.join(self._folder, key)) for key in receipt):
             remove(self.path, self._receipt)
-            with suppress(OSError):
-                os.rmdir(self._folder)
+            remove_if_empty(self._folder)
         elif was_listed:
             write_record(self._receipt, receipt)
 

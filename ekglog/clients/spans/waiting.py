@@ -6,12 +6,11 @@ The file has lines as the log does. A server that starts logs whatever it finds 
 import os
 from collections.abc import Callable
 
-from ekglog.core.errors import UnusableFile
 from ekglog.core.events import RawEvent
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.files import read_text, remove, replace_file, trying_to
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
-from ekglog.core.system import FileLock
+from ekglog.core.system import locked
 
 _FILE = "waiting-spans.jsonl"
 _PATIENCE_SEC = 5
@@ -23,21 +22,15 @@ def waiting_events(layout: Layout) -> list[RawEvent]:
 
 def edit_waiting(layout: Layout, edit: Callable[[list[bytes]], list[bytes]]) -> None:
     """Replace the file's lines by what `edit` makes of them. Servers and `forget` take turns at this."""
-    path, lock = layout.own(_FILE), FileLock(layout.own("waiting-spans.lock"), layout.file_mode())
-    try:
+    path, mode = layout.own(_FILE), layout.file_mode()
+    with trying_to(f"write {path}"):
         if not os.path.isdir(layout.derived):
             layout.create()
-        if not lock.acquire(_PATIENCE_SEC):
-            raise UnusableFile(f"write {path}", "another process holds its lock")
-        try:
+        with locked(layout.own("waiting-spans.lock"), mode, _PATIENCE_SEC):
             if lines := edit(_lines(layout)):
-                replace_file(path, b"".join(line + b"\n" for line in lines), layout.file_mode())
-            elif os.path.exists(path):
-                os.unlink(path)
-        finally:
-            lock.release()
-    except OSError as error:
-        raise UnusableFile(f"write {path}", error.strerror or str(error)) from None
+                replace_file(path, b"".join(line + b"\n" for line in lines), mode)
+            else:
+                remove(path)
 
 
 def _lines(layout: Layout) -> list[bytes]:

@@ -4,10 +4,9 @@ import os
 import sqlite3
 import time
 from contextlib import suppress
+from typing import Any
 
-import orjson
-
-from ekglog.core.files import read_text
+from ekglog.core.documents import read_record
 from ekglog.core.layout import Layout, last_written
 from ekglog.core.system import is_locked
 from ekglog.core.times import DAY
@@ -20,14 +19,17 @@ BUILD = f"{__version__}-{FOLD_VERSION}"
 _ABANDONED_SEC = 7 * DAY
 
 
+def daemon_record(layout: Layout) -> dict[str, Any] | None:
+    """Return what the daemon has written into its lock file: empty if nothing yet, None if none is running."""
+    return read_record(layout.daemon_lock, dict[str, Any]) if is_locked(layout.daemon_lock) else None
+
+
 def other_daemon_problems(layout: Layout) -> list[str]:
     """Return what to tell the user if a daemon of another build is running."""
-    with suppress(orjson.JSONDecodeError, OSError):
-        record = orjson.loads(read_text(layout.daemon_lock))
-        if isinstance(record, dict) and record.get("build") != BUILD and is_locked(layout.daemon_lock):
-            remedy = "Restart it: run `ekglog daemon stop`, then `ekglog daemon start`."
-            return [f"The daemon runs another version of ekglog. {remedy}"]
-    return []
+    if not (record := daemon_record(layout)) or record.get("build") == BUILD:
+        return []
+    remedy = "Restart it: run `ekglog daemon stop`, then `ekglog daemon start`."
+    return [f"The daemon runs another version of ekglog. {remedy}"]
 
 
 def delete_stale_stores(layout: Layout) -> None:

@@ -13,10 +13,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from ekglog.core.files import append_lines, read_text, remove, stamp
+from ekglog.core.documents import read_record, write_record
+from ekglog.core.files import append_lines, is_plain_file, read_text, remove, remove_if_empty, stamp
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout, checkout_root, git_folder
 from ekglog.core.system import copy_access, is_mine, locked_folder, read_at
-from ekglog.core.tracked import read_record, run_git, tracked_files, write_record
+from ekglog.core.tracked import run_git, tracked_files
 from ekglog.state.log.lasting import lasting_files
 from ekglog.state.log.parts import next_part, rotated_parts
 from ekglog.state.log.privacy import tighten
@@ -119,18 +120,18 @@ def _wanted(layout: Layout, spare: str) -> dict[str, int]:
 
 def _written_in(folder: str) -> dict[str, int]:
     paths = {name: os.path.join(folder, name) for name in _WRITTEN}
-    return {name: os.stat(at).st_ino for name, at in paths.items() if os.path.isfile(at) and not os.path.islink(at)}
+    return {name: os.stat(at).st_ino for name, at in paths.items() if is_plain_file(at)}
 
 
 def _is_tracked(layout: Layout, spare: str, name: str) -> bool:
     """Tell whether git tracks one of the written files. The answer is kept until git's index changes."""
     checkout = checkout_root(os.path.realpath(layout.root)) or layout.root
     index, path = repr(stamp(os.path.join(git_folder(checkout), "index"))), os.path.join(spare, "tracked.json")
-    if (record := read_record(path)).get("index") != index:
+    if (record := read_record(path, dict[str, str])).get("index") != index:
         record = {"index": index, "names": run_git(layout.root, "ls-files", "--", *_WRITTEN) or ""}
         with suppress(OSError):
             write_record(path, record)
-    return name in str(record.get("names")).splitlines()
+    return name in record.get("names", "").splitlines()
 
 
 def is_linked_to_spare(layout: Layout, inode: int) -> bool:
@@ -147,8 +148,7 @@ def discard(layout: Layout) -> None:
     if (spare := layout.spare()) and os.path.isdir(spare):
         with locked_folder(spare):
             shutil.rmtree(spare)
-        with suppress(OSError):
-            os.rmdir(os.path.dirname(spare))
+        remove_if_empty(os.path.dirname(spare))
 
 
 def has_other_name(path: str) -> bool:

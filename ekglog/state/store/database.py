@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NotRequired
 
+from ekglog.core.files import remove
 from ekglog.state.log.tail import Position
 from ekglog.state.store import ids
 from ekglog.state.store.table import Row, Table, TableName, Tables, Timed
@@ -208,6 +209,4 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 def delete_store(path: str) -> None:
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        with suppress(FileNotFoundError):
-            os.unlink(path + suffix)
+    remove(*(path + suffix for suffix in ("", "-wal", "-shm", "-journal")))

@@ -14,9 +14,9 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_same_path, start_detached
 from ekglog.core.text import one_line
+from ekglog.state.fold.builds import daemon_record
 from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.webhook import URL_VARIABLE, checked_url
-from ekglog.workspace.upkeep.health import daemon_record
 
 T = TypeVar("T")
 _PATIENCE_SEC = 20.0

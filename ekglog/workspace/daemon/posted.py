@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import orjson
 
+from ekglog.core.documents import read_record
 from ekglog.core.files import replace_file
 from ekglog.core.layout import Layout
 from ekglog.core.times import DAY, MINUTE
-from ekglog.core.tracked import read_record
 from ekglog.state.store.database import Store
 from ekglog.state.trackers.notices import Notice, notices_since
 
@@ -34,7 +34,7 @@ class Posted:
 
     def load(self) -> None:
         """Read the file. Without a sound one, posting starts afresh."""
-        match read_record(self._layout.notified):
+        match read_record(self._layout.notified, dict[str, object]):
             case {"store": str(store), "since": float(since), "clear_at": float(clear_at), "done": dict(done)}:
                 self._generation, self._since, self.clear_at = store, since, clear_at
                 self._done = {key: at for key, at in done.items() if isinstance(at, int | float)}

@@ -3,10 +3,10 @@
 The record is in the user's own data folder. Git's folder would not do, as a downloaded archive can bring one along.
 """
 
+from ekglog.core.documents import read_record, user_record, write_record
 from ekglog.core.files import remove, trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings
-from ekglog.core.tracked import read_record, user_record, write_record
 
 
 def days_in_force(layout: Layout, settings: Settings) -> float:
@@ -44,8 +44,7 @@ def lapse(layout: Layout, settings: Settings) -> None:
 
 
 def _agreed(layout: Layout) -> float:
-    days = read_record(_record(layout)).get("days")
-    return days if isinstance(days, int | float) and days > 0 else 0.0
+    return max(read_record(_record(layout), dict[str, float]).get("days", 0.0), 0.0)
 
 
 def _record(layout: Layout) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import orjson
 from ekglog.advice.lessons.written import FILE_NAME
 from ekglog.advice.lessons.written.block import blocks_near_top
 from ekglog.advice.policy.notes import MARKER
+from ekglog.core.documents import read_record
 from ekglog.core.events import Event, RawEvent, as_event
 from ekglog.core.files import drafted, read_text
 from ekglog.core.layout import Layout
@@ -36,7 +36,8 @@ class Copies:
         templates = glob(f"{escape(layout.templates)}/*.json") if templates_too else []
         # Proposed lessons are blanked as a template of no session is.
         templates += glob(escape(layout.proposals))
-        self._sessions = {path: _session_of(path) for path in templates}
+        records = {path: read_record(os.path.realpath(path), dict[str, object]) for path in templates}
+        self._sessions = {path: str(record.get("session", "")) for path, record in records.items()}
         self._gone_sessions: set[str] = set()
         # These are the ids of the erased errors, each with its task if only that task's incidents are to go.
         self._errors: set[tuple[str, str]] = set()
@@ -122,9 +123,3 @@ def _letters(task: str) -> str:
 def _lines(path: str) -> list[bytes]:
     with open(path, "rb") as file:
         return file.readlines()
-
-
-def _session_of(template: str) -> str:
-    with suppress(orjson.JSONDecodeError, TypeError, KeyError):
-        return str(orjson.loads(read_text(template))["session"])
-    return ""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from glob import escape, glob
 
-from ekglog.core.errors import EkglogError
-from ekglog.core.files import remove
+from ekglog.core.files import is_plain_file, remove
 from ekglog.core.layout import LOG_NAME, Layout
-from ekglog.core.system import FileLock
+from ekglog.core.system import locked
+from ekglog.state.store.database import delete_store
 from ekglog.state.store.ownership import is_foreign
 from ekglog.workspace.publish.turns import take_turn
 
@@ -23,10 +23,7 @@ def holding(layout: Layout, *locks: str) -> Iterator[None]:
     """Hold the locks, which are taken in the order given."""
     with ExitStack() as held:
         for path in locks:
-            lock = FileLock(path, layout.file_mode())
-            if not lock.acquire(PATIENCE_SEC):
-                raise EkglogError(f"another process has held {path} for a minute; try again when it has ended")
-            held.callback(lock.release)
+            held.enter_context(locked(path, layout.file_mode(), PATIENCE_SEC))
         yield
 
 
@@ -41,16 +38,13 @@ def delete_derived(layout: Layout) -> None:
     take_turn(layout.knowledge_lock)
     take_turn(layout.insights_lock)
     stores = {path.rpartition(".db")[0] + ".db" for path in _matching(layout.derived, "state*.db*")}
-    paths = [
-        os.path.realpath(store) + suffix
-        for store in stores
-        if not is_foreign(store)
-        for suffix in ("", "-wal", "-shm", "-journal")
-    ]
-    remove(*paths, layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS))
+    for store in stores:
+        if not is_foreign(store):
+            delete_store(os.path.realpath(store))
+    remove(layout.snapshot, *_matching(layout.derived, *_PUBLISHED, *_OTHERS))
     remove(*_matching(layout.memory, *_DRAFTS))
     # A daemon keeps its log open.
-    if os.path.isfile(layout.daemon_log) and not os.path.islink(layout.daemon_log):
+    if is_plain_file(layout.daemon_log):
         os.truncate(layout.daemon_log, 0)
 
 

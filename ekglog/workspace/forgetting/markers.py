@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from glob import escape, glob
 from typing import Any, Literal
 
+import msgspec
 import orjson
 
 from ekglog.core.errors import EkglogError
@@ -16,11 +16,8 @@ from ekglog.core.events import Event, tidy
 from ekglog.core.files import read_text
 from ekglog.core.layout import Layout
 from ekglog.core.times import HOUR, parse_time
-from ekglog.workspace.forgetting.blanking import LONGEST
 from ekglog.workspace.forgetting.selection import Selection
-from ekglog.workspace.forgetting.tombstones import BY_ID, Stored, Tombstones, kept_path, save_kept
-
-_HASH = r"[0-9a-f]{32}"
+from ekglog.workspace.forgetting.tombstones import BY_ID, IF_DAMAGED, Stored, Tombstones, kept_path, save_kept
 
 
 class Marker(Tombstones):
@@ -45,16 +42,10 @@ class Marker(Tombstones):
         try:
             fields = orjson.loads(body)
             until = min(float(fields.pop("until")), time.time() + HOUR)
-            stored = Stored(**fields)
-            stored.before = min(float(stored.before), until)
-            hashes = [fields["salt"], *(each for scope in stored.names.values() for each in scope)]
-            hashes += [wanted for _, _, wanted in stored.texts]
-            sizes_fit = all(
-                type(size) is type(total) is int and 0 < size <= 4 * LONGEST for size, total, _ in stored.texts
-            )
-            is_valid = stored.version == 1 and sizes_fit and all(re.fullmatch(_HASH, each) for each in hashes)
-            return cls(stored, until) if is_valid else None
-        except (ValueError, TypeError, KeyError, AttributeError):
+            stored = msgspec.convert(fields, Stored)
+            stored.before = min(stored.before, until)
+            return cls(stored, until) if "salt" in fields else None
+        except (msgspec.ValidationError, ValueError, TypeError, KeyError, AttributeError):
             return None
 
     @property
@@ -95,12 +86,10 @@ class Markers:
         for path in sorted(glob(f"{escape(kept_path(layout, 'marker-'))}*.json")):
             try:
                 fields = orjson.loads(read_text(path))
-                marker = Marker(Stored(**fields.pop("marker")), fields.pop("until"))
+                marker = Marker(msgspec.convert(fields.pop("marker"), Stored), fields.pop("until"))
                 self.kept[marker.id] = Kept(marker, **fields)
-            except (ValueError, TypeError, KeyError, AttributeError):
-                raise EkglogError(
-                    f"{path} is damaged; restore it, or delete it to let forgotten events return"
-                ) from None
+            except (msgspec.ValidationError, ValueError, TypeError, KeyError, AttributeError):
+                raise EkglogError(f"{path} is damaged; {IF_DAMAGED}") from None
 
     def save(self, kept: Kept) -> None:
         fields = {**vars(kept), "marker": vars(kept.marker.stored), "until": kept.marker.until}

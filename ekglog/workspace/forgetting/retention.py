@@ -4,13 +4,14 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import orjson
 
+from ekglog.core.documents import read_record
 from ekglog.core.errors import EkglogError
-from ekglog.core.files import read_text, replace_file, trying_to
+from ekglog.core.files import replace_file, trying_to
 from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
@@ -79,18 +80,15 @@ def expired(layout: Layout, days: float) -> Before:
 
 def _expire(layout: Layout, kept: float, erase: Callable[..., object]) -> None:
     path, now = layout.own("retention.json"), time.time()
-    try:
-        known = _Progress(**orjson.loads(saved := read_text(path)))
-    except (orjson.JSONDecodeError, TypeError):
-        known = _Progress()
+    known = replace(saved := read_record(path, _Progress))
     _read_on(layout, known)
     slack, overdue = min(kept * _SLACK_SHARE, _LONGEST_SLACK), now - kept - known.oldest
     rest = min(known.took * _REST_FACTOR, slack) if known.took > _SLOW_SEC else 0
     if overdue > 0 and abs(now - known.erased_at) >= (rest if overdue > slack else slack):
         erase(layout, Before(now - kept), by_age=True)
         known = _Progress(erased_at=now, took=time.time() - now)
-    if (content := orjson.dumps(vars(known))) != saved.encode():
-        replace_file(path, content, layout.file_mode())
+    if known != saved:
+        replace_file(path, orjson.dumps(known), layout.file_mode())
 
 
 def _read_on(layout: Layout, known: _Progress) -> None:

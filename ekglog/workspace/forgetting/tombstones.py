@@ -10,23 +10,28 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import accumulate, compress, count
 from operator import sub
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import orjson
+from msgspec import Meta
 
+from ekglog.core.documents import read_lasting, write_record
 from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, tidy
-from ekglog.core.files import make_ignored_folder, read_text, replace_file
+from ekglog.core.files import make_ignored_folder
 from ekglog.core.layout import FORGOTTEN_FOLDER, Layout
 from ekglog.core.settings import load_settings
 from ekglog.core.text import safe_name
 from ekglog.core.times import DAY, believed_time
 from ekglog.workspace.forgetting.agreement import days_in_force
-from ekglog.workspace.forgetting.blanking import Blanker, folded
+from ekglog.workspace.forgetting.blanking import LONGEST, Blanker, folded
 from ekglog.workspace.forgetting.selection import BY_CONTENT, Before, Named, Selection, is_bare, names_of
 
 BY_ID = "=id"
+IF_DAMAGED = "restore it, or delete it to let forgotten events return"
 _FILE = "tombstones.json"
+_Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+_TextSize = Annotated[int, Meta(gt=0, le=4 * LONGEST)]
 
 
 def kept_path(layout: Layout, name: str) -> str:
@@ -36,22 +41,22 @@ def kept_path(layout: Layout, name: str) -> str:
 
 def save_kept(layout: Layout, name: str, fields: dict[str, Any]) -> None:
     make_ignored_folder(kept_path(layout, ""))
-    replace_file(kept_path(layout, name), orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE), layout.file_mode())
+    write_record(kept_path(layout, name), fields, layout.file_mode())
 
 
 @dataclass
 class Stored:
     """Declares the hashes that the file and a marker hold. Every later version must read what this one writes."""
 
-    version: int = 1
+    version: Literal[1] = 1
     # It goes into every hash, so that no table made beforehand reverses one.
-    salt: str = field(default_factory=lambda: os.urandom(16).hex())
+    salt: _Hash = field(default_factory=lambda: os.urandom(16).hex())
     # Events from before this time, in epoch seconds, were forgotten.
     before: float = 0.0
     # These are the hashes of the forgotten names and ids, by their scope.
-    names: dict[str, list[str]] = field(default_factory=dict)
+    names: dict[str, list[_Hash]] = field(default_factory=dict)
     # Each text has its length in bytes and the sum of those, which find places that may hold it, and its hash.
-    texts: list[list[Any]] = field(default_factory=list)
+    texts: list[tuple[_TextSize, int, _Hash]] = field(default_factory=list)
 
 
 def trace_of(raw: Mapping[str, Any], mtime: float) -> Named | float:
@@ -70,6 +75,11 @@ def trace_of(raw: Mapping[str, Any], mtime: float) -> Named | float:
 _Ends = dict[str, dict[str, float]]
 
 
+@dataclass
+class _File(Stored):
+    ends: _Ends = field(default_factory=dict)
+
+
 class Tombstones:
     """Keeps out what was forgotten. A name with an end is free for events dated later; any other holds for good."""
 
@@ -82,17 +92,11 @@ class Tombstones:
     @staticmethod
     def load(layout: Layout, *, endless_too: bool = True) -> Tombstones:
         """Return the workspace's tombstones, which also keep out what is older than the `keep_days` in force."""
-        path = kept_path(layout, _FILE)
-        try:
-            fields = orjson.loads(read_text(path) or "{}")
-            ends = fields.pop("ends", {})
-            stored = Stored(**fields)
-        except (orjson.JSONDecodeError, TypeError, AttributeError):
-            raise EkglogError(f"{path} is damaged; restore it, or delete it to let forgotten events return") from None
+        stored = read_lasting(kept_path(layout, _FILE), _File, IF_DAMAGED)
         if not endless_too:
             stored.names = {}
         days = days_in_force(layout, load_settings(layout.settings))
-        return Tombstones(stored, time.time() - days * DAY if days else 0.0, ends)
+        return Tombstones(stored, time.time() - days * DAY if days else 0.0, stored.ends)
 
     def note(self, selections: Iterable[Selection]) -> None:
         """Remember the selections, without saving them."""
@@ -104,7 +108,7 @@ class Tombstones:
                 self._names.setdefault(selection.scope, set()).add(self._hash(_bytes(selection.name)))
             elif isinstance(selection, Blanker):
                 data = _bytes(folded(selection.text))
-                if (text := [len(data), sum(data), self._hash(data)]) not in stored.texts:
+                if (text := (len(data), sum(data), self._hash(data))) not in stored.texts:
                     stored.texts.append(text)
         stored.names = {scope: sorted(hashes) for scope, hashes in self._names.items()}
 
@@ -162,7 +166,7 @@ class Tombstones:
                     yield found.decode(errors="replace")
 
     def is_first_text(self, text: str) -> bool:
-        return bool(self._hash(_bytes(folded(text))) == self.stored.texts[0][2])
+        return self._hash(_bytes(folded(text))) == self.stored.texts[0][2]
 
     def _hash(self, data: bytes) -> str:
         return blake2b(data, digest_size=16, key=self.stored.salt.encode()).hexdigest()

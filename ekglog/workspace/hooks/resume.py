@@ -3,9 +3,9 @@
 import os
 import re
 
+from ekglog.core.documents import read_record
 from ekglog.core.layout import Layout, checkout_root, common_git_folder, nearby_folders
 from ekglog.core.system import is_mine
-from ekglog.core.tracked import read_record
 from ekglog.core.trust import objection
 
 
@@ -20,7 +20,7 @@ def resume_workspace(start: str) -> str | None:
     receipt = os.path.join(launcher, "installed.json")
     if not os.path.exists(receipt) or not is_mine(receipt):
         return None
-    settings = [os.path.normpath(os.path.join(launcher, key)) for key in read_record(receipt)]
+    settings = [os.path.normpath(os.path.join(launcher, key)) for key in read_record(receipt, dict[str, object])]
     for folder in nearby_folders(start):
         # A settings file lies in a client's own folder, and not in a project further down.
         own_settings = re.escape(os.path.realpath(folder)) + r"/\.[^/]+(?:/[^./][^/]*)+"

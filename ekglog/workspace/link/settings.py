@@ -3,15 +3,15 @@
 import os
 import re
 import socket
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from urllib.parse import unquote, urlsplit
 
 import orjson
 
+from ekglog.core.documents import read_lasting
 from ekglog.core.errors import EkglogError
-from ekglog.core.files import read_text, replace_file, trying_to
+from ekglog.core.files import remove_if_empty, replace_file, trying_to
 from ekglog.core.layout import USER_FOLDER, Layout
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
@@ -126,10 +126,8 @@ def load_link(layout: Layout) -> Link | None:
     """Return the stored link, or else the one that the environment gives."""
     if not os.path.exists(path := link_path(layout)):
         return _link_from_environment()
-    try:
-        return Link(**orjson.loads(text)) if (text := read_text(path)) else None
-    except (orjson.JSONDecodeError, TypeError, OSError):
-        raise EkglogError(f"the link's settings in {path} cannot be read; run `ekglog link` again") from None
+    with trying_to("read the link's settings"):
+        return read_lasting(path, Link, "run `ekglog link` again")
 
 
 def save_link(layout: Layout, link: Link) -> None:
@@ -144,7 +142,5 @@ def remove_link(layout: Layout) -> bool:
     if not os.path.exists(path := link_path(layout)):
         return False
     os.unlink(path)
-    with suppress(OSError):
-        os.rmdir(os.path.dirname(path))
-        os.rmdir(os.path.expanduser(USER_FOLDER))
+    remove_if_empty(os.path.dirname(path), os.path.expanduser(USER_FOLDER))
     return True

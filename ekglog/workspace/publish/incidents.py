@@ -8,7 +8,7 @@ from contextlib import suppress
 from ekglog.advice.policy.notes import MARKER, incidents_in, note_paths
 from ekglog.advice.policy.reasons import REPEATED
 from ekglog.core.errors import UnusableFile
-from ekglog.core.files import append_lines
+from ekglog.core.files import append_lines, trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.settings import Settings
@@ -49,14 +49,12 @@ def _append_new(layout: Layout, settings: Settings, pending: list[PendingInciden
             for incident in recent
             if all(abs(int(incident.at) - at) >= QUIET_PERIOD for at in noted.get(incident.signature_id, ()))
         ]
-        try:
-            if lines:
+        if lines:
+            with trying_to("write an incident"):
                 if paths is daily:
                     ignore_notes(layout, about_to_create=None if os.path.lexists(paths[0]) else paths[0])
                 append_lines(paths[0], "".join(lines).encode(), layout.file_mode())
                 safeguard(layout)
-        except OSError as error:
-            raise UnusableFile("write an incident", error) from error
 
 
 def _fields(incident: PendingIncident) -> str:

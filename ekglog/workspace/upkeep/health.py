@@ -3,22 +3,21 @@
 import os
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 from ekglog.advice.lessons.written import load_written
 from ekglog.advice.review.dossier import worth_reviewing
 from ekglog.clients import REGISTRY, hooked_clients
 from ekglog.clients.install import InstalledHook, installed_hooks
 from ekglog.clients.install.listing import first_step, unreadable_settings
+from ekglog.core.documents import read_record
 from ekglog.core.files import stamp
 from ekglog.core.hook_faults import HookFault, borrower, last_fault
 from ekglog.core.layout import Layout, named_workspace
 from ekglog.core.settings import settings_problem
-from ekglog.core.system import is_locked, is_same_path
+from ekglog.core.system import is_same_path
 from ekglog.core.times import format_time
-from ekglog.core.tracked import read_record
 from ekglog.core.trust import objection
-from ekglog.state.fold.builds import other_daemon_problems
+from ekglog.state.fold.builds import daemon_record, other_daemon_problems
 from ekglog.state.fold.doubts import log_problems
 from ekglog.state.log.tail import live_line_count
 from ekglog.state.store.database import Store
@@ -112,11 +111,6 @@ class Status:
     worth_reviewing: int = 0
 
 
-def daemon_record(layout: Layout) -> dict[str, Any] | None:
-    """Return what the daemon has written into its lock file: empty if nothing yet, None if none is running."""
-    return read_record(layout.daemon_lock) if is_locked(layout.daemon_lock) else None
-
-
 def daemon_state(layout: Layout) -> DaemonState:
     record = daemon_record(layout)
     stated = {key: record[key] for key in ("pid", "error", "notifies", "notify_error") if record and key in record}
@@ -125,7 +119,7 @@ def daemon_state(layout: Layout) -> DaemonState:
 
 def status(store: Store, layout: Layout) -> Status:
     progress, daemon = store.progress, daemon_state(layout)
-    published = read_record(layout.advice_json).get("line_count")
+    published = read_record(layout.advice_json, dict[str, object]).get("line_count")
     lag = max(live_line_count(progress["position"]) - (published if isinstance(published, int) else 0), 0)
     return Status(
         workspace=layout.root,

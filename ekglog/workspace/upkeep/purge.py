@@ -2,9 +2,8 @@
 
 import os
 import re
-from contextlib import suppress
 
-from ekglog.core.files import remove, trying_to
+from ekglog.core.files import is_plain_file, remove, remove_if_empty, trying_to
 from ekglog.core.layout import FORGOTTEN_FOLDER, LINK_FOLDER, LOG_NAME, MARKER_NAME, Layout
 from ekglog.core.tracked import tracked_files
 from ekglog.core.trust import withdraw
@@ -41,11 +40,7 @@ def own_files(layout: Layout) -> list[str]:
         return []
     if not os.path.islink(layout.derived):
         paths += _matching(layout.derived, known) + _matching(layout.templates, r".*\.json")
-    return [
-        path
-        for path in paths
-        if os.path.isfile(path) and not os.path.islink(path) and os.path.relpath(path, layout.root) not in tracked
-    ]
+    return [path for path in paths if is_plain_file(path) and os.path.relpath(path, layout.root) not in tracked]
 
 
 def purge(layout: Layout) -> tuple[list[str], list[str]]:
@@ -55,14 +50,11 @@ def purge(layout: Layout) -> tuple[list[str], list[str]]:
         discard(layout)
         remove(*deleted)
         kept = (os.path.join(layout.memory, name) for name in (FORGOTTEN_FOLDER, LINK_FOLDER))
-        for folder in (layout.templates, layout.derived, *kept):
-            with suppress(OSError):
-                os.rmdir(folder)
+        remove_if_empty(layout.templates, layout.derived, *kept)
         remove_ignore_rules(layout)
         withdraw(layout)
         agree(layout, 0)
-    with suppress(OSError):
-        os.rmdir(layout.memory)
+    remove_if_empty(layout.memory)
     return deleted, _matching(os.path.realpath(layout.memory), ".*")
 
 

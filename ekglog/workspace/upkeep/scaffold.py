@@ -2,7 +2,7 @@
 
 import os
 
-from ekglog.core.files import replace_file, trying_to
+from ekglog.core.files import is_plain_file, rewrite, trying_to
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout
 from ekglog.state.log.spare import IGNORE_HEADING, add_ignore_rules, restore, safeguard
 
@@ -27,7 +27,7 @@ def make_workspace(layout: Layout) -> None:
 def remove_ignore_rules(layout: Layout) -> None:
     """Take ekglog's lines out of `memory/.gitignore`, and delete the file if it has no others."""
     ignore_file = os.path.join(layout.memory, ".gitignore")
-    if os.path.islink(ignore_file) or not os.path.isfile(ignore_file):
+    if not is_plain_file(ignore_file):
         return
     with open(ignore_file, "rb") as file:
         lines = file.readlines()
@@ -38,4 +38,4 @@ def remove_ignore_rules(layout: Layout) -> None:
     if [line.decode(errors="replace").strip() for line in kept] in ([], list(IGNORE_HEADING)):
         os.unlink(ignore_file)
     else:
-        replace_file(ignore_file, b"".join(kept), os.stat(ignore_file).st_mode & 0o777)
+        rewrite(ignore_file, b"".join(kept))

@@ -8,7 +8,7 @@ from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.layout import LINE_END
 from ekglog.core.decoding import decode_text
 from ekglog.core.errors import EkglogError
-from ekglog.core.files import drafted
+from ekglog.core.files import rewrite
 from ekglog.core.text import one_line
 
 # Each way in which a file may hold its text: a byte order mark, and a codec.
@@ -23,11 +23,7 @@ def apply_fixes(findings: list[Finding], checkout: str) -> None:
             by_path.setdefault(finding.path, []).append(finding)
     contents = {path: _mended(path, found, checkout) for path, found in by_path.items()}
     for path, content in contents.items():
-        target = os.path.join(checkout, path)
-        with drafted(target, os.stat(target)) as file:
-            file.write(content)
-        # The draft takes the old file's times, which would hide the change from editors.
-        os.utime(target)
+        rewrite(os.path.join(checkout, path), content)
         for finding in by_path[path]:
             finding.fixed = True
 

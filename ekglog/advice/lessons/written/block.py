@@ -6,9 +6,9 @@ from contextlib import suppress
 from glob import escape, glob
 
 from ekglog.advice.lessons.wording import written_line
-from ekglog.advice.lessons.written.editing import rewrite
 from ekglog.advice.lessons.written.entries import WrittenLesson
 from ekglog.core.errors import EkglogError
+from ekglog.core.files import is_within
 from ekglog.core.layout import Layout
 from ekglog.core.markdown import blocks
 from ekglog.core.text import one_line
@@ -51,9 +51,6 @@ class MarkdownFile:
         content = self._before + inside + self._after
         return content if content != self._content and (lines or self._has_block) else None
 
-    def save(self, content: bytes) -> None:
-        rewrite(self.path, content)
-
 
 def _markers(content: bytes) -> list[re.Match[bytes]]:
     """Return the block's markers. Those in closed fenced code are a document's examples, and do not count."""
@@ -95,9 +92,8 @@ def _checked_content(path: str, layout: Layout) -> bytes:
     real = os.path.realpath(path)
     if real.lower().endswith(_NOT_MARKDOWN) or (os.path.exists(real) and not os.path.isfile(real)):
         raise EkglogError(f"{path} is no Markdown file; name one such as AGENTS.md, or leave out --to")
-    folders = (os.path.join(os.path.realpath(each), "") for each in (os.path.dirname(path), layout.root))
     # A repository can ship a link to any file of the user's.
-    if not real.startswith(tuple(folders)):
+    if not is_within(path, os.path.dirname(path)) and not is_within(path, layout.root):
         raise EkglogError(f"{path} is a link that leads out of its folder, to {real}; name that file if you mean it")
     if not os.path.exists(real):
         return b""

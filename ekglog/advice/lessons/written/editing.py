@@ -11,10 +11,10 @@ from tomlkit.exceptions import TOMLKitError
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLesson
 from ekglog.advice.lessons.written.loading import checked_status
 from ekglog.advice.lessons.written.parsing import Entry, Table, parse_entries
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text, rewrite, trying_to
 from ekglog.core.layout import Layout
-from ekglog.core.system import copy_access, locked_folder
+from ekglog.core.system import locked_folder
 from ekglog.state.log.spare import safeguarding
 
 # Git reports a conflict when two branches add lines at one place, so a new file starts with sixteen places.
@@ -110,30 +110,15 @@ class LessonsFile:
 @contextmanager
 def changing(root: str) -> Iterator[LessonsFile]:
     """Yield the file, and save it afterwards if it has changed. Other commands wait meanwhile."""
-    try:
-        with safeguarding(Layout(root)), locked_folder(root):
-            file = LessonsFile(root)
-            yield file
-            file.save()
-    except OSError as error:
-        raise UnusableFile(f"change {FILE_NAME}", error) from None
+    with trying_to(f"change {FILE_NAME}"), safeguarding(Layout(root)), locked_folder(root):
+        yield (file := LessonsFile(root))
+        file.save()
 
 
 def render(lesson: WrittenLesson) -> str:
     """Return an entry's lines. The first and the last are its own, so a merge that keeps both sides is valid."""
     fields = {key: value for key, value in lesson._asdict().items() if value and key != "text"} | {"text": lesson.text}
     return f"[[lesson]] # {lesson.id[:4]}\n{tomlkit.dumps(fields)}"
-
-
-def rewrite(path: str, content: bytes) -> None:
-    """Replace a user's file in one step. It keeps its owner and permissions, and a link to it stays a link."""
-    real = os.path.realpath(path)
-    before = os.stat(real) if os.path.exists(real) else None
-    if before and not os.access(real, os.W_OK):
-        raise UnusableFile(f"write {path}", "it is read-only")
-    replace_file(real, content, before.st_mode & 0o777 if before else 0o666)
-    if before:
-        copy_access(before, real)
 
 
 def _table_of(entry: Entry) -> Table:

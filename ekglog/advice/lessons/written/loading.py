@@ -7,8 +7,8 @@ from stat import S_ISLNK, S_ISREG, S_IWOTH
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLessons
 from ekglog.advice.lessons.written.held_rules import with_held_rules
 from ekglog.advice.lessons.written.parsing import parse_entries, salvage
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import is_within, read_text, trying_to
 from ekglog.core.layout import checkout_root, nearby_folders
 from ekglog.core.system import trusted_users
 
@@ -20,13 +20,12 @@ def load_written(root: str) -> WrittenLessons:
     """
     path = os.path.join(root, FILE_NAME)
     try:
-        if (status := checked_status(path)) is None:
-            return WrittenLessons([], [])
-        found, is_toml = _parsed(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        with trying_to(f"read {FILE_NAME}"):
+            if (status := checked_status(path)) is None:
+                return WrittenLessons([], [])
+            found, is_toml = _parsed(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     except EkglogError as error:
         found, is_toml = WrittenLessons([], [str(error)]), False
-    except OSError as error:
-        found, is_toml = WrittenLessons([], [str(UnusableFile(f"read {FILE_NAME}", error))]), False
     return with_held_rules(root, found, is_toml=is_toml)
 
 
@@ -38,7 +37,7 @@ def checked_status(path: str) -> os.stat_result | None:
         return None
     if S_ISLNK(status.st_mode):
         # A repository can ship a link to any file of the user's.
-        if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(os.path.dirname(path)), "")):
+        if not is_within(path, os.path.dirname(path)):
             raise EkglogError(f"{FILE_NAME} is a link that leads out of the workspace; put the file itself there")
         status = os.stat(path)
     if not S_ISREG(status.st_mode):

@@ -5,21 +5,22 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
-import orjson
+from msgspec import Struct
 
 from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.written.changes import LessonChange, add_lesson, new_lesson
 from ekglog.advice.lessons.written.entries import MOST_TEXT_CHARS
 from ekglog.advice.lessons.written.loading import load_written
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.documents import read_lasting, write_record
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.system import locked_folder
 from ekglog.core.text import one_line, plain_line, safe_name
 from ekglog.core.times import format_time
-from ekglog.state.log.spare import restore, safeguard
+from ekglog.state.log.spare import safeguarding
 
 _MOST_WAITING = 50
 
@@ -45,10 +46,10 @@ class Answered(TypedDict):
     until: float
 
 
-class _Kept(NamedTuple):
-    proposals: list[Proposal]
+class _Kept(Struct, forbid_unknown_fields=True):
+    proposals: list[Proposal] = []
     # The cases that each proposal has answered, by their ids. They stay when it is accepted or rejected.
-    answers: dict[str, dict[str, Answered]]
+    answers: dict[str, dict[str, Answered]] = {}
 
 
 def waiting_proposals(layout: Layout) -> list[Proposal]:
@@ -61,23 +62,11 @@ def answered_cases(layout: Layout) -> dict[str, Answered]:
 
 
 def _read(layout: Layout) -> _Kept:
-    try:
-        kept = orjson.loads(read_text(layout.proposals) or '{"proposals": []}')
-        waiting = [
-            Proposal(**{key: one_line(each[key], MOST_TEXT_CHARS) for key in each}) for each in kept["proposals"]
-        ]
-        answers = {
-            key: {
-                case: Answered(sessions=int(each["sessions"]), until=float(each["until"]))
-                for case, each in cases.items()
-            }
-            for key, cases in kept.get("answers", {}).items()
-        }
-        return _Kept(waiting, answers)
-    except OSError as error:
-        raise UnusableFile("read the proposed lessons", error) from None
-    except (ValueError, TypeError, LookupError, AttributeError):
-        raise EkglogError(f"{layout.proposals} is damaged; correct it, or delete it to reject them all") from None
+    with trying_to("read the proposed lessons"):
+        kept = read_lasting(layout.proposals, _Kept, "correct it, or delete it to reject them all")
+    for fields in map(vars, kept.proposals):
+        fields.update({key: one_line(text, MOST_TEXT_CHARS) for key, text in fields.items()})
+    return kept
 
 
 def propose_lesson(
@@ -139,13 +128,8 @@ def _take(waiting: list[Proposal], prefix: str) -> Proposal:
 def _changing(layout: Layout) -> Iterator[_Kept]:
     if not layout.exists():
         raise EkglogError(f"no workspace at {layout.root}; run `ekglog init` or pass --workspace")
-    try:
-        restore(layout)
+    with trying_to("keep the proposed lessons"), safeguarding(layout):
         os.makedirs(layout.derived, exist_ok=True)
         with locked_folder(layout.derived):
-            kept = _read(layout)
-            yield kept
-            replace_file(layout.proposals, orjson.dumps(kept._asdict()), layout.file_mode())
-        safeguard(layout)
-    except OSError as error:
-        raise UnusableFile("keep the proposed lessons", error) from None
+            yield (kept := _read(layout))
+            write_record(layout.proposals, kept, layout.file_mode())

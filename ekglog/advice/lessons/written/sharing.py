@@ -14,8 +14,8 @@ from ekglog.advice.lessons.written.editing import LessonsFile, changing, render
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson
 from ekglog.advice.lessons.written.loading import load_written
 from ekglog.advice.lessons.written.portable import local_cause, private_part
-from ekglog.core.errors import EkglogError, UnusableFile
-from ekglog.core.files import read_text, replace_file
+from ekglog.core.errors import EkglogError
+from ekglog.core.files import read_text, replace_file, rewrite, trying_to
 from ekglog.core.layout import Layout
 from ekglog.core.system import is_same_path
 from ekglog.core.text import digest, one_line
@@ -75,10 +75,8 @@ def share_lessons(
         asked = [each for each in standing(lessons) if is_block or not each.is_written]
     chosen = _choose(asked, result.left_out, most=None if named else _MOST_UNNAMED)
     if is_block:
-        try:
+        with trying_to(f"write {to}"):
             _into_block(layout, chosen, _choose(lessons, [], most=None), result)
-        except OSError as error:
-            raise UnusableFile(f"write {to}", error) from None
     elif dry_run:
         _into_file(LessonsFile(layout.root), chosen, result)
     else:
@@ -188,7 +186,7 @@ def _into_block(layout: Layout, chosen: list[WrittenLesson], standing: list[Writ
     lines = sorted(marks.keys() - dropped)
     content = file.with_lines(lines)
     if content and not result.dry_run:
-        file.save(content)
+        rewrite(file.path, content)
         own |= {marks[line] for line in lines if line not in file.lines}
         own -= {marks[line] for line in dropped}
         if os.path.isdir(layout.derived):
