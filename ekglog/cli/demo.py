@@ -20,6 +20,7 @@ from ekglog.core.text import count
 from ekglog.core.times import parse_time
 from ekglog.state.log.append import append
 from ekglog.workspace.daemon.automatic import run_command
+from ekglog.workspace.daemon.control import wait_for
 from ekglog.workspace.facade import Workspace
 
 # Each sample log, its title, and its scenes: what happens, and in how many lines. The last takes those that are left.
@@ -73,12 +74,9 @@ def _play(layout: Layout, scene: list[dict[str, Any]], lines: int) -> list[str]:
     """Append the scene as if it had just ended, and return the advice once the daemon has read so many lines."""
     shift = time.time() - (parse_time(scene[-1]["time"]) or 0)
     append(layout, [event | {"time": (parse_time(event["time"]) or 0) + shift} for event in scene])
-    give_up = time.monotonic() + _PATIENCE_SEC
     # The snapshot is written after the advice.
-    while read_record(layout.snapshot, dict[str, object]).get("line_count") != lines:
-        if time.monotonic() > give_up:
-            raise EkglogError("the demo's daemon did not answer; try `ekglog daemon run` to see why")
-        time.sleep(0.02)
+    if not wait_for(lambda: read_record(layout.snapshot, dict[str, object]).get("line_count") == lines, _PATIENCE_SEC):
+        raise EkglogError("the demo's daemon did not answer; try `ekglog daemon run` to see why")
     return [line[2:] for line in read_text(layout.advice_md).splitlines() if line.startswith("- ")]
 
 

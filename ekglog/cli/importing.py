@@ -17,12 +17,11 @@ from ekglog.cli.workspaces import for_writing
 from ekglog.clients import hooked_clients
 from ekglog.clients.formats.registry import FORMATS
 from ekglog.clients.install.history import past_sessions
-from ekglog.clients.readers.format import Reject
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import trying_to
 from ekglog.core.text import count, one_line
 from ekglog.workspace.facade import Workspace
-from ekglog.workspace.importing import FailedFile, ImportResult, import_paths
+from ekglog.workspace.importing import ImportResult, import_paths
 
 _SHOWN = 5
 
@@ -35,15 +34,8 @@ class ImportReport(NamedTuple):
     findings: list[Finding]
 
     def as_json(self) -> dict[str, Any]:
-        result = self.result
-        listed = {"failed": _listed(result.failed), "rejects": _listed(result.rejects), "empty": _listed(result.empty)}
-        passed_over = [path.encode(errors="replace").decode() for path in result.passed_over]
-        return (
-            vars(result)
-            | listed
-            | {"passed_over": passed_over}
-            | {"lessons": self.lessons[:_SHOWN], "findings": self.findings}
-        )
+        listed = {key: [each._asdict() for each in vars(self.result)[key]] for key in ("failed", "rejects", "empty")}
+        return vars(self.result) | listed | {"lessons": self.lessons[:_SHOWN], "findings": self.findings}
 
     def show(self) -> None:
         _print_result(self.result)
@@ -134,11 +126,6 @@ def run_import(opened: Workspace, paths: list[str], history: list[str], format: 
     # Lint rules are many and have no fix, so they must not crowd out the rest.
     lessons.sort(key=lambda lesson: lesson.kind == "lint")
     return ImportReport(result, lessons, opened.audit() if lessons else [])
-
-
-def _listed(items: list[FailedFile] | list[Reject]) -> list[dict[str, Any]]:
-    """Return the items as JSON objects. A file's name need not be valid UTF-8, but JSON must be."""
-    return [item._asdict() | {"path": item.path.encode(errors="replace").decode()} for item in items]
 
 
 def _print_result(result: ImportResult) -> None:

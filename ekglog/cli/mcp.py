@@ -1,7 +1,7 @@
 """Defines `mcp`."""
 
 from ekglog.cli.options import WorkspaceOption
-from ekglog.core.errors import EkglogError, how_to_install
+from ekglog.core.errors import needing_extra
 
 
 def mcp(workspace: WorkspaceOption = None) -> None:
@@ -9,8 +9,6 @@ def mcp(workspace: WorkspaceOption = None) -> None:
 
     Example: ekglog mcp --workspace ~/project
     """
-    try:
+    with needing_extra("mcp"):
         from ekglog.integrations.mcp import serve
-    except ImportError as error:
-        raise EkglogError(f"the MCP server needs the `mcp` extra ({error}); {how_to_install('mcp')}") from None
     serve(workspace)

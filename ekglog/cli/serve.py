@@ -11,7 +11,7 @@ from ekglog.cli import workspaces
 from ekglog.cli.daemon import NotifyOption
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import print_answer, warn
-from ekglog.core.errors import EkglogError, how_to_install
+from ekglog.core.errors import needing_extra
 from ekglog.integrations.server.address import DEFAULT_PORT, configured_token
 from ekglog.workspace.daemon.control import stop_if_automatic
 from ekglog.workspace.upkeep.health import daemon_state
@@ -28,10 +28,8 @@ def serve(
 
     Example: ekglog serve --port 7354
     """
-    try:
+    with needing_extra("serve"):
         from ekglog.integrations.server import process
-    except ImportError as error:
-        raise EkglogError(f"the server needs the `serve` extra ({error}); {how_to_install('serve')}") from None
     layout = workspaces.opened(workspace).layout
     stop_if_automatic(layout)
     logging.raiseExceptions = False

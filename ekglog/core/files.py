@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from ekglog.core.decoding import decode_text
 from ekglog.core.errors import UnusableFile
-from ekglog.core.system import copy_access, read_at, taking_turns
+from ekglog.core.system import copy_access, taking_turns
 
 # A writer that is suspended must not hold up the rest, who risk only a blank line by going ahead.
 _PATIENCE_SEC = 0.25
@@ -147,7 +147,7 @@ def append_lines(path: str, lines: bytes, mode: int) -> None:
 
 def _ends_in_mid_line(fd: int) -> bool:
     size = os.fstat(fd).st_size
-    return size > 0 and read_at(fd, size - 1, 1) not in (b"\n", b"")
+    return size > 0 and os.pread(fd, 1, size - 1) not in (b"\n", b"")
 
 
 def restrict(paths: list[str], mode: int) -> None:

@@ -1,4 +1,4 @@
-"""Holds the shared calls that exist only on POSIX systems: locks, owners, signals and pipes."""
+"""Holds the shared dealings with the system: locks, owners, processes, signals and pipes."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ import os
 import select
 import signal
 import struct
+import subprocess
 import termios
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, Popen
 from typing import IO, Any
@@ -62,10 +63,7 @@ class FileLock:
 
     def is_intact(self) -> bool:
         """Tell whether the lock still excludes others, which ends when its file is deleted or replaced."""
-        try:
-            return self._fd is not None and os.path.samestat(os.fstat(self._fd), os.stat(self.path))
-        except OSError:
-            return False
+        return self._fd is not None and is_still_at(self.path, os.fstat(self._fd))
 
 
 @contextmanager
@@ -140,14 +138,6 @@ def is_open_for_writing(path: str) -> bool | None:
     return False
 
 
-def read_at(fd: int, offset: int, size: int) -> bytes:
-    return os.pread(fd, size, offset)
-
-
-def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
-    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
-
-
 def is_mine(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
 
@@ -167,6 +157,13 @@ def has_access_list(path: str) -> bool:
         return False
 
 
+def is_still_at(path: str, file: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(file, os.stat(path))
+    except OSError:
+        return False
+
+
 def is_same_path(one: str, other: str) -> bool:
     """Tell whether two paths lead to one place. Resolving links is not enough where names ignore case."""
     try:
@@ -178,11 +175,6 @@ def is_same_path(one: str, other: str) -> bool:
 def trusted_users() -> tuple[int, int]:
     """Return the ids of this user and of root, who could change this user's files anyway."""
     return os.geteuid(), 0
-
-
-def open_without_waiting(path: str) -> int:
-    """Open a file for reading, without blocking if it is a pipe that has no writer."""
-    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
 
 def copy_access(stat: os.stat_result, target: str) -> None:
@@ -201,6 +193,14 @@ def start_detached(
     """Start a process that outlives this one and its terminal. It holds no folder, and no descriptor but `keep`."""
     streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": stderr, "pass_fds": keep}
     return Popen(command, start_new_session=True, cwd="/", env=env, **streams)
+
+
+def output_of(command: Sequence[str], **options: Any) -> str | None:
+    """Return what the command prints, or None if it cannot be started, fails or times out."""
+    try:
+        return os.fsdecode(subprocess.run(command, stdin=DEVNULL, capture_output=True, check=True, **options).stdout)
+    except (OSError, subprocess.SubprocessError):
+        return None
 
 
 def wait_until_ready(fd: int, *, writing: bool = False, timeout: float | None = None) -> bool:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from ekglog.core.errors import EkglogError
+
 MINUTE = 60
 HOUR = 3600
 DAY = 86400
@@ -30,6 +32,13 @@ def parse_time(value: object) -> float | None:
     while value >= LATEST:
         value /= 1000
     return float(value)
+
+
+def checked_time(value: object) -> float:
+    """Do as `parse_time` does for a time that the user gave, and raise `EkglogError` if it is none."""
+    if (seconds := parse_time(value)) is None:
+        raise EkglogError(f"cannot read the time {value!r:.60}; use RFC 3339 or epoch seconds")
+    return seconds
 
 
 def believed_time(value: object, mtime: float) -> float | None:

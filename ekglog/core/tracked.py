@@ -5,7 +5,6 @@ The answer is kept until git's index changes, so that a passing hook runs no pro
 
 import os
 import re
-import subprocess
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,7 +12,7 @@ from msgspec import Struct
 from ekglog.core.documents import RECORDS, read_record, user_record, write_record
 from ekglog.core.files import is_within, stamp
 from ekglog.core.layout import LOG_NAME, Layout, checkout_root, git_folder
-from ekglog.core.system import is_mine
+from ekglog.core.system import is_mine, output_of
 
 CACHE = "tracked.json"
 _LINK = "120000"
@@ -49,12 +48,8 @@ def run_git(folder: str, *arguments: str) -> str | None:
         name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name
     } | {"GIT_ALLOW_PROTOCOL": ""}
     command = ["git", "-C", os.path.abspath(folder), "-c", "core.fsmonitor=", *arguments]
-    try:
-        # Starting in `/` keeps a relative entry of PATH from finding a `git` in the project.
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, cwd="/")
-    except OSError:
-        return None
-    return None if done.returncode else os.fsdecode(done.stdout)
+    # Starting in `/` keeps a relative entry of PATH from finding a `git` in the project.
+    return output_of(command, env=environment, cwd="/")
 
 
 def _cached(checkout: str, folder: str, root: str) -> dict[str, str]:

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from ekglog.core.errors import how_to_install
+from ekglog.core.errors import needing_extra
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.attempts import Attempt
 from ekglog.integrations.runs.options import Setup
 from ekglog.integrations.runs.run import AgentRun, current_run, holding
 
-try:
+with needing_extra("pydantic-ai"):
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, exceptions
     from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
     from pydantic_ai.messages import (
@@ -27,8 +27,6 @@ try:
     from pydantic_ai.models import Model, ModelRequestContext, StreamedResponse
     from pydantic_ai.models.fallback import FallbackModel
     from pydantic_ai.models.wrapper import WrapperModel
-except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; {how_to_install('pydantic-ai')}", name=missing.name) from None
 
 __all__ = ["Ekglog", "Escalated"]
 

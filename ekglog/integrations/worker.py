@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 
-from ekglog.integrations.guard import Guard
+from ekglog.core.guard import Guard
 
 # With this many jobs of a worker waiting, or this many threads stuck, the disk is taken to hang and work is dropped.
 _MOST_JOBS, _MOST_STUCK = 10_000, 64

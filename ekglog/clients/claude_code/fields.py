@@ -3,9 +3,9 @@
 import re
 from typing import Final
 
-import orjson
-
 from ekglog.clients.readers.values import SUMMARY_CHARS, Record, as_count, as_object, as_text, content_text, total
+from ekglog.core.json_lines import without_surrogates
+from ekglog.core.json_text import to_json
 from ekglog.core.text import one_line
 
 # Text that the client wrote in the user's name: <local-command-stdout>, <ide_opened_file> and the like.
@@ -70,10 +70,7 @@ def _body(body: Record) -> str:
     shown = {"type": "error", "error": error}
     if request := as_text(body.get("request_id")):
         shown["request_id"] = request
-    try:
-        return orjson.dumps(shown).decode()
-    except orjson.JSONEncodeError:
-        return " ".join(error.values())
+    return to_json(without_surrogates(shown))
 
 
 def final_error(record: Record) -> tuple[int | None, str]:

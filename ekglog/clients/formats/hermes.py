@@ -4,7 +4,6 @@ Hermes rewrites and copies rows, and identical calls can share an id. So a call 
 its occurrence, once the copies that compaction made are left out.
 """
 
-import json
 import re
 import sqlite3
 from collections import Counter
@@ -16,7 +15,7 @@ from ekglog.clients.readers.format import FileStart, Format, SkippedRecords, fil
 from ekglog.clients.readers.results import read_result, tool_event
 from ekglog.clients.readers.sqlite_copy import columns, database_start, reading
 from ekglog.clients.readers.turns import RequestedCall, Turns, as_id, tool_calls
-from ekglog.clients.readers.values import Record, as_text, content_text, fingerprint
+from ekglog.clients.readers.values import Record, as_text, content_text, fingerprint, parse_value
 from ekglog.core.events import Event
 from ekglog.core.times import parse_time
 
@@ -118,11 +117,13 @@ def _exchanges(database: sqlite3.Connection, session: Record, skipped_records: S
     for row in _rows(database, "messages", _MESSAGE_COLUMNS, "WHERE session_id = ? ORDER BY id", session.get("id")):
         time, content = parse_time(row.get("timestamp")), as_text(row["content"])
         if content.startswith(_JSON_CONTENT):
-            parsed = _parsed(content := content.removeprefix(_JSON_CONTENT))
-            content = content_text(parsed) or content
+            content = content.removeprefix(_JSON_CONTENT)
+            content = content_text(parse_value(content)) or content
         if row["role"] == "user":
             turns.prompt(content)
-        elif row["role"] == "assistant" and (calls := tool_calls({"tool_calls": _parsed(row["tool_calls"])})):
+        elif row["role"] == "assistant" and (
+            calls := tool_calls({"tool_calls": parse_value(as_text(row["tool_calls"]))})
+        ):
             turns.ask(calls)
             turn += 1
         elif row["role"] == "tool" and (
@@ -132,13 +133,6 @@ def _exchanges(database: sqlite3.Connection, session: Record, skipped_records: S
             yield _Exchange(call, content, time, turn, bool(row.get("compacted")), in_bulk, turns.take_summary())
         previous = time
     turns.ask([])
-
-
-def _parsed(text: object) -> object:
-    try:
-        return json.loads(as_text(text))
-    except (ValueError, RecursionError):
-        return None
 
 
 def _is_hermes(database: sqlite3.Connection) -> bool:

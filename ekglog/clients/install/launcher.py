@@ -10,8 +10,8 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import subprocess
 import sys
+from contextlib import suppress
 from functools import cached_property
 
 from ekglog.clients import all_settings
@@ -25,7 +25,7 @@ from ekglog.core.files import (
     replace_file,
 )
 from ekglog.core.layout import USER_FOLDER
-from ekglog.core.system import is_mine
+from ekglog.core.system import is_mine, output_of
 from ekglog.version import __version__
 
 # A client may replace `$NAME` in its settings when NAME is in its environment: hence `~`, and an unlikely name.
@@ -80,14 +80,14 @@ class Launcher:
             return f"{unusable} is missing"
         if not is_mine(self.path):
             return f"{unusable} belongs to another user"
-        try:
+        python = answer = None
+        with suppress(OSError, ValueError, IndexError):
             words = shlex.split(read_text(self.path), comments=True)
             python = words[words.index("exec") + 1]
-            probe = [python, "-E", "-P", "-c", _PROBE]
-            answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=30)
-        except (OSError, ValueError, IndexError, subprocess.SubprocessError):
+            answer = output_of([python, "-E", "-P", "-c", _PROBE], timeout=30)
+        if answer is None:
             return f"{unusable} names no Python that has ekglog installed"
-        release = answer.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+        release = answer.strip().rpartition("\n")[2]
         is_older = release and _age_order(release) < _age_order(__version__)
         return f"run an older ekglog, that of {python}" if is_older else None
 

@@ -67,7 +67,7 @@ def _cold(database: sqlite3.Connection, session: str, path: Path) -> Iterator[by
     folder = path.resolve().parent
     cold = (folder.with_name("sessions") if folder.name == "agent" else folder) / "cold"
     with zstd.ZstdFile(cold / Path(name).name if blob is None else BytesIO(blob)) as archive:
-        yield from _unwrapped(as_object(parse_object(line.decode(errors="replace"))) for line in _lines(archive))
+        yield from _unwrapped(as_object(parse_object(line)) for line in _lines(archive))
 
 
 def cold_file(path: Path) -> StoredSession | None:

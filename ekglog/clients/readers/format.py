@@ -83,16 +83,13 @@ def file_time(path: Path) -> float:
 def in_time_order(events: Iterable[Event], window: int = 1000) -> Iterator[Event]:
     """Sort a nearly sorted stream, holding `window` events at most. Ties keep their order."""
     held: list[tuple[float, int, Event]] = []
-    failure = None
     try:
         for number, event in enumerate(events):
             heapq.heappush(held, (event_time(event), number, event))
             if len(held) > window:
                 yield heapq.heappop(held)[2]
-    except OSError as error:
+    except OSError:
         # What was read before the file broke off is still good.
-        failure = error
-    while held:
-        yield heapq.heappop(held)[2]
-    if failure:
-        raise failure
+        yield from (event for *_, event in sorted(held))
+        raise
+    yield from (event for *_, event in sorted(held))

@@ -14,13 +14,10 @@ from lzma import LZMAError
 from pathlib import Path
 from typing import NamedTuple, TextIO, cast
 
-import orjson
-
 from ekglog.clients.readers.format import SkippedRecords
 from ekglog.clients.readers.values import Record, parse_object
 from ekglog.core.decoding import AS_WINDOWS_1252
 from ekglog.core.json_lines import PADDING
-from ekglog.core.system import open_without_waiting, read_at
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -79,14 +76,10 @@ def read_records(
                 skipped_records.reject(path, number, TOO_LARGE)
                 yield None
             elif not holding or any(word in line for word in holding):
-                try:
-                    record = orjson.loads(line)
-                except orjson.JSONDecodeError:
-                    if not (text := line.decode(errors=AS_WINDOWS_1252).strip(PADDING)):
-                        continue
-                    record = parse_object(text)
-                skipped_records.skipped += not isinstance(record, dict)
-                yield record if isinstance(record, dict) else None
+                record = parse_object(line)
+                if record is not None or line.decode(errors=AS_WINDOWS_1252).strip(PADDING):
+                    skipped_records.skipped += record is None
+                    yield record
 
 
 def _lines(file: BufferedReader) -> Iterator[bytes | None]:
@@ -123,10 +116,11 @@ class Edge(NamedTuple):
 
 def read_edge(path: str, size: int = 32_000, *, head: bool = False) -> Edge:
     """Read the whole lines in a file's last `size` bytes, or its first bytes. All but a readable file is empty."""
-    with suppress(OSError, ValueError), open(path, "rb", 0, opener=lambda name, _: open_without_waiting(name)) as file:
+    # A pipe that has no writer would block the opening.
+    with suppress(OSError, ValueError), open(path, "rb", 0, opener=lambda at, _: os.open(at, os.O_NONBLOCK)) as file:
         if stat.S_ISREG((found := os.fstat(file.fileno())).st_mode):
             start = 0 if head else max(found.st_size - size, 0)
-            data = read_at(file.fileno(), start, size)
+            data = os.pread(file.fileno(), size, start)
             # The redactor would not know half a secret.
             return Edge(data.partition(b"\n")[2] if start else data, found.st_size <= size, found.st_mtime)
     return Edge()

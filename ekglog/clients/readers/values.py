@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from ekglog.core.decoding import AS_WINDOWS_1252
+from ekglog.core.json_lines import PADDING
 from ekglog.core.text import digest
 
 Record = dict[str, Any]
@@ -16,16 +18,20 @@ SHELL_EXCERPT_CHARS = 2000
 SUMMARY_CHARS = 300
 
 
-def parse_object(text: bytes | str) -> Record | None:
+def parse_value(text: bytes | str) -> object:
+    """Return the value, or None if the text is not JSON."""
     try:
-        value = orjson.loads(text)
+        return orjson.loads(text)
     except orjson.JSONDecodeError:
         # A JavaScript client that cuts text in the middle of an emoji writes a lone surrogate, which orjson refuses.
         try:
-            value = json.loads(text if isinstance(text, str) else text.decode(errors="replace"))
+            return json.loads((text if isinstance(text, str) else text.decode(errors=AS_WINDOWS_1252)).strip(PADDING))
         except (ValueError, RecursionError):
             return None
-    return value if isinstance(value, dict) else None
+
+
+def parse_object(text: bytes | str) -> Record | None:
+    return value if isinstance(value := parse_value(text), dict) else None
 
 
 def as_object(value: object) -> Record:

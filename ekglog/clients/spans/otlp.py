@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ekglog.clients.readers.turns import as_id
 from ekglog.clients.readers.values import Record, as_count, as_object, as_objects, as_text, fingerprint, parse_object
-from ekglog.core.errors import EkglogError, how_to_install
+from ekglog.core.errors import EkglogError, needing_extra
 from ekglog.core.times import parse_time
 
 _PARENT_IS_REMOTE = 0x200
@@ -66,12 +66,10 @@ def spans_in(request: Record) -> Iterator[Span]:
 
 
 def _from_protobuf(body: bytes) -> Record:
-    try:
+    with needing_extra("otlp"):
         from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped,unused-ignore]
         from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
         from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-    except ImportError:
-        raise EkglogError(f"OTLP protobuf needs the `otlp` extra; {how_to_install('otlp')}") from None
     try:
         request: Record = MessageToDict(ExportTraceServiceRequest.FromString(body))
     except DecodeError:

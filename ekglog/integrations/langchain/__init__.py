@@ -2,17 +2,15 @@
 
 from typing import Any, TypeVar, Unpack, cast
 
-from ekglog.core.errors import how_to_install
+from ekglog.core.errors import needing_extra
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 
-try:
+with needing_extra("langchain"):
     from langchain_core.runnables import Runnable
 
     from ekglog.integrations.langchain.advising import advise_chat_models
     from ekglog.integrations.langchain.callbacks import RunRecorder, RunWaiter
-except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; {how_to_install('langchain')}", name=missing.name) from None
 
 __all__ = ["Escalated", "watch"]
 

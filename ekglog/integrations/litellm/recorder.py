@@ -10,8 +10,8 @@ from typing import Any
 from litellm.integrations.custom_logger import CustomLogger
 
 from ekglog.core.endpoints import provider_name
+from ekglog.core.guard import Guard
 from ekglog.integrations.echoes import without_echoes
-from ekglog.integrations.guard import Guard
 from ekglog.integrations.litellm.abandoned import HangJudge, Listener, watch_call
 from ekglog.integrations.litellm.names import RANKED_AS, WAIT_SEC, Fields, Place, metadata_of, model_name, opened
 from ekglog.integrations.worker import Worker

@@ -15,8 +15,8 @@ from litellm.types.router import CustomRoutingStrategyBase
 
 from ekglog.advice.policy.answers import Rank
 from ekglog.core.endpoints import provider_name
+from ekglog.core.guard import Guard
 from ekglog.integrations.deployments import DeploymentChooser
-from ekglog.integrations.guard import Guard
 from ekglog.integrations.litellm.names import RANKED_AS, WAIT_SEC, Fields, Place, metadata_of, model_name, opened
 from ekglog.integrations.litellm.selection import TRIAL, Deployment, Selection, id_of
 from ekglog.integrations.litellm.unplugged import Unplugged

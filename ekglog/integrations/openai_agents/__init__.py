@@ -2,17 +2,15 @@
 
 from typing import Unpack
 
-from ekglog.core.errors import how_to_install
+from ekglog.core.errors import needing_extra
 from ekglog.integrations.runs import Escalated, Options
 from ekglog.integrations.runs.options import Setup
 
-try:
+with needing_extra("openai-agents"):
     from agents.run import get_default_agent_runner, set_default_agent_runner
 
     from ekglog.integrations.openai_agents.hooks import watch_tool_failures
     from ekglog.integrations.openai_agents.runner import RecordingRunner
-except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(f"{missing}; {how_to_install('openai-agents')}", name=missing.name) from None
 
 __all__ = ["Escalated", "instrument", "uninstrument"]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from ekglog.clients.readers.values import parse_object
 from ekglog.core.events import RawEvent
 from ekglog.core.text import excerpt
 from ekglog.integrations.echoes import without_echoes
@@ -54,10 +55,7 @@ def _is_only_an_error(text: str) -> bool:
     """Tell whether a result is one line that starts with `Error:`, or an object with an `error` and no data."""
     if re.match(r"(?i)error: .+\s*\Z", text):
         return True
-    try:
-        value = orjson.loads(str(text)) if text.startswith("{") and '"error"' in text else {}
-    except orjson.JSONDecodeError:
-        return False
+    value = (text.startswith("{") and '"error"' in text and parse_object(str(text))) or {}
     if not value.get("error") or not isinstance(value["error"], str | dict | bool):
         return False
     verdict = value.get("ok", value.get("success"))

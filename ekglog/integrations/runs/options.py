@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TypedDict
 
 from ekglog.core.errors import EkglogError
+from ekglog.core.guard import Guard
 from ekglog.core.layout import Layout
-from ekglog.integrations.guard import Guard
 from ekglog.workspace.facade import Workspace, check_trust
 
 # A function is called as each run starts, so that one agent object can serve many tasks.

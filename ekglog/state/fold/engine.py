@@ -13,7 +13,6 @@ from ekglog.core.errors import EkglogError, UnusableFile
 from ekglog.core.files import Stamp, stamp
 from ekglog.core.layout import Layout
 from ekglog.core.settings import Settings, load_settings
-from ekglog.core.system import around_fork
 from ekglog.state.fold.batch import new_progress
 from ekglog.state.fold.follower import Behind, Follower, Progress, StoreBusy, Terms, open_store
 from ekglog.state.fold.stage import Stage
@@ -195,4 +194,4 @@ def _resume_after_fork() -> None:
     _forking.release()
 
 
-around_fork(_pause_for_fork, _resume_after_fork)
+os.register_at_fork(before=_pause_for_fork, after_in_parent=_resume_after_fork, after_in_child=_resume_after_fork)

@@ -15,7 +15,7 @@ from ekglog.core.json_text import to_json
 from ekglog.core.layout import Layout
 from ekglog.core.redact import redact, redact_value
 from ekglog.core.text import REDACTED_CHARS, clip, digest
-from ekglog.core.times import format_time, parse_time
+from ekglog.core.times import checked_time, format_time, parse_time
 from ekglog.core.trust import note_begun
 from ekglog.state.log.spare import is_linked_to_spare, restore, safeguard
 
@@ -60,8 +60,8 @@ def check_fields(fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
         if name in FIELD_TYPES and field_name(name) and value not in (None, "", {}, []) and coerce(name, value) is None:
             raise EkglogError(f"{name} must be {_WANTED[FIELD_TYPES[name]]}, not {redact(repr(value)):.60}")
-    if fields.get("time") is not None and parse_time(fields["time"]) is None:
-        raise EkglogError(f"cannot read the time {fields['time']!r:.60}; use RFC 3339 or epoch seconds")
+    if fields.get("time") is not None:
+        checked_time(fields["time"])
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:

@@ -10,7 +10,6 @@ from gzip import BadGzipFile, GzipFile
 from io import FileIO
 
 from ekglog.core.files import Stamp, stamp
-from ekglog.core.system import read_at
 
 # A `.backup` is where logrotate puts a log that a writer made just before logrotate could.
 PART_SUFFIX = r"(?:\.(\d{1,7})|[-.](\d[\dTZ_.:-]{5,}|\d{10}\.backup))(\.gz)?"
@@ -84,7 +83,7 @@ class Part:
         if self.compressed:
             return self._read_compressed(offset, size)
         # Stop at the size that was listed: a pass ends, and every byte read is covered by the stamp.
-        return read_at(self._opened().fileno(), offset, max(min(size, self.size - offset), 0))
+        return os.pread(self._opened().fileno(), max(min(size, self.size - offset), 0), offset)
 
     def peek(self, offset: int, size: int) -> bytes:
         """Read, and then close a rotated part, since there may be more of those than a process can hold open."""

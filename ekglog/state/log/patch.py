@@ -17,7 +17,6 @@ import orjson
 
 from ekglog.core.files import drafted, read_text, replace_file, stamp
 from ekglog.core.line_limits import LINE_LIMIT
-from ekglog.core.system import read_at
 from ekglog.state.log.parts import Part, list_parts
 
 # It takes a line without its newline, and returns as many bytes. White space stands for what is removed.
@@ -106,9 +105,8 @@ def _commit(fd: int, batch: _Journal, journal: str) -> None:
 def _apply(fd: int, batch: _Journal) -> None:
     for offset, checksum, new in batch["changes"]:
         # Other bytes mean that the change has been made, or that the file has been truncated since.
-        if crc32(read_at(fd, offset, len(new))) == checksum:
-            os.lseek(fd, offset, os.SEEK_SET)
-            os.write(fd, new.encode("latin-1"))
+        if crc32(os.pread(fd, len(new), offset)) == checksum:
+            os.pwrite(fd, new.encode("latin-1"), offset)
     if os.fstat(fd).st_size == batch["size"]:
         # Only the owner may set the time.
         with suppress(PermissionError):

@@ -16,7 +16,7 @@ from functools import partial
 from ekglog.core.documents import read_record, write_record
 from ekglog.core.files import append_lines, is_plain_file, read_text, remove, remove_if_empty, stamp
 from ekglog.core.layout import LOG_NAME, MARKER_NAME, Layout, checkout_root, git_folder
-from ekglog.core.system import copy_access, is_mine, locked_folder, read_at
+from ekglog.core.system import copy_access, is_mine, locked_folder
 from ekglog.core.tracked import run_git, tracked_files
 from ekglog.state.log.lasting import lasting_files
 from ekglog.state.log.parts import next_part, rotated_parts
@@ -300,7 +300,7 @@ def _begins_with(path: str, start: str) -> bool:
     size = os.path.getsize(start)
     edge = min(size, _EDGE)
     with open(path, "rb") as one, open(start, "rb") as other:
-        return all(read_at(one.fileno(), at, edge) == read_at(other.fileno(), at, edge) for at in (0, size - edge))
+        return all(os.pread(one.fileno(), edge, at) == os.pread(other.fileno(), edge, at) for at in (0, size - edge))
 
 
 def _match_folder_access(source: str, target: str) -> None:

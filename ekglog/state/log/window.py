@@ -9,7 +9,6 @@ import orjson
 from ekglog.core.events import CLASSIC_FIELDS
 from ekglog.core.json_lines import decode_line
 from ekglog.core.line_limits import BULKY, LINE_LIMIT
-from ekglog.core.system import read_at
 
 CLASSIC_WINDOW = 2000
 _BLOCK = 1 << 18
@@ -23,7 +22,7 @@ def tail_lines(log: str, size: int) -> tuple[int, list[bytes]]:
     """
     with open(log, "rb") as file:
         log_size = os.fstat(file.fileno()).st_size
-        return log_size, read_at(file.fileno(), max(log_size - size, 0), size).split(b"\n")
+        return log_size, os.pread(file.fileno(), size, max(log_size - size, 0)).split(b"\n")
 
 
 def lines_backwards(path: str) -> Iterator[bytes]:
@@ -36,7 +35,7 @@ def lines_backwards(path: str) -> Iterator[bytes]:
         pieces: list[bytes] = []
         for end in range(os.fstat(fd).st_size, 0, -_BLOCK):
             start = max(end - _BLOCK, 0)
-            first, *whole = read_at(fd, start, end - start).split(b"\n")
+            first, *whole = os.pread(fd, end - start, start).split(b"\n")
             if whole:
                 whole[-1] = _joined([*pieces, whole[-1]])
                 pieces = []

@@ -42,7 +42,7 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
         return RunningDaemon(pid, is_new=False)
     with tempfile.TemporaryFile() as stderr:
         child = start_detached([*run_command(layout), "--quiet"], stderr, variables)
-        if _wait_for(lambda: _verified_pid(layout), _PATIENCE_SEC, lambda: child.poll() is None) == child.pid:
+        if wait_for(lambda: _verified_pid(layout), _PATIENCE_SEC, lambda: child.poll() is None) == child.pid:
             return RunningDaemon(child.pid, is_new=True)
         child.kill()
         child.wait()
@@ -56,7 +56,7 @@ def start(layout: Layout, notify: str | None = None) -> RunningDaemon:
 def stop(layout: Layout) -> int | None:
     """Stop the daemon and return its pid once it has ended, or None if none was running."""
     _await_record(layout)
-    if not (pid := _wait_for(lambda: _verified_pid(layout), 2, lambda: daemon_record(layout) is not None)):
+    if not (pid := wait_for(lambda: _verified_pid(layout), 2, lambda: daemon_record(layout) is not None)):
         if daemon_record(layout) is None:
             return None
         raise EkglogError("the daemon runs in another container or on another machine; stop it there")
@@ -68,7 +68,7 @@ def stop(layout: Layout) -> int | None:
             return pid
         except PermissionError:
             raise EkglogError(f"the daemon (pid {pid}) belongs to another user; stop it as that user") from None
-        if _wait_for(lambda: _verified_pid(layout) != pid, _PATIENCE_SEC / 2):
+        if wait_for(lambda: _verified_pid(layout) != pid, _PATIENCE_SEC / 2):
             return pid
     raise EkglogError(f"the daemon (pid {pid}) does not end; check whether its disk is hanging")
 
@@ -81,11 +81,11 @@ def stop_if_automatic(layout: Layout) -> None:
 
 def _await_record(layout: Layout) -> dict[str, Any]:
     """Return the daemon's record, or an empty one. A daemon that a hook has only just started has yet to write it."""
-    _wait_for(lambda: daemon_record(layout) != {}, _PATIENCE_SEC / 2)
+    wait_for(lambda: daemon_record(layout) != {}, _PATIENCE_SEC / 2)
     return daemon_record(layout) or {}
 
 
-def _wait_for(look: Callable[[], T], seconds: float, may_come: Callable[[], bool] = lambda: True) -> T:
+def wait_for(look: Callable[[], T], seconds: float, may_come: Callable[[], bool] = lambda: True) -> T:
     """Look until something is found, it can no longer come, or time is up. Return what was seen last."""
     give_up = time.monotonic() + seconds
     while not (found := look()) and may_come() and time.monotonic() < give_up:

@@ -19,7 +19,7 @@ from ekglog.clients import hooked_clients
 from ekglog.core.files import remove
 from ekglog.core.hook_socket import ANSWER_MARK, folder_key, greeting, lease_end
 from ekglog.core.layout import Layout
-from ekglog.core.system import is_same_path, wait_until_ready
+from ekglog.core.system import is_same_path, is_still_at, wait_until_ready
 from ekglog.workspace.daemon.lifeline import end_with_parent
 from ekglog.workspace.daemon.sockets import put_up_signpost, remove_socket, socket_path
 from ekglog.workspace.hooks.respond import respond
@@ -63,25 +63,18 @@ def serve(root: str) -> None:
     put_up_signpost(root)
     os.chdir("/")
     try:
-        while _is_bound(path, bound) and greeting() == hello:
+        while is_still_at(path, bound) and greeting() == hello:
             workers = {pid for pid in workers if not os.waitpid(pid, os.WNOHANG)[0]}
             while len(workers) < _WORKERS:
                 workers.add(os.fork() or _work(listener, hello, root))
             if wait_until_ready(0, timeout=_LOOK_SEC):
                 break
     finally:
-        if _is_bound(path, bound):
+        if is_still_at(path, bound):
             remove_socket(path)
         for pid in workers:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
-
-
-def _is_bound(path: str, bound: os.stat_result) -> bool:
-    try:
-        return os.path.samestat(os.stat(path), bound)
-    except OSError:
-        return False
 
 
 def _work(listener: socket.socket, hello: bytes, root: str) -> NoReturn:

@@ -4,7 +4,6 @@ Run as a module, this loads the daemon and prints its build.
 """
 
 import math
-import subprocess
 import sys
 import time
 from importlib import import_module
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from ekglog import version
 from ekglog.core.files import Stamp, stamp
+from ekglog.core.system import output_of
 from ekglog.state.fold.builds import BUILD
 
 _LOADED = stamp(version.__file__)
@@ -45,21 +45,11 @@ class UpgradeWatch:
             self._package, self._next_load = package, self._next_look
         if now < self._next_load:
             return False
-        installed = _installed_build()
+        installed = (output_of([sys.executable, "-P", "-m", __name__], timeout=_LOAD_SEC) or "").strip()
         if installed == BUILD:
             self._known = current
         self._next_load = time.monotonic() + _RETRY_SEC
-        return installed not in (None, BUILD)
-
-
-def _installed_build() -> str | None:
-    """Return the build on disk, or None if it does not load."""
-    command = [sys.executable, "-P", "-m", __name__]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LOAD_SEC, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip() or None
+        return installed not in ("", BUILD)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from enum import Enum
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ekglog.advice.templates.library import Templates
+from ekglog.core.guard import Guard
 from ekglog.state.fold.timely import checked_timeout
 from ekglog.workspace.facade import Workspace
-from ekglog.workspace.sessions.tracking import Tracked, logging_faults
+from ekglog.workspace.sessions.tracking import UNRECORDED, Tracked
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -113,7 +114,7 @@ class AsyncWorkspace(_Twin[Workspace]):
             with tracked:
                 yield tracked
         finally:
-            await self._run(_Lane.APPENDS, logging_faults()(lambda: self.blocking.record(**event)))
+            await self._run(_Lane.APPENDS, Guard(UNRECORDED)(lambda: self.blocking.record(**event)))
 
     @property
     def template(self) -> AsyncTemplates:

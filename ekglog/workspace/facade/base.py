@@ -11,7 +11,7 @@ from ekglog.advice.policy.advisor import Advisor
 from ekglog.advice.slow_stage import SLOW
 from ekglog.core.errors import EkglogError
 from ekglog.core.layout import Layout, find_workspace, named_workspace
-from ekglog.core.times import parse_time
+from ekglog.core.times import checked_time
 from ekglog.core.trust import admit, find_trusted_workspace, objection
 from ekglog.state.fold.timely import TimelyEngine
 from ekglog.state.log.append import append, check_fields
@@ -64,10 +64,7 @@ def _nearest(start: str) -> str | None:
 
 
 def as_seconds(at: When) -> float:
-    seconds = time.time() if at is None else parse_time(at)
-    if seconds is None:
-        raise EkglogError(f"cannot read the time {at!r:.60}; use RFC 3339 or epoch seconds")
-    return seconds
+    return time.time() if at is None else checked_time(at)
 
 
 def as_names(candidates: Iterable[str] | None) -> list[str]:

@@ -12,7 +12,7 @@ from ekglog.core.events import OWN_KINDS, Event, InvalidEvent, RawEvent, field_n
 from ekglog.core.json_lines import decode_in_full, decode_line
 from ekglog.core.json_text import to_json
 from ekglog.core.text import safe_name
-from ekglog.core.times import believed_time, parse_time
+from ekglog.core.times import believed_time, checked_time
 from ekglog.state.log.patch import padding
 from ekglog.workspace.forgetting.blanking import MEMBER, Blanker
 
@@ -70,9 +70,7 @@ def choose(
     if text is not None:
         return Blanker(text)
     if before is not None:
-        if (at := parse_time(before)) is None:
-            raise EkglogError(f"cannot read the time {before!r:.60}; use RFC 3339 or epoch seconds")
-        return Before(at)
+        return Before(checked_time(before))
     if where is not None:
         field, _, value = where.partition("=")
         if not field.strip() or not value.strip():

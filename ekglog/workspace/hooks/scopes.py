@@ -4,7 +4,6 @@ import os
 import time
 
 from ekglog.core.layout import USER_FOLDER, Layout
-from ekglog.core.system import read_at
 from ekglog.core.text import digest
 
 # A client runs all the hooks of an event within this time.
@@ -28,7 +27,7 @@ def is_first(layout: Layout | None, subject: str, scope: str) -> bool:
             if os.fstat(fd).st_size > _MOST_BYTES:
                 os.ftruncate(fd, 0)
             os.write(fd, f"{key} {now} {scope}\n".encode())
-            claims = [line.split() for line in read_at(fd, 0, 2 * _MOST_BYTES).decode().splitlines()]
+            claims = [line.split() for line in os.pread(fd, 2 * _MOST_BYTES, 0).decode().splitlines()]
         finally:
             os.close(fd)
         recent = [by for name, at, by in claims if name == key and abs(now - int(at)) <= _SAME_EVENT_SEC]

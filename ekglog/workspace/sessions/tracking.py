@@ -1,15 +1,15 @@
 """Records the outcome of a block of Python code."""
 
-import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
+from ekglog.core.guard import Guard
 from ekglog.state.log.append import check_fields
 from ekglog.workspace.sessions.wait_headers import retry_after
 
+UNRECORDED = "an event was not recorded"
 _BODY_BYTES = 100_000
 
 
@@ -33,7 +33,7 @@ class Tracked:
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         took = {"duration_ms": round((time.perf_counter() - self._started) * 1000, 1)}
-        with logging_faults():
+        with Guard(UNRECORDED):
             outcome = {} if error is None else outcome_of(error)
             self._record(**{"status": "success", **took, **self._fields, **outcome})
 
@@ -42,15 +42,6 @@ class Tracked:
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.__exit__(kind, error, traceback)
-
-
-@contextmanager
-def logging_faults() -> Iterator[None]:
-    """Log a fault in recording, which must not fail the caller's work."""
-    try:
-        yield
-    except Exception as fault:
-        logging.getLogger("ekglog").warning("an event was not recorded: %s", fault)
 
 
 def outcome_of(error: BaseException) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import gzip
 import itertools
+import os
 import shutil
 
 import pytest
@@ -187,8 +188,8 @@ def test_a_cut_off_gzip_part_is_read_as_far_as_it_goes_and_named(ws):
 def test_only_new_bytes_are_read(ws, add, monkeypatch):
     add(5000)
     ws.status()
-    sizes, read_at = [], parts.read_at
-    monkeypatch.setattr(parts, "read_at", lambda *arguments: sizes.append(arguments[2]) or read_at(*arguments))
+    sizes, pread = [], os.pread
+    monkeypatch.setattr(os, "pread", lambda *arguments: sizes.append(arguments[1]) or pread(*arguments))
     add(1)
     assert ws.status().events == 5001
     assert sum(sizes) < 2 * UNSYNCED + 2000 < log_of(ws).stat().st_size / 3

@@ -3,11 +3,12 @@
 import logging
 import math
 import time
+from contextlib import ContextDecorator
 
 _GAP_SEC = 60
 
 
-class Guard:
+class Guard(ContextDecorator):
     """Turns an exception in its `with` block into a warning. `cost` says what a fault means for the program."""
 
     def __init__(self, cost: str) -> None:
