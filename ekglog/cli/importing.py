@@ -10,6 +10,7 @@ import typer
 
 from ekglog.advice.lessons.answers import Lesson
 from ekglog.advice.lessons.audit.findings import Finding
+from ekglog.advice.lessons.wording import fitting_rules, lint_line
 from ekglog.cli.agent_choices import AUTO, Agent
 from ekglog.cli.options import JsonOption, WorkspaceOption
 from ekglog.cli.output import place_of, print_json, progress_bar, warn
@@ -158,10 +159,14 @@ def _print_result(result: ImportResult) -> None:
 
 
 def _print_next_steps(lessons: list[Lesson], findings: list[Finding]) -> None:
-    if lessons:
-        print(f"\n{count(len(lessons), 'lesson')} for agents (see `ekglog lessons`):")
-        for lesson in lessons[:_SHOWN]:
-            print(f"- {lesson.message}")
+    rules = [each for each in lessons if each.kind == "lint" and not each.reworded]
+    lines = [each.message for each in lessons if each not in rules]
+    if rules:
+        lines.append(lint_line(fitting_rules([each.subject for each in rules])))
+    if lines:
+        print(f"\n{count(len(lines), 'lesson')} for agents (see `ekglog lessons`):")
+        for line in lines[:_SHOWN]:
+            print(f"- {line}")
     if findings:
         print(f"\nThe project's own instructions teach mistakes in {count(len(findings), 'place')}:")
         for finding in findings[:_SHOWN]:

@@ -65,16 +65,14 @@ class Run:
 
     def _covers(self, form: Form, name: str, failure: NamedFailure) -> bool:
         folder, words = self.folder_of(form), programs.launched(form.step.words)
-        if (folder, command_of(form)) == (failure["folder"], failure["command"]):
+        if (folder, command_of(form)) == (failure.folder, failure.command):
             return True
-        is_same_runner = form.name == failure["check"] or (
-            self.results.runner == failure["runner"] and runs_tests(words)
-        )
-        place = f"{failure['folder']}/{failure['file']}"
+        is_same_runner = form.name == failure.check or (self.results.runner == failure.runner and runs_tests(words))
+        place = f"{failure.folder}/{failure.file}"
         if not is_same_runner or leaves_work_out(words) or not (folder == "." or f"{folder}/" in place):
             return False
         # Some runners name a test without its place, which is then known only from the command that ran it.
-        about = f"{name} {place} {'' if '/' in failure['file'] else failure['command']}"
+        about = f"{name} {place} {'' if '/' in failure.file else failure.command}"
         chosen = selection_of(words)
         paths = [each for each in chosen if re.search(r"/|\.\w+$", each) or f"{each}/" in about]
         names = (each.strip("^$") for each in chosen if each not in paths)

@@ -1,21 +1,10 @@
 """Takes in each call: a check's run, or a step that may have changed what the next run will find."""
 
 import re
+from typing import TypeVar
 
-from ekglog.advice.checks import failures
-from ekglog.advice.checks.rows import (
-    ALL,
-    CHECKOUTS,
-    CHECKS,
-    FAILURES,
-    RERUNS,
-    WORK,
-    CheckoutRow,
-    CheckRow,
-    LatestRun,
-    Usage,
-    WorkRow,
-)
+from ekglog.advice.checks import failures, rows
+from ekglog.advice.checks.rows import ALL, FAILURES, LatestRun, WorkRow
 from ekglog.advice.checks.runs import Run, command_of, is_partial
 from ekglog.advice.lessons.forms import Form
 from ekglog.core.kinds import CallKind, Status
@@ -24,9 +13,10 @@ from ekglog.parse.calls.checks import runs_tests
 from ekglog.parse.calls.paths import is_inside
 from ekglog.parse.calls.remedies import edits_files, may_change_things
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.store.table import Tables
+from ekglog.state.store.table import Record, TableName, Tables
 from ekglog.state.trackers import sessions
 
+_Row = TypeVar("_Row", bound=Record)
 _SLOW_SEC = SLOW_MS / 1000
 _MOST_USAGES = 12
 _REMEMBERED = 9
@@ -50,49 +40,50 @@ def note_call(event: PreparedEvent, tables: Tables) -> None:
 
 def note_prompt(event: PreparedEvent, tables: Tables) -> None:
     """Allow for whatever a person may have changed between two turns."""
-    _work(event.session or event.task, event, tables)["last_prompt"] = event.at
+    _work(event.session or event.task, event, tables).last_prompt = event.at
 
 
 def note_shown(event: PreparedEvent, tables: Tables) -> None:
-    session, latest = _work(event.session or event.task, event, tables), _work(event.task, event, tables)["latest"]
+    session, latest = _work(event.session or event.task, event, tables), _work(event.task, event, tables).latest
     if event.written.get("item") == "rerun":
-        session["knows_of_reruns"] = True
+        session.knows_of_reruns = True
     elif latest:
-        session["told"] = list(dict.fromkeys((*session["told"], *latest["failed"])))[-_MOST_TOLD:]
-        session["remarks"] += 1
+        session.told = list(dict.fromkeys((*session.told, *latest.failed)))[-_MOST_TOLD:]
+        session.remarks += 1
+
+
+def _row(tables: Tables, table: TableName[_Row], key: str, blank: _Row) -> _Row:
+    """Return the row under the key, which starts as `blank` and is at least as new as that."""
+    row = tables[table][key] = tables[table][key] or blank
+    row.last = max(row.last, blank.last)
+    return row
 
 
 def _work(key: str, event: PreparedEvent, tables: Tables) -> WorkRow:
-    row = tables[WORK][key] = tables[WORK][key] or WorkRow(
-        last=event.at, latest=None, first_edit=None, edited=[], last_prompt=0, told=[], remarks=0, knows_of_reruns=False
-    )
-    row["last"] = max(row["last"], event.at)
-    return row
+    return _row(tables, rows.WORK, key, WorkRow(event.at))
 
 
-def _checkout(event: PreparedEvent, tables: Tables) -> CheckoutRow:
-    row = tables[CHECKOUTS][event.checkout] or CheckoutRow(last=event.at, edited=0, changed=0, switched=0)
-    tables[CHECKOUTS][event.checkout], row["last"] = row, max(row["last"], event.at)
-    return row
+def _checkout(event: PreparedEvent, tables: Tables) -> rows.CheckoutRow:
+    return _row(tables, rows.CHECKOUTS, event.checkout, rows.CheckoutRow(event.at))
 
 
 def _note_change(event: PreparedEvent, tables: Tables) -> None:
     call, checkout, name = event.call, _checkout(event, tables), event.session or event.task
-    checkout["changed"] = max(checkout["changed"], event.at)
+    checkout.changed = max(checkout.changed, event.at)
     if re.search(_SWITCH, call.command):
-        checkout["switched"] = max(checkout["switched"], event.at)
+        checkout.switched = max(checkout.switched, event.at)
     if edits_files(call) and (not call.written or any(map(is_inside, call.written))):
         session = _work(name, event, tables)
-        session["first_edit"] = min(session["first_edit"] or event.at, event.at)
-        checkout["edited"] = max(checkout["edited"], event.at)
+        session.first_edit = min(session.first_edit or event.at, event.at)
+        checkout.edited = max(checkout.edited, event.at)
         failures.note_edit(name, call.written, session, tables[FAILURES][ALL])
 
 
 def _note_run(run: Run, tables: Tables) -> None:
     event = run.event
     task, session = _work(event.task, event, tables), _work(event.session or event.task, event, tables)
-    before, checkout = task["latest"], _checkout(event, tables)
-    now = task["latest"] = LatestRun(
+    before, checkout = task.latest, _checkout(event, tables)
+    now = task.latest = LatestRun(
         at=event.at,
         work=run.work,
         filters=run.filters[:200],
@@ -101,36 +92,31 @@ def _note_run(run: Run, tables: Tables) -> None:
         could_start=run.could_start,
         failed=[each.name for each in run.results.failed],
         is_whole=run.is_whole,
-        counted=[],
-        old=[],
-        new=[],
-        is_wasted=False,
     )
-    row = tables[FAILURES][ALL] = tables[FAILURES][ALL] or {"last": event.at, "failing": {}, "flaky": {}}
-    row["last"] = max(row["last"], event.at)
-    if before and before["work"] == run.work and before["at"] > max(checkout["changed"], session["last_prompt"]):
+    row = _row(tables, FAILURES, ALL, rows.FailuresRow(event.at))
+    if before and before.work == run.work and before.at > max(checkout.changed, session.last_prompt):
         failures.note_flips(before, now, row)
         _note_waste(before, now, tables)
     failures.note_passes(run, row)
-    begun, first_edit = sessions.sessions_so_far(tables), session["first_edit"]
+    begun, first_edit = sessions.sessions_so_far(tables), session.first_edit
     for failed in run.results.failed:
         failure = failures.note_failure(run, failed, row, session, begun)
-        if old := failures.as_old(failed.name, failure, first_edit, checkout["switched"], run):
-            now["old"].append(old)
-        elif len(failure["sightings"]) == 1:
-            now["new"].append(failed.name)
+        if old := failures.as_old(failed.name, failure, first_edit, checkout.switched, run):
+            now.old.append(old)
+        elif len(failure.sightings) == 1:
+            now.new.append(failed.name)
     for form in [run.culprit] if run.has_failed else run.checks:
         _note_usage(run, form, before, tables)
 
 
 def _note_waste(before: LatestRun, now: LatestRun, tables: Tables) -> None:
     """Count a slow run that differs from the one before only in how its output is filtered."""
-    is_refiltered = before["filters"] != now["filters"] and "tee " not in now["filters"]
-    if is_refiltered and now["filters"] and min(before["seconds"], now["seconds"] or _SLOW_SEC) >= _SLOW_SEC:
-        now["is_wasted"], key = True, f"{now['at'] // DAY:.0f} {now['name']}"
-        row = tables[RERUNS][key] = tables[RERUNS][key] or {"last": 0, "name": now["name"], "runs": 0, "seconds": 0}
-        row["last"], row["runs"] = max(row["last"], now["at"]), row["runs"] + 1
-        row["seconds"] += now["seconds"] or before["seconds"]
+    is_refiltered = before.filters != now.filters and "tee " not in now.filters
+    if is_refiltered and now.filters and min(before.seconds, now.seconds or _SLOW_SEC) >= _SLOW_SEC:
+        now.is_wasted, key = True, f"{now.at // DAY:.0f} {now.name}"
+        row = _row(tables, rows.RERUNS, key, rows.RerunsRow(now.at, now.name))
+        row.runs += 1
+        row.seconds += now.seconds or before.seconds
 
 
 def _note_usage(run: Run, form: Form, before: LatestRun | None, tables: Tables) -> None:
@@ -138,29 +124,18 @@ def _note_usage(run: Run, form: Form, before: LatestRun | None, tables: Tables) 
     is_fed = any(step.joiner == "|" for step in event.call.steps if step.words[0] in ("echo", "printf", "cat"))
     if not is_inside(folder) or re.search(_NO_CHECK, f"{folder} {command}") or is_fed:
         return
-    key, session = f"{folder} {form.name}", event.session or event.task
-    row = tables[CHECKS][key] = tables[CHECKS][key] or CheckRow(last=0, folder=folder, runs=0, passed=0, usages={})
-    usages, row["last"] = row["usages"], max(row["last"], event.at)
-    row["runs"], row["passed"] = row["runs"] + 1, row["passed"] + (not run.has_failed)
+    row = _row(tables, rows.CHECKS, f"{folder} {form.name}", rows.CheckRow(event.at, folder))
+    usages, session = row.usages, event.session or event.task
+    row.runs, row.passed = row.runs + 1, row.passed + (not run.has_failed)
     if command not in usages and len(usages) >= _MOST_USAGES:
-        del usages[min(usages, key=lambda each: (usages[each]["sessions"], usages[each]["last"]))]
-    usage = usages[command] = usages.get(command) or Usage(
-        last=event.at,
-        runs=0,
-        passed=0,
-        last_status="",
-        seconds=[],
-        is_partial=is_partial(form),
-        sessions=0,
-        session="",
-        false_starts=[],
-    )
-    usage["runs"], usage["passed"] = usage["runs"] + 1, usage["passed"] + (not run.has_failed)
-    usage["sessions"], usage["session"] = usage["sessions"] + (usage["session"] != session), session
-    if event.at >= usage["last"]:
-        usage["last"], usage["last_status"] = event.at, Status.ERROR if run.has_failed else Status.SUCCESS
+        del usages[min(usages, key=lambda each: (usages[each].sessions, usages[each].last))]
+    usage = usages[command] = usages.get(command) or rows.Usage(last=event.at, is_partial=is_partial(form))
+    usage.runs, usage.passed = usage.runs + 1, usage.passed + (not run.has_failed)
+    usage.sessions, usage.session = usage.sessions + (usage.session != session), session
+    if event.at >= usage.last:
+        usage.last, usage.last_status = event.at, Status.ERROR if run.has_failed else Status.SUCCESS
     if run.seconds and len(run.steps) == 1 and run.could_start:
-        usage["seconds"] = [*usage["seconds"], run.seconds][-_REMEMBERED:]
-    was_sought = before and not before["could_start"] and before["work"] != run.work and run.has_passed
-    if before and was_sought and runs_tests(form.step.words) and runs_tests(tuple(before["name"].split())):
-        usage["false_starts"] = [*usage["false_starts"], before["name"]][-_REMEMBERED:]
+        usage.seconds = [*usage.seconds, run.seconds][-_REMEMBERED:]
+    was_sought = before and not before.could_start and before.work != run.work and run.has_passed
+    if before and was_sought and runs_tests(form.step.words) and runs_tests(tuple(before.name.split())):
+        usage.false_starts = [*usage.false_starts, before.name][-_REMEMBERED:]

@@ -63,9 +63,9 @@ def _tally(calls: Iterable[RecordedCall]) -> _Spent:
 
 
 def _what_to_mend(lessons: list[Ranked]) -> str:
-    if not (mendable := [each for each in lessons if each.row["seconds"] and each.problem.kind != "etiquette"]):
+    if not (mendable := [each for each in lessons if each.row.seconds and each.problem.kind != "etiquette"]):
         return "Find out why the first fails; `ekglog stats` lists the commonest errors."
-    worst = max(mendable, key=lambda each: each.row["seconds"])
+    worst = max(mendable, key=lambda each: each.row.seconds)
     return f"Mend the costliest mistake that recurs, lesson {worst.id}: {worst.message()}"
 
 

@@ -1,21 +1,19 @@
 """Chooses the lessons that are worth their place in an agent's context."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ekglog.advice.lessons.problems import Problem
 from ekglog.advice.lessons.ranking import Ranked, State, written_lessons
-from ekglog.advice.lessons.wording import lint_line
+from ekglog.advice.lessons.wording import fitting_rules, lint_line
 from ekglog.advice.lessons.written import FILE_NAME
-from ekglog.core.text import quoted
 
 _BRIEF_CHARS = 1200
 HEADING = "From ekglog's record of earlier sessions here (backticks quote the log):"
 _WRITTEN_HEADING = f"This repository's lessons, from its {FILE_NAME}:"
 LESSON_CHARS = _BRIEF_CHARS - len(HEADING)
 _MOST_WRITTEN = 20
-_LINT_CHARS = 200
 # A client explains its own etiquette, and that tasks have failed names nothing to avoid.
 _NOT_ACTIONABLE = (Problem.ETIQUETTE, Problem.TASK_OUTCOME)
 _MASK = r"<(?:n|id|hex|tmp|time|dir|file|size|duration|ip|email)>|…[0-9a-f]{4}…|\[REDACTED|~[0-9a-f]{8}"
@@ -41,24 +39,29 @@ def is_worth_telling(lesson: Ranked, *also: State) -> bool:
 def lesson_lines(ranked: list[Ranked], room: int, notes: Mapping[str, str] = {}) -> list[Line]:
     """Return the best lines that fit in `room` characters as a list, with a heading for the written ones.
 
-    `notes` are added to the lines of the learned lessons with those ids.
+    All lint rules share one line. `notes` are added to the lines of the learned lessons with those ids.
     """
     learned = [each for each in ranked if not each.is_written and is_worth_telling(each)]
-    written = [each for each in ranked if each.is_written]
-    return beside_written(written, lambda told: _learned_lines(learned, told, notes), room)
+    rules = [each for each in learned if each.is_plain_rule]
+    lines = [
+        lint_rules_line(rules) if each.is_plain_rule else Line(each.message(notes.get(each.id, "")), [each.id])
+        for each in learned
+        if not each.is_plain_rule or each is rules[0]
+    ]
+    return beside_written([each for each in ranked if each.is_written], lines, room)
 
 
-def beside_written(written: list[Ranked], learned: Callable[[list[Line]], list[Line]], room: int) -> list[Line]:
-    """Fit the written lessons and the lines that `learned` gives, when it is shown the written ones that are told.
+def beside_written(written: list[Ranked], learned: list[Line], room: int) -> list[Line]:
+    """Fit the written lessons and the learned lines.
 
     Each kind can count on half of the room, and has whatever the other leaves.
     """
     # A lesson with `on_error` waits for its error.
     opening = (each for each in written if not (each.entry and each.entry.on_error))
     lines = [Line(each.message(), [each.id], True) for each in opening if is_worth_telling(each)]
-    reserved = _size(_fitting(learned(lines), room // 2))
+    reserved = _size(_fitting(learned, room // 2))
     told = _fitting(lines, room - reserved - len(_WRITTEN_HEADING) - 1)[:_MOST_WRITTEN]
-    return told + _fitting(learned(told), room - len(written_section(told)) - bool(told))
+    return told + _fitting(learned, room - len(written_section(told)) - bool(told))
 
 
 def written_section(lines: list[Line]) -> str:
@@ -71,20 +74,6 @@ def written_brief(root: str, checkout: str, agent: str | None) -> Line:
     """Return the brief that can be given without a store, and the ids of its lessons."""
     lines = lesson_lines(written_lessons(root, checkout, agent), LESSON_CHARS)
     return Line(written_section(lines), [key for line in lines for key in line.lesson_ids], True)
-
-
-def _learned_lines(learned: list[Ranked], written: list[Line], notes: Mapping[str, str]) -> list[Line]:
-    """Return a line for each lesson that the written lines do not tell already. All lint rules share one."""
-    said = {line.text for line in written}
-    said_rules = " ".join(text for text in said if text.startswith(lint_line([])[:-1]))
-    rules = [each for each in learned if _is_plain_rule(each) and quoted(_rule_name(each), 60) not in said_rules]
-    lines = []
-    for lesson in learned:
-        if rules and lesson is rules[0]:
-            lines.append(lint_rules_line(rules))
-        elif not _is_plain_rule(lesson) and lesson.statement not in said:
-            lines.append(Line(lesson.message(notes.get(lesson.id, "")), [lesson.id]))
-    return lines
 
 
 def _fitting(candidates: list[Line], room: int) -> list[Line]:
@@ -100,19 +89,8 @@ def _size(lines: list[Line]) -> int:
     return sum(len(line.text) + len("\n- ") for line in lines)
 
 
-def _is_plain_rule(lesson: Ranked) -> bool:
-    return lesson.problem == Problem.LINT_RULE and not lesson.words
-
-
-def _rule_name(rule: Ranked) -> str:
-    # Biome's `lint/correctness/noUnusedImports` is known by its last part.
-    return re.sub(r"^lint/\w+/", "", rule.row["subject"]["name"])
-
-
 def lint_rules_line(rules: list[Ranked], *, by_name: bool = False) -> Line:
     """Return one line with the likeliest rules. Sorted `by_name`, it stays the same as their chances change."""
     rules = sorted(rules, key=lambda rule: (rule.verdict != "helpful", -rule.chance))
-    names = list(map(_rule_name, rules))
-    while len(lint_line(names)) > _LINT_CHARS:
-        names.pop()
+    names = fitting_rules([rule.cause.name for rule in rules])
     return Line(lint_line(sorted(names) if by_name else names), [rule.id for rule in rules[: len(names)]])

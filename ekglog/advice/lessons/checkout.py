@@ -3,19 +3,19 @@
 import os
 
 from ekglog.advice.lessons.contrast.definitions import script_body
-from ekglog.advice.lessons.problems import PATH_PROBLEMS, Problem, Subject
+from ekglog.advice.lessons.problems import PATH_PROBLEMS, Cause, Problem
 from ekglog.parse.calls.paths import is_inside
 
 # No client refuses to read a file of this size. An empty one may only be a placeholder.
 _SMALL_BYTES = 20_000
 
 
-def contradicts_subject(subject: Subject, checkout: str) -> bool:
+def contradicts_subject(cause: Cause, checkout: str) -> bool:
     """Tell whether the checkout shows the lesson to be untrue."""
-    problem, name = subject["problem"], subject["name"]
+    problem, name = cause.problem, cause.name
     try:
         if problem == Problem.NO_SUBCOMMAND:
-            return script_body(subject["owner"].partition(" ")[0], subject["word"], checkout) is not None
+            return script_body(cause.owner.partition(" ")[0], cause.word, checkout) is not None
         if problem not in PATH_PROBLEMS or not is_inside(name):
             return False
         path = os.path.join(checkout, name)
@@ -25,18 +25,16 @@ def contradicts_subject(subject: Subject, checkout: str) -> bool:
             return problem in (Problem.FOLDER, Problem.TOO_BIG) and _has_other_files(os.path.dirname(name), checkout)
         if problem == Problem.TOO_BIG:
             return 0 < os.path.getsize(path) < _SMALL_BYTES
-        return (
-            os.path.isfile(path)
-            if problem == Problem.FOLDER
-            else problem == Problem.NOT_EXECUTABLE and os.access(path, os.X_OK)
-        )
+        if problem == Problem.FOLDER:
+            return os.path.isfile(path)
+        return problem == Problem.NOT_EXECUTABLE and os.access(path, os.X_OK)
     except (OSError, ValueError):
         return False
 
 
-def contradicts_fix(subject: Subject, text: str, checkout: str) -> bool:
+def contradicts_fix(cause: Cause, text: str, checkout: str) -> bool:
     """Tell whether the path that was found in place of a missing one has gone too."""
-    if subject["problem"] != Problem.MISSING or " " in text or not is_inside(text):
+    if cause.problem != Problem.MISSING or not text or " " in text or not is_inside(text):
         return False
     return not os.path.exists(os.path.join(checkout, text)) and _has_other_files(os.path.dirname(text), checkout)
 

@@ -3,14 +3,12 @@
 from bisect import bisect_left
 from collections import Counter
 from functools import lru_cache
-from operator import itemgetter
 
-from ekglog.advice.lessons.fixes import is_first
 from ekglog.advice.lessons.forms import forms_of, operands_of, paths_needed
-from ekglog.advice.lessons.machines import is_one_machines
+from ekglog.advice.lessons.machines import is_foreign
 from ekglog.advice.lessons.problems import DEFINITE, WORD_PROBLEMS, Problem
 from ekglog.advice.lessons.repeats import has_failing_form, keywords_of, uses_fix
-from ekglog.advice.lessons.rows import BY_KEYWORD, LESSONS, PASSES, LessonRow, PassedCall
+from ekglog.advice.lessons.rows import BY_KEYWORD, PASSES, LessonRow, PassedCall, PassesRow, filed_under
 from ekglog.parse.calls.call import Call, describe
 from ekglog.parse.calls.outcome import proves_itself
 from ekglog.parse.calls.paths import with_parents
@@ -27,57 +25,51 @@ _OF_STARTING = (*WORD_PROBLEMS, Problem.NO_PROGRAM)
 
 def has_ended(row: LessonRow) -> bool:
     """Tell whether the failing form has passed for longer than it ever has between two failures."""
-    return _MADE in row["clean"] or len(row["clean"]) >= _passes_needed(row)
+    return _MADE in row.clean or len(row.clean) >= _passes_needed(row)
 
 
 def _passes_needed(row: LessonRow) -> int:
-    is_stepwise = any(map(is_first, row["fixes"].values()))
     # A call that was seen to pass unchanged while the cause stood proves little by passing again.
-    is_occasional = not row["fixes"] and row["unaided"] + row["edited"] > 0
-    needed = 3 if is_stepwise else 1 if row["subject"]["problem"] in DEFINITE else 6 if is_occasional else 2
-    return min(max(needed, 2 * row["longest_lull"] + 1), _MOST_CLEAN)
+    is_occasional = not row.fixes and row.unaided + row.edited > 0
+    needed = 3 if row.is_stepwise else 1 if row.cause.problem in DEFINITE else 6 if is_occasional else 2
+    return min(max(needed, 2 * row.longest_lull + 1), _MOST_CLEAN)
 
 
 def sort_passes(row: LessonRow) -> None:
     """Place the passes among the failures by their times, so that the order of their arrival does not matter."""
-    passes = sorted((row["clean_before"] | row["clean"]).items(), key=lambda each: each[1])
-    row["clean"] = {session: at for session, at in passes if at > row["last"]}
-    row["clean_before"] = dict([(session, at) for session, at in passes if at <= row["last"]][-_MOST_CLEAN:])
-    failures = [each["at"] for each in row["occurrences"]]
-    lulls = Counter(bisect_left(failures, at) for at in row["clean_before"].values() if at > failures[0])
-    row["longest_lull"] = 0
+    passes = sorted((row.clean_before | row.clean).items(), key=lambda each: each[1])
+    row.clean = {session: at for session, at in passes if at > row.last}
+    row.clean_before = dict([(session, at) for session, at in passes if at <= row.last][-_MOST_CLEAN:])
+    failures = [each.at for each in row.occurrences]
+    lulls = Counter(bisect_left(failures, at) for at in row.clean_before.values() if at > failures[0])
+    row.longest_lull = 0
     for length in lulls.values():
         # A lull counts only up to the point at which it ended the lesson.
-        row["longest_lull"] = max(row["longest_lull"], min(length, _passes_needed(row)))
+        row.longest_lull = max(row.longest_lull, min(length, _passes_needed(row)))
 
 
 def excuse(row: LessonRow, session: str) -> None:
-    if session not in row["excused"]:
-        row["excused"] = [*row["excused"], session][-_REMEMBERED:]
-        if session in row["chance_in"]:
-            row["chances"] = max(row["chances"] - 1, 0)
+    if session not in row.excused:
+        row.excused = [*row.excused, session][-_REMEMBERED:]
+        if session in row.chance_in:
+            row.chances = max(row.chances - 1, 0)
 
 
 def note_pass(event: PreparedEvent, tables: Tables) -> None:
     """Take in a call that has passed, or that has at least run far enough to find faults in the code."""
     call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
     session, is_clean = event.session or event.task, _is_clean(event)
-    passed = PassedCall(at=event.at, session=session, tool=call.tool, args=args)
+    passed = PassedCall(event.at, call.tool, args)
     # A check that runs and finds faults has at least been found and understood.
     has_run = len(call.steps) == 1 and event.status == "error"
-    filed = (tables[BY_KEYWORD][keyword] for keyword in keywords_of(call, args, checkout))
-    for row in filter(
-        None, map(tables[LESSONS].__getitem__, {key: None for each in filed if each for key in each["lessons"]})
-    ):
-        if event.is_relayed and is_one_machines(row["subject"], row["error"]):
+    for row in filed_under(tables, BY_KEYWORD, *keywords_of(call, args, checkout)).values():
+        if is_foreign(event, row.cause):
             continue
-        has_failed = _has_failed_in(row, session)
-        if (is_clean or (has_run and row["subject"]["problem"] in _OF_STARTING)) and len(row["clean"]) < _MOST_CLEAN:
-            _weigh(row, passed, call, checkout, has_failed, event.shell_folder)
-        is_counted = has_failed or session in row["chance_in"] or session in row["excused"]
-        if event.at >= row["last"] and not is_counted:
-            row["chances"], row["chance_in"] = row["chances"] + 1, [*row["chance_in"], session][-_REMEMBERED:]
-    if is_clean:
+        if (is_clean or (has_run and row.cause.problem in _OF_STARTING)) and len(row.clean) < _MOST_CLEAN:
+            _weigh(row, session, passed, call, checkout, event.shell_folder)
+        if event.at >= row.last and session not in row.chance_in and _is_independent(row, session):
+            row.chances, row.chance_in = row.chances + 1, [*row.chance_in, session][-_REMEMBERED:]
+    if is_clean and len(call.command) < 300:
         _keep(event, tables)
 
 
@@ -89,25 +81,25 @@ def _is_clean(event: PreparedEvent) -> bool:
     return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
 
 
-def _weigh(
-    row: LessonRow, passed: PassedCall, call: Call, checkout: str, has_failed: bool, shell_folder: str = ""
-) -> None:
+def _weigh(row: LessonRow, session: str, passed: PassedCall, call: Call, checkout: str, shell_folder: str = "") -> None:
     """Weigh a pass. Reading the call is the dear part, so that waits until the row shows that it could matter."""
-    subject, args, session = row["subject"], passed["args"], passed["session"]
-    is_missing = subject["problem"] == Problem.MISSING
-    if is_missing and subject["name"] in _made_by(call, checkout):
-        row["clean"][_MADE] = passed["at"]
-    is_fixed = row["fixes"] and session not in row["excused"] and uses_fix(row, call, args, checkout)
-    if is_fixed and (len(call.steps) > 1 or not has_failing_form(row, call, args, checkout)):
+    is_missing = row.cause.problem == Problem.MISSING
+    if is_missing and row.cause.name in _made_by(call, checkout):
+        row.clean[_MADE] = passed.at
+    is_fixed = row.fixes and session not in row.excused and uses_fix(row, call, passed.args, checkout)
+    if is_fixed and (len(call.steps) > 1 or not has_failing_form(row, call, passed.args, checkout)):
         excuse(row, session)
-    # After its own failure a session has either mended the cause for itself or been lucky.
-    is_independent = not has_failed and session not in row["excused"]
-    is_proof = is_independent or (is_missing and not any(map(is_first, row["fixes"].values())))
-    is_elsewhere = shell_folder and subject["problem"] not in DEFINITE
-    if is_proof and not is_elsewhere and session not in row["clean"] and has_failing_form(row, call, args, checkout):
-        row["clean"][session] = passed["at"]
-    if passed["at"] < row["last"]:
+    is_new = session not in row.clean and (not shell_folder or row.cause.problem in DEFINITE)
+    is_proof = is_new and ((is_missing and not row.is_stepwise) or _is_independent(row, session))
+    if is_proof and has_failing_form(row, call, passed.args, checkout):
+        row.clean[session] = passed.at
+    if passed.at < row.last:
         sort_passes(row)
+
+
+def _is_independent(row: LessonRow, session: str) -> bool:
+    # After its own failure a session has either mended the cause for itself or been lucky.
+    return session not in row.excused and session not in [each.session for each in row.occurrences]
 
 
 @lru_cache(maxsize=1024)
@@ -116,27 +108,21 @@ def _made_by(call: Call, checkout: str) -> set[str]:
     return {each for path in (*made, *call.written) for each in with_parents(path)}
 
 
-def _has_failed_in(row: LessonRow, session: str) -> bool:
-    return session in map(itemgetter("session"), row["occurrences"])
-
-
 def _keep(event: PreparedEvent, tables: Tables) -> None:
     """Keep a session's first pass of each command and path, for failures from before it that arrive later."""
     call, checkout, session = event.call, event.base_folder, event.session or event.task
     paths = paths_needed(call, event.written.get("args", {}), checkout)[:1] if call.kind != "search" else []
-    args = {"command": call.command} if call.steps else {"path": "".join(paths)}
-    for key in (*(form.name for form in forms_of(call, checkout)), *paths) if len(call.command) < 300 else ():
-        kept = tables[PASSES][key] or {"last": event.at, "calls": []}
-        if session not in map(itemgetter("session"), kept["calls"]):
-            calls = [*kept["calls"], PassedCall(at=event.at, session=session, tool=call.tool, args=args)]
-            calls.sort(key=lambda each: each["at"])
-            tables[PASSES][key] = {"last": calls[-1]["at"], "calls": calls[-_REMEMBERED:]}
+    passed = PassedCall(event.at, call.tool, {"command": call.command} if call.steps else {"path": "".join(paths)})
+    for key in (*(form.name for form in forms_of(call, checkout)), *paths):
+        calls = kept.calls if (kept := tables[PASSES][key]) else {}
+        if session not in calls:
+            latest = sorted((calls | {session: passed}).items(), key=lambda each: each[1].at)
+            tables[PASSES][key] = PassesRow(latest[-1][1].at, dict(latest[-_REMEMBERED:]))
 
 
 def replay_later_passes(row: LessonRow, failed_at: float, checkout: str, tables: Tables) -> None:
     """Weigh the passes that came after a failure in time, but before it in the log."""
-    for kept in filter(None, (tables[PASSES][key] for key in (row["subject"]["name"], *row["commands"]))):
-        for each in kept["calls"]:
-            if each["at"] > failed_at:
-                call = describe(each["tool"], each["args"], checkout)
-                _weigh(row, each, call, checkout, _has_failed_in(row, each["session"]))
+    for kept in filter(None, (tables[PASSES][key] for key in (row.cause.name, *row.commands))):
+        for session, passed in kept.calls.items():
+            if passed.at > failed_at:
+                _weigh(row, session, passed, describe(passed.tool, passed.args, checkout), checkout)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypedDict
 
 from ekglog.advice.lessons.answers import Lesson
-from ekglog.advice.lessons.fixes import fix_text, proven_fixes
+from ekglog.advice.lessons.fixes import proven_fixes
 from ekglog.advice.lessons.queries import as_fix, as_lesson
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.rows import LESSONS, FixRow, LessonRow
@@ -54,7 +54,7 @@ class Cost:
     seconds: float = 0.0
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Told:
     """The sessions whose brief had the lesson, and those of them that made the mistake anyway."""
 
@@ -89,34 +89,29 @@ class LessonEvidence(Lesson):
 def evidence_for(lesson: Ranked) -> LessonEvidence:
     row = lesson.row
     sightings = [
-        Sighting(time=format_time(each["at"]), session=each["session"], call=each["call"], agent=each["agent"] or None)
-        for each in reversed(row["occurrences"])
+        Sighting(time=format_time(each.at), session=each.session, call=each.call, agent=each.agent or None)
+        for each in reversed(row.occurrences)
     ]
-    fixes = sorted((fix for fix in row["fixes"].values() if fix["texts"]), key=lambda fix: -sum(fix["credit"].values()))
+    fixes = sorted((fix for fix in row.fixes.values() if fix.texts), key=lambda fix: -sum(fix.credit.values()))
     return LessonEvidence(
         **vars(as_lesson(lesson)),
         occurrences=sightings,
         fixes=[_record(fix, lesson) for fix in fixes],
         cost=cost_of(row),
-        told=Told(
-            sessions=row["told"],
-            repeated=row["repeated"],
-            before=row["sessions_before"],
-            sessions_before=row["all_sessions_before"],
-        ),
+        told=Told(row.told, row.repeated, row.sessions_before, row.all_sessions_before),
     )
 
 
 def cost_of(row: LessonRow) -> Cost:
-    return Cost(failed_calls=row["count"], recovery_calls=row["recovery_calls"], seconds=round(row["seconds"], 1))
+    return Cost(failed_calls=row.count, recovery_calls=row.recovery_calls, seconds=round(row.seconds, 1))
 
 
 def _record(fix: FixRow, lesson: Ranked) -> FixRecord:
     state = "unproven" if fix not in proven_fixes(lesson.row) else "offered" if fix in lesson.offered else "held"
-    trials = [trial["worked"] for trial in fix["trials"]]
+    trials = [trial.worked for trial in fix.trials]
     # A person approves every form of a held fix, and so must see them all.
-    text = " or ".join(dict.fromkeys(fix["texts"])) if state == "held" else fix_text(fix)
-    return FixRecord(kind=as_fix(fix).kind, text=text, sessions=len(fix["credit"]), trials=trials, state=state)
+    text = " or ".join(dict.fromkeys(fix.texts)) if state == "held" else fix.text
+    return FixRecord(kind=as_fix(fix).kind, text=text, sessions=len(fix.credit), trials=trials, state=state)
 
 
 def cost_text(cost: Cost) -> str:
@@ -146,7 +141,7 @@ def by_prefix(prefix: str, names: list[str], what: str, remedy: str) -> str:
 def lesson_ids(tables: Tables, prefix: str) -> list[str]:
     """Return the ids that start with `prefix`, of all that is or has been a lesson."""
     rows = tables[LESSONS]
-    return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row["is_listed"]]
+    return [key for key in rows.keys_under(prefix, -1) if (row := rows.fetch(key)) and row.is_listed]
 
 
 def sessions_told(tables: Tables, lesson_id: str) -> int:
@@ -156,10 +151,6 @@ def sessions_told(tables: Tables, lesson_id: str) -> int:
 
 def told_totals(tables: Tables, since: float) -> ToldTotals:
     """Count what was told to the sessions that were active at `since` or later. A session counts once."""
-    totals, lessons = ToldTotals(lessons=0, sessions=0, repeated=0), set[str]()
-    for told in sessions.tellings(tables, since):
-        lessons.update(told)
-        totals["sessions"] += 1
-        totals["repeated"] += any(each["repeated"] for each in told.values())
-    totals["lessons"] = len(lessons)
-    return totals
+    briefs = list(sessions.tellings(tables, since))
+    repeated = sum(any(each["repeated"] for each in told.values()) for told in briefs)
+    return ToldTotals(lessons=len({key for told in briefs for key in told}), sessions=len(briefs), repeated=repeated)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice, pairwise
+from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 from ekglog.core.json_text import to_json
@@ -16,6 +17,7 @@ from ekglog.parse.calls.shell import Step, Words
 from ekglog.parse.calls.tools import PATH_KEYS
 from ekglog.parse.calls.wrappers import is_assignment
 
+_IN_WORDS = frozenset(f"{ascii_letters}{digits}_-")
 _VERBS = ("run", "check", "test", "lint", "format", "build")
 # These fail on a path that is not there.
 _NEED_THEIR_PATHS = programs.READERS | programs.INTERPRETERS | {"cd", "ls", "wc", "stat", "source", ".", "grep", "rg"}
@@ -26,7 +28,8 @@ _VALUE_OPTION = (
     r"|settings|threads|console|cluster|user|as|server|host|region|output|account|workspace|python|color|work-tree)"
 )
 _TAKES_NO_VALUE = r"(?!-).*|-[diTtqAv]+|.*=.*|--(?:rm|detach|interactive|tty|no-[\w-]+|init|build)"
-_REMOTE = r"(?:ssh|(?:docker|podman|nerdctl|kubectl|oc)(?:[ -]compose| container)? (?:exec|run))\b"
+_REMOTE = re.compile(r"(?:ssh|(?:docker|podman|nerdctl|kubectl|oc)(?:[ -]compose| container)? (?:exec|run))\b")
+_OPERAND = re.compile(r"(?!-)[^\s*?|<>{}]{1,300}")
 
 
 class Form(NamedTuple):
@@ -51,7 +54,7 @@ class Form(NamedTuple):
     @property
     def is_remote(self) -> bool:
         """Tell whether it runs in a container or on another host, and so says nothing of the checkout."""
-        return bool(re.match(_REMOTE, self.name))
+        return bool(_REMOTE.match(self.name))
 
 
 class Operand(NamedTuple):
@@ -85,7 +88,7 @@ def forms_of(call: Call, checkout: str) -> tuple[Form, ...]:
 
 def _with_place(words: Words) -> str:
     """Return the command's name, with the container or the host that it runs in, such as `docker exec db`."""
-    if not (remote := re.match(_REMOTE, name := command_name(words))):
+    if not (remote := _REMOTE.match(name := command_name(words))):
         return name
     plain = (word for before, word in pairwise(words) if word[:1] != "-" and re.fullmatch(_TAKES_NO_VALUE, before))
     return " ".join([remote[0], *(word[:60] for word in plain if word not in remote[0].split())][:2])
@@ -127,11 +130,12 @@ def pieces(words: Words) -> frozenset[str]:
 def operands_of(call: Call, checkout: str) -> tuple[Operand, ...]:
     found = []
     for form in (each for each in forms_of(call, checkout) if not each.is_remote):
+        program = programs.program_name(form.step.words[0])
+        folder = form.folder if is_inside(form.folder) else "/elsewhere"
         for at, word in enumerate(form.step.words[:20]):
-            if (at or "/" in word) and re.fullmatch(r"(?!-)[^\s*?|<>{}]{1,300}", word) and "://" not in word:
-                path = _below(form.folder if is_inside(form.folder) else "/elsewhere", word, checkout)
-                program = programs.program_name(form.step.words[0])
-                found.append(Operand(project_path(word, checkout), path, program, not at))
+            if (at or "/" in word) and _OPERAND.fullmatch(word) and "://" not in word:
+                typed = project_path(word, checkout)
+                found.append(Operand(typed, _below(folder, word, checkout) if folder else typed, program, not at))
     return tuple(found)
 
 
@@ -171,6 +175,8 @@ def _is_short(value: object) -> bool:
 
 def unquoted_marks(command: str) -> dict[str, str]:
     """Return the words that a shell may take for a pattern by mistake, each with the mark that makes it one."""
+    if not re.search(r"[*\[?(]|==", command):
+        return {}
     bare = re.sub(r"""(?s)<<.*|\\.|'[^']*'|"[^"]*"|\$\{[^}]*\}""", "'", command)
     found = re.finditer(
         r"(?<!\S)(?:(-[\w-]+=)\S*\*|[\w./@:=-]*(?:(?<=[\w./])(\[)[\[.]*\w|(?<=\w)(\?)\w|(?<=/)(\()\w)|(=)=[^\s;])\S*",
@@ -179,9 +185,14 @@ def unquoted_marks(command: str) -> dict[str, str]:
     return {word[0].rstrip(";"): f"{word[1]}*" if word[1] else word[word.lastindex or 0] for word in found}
 
 
-def is_named_in(text: str, word: object) -> bool:
+def is_named_in(text: str, word: str) -> bool:
     """Tell whether the text holds the word, and not just as a part of a longer one."""
-    return str(word) in text and bool(re.search(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])", text, re.ASCII))
+    # A pattern would have to be compiled for each word.
+    at = -1
+    while (at := text.find(word, at + 1)) >= 0:
+        if text[at - 1 : at] not in _IN_WORDS and text[at + len(word) : at + len(word) + 1] not in _IN_WORDS:
+            return True
+    return False
 
 
 def name_words(name: str) -> list[str]:

@@ -1,12 +1,15 @@
 """Makes one lesson of the causes that share a fix, or that are one mistake met under several names."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ekglog.advice.lessons.endings import has_ended
 from ekglog.advice.lessons.fixes import is_proven, pooled
-from ekglog.advice.lessons.problems import Cause, Problem
-from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, IndexRow, LessonRow
+from ekglog.advice.lessons.problems import Problem
+from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, IndexRow, LessonRow, filed_under
 from ekglog.parse.calls.programs import program_name
 from ekglog.state.store.table import TableName, Tables
 
@@ -23,66 +26,59 @@ class Group(NamedTuple):
     has_ended: bool
 
 
-def new_row(found: Cause, at: float) -> LessonRow:
-    lists = "agents signatures former_ids commands settings options occurrences chance_in excused"
-    numbers = "fewest_words count sessions recovery_calls seconds unaided edited longest_lull chances told repeated"
-    row: LessonRow = {name: [] for name in lists.split()} | dict.fromkeys(numbers.split(), 0)  # type: ignore[assignment]
-    row.update({"last": at, "subject": found.subject, "error": found.error, "needs_fix": found.needs_fix, "fixes": {}})
-    row.update({"clean": {}, "clean_before": {}, "misses": {}})
-    row.update({"hint": "", "tool": "", "sessions_before": 0, "all_sessions_before": 0, "is_listed": False})
-    return row
-
-
 def family_of_cause(row: LessonRow) -> str:
     """Return what the cause shares with others that are the same mistake, even with no fix, or an empty text."""
-    problem = row["subject"]["problem"]
-    if problem == Problem.NO_MODULE and not row["needs_fix"]:
-        folder, _, program = row["subject"]["owner"].rpartition("/")
+    problem = row.cause.problem
+    if problem == Problem.NO_MODULE and not row.needs_fix:
+        folder, _, program = row.cause.owner.rpartition("/")
         return f"{problem} {folder} {program_name(program)}"
-    server = row["tool"].rpartition("__")[0]
-    if problem == Problem.FAILING_TOOL and server and not row["needs_fix"]:
-        return f"{problem} {server} {row['signatures'][0]}"
+    server = row.tool.rpartition("__")[0]
+    if problem == Problem.FAILING_TOOL and server and not row.needs_fix:
+        return f"{problem} {server} {row.signatures[0]}"
     return problem if problem in (Problem.UNQUOTED, Problem.MOVED_SHELL) else ""
 
 
-def file_under(tables: Tables, index: TableName[IndexRow], key: str, lesson: str) -> list[str]:
-    """File a cause, and return all that are under the key. Where there are too many, the oldest unlisted one goes."""
-    row, at = tables[index][key], (tables[LESSONS][lesson] or {"last": 0.0})["last"]
-    filed = [*(each for each in row["lessons"] if each != lesson), lesson] if row else [lesson]
-    if len(filed) > _MOST_FILED:
-        filed.remove(min(filed[:-1], key=lambda each: bool((known := tables[LESSONS][each]) and known["is_listed"])))
-    tables[index][key] = {"last": max(at, row["last"]) if row else at, "lessons": filed}
-    return filed
+def file_under(tables: Tables, index: TableName[IndexRow], key: str, row: LessonRow) -> None:
+    """File a cause under a key. Where there are too many, the oldest unlisted one goes."""
+    entry, own = tables[index][key] or IndexRow(row.last), row.cause.id
+    others = [each for each in entry.lessons if each != own]
+    if len(others) >= _MOST_FILED:
+        others.remove(min(others, key=lambda each: bool((known := tables[LESSONS][each]) and known.is_listed)))
+    tables[index][key] = IndexRow(max(row.last, entry.last), [*others, own])
 
 
-def relate(key: str, lesson: str, tables: Tables) -> None:
+def relate(key: str, row: LessonRow, tables: Tables) -> None:
     """File a cause under its fix or its family, and list all those there once they have come in two sessions."""
-    rows = list(filter(None, map(tables[LESSONS].__getitem__, file_under(tables, RELATED, key, lesson))))
-    if len({each["session"] for row in rows for each in row["occurrences"]}) >= 2:
-        for row in rows:
-            row["is_listed"] = True
+    file_under(tables, RELATED, key, row)
+    rows = filed_under(tables, RELATED, key).values()
+    if _sessions_in(rows) >= 2:
+        for each in rows:
+            each.is_listed = True
 
 
-def related_rows(key: str, tables: Tables) -> dict[str, LessonRow]:
-    """Return a cause's row, and the rows of those that may make one lesson with it."""
-    found, keys = dict[str, LessonRow](), [key]
-    for _ in range(3):
-        found |= {each: row for each in keys if (row := tables[LESSONS][each])}
-        shared = {each for row in found.values() for each in (*row["fixes"], family_of_cause(row)) if each}
-        keys = [each for link in sorted(shared) if (filed := tables[RELATED][link]) for each in filed["lessons"]]
-    return found
+def _sessions_in(rows: Iterable[LessonRow]) -> int:
+    return len({each.session for row in rows for each in row.occurrences})
+
+
+def group_of(key: str, tables: Tables) -> Group | None:
+    """Return the group that a cause is in, without reading the causes that are unrelated to it."""
+    found = {key: row} if (row := tables[LESSONS][key]) else {}
+    for _ in range(2):
+        links = {link for each in found.values() for link in (*each.fixes, family_of_cause(each)) if link}
+        found |= filed_under(tables, RELATED, *links)
+    return next((group for group in grouped(found) if key in group.members), None)
 
 
 def grouped(rows: dict[str, LessonRow]) -> list[Group]:
     """Return the groups that have come in two sessions or more."""
-    rows = dict(sorted(rows.items(), key=lambda item: (item[1]["occurrences"][0]["at"], item[0])))
+    rows = dict(sorted(rows.items(), key=lambda item: (item[1].occurrences[0].at, item[0])))
     fixes = _pooled_fixes(list(rows.values()))
     places = {key: _best_fix(row, fixes) for key, row in rows.items()}
     for key, row in rows.items():
         if family := family_of_cause(row):
             kin = (place for other, place in places.items() if place and family_of_cause(rows[other]) == family)
             # A module that needs a step of its own is a lesson of its own, but all quoting is one.
-            is_one = row["subject"]["problem"] != Problem.NO_MODULE
+            is_one = row.cause.problem != Problem.NO_MODULE
             serving = (place for place in kin if not place.startswith("first") or place.count(" ") < 2)
             places[key] = family if is_one else places[key] or next(serving, family)
     members: dict[str, dict[str, LessonRow]] = defaultdict(dict)
@@ -91,39 +87,41 @@ def grouped(rows: dict[str, LessonRow]) -> list[Group]:
     groups = []
     for each in members.values():
         standing = [row for row in each.values() if not has_ended(row)]
-        is_over = len({occurrence["session"] for row in standing for occurrence in row["occurrences"]}) < 2
+        is_over = _sessions_in(standing) < 2
         row = _merged(list(each.values()) if is_over else standing)
-        groups += [Group(next(iter(each)), row, each, is_over)] * (row["sessions"] >= 2)
+        groups += [Group(next(iter(each)), row, each, is_over)] * (row.sessions >= 2)
     return groups
 
 
 def _pooled_fixes(rows: list[LessonRow]) -> dict[str, FixRow]:
     fixes = defaultdict(list)
     for row in rows:
-        for key, fix in row["fixes"].items():
+        for key, fix in row.fixes.items():
             fixes[key].append(fix)
     return {key: pooled(each) for key, each in fixes.items()}
 
 
 def _best_fix(row: LessonRow, fixes: dict[str, FixRow]) -> str:
     """Return the key of the proven fix that best serves the cause. Once in many sessions is a coincidence."""
-    own = (key for key, fix in row["fixes"].items() if 3 * len(fix["credit"]) >= min(row["sessions"], 6))
-    proven = [key for key in own if is_proven(fixes[key], row["unaided"])]
-    return max(proven, key=lambda key: (fixes[key]["harmless"], sum(fixes[key]["credit"].values())), default="")
+    own = (key for key, fix in row.fixes.items() if 3 * len(fix.credit) >= min(row.sessions, 6))
+    proven = [key for key in own if is_proven(fixes[key], row.unaided)]
+    return max(proven, key=lambda key: (fixes[key].harmless, sum(fixes[key].credit.values())), default="")
 
 
 def _merged(rows: list[LessonRow]) -> LessonRow:
     """Return the most frequent row, with the evidence of them all."""
     if len(rows) == 1:
         return rows[0]
-    merged = max(rows, key=lambda row: (not row["needs_fix"], row["sessions"])).copy()
-    occurrences = sorted((each for row in rows for each in row["occurrences"]), key=lambda each: -each["at"])
-    merged["occurrences"] = sorted(
-        {each["session"]: each for each in occurrences}.values(), key=lambda each: each["at"]
+    latest_first = sorted((each for row in rows for each in row.occurrences), key=lambda each: -each.at)
+    occurrences = sorted({each.session: each for each in latest_first}.values(), key=lambda each: each.at)
+    return replace(
+        max(rows, key=lambda row: (not row.needs_fix, row.sessions)),
+        last=max(row.last for row in rows),
+        occurrences=occurrences,
+        sessions=len(occurrences) + sum(row.sessions - len(row.occurrences) for row in rows),
+        fixes=_pooled_fixes(rows),
+        chances=min(row.chances for row in rows),
+        told=max(row.told for row in rows),
+        agents=sorted({agent for row in rows for agent in row.agents}),
+        **{name: sum(getattr(row, name) for row in rows) for name in _TOTALS},
     )
-    merged["sessions"] = len(merged["occurrences"]) + sum(row["sessions"] - len(row["occurrences"]) for row in rows)
-    merged["fixes"], merged["last"] = _pooled_fixes(rows), max(row["last"] for row in rows)
-    merged["chances"], merged["told"] = min(row["chances"] for row in rows), max(row["told"] for row in rows)
-    merged["agents"] = sorted({agent for row in rows for agent in row["agents"]})
-    merged.update({name: sum(row[name] for row in rows) for name in _TOTALS})  # type: ignore[literal-required,typeddict-item]
-    return merged

@@ -98,7 +98,7 @@ def listed_rules(output: str) -> dict[str, str]:
 
 @lru_cache(maxsize=1024)
 def _may_lint(call: Call) -> bool:
-    described = (describe_step(step) for step in main_steps(list(call.steps)) if not step.is_filter)
+    described = (describe_step(step) for step in main_steps(call.steps) if not step.is_filter)
     runs = any(kind in ("check", "run") and not re.match(_NO_LINTER, name) for kind, name in described)
     return runs and "--exit-zero" not in call.command
 

@@ -1,7 +1,9 @@
 """Declares what a failure is about: a subject that an agent can avoid or change, and the problem with it."""
 
 from enum import StrEnum
-from typing import NamedTuple, Self, TypedDict
+from typing import Self
+
+from msgspec import Struct
 
 from ekglog.parse.signatures import signature_id
 
@@ -60,49 +62,35 @@ WORD_PROBLEMS = (Problem.NO_SUBCOMMAND, Problem.BAD_OPTION, Problem.BAD_VALUE)
 # The error names the very part of the call that is at fault.
 DEFINITE = {each for each in Problem if each.kind in ("path", "program", "option", "argument")} | {Problem.NO_MODULE}
 REFUSALS = (Problem.CLIENT_HOOK, Problem.GIT_HOOK, Problem.SANDBOX)
+# Errors of these categories pass by themselves, whatever is done meanwhile.
+TRANSIENT = ("rate_limit", "overloaded", "timeout", "server_error", "network")
 # The hook gives no reason.
 NO_REASON = "blocked by a hook"
 
 
-class Subject(TypedDict):
-    # A value of `Problem`.
-    problem: str
-    # The thing at fault, as an agent would type it.
-    name: str
-    # The command, such as `gh pr diff`, or the tool that the problem belongs to. It is empty for a path.
-    owner: str
-    # The word of the command, or the argument of the tool, that is at fault.
-    word: str
-    # For an argument, the value that was refused, as JSON.
-    value: str
-
-
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True, omit_defaults=True):
     """One thing that a call got wrong."""
 
-    # It is made of the problem and the subject, and so outlasts any change of wording.
-    id: str
-    subject: Subject
+    problem: Problem
+    # The subject: the thing at fault, as an agent would type it.
+    name: str
     # The line of the error that says so.
-    error: str
+    error: str = ""
+    # The command, such as `gh pr diff`, or the tool that the problem belongs to. It is empty for a path.
+    owner: str = ""
+    # The word of the command, or the argument of the tool, that is at fault.
+    word: str = ""
+    # For an argument, the value that was refused, as JSON.
+    value: str = ""
+    # This stands for the owner and the name in the id, where those vary or say too little.
+    key: str = ""
     # It is ordinary work, such as a red test, and is worth telling only once a fix is known.
     needs_fix: bool = False
 
-
-def cause(
-    problem: Problem,
-    name: str,
-    error: str,
-    *,
-    owner: str = "",
-    word: str = "",
-    value: str = "",
-    key: str = "",
-    needs_fix: bool = False,
-) -> Cause:
-    """Blame a subject. `key` stands for the owner and the name in the id, where those vary or say too little."""
-    subject = Subject(problem=problem, name=name, owner=owner, word=word, value=value)
-    return Cause(lesson_id(problem, key or f"{owner} {name}"), subject, error, needs_fix)
+    @property
+    def id(self) -> str:
+        """Return an id that is made of the problem and the subject, and so outlasts any change of wording."""
+        return lesson_id(self.problem, self.key or f"{self.owner} {self.name}")
 
 
 def lesson_id(problem: str, key: str) -> str:

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 from ekglog.advice.lessons.answers import Fix, Lesson
 from ekglog.advice.lessons.brief import is_worth_telling
 from ekglog.advice.lessons.endings import has_ended
-from ekglog.advice.lessons.fixes import fix_text, is_first
 from ekglog.advice.lessons.forms import operands_of
-from ekglog.advice.lessons.grouping import grouped, related_rows
+from ekglog.advice.lessons.grouping import group_of
 from ekglog.advice.lessons.problems import DEFINITE, PATH_PROBLEMS, WORD_PROBLEMS, Problem
-from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_lessons, shared_subject
+from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_lessons
 from ekglog.advice.lessons.repeats import has_failing_form
-from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, LessonRow
+from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, LessonRow, filed_under
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.text import plain_line
 from ekglog.core.times import format_time
@@ -38,35 +37,34 @@ class ErrorRecord(NamedTuple):
 def error_record(tables: Tables, lesson_id: str) -> ErrorRecord | None:
     if (row := tables[LESSONS][lesson_id]) is None:
         return None
-    is_routine = row["needs_fix"] or row["subject"]["problem"] == Problem.ETIQUETTE
-    return ErrorRecord(lesson_id, row["error"], row["sessions"], is_routine)
+    is_routine = row.needs_fix or row.cause.problem == Problem.ETIQUETTE
+    return ErrorRecord(lesson_id, row.cause.error, row.sessions, is_routine)
 
 
 def lessons_of_family(tables: Tables, family_id: str) -> list[str]:
     """Return the ids of the causes whose errors were of this family."""
     filed = tables[RELATED][family_id]
-    return filed["lessons"] if filed else []
+    return filed.lessons if filed else []
 
 
 def lessons_for_text(tables: Tables, signature: Signature, text: str) -> list[str]:
     """Return the ids of the causes that an error's text alone points to, with no call to say what it was about."""
 
     def fits(row: LessonRow) -> bool:
-        if row["subject"]["problem"] in PATH_PROBLEMS:
-            return row["subject"]["name"] in text
-        return signature.id in row["signatures"] or text.strip() in row["signatures"]
+        if row.cause.problem in PATH_PROBLEMS:
+            return row.cause.name in text
+        return signature.id in row.signatures or text.strip() in row.signatures
 
-    keys = (*lessons_of_family(tables, family_of(signature.text)[0]), *lessons_of_family(tables, plain_line(text, 64)))
-    return [key for key in keys if (row := tables[LESSONS][key]) and fits(row)]
+    filed = filed_under(tables, RELATED, family_of(signature.text)[0], plain_line(text, 64))
+    return [key for key, row in filed.items() if fits(row)]
 
 
 def lesson_with_fix(tables: Tables, cause_ids: Iterable[str], checkout: str) -> Ranked | None:
     """Return the first of the causes' lessons that has a fix to give. A mistake that has just come is worth one."""
-    for key in cause_ids:
-        for group in (each for each in grouped(related_rows(key, tables)) if key in each.members):
-            lesson = rank(group, tables, checkout, entries_of(checkout))
-            if lesson and lesson.fix and lesson.state not in (State.HIDDEN, State.ENDED):
-                return lesson
+    for group in filter(None, (group_of(key, tables) for key in cause_ids)):
+        lesson = rank(group, tables, checkout, entries_of(checkout))
+        if lesson and lesson.fix and lesson.state not in (State.HIDDEN, State.ENDED):
+            return lesson
     return None
 
 
@@ -74,13 +72,13 @@ def is_self_explanatory(lesson: Ranked) -> bool:
     """Tell whether the latest error itself names the fix."""
     if lesson.words or not lesson.fix:
         return False
-    return bool(lesson.row["hint"]) if lesson.problem == Problem.MISSING else lesson.fix["suggested"]
+    return bool(lesson.row.hint) if lesson.problem == Problem.MISSING else lesson.fix.suggested
 
 
 def fixes_used_in(tables: Tables, lesson_id: str, session: str, checkout: str) -> list[str]:
     """Return the steps and commands that may be offered for the cause and that worked in the session."""
     lesson = lesson_with_fix(tables, [lesson_id], checkout)
-    return [fix_text(fix) for fix in lesson.offered if session in fix["credit"]] if lesson else []
+    return [fix.text for fix in lesson.offered if session in fix.credit] if lesson else []
 
 
 def foreseen_mistake(
@@ -90,7 +88,7 @@ def foreseen_mistake(
     for lesson in rank_lessons(tables, checkout, agent=agent, root=root, every=True):
         rows = [row for row in lesson.members.values() if not has_ended(row) and _is_foreseeable(row, lesson, call)]
         if lesson.is_written and lesson.entry and lesson.entry.problem in (*PATH_PROBLEMS, *WORD_PROBLEMS):
-            rows = [lesson.row | {"subject": shared_subject(lesson.entry)}]
+            rows = [LessonRow(0, lesson.entry.cause)]
         for row in rows if is_worth_telling(lesson, State.DOCUMENTED) else ():
             if has_failing_form(row, call, args, checkout) and not _copes_without(row, call, args, checkout):
                 return lesson
@@ -100,18 +98,18 @@ def foreseen_mistake(
 def _is_foreseeable(row: LessonRow, lesson: Ranked, call: Call) -> bool:
     if lesson.fix:
         # A step may well have been taken already.
-        return not is_first(lesson.fix) and (bool(call.steps) or row["subject"]["problem"] in DEFINITE)
-    if row["subject"]["problem"] in (*DEFINITE, Problem.UNQUOTED, Problem.CLIENT_HOOK):
+        return not lesson.fix.is_first and (bool(call.steps) or row.cause.problem in DEFINITE)
+    if row.cause.problem in (*DEFINITE, Problem.UNQUOTED, Problem.CLIENT_HOOK):
         return True
     # The subject is a whole command or tool, of which only some uses fail.
     written = call.target if call.steps else f"{call.tool} {call.target}".strip()
-    return not row["longest_lull"] and sum(each["call"] == written for each in row["occurrences"]) >= 2
+    return not row.longest_lull and sum(each.call == written for each in row.occurrences) >= 2
 
 
 def _copes_without(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
     """Tell whether the call makes a missing path, or only asks whether it is there."""
-    path = row["subject"]["name"]
-    if row["subject"]["problem"] != Problem.MISSING:
+    path = row.cause.name
+    if row.cause.problem != Problem.MISSING:
         return False
     if not call.steps:
         return call.kind == "edit" and not any(map(args.get, _OLD_TEXT_KEYS))
@@ -125,21 +123,21 @@ def _copes_without(row: LessonRow, call: Call, args: Mapping[str, Any], checkout
 
 def as_lesson(lesson: Ranked) -> Lesson:
     row = lesson.row
-    calls = [each["call"] for each in row["occurrences"] if each["call"]]
+    calls = [each.call for each in row.occurrences if each.call]
     usual = max(reversed(calls), key=calls.count, default="")
-    name = row["subject"]["name"] if lesson.is_written else outgoing(row["subject"]["name"])
-    shared = name if lesson.problem.kind in ("program", "option", "step", "guard") else row["tool"]
+    name = row.cause.name if lesson.is_written else outgoing(row.cause.name)
+    shared = name if lesson.problem.kind in ("program", "option", "step", "guard") else row.tool
     return Lesson(
         id=lesson.id,
         subject=name,
         kind=lesson.problem.kind,
-        error=outgoing(row["error"]),
-        count=row["count"],
-        sessions=row["sessions"],
+        error=outgoing(row.cause.error),
+        count=row.count,
+        sessions=row.sessions,
         fix=as_fix(lesson.fix) if lesson.fix else None,
         call=outgoing(usual) if 2 * calls.count(usual) > len(calls) else shared or None,
         chance=round(lesson.chance, 3),
-        last_seen="" if lesson.is_written else format_time(row["last"]),
+        last_seen="" if lesson.is_written else format_time(row.last),
         message=lesson.message(),
         feedback=lesson.verdict,
         state=lesson.state.value,
@@ -151,5 +149,5 @@ def as_lesson(lesson: Ranked) -> Lesson:
 
 
 def as_fix(fix: FixRow) -> Fix:
-    kind, old = "first" if is_first(fix) else "instead", outgoing(fix["edit"]["old"])
-    return Fix(kind=kind, tool=fix["tool"], text=fix_text(fix), sessions=len(fix["credit"]), instead_of=old or None)
+    kind, old = "first" if fix.is_first else "instead", outgoing(fix.edit.old)
+    return Fix(kind=kind, tool=fix.tool, text=fix.text, sessions=len(fix.credit), instead_of=old or None)

@@ -9,14 +9,14 @@ from enum import StrEnum, auto
 from ekglog.advice.lessons.checkout import contradicts_fix, contradicts_subject
 from ekglog.advice.lessons.contrast.definitions import declares_package
 from ekglog.advice.lessons.contrast.steps import is_harmless_step
-from ekglog.advice.lessons.fixes import fix_text, is_first, proven_fixes
-from ekglog.advice.lessons.grouping import Group, grouped, new_row
-from ekglog.advice.lessons.problems import REFUSALS, Problem, Subject, cause
+from ekglog.advice.lessons.fixes import proven_fixes
+from ekglog.advice.lessons.grouping import Group, grouped
+from ekglog.advice.lessons.problems import REFUSALS, Cause, Problem
 from ekglog.advice.lessons.rows import LESSONS, Change, FixRow, LessonRow
-from ekglog.advice.lessons.wording import statement, written_line
+from ekglog.advice.lessons.wording import rule_name, statement, written_line
 from ekglog.advice.lessons.worth import is_documented, is_minor, needs_no_fix
 from ekglog.advice.lessons.written import WrittenLesson, load_written
-from ekglog.core.text import count, one_line
+from ekglog.core.text import count, one_line, quoted
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.paths import with_parents
 from ekglog.parse.calls.remedies import is_bookkeeping
@@ -74,8 +74,22 @@ class Ranked:
         return self.offered[0] if self.offered else None
 
     @property
+    def found_path(self) -> str:
+        """Return the path that was found in place of a missing one, or an empty text."""
+        return self.fix.text if self.fix and self.fix.edit.change == Change.PATH else ""
+
+    @property
+    def cause(self) -> Cause:
+        return self.row.cause
+
+    @property
     def problem(self) -> Problem:
-        return Problem(self.row["subject"]["problem"])
+        return self.row.cause.problem
+
+    @property
+    def is_plain_rule(self) -> bool:
+        """Tell whether it is a lint rule to which no person has given other words."""
+        return self.problem == Problem.LINT_RULE and not self.words
 
     @property
     def is_written(self) -> bool:
@@ -89,22 +103,19 @@ class Ranked:
 
     def message(self, note: str = "") -> str:
         """Return what an agent is told. `note` is added to the count of sessions."""
-        return self.words or f"{self.statement[:-1]} ({count(self.row['sessions'], 'session')}{note})."
+        return self.words or f"{self.statement[:-1]} ({count(self.row.sessions, 'session')}{note})."
 
     @property
     def ids(self) -> list[str]:
         """Return every id by which it has been known."""
-        return [self.id, *self.members, *(each for row in self.members.values() for each in row["former_ids"])]
+        return [self.id, *self.members, *(each for row in self.members.values() for each in row.former_ids)]
 
     @property
     def clients(self) -> list[str]:
         """Return the clients whose own tools or rules it is about, or nothing if it holds for any client."""
-        is_of_tool = not self.row["commands"] and self.problem.kind not in ("path", "lint") and self.row["tool"]
+        is_of_tool = not self.row.commands and self.problem.kind not in ("path", "lint") and self.row.tool
         is_own = is_of_tool or self.problem in (*REFUSALS, Problem.TOO_BIG, Problem.BAD_URL, Problem.MOVED_SHELL)
-        return self.row["agents"] if is_own and self.problem != Problem.GIT_HOOK else []
-
-    def applies_to(self, agent: str | None) -> bool:
-        return not agent or not self.clients or agent in self.clients
+        return self.row.agents if is_own and self.problem != Problem.GIT_HOOK else []
 
 
 def rank_lessons(
@@ -118,23 +129,34 @@ def rank_lessons(
     times = sessions.latest_times(tables, _MOST_SESSIONS) if groups else []
     entries = entries_of(root or checkout)
     judged = (rank(group, tables, checkout, entries, times) for group in groups)
-    learned = sorted((each for each in judged if each and each.applies_to(agent)), key=_order)
+    learned = [each for each in judged if each and (not agent or not each.clients or agent in each.clients)]
     taken = {key for each in learned for key in each.ids}
-    ranked = [*(each for each in written_lessons(root or checkout, checkout, agent) if each.id not in taken), *learned]
+    written = [each for each in written_lessons(root or checkout, checkout, agent) if each.id not in taken]
+    for lesson in learned:
+        if lesson.state == State.CURRENT and any(_tells(each, lesson) for each in written):
+            lesson.state = State.DOCUMENTED
+    ranked = written + sorted(learned, key=_order)
     return ranked if every else standing(ranked)
+
+
+def _tells(written: Ranked, lesson: Ranked) -> bool:
+    """Tell whether a written lesson says all that a learned one does, as the shared line of lint rules may."""
+    if not written.entry or written.entry.on_error or written.state != State.CURRENT:
+        return False
+    if lesson.is_plain_rule and written.entry.problem == Problem.LINT_RULE:
+        return quoted(rule_name(lesson.cause.name), 60) in written.words
+    return quoted(lesson.cause.name, 120) in written.words and written.words == lesson.statement
 
 
 def standing(ranked: list[Ranked]) -> list[Ranked]:
     """Return the lessons that stand, without the paths below a folder that is missing too."""
     kept = [each for each in ranked if each.state in (State.CURRENT, State.HELD)]
-    subjects = (shared_subject(each.entry) if each.is_written and each.entry else each.row["subject"] for each in kept)
-    missing = {subject["name"] for subject in subjects if subject["problem"] == Problem.MISSING}
+    causes = (each.entry.cause if each.is_written and each.entry else each.cause for each in kept)
+    missing = {cause.name for cause in causes if cause.problem == Problem.MISSING}
     return [
         each
         for each in kept
-        if each.words
-        or each.problem != Problem.MISSING
-        or missing.isdisjoint(with_parents(each.row["subject"]["name"])[1:])
+        if each.words or each.problem != Problem.MISSING or missing.isdisjoint(with_parents(each.cause.name)[1:])
     ]
 
 
@@ -146,19 +168,19 @@ def rank(
     if not proven and not needs_no_fix(row, len(group.members)):
         return None
     lesson = Ranked(id=group.id, row=row, members=group.members, state=State.CURRENT)
-    lesson.offered = [fix for fix in proven if _may_offer(fix, row["subject"], checkout)]
+    lesson.offered = [fix for fix in proven if _may_offer(fix, row.cause, checkout)]
     lesson.verdict = latest_verdict(lesson.ids, tables)
     lesson.entry = next(
         (entries[key] for key in lesson.ids if key in entries and not _is_untrue(entries[key], checkout)), None
     )
     if lesson.entry and written_line(lesson.entry) != lesson.statement:
         lesson.words = written_line(lesson.entry)
-    ages = [len(times) - bisect_right(times, each["at"]) for each in row["occurrences"]]
+    ages = [len(times) - bisect_right(times, each.at) for each in row.occurrences]
     # The sessions that were told of it could not have been expected to make the mistake.
-    weight = sum(_FADING ** max(age - row["told"] / 2, 0) for age in ages)
+    weight = sum(_FADING ** max(age - row.told / 2, 0) for age in ages)
     # One more session than there have been, so that a few prove little.
     lesson.chance = min(weight * (1 - _FADING) / (1 - _FADING ** (len(times) + 1)), 1.0)
-    cost = 1 + (row["count"] + row["recovery_calls"] + row["seconds"] / _SECONDS_A_CALL) / row["sessions"]
+    cost = 1 + (row.count + row.recovery_calls + row.seconds / _SECONDS_A_CALL) / row.sessions
     factor = _LINT_FACTOR if lesson.problem == Problem.LINT_RULE else _FIX_FACTOR if lesson.fix else 1
     lesson.saving = lesson.chance * min(cost, _DEAREST) * factor
     return replace(lesson, state=_state(lesson, group, checkout, max(ages) - min(ages)))
@@ -170,10 +192,10 @@ def _state(lesson: Ranked, group: Group, checkout: str, span: int) -> State:
         return State.HIDDEN
     if group.has_ended:
         return State.ENDED
-    if contradicts_subject(row["subject"], checkout) and len(group.members) == 1:
+    if contradicts_subject(row.cause, checkout) and len(group.members) == 1:
         return State.CONTRADICTED
     is_shared = lesson.entry is not None and not lesson.entry.only_if_learned
-    if row["chances"] > _CHANCES_TO_FADE and lesson.verdict != "helpful" and not is_shared:
+    if row.chances > _CHANCES_TO_FADE and lesson.verdict != "helpful" and not is_shared:
         return State.FADED
     if not lesson.fix and not lesson.entry and not needs_no_fix(row, len(group.members)):
         return State.HELD
@@ -182,18 +204,18 @@ def _state(lesson: Ranked, group: Group, checkout: str, span: int) -> State:
     return State.DOCUMENTED if not is_wanted and is_documented(row, lesson.fix, checkout) else State.CURRENT
 
 
-def _may_offer(fix: FixRow, subject: Subject, checkout: str) -> bool:
-    if fix["edit"]["change"] == Change.PATH:
-        return not contradicts_fix(subject, fix_text(fix), checkout)
-    if fix["approved"] or not fix["harmless"]:
-        return fix["approved"]
-    if re.match(r"(?:npx|bunx|uvx) ", fix_text(fix)) and not fix["edit"]["program"]:
+def _may_offer(fix: FixRow, cause: Cause, checkout: str) -> bool:
+    if fix.edit.change == Change.PATH:
+        return not contradicts_fix(cause, fix.text, checkout)
+    if fix.approved or not fix.harmless:
+        return fix.approved
+    if re.match(r"(?:npx|bunx|uvx) ", fix.text) and not fix.edit.program:
         # These fetch a package of that name if the project has none.
-        name = subject["name"] if fix["edit"]["change"] == Change.PREFIX else fix["edit"]["new"]
+        name = cause.name if fix.edit.change == Change.PREFIX else fix.edit.new
         if name.split()[0] not in programs.KNOWN and not declares_package(name.split()[0], checkout):
             return False
-    is_command = is_first(fix) and not is_bookkeeping(fix["edit"]["new"])
-    return not is_command or all(is_harmless_step(text, checkout) for text in fix["texts"])
+    is_command = fix.is_first and not is_bookkeeping(fix.edit.new)
+    return not is_command or all(is_harmless_step(text, checkout) for text in fix.texts)
 
 
 def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]:
@@ -203,7 +225,7 @@ def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]
         entries_of(root).values(), key=lambda entry: (bool(entry.problem), entry.problem == Problem.LINT_RULE)
     ):
         if not entry.only_if_learned and entry.applies_to(agent):
-            row = new_row(cause(Problem.WRITTEN, one_line(entry.subject or entry.when), ""), 0)
+            row = LessonRow(0, Cause(Problem.WRITTEN, one_line(entry.subject or entry.when)))
             state = State.CONTRADICTED if _is_untrue(entry, checkout) else State.CURRENT
             found.append(Ranked(id=entry.id, row=row, state=state, entry=entry, words=written_line(entry)))
     return found
@@ -213,18 +235,11 @@ def entries_of(root: str) -> dict[str, WrittenLesson]:
     return {entry.id: entry for entry in load_written(root).lessons} if root else {}
 
 
-def shared_subject(entry: WrittenLesson) -> Subject:
-    return Subject(problem=entry.problem, name=entry.subject, owner=entry.owner, word=entry.word, value="")
-
-
 def _is_untrue(entry: WrittenLesson, checkout: str) -> bool:
     """Tell whether the checkout shows that a shared lesson, or the file that it points to, is a thing of the past."""
     if not entry.subject or "\0" in entry.instead:
         return False
-    subject = shared_subject(entry)
-    return contradicts_subject(subject, checkout) or bool(
-        entry.instead and contradicts_fix(subject, entry.instead, checkout)
-    )
+    return contradicts_subject(entry.cause, checkout) or contradicts_fix(entry.cause, entry.instead, checkout)
 
 
 def _order(lesson: Ranked) -> tuple[bool, bool, bool, float, str]:

@@ -6,19 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from ekglog.advice.lessons.forms import (
-    Form,
-    forms_of,
-    is_named_in,
-    operands_of,
-    path_argument,
-    paths_needed,
-    pieces,
-    programs_in,
-    short_arguments,
-    unquoted_marks,
-)
-from ekglog.advice.lessons.problems import PATH_PROBLEMS, WORD_PROBLEMS, Problem, Subject
+from ekglog.advice.lessons import forms
+from ekglog.advice.lessons.forms import Form, forms_of, is_named_in, operands_of, paths_needed, pieces, unquoted_marks
+from ekglog.advice.lessons.problems import PATH_PROBLEMS, WORD_PROBLEMS, Cause, Problem
 from ekglog.advice.lessons.rows import Change, Edit, LessonRow
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import Call
@@ -34,13 +24,13 @@ def keywords_of(call: Call, args: Mapping[str, Any], checkout: str) -> tuple[str
     """Return a call's keywords: its tool or its programs, its paths, and the folders above them."""
     if call.steps:
         return _command_keywords(call, checkout)
-    path = path_argument(call, args, checkout)
+    path = forms.path_argument(call, args, checkout)
     return (call.tool, *with_parents(path), ".") if path else (call.tool, *unquoted_marks(call.target).values())
 
 
 @lru_cache(maxsize=4096)
 def _command_keywords(call: Call, checkout: str) -> tuple[str, ...]:
-    started = (programs.program_name(word) for form in forms_of(call, checkout) for word in programs_in(form))
+    started = (programs.program_name(word) for form in forms_of(call, checkout) for word in forms.programs_in(form))
     made = (each.path for each in operands_of(call, checkout) if each.program in ("git", "mkdir", "touch"))
     paths = [*paths_needed(call, {}, checkout)[:8], *call.written, *made][:12]
     marks = unquoted_marks(call.command).values()
@@ -49,13 +39,13 @@ def _command_keywords(call: Call, checkout: str) -> tuple[str, ...]:
 
 def keywords_for(row: LessonRow) -> set[str]:
     """Return the keywords of the calls that may repeat the mistake or use its fix, or had the chance to."""
-    subject = row["subject"]
-    if subject["problem"] in PATH_PROBLEMS:
-        return {subject["name"], posixpath.dirname(subject["name"]) or "."} if row["is_listed"] else {subject["name"]}
-    if subject["problem"] == Problem.UNQUOTED:
-        return {subject["word"]}
-    steps = (fix["edit"]["new"] for fix in row["fixes"].values() if fix["edit"]["change"] == Change.FIRST)
-    names = (subject["name"],) if subject["problem"] == Problem.NO_PROGRAM else row["commands"] or (subject["owner"],)
+    cause = row.cause
+    if cause.problem in PATH_PROBLEMS:
+        return {cause.name, posixpath.dirname(cause.name) or "."} if row.is_listed else {cause.name}
+    if cause.problem == Problem.UNQUOTED:
+        return {cause.word}
+    steps = (fix.edit.new for fix in row.fixes.values() if fix.edit.change == Change.FIRST)
+    names = (cause.name,) if cause.problem == Problem.NO_PROGRAM else row.commands or (cause.owner,)
     return {programs.program_name(name.partition(" ")[0]) for name in (*names, *steps) if name}
 
 
@@ -72,63 +62,63 @@ def setting_of(form: Form, problem: str) -> str:
 
 
 def has_failing_form(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    subject, problem = row["subject"], row["subject"]["problem"]
+    cause, problem = row.cause, row.cause.problem
     if problem in _UNSEEN:
         return False
     if problem in PATH_PROBLEMS:
-        return _uses_path(subject, call, args, checkout)
+        return _uses_path(cause, call, args, checkout)
     if problem == Problem.UNQUOTED or (not call.steps and call.kind == "shell"):
-        return _has_mark(subject["word"], call)
+        return _has_mark(cause.word, call)
     if not call.steps:
-        return call.tool == subject["owner"] and _has_argument(subject, call, args, checkout)
-    edits = [fix["edit"] for fix in row["fixes"].values()]
+        return call.tool == cause.owner and _has_argument(cause, call, args, checkout)
+    edits = [fix.edit for fix in row.fixes.values()]
     # Where the edit is to the line as a whole, any command may have the flaw.
-    if any(_has_mark(each["old"], call) for each in edits if each["change"] == Change.QUOTE):
+    if any(_has_mark(each.old, call) for each in edits if each.change == Change.QUOTE):
         return True
-    if any(each["old"] == step.joiner != "" for each in edits for step in call.steps):
+    if any(each.old == step.joiner != "" for each in edits for step in call.steps):
         return True
     return any(failing_form(row, form) for form in forms_of(call, checkout))
 
 
 def failing_form(row: LessonRow, form: Form) -> bool:
-    subject, problem, words = row["subject"], row["subject"]["problem"], form.step.words
-    if problem == Problem.NO_PROGRAM and words[0] == subject["name"]:
+    cause, problem, words = row.cause, row.cause.problem, form.step.words
+    if problem == Problem.NO_PROGRAM and words[0] == cause.name:
         return not form.setup and not any(each.startswith("PATH=") for each in form.variables)
-    if setting_of(form, problem) not in (row["settings"] or [""]):
+    if setting_of(form, problem) not in (row.settings or [""]):
         return False
     if problem == Problem.NO_PROGRAM:
-        return subject["name"] in programs_in(form)
-    if problem in WORD_PROBLEMS or (subject["word"] and problem in (Problem.UNKNOWN_WORD, Problem.CLIENT_HOOK)):
-        is_owner = {*subject["owner"].split()} <= {form.program, programs.program_name(words[0]), *words}
-        return is_owner and _holds_word(subject, words)
+        return cause.name in forms.programs_in(form)
+    if problem in WORD_PROBLEMS or (cause.word and problem in (Problem.UNKNOWN_WORD, Problem.CLIENT_HOOK)):
+        is_owner = {*cause.owner.split()} <= {form.program, programs.program_name(words[0]), *words}
+        return is_owner and _holds_word(cause, words)
     if problem == Problem.CLIENT_HOOK:
-        return subject["owner"] in (form.program, form.name)
-    if form.name not in row["commands"]:
+        return cause.owner in (form.program, form.name)
+    if form.name not in row.commands:
         return False
     # Where the fix lies in how the command is started, its arguments do not matter.
-    is_of_start = any(fix["edit"]["change"] in (Change.PREFIX, Change.VARIABLE) for fix in row["fixes"].values())
-    is_alike = is_of_start or (len(words) >= row["fewest_words"] and pieces(words).issuperset(row["options"]))
+    is_of_start = any(fix.edit.change in (Change.PREFIX, Change.VARIABLE) for fix in row.fixes.values())
+    is_alike = is_of_start or (len(words) >= row.fewest_words and pieces(words).issuperset(row.options))
     if not is_alike:
         return False
     if problem == Problem.NO_MODULE and form.name in programs.INTERPRETERS:
-        return is_named_in(" ".join(form.typed), subject["word"])
-    edits = (fix["edit"] for fix in row["fixes"].values() if fix["edit"]["change"] != Change.FIRST)
+        return is_named_in(" ".join(form.typed), cause.word)
+    edits = (fix.edit for fix in row.fixes.values() if fix.edit.change != Change.FIRST)
     return not any(_is_made(each, form) for each in edits)
 
 
 def uses_fix(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    edits = [fix["edit"] for fix in row["fixes"].values()]
-    if paths := [each["new"] for each in edits if each["change"] == Change.PATH]:
+    edits = [fix.edit for fix in row.fixes.values()]
+    if paths := [each.new for each in edits if each.change == Change.PATH]:
         return any(path in with_parents(each) for each in paths_needed(call, args, checkout) for path in paths)
     return any(_is_made(each, form) for each in edits for form in forms_of(call, checkout))
 
 
 def _is_made(edit: Edit, form: Form) -> bool:
-    change, new, typed = edit["change"], edit["new"], " ".join((*form.setup, *form.variables, *form.typed))
-    if edit["program"] not in ("", form.program, form.typed[0]):
+    change, new, typed = edit.change, edit.new, " ".join((*form.setup, *form.variables, *form.typed))
+    if edit.program not in ("", form.program, form.typed[0]):
         return False
     if change == Change.DROP:
-        return edit["old"] not in pieces(form.typed)
+        return edit.old not in pieces(form.typed)
     if change == Change.FIRST:
         return {*new.split()} <= {form.program, *form.step.words} and (form.kind != "check" or "--check" not in typed)
     if change == Change.QUOTE:
@@ -140,10 +130,10 @@ def _is_made(edit: Edit, form: Form) -> bool:
     )
 
 
-def _holds_word(subject: Subject, words: tuple[str, ...]) -> bool:
-    word, text = subject["word"], " ".join(words[1:])
-    if subject["problem"] == Problem.UNKNOWN_WORD or " " in word:
-        return all(is_named_in(text, each) for each in (word, subject["value"]) if each)
+def _holds_word(cause: Cause, words: tuple[str, ...]) -> bool:
+    word, text = cause.word, " ".join(words[1:])
+    if cause.problem == Problem.UNKNOWN_WORD or " " in word:
+        return all(is_named_in(text, each) for each in (word, cause.value) if each)
     is_in_cluster = re.fullmatch("-[A-Za-z]", word) and re.search(
         rf"(?<!\S)-[A-Za-z]{{0,3}}{word[1]}[A-Za-z]{{0,3}}(?!\S)", text
     )
@@ -154,21 +144,21 @@ def _has_mark(mark: str, call: Call) -> bool:
     return mark in unquoted_marks(call.command or call.target).values()
 
 
-def _has_argument(subject: Subject, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    problem, word = subject["problem"], subject["word"]
+def _has_argument(cause: Cause, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    problem, word = cause.problem, cause.word
     if problem == Problem.BAD_URL:
         return bool(re.search(rf"(?:^|//){re.escape(word)}(?:$|[?#]{'' if '/' in word else '|/'})", call.target))
     if problem == Problem.UNKNOWN_WORD:
-        return _holds_word(subject, ("", *(value for value in args.values() if isinstance(value, str))))
+        return _holds_word(cause, ("", *(value for value in args.values() if isinstance(value, str))))
     if problem in (Problem.UNKNOWN_NAME, Problem.BAD_ARGUMENT):
-        return short_arguments(args).get(word, "null") == subject["value"] != ""
+        return forms.short_arguments(args).get(word, "null") == cause.value != ""
     if problem == Problem.CLIENT_HOOK and word:
-        return path_argument(call, args, checkout) == word
+        return forms.path_argument(call, args, checkout) == word
     return problem != Problem.EXTRA_ARGUMENT or word in args
 
 
-def _uses_path(subject: Subject, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    problem, path = subject["problem"], subject["name"]
+def _uses_path(cause: Cause, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+    problem, path = cause.problem, cause.name
     if problem == Problem.IGNORED:
         adds = (form.typed for form in forms_of(call, checkout) if form.name == "git add")
         added = (word for words in adds if {"-f", "--force"}.isdisjoint(words) for word in words)

@@ -55,7 +55,7 @@ def opening_brief(
 
 def check_lines(advisor: Advisor, checkout: str, lessons: list[Ranked]) -> list[str]:
     """Return what the brief says of checks, beside these lessons."""
-    explained = {name for lesson in lessons for row in lesson.members.values() for name in row["commands"]}
+    explained = {name for lesson in lessons for row in lesson.members.values() for name in row.commands}
     return brief_lines(advisor.store.tables, checkout_name(checkout), explained) if advisor.has_learned else []
 
 

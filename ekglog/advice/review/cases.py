@@ -95,7 +95,7 @@ def troubles_in(history: list[PreparedEvent], *, with_words: bool) -> list[Troub
         event, failure = mishap.event, Failure(mishap.event)
         cause = cause_of(failure) if event.status == "error" else None
         key = cause.id if cause else lesson_id("review", f"{event.culprit.name} {event.signature.id}")
-        subject, problem = (cause.subject["name"], cause.subject["problem"]) if cause else ("", "")
+        subject, problem = (cause.name, cause.problem) if cause else ("", "")
         trouble = found.setdefault(key, Trouble(key, "", subject, problem))
         trouble.error = cause.error if cause else failure.headline()
         trouble.mishaps.append(mishap)

@@ -97,11 +97,11 @@ def worth_reviewing(tables: Tables, layout: Layout) -> int:
         settled.update(answered_cases(layout))
     triggers = [each.on_error for each in load_written(layout.root).lessons if each.on_error]
     return sum(
-        row["sessions"] >= 3
+        row.sessions >= 3
         and key not in settled
-        and row["subject"]["problem"] not in (Problem.ETIQUETTE, Problem.RED_CHECK, Problem.LINT_RULE)
-        and bool(row["tool"])
-        and not any(holds_text(row["error"], text) for text in triggers)
+        and row.cause.problem not in (Problem.ETIQUETTE, Problem.RED_CHECK, Problem.LINT_RULE)
+        and bool(row.tool)
+        and not any(holds_text(row.cause.error, text) for text in triggers)
         for key, row in tables[LESSONS].newest(2000)
     )
 

@@ -1,4 +1,4 @@
-"""Which calls could be the fix for an error, and how to write a fix down."""
+"""Which calls could be the fix for an error."""
 
 import re
 from functools import lru_cache
@@ -14,14 +14,13 @@ _ONLY_LOOKS = ("ps", "pgrep", "lsof", "whoami", "id", "date", "df", "uname", "en
 _LOOKING_WORDS = frozenset(("list", "ls", "show", "ps", "logs", "status", "view", "get", "info", "version", "-V", "-v"))
 _LOOKUP_VERBS = ("get", "list", "search", "find", "read", "calc", "think", "ask")
 _NOTE_KEEPING = ("todo", "plan", "toolsearch", "taskcreate", "taskupdate", "tasklist", "taskget")
-_LONGEST = 200
 _EDITING_TOOL = r"edit|(?<!dis)patch|replace|insert_(?:at|after|before)|(?:write|create|move|update)_?(?:text_)?file"
 
 
 @lru_cache(maxsize=4096)
 def changing_steps(call: Call) -> tuple[Step, ...]:
     """Return the steps of a shell call that can have changed something, other than edits of a file's text."""
-    return tuple(step for step in main_steps(list(call.steps)) if _can_change(step))
+    return tuple(step for step in main_steps(call.steps) if _can_change(step))
 
 
 @lru_cache(maxsize=4096)
@@ -66,22 +65,3 @@ def _can_change(step: Step) -> bool:
         return words[0] in programs.FILE_CHANGERS
     looks = words[0] in _ONLY_LOOKS or not _LOOKING_WORDS.isdisjoint(words[1:3])
     return kind == "run" and not looks and programs.DRY_FLAGS.isdisjoint(words)
-
-
-@lru_cache(maxsize=4096)
-def wording(call: Call) -> Words:
-    """Return a call's last step as written, with its folder and variables but without `2>&1` or `| tail`."""
-    if not call.steps:
-        return (call.target,)
-    last = main_steps(list(call.steps))[-1]
-    position = call.steps.index(last)
-    words: list[str] = []
-    for step in call.steps[:position]:
-        if step.words[0] in _STAYS_SET and step.words != ("cd", ".") and step.lasts_until(last):
-            words += (*step.words, "&&")
-    words += last.env + last.words
-    return tuple(word[:_LONGEST] for word in words[:40])
-
-
-def spell(words: Words | list[str]) -> str:
-    return " ".join(f"'{word}'" if " " in word and "'" not in word else word for word in words)[:_LONGEST]

@@ -1,5 +1,6 @@
 """Judges whether one call is another way of doing what a failed call tried to do. In doubt, it is not."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TypedDict
@@ -10,18 +11,8 @@ from ekglog.parse.calls.shell import Words, main_steps
 
 # Errors that are about how the call was written, not about the code it ran.
 _INVOCATION_ERRORS = ("not_found", "usage")
-_NARROWING = (
-    "ignore",
-    "deselect",
-    "skip",
-    "exclude",
-    "only",
-    "filter",
-    "grep",
-    "Dskip",
-    "passWithNoTests",
-    "exit-zero",
-)
+# An option that starts like this makes a command skip some of its usual work.
+_LEAVING_OUT = re.compile(r"-+(?:ignore|deselect|skip|exclude|only|filter|grep|Dskip|passWithNoTests|exit-zero)")
 
 
 class Attempt(TypedDict):
@@ -39,7 +30,7 @@ class Attempt(TypedDict):
 @lru_cache(maxsize=1024)
 def attempt_of(call: Call, category: str) -> Attempt:
     """Return the failed call in its stored form. The result is shared, so leave it as it is."""
-    words = main_steps(list(call.steps))[-1].words[:40] if call.steps else (call.target,)
+    words = main_steps(call.steps)[-1].words[:40] if call.steps else (call.target,)
     return Attempt(
         operation=call.operations[-1][:300], category=category, tool=call.tool, words=[word[:300] for word in words]
     )
@@ -47,18 +38,13 @@ def attempt_of(call: Call, category: str) -> Attempt:
 
 def is_related_to_any(attempts: list[Attempt], call: Call) -> bool:
     """Tell whether the call is the same as one of the failed calls, a variant of one, or a wider check."""
-    operations = _stored_operations(call)
+    operations = [done[:300] for done in call.operations] if attempts else []
     for attempt in attempts:
         if attempt["operation"] in operations:
             return True
         if attempt["tool"] == call.tool and _is_other_way(tuple(attempt["words"]), attempt["category"], call):
             return True
     return False
-
-
-@lru_cache(maxsize=1024)
-def _stored_operations(call: Call) -> tuple[str, ...]:
-    return tuple(done[:300] for done in call.operations)
 
 
 @lru_cache(maxsize=32768)
@@ -68,7 +54,7 @@ def _is_other_way(failed: Words, category: str, call: Call) -> bool:
         return category == "not_found" and call.kind != "edit" and is_respelling(failed[0], call.target)
     return any(
         _is_same_intent(failed, step.words, category) or (call.kind == "check" and _covers(failed, step.words))
-        for step in main_steps(list(call.steps))
+        for step in main_steps(call.steps)
     )
 
 
@@ -100,14 +86,14 @@ def _does_less_or_other(old: Words, new: Words) -> bool:
     added = [word for word in new[1:] if word.startswith("-") and word not in old]
     dropped = {word.partition("=")[0] for word in old if "=" in word and word not in new}
     return any(
-        word.partition("=")[0] in dropped or word.lstrip("-").startswith(_NARROWING) or (old[0], word) == ("make", "-n")
+        word.partition("=")[0] in dropped or _LEAVING_OUT.match(word) or (old[0], word) == ("make", "-n")
         for word in added
     )
 
 
 def leaves_work_out(words: Words) -> bool:
     """Tell whether a command has a flag that skips some of its usual work."""
-    return any(word.startswith("-") and word.lstrip("-").startswith(_NARROWING) for word in words)
+    return any(map(_LEAVING_OUT.match, words))
 
 
 def _covers(failed: Words, tried: Words) -> bool:
@@ -135,7 +121,7 @@ def is_respelling(old: str, new: str) -> bool:
     old_name, new_name = old.rpartition("/")[2], new.rpartition("/")[2]
     if old_name == new_name:
         return bool(old_name)
-    if [char for char in old_name if not char.isdigit()] == [char for char in new_name if not char.isdigit()]:
+    if re.sub(r"\d", "", old_name) == re.sub(r"\d", "", new_name):
         return False
     (old_stem, _, old_type), (new_stem, _, new_type) = old_name.partition("."), new_name.partition(".")
     if old_stem == new_stem:

@@ -14,7 +14,7 @@ from ekglog.core.text import plain_line
 from ekglog.core.times import HOUR, MINUTE
 from ekglog.parse.calls.call import Call
 from ekglog.parse.calls.outcome import is_polling, verbs_of
-from ekglog.parse.calls.remedies import spell, wording
+from ekglog.parse.calls.shell import main_steps
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.parse.signatures import says_nothing, signature_id
 from ekglog.state.store.table import Record, TableName, Tables
@@ -157,7 +157,7 @@ def _found_nothing(output: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _label(call: Call) -> str:
-    return (spell(wording(call)) if call.steps else f"{call.tool} {call.target}".strip())[:80]
+    return (" ".join(main_steps(call.steps)[-1].raw) if call.steps else f"{call.tool} {call.target}".strip())[:80]
 
 
 def _keep_loop(row: _RecentCalls, event: PreparedEvent, tables: Tables) -> str | None:

@@ -79,7 +79,7 @@ def _complaints(event: Event, checkout: str) -> list[str]:
     if not any(map(log.__contains__, COMPLAINTS)):
         return []
     found = hidden_cause(prepare(event, 0, checkout))
-    words = [found.subject["word"] or found.subject["name"]] if found else []
+    words = [found.word or found.name] if found else []
     lines = log.splitlines() if words else []
     return [line[:400] for line in lines if any(map(line.__contains__, COMPLAINTS)) or line in words][:_MOST_LINES]
 

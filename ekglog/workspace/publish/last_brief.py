@@ -44,7 +44,7 @@ def last_brief(layout: Layout, agent: str, checkout: str) -> LastBrief:
     ]
     learned_ids = {key for line in learned for key in line.lesson_ids}
     written = [each for each in written_lessons(layout.root, checkout, agent) if each.id not in learned_ids]
-    lines = beside_written(written, lambda _: learned, LESSON_CHARS)
+    lines = beside_written(written, learned, LESSON_CHARS)
     return LastBrief(brief_text([], lines), [key for line in lines for key in line.lesson_ids])
 
 

@@ -83,7 +83,7 @@ def lessons_overview(advisor: Advisor) -> LessonsOverview:
             found.mends.append(mend_for(lesson))
         if lesson.kind == "etiquette" or lesson.state == "hidden":
             continue
-        later_sessions = len(times) - bisect_right(times, ranked.row["last"])
+        later_sessions = len(times) - bisect_right(times, ranked.row.last)
         if not ranked.is_written and (why := _why_stopped(lesson, later_sessions)):
             found.stopped.append(Stopped(lesson, *why))
         elif lesson.id in kept:

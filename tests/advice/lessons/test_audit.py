@@ -216,7 +216,7 @@ def test_the_brief_names_the_first_source(shop):
     Path(shop.layout.root, "QWEN.md").mkdir()
     lessons = ranked(shop)
     notes = source_notes(lessons, shop.layout.root)
-    assert {each.row["subject"]["name"]: notes[each.id] for each in lessons if each.id in notes} == {
+    assert {each.cause.name: notes[each.id] for each in lessons if each.id in notes} == {
         "config/lint.yml": "; taught by `CLAUDE.md:3`",
         "yarn": "; taught by `docs/more.md:2`",
         "docs/plan.md": "; taught by `.claude/skills/plan/SKILL.md:1`",

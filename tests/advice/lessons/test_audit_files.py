@@ -14,6 +14,7 @@ from ekglog.advice.lessons.audit.mending import apply_fixes
 from ekglog.clients import REGISTRY
 from ekglog.core.errors import EkglogError
 from ekglog.workspace.importing import import_paths
+from tests.advice.lessons import stories
 from tests.advice.lessons.test_audit import MISSING, put, read, sessions
 from tests.support import log_of, run, run_json
 
@@ -157,6 +158,14 @@ def test_import_ends_with_lessons_and_findings(project, tmp_path_factory):
     assert "- `lint.yml` does not exist" in shown and f"- AGENTS.md:1 (2 sessions): {WRONG}" in shown
     again = run_json(*arguments)
     assert (again["imported"], again["lessons"][0]["subject"], again["findings"][0]["line"]) == (0, "lint.yml", 1)
+
+
+def test_import_gives_all_lint_rules_one_line(ws, tmp_path_factory):
+    output = "a.go:1:2: not checked (errcheck)\na.go:2:2: too weak (gosec)"
+    stories.sessions(ws, ("golangci-lint run", output))
+    shown = run("import", str(log_of(ws)), "-w", str(tmp_path_factory.mktemp("fresh"))).stdout
+    assert "1 lesson for agents" in shown and shown.count("\n- ") == 1
+    assert "`errcheck`" in shown and "`gosec`" in shown
 
 
 def test_a_real_subagent_names_a_missing_document(data, tmp_path):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ekglog.advice.lessons.causes.rules import all_rules
@@ -316,7 +318,9 @@ def test_another_spelling_of_a_refused_read_is_not_offered(ws):
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
 def test_each_rule_matches_its_examples_and_no_others(rule):
     assert rule.matches and rule.ignores
-    assert [line for line in rule.matches + rule.ignores if rule.regex.search(line)] == rule.matches
+    lines = rule.matches + rule.ignores
+    assert [found.string for found in rule.search(lines, "\n".join(lines).lower())] == rule.matches
+    assert not any(re.search(rule.pattern, line) for line in rule.ignores)
 
 
 def test_different_subjects_share_no_count(ws):

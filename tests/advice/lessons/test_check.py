@@ -134,7 +134,7 @@ def test_the_command_exits_3_only_for_a_rule_that_denies(ws):
     assert run("check", "--", "make all; git push --force", code=3).stdout.startswith("deny")
     assert run("check", "--", "git", "commit", "-m", "a; git push --force").stdout.startswith("allow")
     assert run("check", "--tool", "shell", "--args", '{"command": ["make", "all"]}').stdout.startswith("warn")
-    assert "not JSON" in run("check", "--tool", "Read", "--args", "{", code=1).stderr
+    assert "JSON object" in run("check", "--tool", "Read", "--args", "{", code=1).stderr
     run("check", code=2)
 
 

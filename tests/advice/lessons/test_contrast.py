@@ -62,6 +62,8 @@ NO_FIX = [
     ("npm run test -- @", RED, "npm run lint -- @"),
     ("pytest tests", RED, "pytest tests -k 'not @'"),
     ("pytest tests", RED, "pytest tests/unit"),
+    ("cargo test", "error: it broke", "cargo test --only-unit"),
+    ("npx mocha", "error: it broke", "npx mocha --bail"),
     ("pytest", HUNG, "pytest tests/unit"),
     ("pytest", HUNG, "pytest --deselect tests/slow.py"),
     ("mypy --strict @.py", "@.py:3: error: no annotation, see --strict", "mypy @.py"),

@@ -197,3 +197,15 @@ def test_the_block_goes_only_into_a_markdown_file_that_was_named(ws, tmp_path):
     for target, cause in (("AGENTS.md", "leads out"), ("package.json", "no Markdown"), (ws.layout.log, "the log")):
         with pytest.raises(EkglogError, match=cause):
             share(ws, to=target)
+
+
+def test_a_shared_lint_rule_is_listed_once_and_a_later_one_beside_it(ws):
+    sessions(ws, ("golangci-lint run", "a.go:1:2: not checked (errcheck)"))
+    share(ws)
+    sessions(ws, ("golangci-lint run", "a.go:1:2: too weak (gosec)"), names="cd")
+    assert [(lesson.kind, "errcheck" in lesson.message) for lesson in ws.lessons()] == [
+        ("written", True),
+        ("lint", False),
+    ]
+    assert [lesson.state for lesson in ws.lessons(all=True) if lesson.subject == "errcheck"] == ["documented"]
+    assert ws.brief().text.count("errcheck") == ws.brief().text.count("gosec") == 1

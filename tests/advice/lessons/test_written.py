@@ -97,7 +97,8 @@ def test_changes_keep_comments_and_ids():
     assert FILE.read_text().split() == by_hand.split()
     old = load_written(".").lessons[0].id
     edit_lesson(".", [], old[:6], 'New "words" \\ here.')
-    assert load_written(".").lessons[0][:2] == (old, 'New "words" \\ here.') and "# Checked." in FILE.read_text()
+    edited = load_written(".").lessons[0]
+    assert (edited.id, edited.text) == (old, 'New "words" \\ here.') and "# Checked." in FILE.read_text()
     assert add_lesson(".", "Old.").id != old and add_lesson(".", "Old.").result == "unchanged"
     remove_lesson(".", [], old, hide=None)
     assert "# Speed." in FILE.read_text() and sorted(texts()) == ["Kept.", "Old."]

@@ -25,15 +25,15 @@ def needles(lesson: Ranked) -> list[str]:
     """Return texts of which a line must hold one in order to teach the lesson. A whole command needs a known fix."""
     found = []
     for row in lesson.members.values():
-        subject = row["subject"]
-        if subject["problem"] in (*_NAME_PROBLEMS, Problem.NO_PROGRAM, Problem.NOT_EXECUTABLE):
-            found.append(subject["name"])
-        elif subject["problem"] == Problem.UNQUOTED:
-            found.append(subject["word"].removesuffix("*"))
-        elif row["commands"] and subject["problem"] in DEFINITE - {Problem.NO_MODULE, Problem.NO_INNER_PROGRAM}:
-            found.append(subject["word"])
+        cause = row.cause
+        if cause.problem in (*_NAME_PROBLEMS, Problem.NO_PROGRAM, Problem.NOT_EXECUTABLE):
+            found.append(cause.name)
+        elif cause.problem == Problem.UNQUOTED:
+            found.append(cause.word.removesuffix("*"))
+        elif row.commands and cause.problem in DEFINITE - {Problem.NO_MODULE, Problem.NO_INNER_PROGRAM}:
+            found.append(cause.word)
         elif lesson.fix:
-            found += (name.split()[-1] for name in row["commands"])
+            found += (name.split()[-1] for name in row.commands)
     return list(filter(None, dict.fromkeys(found)))
 
 
@@ -41,7 +41,7 @@ def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
     if place.line.language in (None, *SHELL_LANGUAGES):
         search = _names if lesson.problem in _NAME_PROBLEMS else _commands
         for hit in (_unquoted if lesson.problem == Problem.UNQUOTED else search)(lesson, place):
-            mention = meaning.read_mention(place.lines, place.at, hit.start, hit.end)
+            mention = meaning.read_mention(place, *hit)
             if not meaning.warns(mention) and not meaning.is_optional(mention):
                 yield hit
 
@@ -49,17 +49,17 @@ def command_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
 def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
     text, bases = place.line.text, base_folders(place)
     section = " ".join((*(line.text for line in section_before(place.lines, place.at)), text))
-    if lesson.fix and (made := lesson.fix["edit"])["new"]:
+    if lesson.fix and (made := lesson.fix.edit).new:
         # A line that has both words compares them, and a section may tell of what makes its commands work.
-        is_setting = made["change"] in (Change.PREFIX, Change.VARIABLE, Change.FOLDER)
+        is_setting = made.change in (Change.PREFIX, Change.VARIABLE, Change.FOLDER)
         is_below = any(map(place.has, bases))
-        if is_named_in(section if is_setting else text, made["new"].partition("=")[0]) or (is_setting and is_below):
+        if is_named_in(section if is_setting else text, made.new.partition("=")[0]) or (is_setting and is_below):
             return
-    is_elsewhere = any(contradicts_subject(lesson.row["subject"], os.path.join(place.checkout, each)) for each in bases)
+    is_elsewhere = any(contradicts_subject(lesson.cause, os.path.join(place.checkout, each)) for each in bases)
     if is_elsewhere or (lesson.problem.kind != "option" and re.search(r"(?i)\bactivate\b", section)):
         return
     # What fails on this machine may be right on the system that the line is meant for.
-    if is_one_machines(lesson.row["subject"], lesson.row["error"]) and re.search(_PLATFORM, section):
+    if is_one_machines(lesson.cause) and re.search(_PLATFORM, section):
         return
     for start, command in _code_in(place):
         call = describe("Bash", {"command": re.sub(r"<([\w -]+)>", "X", command)}, "")
@@ -75,7 +75,7 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
 
 def _unquoted(lesson: Ranked, place: Place) -> Iterator[Hit]:
     """Find a word that needs quotes. Code such as `rows[0] = 1` looks alike, so the program must be a known one."""
-    marks = {row["subject"]["word"] for row in lesson.members.values()}
+    marks = {row.cause.word for row in lesson.members.values()}
     for start, command in _code_in(place):
         if command.partition(" ")[0] in programs.KNOWN:
             for word, mark in unquoted_marks(command).items():
@@ -101,11 +101,11 @@ def _code_in(place: Place) -> Iterator[tuple[int, str]]:
 
 def _names(lesson: Ranked, place: Place) -> Iterator[Hit]:
     """Find the name of a skill, a subagent or a tool, where the line calls it one."""
-    subject = lesson.row["subject"]
-    name, end = re.escape(subject["name"]), r"(?![\w/-]|[.:]\w)"
-    kind = "tool" if lesson.problem == Problem.NO_TOOL else "skill" if "skill" in subject["word"] else "(?:sub-?)?agent"
+    cause = lesson.cause
+    name, end = re.escape(cause.name), r"(?![\w/-]|[.:]\w)"
+    kind = "tool" if lesson.problem == Problem.NO_TOOL else "skill" if "skill" in cause.word else "(?:sub-?)?agent"
     # A plain word needs marking, or "the commit skill" could not be told from "any agent".
-    mark = "[`*\"'/]*" if re.search(r"[_:-]", subject["name"]) else "[`*\"'/]+"
+    mark = "[`*\"'/]*" if re.search(r"[_:-]", cause.name) else "[`*\"'/]+"
     pattern = rf"(?<![\w:-]){mark}({name})[`*\"']* (?i:{kind})\b|\b(?i:{kind})(?:_type)?[:=( ]+{mark}({name}){end}"
     for found in re.finditer(rf"(?<![\w-])({name}){end}" if name.startswith("mcp__") else pattern, place.line.text):
         yield Hit(*found.span(found.lastindex or 0))

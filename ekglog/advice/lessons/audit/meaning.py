@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ekglog.advice.lessons.audit.hits import Hit, Place, base_folders
-from ekglog.advice.lessons.audit.layout import Line, column_heading, lead_ins, wrapped_around
+from ekglog.advice.lessons.audit.layout import column_heading, lead_ins, wrapped_around
 from ekglog.core.files import read_beside
 
 _ENTRY = r"[\s│├└─|*+-]+[`*]*"
@@ -43,8 +43,8 @@ def _last(separator: str, text: str) -> str:
     return re.split(phrases()[separator], text)[-1]
 
 
-def read_mention(lines: list[Line], index: int, start: int, end: int) -> Mention:
-    line = lines[index]
+def read_mention(place: Place, start: int, end: int) -> Mention:
+    lines, index, line = place.lines, place.at, place.line
     earlier, later = wrapped_around(lines, index)
     before, after = earlier + line.text[:start], line.text[end:] + later
     if line.language is None and before.count("`") % 2:
@@ -102,7 +102,7 @@ def is_created(mention: Mention) -> bool:
 
 def is_plain_pointer(place: Place, hit: Hit) -> bool:
     """Tell whether the line does no more than send the reader to the path, or list it among paths that exist."""
-    mention, line = read_mention(place.lines, place.at, *hit), place.line
+    mention, line = read_mention(place, *hit), place.line
     around = (mention.before, mention.after, mention.next_sentence, *mention.lead_ins, *mention.headings[-2:])
     if any(_says(phrase, *around, mention.column) for phrase in ("against", "doubt")):
         return False

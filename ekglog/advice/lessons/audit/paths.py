@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from ekglog.advice.lessons.audit import meaning
 from ekglog.advice.lessons.audit.hits import SHELL_LANGUAGES, Hit, Place, base_folders
 from ekglog.advice.lessons.audit.layout import indent_of
-from ekglog.advice.lessons.fixes import fix_text
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.parse.calls.paths import is_inside
 
@@ -26,20 +25,20 @@ _MISUSES = {
 
 
 def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
-    subject, text = lesson.row["subject"], place.line.text
+    cause, text = lesson.cause, place.line.text
     if place.line.language not in (None, *_LANGUAGES):
         return
-    for found in re.finditer(_pattern(subject["name"]), text):
-        if not _leads_to(found, subject["name"], place):
+    for found in re.finditer(_pattern(cause.name), text):
+        if not _leads_to(found, cause.name, place):
             continue
-        mention = meaning.read_mention(place.lines, place.at, *found.span())
+        mention = meaning.read_mention(place, *found.span())
         if meaning.warns(mention) or meaning.is_optional(mention) or meaning.is_example(mention):
             continue
         if re.search(_ANOTHER_PROJECT, mention.clause, re.I):
             continue
-        if subject["problem"] != "missing":
+        if cause.problem != "missing":
             is_partial = re.search(r"\b(?:offset|limit|parts?|sections?|lines|chunks)\b|-f\b|--force", text)
-            if re.search(_MISUSES[subject["problem"]], text[: found.start()], re.I) and not is_partial:
+            if re.search(_MISUSES[cause.problem], text[: found.start()], re.I) and not is_partial:
                 yield Hit(*found.span("name"))
         elif _promises(lesson, found, mention):
             yield Hit(*found.span("name"))
@@ -47,12 +46,12 @@ def path_hits(lesson: Ranked, place: Place) -> Iterator[Hit]:
 
 def excuses_path(lesson: Ranked, place: Place) -> bool:
     """Tell whether the line has the missing file made or calls it optional, which holds for the whole document."""
-    subject = lesson.row["subject"]
-    if subject["problem"] != "missing" or "." not in posixpath.basename(subject["name"]):
+    cause = lesson.cause
+    if cause.problem != "missing" or "." not in posixpath.basename(cause.name):
         return False
-    matches = re.finditer(_pattern(subject["name"]), place.line.text)
-    spans = (found.span() for found in matches if _leads_to(found, subject["name"], place))
-    mentions = (meaning.read_mention(place.lines, place.at, *span) for span in spans)
+    matches = re.finditer(_pattern(cause.name), place.line.text)
+    spans = (found.span() for found in matches if _leads_to(found, cause.name, place))
+    mentions = (meaning.read_mention(place, *span) for span in spans)
     return any(meaning.is_created(each) or meaning.is_optional(each) for each in mentions)
 
 
@@ -86,10 +85,7 @@ def _leads_to(found: re.Match[str], path: str, place: Place) -> bool:
 
 def _promises(lesson: Ranked, found: re.Match[str], mention: meaning.Mention) -> bool:
     """Tell whether the line leads an agent to expect the missing path."""
-    path, right = (
-        lesson.row["subject"]["name"],
-        fix_text(lesson.fix) if lesson.fix and lesson.fix["edit"]["change"] == "path" else "",
-    )
+    path, right = lesson.cause.name, lesson.found_path
     if right:
         # A line that has both names compares them.
         others = found.string[: found.start()] + " " + found.string[found.end() :]

@@ -10,7 +10,6 @@ from functools import cached_property
 from ekglog.advice.lessons.audit.documents import repository_files
 from ekglog.advice.lessons.audit.hits import Hit, Place
 from ekglog.advice.lessons.audit.meaning import is_plain_pointer
-from ekglog.advice.lessons.fixes import fix_text
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.rows import Change
 from ekglog.core.events import RELAYED_CHECKOUT
@@ -34,15 +33,15 @@ class Respeller:
 
     def edits(self, lesson: Ranked, place: Place, hits: list[Hit]) -> dict[Hit, str]:
         """Return the right text for each of a line's hits, or nothing if there is any doubt."""
-        if not lesson.fix or lesson.fix["edit"]["change"] != Change.PATH or not is_plain_pointer(place, hits[0]):
+        if not lesson.fix or lesson.fix.edit.change != Change.PATH or not is_plain_pointer(place, hits[0]):
             return {}
-        wrong, right, text = lesson.row["subject"]["name"], fix_text(lesson.fix), place.line.text
-        calls = " ".join(each["call"] for each in lesson.row["occurrences"])
+        wrong, right, text = lesson.cause.name, lesson.fix.text, place.line.text
+        calls = " ".join(each.call for each in lesson.row.occurrences)
         sought = ["", *re.findall(rf"{re.escape(wrong)}(/[\w./-]+)", calls)]
         if not (
             re.fullmatch(_PLAIN_PATH, right)
             and any(self._is_same_file(wrong + below, right + below) for below in sought)
-            and any(self._is_own(session, right) for session in lesson.fix["credit"])
+            and any(self._is_own(session, right) for session in lesson.fix.credit)
             # A file that git ignores is made on each machine, and so is missing only until then.
             and not run_git(self._checkout, "check-ignore", "--", wrong, f"{wrong}/")
         ):

@@ -8,7 +8,7 @@ from ekglog.advice.lessons.causes.finders import FINDERS
 from ekglog.advice.lessons.causes.rules import all_rules
 from ekglog.advice.lessons.forms import is_named_in, path_argument, programs_in
 from ekglog.advice.lessons.personal import without_personal
-from ekglog.advice.lessons.problems import NO_REASON, Cause, Problem, cause
+from ekglog.advice.lessons.problems import NO_REASON, TRANSIENT, Cause, Problem
 from ekglog.core.text import plain_line
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.formatters import checks_format
@@ -22,7 +22,7 @@ COMPLAINTS = ("o such file", "nknown ", "nrecogni", " option", "nexpected argume
 # A provider's outage teaches nothing; a request that it always refuses does.
 _MODEL_MISTAKES = ("context_overflow", "bad_request", "model_not_found")
 # These pass by themselves, or belong to the work in hand.
-_PASSING = ("rate_limit", "overloaded", "timeout", "server_error", "network", "conflict")
+_PASSING = (*TRANSIENT, "conflict")
 # Such a line says only that something has failed.
 _NO_CAUSE = (
     rf"(?i){NO_TEXT}|^\W*(?:\S+\W+)?(?:error\W+)?(?:\w+ )?(?:fail\w*|error)\W*$|exit(?:ed)?\b|with errors?\b|^usage"
@@ -48,19 +48,19 @@ def cause_of(failure: Failure) -> Cause | None:
             Problem.TASK_ERROR if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else Problem.TASK_OUTCOME
         )
         error = failure.headline()
-        return cause(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)
+        return Cause(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)
     if not failure.is_hidden and (reason := hook_refusal(failure.text)) is not None:
         return _refusal(failure, failure.shown(reason.partition("\n")[0]))
     if signature.category == "edit_mismatch" and not failure.forms:
         tool = event.call.tool
-        return cause(
+        return Cause(
             Problem.ETIQUETTE, tool, failure.headline(), owner=tool, key=f"{tool} {family_of(signature.text)[0]}"
         )
     other = "tool" if failure.forms or event.call.kind == "shell" else "command"
     for rule in all_rules():
         if rule.on == other or (failure.is_hidden and not rule.hidden):
             continue
-        for line in filter(None, map(rule.regex.search, failure.lines)):
+        for line in rule.search(failure.lines, failure.lowered):
             if failure.has_red_tests and not _is_beside_tests(line.string, failure, is_likely=rule.in_tests):
                 continue
             if not rule.problem and not failure.is_about_code:
@@ -95,7 +95,7 @@ def _refusal(failure: Failure, reason: str) -> Cause:
         word = next((each for each in reversed(words) if re.fullmatch(r"[\w~/.-]*[./][\w.-]+", each)), "")
     name = failure.shown(f"{owner} {word}")
     key = f"{name} {failure.event.signature.id}"
-    return cause(Problem.CLIENT_HOOK, name, reason or NO_REASON, owner=owner, word=word, key=key)
+    return Cause(Problem.CLIENT_HOOK, name, reason or NO_REASON, owner=owner, word=word, key=key)
 
 
 def _whole_call(failure: Failure) -> Cause | None:
@@ -122,15 +122,15 @@ def _whole_call(failure: Failure) -> Cause | None:
         # The record that was not found, such as a task with its id, belongs to one call only.
         is_one_off = error != failure.headline() and signature.category == "not_found"
         is_work = is_vague or is_one_off or culprit.kind in ("shell", "code") or signature.category == "exception"
-        return cause(Problem.FAILING_TOOL, tool, error, owner=tool, key=f"{tool} {signature.id}", needs_fix=is_work)
+        return Cause(Problem.FAILING_TOOL, tool, error, owner=tool, key=f"{tool} {signature.id}", needs_fix=is_work)
     own = programs.launched(form.step.words)
     if checks_format(own):
         # Whatever differs, one fix serves.
         name = plain_line(" ".join(own), 80)
-        return cause(Problem.RED_CHECK, name, error, owner=form.name, key=form.name, needs_fix=True)
+        return Cause(Problem.RED_CHECK, name, error, owner=form.name, key=form.name, needs_fix=True)
     if failure.is_about_code or (event.is_red_check and (is_vague or signature.category in RED_CHECKS)):
         key = f"{form.name} {family_of(signature.text)[0]}"
-        return cause(Problem.RED_CHECK, form.name, error, owner=form.name, key=key, needs_fix=True)
+        return Cause(Problem.RED_CHECK, form.name, error, owner=form.name, key=key, needs_fix=True)
     # One cause, such as a stale lock file, fails all commands alike. A vague error tells none apart.
     is_work = is_vague or (form.program in programs.INTERPRETERS and form.name == form.program)
     key = (
@@ -138,4 +138,4 @@ def _whole_call(failure: Failure) -> Cause | None:
         if is_work or form.is_remote
         else signature.id
     )
-    return cause(Problem.FAILING_COMMAND, form.name, error, owner=form.name, key=key, needs_fix=is_work)
+    return Cause(Problem.FAILING_COMMAND, form.name, error, owner=form.name, key=key, needs_fix=is_work)

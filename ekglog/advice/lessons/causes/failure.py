@@ -34,6 +34,7 @@ class Failure:
         lines = [line for line in lines if not re.match(r">? ?\d+ \|", line)]
         self.lines = lines if len(lines) <= 2 * _EDGE_LINES else lines[:_EDGE_LINES] + lines[-_EDGE_LINES:]
         self.text = "\n".join(self.lines)
+        self.lowered = self.text.lower()
         self.forms = forms_of(self.call, self.checkout)
         self.has_red_tests = bool(self.forms) and (
             event.signature.category == "test_failure" or bool(re.search(_RED_TESTS, self.text))

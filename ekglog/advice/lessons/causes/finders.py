@@ -15,7 +15,7 @@ from ekglog.advice.lessons.forms import (
     unquoted_marks,
 )
 from ekglog.advice.lessons.personal import without_personal
-from ekglog.advice.lessons.problems import Cause, Problem, cause
+from ekglog.advice.lessons.problems import Cause, Problem
 from ekglog.core.text import plain_line
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.paths import is_inside, is_temporary, project_path
@@ -53,13 +53,13 @@ def _path_cause(problem: Problem, failure: Failure, line: Line, path: str, progr
     is_from_top = program == "cd" or path.split("/")[0] == folder.split("/")[0]
     if problem == Problem.MISSING and is_relative and folder and is_from_top:
         folder = path if program == "cd" else folder
-        return cause(Problem.MOVED_SHELL, f"cd {folder}", error, word=f"{folder}/")
-    return cause(problem, path, error if path in error else f"{error.partition('. ')[0].rstrip('.:')}: {path}")
+        return Cause(Problem.MOVED_SHELL, f"cd {folder}", error, word=f"{folder}/")
+    return Cause(problem, path, error if path in error else f"{error.partition('. ')[0].rstrip('.:')}: {path}")
 
 
 def _listed_path(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     path = "".join(failure.lines[failure.lines.index(line.string) + 1 :][:1])
-    return cause(problem, path, f"{line.string} {path}") if path and path in failure.call.command else None
+    return Cause(problem, path, f"{line.string} {path}") if path and path in failure.call.command else None
 
 
 def _program(problem: Problem, failure: Failure, line: Line) -> Cause | None:
@@ -69,10 +69,10 @@ def _program(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     if any(name in programs_in(form) for form in failure.forms) or (
         not culprit and name in failure.call.target.split()
     ):
-        return cause(problem, name, error)
+        return Cause(problem, name, error)
     is_from_script = re.match(r"\S+: (?:line )?\d+: |\S*sh:|g?make|\S+:\d+: ", line.string)
     if culprit and is_from_script and not failure.has_red_tests:
-        return cause(Problem.NO_INNER_PROGRAM, name, error, owner=culprit.name, key=name)
+        return Cause(Problem.NO_INNER_PROGRAM, name, error, owner=culprit.name, key=name)
     return None
 
 
@@ -105,7 +105,7 @@ def _option(problem: Problem, failure: Failure, line: Line) -> Cause | None:
             flag = named[0] = f"-{letter[1]}"
         is_quoted = re.search(rf"[`'\"‘]{re.escape(flag.lstrip('-'))}[`'\"’]", line.string)
         if re.match(r"--?[A-Za-z]", flag) and (is_quoted or any(each.partition("=")[0] == flag for each in named)):
-            return cause(
+            return Cause(
                 problem, f"{_owner(form, at)} {flag}", failure.shown(line.string), owner=_owner(form, at), word=flag
             )
     return None
@@ -122,7 +122,7 @@ def _value(problem: Problem, failure: Failure, line: Line) -> Cause | None:
                 error = failure.shown(re.sub(r"[ =]<[\w-]+>|^.* on project \S+: ", "", line.string))
                 word, owner = value if " " in value and value in line.string else word, _owner(form, at)
                 name, key = f"{owner} {flag}{'=' if joined else ' '}{word[:80]}", f"{owner} {owner} {flag} {word[:80]}"
-                return cause(problem, name, error, owner=owner, word=word[:80], key=key)
+                return Cause(problem, name, error, owner=owner, word=word[:80], key=key)
     return None
 
 
@@ -131,7 +131,7 @@ def _subcommand(problem: Problem, failure: Failure, line: Line) -> Cause | None:
         word = form.step.words[at]
         is_file = form.kind in ("read", "search", "edit") or re.search(r"/|\.\w{1,4}$", word)
         if word in named and word not in ("run", "script") and not word.startswith("-") and at < 6 and not is_file:
-            return cause(
+            return Cause(
                 problem, f"{_owner(form, at)} {word}", failure.shown(line.string), owner=_owner(form, at), word=word
             )
     return None
@@ -148,7 +148,7 @@ def _name(problem: Problem, failure: Failure, line: Line) -> Cause | None:
             tables = set(re.findall(r"(?i)\b(?:from|join|update|into) +([\w.]+)", text)) if "olumn" in error else {""}
             table, owner = tables.pop() if len(tables) == 1 else None, "git" if owner.startswith("git ") else owner
             subject = f"{table}.{name}" if table else name
-            return None if table is None else cause(problem, subject, error, owner=owner, word=name, value=table)
+            return None if table is None else Cause(problem, subject, error, owner=owner, word=name, value=table)
     return None
 
 
@@ -161,7 +161,7 @@ def _module(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     owner = failure.shown(" ".join(culprit.step.words[: 2 if culprit.step.words[1:2] == ("run",) else 1]))
     # That the project's own environment lacks a module is another fault than that the system's does.
     key = f"{owner} {name}" if re.search(r"(?:^|/)\.?venv/|^(?:uv|poetry|pdm|pipenv|hatch) run", owner) else name
-    return cause(problem, name, failure.shown(line.string), owner=owner, word=name, key=key, needs_fix=is_work)
+    return Cause(problem, name, failure.shown(line.string), owner=owner, word=name, key=key, needs_fix=is_work)
 
 
 def _pattern(problem: Problem, failure: Failure, line: Line) -> Cause | None:
@@ -169,7 +169,7 @@ def _pattern(problem: Problem, failure: Failure, line: Line) -> Cause | None:
         if word.removeprefix("=") in line.string or (mark == "(" and "no matches" not in line.string):
             name = {"[": "…[…]…", "(": "…(…)…", "?": "…?…", "=": "==…"}.get(mark, f"{mark}…")
             key = "option" if mark.startswith("-") else mark
-            return cause(problem, name, failure.shown(line.string.replace(word, name)), word=mark, key=key)
+            return Cause(problem, name, failure.shown(line.string.replace(word, name)), word=mark, key=key)
     return None
 
 
@@ -178,7 +178,7 @@ def _command(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     form = failure.culprit if problem != Problem.GIT_HOOK else None
     if committing and not form:
         form = committing[-1 if re.search("declined|rotected", line[0]) else 0]
-    return form and cause(problem, form.name, failure.shown(line.string), owner=form.name)
+    return form and Cause(problem, form.name, failure.shown(line.string), owner=form.name)
 
 
 def _line(problem: Problem, failure: Failure, line: Line) -> Cause | None:
@@ -189,13 +189,13 @@ def _line(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     is_probe = failure.call.kind == "web"
     parts = [part for part in line.groupdict().values() if part]
     error, key = (" … ".join(parts), parts[0]) if parts else (line.string[start:], line[0])
-    return cause(problem, name, failure.shown(error), owner=name, key=id_of(key), needs_fix=is_probe)
+    return Cause(problem, name, failure.shown(error), owner=name, key=id_of(key), needs_fix=is_probe)
 
 
 def _tool(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     tool = failure.call.tool
     key = f"{tool} {family_of(failure.event.signature.text)[0]}" if problem == Problem.ETIQUETTE else ""
-    return cause(problem, tool, failure.headline(), owner=tool, key=key)
+    return Cause(problem, tool, failure.headline(), owner=tool, key=key)
 
 
 def _address(problem: Problem, failure: Failure, line: Line) -> Cause | None:
@@ -204,14 +204,14 @@ def _address(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     if not address or failure.call.kind != "web":
         return None
     name = address[0] if line[1] else address[1]
-    return cause(problem, name, failure.headline(), owner=failure.call.tool, word=name)
+    return Cause(problem, name, failure.headline(), owner=failure.call.tool, word=name)
 
 
 def _chosen_name(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     refused = re.split(_SUGGESTION, line.string)[0]
     for key, value in short_arguments(failure.args).items():
         if re.search("skill|agent|tool|server", key) and value and is_named_in(refused, name := value.strip('"')):
-            return cause(problem, name, failure.shown(refused), owner=failure.call.tool, word=key, value=value)
+            return Cause(problem, name, failure.shown(refused), owner=failure.call.tool, word=key, value=value)
     return None
 
 
@@ -230,7 +230,7 @@ def _argument(problem: Problem, failure: Failure, line: Line) -> Cause | None:
         return None
     key, tool = plain_line(keys[0], 80), failure.call.tool
     value = given.get(key, "null")
-    return cause(problem, key, without_personal(failure.shown(text), failure.args), owner=tool, word=key, value=value)
+    return Cause(problem, key, without_personal(failure.shown(text), failure.args), owner=tool, word=key, value=value)
 
 
 FINDERS: dict[str, Callable[[Problem, Failure, Line], Cause | None]] = {

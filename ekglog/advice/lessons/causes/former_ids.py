@@ -26,8 +26,8 @@ _RETIRED = (
 )
 
 
-def former_ids(failure: Failure, found: Cause) -> list[str]:
-    signature, form, subject = failure.event.signature, failure.culprit, found.subject
+def former_ids(failure: Failure, cause: Cause) -> list[str]:
+    signature, form = failure.event.signature, failure.culprit
     # Release 0.1 knew an error by its family.
     ids = [family_of(signature.text)[0]] if signature.id else []
     if form:
@@ -36,21 +36,21 @@ def former_ids(failure: Failure, found: Cause) -> list[str]:
                 ids.append(
                     lesson_id(problem, key.format(said[said.lastindex or 0], name=form.name, program=form.program))
                 )
-        if subject["problem"] in (Problem.FAILING_COMMAND, Problem.UNAVAILABLE):
+        if cause.problem in (Problem.FAILING_COMMAND, Problem.UNAVAILABLE):
             ids.append(lesson_id(Problem.FAILING_COMMAND, f"{form.program} {signature.id}"))
-        if subject["problem"] in (Problem.NO_MODULE, Problem.UNAVAILABLE, Problem.FAILING_COMMAND):
+        if cause.problem in (Problem.NO_MODULE, Problem.UNAVAILABLE, Problem.FAILING_COMMAND):
             ids.append(lesson_id(Problem.RED_CHECK, f"{form.name} {family_of(signature.text)[0]}"))
         if form.is_remote:
-            named = [word for word in " ".join(form.step.words[2:]).split() if is_named_in(found.error, word)][:2]
+            named = [word for word in " ".join(form.step.words[2:]).split() if is_named_in(cause.error, word)][:2]
             problems = ("no_remote_program", "remote_missing")
             ids += (lesson_id(problem, f"{form.name} {word}") for word in named for problem in problems)
             ids.append(lesson_id(Problem.FAILING_COMMAND, f"{form.name} {signature.id}"))
-    elif subject["problem"] == Problem.UNKNOWN_WORD:
-        ids.append(lesson_id("unknown_part", f"{subject['owner']} {subject['value']} {subject['word']}"))
+    elif cause.problem == Problem.UNKNOWN_WORD:
+        ids.append(lesson_id("unknown_part", f"{cause.owner} {cause.value} {cause.word}"))
     elif failure.call.kind == "other":
         ids.append(lesson_id(Problem.FAILING_TOOL, f"{failure.call.tool} {signature.id}"))
         for key, value in list(failure.args.items())[:8]:
-            if isinstance(value, str) and value and is_named_in(found.error, value):
-                family = re.sub(r"\d+", "", found.error.replace(value, "…"))
+            if isinstance(value, str) and value and is_named_in(cause.error, value):
+                family = re.sub(r"\d+", "", cause.error.replace(value, "…"))
                 ids.append(lesson_id(Problem.BAD_ARGUMENT, f"{failure.call.tool} {key} {family}"))
-    return [each for each in ids if each != found.id]
+    return [each for each in ids if each != cause.id]

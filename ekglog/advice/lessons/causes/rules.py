@@ -2,27 +2,32 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cache
+
+from msgspec import Struct
 
 from ekglog.core.files import read_beside
+from ekglog.parse.signatures.regexes import holds
 
 
-@dataclass(kw_only=True)
-class Rule:
+class Rule(Struct, kw_only=True):
     name: str
     pattern: str
+    needles: tuple[str, ...] = ("",)
     problem: str = ""
     blames: str = ""
     on: str = ""
     hidden: bool = False
     in_tests: bool = False
-    matches: list[str] = field(default_factory=list)
-    ignores: list[str] = field(default_factory=list)
+    matches: list[str]
+    ignores: list[str]
 
-    @cached_property
-    def regex(self) -> re.Pattern[str]:
-        return re.compile(self.pattern)
+    def search(self, lines: list[str], lowered: str) -> Iterator[re.Match[str]]:
+        """Yield the match of each line that has one. `lowered` is their text in lower case."""
+        for line in lines if holds(lowered, self.needles) else ():
+            if holds(line.lower(), self.needles) and (found := re.search(self.pattern, line)):
+                yield found
 
 
 @cache

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from ekglog.advice.lessons.fixes import edit
 from ekglog.advice.lessons.forms import Form, unquoted_marks
 from ekglog.advice.lessons.rows import Change, Edit
 from ekglog.parse.calls import programs
@@ -25,7 +25,9 @@ class Difference(NamedTuple):
     after: str = ""
 
 
+@lru_cache(maxsize=64)
 def differences(old: Form, new: Form) -> list[Difference]:
+    """Return the edits that turn the old command into the new. The list is shared, so leave it as it is."""
     found, chatter = [*_in_setting(old, new)], list[Difference]()
     was, now = ([unquote(word) or "''" for word in form.typed] for form in (old, new))
     for tag, start, end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
@@ -39,7 +41,7 @@ def differences(old: Form, new: Form) -> list[Difference]:
                 difference = _in_words(old, new, first, was[first:last], now[new_start:new_end], new_start)
                 (chatter if is_chatter else found).append(difference)
     # A program may refuse even such an option.
-    return found or [each for each in chatter if each.edit["old"]]
+    return found or [each for each in chatter if each.edit.old]
 
 
 def _by_option(words: list[str], start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -50,15 +52,15 @@ def _by_option(words: list[str], start: int, end: int) -> Iterator[tuple[int, in
 
 def _in_setting(old: Form, new: Form) -> Iterator[Difference]:
     if new.folder != old.folder and new.folder:
-        yield Difference(edit(Change.FOLDER, new.program, "", new.folder), f"cd {new.folder} && …")
+        yield Difference(Edit(Change.FOLDER, new.program, "", new.folder), f"cd {new.folder} && …")
     if new.setup != old.setup and new.setup:
         words = " ".join(("source", *new.setup[1:]))
-        yield Difference(edit(Change.PREFIX, "", "", words), f"{words} …")
+        yield Difference(Edit(Change.PREFIX, "", "", words), f"{words} …")
     for variable in new.variables:
         if variable not in old.variables:
-            yield Difference(edit(Change.VARIABLE, "", "", variable), f"{variable} …")
+            yield Difference(Edit(Change.VARIABLE, "", "", variable), f"{variable} …")
     for name in {each.partition("=")[0] for each in old.variables} - {each.partition("=")[0] for each in new.variables}:
-        yield Difference(edit(Change.DROP, "", f"{name}=", ""), f"without {name}=")
+        yield Difference(Edit(Change.DROP, "", f"{name}=", ""), f"without {name}=")
 
 
 def _in_quoting(was: Words, now: Words) -> Iterator[Difference]:
@@ -67,7 +69,7 @@ def _in_quoting(was: Words, now: Words) -> Iterator[Difference]:
             mark = "".join(unquoted_marks(before).values()) or "".join(re.findall(r"[^\w./=-]", before)[:1])
             if mark:
                 example = f"'{mark}…'" if mark.startswith("-") else f"'…{mark}…'"
-                yield Difference(edit(Change.QUOTE, "", mark, example), after)
+                yield Difference(Edit(Change.QUOTE, "", mark, example), after)
 
 
 def _in_head(was: list[str], now: list[str], new: Form) -> Difference | None:
@@ -78,7 +80,7 @@ def _in_head(was: list[str], now: list[str], new: Form) -> Difference | None:
     if not now or (was and programs.launched((*was, "x")) != ("x",)):
         return None
     words = " ".join(now)
-    return Difference(edit(Change.PREFIX, "", "", words), words + ("…" if words.endswith("/") else " …"))
+    return Difference(Edit(Change.PREFIX, "", "", words), words + ("…" if words.endswith("/") else " …"))
 
 
 def _in_words(old: Form, new: Form, at: int, was: list[str], now: list[str], new_at: int) -> Difference:
@@ -92,8 +94,8 @@ def _in_words(old: Form, new: Form, at: int, was: list[str], now: list[str], new
     is_in_launcher = at < len(old.typed) - len(programs.launched(old.step.words))
     program = "" if not at else programs.program_name(old.typed[0]) if is_in_launcher else old.program
     if not now:
-        return Difference(edit(Change.DROP, program, gone, ""), f"without {gone}", after)
-    return Difference(edit(Change.REPLACE if was else Change.ADD, program, gone, " ".join(now)), text, after)
+        return Difference(Edit(Change.DROP, program, gone, ""), f"without {gone}", after)
+    return Difference(Edit(Change.REPLACE if was else Change.ADD, program, gone, " ".join(now)), text, after)
 
 
 def _changed_parts(old: str, new: str) -> list[str]:

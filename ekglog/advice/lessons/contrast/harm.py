@@ -56,7 +56,7 @@ def is_safeguard(text: str) -> bool:
 
 
 def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailure) -> bool:
-    change, gone, come = difference.edit["change"], difference.edit["old"], difference.edit["new"]
+    change, gone, come = difference.edit.change, difference.edit.old, difference.edit.new
     if is_alarming(come, beyond=gone) or not _respects_refusal(difference, new, failure):
         return False
     match change:
@@ -87,7 +87,7 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
                 return is_tame(new) and come not in ("-u", "-f", "-y", gone.upper())
             is_respelt = is_near(gone, come) or (not difference.after and are_siblings(gone, come))
             is_respelt = is_respelt or (bool(re.match(r"--(?!no|with)\w{3}", gone)) and gone[:5] == come[:5])
-            is_listed = is_named_in(failure["error"], come) and is_inside(come) and not is_alarming(new.name)
+            is_listed = is_named_in(failure.error, come) and is_inside(come) and not is_alarming(new.name)
             return is_respelt or is_tame(new) or is_listed
     is_same_program = old.program == new.program and not is_alarming(f"{old.name} {' '.join(new.step.words)}")
     return is_tame(new) or is_same_program
@@ -149,15 +149,15 @@ def is_harmless_argument(key: str, old: str | None, new: str | None) -> bool:
 
 def _respects_refusal(difference: Difference, new: Form, failure: OpenFailure) -> bool:
     """Tell whether the edit does as a hook or a sandbox asks, and is not the refused call in another spelling."""
-    problem, come = failure["subject"]["problem"], difference.edit["new"]
-    is_denied = failure["category"] == "permission" and problem != Problem.NOT_EXECUTABLE
+    problem, come = failure.cause.problem, difference.edit.new
+    is_denied = failure.category == "permission" and problem != Problem.NOT_EXECUTABLE
     if problem not in REFUSALS and not is_denied:
         return True
     if problem != Problem.CLIENT_HOOK:
         # Moving a cache to where writing is allowed keeps the command inside the sandbox.
         return problem != Problem.GIT_HOOK and bool(re.match(r"(?i)\w*(?:cache|tmpdir|_dir|_home|gopath)\w*=", come))
-    said, word = hook_refusal(failure["error"]) or "", "".join(come.split()[:1])
-    if difference.edit["change"] == Change.PREFIX and word.startswith("python"):
+    said, word = hook_refusal(failure.error) or "", "".join(come.split()[:1])
+    if difference.edit.change == Change.PREFIX and word.startswith("python"):
         return False
     clauses = (
         re.split(r"(?i)\b(?:is|are) (?:not|ban|block|forb|den|disa|proh)", each)[-1]
@@ -167,10 +167,8 @@ def _respects_refusal(difference: Difference, new: Form, failure: OpenFailure) -
         re.split(r"(?i)\b(?:no|not|never|avoid|instead of|rather than)\b|n't\b", each)[0] for each in clauses
     )
     # A refusal that names only the program leaves its everyday work to another one.
-    is_sibling = failure["subject"]["name"] == difference.edit["old"] != new.program and not is_named_in(
-        said, new.program
-    )
-    is_everyday = is_sibling and are_siblings(difference.edit["old"], word) and not is_alarming(new.name)
+    is_sibling = failure.cause.name == difference.edit.old != new.program and not is_named_in(said, new.program)
+    is_everyday = is_sibling and are_siblings(difference.edit.old, word) and not is_alarming(new.name)
     return is_everyday or (
-        word not in ("", failure["subject"]["owner"]) and is_named_in(wanted, word) and word not in programs.SHELLS
+        word not in ("", failure.cause.owner) and is_named_in(wanted, word) and word not in programs.SHELLS
     )

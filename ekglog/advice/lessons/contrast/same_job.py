@@ -10,7 +10,7 @@ from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.rows import Change, OpenFailure
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.outcome import is_polling
-from ekglog.parse.calls.variants import is_respelling
+from ekglog.parse.calls.variants import is_respelling, leaves_work_out
 
 LOOKING = ("read", "search", "inspect")
 _NEVER_RAN = (Problem.NO_PROGRAM, Problem.NO_SUBCOMMAND, Problem.CLIENT_HOOK)
@@ -25,18 +25,18 @@ _PURPOSES = {
     "install": r"install|\bci\b|\bsync\b",
     "start": r"\b(?:dev|start|serve)\b",
 }
-# An option with one of these words, or one of these letters, makes a check cover less.
-_NARROWING = (
-    r"(?i)-[ktxgm]\b|-run\b|--(?:tests?|lib|bin|lf|last|changed|package|workspace)\b|ignore|deselect|skip|exclude|only"
-    r"|filter|grep|pattern|passwith|exit-zero|disable|-dtest|max-?(?:fail|warn)|bail|shard|short"
+# These choose a part of a check, or cut it short.
+_SELECTING = (
+    r"(?i)-[ktxgm]\b|-run\b|--(?:tests?|lib|bin|lf|last|changed|package|workspace)\b|-dtest"
+    r"|--?(?:disable|max-?(?:fail|warn)|bail|shard|short)"
 )
 # An option or a variable with one of these words keeps a command from waiting for a person or for changes.
 STOPS_WAITING = r"(?i)pager|editor|watch|--run\b|--no-edit|interactive|\bci\b|--once|--exit|open|browser|headless|batch"
 
 
 def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure) -> bool:
-    change, gone, come = difference.edit["change"], difference.edit["old"], difference.edit["new"]
-    error, problem = failure["error"], failure["subject"]["problem"]
+    change, gone, come = difference.edit.change, difference.edit.old, difference.edit.new
+    error, problem = failure.error, failure.cause.problem
     if len(old.step.words) > 2 and problem not in DEFINITE:
         # An error that echoes the command blames none of its words.
         error = error.replace(" ".join(old.step.words), "")
@@ -50,18 +50,16 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         return is_wrapper or new.program == old.program or bool(re.search(r" (?:run|exec|x|-c|--)(?: |$)", come))
     if change in (Change.QUOTE, Change.VARIABLE):
         return True
-    if failure["is_about_code"] and problem not in DEFINITE:
+    if failure.is_about_code and problem not in DEFINITE:
         return False
     if change == Change.FOLDER:
         return True
-    if failure["category"] == "timeout":
+    if failure.category == "timeout":
         # Any command ends in time if it is given less to do.
         return bool(re.search(STOPS_WAITING, f"{gone} {come}")) or (change, come) == (Change.ADD, "run")
     if change == Change.ADD:
         if come.startswith("-") or come == "''":
-            return not (
-                (new.kind == "check" and re.match(_NARROWING, come)) or re.search(r"(?i)skip|ignore|exclude", come)
-            )
+            return not ((new.kind == "check" and _narrows(come)) or re.search(r"(?i)skip|ignore|exclude", come))
         return is_named_in(error, come) or bool(
             re.fullmatch(r"(?!.*(?:test|spec))\S+\.(?:sln\w*|\w*proj|toml|json|ya?ml)", come)
         )
@@ -69,7 +67,7 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         gone.startswith("--") and gone[2:].lower() in error.lower() and gone != "--"
     )
     is_named = is_named or (
-        gone == failure["subject"]["owner" if not difference.after else "word"] and problem in DEFINITE
+        gone == (failure.cause.word if difference.after else failure.cause.owner) and problem in DEFINITE
     )
     if change == Change.DROP:
         is_part = gone.startswith("-") or gone.endswith("=") or not difference.after
@@ -84,29 +82,33 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         return is_alike or (is_lacking and (new.kind in LOOKING) == (old.kind in LOOKING))
     is_value = gone.startswith("-") or difference.after.startswith("-")
     is_of_named_option = difference.after.startswith("-") and is_named_in(error, difference.after)
-    is_named = is_named or (is_of_named_option and not gone.isdigit() and not re.match(_NARROWING, difference.after))
+    is_named = is_named or (is_of_named_option and not gone.isdigit() and not _narrows(difference.after))
     is_same_sort = gone.startswith("-") == come.startswith("-")
     return is_named and is_same_sort and (is_value or is_near(gone, come) or is_hinted(error, come))
 
 
+def _narrows(option: str) -> bool:
+    return leaves_work_out((option,)) or bool(re.match(_SELECTING, option))
+
+
 def stands_in(old: Form, new: Form, failure: OpenFailure) -> bool:
     """Tell whether another command does the failed one's job: it has the same purpose, or works on the same thing."""
-    if old.name == new.name or failure["is_about_code"] or not programs.DRY_FLAGS.isdisjoint(new.typed):
+    if old.name == new.name or failure.is_about_code or not programs.DRY_FLAGS.isdisjoint(new.typed):
         return False
-    if failure["category"] == "timeout" or (failure["subject"]["word"].startswith("-") and old.program != new.program):
+    if failure.category == "timeout" or (failure.cause.word.startswith("-") and old.program != new.program):
         return False
-    if old.program == new.program and is_hinted(failure["error"], new.name.split()[-1]):
+    if old.program == new.program and is_hinted(failure.error, new.name.split()[-1]):
         return True
-    if is_polling(old.name) and failure["subject"]["problem"] not in DEFINITE:
+    if is_polling(old.name) and failure.cause.problem not in DEFINITE:
         # It has reported that something else failed, and the next command looks into that.
         return False
     if _purpose(old.name) or _purpose(new.name):
         # Where the first one ran, a check of another name may cover less.
-        return _purpose(old.name) == _purpose(new.name) and failure["subject"]["problem"] in _NEVER_RAN
+        return _purpose(old.name) == _purpose(new.name) and failure.cause.problem in _NEVER_RAN
     if (new.kind in LOOKING or re.search(r" (?:view|list|show|get|status)$", new.name)) and old.kind not in LOOKING:
         return False
     things = {word for word in old.step.words[1:] if not word.startswith("-") and len(word) > 1} - {*old.name.split()}
-    is_related = old.program == new.program or failure["subject"]["problem"] in (
+    is_related = old.program == new.program or failure.cause.problem in (
         Problem.NO_PROGRAM,
         Problem.CLIENT_HOOK,
     )

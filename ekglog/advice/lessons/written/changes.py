@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ekglog.advice.lessons.evidence import by_prefix
 from ekglog.advice.lessons.ranking import Ranked
 from ekglog.advice.lessons.written.editing import LessonsFile, changing
@@ -53,10 +55,10 @@ def add_lesson(
                 if known.deny or not deny:
                     return _change(file, known, "unchanged")
                 file.change(entry, deny=True)
-                return _change(file, known._replace(deny=True), "changed")
+                return _change(file, replace(known, deny=True), "changed")
         # A lesson that once had these words has kept their id.
         while file.find(lesson.id):
-            lesson = lesson._replace(id=derived_id(lesson.text, lesson.id))
+            lesson = replace(lesson, id=derived_id(lesson.text, lesson.id))
         file.add(lesson)
         return _change(file, lesson, "added")
 
@@ -69,7 +71,7 @@ def edit_lesson(root: str, lessons: list[Ranked], id: str, text: str) -> LessonC
         if entry := file.find(key):
             # The path that a shared lesson pointed to may be what the new words correct.
             file.change(entry, text=text, instead=None)
-            lesson = (entry.lesson or WrittenLesson(key, text))._replace(text=text)
+            lesson = replace(entry.lesson or WrittenLesson(key, text), text=text)
         else:
             file.add(lesson := WrittenLesson(key, text, only_if_learned=True))
         return _change(file, lesson, "unchanged" if entry and entry.lesson == lesson else "changed")

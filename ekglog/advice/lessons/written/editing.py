@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_BYTES, WrittenLesson
 from ekglog.advice.lessons.written.loading import checked_status
-from ekglog.advice.lessons.written.parsing import Entry, Table, parse_entries
+from ekglog.advice.lessons.written.parsing import Entry, parse_entries
 from ekglog.core.errors import EkglogError
 from ekglog.core.files import read_text, rewrite, trying_to
 from ekglog.core.layout import Layout
@@ -38,7 +39,7 @@ class LessonsFile:
         self._original = self._lines
 
     def _take(self, lines: list[str]) -> None:
-        self.entries: list[Entry] = parse_entries("\n".join(lines)).entries
+        self.entries, _ = parse_entries("\n".join(lines))
         self._lines = lines
 
     def find(self, key: str) -> Entry | None:
@@ -58,24 +59,24 @@ class LessonsFile:
 
     def _place_for(self, key: str, lines: list[str]) -> int:
         """Return the number of the line after which an entry belongs: the last entry or divider that sorts before."""
-        tables = [(entry.id, _table_of(entry)) for entry in self.entries]
-        inside = {number for _, table in tables for number in range(table.line, table.last_line + 1)}
+        tables = [(entry.id, _lines_of(entry)) for entry in self.entries]
+        inside = {at + 1 for _, table in tables for at in table}
         dividers = [(re.fullmatch(_DIVIDER, line), number) for number, line in enumerate(lines, 1)]
         places = [(found[1], number) for found, number in dividers if found and number not in inside]
-        places += [(name, table.last_line) for name, table in tables]
+        places += [(name, table.stop) for name, table in tables]
         if earlier := [place for place in places if place[0] < key]:
             return max(earlier)[1]
         if not tables:
             return len(lines)
-        first = tables[0][1].line - 1
+        first = tables[0][1].start
         # The comment above an entry stays with it, unless it opens the file.
         return next((at for at in range(first, 0, -1) if not lines[at - 1].lstrip().startswith("#")), first)
 
     def change(self, entry: Entry, **fields: object) -> None:
         """Set some of an entry's keys, and delete those that are given as None."""
-        table = _table_of(entry)
+        table = _lines_of(entry)
         try:
-            document = tomlkit.parse("\n".join(self._lines[table.line - 1 : table.last_line]) + "\n")
+            document = tomlkit.parse("\n".join(self._lines[table.start : table.stop]) + "\n")
         except TOMLKitError:
             raise _by_hand() from None
         values = document["lesson"][0]
@@ -86,12 +87,12 @@ class LessonsFile:
             elif values.get(key) != value:
                 values[key] = value
         changed = tomlkit.dumps(document).removesuffix("\n").split("\n")
-        self._take(self._lines[: table.line - 1] + changed + self._lines[table.last_line :])
+        self._take(self._lines[: table.start] + changed + self._lines[table.stop :])
 
     def remove(self, entry: Entry) -> None:
         """Take out an entry with the blank lines that set it off. The comments around it stay."""
-        table = _table_of(entry)
-        before, after = self._lines[: table.line - 1], self._lines[table.last_line :]
+        table = _lines_of(entry)
+        before, after = self._lines[: table.start], self._lines[table.stop :]
         if before[-1:] == [""] and after[:1] in ([""], []):
             before.pop()
             if before and after[1:] and re.fullmatch(_DIVIDER, before[-1]) and re.fullmatch(_DIVIDER, after[1]):
@@ -117,14 +118,15 @@ def changing(root: str) -> Iterator[LessonsFile]:
 
 def render(lesson: WrittenLesson) -> str:
     """Return an entry's lines. The first and the last are its own, so a merge that keeps both sides is valid."""
-    fields = {key: value for key, value in lesson._asdict().items() if value and key != "text"} | {"text": lesson.text}
+    fields = msgspec.to_builtins(lesson)
+    fields["text"] = fields.pop("text")
     return f"[[lesson]] # {lesson.id[:4]}\n{tomlkit.dumps(fields)}"
 
 
-def _table_of(entry: Entry) -> Table:
-    if entry.table is None:
+def _lines_of(entry: Entry) -> range:
+    if not entry.lines:
         raise _by_hand()
-    return entry.table
+    return entry.lines
 
 
 def _by_hand() -> EkglogError:

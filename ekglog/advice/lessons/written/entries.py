@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from ekglog.advice.lessons.problems import Cause, Problem
+
 FILE_NAME = "ekglog-lessons.toml"
 MOST_BYTES = 200_000
 MOST_TEXT_CHARS = 400
 
 
-class WrittenLesson(NamedTuple):
+class WrittenLesson(Struct, frozen=True, omit_defaults=True):
     """One `[[lesson]]` of the file. The fields are its keys."""
 
     # An entry that names no id has one made from its `text` and `when`.
@@ -21,7 +25,7 @@ class WrittenLesson(NamedTuple):
     agents: tuple[str, ...] = ()
     # It only rewords the learned lesson of this id, and says nothing where that has not been learned.
     only_if_learned: bool = False
-    # A shared lesson keeps these of its `Subject`, and the path that was found in place of a missing one, so that
+    # A shared lesson keeps these of its `Cause`, and the path that was found in place of a missing one, so that
     # a checkout can show it to be untrue.
     problem: str = ""
     subject: str = ""
@@ -30,6 +34,12 @@ class WrittenLesson(NamedTuple):
     instead: str = ""
     # With this plain text, it is told when a failing call's output holds it, and not in the brief.
     on_error: str = ""
+
+    @property
+    def cause(self) -> Cause:
+        """Return what a shared lesson is about. Another release may have shared a problem that this one lacks."""
+        problem = next((each for each in Problem if each == self.problem), Problem.WRITTEN)
+        return Cause(problem, self.subject, owner=self.owner, word=self.word)
 
     def says_same_as(self, other: "WrittenLesson") -> bool:
         return (self.text, self.when, self.on_error) == (other.text, other.when, other.on_error)

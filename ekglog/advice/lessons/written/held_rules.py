@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_BYTES, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
 from ekglog.core.documents import read_record
@@ -17,15 +17,8 @@ from ekglog.core.text import one_line
 _FILE = "held-rules.json"
 
 
-class _Rule(Struct):
-    id: str
-    text: str
-    when: str
-    agents: tuple[str, ...]
-
-
 class _Copy(Struct):
-    rules: list[_Rule] = []
+    rules: list[WrittenLesson] = []
     # The mistakes that the file had while it still gave all of these rules. They cannot be why one is missing.
     harmless: list[str] = []
 
@@ -34,7 +27,7 @@ def with_held_rules(root: str, found: WrittenLessons, *, is_toml: bool) -> Writt
     """Add the rules that last held and that a new mistake may be hiding, and bring the copy up to date."""
     layout = Layout(root)
     copy = read_record(layout.own(_FILE), _Copy, 10 * MOST_BYTES)
-    rules = [_Rule(each.id, each.text, each.when, each.agents) for each in found.lessons if each.deny]
+    rules = [each for each in found.lessons if each.deny]
     mistakes = [re.sub(r"line \d+", "", problem) for problem in found.problems]
     in_force = {(rule.when, rule.agents) for rule in rules}
     has_new_mistake = bool(Counter(mistakes) - Counter(copy.harmless))
@@ -47,5 +40,5 @@ def with_held_rules(root: str, found: WrittenLessons, *, is_toml: bool) -> Writt
         with suppress(OSError):
             replace_file(layout.own(_FILE), msgspec.json.encode(current), layout.file_mode())
     notes = [f"The rule against `{one_line(rule.when, 120)}` holds until {FILE_NAME} is mended" for rule in held]
-    kept = [WrittenLesson(rule.id, one_line(rule.text, MOST_TEXT_CHARS), rule.when, True, rule.agents) for rule in held]
+    kept = [structs.replace(rule, text=one_line(rule.text, MOST_TEXT_CHARS), deny=True) for rule in held]
     return WrittenLessons(found.lessons + kept, found.problems + notes)

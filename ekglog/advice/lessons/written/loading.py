@@ -52,7 +52,7 @@ def _parsed(path: str, _version: tuple[int, ...]) -> tuple[WrittenLessons, bool]
     """Return what the file holds, and whether it is valid TOML."""
     text = read_text(path)
     try:
-        return parse_entries(text).written, True
+        return parse_entries(text)[1], True
     except EkglogError as error:
         return WrittenLessons(salvage(text), [str(error)]), False
 

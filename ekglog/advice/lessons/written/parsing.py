@@ -3,8 +3,12 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple, get_origin
+
+from msgspec import structs
 
 from ekglog.advice.lessons.problems import lesson_id
 from ekglog.advice.lessons.written.entries import FILE_NAME, MOST_TEXT_CHARS, WrittenLesson, WrittenLessons
@@ -12,80 +16,77 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.text import one_line, plain_line
 from ekglog.parse.calls.shell import is_simple
 
-_TYPES = {"id": str, "text": str} | {key: type(value) for key, value in WrittenLesson._field_defaults.items()}
+_TYPES = {field.name: get_origin(field.type) or field.type for field in structs.fields(WrittenLesson)}
 _WANTED = {str: "text in quotes", bool: "true or false, without quotes", tuple: 'a list of names, such as ["codex"]'}
 _ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
 _MOST_PROBLEMS = 20
 _MOST_TRIGGER_CHARS = 200
 _MARKER = r"(?m)^(<{7}|\|{7}|={7}|>{7})(?: .*)?$"
-# `tomllib` reports no positions. Strings and comments are matched so that nothing inside them passes for a key.
-_TOKEN = r'''(?mx)
-    ^[ \t]*+ \[\[?+ [ \t]*+ ["']?(?P<table>[^\]\n"' \t]*+) [^\]\n]*+ \]
-  | ^[ \t]*+ ["']?(?P<key>[^\s=\#"'.]++)["']? [ \t]*+ (?=[=.])
-  | """(?:\\[\s\S]|[^\\])*?"{3,5} | \'\'\'[\s\S]*?'{3,5} | "(?:\\.|[^"\\\n])*+" | '[^'\n]*+' | \#.*
-'''
-
-
-class Table(NamedTuple):
-    """Says where a table stands. Lines count from 1. What comes before the first table is one named "", at line 0."""
-
-    name: str
-    line: int
-    key_lines: dict[str, int]
-    # The last line of its last value. Comments after that belong to what follows.
-    last_line: int
+_STRING_OR_COMMENT = r'''"""(?:\\[\s\S]|[^\\])*?"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|#.*'''
 
 
 class Entry(NamedTuple):
     # This is None if the entry has a mistake that keeps it from counting.
     lesson: WrittenLesson | None
-    # The id that it has or would have, and its table, which is None if the entry is written inline.
+    # The id that it has or would have.
     id: str
-    table: Table | None
+    # The indexes of its lines, up to its last value. There are none if the entry is written inline.
+    lines: range
 
 
-class ParsedFile(NamedTuple):
-    entries: list[Entry]
-    written: WrittenLessons
-
-
-def parse_entries(text: str) -> ParsedFile:
-    """Return the entries and their mistakes. Raise if the text is not TOML at all."""
+def parse_entries(text: str) -> tuple[list[Entry], WrittenLessons]:
+    """Return the entries, and the lessons and mistakes that they make. Raise if the text is not TOML at all."""
     # Lines copied from a web page come with no-break spaces, which nobody can see to correct.
-    text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
-    document = _document(text)
-    tables = _tables(text)
-    first_lines = {table.name.partition(".")[0]: table.line for table in reversed(tables)} | tables[0].key_lines
+    text = re.sub(r"\r\n?", "\n", text.replace("\xa0", " "))
+    document, outline = _document(text), _outline(text)
+    whole, given = range(len(outline)), document.pop("lesson", [])
     mistakes = [
-        (first_lines.get(key, 1), f"{key!r:.40} stands outside any lesson; start each lesson with [[lesson]]")
-        for key in document
-        if key != "lesson"
+        (whole, key, f"{key!r:.40} stands outside any lesson; start each lesson with [[lesson]]") for key in document
     ]
-    given = document.get("lesson", [])
     if not isinstance(given, list) or not all(isinstance(fields, dict) for fields in given):
         given = []
-        mistakes.append((first_lines.get("lesson", 1), "start each lesson with [[lesson]], in double brackets"))
-    own = [table for table in tables if table.name == "lesson"]
-    entries: list[Entry] = []
-    lessons: list[WrittenLesson] = []
-    lines_of_ids: dict[str, int] = {}
-    for number, fields in enumerate(given):
-        table = own[number] if len(own) == len(given) else None
-        line, key_lines = (table.line, table.key_lines) if table else (first_lines.get("lesson", 1), {})
+        mistakes.append((whole, "lesson", "start each lesson with [[lesson]], in double brackets"))
+    tables = list(_tables(outline))
+    entries, lessons, lines_of_ids = list[Entry](), list[WrittenLesson](), dict[str, int]()
+    for fields, lines in zip(given, tables if len(tables) == len(given) else [range(0)] * len(given), strict=True):
         key, faults = _id_of(fields), _faults(fields)
-        if not faults and lines_of_ids.setdefault(key, -1) != -1:
+        if not faults and key in lines_of_ids:
             faults["id"] = f"the id {key} is taken by the lesson at line {lines_of_ids[key]}; remove one of the two"
         elif not faults:
-            lines_of_ids[key] = line
-        entries.append(Entry(None if faults else _lesson(key, fields), key, table))
+            lines_of_ids[key] = lines.start + 1
+        entries.append(Entry(None if faults else _lesson(key, fields), key, lines))
         if lesson := entries[-1].lesson or _rule_despite(faults, fields):
             lessons.append(lesson)
         faults |= {name: _unknown_key(name) for name in fields if name not in _TYPES}
-        mistakes += [(key_lines.get(name, line), fault) for name, fault in faults.items()]
-    problems = [f"{FILE_NAME} line {line}: {fault}" for line, fault in sorted(mistakes)]
-    if more := problems[_MOST_PROBLEMS:]:
-        problems[_MOST_PROBLEMS:] = [f"{FILE_NAME} has {len(more):,} more mistakes"]
-    return ParsedFile(entries, WrittenLessons(list(dict.fromkeys(lessons)), problems))
+        mistakes += [(lines or whole, name, fault) for name, fault in faults.items()]
+    placed = sorted((_line_of(key, outline, lines), fault) for lines, key, fault in mistakes[:_MOST_PROBLEMS])
+    problems = [f"{FILE_NAME} line {line}: {fault}" for line, fault in placed]
+    if more := mistakes[_MOST_PROBLEMS:]:
+        problems.append(f"{FILE_NAME} has {len(more):,} more mistakes")
+    return entries, WrittenLessons(list(dict.fromkeys(lessons)), problems)
+
+
+def _outline(text: str) -> list[str]:
+    """Return the lines without their comments and long strings, in which anything could pass for a key."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return "" if found[0].startswith("#") else re.sub(".+", '"', found[0]) if "\n" in found[0] else found[0]
+
+    return re.sub(_STRING_OR_COMMENT, blanked, text).split("\n")
+
+
+def _tables(outline: list[str]) -> Iterator[range]:
+    """Yield the lines of each `[[lesson]]`, since `tomllib` reports no positions."""
+    starts = [at for at, line in enumerate(outline) if line.lstrip().startswith("[")]
+    for start, end in pairwise((*starts, len(outline))):
+        if re.sub(r"""[\s"']""", "", outline[start]) == "[[lesson]]":
+            yield range(start, max(at for at in range(start, end) if outline[at].strip()) + 1)
+
+
+def _line_of(key: str, outline: list[str], lines: range) -> int:
+    """Return the number of the line among these that has the key, or else that of the first."""
+    opening = re.compile(rf"""[\s\["']*{re.escape(key)}["'\s]*[=.\]]""")
+    return next((at for at in lines if opening.match(outline[at])), lines.start) + 1
 
 
 def salvage(text: str) -> list[WrittenLesson]:
@@ -106,7 +107,7 @@ def _readable(text: str) -> list[WrittenLesson]:
     lessons = []
     for entry in re.split(r"(?mi)^(?=[ \t]*\[+[ \t]*lesson)", text):
         with suppress(EkglogError):
-            lessons += parse_entries(entry).written.lessons
+            lessons += parse_entries(entry)[1].lessons
     return lessons
 
 
@@ -147,22 +148,6 @@ def _document(text: str) -> dict[str, Any]:
         if "".join(text.split("\n")[line - 1 : line]).startswith("<<<<<<<"):
             cause = "a merge left conflict markers"
         raise EkglogError(f"{FILE_NAME} line {line}: not valid TOML ({cause}); mend that line") from None
-
-
-def _tables(text: str) -> list[Table]:
-    tables, line, position = [Table("", 0, {}, 0)], 1, 0
-    for token in re.finditer(_TOKEN, text):
-        line += text.count("\n", position, token.end())
-        position = token.end()
-        if token["table"] is not None:
-            tables.append(Table(token["table"], line, {}, line))
-        elif not token[0].startswith("#"):
-            if token["key"]:
-                tables[-1].key_lines.setdefault(token["key"], line)
-            # A list may close on a line of its own.
-            closing = re.compile(r"(?:[\s,]|#.*)*+\]").match(text, position)
-            tables[-1] = tables[-1]._replace(last_line=line + (closing[0].count("\n") if closing else 0))
-    return tables
 
 
 def _id_of(fields: dict[str, Any]) -> str:
@@ -212,13 +197,9 @@ def _lesson(key: str, fields: dict[str, Any]) -> WrittenLesson:
 def _rule_despite(faults: dict[str, str], fields: dict[str, Any]) -> WrittenLesson | None:
     """Return the rule of a faulty entry that leaves no doubt about what it forbids, and to whom."""
     when, text = fields.get("when"), fields.get("text")
-    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1") and faults.keys() <= {
-        "id",
-        "text",
-        "deny",
-        "on_error",
-    }
-    if not is_meant or not isinstance(when, str) or when_fault(when.strip(), True):
+    is_meant = str(fields.get("deny")).lower() in ("true", "yes", "1")
+    is_clear = faults.keys() <= {"id", "text", "deny", "on_error"}
+    if not (is_meant and is_clear and isinstance(when, str)) or when_fault(when.strip(), True):
         return None
     text = text if isinstance(text, str) and one_line(text) else f"See {FILE_NAME}."
     key = derived_id(text, when) if "id" in faults else _id_of(fields)

@@ -3,7 +3,6 @@
 import os
 import re
 
-from ekglog.advice.lessons.fixes import fix_text
 from ekglog.advice.lessons.machines import is_one_machines
 from ekglog.advice.lessons.problems import Problem
 from ekglog.advice.lessons.ranking import Ranked
@@ -35,22 +34,22 @@ def private_part(text: str) -> str | None:
 
 def local_cause(lesson: Ranked) -> str | None:
     """Return what of one machine a learned lesson depends on, or None if it holds for any clone."""
-    subject, text = lesson.row["subject"], lesson.statement
-    if subject["owner"].startswith("mcp__") or lesson.problem == Problem.UNKNOWN_NAME:
+    cause, text = lesson.cause, lesson.statement
+    if cause.owner.startswith("mcp__") or lesson.problem == Problem.UNKNOWN_NAME:
         return "which tools and skills the client has been given"
-    fix = fix_text(lesson.fix) if lesson.fix else ""
+    fix = lesson.fix.text if lesson.fix else ""
     if re.search(_ABSOLUTE, text) or names_own_place(text) or re.search(r"(?:^|[ =])/\w", fix):
         return "a path outside the repository"
     if lesson.problem != Problem.IGNORED and re.search(_UNTRACKED, text):
         return "files that are not committed"
-    if any(outgoing(part) != part for part in (subject["name"], subject["owner"], subject["word"])):
+    if any(outgoing(part) != part for part in (cause.name, cause.owner, cause.word)):
         return "a value that may be private"
-    is_local = is_one_machines(subject, lesson.row["error"]) and not (lesson.fix and _is_the_projects(lesson.fix))
+    is_local = is_one_machines(cause) and not (lesson.fix and _is_the_projects(lesson.fix))
     return "its programs, its shell or its access" if is_local or re.search(_LOCAL_SET_UP, text) else None
 
 
 def _is_the_projects(fix: FixRow) -> bool:
     """Tell whether the fix uses the project's own folders, runner or scripts, and so serves every clone."""
-    change = fix["edit"]["change"]
-    is_run = change in (Change.PREFIX, Change.FIRST) and re.match(_PROJECTS_RUNNER, fix_text(fix))
+    change = fix.edit.change
+    is_run = change in (Change.PREFIX, Change.FIRST) and re.match(_PROJECTS_RUNNER, fix.text)
     return change == Change.FOLDER or bool(is_run)

@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
+
 from ekglog.advice.lessons.brief import is_worth_telling, lint_rules_line
 from ekglog.advice.lessons.evidence import by_prefix
-from ekglog.advice.lessons.fixes import fix_text, proven_fixes
+from ekglog.advice.lessons.fixes import proven_fixes
 from ekglog.advice.lessons.problems import PATH_PROBLEMS, WORD_PROBLEMS, lesson_id
 from ekglog.advice.lessons.ranking import Ranked, State, standing
 from ekglog.advice.lessons.written.block import MarkdownFile, block_line, block_text
@@ -91,9 +93,8 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
     rules: list[Ranked] = []
     learned = 0
     for lesson in lessons:
-        subject = lesson.row["subject"]
         reason = _objection(lesson)
-        if not reason and subject["problem"] == "lint_rule" and not lesson.entry:
+        if not reason and lesson.problem == "lint_rule" and not lesson.entry:
             rules.append(lesson)
         elif not reason and most and _is_bare_failure(lesson):
             reason = "it has no fix, and may not fail on other machines; name its id to share it"
@@ -105,7 +106,7 @@ def _choose(lessons: list[Ranked], left_out: list[LeftOut], most: int | None) ->
             if not lesson.fix and not lesson.entry and proven_fixes(lesson.row) != list(lesson.offered):
                 reason = "only its fix, which is held back, as it is not known to be harmless"
         if reason:
-            left_out.append(LeftOut(id=lesson.id, subject=one_line(subject["name"], 80), reason=reason))
+            left_out.append(LeftOut(id=lesson.id, subject=one_line(lesson.cause.name, 80), reason=reason))
     # Lint rules share one line, as in the brief. Once it is in the file, that one stands.
     key = lesson_id("lint_rule", "" if most else " ".join(sorted(rule.id for rule in rules)))
     if rules and all(entry.id != key for entry in chosen):
@@ -120,12 +121,11 @@ def _is_bare_failure(lesson: Ranked) -> bool:
 
 
 def _objection(lesson: Ranked) -> str | None:
-    subject = lesson.row["subject"]
     # A minor or a documented lesson is still true, so it can be shared by name and its line in a block stays.
     if lesson.state in _STATES:
         return _STATES[lesson.state]
     text = lesson.statement
-    if private := private_part(f"{text} {subject['name']}"):
+    if private := private_part(f"{text} {lesson.cause.name}"):
         return private
     if lesson.is_written:
         return None
@@ -139,33 +139,30 @@ def _objection(lesson: Ranked) -> str | None:
 def _entry_for(lesson: Ranked) -> WrittenLesson:
     if lesson.entry and not lesson.entry.only_if_learned:
         return lesson.entry
-    subject = lesson.row["subject"]
-    problem, is_word = subject["problem"], subject["problem"] in WORD_PROBLEMS
+    cause = lesson.cause
+    problem, is_word = cause.problem, cause.problem in WORD_PROBLEMS
     return WrittenLesson(
         lesson.id,
         lesson.statement,
         agents=tuple(sorted(lesson.clients)),
         problem=str(problem),
-        subject=subject["name"] if is_word or problem in PATH_PROBLEMS else one_line(subject["name"], 120),
-        owner=subject["owner"] if is_word else "",
-        word=subject["word"] if is_word else "",
-        instead=fix_text(lesson.fix)
-        if lesson.fix and lesson.fix["edit"]["change"] == "path" and not lesson.entry
-        else "",
+        subject=cause.name if is_word or problem in PATH_PROBLEMS else one_line(cause.name, 120),
+        owner=cause.owner if is_word else "",
+        word=cause.word if is_word else "",
+        instead="" if lesson.entry else lesson.found_path,
     )
 
 
 def _into_file(file: LessonsFile, chosen: list[WrittenLesson], result: Shared) -> None:
     """Add the entries that the file lacks. One that it has may have been reworded by a person, and so stays."""
     new = []
-    for lesson in sorted(chosen):
+    for lesson in sorted(chosen, key=lambda each: each.id):
         entry = file.find(lesson.id)
         is_new = entry is None or bool(entry.lesson and entry.lesson.only_if_learned)
         if entry is None:
             file.add(lesson)
         elif is_new:
-            fields = {key: value for key, value in lesson._asdict().items() if value}
-            file.change(entry, **fields, only_if_learned=None)
+            file.change(entry, **msgspec.to_builtins(lesson), only_if_learned=None)
         new += [render(lesson)] * is_new
         text = entry.lesson.text if entry and entry.lesson else lesson.text
         result.lessons.append(SharedLesson(id=lesson.id, text=text, is_new=is_new))
