@@ -14,8 +14,9 @@ import pytest
 
 import ekglog
 from ekglog.core.system import locked
+from ekglog.state.fold.builds import daemon_record
 from ekglog.version import FOLD_VERSION
-from ekglog.workspace.upkeep.health import daemon_record, daemon_state
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.faults.processes import await_strikes
 from tests.support import EKGLOG, error, eventually, run, shell, write
 

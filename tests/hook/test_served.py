@@ -15,9 +15,10 @@ import pytest
 from ekglog import Workspace
 from ekglog.core import hook_socket
 from ekglog.core.system import locked
+from ekglog.state.fold.builds import daemon_record
 from ekglog.workspace.daemon import control
 from ekglog.workspace.daemon.sockets import socket_path
-from ekglog.workspace.upkeep.health import daemon_record, daemon_state
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.faults.processes import Processes
 from tests.hook.test_hook import HOOK, call, fire, logged
 from tests.support import eventually, run

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ekglog.core.events import as_event
-from ekglog.core.json_lines import decode_line
 from ekglog.core.layout import Layout
 from ekglog.core.text import safe_name
 from ekglog.parse.calls.work import OPENING_CALLS
 from ekglog.parse.prepare import prepare
 from ekglog.parse.prepared import PreparedEvent
-from ekglog.state.log.history import LogReader
+from ekglog.state.log.history import LogReader, events_on
 
 
 def opening_calls(layout: Layout, session: str, successes: int) -> list[PreparedEvent]:
@@ -31,8 +29,8 @@ def _calls_of(layout: Layout, session: str) -> Iterator[PreparedEvent]:
     needle = max(re.findall(r"[A-Za-z0-9_-]*", session.partition("[")[0]), key=len).encode()
     name = safe_name(session)
     for chunk in LogReader(layout.log).new_chunks():
-        for raw in (raw for line in chunk.lines or () if needle in line for raw in decode_line(line)[0]):
-            if (written := as_event(raw)) and written["kind"] == "tool":
+        for _, written in (each for line in chunk.lines or () if needle in line for each in events_on(line)):
+            if written["kind"] == "tool":
                 event = prepare(written, chunk.mtime, layout.root, whole=True)
                 if name and name in (event.session, event.task) and not event.task.startswith(f"{name}/"):
                     yield event

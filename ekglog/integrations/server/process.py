@@ -1,4 +1,8 @@
-"""Runs the server and its daemon until a signal comes, and restarts both after an upgrade."""
+"""Runs the server and its daemon until a signal comes, and restarts both after an upgrade.
+
+The daemon is a child process: in a thread, its folding would take the interpreter from the requests, and
+`ekglog daemon stop` would end the server too.
+"""
 
 import logging
 import os
@@ -11,15 +15,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
+from ekglog.core.guard import Guard
 from ekglog.core.layout import Layout
+from ekglog.core.system import is_locked
 from ekglog.integrations.server.address import listen, url_of
 from ekglog.integrations.server.app import build_app
-from ekglog.integrations.server.supervisor import POLL_SEC, keep_daemon
+from ekglog.workspace.daemon.automatic import run_command
 from ekglog.workspace.daemon.control import environment
+from ekglog.workspace.daemon.jobs import BackgroundJob
+from ekglog.workspace.daemon.lifeline import LIFELINE_VARIABLE
 from ekglog.workspace.daemon.posted import Posted
 from ekglog.workspace.daemon.upgrade import UpgradeWatch
 
+_POLL_SEC = 0.5
 _GRACE_SEC = 5
+_DAEMON_REST_SEC = 5.0
 # It is longer than most clients and proxies keep an idle connection, so that they close it and no request is cut.
 _KEEP_ALIVE_SEC = 95
 # It names the descriptor of the socket, on which new connections wait while the server restarts.
@@ -55,13 +65,11 @@ def serve(
         if not inherited:
             announce(url_of(listener))
         with ThreadPoolExecutor() as threads:
-            supervising = threads.submit(keep_daemon, layout, variables, ended)
-            upgraded = threads.submit(_stop_at_upgrade, server, ended)
+            upgraded = threads.submit(_supervise, server, layout, variables, ended)
             try:
                 server.run([listener.dup()])
             finally:
                 ended.set()
-        supervising.result()
         # From here a signal ends the process at once, since a handler's work would be lost in the `exec`.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if upgraded.result() and not signalled.is_set():
@@ -86,11 +94,20 @@ def _web_server(layout: Layout, token: str | None) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _stop_at_upgrade(server: uvicorn.Server, ended: threading.Event) -> bool:
-    """Stop the server once another version is installed, and return whether that came before its end."""
-    upgrade = UpgradeWatch()
-    while not ended.wait(POLL_SEC):
-        if upgrade.is_ready():
-            server.should_exit = True
-            return True
-    return False
+def _supervise(server: uvicorn.Server, layout: Layout, variables: dict[str, str], ended: threading.Event) -> bool:
+    """Keep a daemon running until the server has ended. Return whether an upgrade was what stopped the server."""
+    command, variables = [*run_command(layout), "--quiet"], {**variables, LIFELINE_VARIABLE: "1"}
+    # In a session of its own, so that Ctrl-C reaches only the server, which first finishes its requests.
+    daemon = BackgroundJob("the daemon", command, _DAEMON_REST_SEC, env=variables, start_new_session=True)
+    upgrade, guard, is_upgraded = UpgradeWatch(), Guard("the daemon cannot be started"), False
+    while not ended.is_set():
+        was_running = daemon.is_running
+        with guard:
+            daemon.poll(may_start=not is_locked(layout.daemon_lock))
+        if was_running and not daemon.is_running and not daemon.error:
+            log.warning("the daemon was stopped; requests are still answered, and `ekglog daemon start` starts one")
+        if not is_upgraded and upgrade.is_ready():
+            server.should_exit = is_upgraded = True
+        ended.wait(_POLL_SEC)
+    daemon.cancel(_GRACE_SEC)
+    return is_upgraded

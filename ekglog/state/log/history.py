@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from ekglog.core.errors import UnusableFile
+from ekglog.core.events import Event, RawEvent, as_event
+from ekglog.core.json_lines import decode_line
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Chunk, Position, Tail
 
@@ -35,3 +37,8 @@ class LogReader:
             except OSError as error:
                 raise UnusableFile(f"read {self._log}", error.strerror or str(error)) from None
         raise UnusableFile(f"read {self._log}", "it keeps being rotated")
+
+
+def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
+    """Yield each event of the line as it was written, and settled. What the fold rejects is left out."""
+    return ((raw, event) for raw in decode_line(line)[0] if (event := as_event(raw)))

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 from ekglog.core.errors import EkglogError
 from ekglog.core.settings import load_settings
@@ -28,16 +29,15 @@ _WELL_SEC = 5.0
 
 
 class BackgroundJob:
-    """Runs one kind of slow work whenever it is wanted, with a rest between runs."""
+    """Runs a command whenever it is wanted, with a rest between runs. `options` are those of `Popen`."""
 
-    def __init__(self, name: str, root: str, longest_rest: float = _LONGEST_REST_SEC, module: str = __name__) -> None:
-        self._module = module
+    def __init__(self, name: str, command: list[str], longest_rest: float, **options: Any) -> None:
+        self._command, self._options = command, options
         self.name = name
         self._longest_rest = longest_rest
         # The daemon sets this when the log has changed.
         self.wanted = True
         self.error: str | None = None
-        self._root = root
         self._child: subprocess.Popen[bytes] | None = None
         self.started = time.monotonic()
         self._next_start = -math.inf
@@ -55,8 +55,9 @@ class BackgroundJob:
             worked = now - self.started - 1.0
             self._next_start = now + min(max(_REST_FACTOR * worked, _SHORTEST_REST_SEC), self._longest_rest)
         if self.wanted and may_start and not self._child and now >= self._next_start:
-            command = [sys.executable, "-P", "-m", self._module, self.name, self._root]
-            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+            self._child = subprocess.Popen(
+                self._command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, **self._options
+            )
             self.wanted, self.started = False, now
 
     def keep_running(self, *, may_start: bool) -> None:
@@ -70,14 +71,18 @@ class BackgroundJob:
     def is_running(self) -> bool:
         return self._child is not None
 
-    def cancel(self) -> None:
+    def cancel(self, patience: float = _TIDYING_SEC) -> None:
         if self._child:
             # This closes its stdin, on which it tidies up and ends.
             with suppress(subprocess.TimeoutExpired):
-                self._child.communicate(timeout=_TIDYING_SEC)
+                self._child.communicate(timeout=patience)
             self._child.kill()
             self._child.wait()
             self._child = None
+
+
+def daemons_job(name: str, root: str, longest_rest: float = _LONGEST_REST_SEC, module: str = __name__) -> BackgroundJob:
+    return BackgroundJob(name, [sys.executable, "-P", "-m", module, name, root], longest_rest)
 
 
 def run_job(name: str, root: str) -> None:

@@ -22,7 +22,7 @@ from ekglog.state.log.parts import rotated_parts
 from ekglog.state.log.rotate import rotate
 from ekglog.workspace.daemon.automatic import AUTOMATIC_VARIABLE, LOCK_VARIABLE, is_wanted, run_command
 from ekglog.workspace.daemon.control import environment, stop_if_automatic
-from ekglog.workspace.daemon.jobs import BackgroundJob
+from ekglog.workspace.daemon.jobs import daemons_job
 from ekglog.workspace.daemon.notifier import Notifier
 from ekglog.workspace.daemon.upgrade import UpgradeWatch
 from ekglog.workspace.daemon.watcher import Watcher
@@ -71,11 +71,11 @@ class Daemon:
         self._backlog_lock = FileLock(self._layout.backlog_lock, self._layout.file_mode())
         self._is_automatic = bool(os.environ.get(AUTOMATIC_VARIABLE))
         self._log_file = RotatingFileHandler(self._layout.daemon_log, maxBytes=_LOG_BYTES, backupCount=1, delay=True)
-        self._insights = BackgroundJob("insights", self._layout.root)
-        self._consolidation = BackgroundJob("consolidate", self._layout.root)
-        self._retention = BackgroundJob("retention", self._layout.root, _RETENTION_REST_SEC)
-        self._relay = BackgroundJob("relay", self._layout.root, _RELAY_REST_SEC)
-        self._hook_server = BackgroundJob("hooks", self._layout.root, _HOOKS_REST_SEC, _HOOK_SERVER)
+        self._insights = daemons_job("insights", self._layout.root)
+        self._consolidation = daemons_job("consolidate", self._layout.root)
+        self._retention = daemons_job("retention", self._layout.root, _RETENTION_REST_SEC)
+        self._relay = daemons_job("relay", self._layout.root, _RELAY_REST_SEC)
+        self._hook_server = daemons_job("hooks", self._layout.root, _HOOKS_REST_SEC, _HOOK_SERVER)
         self._jobs = (self._hook_server, self._insights, self._consolidation, self._retention, self._relay)
         self._stopping = False
         self._error: str | None = None

@@ -9,13 +9,11 @@ from ekglog.clients.author import LONG_COUNTER
 from ekglog.clients.formats.own_events import DERIVED_ID, DerivedIds
 from ekglog.clients.readers.scratch import Scratch
 from ekglog.clients.reused_ids import is_counter
-from ekglog.core.events import as_event
 from ekglog.core.files import trying_to
-from ekglog.core.json_lines import decode_line
 from ekglog.core.redact import redact
 from ekglog.core.text import NAME_CHARS
 from ekglog.state.log.append import encode
-from ekglog.state.log.history import LogReader
+from ekglog.state.log.history import LogReader, events_on
 from ekglog.workspace.facade import Workspace
 
 
@@ -60,9 +58,7 @@ class KnownEvents:
 
     def _note(self, lines: Iterable[bytes], ids: DerivedIds) -> None:
         for line in lines:
-            for record in decode_line(line)[0]:
-                if not (event := as_event(record)):
-                    continue
+            for _, event in events_on(line):
                 if "id" not in event:
                     self._derived.put(ids.next(event), 1)
                     continue

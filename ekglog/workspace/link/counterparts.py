@@ -18,13 +18,13 @@ from ekglog.core.errors import EkglogError
 from ekglog.core.events import Event, RawEvent
 from ekglog.core.json_lines import decode_line
 from ekglog.core.times import DAY, believed_time, format_time, parse_time
-from ekglog.state.log.history import LogReader
+from ekglog.state.log.history import LogReader, events_on
 from ekglog.workspace.forgetting.ages import Ages
 from ekglog.workspace.forgetting.blanking import SHORTEST, Blanker, folded
 from ekglog.workspace.forgetting.markers import Marker
 from ekglog.workspace.forgetting.selection import Before, Named
 from ekglog.workspace.forgetting.tombstones import strings_in
-from ekglog.workspace.link.intake import Intake, events_on
+from ekglog.workspace.link.intake import Intake
 from ekglog.workspace.link.line_ids import LineIds
 from ekglog.workspace.link.masking import Mask, Piece
 from ekglog.workspace.link.travel import SET_ON_ARRIVAL

@@ -8,11 +8,10 @@ from contextlib import closing, suppress
 import orjson
 
 from ekglog.core.errors import UnusableFile
-from ekglog.core.events import Event, RawEvent, as_event
-from ekglog.core.json_lines import decode_line
+from ekglog.core.events import Event, RawEvent
 from ekglog.core.layout import Layout
 from ekglog.state.fold.batch import with_root
-from ekglog.state.log.history import LogReader
+from ekglog.state.log.history import LogReader, events_on
 from ekglog.state.log.parts import LogMoved
 from ekglog.state.log.tail import Chunk, Tail
 from ekglog.workspace.forgetting.markers import Markers
@@ -27,15 +26,7 @@ _CHUNKS_PER_SAVE = 16
 
 
 def events_in(chunk: Chunk) -> Iterator[tuple[RawEvent, Event]]:
-    """Yield each event of the chunk as it was written, and settled. Lines that the fold rejects are left out."""
-    for line in chunk.lines or ():
-        yield from events_on(line)
-
-
-def events_on(line: bytes) -> Iterator[tuple[RawEvent, Event]]:
-    for raw in decode_line(line)[0]:
-        if event := as_event(raw):
-            yield raw, event
+    return (each for line in chunk.lines or () for each in events_on(line))
 
 
 class Intake:

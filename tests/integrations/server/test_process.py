@@ -10,8 +10,9 @@ from contextlib import suppress
 from http.client import HTTPException, parse_headers
 
 from ekglog.core.system import locked
+from ekglog.state.fold.builds import daemon_record
 from ekglog.workspace.daemon import control
-from ekglog.workspace.upkeep.health import daemon_record, daemon_state
+from ekglog.workspace.upkeep.health import daemon_state
 from tests.faults.processes import await_strikes
 from tests.faults.test_upgrades import install
 from tests.integrations.server.support import Server
