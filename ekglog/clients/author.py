@@ -2,7 +2,7 @@
 
 from typing import Unpack, cast
 
-from ekglog.clients.readers.results import CallFields, EventFields
+from ekglog.clients.readers.results import CallFields, EventFields, filled
 from ekglog.clients.readers.values import EXCERPT_CHARS, SHELL_EXCERPT_CHARS
 from ekglog.clients.reused_ids import RANDOM_ID_CHARS, is_counter
 from ekglog.core.events import DENIAL, LATE_OUTCOME, Event
@@ -37,13 +37,9 @@ class Author:
 
     def event(self, client_id: str, /, **fields: Unpack[EventFields]) -> Event:
         """Return an event. Fields that are None or empty are left out, and so is the id if the client gave none."""
-        who = {
-            "id": client_id and self.event_id(client_id),
-            "session": self.session,
-            "agent": self.client,
-            "task_id": self.task if self.task != self.session else None,
-        }
-        return cast(Event, {name: value for name, value in {**who, **fields}.items() if value not in (None, "", {})})
+        task = self.task if self.task != self.session else None
+        who = filled(id=client_id and self.event_id(client_id), session=self.session, agent=self.client, task_id=task)
+        return who | filled(**fields)
 
     def call(
         self, call_id: str, tool: str, status: str, text: str, *, is_shell: bool, **fields: Unpack[CallFields]

@@ -6,9 +6,10 @@ import os
 import pytest
 
 from ekglog.clients.author import Author
-from ekglog.clients.claude_code.saved_output import saved_output
+from ekglog.clients.claude_code.calls import OUTPUT_FOLDERS
 from ekglog.clients.codex import calls as codex
 from ekglog.clients.gemini_cli import calls as gemini
+from ekglog.clients.readers.saved_output import saved_output
 from ekglog.core.events import DENIAL
 from ekglog.core.hook_faults import last_fault
 from tests.clients.support import bring, calls_in, fire, payload, pick
@@ -86,7 +87,7 @@ def test_only_the_client_s_own_regular_files_are_read(tmp_path):
     os.mkfifo(tmp_path / "tasks/pipe")
     (tmp_path / "tasks/link").symlink_to(private)
     paths = [private, "\0", *(f"{tmp_path}/tasks/{name}" for name in ("folder", "pipe", "link", "absent"))]
-    assert set(map(saved_output, paths)) == {""}
+    assert {saved_output(path, OUTPUT_FOLDERS) for path in paths} == {""}
 
 
 @pytest.mark.parametrize(("reason", "status"), [("use the wrapper", "error"), (DENIAL, "cancelled")])

@@ -4,11 +4,13 @@ import re
 from typing import NamedTuple
 
 from ekglog.clients.author import late_outcome
+from ekglog.clients.claude_code.calls import OUTPUT_FOLDERS
 from ekglog.clients.claude_code.fields import NOTIFICATIONS
-from ekglog.clients.claude_code.saved_output import saved_output
+from ekglog.clients.readers.saved_output import saved_output
 from ekglog.clients.readers.values import Record, as_object, as_text, content_text
 from ekglog.core.events import Event
 
+_EXIT_LINE = r"\[exited with code -?\d+\]\s*\Z"
 _STATUSES = {"completed": "success", "failed": "error", "killed": "cancelled", "stopped": "cancelled"}
 # The exit codes of a command that was told to stop, as an agent does with a server that it has finished with.
 _STOPPED_CODES = (130, 143, 144)
@@ -25,7 +27,7 @@ class Ending(NamedTuple):
 
     def outcome(self, started: Event) -> Event:
         """Return the event that says how the command of the event `started` ended."""
-        output = self.output or re.sub(r"\[exited with code -?\d+\]\s*\Z", "", saved_output(self.output_file))
+        output = self.output or re.sub(_EXIT_LINE, "", saved_output(self.output_file, OUTPUT_FOLDERS))
         status = _STATUSES[self.state]
         if status != "cancelled" and self.exit_code:
             status = "cancelled" if self.exit_code in _STOPPED_CODES else "error"

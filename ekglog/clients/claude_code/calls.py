@@ -8,13 +8,14 @@ from typing import Any, cast
 
 from ekglog.clients.author import Author, is_denial
 from ekglog.clients.claude_code import CLIENT
-from ekglog.clients.claude_code.saved_output import saved_output
+from ekglog.clients.readers.saved_output import saved_output
 from ekglog.clients.readers.values import as_object, as_text, content_text
 from ekglog.core.events import DENIAL, Event
 
 _COMMAND_TOOLS = ("Bash", "PowerShell")
 OUTPUT_TOOLS = ("BashOutput", "TaskOutput")
 SHELL_TOOLS = (*_COMMAND_TOOLS, *OUTPUT_TOOLS)
+OUTPUT_FOLDERS = "tool-results|tasks"
 # The field in which a call's event keeps the client's name for the command that it left running.
 BACKGROUND_ID = "background_id"
 
@@ -148,4 +149,9 @@ def _whole_output(result: str, details: dict[str, Any]) -> str:
     path = as_text(details.get("persistedOutputPath"))
     if not path and "<persisted-output>" in result[:100]:
         path = result[:5000].partition("Full output saved to: ")[2].partition("\n")[0]
-    return path and (saved_output(path) or content_text([details.get("stdout"), details.get("stderr")])).rstrip()
+    return (
+        path
+        and (
+            saved_output(path, OUTPUT_FOLDERS) or content_text([details.get("stdout"), details.get("stderr")])
+        ).rstrip()
+    )

@@ -120,7 +120,7 @@ def tool_event(name: str, args: object, outcome: ToolResult, **fields: Unpack[Ci
 
 def filled(**fields: Unpack[EventFields]) -> Event:
     """Return an event of the fields that have a value."""
-    return cast(Event, {name: value for name, value in fields.items() if value is not None and value != ""})
+    return cast(Event, {name: value for name, value in fields.items() if value not in (None, "", {})})
 
 
 def elapsed_ms(start: float | None, end: float | None) -> int | None:

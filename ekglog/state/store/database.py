@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any, NotRequired
 
 from ekglog.core.files import remove
@@ -61,7 +62,7 @@ class Store:
         self, path: str, names: Iterable[TableName[Any]], *, patience: float = 10.0, read_only: bool = False
     ) -> None:
         """An empty `path` gives a private, temporary store. `patience` is how long to wait for SQLite's own lock."""
-        target = f"{_uri(path)}?mode=ro" if read_only else path
+        target = f"{Path(path).absolute().as_uri()}?mode=ro" if read_only else path
         self.connection = sqlite3.connect(
             target, timeout=patience, isolation_level=None, check_same_thread=False, uri=read_only
         )
@@ -196,11 +197,9 @@ class Store:
 
 def open_read_only(path: str, *, with_wal: bool) -> sqlite3.Connection:
     """Open a database for reading. Without `with_wal`, SQLite reads the main file alone, and makes no other."""
-    return sqlite3.connect(f"{_uri(path)}?mode=ro&immutable={int(not with_wal)}", uri=True, timeout=1)
-
-
-def _uri(path: str) -> str:
-    return "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+    return sqlite3.connect(
+        f"{Path(path).absolute().as_uri()}?mode=ro&immutable={int(not with_wal)}", uri=True, timeout=1
+    )
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -34,10 +34,9 @@ class Posted:
 
     def load(self) -> None:
         """Read the file. Without a sound one, posting starts afresh."""
-        match read_record(self._layout.notified, dict[str, object]):
+        match read_record(self._layout.notified, dict[str, str | float | dict[str, float]]):
             case {"store": str(store), "since": float(since), "clear_at": float(clear_at), "done": dict(done)}:
-                self._generation, self._since, self.clear_at = store, since, clear_at
-                self._done = {key: at for key, at in done.items() if isinstance(at, int | float)}
+                self._generation, self._since, self.clear_at, self._done = store, since, clear_at, done
 
     def begin(self) -> None:
         """Make what happens from now on news to a daemon that has yet to start, unless posting has begun already."""

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import quote
+from pathlib import Path
 
 import orjson
 from xxhash import xxh3_64_intdigest
@@ -183,7 +183,7 @@ def locked_ledger(layout: Layout, *, gives_way: bool = False) -> Iterator[Ledger
 def peek(layout: Layout) -> tuple[State, int]:
     """Return the state and the number of events in the outbox, without the lock. No ledger reads as a new one."""
     try:
-        with closing(sqlite3.connect(f"file:{quote(os.fsencode(ledger_path(layout)))}?mode=rw", uri=True)) as db:
+        with closing(sqlite3.connect(f"{Path(ledger_path(layout)).as_uri()}?mode=rw", uri=True)) as db:
             ledger = Ledger(db)
             return ledger.state, ledger.unsent()
     except sqlite3.DatabaseError:
