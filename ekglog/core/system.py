@@ -30,8 +30,9 @@ class FileLock:
 
     def acquire(self, timeout: float | None = None) -> bool:
         """Wait for the lock, for ever if `timeout` is None."""
-        if not os.path.isdir(folder := os.path.dirname(self.path)):
-            os.makedirs(folder, exist_ok=True)
+        # Only its own folder is made, so that a process at work cannot bring a deleted workspace back.
+        with suppress(FileExistsError):
+            os.mkdir(os.path.dirname(self.path))
         # Some holders write to their lock, and a link from a cloned repository may lead to any file.
         if os.path.islink(self.path):
             raise PermissionError(errno.EACCES, "the lock is a symbolic link, so delete it", self.path)

@@ -49,6 +49,16 @@ def test_a_rewritten_file_keeps_its_link_and_its_permissions(tmp_path):
     assert (link.is_symlink(), Path(real).read_text(), real.stat().st_mode & 0o777) == (True, "new", 0o640)
 
 
+def test_a_lock_does_not_bring_a_deleted_workspace_back(tmp_path):
+    lock = str(tmp_path / "memory/ekg/state.lock")
+    with pytest.raises(FileNotFoundError), locked(lock):
+        pass
+    assert not (tmp_path / "memory").exists()
+    (tmp_path / "memory").mkdir()
+    with locked(lock):
+        assert (tmp_path / "memory/ekg/state.lock").exists()
+
+
 def test_a_lock_that_stays_held_is_named(tmp_path):
     path = str(tmp_path / "work.lock")
     with locked(path), pytest.raises(EkglogError, match=r"has held .*work\.lock"), locked(path, patience=0):

@@ -24,8 +24,6 @@ def worked_out(work: Callable[[], T], lock: str, mode: int) -> Iterator[T]:
             with locked(lock, mode):
                 turn = file_size(lock)
             result = work()
-            # This fails if the workspace was deleted meanwhile, which taking the lock would make again.
-            os.stat(os.path.dirname(lock))
             with locked(lock, mode):
                 if file_size(lock) == turn:
                     take_turn(lock)
