@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ekglog.advice.lessons.audit.findings import Finding
+from ekglog.advice.lessons.answers import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
 from ekglog.advice.lessons.evidence import cost_text
 from ekglog.cli.options import JsonOption, WorkspaceOption

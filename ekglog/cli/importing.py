@@ -8,8 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ekglog.advice.lessons.answers import Lesson
-from ekglog.advice.lessons.audit.findings import Finding
+from ekglog.advice.lessons.answers import Finding, Lesson
 from ekglog.advice.lessons.wording import fitting_rules, lint_line
 from ekglog.cli.agent_choices import AUTO, Agent
 from ekglog.cli.options import JsonOption, WorkspaceOption

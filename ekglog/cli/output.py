@@ -20,7 +20,7 @@ from ekglog.core.json_text import to_json
 from ekglog.core.text import one_line
 
 if TYPE_CHECKING:
-    from ekglog.advice.lessons.audit.findings import Finding
+    from ekglog.advice.lessons.answers import Finding
 
 _QUIET_SEC = 0.4
 

@@ -96,8 +96,8 @@ def all_checks(tables: Tables) -> Checks:
 
 def usual_forms(tables: Tables) -> list[UsualForm]:
     """Return each check in the form in which it has passed most, and whole if it ever has."""
-    found = []
-    for _, row in tables[rows.CHECKS].newest(_MOST_CHECKS):
+    found, latest = [], max(sessions.latest_times(tables, 1), default=0)
+    for _, row in tables[rows.CHECKS].newest(_MOST_CHECKS, since=latest - rows.MEMORY):
         passing = [UsualForm(command, row.folder, each) for command, each in row.usages.items() if each.passed]
         for best in sorted(passing, key=_standing_of_form)[-1:]:
             found.append(_with_any_part(best, passing, row) if best.usage.is_partial and passing[1:] else best)

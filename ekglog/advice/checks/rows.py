@@ -132,13 +132,13 @@ class RerunsRow(Record):
     seconds: float = 0.0
 
 
-_MEMORY = 120 * DAY
+MEMORY = 120 * DAY
 # The key is the folder and the command's name.
-CHECKS = TableName("checks", _MEMORY, row=CheckRow)
+CHECKS = TableName("checks", MEMORY, row=CheckRow)
 # It has one row, under `ALL`.
-FAILURES = TableName("named_failures", _MEMORY, row=FailuresRow)
+FAILURES = TableName("named_failures", MEMORY, row=FailuresRow)
 ALL = "all"
-CHECKOUTS = TableName("checkouts", _MEMORY, row=CheckoutRow)
+CHECKOUTS = TableName("checkouts", MEMORY, row=CheckoutRow)
 WORK = TableName("check_work", 7 * DAY, row=WorkRow)
-RERUNS = TableName("wasted_reruns", _MEMORY, row=RerunsRow)
+RERUNS = TableName("wasted_reruns", MEMORY, row=RerunsRow)
 TABLES = (CHECKS, FAILURES, CHECKOUTS, WORK, RERUNS)

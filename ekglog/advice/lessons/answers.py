@@ -1,4 +1,4 @@
-"""The lessons and fixes that queries return. Their attributes are the keys of the JSON that commands print."""
+"""The lessons, fixes and findings that queries return. Their attributes are the keys of what commands print."""
 
 from dataclasses import dataclass
 
@@ -50,3 +50,31 @@ class Brief:
     lessons: list[Lesson]
     # The query ran out of time, and the log has events that this answer does not take in.
     behind: bool = False
+
+
+@dataclass(kw_only=True)
+class Cost:
+    """The calls that failed, the further calls until a fix, and the time that both took where it is known."""
+
+    failed_calls: int = 0
+    recovery_calls: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class Finding:
+    """A line that teaches a mistake."""
+
+    # The path is relative to the checkout, and lines count from 1. `text` is the whole line, without its end.
+    path: str
+    line: int
+    text: str
+    # The lesson's id and message, the sessions that made the mistake, and what it has cost. Its findings share these.
+    lesson: str
+    message: str
+    sessions: int
+    cost: Cost
+    # The line with all of its edits made, or None if this mistake has no edit that is surely right.
+    replacement: str | None
+    # The replacement has just been written to the file.
+    fixed: bool = False

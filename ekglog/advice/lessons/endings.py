@@ -2,16 +2,13 @@
 
 from bisect import bisect_left
 from collections import Counter
-from functools import lru_cache
 
-from ekglog.advice.lessons.forms import forms_of, operands_of, paths_needed
 from ekglog.advice.lessons.machines import is_foreign
 from ekglog.advice.lessons.problems import DEFINITE, WORD_PROBLEMS, Problem
-from ekglog.advice.lessons.repeats import has_failing_form, keywords_of, uses_fix
+from ekglog.advice.lessons.repeats import Reading, has_failing_form, read_call, uses_fix
 from ekglog.advice.lessons.rows import BY_KEYWORD, PASSES, LessonRow, PassedCall, PassesRow, filed_under
-from ekglog.parse.calls.call import Call, describe
+from ekglog.parse.calls.call import describe
 from ekglog.parse.calls.outcome import proves_itself
-from ekglog.parse.calls.paths import with_parents
 from ekglog.parse.prepared import PreparedEvent
 from ekglog.state.store.table import Tables
 
@@ -57,20 +54,19 @@ def excuse(row: LessonRow, session: str) -> None:
 
 def note_pass(event: PreparedEvent, tables: Tables) -> None:
     """Take in a call that has passed, or that has at least run far enough to find faults in the code."""
-    call, args, checkout = event.call, event.written.get("args", {}), event.base_folder
-    session, is_clean = event.session or event.task, _is_clean(event)
-    passed = PassedCall(event.at, call.tool, args)
+    call, session, is_clean = event.call, event.session or event.task, _is_clean(event)
+    reading = read_call(call, event.written.get("args", {}), event.base_folder)
     # A check that runs and finds faults has at least been found and understood.
     has_run = len(call.steps) == 1 and event.status == "error"
-    for row in filed_under(tables, BY_KEYWORD, *keywords_of(call, args, checkout)).values():
+    for row in filed_under(tables, BY_KEYWORD, *reading.keywords).values():
         if is_foreign(event, row.cause):
             continue
         if (is_clean or (has_run and row.cause.problem in _OF_STARTING)) and len(row.clean) < _MOST_CLEAN:
-            _weigh(row, session, passed, call, checkout, event.shell_folder)
+            _weigh(row, session, event.at, reading, event.shell_folder)
         if event.at >= row.last and session not in row.chance_in and _is_independent(row, session):
             row.chances, row.chance_in = row.chances + 1, [*row.chance_in, session][-_REMEMBERED:]
     if is_clean and len(call.command) < 300:
-        _keep(event, tables)
+        _keep(reading, session, event.at, tables)
 
 
 def _is_clean(event: PreparedEvent) -> bool:
@@ -81,19 +77,19 @@ def _is_clean(event: PreparedEvent) -> bool:
     return proves_itself(call, event.exit_code) and not (is_hidden and ("/dev/null" in call.command or not event.log))
 
 
-def _weigh(row: LessonRow, session: str, passed: PassedCall, call: Call, checkout: str, shell_folder: str = "") -> None:
-    """Weigh a pass. Reading the call is the dear part, so that waits until the row shows that it could matter."""
+def _weigh(row: LessonRow, session: str, at: float, reading: Reading, shell_folder: str = "") -> None:
     is_missing = row.cause.problem == Problem.MISSING
-    if is_missing and row.cause.name in _made_by(call, checkout):
-        row.clean[_MADE] = passed.at
-    is_fixed = row.fixes and session not in row.excused and uses_fix(row, call, passed.args, checkout)
-    if is_fixed and (len(call.steps) > 1 or not has_failing_form(row, call, passed.args, checkout)):
+    if is_missing and row.cause.name in reading.made:
+        row.clean[_MADE] = at
+    is_fixed = row.fixes and session not in row.excused and uses_fix(row, reading)
+    if is_fixed and (len(reading.forms) > 1 or not has_failing_form(row, reading)):
         excuse(row, session)
+    # A path is quickly looked up, but comparing a command is dear, and so waits until it could matter.
     is_new = session not in row.clean and (not shell_folder or row.cause.problem in DEFINITE)
-    is_proof = is_new and ((is_missing and not row.is_stepwise) or _is_independent(row, session))
-    if is_proof and has_failing_form(row, call, passed.args, checkout):
-        row.clean[session] = passed.at
-    if passed.at < row.last:
+    is_repeat = is_new and (is_missing or _is_independent(row, session)) and has_failing_form(row, reading)
+    if is_repeat and (not row.is_stepwise or _is_independent(row, session)):
+        row.clean[session] = at
+    if at < row.last:
         sort_passes(row)
 
 
@@ -102,18 +98,11 @@ def _is_independent(row: LessonRow, session: str) -> bool:
     return session not in row.excused and session not in [each.session for each in row.occurrences]
 
 
-@lru_cache(maxsize=1024)
-def _made_by(call: Call, checkout: str) -> set[str]:
-    made = [each.path for each in operands_of(call, checkout) if each.program in ("mkdir", "touch")]
-    return {each for path in (*made, *call.written) for each in with_parents(path)}
-
-
-def _keep(event: PreparedEvent, tables: Tables) -> None:
+def _keep(reading: Reading, session: str, at: float, tables: Tables) -> None:
     """Keep a session's first pass of each command and path, for failures from before it that arrive later."""
-    call, checkout, session = event.call, event.base_folder, event.session or event.task
-    paths = paths_needed(call, event.written.get("args", {}), checkout)[:1] if call.kind != "search" else []
-    passed = PassedCall(event.at, call.tool, {"command": call.command} if call.steps else {"path": "".join(paths)})
-    for key in (*(form.name for form in forms_of(call, checkout)), *paths):
+    call, paths = reading.call, reading.paths[:1] if reading.call.kind != "search" else []
+    passed = PassedCall(at, call.tool, {"command": call.command} if call.steps else {"path": "".join(paths)})
+    for key in (*(form.name for form in reading.forms), *paths):
         calls = kept.calls if (kept := tables[PASSES][key]) else {}
         if session not in calls:
             latest = sorted((calls | {session: passed}).items(), key=lambda each: each[1].at)
@@ -125,4 +114,5 @@ def replay_later_passes(row: LessonRow, failed_at: float, checkout: str, tables:
     for kept in filter(None, (tables[PASSES][key] for key in (row.cause.name, *row.commands))):
         for session, passed in kept.calls.items():
             if passed.at > failed_at:
-                _weigh(row, session, passed, describe(passed.tool, passed.args, checkout), checkout)
+                call = describe(passed.tool, passed.args, checkout)
+                _weigh(row, session, passed.at, read_call(call, passed.args, checkout))

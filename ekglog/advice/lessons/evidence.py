@@ -1,11 +1,9 @@
 """Gathers what a person needs in order to believe a lesson, and to see whether it has helped."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
-from ekglog.advice.lessons.answers import Lesson
+from ekglog.advice.lessons.answers import Cost, Finding, Lesson
 from ekglog.advice.lessons.fixes import proven_fixes
 from ekglog.advice.lessons.queries import as_fix, as_lesson
 from ekglog.advice.lessons.ranking import Ranked
@@ -16,9 +14,6 @@ from ekglog.core.text import count, one_line
 from ekglog.core.times import format_span, format_time
 from ekglog.state.store.table import Tables
 from ekglog.state.trackers import sessions
-
-if TYPE_CHECKING:
-    from ekglog.advice.lessons.audit.findings import Finding
 
 
 @dataclass(kw_only=True)
@@ -43,15 +38,6 @@ class FixRecord:
     trials: list[bool]
     # `offered` to agents, `held` until a person marks the lesson helpful, or `unproven`.
     state: str
-
-
-@dataclass(kw_only=True)
-class Cost:
-    """The calls that failed, the further calls until a fix, and the time that both took where it is known."""
-
-    failed_calls: int = 0
-    recovery_calls: int = 0
-    seconds: float = 0.0
 
 
 @dataclass

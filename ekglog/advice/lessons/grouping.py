@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -17,11 +17,13 @@ _MOST_FILED = 32
 _TOTALS = ("count", "recovery_calls", "seconds", "unaided", "edited", "repeated")
 
 
-class Group(NamedTuple):
+@dataclass
+class Group:
     """The causes of one lesson. It has the id of the oldest, and a row with the evidence of all that stand."""
 
     id: str
     row: LessonRow
+    # The causes, by their ids.
     members: dict[str, LessonRow]
     has_ended: bool
 

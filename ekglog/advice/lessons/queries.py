@@ -10,8 +10,9 @@ from ekglog.advice.lessons.forms import operands_of
 from ekglog.advice.lessons.grouping import group_of
 from ekglog.advice.lessons.problems import DEFINITE, PATH_PROBLEMS, WORD_PROBLEMS, Problem
 from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_lessons
-from ekglog.advice.lessons.repeats import has_failing_form
+from ekglog.advice.lessons.repeats import Reading, has_failing_form, read_call
 from ekglog.advice.lessons.rows import LESSONS, RELATED, FixRow, LessonRow, filed_under
+from ekglog.advice.lessons.written import WrittenLesson
 from ekglog.core.redact.outgoing import outgoing
 from ekglog.core.text import plain_line
 from ekglog.core.times import format_time
@@ -85,12 +86,13 @@ def foreseen_mistake(
     tables: Tables, call: Call, args: Mapping[str, Any], checkout: str, agent: str | None, root: str
 ) -> Ranked | None:
     """Return the lesson that a call is about to go against. A warning must be right, so a doubtful one is not given."""
+    reading = read_call(call, args, checkout)
     for lesson in rank_lessons(tables, checkout, agent=agent, root=root, every=True):
         rows = [row for row in lesson.members.values() if not has_ended(row) and _is_foreseeable(row, lesson, call)]
         if lesson.is_written and lesson.entry and lesson.entry.problem in (*PATH_PROBLEMS, *WORD_PROBLEMS):
             rows = [LessonRow(0, lesson.entry.cause)]
         for row in rows if is_worth_telling(lesson, State.DOCUMENTED) else ():
-            if has_failing_form(row, call, args, checkout) and not _copes_without(row, call, args, checkout):
+            if has_failing_form(row, reading) and not _copes_without(row, reading):
                 return lesson
     return None
 
@@ -106,14 +108,14 @@ def _is_foreseeable(row: LessonRow, lesson: Ranked, call: Call) -> bool:
     return not row.longest_lull and sum(each.call == written for each in row.occurrences) >= 2
 
 
-def _copes_without(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+def _copes_without(row: LessonRow, reading: Reading) -> bool:
     """Tell whether the call makes a missing path, or only asks whether it is there."""
-    path = row.cause.name
+    path, call = row.cause.name, reading.call
     if row.cause.problem != Problem.MISSING:
         return False
     if not call.steps:
-        return call.kind == "edit" and not any(map(args.get, _OLD_TEXT_KEYS))
-    made = [each.path for each in operands_of(call, checkout) if each.program in _MAKES_PATHS]
+        return call.kind == "edit" and not any(map(reading.args.get, _OLD_TEXT_KEYS))
+    made = [each.path for each in operands_of(call, reading.checkout) if each.program in _MAKES_PATHS]
     made += [step.writes for step in call.steps if step.writes]
     patterns = (step.words for step in call.steps if step.words[0] in ("grep", "rg"))
     is_sought = any(next((word for word in words[1:] if word[:1] != "-"), "") == path for words in patterns)
@@ -122,7 +124,7 @@ def _copes_without(row: LessonRow, call: Call, args: Mapping[str, Any], checkout
 
 
 def as_lesson(lesson: Ranked) -> Lesson:
-    row = lesson.row
+    row, entry = lesson.row, lesson.entry or WrittenLesson("", "")
     calls = [each.call for each in row.occurrences if each.call]
     usual = max(reversed(calls), key=calls.count, default="")
     name = row.cause.name if lesson.is_written else outgoing(row.cause.name)
@@ -141,10 +143,10 @@ def as_lesson(lesson: Ranked) -> Lesson:
         message=lesson.message(),
         feedback=lesson.verdict,
         state=lesson.state.value,
-        when=lesson.entry.when or None if lesson.entry else None,
-        on_error=lesson.entry.on_error or None if lesson.entry else None,
+        when=entry.when or None,
+        on_error=entry.on_error or None,
         reworded=bool(lesson.words) and not lesson.is_written,
-        deny=bool(lesson.entry and lesson.entry.deny),
+        deny=entry.deny,
     )
 
 

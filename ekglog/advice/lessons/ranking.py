@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from ekglog.advice.lessons.checkout import contradicts_fix, contradicts_subject
@@ -51,14 +51,10 @@ class State(StrEnum):
 
 
 @dataclass(kw_only=True)
-class Ranked:
+class Ranked(Group):
     """A lesson as it stands now."""
 
-    id: str
-    row: LessonRow
-    state: State
-    # The causes that it is made of, by their ids.
-    members: dict[str, LessonRow] = field(default_factory=dict)
+    state: State = State.CURRENT
     # The fixes that an agent may be told of, best first.
     offered: Sequence[FixRow] = ()
     # The chance that the next session makes the mistake, and that times what the mistake costs.
@@ -132,20 +128,19 @@ def rank_lessons(
     learned = [each for each in judged if each and (not agent or not each.clients or agent in each.clients)]
     taken = {key for each in learned for key in each.ids}
     written = [each for each in written_lessons(root or checkout, checkout, agent) if each.id not in taken]
-    for lesson in learned:
-        if lesson.state == State.CURRENT and any(_tells(each, lesson) for each in written):
-            lesson.state = State.DOCUMENTED
+    _leave_to_written(learned, written)
     ranked = written + sorted(learned, key=_order)
     return ranked if every else standing(ranked)
 
 
-def _tells(written: Ranked, lesson: Ranked) -> bool:
-    """Tell whether a written lesson says all that a learned one does, as the shared line of lint rules may."""
-    if not written.entry or written.entry.on_error or written.state != State.CURRENT:
-        return False
-    if lesson.is_plain_rule and written.entry.problem == Problem.LINT_RULE:
-        return quoted(rule_name(lesson.cause.name), 60) in written.words
-    return quoted(lesson.cause.name, 120) in written.words and written.words == lesson.statement
+def _leave_to_written(learned: list[Ranked], written: list[Ranked]) -> None:
+    """Mark as documented each lesson that a written one tells already, as the shared line of lint rules may."""
+    told = {each.words: each.entry for each in written if each.entry and each.state == State.CURRENT}
+    said = {words for words, entry in told.items() if not entry.on_error}
+    rules = " ".join(words for words in said if told[words].problem == Problem.LINT_RULE)
+    for lesson in (each for each in learned if said and each.state == State.CURRENT):
+        if lesson.statement in said or (lesson.is_plain_rule and quoted(rule_name(lesson.cause.name), 60) in rules):
+            lesson.state = State.DOCUMENTED
 
 
 def standing(ranked: list[Ranked]) -> list[Ranked]:
@@ -167,12 +162,11 @@ def rank(
     row, proven = group.row, proven_fixes(group.row)
     if not proven and not needs_no_fix(row, len(group.members)):
         return None
-    lesson = Ranked(id=group.id, row=row, members=group.members, state=State.CURRENT)
+    lesson = Ranked(group.id, row, group.members, group.has_ended)
     lesson.offered = [fix for fix in proven if _may_offer(fix, row.cause, checkout)]
     lesson.verdict = latest_verdict(lesson.ids, tables)
-    lesson.entry = next(
-        (entries[key] for key in lesson.ids if key in entries and not _is_untrue(entries[key], checkout)), None
-    )
+    own = (entries[key] for key in lesson.ids if key in entries)
+    lesson.entry = next((entry for entry in own if not _is_untrue(entry, checkout)), None)
     if lesson.entry and written_line(lesson.entry) != lesson.statement:
         lesson.words = written_line(lesson.entry)
     ages = [len(times) - bisect_right(times, each.at) for each in row.occurrences]
@@ -183,21 +177,22 @@ def rank(
     cost = 1 + (row.count + row.recovery_calls + row.seconds / _SECONDS_A_CALL) / row.sessions
     factor = _LINT_FACTOR if lesson.problem == Problem.LINT_RULE else _FIX_FACTOR if lesson.fix else 1
     lesson.saving = lesson.chance * min(cost, _DEAREST) * factor
-    return replace(lesson, state=_state(lesson, group, checkout, max(ages) - min(ages)))
+    lesson.state = _state(lesson, checkout, max(ages) - min(ages))
+    return lesson
 
 
-def _state(lesson: Ranked, group: Group, checkout: str, span: int) -> State:
+def _state(lesson: Ranked, checkout: str, span: int) -> State:
     row, is_wanted = lesson.row, lesson.verdict == "helpful" or lesson.entry is not None
     if lesson.verdict == "unhelpful":
         return State.HIDDEN
-    if group.has_ended:
+    if lesson.has_ended:
         return State.ENDED
-    if contradicts_subject(row.cause, checkout) and len(group.members) == 1:
+    if contradicts_subject(row.cause, checkout) and len(lesson.members) == 1:
         return State.CONTRADICTED
     is_shared = lesson.entry is not None and not lesson.entry.only_if_learned
     if row.chances > _CHANCES_TO_FADE and lesson.verdict != "helpful" and not is_shared:
         return State.FADED
-    if not lesson.fix and not lesson.entry and not needs_no_fix(row, len(group.members)):
+    if not lesson.fix and not lesson.entry and not needs_no_fix(row, len(lesson.members)):
         return State.HELD
     if not is_wanted and is_minor(row, lesson.fix, span):
         return State.MINOR
@@ -220,14 +215,12 @@ def _may_offer(fix: FixRow, cause: Cause, checkout: str) -> bool:
 
 def written_lessons(root: str, checkout: str, agent: str | None) -> list[Ranked]:
     """Return the file's lessons: first those that people wrote, and then the shared ones."""
-    found = []
-    for entry in sorted(
-        entries_of(root).values(), key=lambda entry: (bool(entry.problem), entry.problem == Problem.LINT_RULE)
-    ):
+    found, entries = [], entries_of(root).values()
+    for entry in sorted(entries, key=lambda entry: (bool(entry.problem), entry.problem == Problem.LINT_RULE)):
         if not entry.only_if_learned and entry.applies_to(agent):
             row = LessonRow(0, Cause(Problem.WRITTEN, one_line(entry.subject or entry.when)))
             state = State.CONTRADICTED if _is_untrue(entry, checkout) else State.CURRENT
-            found.append(Ranked(id=entry.id, row=row, state=state, entry=entry, words=written_line(entry)))
+            found.append(Ranked(entry.id, row, {}, False, state=state, entry=entry, words=written_line(entry)))
     return found
 
 

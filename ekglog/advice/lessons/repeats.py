@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ekglog.advice.lessons import forms
 from ekglog.advice.lessons.forms import Form, forms_of, is_named_in, operands_of, paths_needed, pieces, unquoted_marks
@@ -20,21 +20,42 @@ _PACKAGE = r"(?:\byarn workspace |(?<!\S)(?:-w|-C|-F|--workspace|--prefix|--filt
 _UNSEEN = (Problem.ETIQUETTE, Problem.LINT_RULE, Problem.TASK_ERROR, Problem.TASK_OUTCOME, Problem.MOVED_SHELL)
 
 
-def keywords_of(call: Call, args: Mapping[str, Any], checkout: str) -> tuple[str, ...]:
-    """Return a call's keywords: its tool or its programs, its paths, and the folders above them."""
+class Reading(NamedTuple):
+    """A call, with what has to be worked out once in order to hold it against many lessons."""
+
+    call: Call
+    args: Mapping[str, Any]
+    checkout: str
+    forms: tuple[Form, ...]
+    # The paths that must exist if it passes, those with the folders above them, and the same for what it makes.
+    paths: list[str]
+    reached: set[str]
+    made: set[str]
+    # Its tool or its programs, its paths, and the folders above them.
+    keywords: tuple[str, ...]
+
+
+def read_call(call: Call, args: Mapping[str, Any], checkout: str) -> Reading:
     if call.steps:
-        return _command_keywords(call, checkout)
-    path = forms.path_argument(call, args, checkout)
-    return (call.tool, *with_parents(path), ".") if path else (call.tool, *unquoted_marks(call.target).values())
+        return _read_command(call, checkout)
+    paths = paths_needed(call, args, checkout)
+    reached = _with_folders(paths)
+    keywords = (call.tool, *reached, ".") if paths else (call.tool, *unquoted_marks(call.target).values())
+    return Reading(call, args, checkout, (), paths, reached, _with_folders(call.written), keywords)
 
 
 @lru_cache(maxsize=4096)
-def _command_keywords(call: Call, checkout: str) -> tuple[str, ...]:
-    started = (programs.program_name(word) for form in forms_of(call, checkout) for word in forms.programs_in(form))
-    made = (each.path for each in operands_of(call, checkout) if each.program in ("git", "mkdir", "touch"))
-    paths = [*paths_needed(call, {}, checkout)[:8], *call.written, *made][:12]
-    marks = unquoted_marks(call.command).values()
-    return tuple(dict.fromkeys((*started, *marks, *(each for path in paths for each in (*with_parents(path), ".")))))
+def _read_command(call: Call, checkout: str) -> Reading:
+    commands, operands, paths = forms_of(call, checkout), operands_of(call, checkout), paths_needed(call, {}, checkout)
+    made = _with_folders([*call.written, *(each.path for each in operands if each.program in ("mkdir", "touch"))])
+    started = (programs.program_name(word) for form in commands for word in forms.programs_in(form))
+    named = [*paths[:8], *call.written, *(each.path for each in operands if each.program in ("git", "mkdir", "touch"))]
+    keywords = {*started, *unquoted_marks(call.command).values(), *_with_folders(named[:12]), *["."] * bool(named)}
+    return Reading(call, {}, checkout, commands, paths, _with_folders(paths), made, tuple(keywords))
+
+
+def _with_folders(paths: Iterable[str]) -> set[str]:
+    return {each for path in paths for each in with_parents(path)}
 
 
 def keywords_for(row: LessonRow) -> set[str]:
@@ -61,26 +82,26 @@ def setting_of(form: Form, problem: str) -> str:
     return " ".join(word for word in (*form.setup, *variables, *front, folder, *places) if word not in ("", "."))
 
 
-def has_failing_form(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    cause, problem = row.cause, row.cause.problem
+def has_failing_form(row: LessonRow, reading: Reading) -> bool:
+    cause, problem, call = row.cause, row.cause.problem, reading.call
     if problem in _UNSEEN:
         return False
     if problem in PATH_PROBLEMS:
-        return _uses_path(cause, call, args, checkout)
+        return _uses_path(cause, reading)
     if problem == Problem.UNQUOTED or (not call.steps and call.kind == "shell"):
         return _has_mark(cause.word, call)
     if not call.steps:
-        return call.tool == cause.owner and _has_argument(cause, call, args, checkout)
+        return call.tool == cause.owner and _has_argument(cause, reading)
     edits = [fix.edit for fix in row.fixes.values()]
     # Where the edit is to the line as a whole, any command may have the flaw.
     if any(_has_mark(each.old, call) for each in edits if each.change == Change.QUOTE):
         return True
     if any(each.old == step.joiner != "" for each in edits for step in call.steps):
         return True
-    return any(failing_form(row, form) for form in forms_of(call, checkout))
+    return any(_fails_so(row, form) for form in reading.forms)
 
 
-def failing_form(row: LessonRow, form: Form) -> bool:
+def _fails_so(row: LessonRow, form: Form) -> bool:
     cause, problem, words = row.cause, row.cause.problem, form.step.words
     if problem == Problem.NO_PROGRAM and words[0] == cause.name:
         return not form.setup and not any(each.startswith("PATH=") for each in form.variables)
@@ -106,11 +127,11 @@ def failing_form(row: LessonRow, form: Form) -> bool:
     return not any(_is_made(each, form) for each in edits)
 
 
-def uses_fix(row: LessonRow, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
+def uses_fix(row: LessonRow, reading: Reading) -> bool:
     edits = [fix.edit for fix in row.fixes.values()]
     if paths := [each.new for each in edits if each.change == Change.PATH]:
-        return any(path in with_parents(each) for each in paths_needed(call, args, checkout) for path in paths)
-    return any(_is_made(each, form) for each in edits for form in forms_of(call, checkout))
+        return not reading.reached.isdisjoint(paths)
+    return any(_is_made(each, form) for each in edits for form in reading.forms)
 
 
 def _is_made(edit: Edit, form: Form) -> bool:
@@ -123,11 +144,9 @@ def _is_made(edit: Edit, form: Form) -> bool:
         return {*new.split()} <= {form.program, *form.step.words} and (form.kind != "check" or "--check" not in typed)
     if change == Change.QUOTE:
         return not unquoted_marks(typed)
-    return (
-        form.folder == new
-        if change == Change.FOLDER
-        else is_named_in(typed.replace('""', "''"), new.partition("=")[0].removeprefix("source "))
-    )
+    if change == Change.FOLDER:
+        return form.folder == new
+    return is_named_in(typed.replace('""', "''"), new.partition("=")[0].removeprefix("source "))
 
 
 def _holds_word(cause: Cause, words: tuple[str, ...]) -> bool:
@@ -144,8 +163,8 @@ def _has_mark(mark: str, call: Call) -> bool:
     return mark in unquoted_marks(call.command or call.target).values()
 
 
-def _has_argument(cause: Cause, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    problem, word = cause.problem, cause.word
+def _has_argument(cause: Cause, reading: Reading) -> bool:
+    problem, word, call, args = cause.problem, cause.word, reading.call, reading.args
     if problem == Problem.BAD_URL:
         return bool(re.search(rf"(?:^|//){re.escape(word)}(?:$|[?#]{'' if '/' in word else '|/'})", call.target))
     if problem == Problem.UNKNOWN_WORD:
@@ -153,20 +172,19 @@ def _has_argument(cause: Cause, call: Call, args: Mapping[str, Any], checkout: s
     if problem in (Problem.UNKNOWN_NAME, Problem.BAD_ARGUMENT):
         return forms.short_arguments(args).get(word, "null") == cause.value != ""
     if problem == Problem.CLIENT_HOOK and word:
-        return forms.path_argument(call, args, checkout) == word
+        return reading.paths == [word]
     return problem != Problem.EXTRA_ARGUMENT or word in args
 
 
-def _uses_path(cause: Cause, call: Call, args: Mapping[str, Any], checkout: str) -> bool:
-    problem, path = cause.problem, cause.name
-    if problem == Problem.IGNORED:
-        adds = (form.typed for form in forms_of(call, checkout) if form.name == "git add")
-        added = (word for words in adds if {"-f", "--force"}.isdisjoint(words) for word in words)
-        return any(path in with_parents(project_path(word, checkout)) for word in added)
-    if problem == Problem.NOT_EXECUTABLE:
-        return any(each.is_program and each.path == path for each in operands_of(call, checkout))
-    needed = paths_needed(call, args, checkout)
+def _uses_path(cause: Cause, reading: Reading) -> bool:
+    problem, path, call = cause.problem, cause.name, reading.call
     if problem == Problem.MISSING:
-        return any(path in with_parents(each) for each in needed)
-    is_whole = call.steps[0].words[0] == "cat" if call.steps else args.keys().isdisjoint(_PART_KEYS)
-    return call.kind == "read" and path in needed and is_whole
+        return path in reading.reached
+    if problem == Problem.IGNORED:
+        adds = (form.typed for form in reading.forms if form.name == "git add")
+        added = (word for words in adds if {"-f", "--force"}.isdisjoint(words) for word in words)
+        return any(path in with_parents(project_path(word, reading.checkout)) for word in added)
+    if problem == Problem.NOT_EXECUTABLE:
+        return any(each.is_program and each.path == path for each in operands_of(call, reading.checkout))
+    is_whole = call.steps[0].words[0] == "cat" if call.steps else reading.args.keys().isdisjoint(_PART_KEYS)
+    return call.kind == "read" and path in reading.paths and is_whole

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ekglog.advice.checks.wording import brief_lines
-from ekglog.advice.lessons.audit import source_notes
 from ekglog.advice.lessons.brief import HEADING, LESSON_CHARS, Line, lesson_lines, written_section
 from ekglog.advice.lessons.ranking import Ranked, rank_lessons, written_lessons
 from ekglog.advice.policy.advisor import MOST_OUTAGES_TOLD, Advisor
@@ -77,6 +76,9 @@ def _ranked(advisor: Advisor, checkout: str, agent: str | None) -> list[Ranked]:
 
 
 def _chosen(ranked: list[Ranked], checkout: str, room: int, known: Collection[str]) -> BriefLessons:
+    # A hook that answers a failed call by itself has no use for the audit, which is slow to load.
+    from ekglog.advice.lessons.audit import source_notes
+
     by_id = {lesson.id: lesson for lesson in ranked}
     lines = lesson_lines(ranked, room)
     if notes := source_notes([by_id[key] for line in lines for key in line.lesson_ids], checkout):

@@ -58,15 +58,14 @@ def build_dossier(layout: Layout, lessons: list[Ranked], checkout: str, limit: i
     starts = {session_of(event): event.at for event in reversed(history)}.values()
     by_cause = {key: lesson for lesson in lessons for key in lesson.ids}
     answered, cases, room = answered_cases(layout), list[Case](), _MOST_CHARS - len(_HEAD) - 1
+    triggered = [each for each in load_written(layout.root).lessons if each.on_error]
     for trouble in troubles_in(history, with_words=with_words):
         lesson = by_cause.get(trouble.id)
         if earlier := answered.get(trouble.id):
             # It is worse once it has come in as many sessions again.
             if trouble.sessions(after=earlier["until"]) < earlier["sessions"]:
                 continue
-        elif _needs_no_review(lesson) or any(
-            covers(each.on_error, each.when, trouble) for each in load_written(layout.root).lessons if each.on_error
-        ):
+        elif _needs_no_review(lesson) or any(covers(each.on_error, each.when, trouble) for each in triggered):
             continue
         told = lesson.message() if lesson and lesson.state == State.CURRENT else None
         case = as_case(trouble, starts, documents, told, with_words=with_words)

@@ -121,12 +121,16 @@ def is_respelling(old: str, new: str) -> bool:
     old_name, new_name = old.rpartition("/")[2], new.rpartition("/")[2]
     if old_name == new_name:
         return bool(old_name)
-    if re.sub(r"\d", "", old_name) == re.sub(r"\d", "", new_name):
+    if is_renumbering(old_name, new_name):
         return False
     (old_stem, _, old_type), (new_stem, _, new_type) = old_name.partition("."), new_name.partition(".")
     if old_stem == new_stem:
         return _is_typo(old_type, new_type)
     return old_type == new_type and _is_typo(old_stem, new_stem)
+
+
+def is_renumbering(old: str, new: str) -> bool:
+    return re.sub(r"\d", "", old) == re.sub(r"\d", "", new)
 
 
 def shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:

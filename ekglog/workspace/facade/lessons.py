@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ekglog.advice.lessons.answers import Brief, Lesson
+from ekglog.advice.lessons.answers import Brief, Finding, Lesson
 from ekglog.advice.lessons.audit import find_sources
-from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.mending import apply_fixes
 from ekglog.advice.lessons.brief import written_brief
 from ekglog.advice.lessons.evidence import LessonEvidence

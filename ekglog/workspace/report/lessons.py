@@ -4,8 +4,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ekglog.advice.lessons.answers import Finding
 from ekglog.advice.lessons.audit import find_sources
-from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.evidence import LessonEvidence, by_prefix, evidence_for, sessions_told
 from ekglog.advice.lessons.ranking import Ranked, rank_lessons, standing
 from ekglog.advice.policy.advisor import Advisor

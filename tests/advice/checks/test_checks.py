@@ -174,3 +174,9 @@ def test_forgetting_a_session_forgets_its_failures(ws):
     assert ws.checks().failing
     ws.forget(session="a")
     assert not ws.checks().failing
+
+
+def test_a_check_that_is_long_unused_is_left_out_however_the_log_was_read(ws):
+    sessions(ws, green("tox"), start=-200 * 86400)
+    sessions(ws, green(), names="cd")
+    assert [each.command for each in ws.checks().checks] == ["pytest"]

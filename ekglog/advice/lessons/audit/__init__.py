@@ -2,8 +2,8 @@
 
 from itertools import islice
 
+from ekglog.advice.lessons.answers import Finding
 from ekglog.advice.lessons.audit.documents import all_documents, quick_documents
-from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.hits import Hit
 from ekglog.advice.lessons.audit.respelling import Respeller
 from ekglog.advice.lessons.audit.search import searchable, sources_of

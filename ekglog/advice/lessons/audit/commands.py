@@ -12,12 +12,13 @@ from ekglog.advice.lessons.forms import is_named_in, unquoted_marks
 from ekglog.advice.lessons.machines import is_one_machines
 from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.ranking import Ranked
-from ekglog.advice.lessons.repeats import has_failing_form
+from ekglog.advice.lessons.repeats import has_failing_form, read_call
 from ekglog.advice.lessons.rows import Change
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.call import describe
 
 _NAME_PROBLEMS = (Problem.UNKNOWN_NAME, Problem.NO_TOOL)
+_IN_PROSE = r"`([^`]+)`|(?i:\b(?:(?:run|execute):?|with:) +)([^`]+?)(?=[.,]? (?:to|and|before)\b|\.?$)"
 _PLATFORM = r"(?i)\b(?:windows|powershell|linux|ubuntu|debian|wsl|gnu)\b"
 
 
@@ -66,7 +67,7 @@ def _commands(lesson: Ranked, place: Place) -> Iterator[Hit]:
         is_bare_name = " " not in command and "/" not in command
         if is_bare_name and not re.search(r"(?i)\b(?:use|run|prefer|with|via|through)\W*$", text[:start]):
             continue
-        if any(has_failing_form(row, call, {}, "") for row in lesson.members.values()):
+        if any(has_failing_form(row, read_call(call, {}, "")) for row in lesson.members.values()):
             words = (
                 re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])").search(text, start) for word in needles(lesson)
             )
@@ -88,14 +89,10 @@ def _code_in(place: Place) -> Iterator[tuple[int, str]]:
     text = place.line.text
     if place.line.language is not None or (re.match(r" {4}|\t|\s*\$ ", text) and "`" not in text):
         # An option may stand on a later line of its command.
-        carried = (
-            wrapped_around(place.lines, place.at)[0].replace("\\ ", " ") if place.line.language is not None else ""
-        )
+        carried = "" if place.line.language is None else wrapped_around(place.lines, place.at)[0].replace("\\ ", " ")
         yield 0, re.sub(r"^\s*(?:[$>%] |(?:- )?run: )?|(?:^|\s)#.*|\\$", "", carried + text)
     else:
-        for found in re.finditer(
-            r"`([^`]+)`|(?i:\b(?:(?:run|execute):?|with:) +)([^`]+?)(?=[.,]? (?:to|and|before)\b|\.?$)", text
-        ):
+        for found in re.finditer(_IN_PROSE, text):
             yield found.start(found.lastindex or 0), found[found.lastindex or 0]
 
 

@@ -3,8 +3,8 @@
 import os
 import re
 
+from ekglog.advice.lessons.answers import Finding
 from ekglog.advice.lessons.audit.documents import path_in_checkout
-from ekglog.advice.lessons.audit.findings import Finding
 from ekglog.advice.lessons.audit.layout import LINE_END
 from ekglog.core.decoding import decode_text
 from ekglog.core.errors import EkglogError

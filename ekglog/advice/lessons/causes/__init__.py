@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from ekglog.advice.lessons.causes.failure import Failure
-from ekglog.advice.lessons.causes.finders import FINDERS
+from ekglog.advice.lessons.causes.finders import FINDERS, blame_tool
 from ekglog.advice.lessons.causes.rules import all_rules
 from ekglog.advice.lessons.forms import is_named_in, path_argument, programs_in
 from ekglog.advice.lessons.personal import without_personal
@@ -44,18 +44,14 @@ def cause_of(failure: Failure) -> Cause | None:
     if event.kind != "tool":
         if event.kind == "llm" and signature.category not in _MODEL_MISTAKES:
             return None
-        problem = (
-            Problem.TASK_ERROR if signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES) else Problem.TASK_OUTCOME
-        )
+        is_avoidable = signature.category in (*ENVIRONMENTAL, *_MODEL_MISTAKES)
+        problem = Problem.TASK_ERROR if is_avoidable else Problem.TASK_OUTCOME
         error = failure.headline()
         return Cause(problem, error, error, key=signature.id, needs_fix=event.is_red_check or NO_TEXT in error)
     if not failure.is_hidden and (reason := hook_refusal(failure.text)) is not None:
         return _refusal(failure, failure.shown(reason.partition("\n")[0]))
     if signature.category == "edit_mismatch" and not failure.forms:
-        tool = event.call.tool
-        return Cause(
-            Problem.ETIQUETTE, tool, failure.headline(), owner=tool, key=f"{tool} {family_of(signature.text)[0]}"
-        )
+        return blame_tool(Problem.ETIQUETTE, failure)
     other = "tool" if failure.forms or event.call.kind == "shell" else "command"
     for rule in all_rules():
         if rule.on == other or (failure.is_hidden and not rule.hidden):
@@ -107,14 +103,11 @@ def _whole_call(failure: Failure) -> Cause | None:
     is_report = signature.category == "unknown" and is_polling(verbs_of(culprit))
     # A path that could not be blamed, such as a temporary one, is no fault of the tool that looked for it.
     is_lookup = culprit.kind in ("read", "search", "edit", "inspect") and signature.category == "not_found"
-    is_lookup = (
-        is_lookup
-        or (culprit.kind in ("read", "search") and len(failure.lines) > 3)
-        or error.startswith(("head:", "tail:"))
-    )
-    is_vague = is_lookup or is_report or signature.category in _PASSING or bool(re.search(_NO_CAUSE, signature.text))
+    is_listing = (culprit.kind in ("read", "search") and len(failure.lines) > 3) or error.startswith(("head:", "tail:"))
+    is_vague = is_lookup or is_listing or is_report or signature.category in _PASSING
     # An outage gets a cooldown, which ends. A lesson would outlast it.
-    is_vague = is_vague or ((not form or bool(event.service)) and is_outage_like(event))
+    is_outage = (not form or bool(event.service)) and is_outage_like(event)
+    is_vague = is_vague or is_outage or bool(re.search(_NO_CAUSE, signature.text))
     if not form:
         if NO_TEXT in signature.text and culprit.kind == "other":
             return None
@@ -133,9 +126,6 @@ def _whole_call(failure: Failure) -> Cause | None:
         return Cause(Problem.RED_CHECK, form.name, error, owner=form.name, key=key, needs_fix=True)
     # One cause, such as a stale lock file, fails all commands alike. A vague error tells none apart.
     is_work = is_vague or (form.program in programs.INTERPRETERS and form.name == form.program)
-    key = (
-        f"{form.name if signature.category == 'timeout' or form.is_remote else form.program} {signature.id}"
-        if is_work or form.is_remote
-        else signature.id
-    )
+    owner = form.name if signature.category == "timeout" or form.is_remote else form.program
+    key = f"{owner} {signature.id}" if is_work or form.is_remote else signature.id
     return Cause(Problem.FAILING_COMMAND, form.name, error, owner=form.name, key=key, needs_fix=is_work)

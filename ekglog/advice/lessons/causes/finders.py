@@ -66,9 +66,8 @@ def _program(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     name, error, culprit = line[line.lastindex or 0], failure.shown(line.string), failure.culprit
     if "/" in name or any(form.is_remote for form in failure.forms):
         return None
-    if any(name in programs_in(form) for form in failure.forms) or (
-        not culprit and name in failure.call.target.split()
-    ):
+    typed = (word for form in failure.forms for word in programs_in(form))
+    if name in typed or (not culprit and name in failure.call.target.split()):
         return Cause(problem, name, error)
     is_from_script = re.match(r"\S+: (?:line )?\d+: |\S*sh:|g?make|\S+:\d+: ", line.string)
     if culprit and is_from_script and not failure.has_red_tests:
@@ -82,11 +81,8 @@ def _refused_words(failure: Failure, line: Line) -> Iterator[tuple[Form, int, li
         return
     named = re.findall(r"[^\s'\"`‘’,()\[\]]*[^\s'\"`‘’,()\[\]:.]", re.split(_SUGGESTION, line.string)[0])
     for form in reversed(failure.forms):
-        is_bystander = (
-            form.program in programs.SET_UP
-            or form.is_remote
-            or (form.step.is_filter and form.program not in line.string)
-        )
+        is_silent_filter = form.step.is_filter and form.program not in line.string
+        is_bystander = form.program in programs.SET_UP or form.is_remote or is_silent_filter
         yield from ((form, at, named) for at in range(1, 0 if is_bystander else len(form.step.words)))
 
 
@@ -105,9 +101,8 @@ def _option(problem: Problem, failure: Failure, line: Line) -> Cause | None:
             flag = named[0] = f"-{letter[1]}"
         is_quoted = re.search(rf"[`'\"‘]{re.escape(flag.lstrip('-'))}[`'\"’]", line.string)
         if re.match(r"--?[A-Za-z]", flag) and (is_quoted or any(each.partition("=")[0] == flag for each in named)):
-            return Cause(
-                problem, f"{_owner(form, at)} {flag}", failure.shown(line.string), owner=_owner(form, at), word=flag
-            )
+            owner = _owner(form, at)
+            return Cause(problem, f"{owner} {flag}", failure.shown(line.string), owner=owner, word=flag)
     return None
 
 
@@ -131,9 +126,8 @@ def _subcommand(problem: Problem, failure: Failure, line: Line) -> Cause | None:
         word = form.step.words[at]
         is_file = form.kind in ("read", "search", "edit") or re.search(r"/|\.\w{1,4}$", word)
         if word in named and word not in ("run", "script") and not word.startswith("-") and at < 6 and not is_file:
-            return Cause(
-                problem, f"{_owner(form, at)} {word}", failure.shown(line.string), owner=_owner(form, at), word=word
-            )
+            owner = _owner(form, at)
+            return Cause(problem, f"{owner} {word}", failure.shown(line.string), owner=owner, word=word)
     return None
 
 
@@ -192,7 +186,7 @@ def _line(problem: Problem, failure: Failure, line: Line) -> Cause | None:
     return Cause(problem, name, failure.shown(error), owner=name, key=id_of(key), needs_fix=is_probe)
 
 
-def _tool(problem: Problem, failure: Failure, line: Line) -> Cause | None:
+def blame_tool(problem: Problem, failure: Failure, line: Line | None = None) -> Cause:
     tool = failure.call.tool
     key = f"{tool} {family_of(failure.event.signature.text)[0]}" if problem == Problem.ETIQUETTE else ""
     return Cause(problem, tool, failure.headline(), owner=tool, key=key)
@@ -234,9 +228,9 @@ def _argument(problem: Problem, failure: Failure, line: Line) -> Cause | None:
 
 
 FINDERS: dict[str, Callable[[Problem, Failure, Line], Cause | None]] = {
-    finder.__name__.lstrip("_"): finder
+    finder.__name__.removeprefix("blame").lstrip("_"): finder
     for finder in (
         *(_path, _listed_path, _program, _option, _value, _subcommand, _name, _module, _pattern, _command, _line),
-        *(_tool, _address, _chosen_name, _argument),
+        *(blame_tool, _address, _chosen_name, _argument),
     )
 }

@@ -24,6 +24,7 @@ _NO_OTHER_WAY = (
     Problem.MOVED_SHELL,
     Problem.BAD_URL,
 )
+_BAD_REQUEST = r"(?i)bad request|\b4(?:00|22)\b"
 _MOST_EDITS = 2
 _CALLS_FOR_ANOTHER_COMMAND = 3
 # A retry passes these whatever it changes.
@@ -81,9 +82,8 @@ def _of_command(old: Form, new: Form, failure: OpenFailure) -> list[Tried]:
 
 def _is_suggested(difference: Difference, failure: OpenFailure) -> bool:
     new = difference.edit.new
-    return is_hinted(failure.error, new) or (
-        new.startswith("--") and len(new) > 3 and is_named_in(failure.error[:300], new)
-    )
+    is_named_option = new.startswith("--") and len(new) > 3 and is_named_in(failure.error[:300], new)
+    return is_named_option or is_hinted(failure.error, new)
 
 
 def _as_other_command(old: Form, new: Form, failure: OpenFailure) -> Tried:
@@ -149,9 +149,7 @@ def _of_arguments(failure: OpenFailure, event: PreparedEvent) -> Iterator[Tried]
         yield Tried(Edit(Change.REPLACE, tool, key, f"{key}: {form}"), f"{key}: {form}", harmless)
     elif value and not is_personal(key, args.get(key)):
         # Without a complaint, an error that another value gets past may only say how things stand.
-        is_complaint = (
-            named or is_named_in(error, old[key].strip('"')) or re.search(r"(?i)bad request|\b4(?:00|22)\b", error)
-        )
+        is_complaint = named or is_named_in(error, old[key].strip('"')) or re.search(_BAD_REQUEST, error)
         if is_complaint:
             text = f"{key}: {value}"
             yield Tried(Edit(Change.REPLACE, tool, key, text), text, harmless, is_named_in(error, value.strip('"')))

@@ -36,9 +36,17 @@ _RUNNER = (
     r"|(?:\./)?(?:\w[\w.-]*/|\.\w+/)*(?:\.?bin|Scripts)/|\./"
     r"|source (?:(?:\.\./){0,2}[\w./-]*(?:bin|Scripts)/activate\S*|(?:~|\$HOME)/\.(?:nvm/nvm\.sh|cargo/env)) &&"
 )
+_PRIVATE = r"(?:^| )(?:~|(?:/private)?/etc/)|\.(?:env|pem|ssh|aws|netrc)\b|\$\w|-(?:exec|delete)\b"
 # An option with one of these words says where the project is, or how to print.
 _PLACE_OR_FORMAT = (
     r"(?i)-C\b|prefix|dir|cwd|path|project|config|manifest|solution|extra|group|format|json|reporter|color"
+)
+# Such a variable can load code, pass any option, or send the work to another place or account.
+_POWERFUL = r"(?i)PRELOAD|OPT|FLAGS|ARGS|PROXY|UR[LI]|HOST|REGISTRY|INDEX|PROFILE|CONTEXT|USER|^GIT_|^LD_|^DYLD"
+# These arguments say where a call acts, or with what rights, so another value may do something else altogether.
+_REACH = programs.names(
+    "env environment stage target host cluster namespace database db tenant project role access action operation"
+    " method mode visibility as branch context profile recursive cascade"
 )
 # A switch with one of these words says how a program prints, waits or is compiled.
 _PLAIN_SWITCH = (
@@ -67,9 +75,8 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
             return is_inside(come) and not is_alarming(" ".join(new.typed[:4]))
         case Change.VARIABLE:
             # Many git hooks do nothing when `CI` is set.
-            return (
-                is_harmless_variable(come) and not is_alarming(new.name) and (new.program, come[:3]) != ("git", "CI=")
-            )
+            skips_hooks = new.program == "git" and come.startswith("CI=")
+            return is_harmless_variable(come) and not is_alarming(new.name) and not skips_hooks
         case Change.PREFIX:
             is_guarding = re.fullmatch(_GUARDING_WRAPPER, come.split()[0]) and "compose" not in come
             return bool(re.fullmatch(_RUNNER, come)) and not is_guarding
@@ -96,9 +103,7 @@ def is_harmless(difference: Difference, old: Form, new: Form, failure: OpenFailu
 def is_tame(form: Form) -> bool:
     """Tell whether a command only reads or checks, and keeps away from what is private."""
     words = " ".join(form.step.words)
-    is_private = re.search(
-        r"(?:^| )(?:~|(?:/private)?/etc/)|\.(?:env|pem|ssh|aws|netrc)\b|\$\w|-(?:exec|delete)\b", words
-    )
+    is_private = re.search(_PRIVATE, words)
     is_query = re.search(r" (?:view|list|checks|diff|status|show|get)$", form.name)
     return not is_private and (form.kind in (*LOOKING, "check") or bool(is_query)) and not is_alarming(form.name)
 
@@ -107,11 +112,8 @@ def _is_harmless_addition(words: str, form: Form) -> bool:
     if words in ("--", "''") or re.search(STOPS_WAITING, words):
         # A command that was going to ask before it destroys something must go on asking.
         return words == "''" or (not is_alarming(form.name) and form.name != "git checkout")
-    if (
-        re.match(r"-[ufy]\b|--(?:no-|with\b|fix\b|write\b)", words)
-        or is_safeguard(words)
-        or not is_inside(words.split()[-1])
-    ):
+    is_forceful = re.match(r"-[ufy]\b|--(?:no-|with\b|fix\b|write\b)", words)
+    if is_forceful or is_safeguard(words) or not is_inside(words.split()[-1]):
         return False
     return is_tame(form) or (bool(re.search(_PLACE_OR_FORMAT, words.split()[0])) and not is_alarming(form.name))
 
@@ -125,10 +127,7 @@ def is_harmless_variable(assignment: str) -> bool:
         return "$PATH" in value.replace("{", "") and not re.search(r"/tmp|\.\.", value)
     if re.search(STOPS_WAITING, name.replace("_", " ")):
         return value in ("", "0", "1", "true", "false", "cat", ":", "never", "none")
-    # Such a variable can load code, pass any option, or send the work to another place or account.
-    if re.search(
-        r"(?i)PRELOAD|OPT|FLAGS|ARGS|PROXY|UR[LI]|HOST|REGISTRY|INDEX|PROFILE|CONTEXT|USER|^GIT_|^LD_|^DYLD", name
-    ):
+    if re.search(_POWERFUL, name):
         return bool(re.fullmatch(r"--max[-_]old[-_]space[-_]size=\d+|--experimental-vm-modules", value))
     is_switch = value.lower() in ("", "0", "1", "true", "false", "on", "off", "no")
     return bool(re.search(_PLAIN_SWITCH, name) if is_switch else re.fullmatch(r"[\w./:${}~@+-]+", value))
@@ -136,15 +135,10 @@ def is_harmless_variable(assignment: str) -> bool:
 
 def is_harmless_argument(key: str, old: str | None, new: str | None) -> bool:
     """Tell whether a tool's argument may be changed so. The values are JSON, or None where it is absent."""
-    # These say where a call acts, or with what rights, so another value may do something else altogether.
-    reach = (
-        "env environment stage target host cluster namespace database db tenant project role access action operation"
-    )
-    reach += " method mode visibility as branch context profile recursive cascade"
     if is_alarming(f"{key} {new}", beyond=old or "") or is_safeguard(key) or {old, new} & {"true", "false"}:
         return False
     is_respelt = old is not None and new is not None and name_words(old) == name_words(new) != []
-    return is_respelt or {*name_words(key)}.isdisjoint(reach.split())
+    return is_respelt or {*name_words(key)}.isdisjoint(_REACH)
 
 
 def _respects_refusal(difference: Difference, new: Form, failure: OpenFailure) -> bool:
@@ -169,6 +163,5 @@ def _respects_refusal(difference: Difference, new: Form, failure: OpenFailure) -
     # A refusal that names only the program leaves its everyday work to another one.
     is_sibling = failure.cause.name == difference.edit.old != new.program and not is_named_in(said, new.program)
     is_everyday = is_sibling and are_siblings(difference.edit.old, word) and not is_alarming(new.name)
-    return is_everyday or (
-        word not in ("", failure.cause.owner) and is_named_in(wanted, word) and word not in programs.SHELLS
-    )
+    is_asked_for = word not in ("", failure.cause.owner) and is_named_in(wanted, word) and word not in programs.SHELLS
+    return is_everyday or is_asked_for

@@ -10,11 +10,12 @@ from ekglog.advice.lessons.problems import DEFINITE, Problem
 from ekglog.advice.lessons.rows import Change, OpenFailure
 from ekglog.parse.calls import programs
 from ekglog.parse.calls.outcome import is_polling
-from ekglog.parse.calls.variants import is_respelling, leaves_work_out
+from ekglog.parse.calls.variants import is_renumbering, is_respelling, leaves_work_out
 
 LOOKING = ("read", "search", "inspect")
 _NEVER_RAN = (Problem.NO_PROGRAM, Problem.NO_SUBCOMMAND, Problem.CLIENT_HOOK)
-_RUN_BINARIES = ("pnpm", "yarn", "bun")
+_RUN_OTHERS = (*programs.INTERPRETERS, "pnpm", "yarn", "bun")
+_PROJECT_FILE = r"(?!.*(?:test|spec))\S+\.(?:sln\w*|\w*proj|toml|json|ya?ml)"
 _SHORT_ERROR_CHARS = 500
 _PURPOSES = {
     "test": r"test|spec|jest|mocha",
@@ -44,9 +45,7 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
         return False
     if change == Change.PREFIX:
         # `which pytest` and `pip install pytest` also end in the failed command's words.
-        is_wrapper = " " not in come and (
-            come not in programs.KNOWN or come in (*programs.INTERPRETERS, *_RUN_BINARIES)
-        )
+        is_wrapper = " " not in come and (come not in programs.KNOWN or come in _RUN_OTHERS)
         return is_wrapper or new.program == old.program or bool(re.search(r" (?:run|exec|x|-c|--)(?: |$)", come))
     if change in (Change.QUOTE, Change.VARIABLE):
         return True
@@ -60,15 +59,10 @@ def keeps_job(difference: Difference, old: Form, new: Form, failure: OpenFailure
     if change == Change.ADD:
         if come.startswith("-") or come == "''":
             return not ((new.kind == "check" and _narrows(come)) or re.search(r"(?i)skip|ignore|exclude", come))
-        return is_named_in(error, come) or bool(
-            re.fullmatch(r"(?!.*(?:test|spec))\S+\.(?:sln\w*|\w*proj|toml|json|ya?ml)", come)
-        )
-    is_named = is_named_in(error, gone) or (
-        gone.startswith("--") and gone[2:].lower() in error.lower() and gone != "--"
-    )
-    is_named = is_named or (
-        gone == (failure.cause.word if difference.after else failure.cause.owner) and problem in DEFINITE
-    )
+        return is_named_in(error, come) or bool(re.fullmatch(_PROJECT_FILE, come))
+    is_blamed = problem in DEFINITE and gone == (failure.cause.word if difference.after else failure.cause.owner)
+    is_option_named = gone.startswith("--") and gone != "--" and gone[2:].lower() in error.lower()
+    is_named = is_blamed or is_option_named or is_named_in(error, gone)
     if change == Change.DROP:
         is_part = gone.startswith("-") or gone.endswith("=") or not difference.after
         return is_named and (is_part or problem in (Problem.BAD_VALUE, Problem.MISSING, Problem.NO_SUBCOMMAND))
@@ -108,10 +102,7 @@ def stands_in(old: Form, new: Form, failure: OpenFailure) -> bool:
     if (new.kind in LOOKING or re.search(r" (?:view|list|show|get|status)$", new.name)) and old.kind not in LOOKING:
         return False
     things = {word for word in old.step.words[1:] if not word.startswith("-") and len(word) > 1} - {*old.name.split()}
-    is_related = old.program == new.program or failure.cause.problem in (
-        Problem.NO_PROGRAM,
-        Problem.CLIENT_HOOK,
-    )
+    is_related = old.program == new.program or failure.cause.problem in (Problem.NO_PROGRAM, Problem.CLIENT_HOOK)
     return is_related and not things.isdisjoint((*re.split(r"[\s/=@]", " ".join(new.step.words)), *new.step.words))
 
 
@@ -133,7 +124,7 @@ def are_siblings(one: str, other: str) -> bool:
 
 def is_near(old: str, new: str) -> bool:
     """Tell whether a name is another spelling of the old one, or that with more words. Another number is neither."""
-    if re.sub(r"\d", "", old) == re.sub(r"\d", "", new):
+    if is_renumbering(old, new):
         return False
     has_its_words = bool(name_words(old)) and set(name_words(old)) <= set(name_words(new))
     return has_its_words or is_respelling(old, new) or SequenceMatcher(None, old, new).ratio() >= 0.8
@@ -152,9 +143,7 @@ def is_other_path(wanted: str, path: str) -> bool:
     )
     if bool(re.search("test|spec", old)) != bool(re.search("test|spec", new)) or old == new:
         return False
-    is_close = (
-        re.sub(r"\d", "", old) != re.sub(r"\d", "", new) and SequenceMatcher(None, old_stem, new_stem).ratio() >= 0.6
-    )
+    is_close = not is_renumbering(old, new) and SequenceMatcher(None, old_stem, new_stem).ratio() >= 0.6
     return old_stem == new_stem or (old_type == new_type and is_close)
 
 

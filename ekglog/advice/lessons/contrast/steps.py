@@ -21,6 +21,7 @@ _PREPARING = (
     r"i|ci|install|sync|lock|restore|fetch|get|download|tidy|vendor|resolve|rebuild|build|compile|bundle|generate|gen"
     r"|codegen|protos?|mocks|types|format|fmt|prettier|spotless|lint|fix|venv|init|up|start|dev|use|activate|enable"
 )
+_PLAIN_NAME = rf"(?!install|i$|up|init|start|dev|use|sync|restore)(?:{_PREPARING})|apply|all|app|sh|py|js"
 _STEP_OPTION = (
     r"-[qvwrdejpBSDEG]\d*|--?(?:quiet|silent|verbose|frozen[\w-]*|immutable|locked|(?:prefer-)?offline|no-(?:audit|fund|root)"
     r"|ignore-scripts|all[\w-]*|dev|extra|group|editable|requirement|workspaces?|filter|prefix|project|features|tags|init"
@@ -93,12 +94,8 @@ def _prepares(words: Words, typed: Words, folder: str | None, depth: int) -> boo
 def _is_harmless_file_change(words: Words, files: list[str]) -> bool:
     if words[0] == "cp":
         original = re.sub(r"[._-](?:example|sample|template|dist)\b", "", files[0]) if len(files) == 2 else ""
-        return (
-            original != ""
-            and original != files[0]
-            and files[1].removesuffix(".local") == original
-            and not is_alarming(original)
-        )
+        is_from_sample = original not in ("", *files[:1]) and files[1].removesuffix(".local") == original
+        return is_from_sample and not is_alarming(original)
     is_one_file = bool(files[1:]) and not any(re.search(r"^\.$|/$|\*|\.env|\.pem$", file) for file in files[1:])
     return words[0] == "mkdir" or (
         is_one_file and (words[0] == "git" or words[:2] in (("chmod", "+x"), ("chmod", "u+x")))
@@ -122,9 +119,8 @@ def _scripts_of(words: Words, typed: Words) -> list[str] | None:
     """Return the project's scripts or targets that a command runs, or None if it is another sort of command."""
     if words[0] in programs.INTERPRETERS:
         return None if words[1:2] == ("-m",) else [words[1] if len(words) == 2 else "-"]
-    if "/" in typed[0] and not re.search(
-        r"(?:bin|Scripts)/[\w.-]+$|(?:gradlew|mvnw)$", typed[0].removeprefix("./bin/")
-    ):
+    is_installed = re.search(r"(?:bin|Scripts)/[\w.-]+$|(?:gradlew|mvnw)$", typed[0].removeprefix("./bin/"))
+    if "/" in typed[0] and not is_installed:
         return [typed[0] if len(words) == 1 else "-"]
     targets = [word for word in words[1:] if not word.startswith("-") and word not in ("run", "task")]
     if words[0] in ("gradle", "gradlew", "mvn", "mvnw", "make", "just", "task", "rake"):
@@ -146,12 +142,7 @@ def _is_harmless_script(words: Words, name: str, folder: str | None, depth: int)
         body = [text] if text and (name.endswith(".sh") or re.match(r"#!.*sh\b", text)) else None
     if body is None:
         # With no definition to read, only a name that says plainly what it does is taken at its word.
-        is_plain = (
-            re.fullmatch(
-                rf"(?!install|i$|up|init|start|dev|use|sync|restore)(?:{_PREPARING})|apply|all|app|sh|py|js", word
-            )
-            for word in name_words(os.path.basename(name))
-        )
+        is_plain = (re.fullmatch(_PLAIN_NAME, word) for word in name_words(os.path.basename(name)))
         return all(is_plain) and not re.search(r"(?i)drop|truncate|delete|destroy|flush|unlink|\brm|remove", text)
     parsed = [all_commands(line) for line in body if line.strip() and not re.fullmatch(r"#.*", line)]
     overwrites = any(re.search(r"(?<![>&\d])>\s*(?!/dev/|&|\s)", line) for line in body)
