@@ -229,6 +229,12 @@ def test_inline_code_that_is_written_anew_still_shows_the_right_python(ws):
     assert [lesson.fix.text for lesson in ws.lessons()] == ["uv run …"]
 
 
+@pytest.mark.parametrize(("step", "fix"), [("git add @.py", "git add …"), ("git add .env", None), ("npm ci", None)])
+def test_after_a_git_hook_only_staging_a_file_is_offered(ws, step, fix):
+    play(ws, ("git commit -m x", "isort....Failed\n- files were modified by this hook"), step, "git commit -m x")
+    assert [lesson.fix and lesson.fix.text for lesson in ws.lessons()] == [fix]
+
+
 def test_a_git_hook_that_refuses_only_some_commits_outlasts_a_few_clean_ones(ws):
     refused = ("git commit -m @", "black....Failed\n- hook id: black\n- files were modified by this hook")
     play(ws, refused, "git commit -m @")

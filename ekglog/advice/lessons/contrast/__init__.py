@@ -156,7 +156,9 @@ def _steps_tried(failure: OpenFailure) -> list[Tried]:
             key = " ".join(own[0][:2] if own[0][0] == "git" else (word for word in own[0] if word[:1] != "-"))
             # An agent retries once it has done what it thinks will help, so the last step is the likeliest.
             share = (1 + position / 10) / len(steps)
-            harmless = _is_harmless(step, failure) and problem not in REFUSALS and doubtful <= {step}
+            # A step may have got round whatever refused the call, but a git hook checks all that is staged.
+            is_allowed = problem not in REFUSALS or (problem, key) == (Problem.GIT_HOOK, "git add")
+            harmless = is_allowed and _is_harmless(step, failure) and doubtful <= {step}
             tried.append(Tried(Edit(Change.FIRST, "", "", key), step, harmless, bool(named), share))
     return tried
 
