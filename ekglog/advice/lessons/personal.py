@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from http import HTTPStatus
 from typing import Any
 
 from ekglog.advice.lessons.forms import name_words
+from ekglog.core.redact.harmless import is_prose
 
 _PERSONAL = (
     r"\b(?:ids?|uuid|no|number|ref|reference|sku|order|customer|user|username|account|recipient|email|phone|address"
@@ -22,11 +24,16 @@ def is_personal(key: str, value: object = None) -> bool:
 
 
 def without_personal(error: str, args: Mapping[str, Any]) -> str:
-    """Mask what the error repeats of a customer's data, or of free text."""
+    """Mask what the error repeats of a customer's data or of free text, and what reads as somebody's full name."""
     for key, value in sorted(_plain_values(args, 3), key=lambda pair: -len(pair[1])):
         if len(value) > 2 and (is_personal(key, value) or " " in value):
             error = re.sub(rf"(?<![\w-]){re.escape(value)}(?![\w-])", "…", error)
-    return error
+    return re.sub(r"\b[^\W\d_a-z][^\W\dA-Z_]+(?:[ -][^\W\d_a-z][^\W\dA-Z_]+)+\b", _unless_common, error)
+
+
+def _unless_common(words: re.Match[str]) -> str:
+    is_name = sum(word.istitle() and not is_prose(word) for word in re.split("[ -]", words[0])) > 1
+    return "…" if is_name and all(words[0] != status.phrase for status in HTTPStatus) else words[0]
 
 
 def _plain_values(args: Mapping[str, Any], depth: int) -> Iterator[tuple[str, str]]:

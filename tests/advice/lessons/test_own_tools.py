@@ -140,3 +140,17 @@ def test_a_mistake_of_the_call_is_told(ws, name):
 @pytest.mark.parametrize("name", SILENT)
 def test_anything_else_is_not(ws, name):
     assert brief_after(ws, SILENT[name]) == ""
+
+
+@pytest.mark.parametrize(
+    ("error", "told"),
+    [
+        ("Error: the plan of Ada Quill-Ström has no seats", "the plan of … has no seats"),
+        ("Error: Unprocessable Entity, the plan has no seats", "Unprocessable Entity"),
+        ("Error: Invalid Request, the plan has no seats", "Invalid Request"),
+    ],
+)
+def test_a_full_name_that_only_the_error_holds_is_masked(ws, error, told):
+    for session in "abc":
+        ws.record(session=session, tool="add_seat", args={"plan": 7}, status="error", log=error)
+    assert told in ws.brief().text and "Quill" not in repr(ws.lessons(all=True))
