@@ -18,6 +18,7 @@ from ekglog.parse.results import read_results
 _CANNOT_START = (Category.NOT_FOUND, Category.USAGE)
 # This client's shell stays in the folder that an earlier call went to.
 _KEEPS_ITS_FOLDER = "claude-code"
+_OTHER_MACHINES = programs.names("gh glab circleci ssh kubectl oc aws gcloud az")
 
 
 class Run:
@@ -29,7 +30,7 @@ class Run:
         self.filters = " | ".join(" ".join(form.typed) for form in forms if form.step.is_filter)
         self.steps = [form for form in forms if not form.step.is_filter and form.program not in programs.SET_UP]
         # A command of an unknown name is a check if its output is a test runner's.
-        is_known_by_output = self.results.runner and call.kind == CallKind.RUN
+        is_known_by_output = self.results.runner and call.kind == CallKind.RUN and not any(map(_quotes, self.steps))
         found = [form for form in self.steps if form.kind == CallKind.CHECK]
         found = found or [form for form in self.steps if is_known_by_output and form.kind == CallKind.RUN][-1:]
         self.checks = [form for form in found if programs.DRY_FLAGS.isdisjoint(form.typed)]
@@ -78,6 +79,12 @@ class Run:
         names = (each.strip("^$") for each in chosen if each not in paths)
         is_in_paths = not paths or any(each in about for each in paths)
         return is_in_paths and all(any(part in about for part in each.split("|")) for each in names)
+
+
+def _quotes(form: Form) -> bool:
+    """Tell whether a step passes on the output of a run that was made earlier or elsewhere, such as CI's log."""
+    is_fetched = form.kind in (CallKind.READ, CallKind.WEB) and form.step.joiner == "|"
+    return is_fetched or form.program in _OTHER_MACHINES or "logs" in form.step.words[:3]
 
 
 def command_of(form: Form) -> str:

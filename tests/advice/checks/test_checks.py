@@ -99,6 +99,23 @@ def test_another_branchs_or_hosts_own_breakage_is_not_old_here(ws, elsewhere):
     assert old(ws) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "is_run_here"),
+    [
+        ("gh run view 7 --log-failed | tail -20", False),
+        ("gh api repos/o/r/actions/jobs/7/logs | strings", False),
+        ("curl -s https://ci.example/7.txt | strings", False),
+        ("docker compose logs app", False),
+        ("ssh builder ./suite", False),
+        ("./suite | tail -20", True),
+        ("docker compose run app ./suite", True),
+    ],
+)
+def test_the_log_of_a_run_elsewhere_is_no_run_here(ws, command, is_run_here):
+    sessions(ws, sh(command, red(TAX), status="success"))
+    assert [each["name"] for each in run_json("checks")["failing"]] == [TAX] * is_run_here
+
+
 def test_what_another_worktree_had_before_any_edit_is_old_here(ws):
     sessions(ws, ("pytest", red(TAX)), names="a", checkout="/home/dev/other")
     sessions(ws, EDIT, ("pytest", red(TAX)), names=["now"])
