@@ -134,7 +134,8 @@ def _print_result(result: ImportResult) -> None:
         calls = f": {count(result.tool_calls, 'tool call')} and {count(result.model_calls, 'model call')}"
         detail = calls if result.tool_calls or result.model_calls else ""
         print(f"Imported {count(result.imported, 'event')}{origin}{detail}.")
-        print(f"Of these, {result.errors:,} failed and {result.cancelled:,} were cancelled.")
+        were = "was" if result.cancelled == 1 else "were"
+        print(f"Of these, {result.errors:,} failed and {result.cancelled:,} {were} cancelled.")
     elif result.duplicates and not result.failed and not result.empty:
         print("Nothing new to import.")
     else:

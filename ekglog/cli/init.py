@@ -36,7 +36,9 @@ def init(
         Literal["local", "project", "user"] | None,
         typer.Option(help="Which settings: yours in this project, the project's (the default), or yours everywhere."),
     ] = None,
-    enforce: Annotated[bool, typer.Option("--enforce", help="Deny unchanged repeats of an escalated call.")] = False,
+    enforce: Annotated[
+        bool, typer.Option("--enforce", help="Deny what a rule forbids, and repeats of an escalated call.")
+    ] = False,
     import_: Annotated[
         bool, typer.Option("--import", help="Also read the clients' past sessions of this project.")
     ] = False,
