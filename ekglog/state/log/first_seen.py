@@ -51,15 +51,20 @@ class FreeNotes(defaultdict[str, list[Note]]):
     def __init__(self, path: str) -> None:
         super().__init__(list)
         for note in sorted(read_notes(path), key=_order):
-            self[note.text].append(note)
-            self[f"{note.number}={note.task}"].append(note)
+            for notes in self._holding(note):
+                notes.append(note)
+
+    def _holding(self, note: Note) -> tuple[list[Note], list[Note]]:
+        return self[note.text], self[f"{note.number}={note.task}"]
 
     def take(self, key: str, number: int, latest: float) -> Note | None:
         """Use up the nearest note at or below the line. Where several files had such a line, the newest that fits."""
         free = self.get(key, [])
         for index in range(bisect_left(free, (number, -latest), key=_order), len(free)):
-            if free[index].time <= latest:
-                return free.pop(index)
+            if (note := free[index]).time <= latest:
+                for notes in self._holding(note):
+                    del notes[notes.index(note, bisect_left(notes, _order(note), key=_order))]
+                return note
         return None
 
 

@@ -31,3 +31,9 @@ def test_times_outlast_rotation_forgetting_and_a_rebuild(tmp_path):
     run("rebuild")
     answers = [json.loads(run("advise", "--task", task, "--json")) for task in ("old", "again")]
     assert [answer["strikes"] for answer in answers] == [0, 3]
+
+    # A rebuild is the first to see these, which have the numbers and the task of rotated lines.
+    log.rename(f"{log}.0")
+    log.write_text((json.dumps({"task_id": "old", "status": "error", "log": "another"}) + "\n") * 6)
+    run("rebuild")
+    assert json.loads(run("advise", "--task", "old", "--json"))["strikes"] == 6
