@@ -36,14 +36,14 @@ def detect(path: Path) -> bool:
         # Qwen Code lays out its records the same way, around other contents.
         if "parts" in as_object(record.get("message")) or "systemPayload" in record:
             return False
-        if (kind and _SESSIONLESS.get(kind, "sessionId") in record) or stream.is_streamed(record):
+        if kind and _SESSIONLESS.get(kind, "sessionId") in record:
             return True
-    return False
+    return stream.detect(path)
 
 
 def start(path: Path) -> FileStart | None:
     session = ""
-    for record in map(stream.as_saved, filter(None, read_records(path))):
+    for record in filter(None, stream.records(path, SkippedRecords())):
         session = session or as_text(record.get("sessionId"))
         if session and (time := parse_time(record.get("timestamp"))):
             return FileStart(time, session)
@@ -108,10 +108,10 @@ class _Reader:
         return self.threads[self.session, self.agent_id]
 
     def read(self) -> Iterator[Event]:
-        for line, record in enumerate(read_records(self.path, self.skipped_records)):
+        for line, record in enumerate(stream.records(self.path, self.skipped_records)):
             if record is None:
                 continue
-            for event in self._take(self._enter(stream.as_saved(record)), line):
+            for event in self._take(self._enter(record), line):
                 event.setdefault("time", self.time)
                 if checkout := self.checkouts.get(self.session):
                     event["checkout"] = checkout

@@ -51,3 +51,9 @@ def test_a_pipe_and_a_folder_give_the_same_call(tmp_path, text):
 
 def test_a_resumed_thread_may_repeat_item_ids(tmp_path):
     assert imported(tmp_path, "-", codex_run("no rule") + codex_run("no compiler"))["tool_calls"] == 2
+
+
+def test_a_run_may_be_saved_as_a_pretty_array(tmp_path):
+    array = json.dumps([json.loads(line) for line in CLAUDE.splitlines()], indent=2)
+    assert imported(tmp_path, "-", array)["tool_calls"] == 1
+    assert imported(tmp_path, "-", CLAUDE)["imported"] == 0
