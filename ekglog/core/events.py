@@ -115,7 +115,7 @@ LINK_FIELDS = ("host", "relayed")
 
 _FIELD_SPELLINGS = {name.replace("_", ""): name for name in FIELD_TYPES if name not in LINK_FIELDS}
 # In order of precedence; the field's own name outranks them all.
-_FIELD_ALIASES = {"timestamp": "time", "ts": "time", "error": "log", "message": "log"}
+_FIELD_ALIASES = {"timestamp": "time", "ts": "time", "error": "log", "err": "log", "message": "log"}
 _ERROR_MESSAGE_KEYS = ("message", "msg", "detail", "error", "stack")
 _ERROR_NAME_KEYS = ("type", "name", "kind", "code", "status")
 _ERROR_STATUS_KEYS = ("status", "status_code", "statusCode", "http_status", "code")
@@ -147,7 +147,11 @@ def tidy(raw: Mapping[str, Any]) -> Event:
     for alias, name in _FIELD_ALIASES.items() if aliased else ():
         if name not in event and (typed := coerce(name, aliased.get(alias))) is not None:
             event[name] = typed
-    if isinstance(error := aliased.get("error") or raw.get("log"), dict) and (status := _error_status(error)):
+    error = aliased.get("error") or aliased.get("err") or raw.get("log")
+    # Beside an error, a `log` that is an object describes the logger.
+    if error and isinstance(raw.get("log"), dict) and (text := coerce("log", error)):
+        event["log"] = text
+    if isinstance(error, dict) and (status := _error_status(error)):
         event.setdefault("http_status", status)
     return cast(Event, event)
 
@@ -197,6 +201,9 @@ def coerce(name: str, value: object) -> Any:
         return coerce(name, f"{type(value).__name__}: {value}")
     if name == "log" and isinstance(value, dict):
         return (_error_text(value) or None) if value else None
+    if name == "log" and isinstance(value, list):
+        texts = (coerce(name, each) for each in value if not isinstance(each, list))
+        return "\n".join(filter(None, texts)) or None
     if name == "args" and isinstance(value, str | list):
         return _arguments(value)
     if wanted is dict:

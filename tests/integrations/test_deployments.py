@@ -12,6 +12,7 @@ from ekglog.integrations.echoes import without_echoes
         (None, "openai"),
         ("https://api.openai.com/v1/", "openai"),
         ("https://me:hunter2@gateway.example/eu/v1?key=x", "openai@gateway.example:eu"),
+        ("https://EU.Example:443/v1", "openai@eu.example"),
         ("localhost:8000", "openai@localhost:8000"),
     ],
 )

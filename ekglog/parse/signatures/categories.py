@@ -69,7 +69,9 @@ def _by_words(words: SearchText, kind: str | None, http_status: int | None) -> s
     # A local model server runs out of memory too, and a client may quote a parser; but only a tool runs tests.
     if verdict and not (verdict == "resource" or (verdict == "build_error" and len(words.text) <= _SHORT_CHARS)):
         return verdict
-    if (http_status or words.has(providers.MODEL_CALL)) and (category := _of_model_call(words, http_status)):
+    # Any service can lack a page, so that status alone is no sign of a model call.
+    is_telling = http_status and (http_status not in (404, 410) or words.first(providers.CAUSES))
+    if (is_telling or words.has(providers.MODEL_CALL)) and (category := _of_model_call(words, http_status)):
         return category
     if verdict or words.has(tools.LOCAL):
         return verdict or words.first(tools.CAUSES) or Category.UNKNOWN
