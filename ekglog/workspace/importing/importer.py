@@ -52,6 +52,7 @@ def import_paths(
         if progress:
             progress(next(done), to_read)
 
+    os.makedirs(layout.derived, exist_ok=True)
     with locked(layout.import_lock, layout.file_mode()):
         report()
         append_new(workspace, read_sessions(layout, sessions, set(map(Path, narrowed)), result, report), result, warn)
