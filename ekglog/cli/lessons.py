@@ -63,6 +63,7 @@ def show(id: IdArgument, json: JsonOption = False, workspace: WorkspaceOption = 
 
 def _cells(lesson: Lesson) -> tuple[object, ...]:
     note = _STATES.get(lesson.state) or _KINDS.get(lesson.kind)
+    note = f"{note}, told on {lesson.on_error!r}" if lesson.on_error else note
     return lesson.id, lesson.count, f"{lesson.message} [{note}]" if note else lesson.message
 
 

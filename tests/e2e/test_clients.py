@@ -153,7 +153,9 @@ def test_a_background_failure_is_recorded_when_it_is_told(client, project):
 @pytest.mark.parametrize("client", [ClaudeCode, Codex, CopilotCli, OpenCode, Pi], indirect=True)
 def test_calls_that_share_an_id_all_count_once(client, project):
     run("init", "--agent", client.name)
-    client.session(project, [(*client.shell(BUILD), "call_0")] * 4)
+    # Only the transcript tells such calls apart, and it is written ten times a second. The mock is faster than that.
+    (project / "slow.sh").write_text(f"sleep 0.4\n{BUILD}\n")
+    client.session(project, [(*client.shell("sh slow.sh"), "call_0")] * 4)
     before = calls(project)
     assert [call["status"] for call in before] == ["error"] * 4
     import_past_sessions(client)

@@ -8,7 +8,7 @@ from ekglog.state.fold.quick_stage import QUICK
 from ekglog.version import FOLD_VERSION
 
 # The fold's version, and a digest of the rows that it makes of the released workspace.
-FOLDED = (29, "0a9e313830ec")
+FOLDED = (30, "0a9e313830ec")
 
 
 def test_the_workspace_of_the_first_release_opens_whole(released):

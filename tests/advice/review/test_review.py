@@ -139,7 +139,7 @@ def test_an_accepted_lesson_is_told_on_its_error_once_a_session(project):
     assert made["matches"] == {"failures": 3, "sessions": 3, "passing": 0}
     assert run_json("lessons", "proposals")["proposals"] == [made] and LESSON not in remark(project, "early")
     run("lessons", "accept", made["id"])
-    assert LESSON not in run("brief").stdout
+    assert LESSON not in run("brief").stdout and "told on 'NOT accepting connections'" in run("lessons").stdout
     assert [LESSON in remark(project, session) for session in ("x", "x", "y")] == [True, False, True]
     told = run_json("lessons", "show", made["id"])["told"]
     assert (told["sessions"], told["repeated"]) == (2, 1)

@@ -20,7 +20,7 @@ from ekglog.state.log.spare import safeguarding
 
 # Git reports a conflict when two branches add lines at one place, so a new file starts with sixteen places.
 _NEW_FILE = """\
-# Lessons for the AI agents that work in this repository, which ekglog tells them when a session starts.
+# Lessons for the AI agents that work in this repository, which ekglog tells them.
 # Commit this file, and edit it as you like: a lesson needs only a [[lesson]] line and a `text`.
 # Lessons are filed by id under the dividers below, so that branches which each add one can be merged.
 
