@@ -25,6 +25,10 @@ TRACEBACK = """Exit code 1
 Traceback (most recent call last):
   File "app.py", line 1, in <module>
 ModuleNotFoundError: No module named 'yaml'"""
+RED_TESTS = """Exit code 1
+=========================== short test summary info ============================
+FAILED tests/test_tax.py::test_rate - ConnectionError: the ledger is closed
+========================= 1 failed, 12 passed in 0.31s ========================="""
 DIFF = "+    total = sum(line.price * line.count for line in order.lines)\n" * 40
 # Each is a command that fails, its error, and the command that works.
 MISTAKES = (
@@ -47,7 +51,8 @@ class Project:
             made.mkdir(parents=True, exist_ok=True)
         (self.root / "CLAUDE.md").write_text("# Shop\n\nRun `pytest tests` before a commit. See docs/setup.md.\n")
         init = [self.python, "-m", "ekglog", "init", "--agent", "claude-code"]
-        for command in (["git", "init"], ["git", "add", "CLAUDE.md"], init):
+        trigger = [*init[:3], "lessons", "add", "Run `make ledger` first.", "--on-error", "the ledger is closed"]
+        for command in (["git", "init"], ["git", "add", "CLAUDE.md"], init, trigger):
             subprocess.run(command, cwd=self.root, env=self.environment, check=True, capture_output=True)
 
     def teach(self) -> None:
@@ -107,6 +112,7 @@ def _report(project: Project, label: str, rounds: int) -> None:
             project.start(session),
             project.passing(session, f"git diff src/order_{number}.py | head -40"),
             project.failing(session, *MISTAKES[number % len(MISTAKES)][:2]),
+            project.failing(session, "uv run pytest tests", RED_TESTS),
         )
         row = []
         for payload, code in ((None, "pass"), *((payload, LAUNCH) for payload in payloads)):
@@ -114,8 +120,9 @@ def _report(project: Project, label: str, rounds: int) -> None:
             row.append(project.run(payload, code)[0])
         rows.append(row)
     bare, *medians = map(statistics.median, zip(*rows, strict=True))
-    for what, seconds in zip(("session start", "passing call", "failing call"), medians, strict=True):
-        print(f"{f'hook, {what}, {label} / python -c pass':<60}{seconds / bare:.2f}x ({seconds * 1000:.0f} ms)")
+    kinds = ("session start", "passing call", "failing call", "failing check with a trigger")
+    for what, seconds in zip(kinds, medians, strict=True):
+        print(f"{f'hook, {what}, {label} / python -c pass':<70}{seconds / bare:.2f}x ({seconds * 1000:.0f} ms)")
 
 
 def bench_hook(root: Path | None = None, rounds: int = 41) -> None:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ekglog.advice.lessons.brief import written_brief
 from ekglog.advice.lessons.written import find_written_root, load_written
 from ekglog.clients import hooked_clients
 from ekglog.clients.hooks import ClientHook, HookInput, project_folders
@@ -149,6 +148,9 @@ def _written(name: str, hook_input: HookInput, start: str, root: str, scope: str
         return written_refusal(root, hook_input.upcoming, name)
     if hook_input.stage != "start" or hook_input.resumed or hook_input.forked:
         return None
+    # With no daemon, every passing call would otherwise pay for loading the learner.
+    from ekglog.advice.lessons.brief import written_brief
+
     text = written_brief(root, checkout_root(start) or root, name).text
     return Reply(text) if text and is_first(None, hook_input.task, scope) else None
 
