@@ -167,19 +167,24 @@ def bench_daemon(log: Path) -> None:
         time.sleep(3)
         cuts = statistics.quantiles(map(delay_of_append, range(100)), n=20)
         show("append to advice.json, p95", f"{cuts[-1] * 1000:.0f} ms (median {cuts[9] * 1000:.0f} ms)", "50 ms")
-        if (children := Path(f"/proc/{pid}/task/{pid}/children")).exists():
+        if Path(f"/proc/{pid}/io").exists():
             # The daemon is idle once a child has renewed the insights, which it does after a rest. Linux counts a
             # child's writes as the parent's.
-            _wait_until(lambda: not children.read_text())
+            _wait_until(lambda: not _has_job(pid))
             delay_of_append(100)
-            _wait_until(children.read_text)
-            _wait_until(lambda: not children.read_text())
+            _wait_until(lambda: _has_job(pid))
+            _wait_until(lambda: not _has_job(pid))
             before = _usage(pid)
             time.sleep(20)
             cpu, written = (now - then for now, then in zip(_usage(pid), before, strict=True))
             show("idle daemon", f"{cpu / 20:.2%} CPU, {written:.0f} bytes written", "0.5%, none")
     finally:
         control.stop(workspace.layout)
+
+
+def _has_job(daemon: int) -> bool:
+    """Tell whether the daemon has a child besides the one that answers hooks."""
+    return len(Path(f"/proc/{daemon}/task/{daemon}/children").read_text().split()) > 1
 
 
 def _lines_published(advice: Path) -> int:

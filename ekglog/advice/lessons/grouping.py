@@ -62,13 +62,14 @@ def _sessions_in(rows: Iterable[LessonRow]) -> int:
     return len({each.session for row in rows for each in row.occurrences})
 
 
-def group_of(key: str, tables: Tables) -> Group | None:
-    """Return the group that a cause is in, without reading the causes that are unrelated to it."""
+def group_with_fix(key: str, tables: Tables) -> Group | None:
+    """Return the group that a cause is in, unless no fix has been seen for it or for the causes related to it."""
     found = {key: row} if (row := tables[LESSONS][key]) else {}
     for _ in range(2):
         links = {link for each in found.values() for link in (*each.fixes, family_of_cause(each)) if link}
         found |= filed_under(tables, RELATED, *links)
-    return next((group for group in grouped(found) if key in group.members), None)
+    groups = grouped(found) if any(each.fixes for each in found.values()) else []
+    return next((group for group in groups if key in group.members), None)
 
 
 def grouped(rows: dict[str, LessonRow]) -> list[Group]:

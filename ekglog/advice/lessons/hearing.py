@@ -2,7 +2,7 @@
 
 from ekglog.advice.lessons.endings import excuse
 from ekglog.advice.lessons.fixes import is_proven
-from ekglog.advice.lessons.grouping import group_of
+from ekglog.advice.lessons.grouping import group_with_fix
 from ekglog.advice.lessons.machines import is_foreign
 from ekglog.advice.lessons.rows import LESSONS, RELATED, filed_under
 from ekglog.core.text import safe_name
@@ -36,7 +36,7 @@ def note_feedback(event: PreparedEvent, tables: Tables) -> None:
     if is_helpful and (event.source == "mcp" or event.is_relayed):
         return
     for key in (item, *filed_under(tables, RELATED, item)):
-        if group := group_of(key, tables):
+        if group := group_with_fix(key, tables):
             proven = {name for name, fix in group.row.fixes.items() if is_proven(fix, group.row.unaided)}
             for name, fix in (pair for row in group.members.values() for pair in row.fixes.items()):
                 fix.approved = is_helpful and (name in proven or fix.approved)

@@ -7,7 +7,7 @@ from ekglog.advice.lessons.answers import Fix, Lesson
 from ekglog.advice.lessons.brief import is_worth_telling
 from ekglog.advice.lessons.endings import has_ended
 from ekglog.advice.lessons.forms import operands_of
-from ekglog.advice.lessons.grouping import group_of
+from ekglog.advice.lessons.grouping import group_with_fix
 from ekglog.advice.lessons.problems import DEFINITE, PATH_PROBLEMS, WORD_PROBLEMS, Problem
 from ekglog.advice.lessons.ranking import Ranked, State, entries_of, rank, rank_lessons
 from ekglog.advice.lessons.repeats import Reading, has_failing_form, read_call
@@ -62,7 +62,7 @@ def lessons_for_text(tables: Tables, signature: Signature, text: str) -> list[st
 
 def lesson_with_fix(tables: Tables, cause_ids: Iterable[str], checkout: str) -> Ranked | None:
     """Return the first of the causes' lessons that has a fix to give. A mistake that has just come is worth one."""
-    for group in filter(None, (group_of(key, tables) for key in cause_ids)):
+    for group in filter(None, (group_with_fix(key, tables) for key in cause_ids)):
         lesson = rank(group, tables, checkout, entries_of(checkout))
         if lesson and lesson.fix and lesson.state not in (State.HIDDEN, State.ENDED):
             return lesson

@@ -29,7 +29,7 @@ from ekglog.parse.signatures.classic import classic_signature
 from ekglog.state.store.database import Store
 from ekglog.state.trackers import outages, sessions
 from ekglog.state.trackers.chains import queries as chains
-from ekglog.state.trackers.chains.rows import URGENT, Chain
+from ekglog.state.trackers.chains.rows import Chain
 from ekglog.state.trackers.loops import LOOP_REASONS
 from ekglog.state.trackers.providers import queries as providers
 from ekglog.state.trackers.providers.updates import NEEDS_A_PERSON
@@ -132,8 +132,7 @@ class Advisor:
 
     def count_escalated(self) -> int:
         """Count the tasks that should escalate, including those that `recent_tasks` has no room for."""
-        urgent = self.store.tables[URGENT].newest(since=self.store.newest - self.settings.longest_window)
-        tasks = {*self.recent_tasks(), *(task for task, _ in urgent)}
+        tasks = {*self.recent_tasks(), *chains.urgent_tasks(self.store.tables, self.store.newest, self.settings)}
         return sum(bool(self.escalations(task)) and not self._is_long_over(task) for task in tasks)
 
     def _is_long_over(self, task: str) -> bool:

@@ -121,6 +121,11 @@ class Table(dict[str, Row | None]):
         query = f"SELECT key FROM {self._name} WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
         return [key for (key,) in self._connection.execute(query, (prefix, prefix + "\U0010ffff", limit))]
 
+    def keys_since(self, since: float, *, shortlisted: bool = False) -> set[str]:
+        """Return the keys of the stored rows that are no older, from the index alone."""
+        query = f"SELECT key FROM {self._name} WHERE {'shortlisted AND' if shortlisted else ''} last >= ?"
+        return {key for (key,) in self._connection.execute(query, (since,))}
+
     def each(self, *, since: float = -1.0, shortlisted: bool = False) -> Iterator[Row]:
         """Yield the stored rows, newest first, holding one in memory at a time."""
         return (self._load(value)[1] for _, value in self._listing(-1, since, shortlisted))

@@ -75,6 +75,14 @@ def test_a_chain_expires_as_of_the_newest_event(ws):
     assert (set(ws.overview()["tasks"]), ws.advise("s1").strikes) == ({"t1"}, 0)
 
 
+def test_unlisted_escalations_are_counted_until_their_own_strikes_expire(ws):
+    write(ws, *(shell(at, "make", "boom", f"s{number}") for number in range(210) for at in (0, 1, 2)))
+    write(ws, *(error(at, task_id=f"t{number}") for number in range(420) for at in (0, 1, 2)))
+    assert ws.overview()["escalated"] == 630
+    write(ws, line(2 * DAY, status="success"))
+    assert ws.overview()["escalated"] == 420
+
+
 MISSING = "sh: 1: pyton: not found"
 
 

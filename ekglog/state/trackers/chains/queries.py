@@ -38,6 +38,13 @@ def tasks_with_open_chains(tables: Tables, limit: int, newest: float, settings: 
     return sorted(struck, key=lambda task: (task not in urgent, -struck[task], task))
 
 
+def urgent_tasks(tables: Tables, newest: float, settings: Settings) -> set[str]:
+    """Return the tasks that have escalated, without most of those whose strikes have expired. It reads no row."""
+    urgent, outcomes_since = tables[URGENT], newest - settings.window(Kind.TASK)
+    with_outcome = tables[CHAINS].keys_since(outcomes_since, shortlisted=True)
+    return urgent.keys_since(newest - settings.window(Kind.TOOL)) | (urgent.keys_since(outcomes_since) & with_outcome)
+
+
 def chain_of_unchanged_call(tables: Tables, task: str, fingerprint: int) -> str | None:
     """Return the key of the chain that exactly this call struck, if the task has changed nothing since."""
     row = tables[CHAINS][task]
