@@ -8,5 +8,5 @@ mkdir -p "$EKGLOG_WORKSPACE/deploy" && touch "$EKGLOG_WORKSPACE/deploy/compose.y
 echo 'The services are defined in `deploy/compose.yml`.' > "$EKGLOG_WORKSPACE/AGENTS.md"
 ekglog import sample_logs
 ekglog consolidate
-chromium --headless --hide-scrollbars --window-size=1120,1675 --screenshot=docs/report.png \
+chromium --headless --hide-scrollbars --window-size=1120,1450 --screenshot=docs/report.png \
     "file://$(cd "$EKGLOG_WORKSPACE" && ekglog report --at 2026-03-02T10:20:00Z)"

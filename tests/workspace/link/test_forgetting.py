@@ -29,7 +29,9 @@ def test_a_session_goes_from_the_stream_and_from_a_host_that_was_away(broker, pr
     fresh = linked(broker.url, project, "fresh")
     assert counts(away, a, b, fresh) == [3, 3, 3, 3]
     assert sorted(event["host"] for event in logged(fresh)) == ["away", "b", "b"]
-    assert b"private-chat" not in in_stream(a) + all_bytes(".") + all_bytes(broker.store)
+    # The broker also holds other tests' streams.
+    stored = all_bytes(next(broker.store.rglob(f"ekg-{project}")))
+    assert b"deploy" in stored and b"private-chat" not in in_stream(a) + all_bytes(".") + stored
 
 
 @pytest.mark.parametrize(("option", "field"), [("session", "session"), ("task", "task_id")])
