@@ -189,9 +189,11 @@ def test_a_job_ends_with_a_daemon_that_is_killed(ws, processes):
     # While this lock is held, the job cannot finish.
     with locked(ws.layout.insights_lock):
         daemon = processes.daemon(watching=ws)
-        (job,) = eventually(children)
+        # The other child answers hooks.
+        eventually(lambda: len(children()) > 1)
+        jobs = children()
         daemon.kill()
-        eventually(lambda: parent_of(job) is None)
+        eventually(lambda: all(parent_of(job) is None for job in jobs))
 
 
 def exposed_files():
